@@ -1,0 +1,46 @@
+package model
+
+// Constraint and affinity operators, besides the comparisons.
+const (
+	OpDistinctHosts    = "distinct_hosts"
+	OpDistinctProperty = "distinct_property"
+	OpRegexp           = "regexp"
+	OpVersion          = "version"
+	OpSemver           = "semver"
+	OpSetContains      = "set_contains"
+	OpSetContainsAll   = "set_contains_all"
+	OpSetContainsAny   = "set_contains_any"
+	OpIsSet            = "is_set"
+	OpIsNotSet         = "is_not_set"
+)
+
+// Constraint limits the nodes that may be used.
+type Constraint struct {
+	LTarget string `hcl:"attribute"`
+	RTarget string `hcl:"value"`
+	Operand string `hcl:"operator"`
+}
+
+// String gives the form that placement metrics use as a key.
+func (c *Constraint) String() string { return c.LTarget + " " + c.Operand + " " + c.RTarget }
+
+// Affinity prefers, or with a negative weight avoids, some nodes.
+type Affinity struct {
+	LTarget string `hcl:"attribute"`
+	RTarget string `hcl:"value"`
+	Operand string `hcl:"operator"`
+	Weight  *int   `hcl:"weight"`
+}
+
+// Spread distributes allocations over the values of a node attribute.
+type Spread struct {
+	Attribute    string          `hcl:"attribute"`
+	Weight       *int            `hcl:"weight"`
+	SpreadTarget []*SpreadTarget `hcl:"target"`
+}
+
+// SpreadTarget is the share wanted for one value.
+type SpreadTarget struct {
+	Value   string `hcl:"value,label"`
+	Percent int    `hcl:"percent"`
+}

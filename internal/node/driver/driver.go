@@ -1,0 +1,119 @@
+// Package driver says what the allocation loop needs from whatever runs a task.
+//
+// A driver only runs a finished launch. Folders, networks, restarts and the
+// order of stopping belong to the allocation.
+package driver
+
+import (
+	"context"
+	"errors"
+	"io"
+	"syscall"
+	"time"
+
+	"caravan/internal/node/keeper"
+	"caravan/internal/node/launch"
+)
+
+// Driver runs tasks of one kind. Its methods are called concurrently.
+type Driver interface {
+	// Fingerprint says whether the driver can work here. It is called at start,
+	// where it must be quick, and then about twice a minute.
+	Fingerprint(ctx context.Context) Fingerprint
+	// Isolated reports whether tasks have their own root, and so see /alloc,
+	// /local and /secrets and none of the agent's environment.
+	Isolated() bool
+	// Start fetches what the task needs and starts it. Cancelling ctx gives up a
+	// start in progress, and does nothing to a task that has started. A failure is
+	// tried again by the restart policy, unless it is wrapped by Permanent.
+	Start(ctx context.Context, l *launch.Launch, events Events) (Handle, error)
+	// Recover finds a run that an earlier agent started, running or ended.
+	// It returns ErrNotFound if the run was never started.
+	Recover(ctx context.Context, run launch.Run) (Handle, error)
+	// Destroy removes all that a run left, once its end is recorded or its start
+	// has failed. It may be called twice, and for a run that never started.
+	Destroy(ctx context.Context, run launch.Run) error
+}
+
+// Handle is one run of a task.
+type Handle interface {
+	// PID is the main process as the host sees it, or 0.
+	PID() int
+	StartedAt() time.Time
+	// Done is closed once the task has ended and its output is stored.
+	Done() <-chan struct{}
+	// Result is valid once Done is closed.
+	Result() Result
+	// StopSignal is sent to stop a task whose job names no kill_signal.
+	StopSignal() syscall.Signal
+	// Signal signals the main process.
+	Signal(sig syscall.Signal) error
+	// Kill ends every process of the task. Done follows.
+	Kill() error
+	// Exec runs a command where the task runs, and returns its exit code once all
+	// its output is written. l is the task's launch as it would be now. Cancelling
+	// ctx kills the command.
+	Exec(ctx context.Context, l *launch.Launch, cmd Command) (int, error)
+	// Usage reads the task's counters.
+	Usage() (Usage, error)
+}
+
+// Fingerprint is a driver's state on this node.
+type Fingerprint struct {
+	Detected    bool
+	Healthy     bool
+	Description string // when not healthy, the cause and the cure
+	// Attributes have their full names, as "driver.docker.version". The node adds "driver.NAME".
+	Attributes map[string]string
+}
+
+// Events adds a task event of the type "Driver". details may be nil.
+type Events func(message string, details map[string]string)
+
+// Result is how a run ended.
+type Result struct {
+	keeper.Exit
+	OOMKilled bool
+}
+
+// Command is a command to run beside a task.
+type Command struct {
+	Args []string
+	// TTY asks for a terminal, whose output all goes to Stdout.
+	TTY            bool
+	Stdin          io.Reader // nil is empty
+	Stdout, Stderr io.Writer
+	Resize         <-chan TerminalSize // may be nil
+}
+
+// TerminalSize is in characters.
+type TerminalSize struct{ Height, Width uint16 }
+
+// Usage holds a task's counters. Times count from its start, and sizes are bytes.
+type Usage struct {
+	User, System     time.Duration
+	ThrottledPeriods uint64
+	ThrottledTime    time.Duration
+
+	RSS, Cache, Swap uint64
+	Memory           uint64 // all that is charged to the task
+	MaxMemory        uint64
+}
+
+// ErrNotFound is Recover's answer for a run that was never started.
+var ErrNotFound = errors.New("no such run")
+
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }
+
+// Permanent marks a failure to start that trying again cannot cure.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
+
+// IsPermanent reports whether err was marked by Permanent.
+func IsPermanent(err error) bool { return errors.As(err, new(permanent)) }

@@ -1,0 +1,48 @@
+//go:build linux
+
+package driver
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ParseSignal reads a signal's name, with or without "SIG", or its number.
+func ParseSignal(name string) (syscall.Signal, error) {
+	if n, err := strconv.Atoi(name); err == nil && n > 0 && n <= 64 {
+		return syscall.Signal(n), nil
+	}
+	full := "SIG" + strings.TrimPrefix(strings.ToUpper(name), "SIG")
+	if full == "SIGIOT" {
+		return syscall.SIGIOT, nil
+	}
+	if sig := unix.SignalNum(full); sig != 0 {
+		return sig, nil
+	}
+	return 0, fmt.Errorf("%q is not a signal; use a name such as SIGHUP or SIGTERM", name)
+}
+
+func followSize(terminal *os.File, sizes <-chan TerminalSize, ended <-chan struct{}) {
+	raw, err := terminal.SyscallConn()
+	if err != nil {
+		return
+	}
+	for {
+		select {
+		case size, ok := <-sizes:
+			if !ok {
+				return
+			}
+			_ = raw.Control(func(fd uintptr) {
+				_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: size.Height, Col: size.Width})
+			})
+		case <-ended:
+			return
+		}
+	}
+}

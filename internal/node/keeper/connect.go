@@ -1,0 +1,139 @@
+//go:build linux
+
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const greetingTimeout = 30 * time.Second
+
+// connect reaches the keeper of this binary, starting or upgrading one if need be.
+func (c *Client) connect() (w *wire, greeting *message, err error) {
+	upgraded := false
+	deadline := time.Now().Add(greetingTimeout)
+	for pause := time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
+		if w, greeting, err = c.dial(); err == nil {
+			if greeting.Build == buildID() || upgraded {
+				break
+			}
+			upgraded = true
+			if err = upgrade(w); err != nil {
+				c.log.Warn("the keeper stays at its old version", "reason", err)
+			}
+			w.conn.Close()
+			continue
+		}
+		if time.Now().After(deadline) {
+			return nil, nil, fmt.Errorf("reach the keeper in %s (its errors are in keeper.log there): %w", c.dir, err)
+		}
+		time.Sleep(pause)
+	}
+	if greeting.Version != protocolVersion {
+		w.conn.Close()
+		return nil, nil, fmt.Errorf("the keeper (process %d) speaks version %d, not %d, and could not be upgraded: end it, and the next adopts its tasks",
+			greeting.PID, greeting.Version, protocolVersion)
+	}
+	if c.tether {
+		_ = w.send(&message{Op: opTether})
+	}
+	return w, greeting, nil
+}
+
+func (c *Client) dial() (*wire, *message, error) {
+	// By descriptor, as the path of a socket may have only 107 bytes.
+	dir, err := os.Open(c.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer dir.Close()
+	address := &net.UnixAddr{Net: "unix", Name: "/proc/self/fd/" + strconv.Itoa(int(dir.Fd())) + "/socket"}
+	if err := c.spawnIfNone(address); err != nil {
+		return nil, nil, err
+	}
+	conn, err := net.DialUnix("unix", nil, address)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := &wire{conn: conn}
+	_ = conn.SetReadDeadline(time.Now().Add(greetingTimeout))
+	greeting, err := w.receive()
+	if err != nil {
+		conn.Close()
+		return nil, nil, err
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	return w, greeting, nil
+}
+
+// spawnIfNone starts a keeper unless one holds the lock.
+func (c *Client) spawnIfNone(address *net.UnixAddr) error {
+	lock, err := os.OpenFile(filepath.Join(c.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == unix.EWOULDBLOCK {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Name(), err)
+	}
+	_ = os.Remove(address.Name)
+	listener, err := net.ListenUnix("unix", address)
+	if err != nil {
+		return err
+	}
+	listener.SetUnlinkOnClose(false)
+	defer listener.Close()
+	socket, err := listener.File()
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	output, err := os.OpenFile(filepath.Join(c.dir, "keeper.log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	process, err := os.StartProcess("/proc/self/exe", []string{roleName, c.dir}, &os.ProcAttr{
+		Dir: "/", Env: []string{},
+		Files: []*os.File{output, output, output, lockFD: lock, listenerFD: socket},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return err
+	}
+	go func() { _, _ = process.Wait() }()
+	return nil
+}
+
+// upgrade has the keeper become this binary. It answers only if it will not.
+func upgrade(w *wire) error {
+	binary, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer binary.Close()
+	if err := w.send(&message{Op: opUpgrade, files: []*os.File{binary}}); err != nil {
+		return err
+	}
+	_ = w.conn.SetReadDeadline(time.Now().Add(greetingTimeout))
+	for {
+		m, err := w.receive()
+		if err != nil {
+			return nil
+		}
+		if m.Op == opReply {
+			return errors.New(m.Error)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Package launch turns a task into the command, environment and mounts to run.
+//
+// It reads its inputs and changes none of them. Every start calls it again,
+// so a restarted task can never see a half-updated environment.
+package launch
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"caravan/internal/node/keeper"
+)
+
+// Launch is one finished start of a task. It is never stored.
+type Launch struct {
+	Run
+	// Config is the task's config block with every ${...} replaced.
+	Config map[string]any
+	// Env is the whole environment, apart from what an image adds beneath it.
+	Env  map[string]string
+	User string // as the job names it; empty is the driver's default
+	// Mounts are the task's volume_mount blocks. The folders of Dirs are not among them.
+	Mounts    []Mount
+	Resources Resources
+	Network   Network
+	// KillSignal is the job's kill_signal, or empty.
+	KillSignal  string
+	KillTimeout time.Duration
+}
+
+// Run names one run of a task: all that a driver has to find it again.
+type Run struct {
+	// ID is unique to this run, and safe as a file name.
+	ID string
+	// TaskID is the same for all runs of this task in this allocation, and safe as a file name.
+	TaskID string
+
+	Driver    string
+	AllocID   string
+	AllocName string
+	Namespace string
+	JobID     string
+	JobName   string
+	Group     string
+	Task      string
+	NodeID    string
+	NodeName  string
+
+	Dirs Dirs
+	Logs keeper.Logs
+}
+
+// Dirs are a task's folders on the host. They exist before a driver is called.
+type Dirs struct {
+	Alloc string // the allocation's root, which holds Shared and every Task
+	Task  string // a task under raw_exec starts here
+}
+
+// Shared is the folder of all the group's tasks: /alloc when isolated.
+func (d Dirs) Shared() string { return filepath.Join(d.Alloc, "alloc") }
+
+// Local is /local when isolated.
+func (d Dirs) Local() string { return filepath.Join(d.Task, "local") }
+
+// Secrets is /secrets when isolated. It is a tmpfs when the agent may mount one.
+func (d Dirs) Secrets() string { return filepath.Join(d.Task, "secrets") }
+
+// Tmp is the task's folder for temporary files.
+func (d Dirs) Tmp() string { return filepath.Join(d.Task, "tmp") }
+
+// Mount is a folder or file of the host that the task sees.
+type Mount struct {
+	Source      string // on the host
+	Target      string // in the task
+	ReadOnly    bool
+	Propagation string // "private", "host-to-task" or "bidirectional"
+}
+
+// Resources are what the task was given.
+type Resources struct {
+	CPU         int64    // MHz
+	Cores       []uint16 // reserved for it alone; empty is the shared ones
+	MemoryMB    int64
+	MemoryMaxMB int64 // 0 is MemoryMB; -1 is no limit
+	// NodeCPU and NodeCores are the node's total MHz and its number of cores, for hard limits.
+	NodeCPU   int64
+	NodeCores int
+}
+
+// Network is where the task's sockets live. The allocation owns all of it.
+type Network struct {
+	Mode string // the group's: "host", "bridge", "none" or "cni/NAME"
+	// NamespacePath is the network namespace to join; empty is the host's.
+	NamespacePath string
+	IP            string // in that namespace
+	Hostname      string
+	// HostsFile and ResolvFile are host paths, for /etc/hosts and /etc/resolv.conf.
+	HostsFile  string
+	ResolvFile string
+	// Ports are the group's ports, then those of the task's own resources block.
+	Ports []Port
+}
+
+// Port is one port that the allocation was given.
+type Port struct {
+	Label  string
+	HostIP string
+	Host   int
+	To     int  // inside the namespace; 0 is the same as Host
+	Task   bool // declared in the task's resources block, the old way
+}
+
+// Inner returns the port that the task should listen on.
+func (p Port) Inner() int {
+	if p.To > 0 {
+		return p.To
+	}
+	return p.Host
+}
+
+// Environ returns Env as sorted NAME=value entries.
+func (l *Launch) Environ() []string {
+	entries := make([]string, 0, len(l.Env))
+	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
+		entries = append(entries, name+"="+l.Env[name])
+	}
+	return entries
+}

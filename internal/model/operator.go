@@ -1,0 +1,32 @@
+package model
+
+// SchedulerConfiguration is the cluster's placement policy.
+type SchedulerConfiguration struct {
+	SchedulerAlgorithm            string
+	PreemptionConfig              PreemptionConfig
+	MemoryOversubscriptionEnabled bool
+	RejectJobRegistration         bool
+	PauseEvalBroker               bool
+	Indexes
+}
+
+// PreemptionConfig says which job types may evict work of lower priority.
+type PreemptionConfig struct {
+	SystemSchedulerEnabled   bool
+	SysBatchSchedulerEnabled bool
+	BatchSchedulerEnabled    bool
+	ServiceSchedulerEnabled  bool
+}
+
+// AutopilotConfiguration says when servers are promoted and removed.
+type AutopilotConfiguration struct {
+	CleanupDeadServers      bool
+	LastContactThreshold    DurationText
+	MaxTrailingLogs         uint64
+	MinQuorum               uint
+	ServerStabilizationTime DurationText
+	EnableRedundancyZones   bool
+	DisableUpgradeMigration bool
+	EnableCustomUpgrades    bool
+	Indexes
+}

@@ -1,0 +1,49 @@
+package model
+
+// The health of a service instance, in Consul's words.
+const (
+	HealthPassing  = "passing"
+	HealthWarning  = "warning"
+	HealthCritical = "critical"
+)
+
+// ServiceRegistration is one instance of a service in the catalog. The servers
+// fill in Namespace, NodeID, NodeName, Datacenter, JobID and AllocID from the
+// allocation, whatever the node says.
+type ServiceRegistration struct {
+	ID          string
+	ServiceName string
+	Namespace   string
+	NodeID      string
+	Datacenter  string
+	JobID       string
+	AllocID     string
+	Tags        []string
+	Address     string
+	Port        int
+
+	// Health is the worst of Checks, and passing when there are none.
+	Health   string
+	NodeName string
+	// Provider is the one that the job names: "consul" or "nomad".
+	Provider string
+	Meta     map[string]string   `json:",omitempty"`
+	Checks   []RegistrationCheck `json:",omitempty"`
+	Weights  *ServiceWeights     `json:",omitempty"`
+	// MeshAddress is the host and port at which the mesh reaches the instance.
+	MeshAddress string `json:",omitempty"`
+
+	Indexes
+}
+
+// RegistrationCheck is one check of a service instance.
+type RegistrationCheck struct {
+	ID     string
+	Name   string
+	Type   string
+	Status string // passing, warning or critical
+	Output string
+}
+
+// Usable reports whether traffic may be sent to the instance.
+func (s *ServiceRegistration) Usable() bool { return s.Health != HealthCritical }

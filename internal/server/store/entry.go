@@ -1,0 +1,118 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"caravan/internal/codec"
+)
+
+// Level is the newest format of entries and snapshots that this build reads.
+const Level = 1
+
+// An entry is its level, a flag for compression, the stamps of the state it
+// was built on and of the one it makes, and then a rowHeader and a row for
+// each change.
+const entryHeaderSize = 1 + 1 + 8 + 8
+
+// Entries smaller than this fit a disk page anyway.
+const compressAbove = 2048
+
+type rowHeader struct {
+	_     struct{} `cbor:",toarray"`
+	Table string
+	Index uint64
+	// Deleted is the key of a deleted row. No row follows it.
+	Deleted *Key
+}
+
+// ErrStale marks an entry that was built on a state that never came to be. It is void.
+var ErrStale = errors.New("the entry was built on another state")
+
+// NewerError is data in a format above Level.
+type NewerError struct{ Level int }
+
+func (e *NewerError) Error() string {
+	return fmt.Sprintf("it has format level %d, and this version of Caravan reads up to %d: run a newer version", e.Level, Level)
+}
+
+// Encode returns the log entry that makes the commit on any replica.
+func (c *Commit) Encode() ([]byte, error) {
+	var entry bytes.Buffer
+	entry.Grow(entryHeaderSize + 512*len(c.Changes))
+	entry.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{Level, 0}, c.base), c.State.stamp))
+	out := codec.NewEncoder(&entry)
+	for i := range c.Changes {
+		change := &c.Changes[i]
+		header := rowHeader{Table: change.table.name, Index: change.Index}
+		if change.New == nil {
+			header.Deleted = &change.key
+		}
+		err := out.Encode(&header)
+		if err == nil && change.New != nil {
+			err = out.Encode(change.New)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("encode a row of %s: %w", change.table.name, err)
+		}
+	}
+	data := entry.Bytes()
+	if len(data) <= compressAbove {
+		return data, nil
+	}
+	data[1] = 1
+	return append(data[:entryHeaderSize:entryHeaderSize], s2.Encode(nil, data[entryHeaderSize:])...), nil
+}
+
+// Makes reports whether entry is this commit's own, and follows the given
+// state. The leader then has no need to decode what it has just built.
+func (c *Commit) Makes(entry []byte, on *State) bool {
+	return len(entry) >= entryHeaderSize && c.base == on.stamp && binary.BigEndian.Uint64(entry[10:]) == c.State.stamp
+}
+
+// Apply returns the commit that a log entry makes on s.
+func (s *State) Apply(entry []byte) (*Commit, error) {
+	if len(entry) > 0 && entry[0] > Level {
+		return nil, &NewerError{int(entry[0])}
+	}
+	if len(entry) < entryHeaderSize {
+		return nil, errors.New("the entry is cut short")
+	}
+	if binary.BigEndian.Uint64(entry[2:]) != s.stamp {
+		return nil, ErrStale
+	}
+	rows := entry[entryHeaderSize:]
+	var err error
+	if entry[1] == 1 {
+		if rows, err = s2.Decode(nil, rows); err != nil {
+			return nil, err
+		}
+	}
+	tx := s.Begin(time.Time{})
+	for len(rows) > 0 {
+		var header rowHeader
+		if rows, err = codec.UnmarshalFirst(rows, &header); err != nil {
+			return nil, err
+		}
+		t := tableNamed(header.Table)
+		if t == nil {
+			return nil, fmt.Errorf("it has a table %q that this version of Caravan does not know", header.Table)
+		}
+		tx.index = header.Index
+		if header.Deleted != nil {
+			tx.write(t, *header.Deleted, nil)
+			continue
+		}
+		row := t.newRow()
+		if rows, err = codec.UnmarshalFirst(rows, row); err != nil {
+			return nil, fmt.Errorf("a row of %s: %w", t.name, err)
+		}
+		tx.write(t, t.indexes[0].key(row), row)
+	}
+	return tx.commit(binary.BigEndian.Uint64(entry[10:]), tx.log), nil
+}

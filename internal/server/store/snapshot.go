@@ -1,0 +1,154 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"caravan/internal/codec"
+)
+
+// A snapshot is its level in one byte, then an s2 stream (which carries
+// checksums) of length-prefixed CBOR values: a snapshotHeader, and the rows of
+// each table that it lists.
+type snapshotHeader struct {
+	Index, Stamp uint64
+	Tables       []TableSize
+}
+
+// TableSize describes one table of a state.
+type TableSize struct {
+	Name       string
+	Rows       int
+	LastChange uint64
+}
+
+const maxRowSize = 1 << 30
+
+// Tables describes every table that was ever written, by name.
+func (s *State) Tables() []TableSize {
+	var sizes []TableSize
+	for _, t := range schema.tables {
+		if s.changed[t.id] > 0 {
+			sizes = append(sizes, TableSize{t.name, s.trees[t.indexes[0].slot].Len(), s.changed[t.id]})
+		}
+	}
+	slices.SortFunc(sizes, func(a, b TableSize) int { return strings.Compare(a.Name, b.Name) })
+	return sizes
+}
+
+func (s *State) eachRow(visit func(row any) error) (err error) {
+	for _, size := range s.Tables() {
+		s.trees[tableNamed(size.Name).indexes[0].slot].Scan(func(e entry) bool {
+			err = visit(e.row)
+			return err == nil
+		})
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+// Save writes the whole state.
+func (s *State) Save(w io.Writer) error {
+	if _, err := w.Write([]byte{Level}); err != nil {
+		return err
+	}
+	out := s2.NewWriter(w, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
+	var value bytes.Buffer
+	encoder := codec.NewEncoder(&value)
+	put := func(v any) error {
+		value.Reset()
+		value.WriteString("size")
+		if err := encoder.Encode(v); err != nil {
+			return err
+		}
+		binary.BigEndian.PutUint32(value.Bytes(), uint32(value.Len()-4))
+		_, err := out.Write(value.Bytes())
+		return err
+	}
+	err := put(snapshotHeader{s.index, s.stamp, s.Tables()})
+	if err == nil {
+		err = s.eachRow(put)
+	}
+	return errors.Join(err, out.Close())
+}
+
+// Load reads what Save wrote.
+func Load(r io.Reader) (*State, error) {
+	var level [1]byte
+	if _, err := io.ReadFull(r, level[:]); err != nil {
+		return nil, fmt.Errorf("it is empty: %w", err)
+	}
+	if level[0] > Level {
+		return nil, &NewerError{int(level[0])}
+	}
+	in := bufio.NewReader(s2.NewReader(r))
+	var value bytes.Buffer
+	next := func(v any) error {
+		var size uint32
+		if err := binary.Read(in, binary.BigEndian, &size); err != nil {
+			return fmt.Errorf("it is damaged or cut short: %w", err)
+		}
+		value.Reset()
+		if _, err := io.CopyN(&value, in, int64(min(size, maxRowSize))); err != nil {
+			return fmt.Errorf("it is damaged or cut short: %w", err)
+		}
+		return codec.UnmarshalStrict(value.Bytes(), v)
+	}
+	var header snapshotHeader
+	if err := next(&header); err != nil {
+		return nil, err
+	}
+	tx := Empty().Begin(time.Time{})
+	s := &State{index: header.Index, stamp: header.Stamp, trees: tx.trees, changed: tx.base.changed}
+	for _, size := range header.Tables {
+		t := tableNamed(size.Name)
+		if t == nil {
+			return nil, fmt.Errorf("it has a table %q that this version of Caravan does not know", size.Name)
+		}
+		s.changed[t.id] = size.LastChange
+		for range size.Rows {
+			row := t.newRow()
+			if err := next(row); err != nil {
+				return nil, fmt.Errorf("table %s: %w", t.name, err)
+			}
+			tx.writable(t.indexes[0].slot).Load(entry{t.indexes[0].key(row), row})
+			tx.reindex(t, nil, row)
+		}
+	}
+	return s, nil
+}
+
+// Succeeding returns the same rows as a state that follows index, so that
+// restoring an old snapshot never turns an index back.
+func (s *State) Succeeding(index uint64) *State {
+	next := &State{index: max(s.index, index) + 1, stamp: rand.Uint64(), trees: s.trees, changed: slices.Clone(s.changed)}
+	for i := range next.changed {
+		next.changed[i] = next.index
+	}
+	return next
+}
+
+// Hash is equal for states that hold the same rows.
+func (s *State) Hash() (string, error) {
+	sum := sha256.New()
+	err := s.eachRow(func(row any) error {
+		data, err := codec.MarshalSorted(row)
+		sum.Write(data)
+		return err
+	})
+	return hex.EncodeToString(sum.Sum(nil)), err
+}

@@ -1,0 +1,206 @@
+// Package store holds the servers' replicated tables.
+//
+// A State never changes, so readers take no lock. A Txn builds the next State
+// privately; its Commit is the set of changed rows that the Raft log carries.
+// Rows are shared between states: copy one, change the copy, and Put that.
+package store
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"caravan/internal/model"
+)
+
+// Key orders the rows of an index. Unused parts stay empty.
+type Key [3]string
+
+type entry struct {
+	key Key
+	row any
+}
+
+type tree = btree.BTreeG[entry]
+
+func newTree() *tree {
+	// Narrow nodes, since each commit copies the nodes that it touches.
+	return btree.NewBTreeGOptions(func(a, b entry) bool {
+		if c := strings.Compare(a.key[0], b.key[0]); c != 0 {
+			return c < 0
+		}
+		if c := strings.Compare(a.key[1], b.key[1]); c != 0 {
+			return c < 0
+		}
+		return a.key[2] < b.key[2]
+	}, btree.Options{Degree: 12, NoLocks: true})
+}
+
+// table is what the store knows of a table whatever its row type.
+type table struct {
+	id      int
+	name    string
+	indexes []index // the primary one first
+	newRow  func() any
+}
+
+type index struct {
+	slot int
+	key  func(row any) Key
+}
+
+// schema is filled while the package initialises, and fixed after that.
+var schema struct {
+	tables []*table
+	slots  int
+}
+
+func tableNamed(name string) *table {
+	for _, t := range schema.tables {
+		if t.name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// Reader is a State, a Txn or a Watch.
+type Reader interface {
+	// Index is the number of the latest request that the reader holds.
+	Index() uint64
+	tree(t *table, slot int) *tree
+	tableIndex(t *table) uint64
+}
+
+// Index finds the rows of a table in one order.
+type Index[T any] struct {
+	table *table
+	slot  int
+}
+
+// Table is a set of rows, and their primary index.
+type Table[T any] struct{ Index[T] }
+
+// newTable declares a table. Its name is stored, and so can never change.
+func newTable[T any](name string, key func(*T) Key) Table[T] {
+	if len(schema.tables) == 64 || tableNamed(name) != nil {
+		panic("store: cannot add table " + name) // a Watch holds one bit for each
+	}
+	t := &table{id: len(schema.tables), name: name, newRow: func() any { return new(T) }}
+	schema.tables = append(schema.tables, t)
+	return Table[T]{newIndex(Table[T]{Index[T]{table: t}}, key)}
+}
+
+// newIndex declares a further order of a table. No two rows may share a key,
+// and a row whose key is the zero Key is left out.
+func newIndex[T any](t Table[T], key func(*T) Key) Index[T] {
+	slot := schema.slots
+	schema.slots++
+	t.table.indexes = append(t.table.indexes, index{slot, func(row any) Key { return key(row.(*T)) }})
+	return Index[T]{t.table, slot}
+}
+
+func keyOf(parts []string) (key Key) {
+	copy(key[:], parts)
+	return key
+}
+
+// Get returns the row with this key, or nil.
+func (x Index[T]) Get(r Reader, parts ...string) *T {
+	found, _ := r.tree(x.table, x.slot).Get(entry{key: keyOf(parts)})
+	row, _ := found.row.(*T)
+	return row
+}
+
+// All yields in order the rows whose key begins with these parts. A Txn must
+// not write to the table meanwhile: use List for that.
+func (x Index[T]) All(r Reader, parts ...string) iter.Seq[*T] {
+	return x.scan(r, keyOf(parts), len(parts), "")
+}
+
+// Prefixed is All, where the last part need only begin the key's part.
+func (x Index[T]) Prefixed(r Reader, parts ...string) iter.Seq[*T] {
+	last := len(parts) - 1
+	return x.scan(r, keyOf(parts), last, parts[last])
+}
+
+func (x Index[T]) scan(r Reader, from Key, exact int, prefix string) iter.Seq[*T] {
+	rows := r.tree(x.table, x.slot)
+	return func(yield func(*T) bool) {
+		rows.Ascend(entry{key: from}, func(e entry) bool {
+			for i := range exact {
+				if e.key[i] != from[i] {
+					return false
+				}
+			}
+			return (prefix == "" || strings.HasPrefix(e.key[exact], prefix)) && yield(e.row.(*T))
+		})
+	}
+}
+
+// From yields in order every row whose key is not below this one.
+func (x Index[T]) From(r Reader, parts ...string) iter.Seq[*T] {
+	return x.scan(r, keyOf(parts), 0, "")
+}
+
+// List returns what All yields. It is never nil.
+func (x Index[T]) List(r Reader, parts ...string) []*T {
+	rows := []*T{}
+	for row := range x.All(r, parts...) {
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// First returns the first row that All yields, or nil.
+func (x Index[T]) First(r Reader, parts ...string) *T {
+	for row := range x.All(r, parts...) {
+		return row
+	}
+	return nil
+}
+
+// Len returns the number of rows in the index.
+func (x Index[T]) Len(r Reader) int { return r.tree(x.table, x.slot).Len() }
+
+// LastChange returns the index of the latest request that changed the table.
+func (t Table[T]) LastChange(r Reader) uint64 { return r.tableIndex(t.table) }
+
+// Put adds a row or replaces the one with its key, and takes it over. A row
+// that embeds model.Indexes has them set.
+func (t Table[T]) Put(tx *Txn, row *T) {
+	key := t.table.indexes[0].key(row)
+	old := tx.set(t.table, key, row)
+	if stamped, ok := any(row).(indexed); ok {
+		created := tx.index
+		if old != nil {
+			created = old.(indexed).RowIndexes().CreateIndex
+		}
+		*stamped.RowIndexes() = model.Indexes{CreateIndex: created, ModifyIndex: tx.index}
+	}
+	tx.reindex(t.table, old, row)
+	tx.record(t.table, key, old, row)
+}
+
+type indexed interface{ RowIndexes() *model.Indexes }
+
+// Delete removes the row with this key and returns it, or nil if there is none.
+func (t Table[T]) Delete(tx *Txn, parts ...string) *T {
+	row := t.Get(tx, parts...)
+	if row != nil {
+		tx.write(t.table, keyOf(parts), nil)
+	}
+	return row
+}
+
+// Changed returns the rows before and after a change, if it is to this table.
+// One of them is nil when the row was added or deleted.
+func (t Table[T]) Changed(c Change) (before, after *T, ok bool) {
+	if c.table != t.table {
+		return nil, nil, false
+	}
+	before, _ = c.Old.(*T)
+	after, _ = c.New.(*T)
+	return before, after, true
+}

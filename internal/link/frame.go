@@ -1,0 +1,52 @@
+// Package link is the protocol between agents.
+//
+// A node dials any server and keeps one multiplexed connection. Its first
+// stream carries reports up and changes down; every further stream, in either
+// direction, carries HTTP. Servers reach each other through the same port.
+package link
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+
+	"caravan/internal/codec"
+)
+
+// The largest frames that each side reads.
+const (
+	maxHandshakeFrame = 64 << 10
+	// MaxReportFrame bounds what a node may send at once.
+	MaxReportFrame = 32 << 20
+	maxChangeFrame = 1 << 30
+)
+
+// WriteFrame sends v as its length and its CBOR, in one write.
+func WriteFrame(w io.Writer, v any) error {
+	frame := bytes.NewBuffer(make([]byte, 4, 512))
+	if err := codec.NewEncoder(frame).Encode(v); err != nil {
+		return err
+	}
+	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-4))
+	_, err := w.Write(frame.Bytes())
+	return err
+}
+
+// ReadFrame reads one frame of at most limit bytes into v.
+func ReadFrame(r io.Reader, limit int, v any) error {
+	var head [4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return err
+	}
+	size := int64(binary.BigEndian.Uint32(head[:]))
+	if size > int64(limit) {
+		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, limit)
+	}
+	// Grown as bytes arrive, so that a false length reserves nothing.
+	frame := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
+	if _, err := io.CopyN(frame, r, size); err != nil {
+		return err
+	}
+	return codec.Unmarshal(frame.Bytes(), v)
+}

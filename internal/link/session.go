@@ -1,0 +1,64 @@
+package link
+
+import (
+	"context"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// Session is a connection that carries many streams. It is a net.Listener of
+// those that the other side opens.
+type Session = yamux.Session
+
+// Multiplex starts a session on a connection whose handshake is done. With
+// keepAlive it notices a silent peer by itself; a node's heartbeats do that for its link.
+func Multiplex(conn net.Conn, dialed, keepAlive bool) (*Session, error) {
+	config := yamux.DefaultConfig()
+	config.LogOutput = io.Discard
+	config.EnableKeepAlive = keepAlive
+	config.KeepAliveInterval = 5 * time.Second
+	config.AcceptBacklog = 128
+	config.ConnectionWriteTimeout = 20 * time.Second
+	config.MaxStreamWindowSize = 1 << 20
+	config.StreamCloseTimeout = 30 * time.Second
+	if dialed {
+		return yamux.Client(conn, config)
+	}
+	return yamux.Server(conn, config)
+}
+
+// NewTransport returns an HTTP transport whose connections are streams of the
+// session that open returns for a URL's host.
+func NewTransport(open func(ctx context.Context, host string) (*Session, error)) *http.Transport {
+	return &http.Transport{
+		DialContext: func(ctx context.Context, _, host string) (net.Conn, error) {
+			session, err := open(ctx, host)
+			if err != nil {
+				return nil, err
+			}
+			return session.Open()
+		},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     30 * time.Second,
+	}
+}
+
+// ServeHTTP answers the streams of a session until it closes. Requests end with ctx.
+func ServeHTTP(ctx context.Context, session *Session, handler http.Handler) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: time.Minute,
+		MaxHeaderBytes:    128 << 10,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
+	_ = server.Serve(session) // it fails only when the session ends
+}

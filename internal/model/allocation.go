@@ -56,6 +56,9 @@ type Allocation struct {
 	RescheduleTracker     *RescheduleTracker
 	PreemptedAllocations  []string
 	PreemptedByAllocation string
+	// HandedOver says that a successor on the same node, which waits for this
+	// allocation to end, has been given its CPU, memory and disk.
+	HandedOver bool `json:"-" cbor:"HandedOver,omitempty"`
 
 	ClientStatus      string
 	ClientDescription string
@@ -71,6 +74,8 @@ type Allocation struct {
 	AllocModifyIndex uint64
 	CreateTime       int64
 	ModifyTime       int64
+	// FinishTime is when the servers learned that the allocation was over.
+	FinishTime int64 `json:",omitempty"`
 }
 
 // Index returns the number in the allocation's name, "job.group[3]".
@@ -93,6 +98,14 @@ func (a *Allocation) Terminal() bool { return a.Stopped() || a.Finished() }
 
 // IsCanary reports whether the allocation is a canary that is not yet promoted.
 func (a *Allocation) IsCanary() bool { return a.DeploymentStatus != nil && a.DeploymentStatus.Canary }
+
+// Health returns the verdict on the allocation, or nil if there is none yet.
+func (a *Allocation) Health() *bool {
+	if a.DeploymentStatus == nil {
+		return nil
+	}
+	return a.DeploymentStatus.Healthy
+}
 
 // IsFinished reports whether a client status is final.
 func IsFinished(clientStatus string) bool {

@@ -1,0 +1,61 @@
+package store
+
+import "caravan/internal/model"
+
+// The tables in which the scheduler records its work.
+var (
+	// Evals holds evaluations by ID.
+	Evals = newTable("evals", func(e *model.Evaluation) Key { return Key{e.ID} })
+	// EvalsByJob finds them by namespace and job ID.
+	EvalsByJob = newIndex(Evals, func(e *model.Evaluation) Key { return Key{e.Namespace, e.JobID, e.ID} })
+	// OpenEvals finds the pending and blocked ones by namespace and job ID.
+	OpenEvals = newIndex(Evals, func(e *model.Evaluation) Key {
+		if !e.Open() {
+			return Key{}
+		}
+		return Key{e.Namespace, e.JobID, e.ID}
+	})
+
+	// Deployments holds deployments by ID.
+	Deployments = newTable("deployments", func(d *model.Deployment) Key { return Key{d.ID} })
+	// DeploymentsByJob finds them by namespace and job ID, newest first.
+	DeploymentsByJob = newIndex(Deployments, func(d *model.Deployment) Key {
+		return Key{d.Namespace, d.JobID, Number(^d.CreateIndex) + Number(^d.JobSpecModifyIndex) + d.ID}
+	})
+
+	// Summaries holds a row for each job, by namespace and job ID.
+	Summaries = newTable("job_summaries", func(s *model.JobSummary) Key { return Key{s.Namespace, s.JobID} })
+	// Submissions holds job sources under the keys of JobVersions.
+	Submissions = newTable("job_submissions", func(s *model.JobSubmission) Key {
+		return Key{s.Namespace, s.JobID, Number(s.JobModifyIndex)}
+	})
+	// ScalingEvents holds a row for each job that was ever scaled, by namespace and job ID.
+	ScalingEvents = newTable("scaling_events", func(s *model.ScalingEvents) Key { return Key{s.Namespace, s.JobID} })
+
+	// JobsByToken finds a dispatched job by namespace, parent and idempotency token.
+	JobsByToken = newIndex(Jobs, func(j *model.Job) Key {
+		if j.DispatchIdempotencyToken == "" {
+			return Key{}
+		}
+		return Key{j.Namespace, j.ParentID, j.DispatchIdempotencyToken}
+	})
+)
+
+// VersionsOf returns a job's versions, newest first, without any from before a purge.
+func VersionsOf(r Reader, job *model.Job) []*model.Job {
+	var versions []*model.Job
+	all := JobVersions.List(r, job.Namespace, job.ID)
+	for i := len(all) - 1; i >= 0 && all[i].JobModifyIndex >= job.CreateIndex; i-- {
+		versions = append(versions, all[i])
+	}
+	return versions
+}
+
+// LatestDeployment returns a job's newest deployment, or nil.
+func LatestDeployment(r Reader, job *model.Job) *model.Deployment {
+	d := DeploymentsByJob.First(r, job.Namespace, job.ID)
+	if d == nil || d.JobCreateIndex != job.CreateIndex {
+		return nil
+	}
+	return d
+}

@@ -1,0 +1,278 @@
+//go:build linux
+
+package network
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// insideName is the interface that tasks see.
+const insideName = "eth0"
+
+// bridge is the host's side of bridge mode.
+type bridge struct {
+	name   string
+	v4, v6 netip.Prefix // v6 may be invalid
+
+	mu       sync.Mutex
+	index    int // of the link, once it is set up
+	mtu      int
+	last     netip.Addr // handed out most recently
+	firewall *firewall
+	flows    flowCleaner
+}
+
+func newBridge(name, subnet, subnet6 string) (*bridge, error) {
+	if len(name) >= unix.IFNAMSIZ {
+		return nil, fmt.Errorf("bridge_network_name %q is longer than %d characters", name, unix.IFNAMSIZ-1)
+	}
+	v4, err := netip.ParsePrefix(subnet)
+	if err != nil || !v4.Addr().Is4() || v4.Bits() > 29 || v4.Bits() < 8 {
+		return nil, fmt.Errorf("bridge_network_subnet %q is not an IPv4 subnet of /8 to /29, such as 172.26.64.0/20", subnet)
+	}
+	b := &bridge{name: name, v4: v4.Masked()}
+	if subnet6 != "" {
+		v6, err := netip.ParsePrefix(subnet6)
+		if err != nil || !v6.Addr().Is6() || 128-v6.Bits() < 32-v4.Bits() {
+			return nil, fmt.Errorf("bridge_network_subnet_ipv6 %q is not an IPv6 subnet as large as %s, such as fd00:a110:c8::/64", subnet6, v4)
+		}
+		b.v6 = v6.Masked()
+	}
+	b.last = b.v4.Addr().Next()
+	b.firewall = &firewall{bridge: name, v4: b.v4, v6: b.v6, dns: b.dnsAddress()}
+	return b, nil
+}
+
+func (b *bridge) size() uint32 { return 1 << (32 - b.v4.Bits()) }
+
+// dnsAddress is the subnet's last address. The gateway's port 53 stays free for the operator.
+func (b *bridge) dnsAddress() netip.Addr { return add(b.v4.Addr(), b.size()-2) }
+
+// twin is the IPv6 address at the same place in its subnet, if there is one.
+func (b *bridge) twin(v4 netip.Addr) netip.Addr {
+	if !b.v6.IsValid() {
+		return netip.Addr{}
+	}
+	return add(b.v6.Addr(), binary.BigEndian.Uint32(v4.AsSlice())%b.size())
+}
+
+func add(base netip.Addr, offset uint32) netip.Addr {
+	raw := base.AsSlice()
+	tail := raw[len(raw)-4:]
+	binary.BigEndian.PutUint32(tail, binary.BigEndian.Uint32(tail)+offset)
+	sum, _ := netip.AddrFromSlice(raw)
+	return sum
+}
+
+// hardwareAddress follows from the IP address, so no neighbour's cache is stale when that is reused.
+func hardwareAddress(ip netip.Addr) net.HardwareAddr {
+	return append([]byte{0x02, 0xca}, ip.AsSlice()...)
+}
+
+// outsideName follows from the address. The kernel refuses a second link of the
+// same name, so an address has one holder, even among several agents.
+func outsideName(ip netip.Addr) string { return fmt.Sprintf("veth%x", ip.AsSlice()) }
+
+// ensure sets the bridge up, unless it is as this process left it.
+func (b *bridge) ensure() (index, mtu int, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	link, err := netlink.LinkByName(b.name)
+	if err == nil && link.Attrs().Index == b.index && link.Attrs().Flags&net.FlagUp != 0 {
+		return b.index, b.mtu, nil
+	}
+	if err := b.setUp(); err != nil {
+		return 0, 0, fmt.Errorf("set up the bridge %s: %w", b.name, err)
+	}
+	return b.index, b.mtu, nil
+}
+
+func (b *bridge) setUp() error {
+	gateway := b.v4.Addr().Next()
+	attrs := netlink.NewLinkAttrs()
+	attrs.Name, attrs.HardwareAddr, attrs.MTU = b.name, hardwareAddress(gateway), uplinkMTU()
+	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attrs}); err != nil && !errors.Is(err, unix.EEXIST) {
+		return fmt.Errorf("the kernel needs the bridge module, and the agent CAP_NET_ADMIN: %w", err)
+	}
+	link, err := netlink.LinkByName(b.name)
+	if err != nil {
+		return err
+	}
+	if link.Type() != "bridge" {
+		return fmt.Errorf("a %s link has that name (set client.bridge_network_name to another)", link.Type())
+	}
+	addresses := []netip.Prefix{netip.PrefixFrom(gateway, b.v4.Bits()), netip.PrefixFrom(b.dnsAddress(), 32)}
+	settings := [][2]string{{"net/ipv4/ip_forward", "1"}}
+	if b.v6.IsValid() {
+		addresses = append(addresses, netip.PrefixFrom(b.twin(gateway), b.v6.Bits()))
+		settings = append(settings, [2]string{"net/ipv6/conf/all/forwarding", "1"},
+			[2]string{"net/ipv6/conf/" + b.name + "/disable_ipv6", "0"}, [2]string{"net/ipv6/conf/" + b.name + "/accept_dad", "0"})
+	}
+	if err := b.firewall.install(); err != nil {
+		return err
+	}
+	// Only now that the firewall guards 127/8 may mapped ports be reached from there.
+	settings = append(settings, [2]string{"net/ipv4/conf/" + b.name + "/route_localnet", "1"})
+	for _, s := range settings {
+		if err := sysctl(s[0], s[1]); err != nil {
+			return err
+		}
+	}
+	for _, address := range addresses {
+		if err := netlink.AddrReplace(link, linkAddress(address)); err != nil {
+			return fmt.Errorf("add address %s: %w", address, err)
+		}
+	}
+	if err := netlink.LinkSetUp(link); err != nil {
+		return err
+	}
+	b.index, b.mtu = link.Attrs().Index, link.Attrs().MTU
+	return nil
+}
+
+// uplinkMTU keeps packets small enough for the host's default route, as on a VPN or some clouds.
+func uplinkMTU() int {
+	mtu := 1500
+	routes, _ := netlink.RouteListFiltered(unix.AF_INET, &netlink.Route{}, netlink.RT_FILTER_DST)
+	for _, route := range routes {
+		if link, err := netlink.LinkByIndex(route.LinkIndex); err == nil {
+			mtu = min(mtu, max(link.Attrs().MTU, 1280))
+		}
+	}
+	return mtu
+}
+
+func linkAddress(p netip.Prefix) *netlink.Addr {
+	address := &netlink.Addr{IPNet: &net.IPNet{IP: p.Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}}
+	if p.Addr().Is6() {
+		address.Flags = unix.IFA_F_NODAD
+	}
+	return address
+}
+
+// next goes round the subnet, so that a freed address rests before it is reused.
+func (b *bridge) next() netip.Addr {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.last = b.last.Next(); b.last == b.dnsAddress() {
+		b.last = add(b.v4.Addr(), 2)
+	}
+	return b.last
+}
+
+// attach connects a namespace to the bridge. It keeps the address that the namespace had, if it can.
+func (b *bridge) attach(path string, had netip.Addr) (netip.Addr, error) {
+	index, mtu, err := b.ensure()
+	if err != nil {
+		return had, err
+	}
+	address, wired := had, false
+	if had.IsValid() {
+		if err := Inside(path, func() error {
+			link, err := netlink.LinkByName(insideName)
+			if wired = err == nil; wired && !b.v4.Contains(had) {
+				wired = false
+				return netlink.LinkDel(link)
+			}
+			return nil
+		}); err != nil {
+			return had, err
+		}
+	}
+	if !wired {
+		if address, err = b.addPair(path, had, mtu); err != nil {
+			return had, err
+		}
+	}
+	outside, err := netlink.LinkByName(outsideName(address))
+	if err == nil && outside.Attrs().MasterIndex != index {
+		// Every port hears the others' IPv6 discovery, which grows with the square of their number.
+		_ = sysctl("net/ipv6/conf/"+outside.Attrs().Name+"/disable_ipv6", "1")
+		err = errors.Join(netlink.LinkSetMasterByIndex(outside, index), netlink.LinkSetHairpin(outside, true))
+	}
+	if err == nil && outside.Attrs().Flags&net.FlagUp == 0 {
+		err = netlink.LinkSetUp(outside)
+	}
+	if err == nil {
+		err = Inside(path, func() error { return b.configureInside(address) })
+	}
+	if err != nil {
+		return had, fmt.Errorf("connect %s to the bridge %s: %w", address, b.name, err)
+	}
+	// Asking for the link makes the kernel act on its carrier now, which it may otherwise put off for a second.
+	_, _ = netlink.LinkByIndex(outside.Attrs().Index)
+	_, _ = netlink.LinkByIndex(index)
+	return address, nil
+}
+
+func (b *bridge) addPair(path string, address netip.Addr, mtu int) (netip.Addr, error) {
+	namespace, err := os.Open(path)
+	if err != nil {
+		return address, err
+	}
+	defer namespace.Close()
+	if !b.v4.Contains(address) {
+		address = b.next()
+	}
+	for range b.size() {
+		attrs := netlink.NewLinkAttrs()
+		attrs.Name, attrs.MTU, attrs.NumTxQueues, attrs.NumRxQueues = outsideName(address), mtu, 1, 1
+		pair := netlink.NewVeth(attrs)
+		pair.PeerName, pair.PeerNamespace, pair.PeerHardwareAddr = insideName, netlink.NsFd(namespace.Fd()), hardwareAddress(address)
+		switch err := netlink.LinkAdd(pair); {
+		case err == nil:
+			return address, nil
+		case !errors.Is(err, unix.EEXIST):
+			return address, fmt.Errorf("make a veth pair (the kernel needs the veth module): %w", err)
+		}
+		address = b.next()
+	}
+	return address, fmt.Errorf("every address in %s is taken (widen client.bridge_network_subnet)", b.v4)
+}
+
+func (b *bridge) configureInside(address netip.Addr) error {
+	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	if err != nil {
+		return err
+	}
+	defer handle.Close()
+	link, err := handle.LinkByName(insideName)
+	if err != nil {
+		return err
+	}
+	gateway := b.v4.Addr().Next()
+	gateways := map[netip.Prefix]netip.Addr{netip.PrefixFrom(address, b.v4.Bits()): gateway}
+	if b.v6.IsValid() {
+		gateways[netip.PrefixFrom(b.twin(address), b.v6.Bits())] = b.twin(gateway)
+		_ = sysctl("net/ipv6/conf/"+insideName+"/accept_dad", "0") // a hairpin port would echo the probe
+	} else {
+		_ = sysctl("net/ipv6/conf/"+insideName+"/disable_ipv6", "1")
+	}
+	if err := handle.LinkSetUp(link); err != nil {
+		return err
+	}
+	for own, gateway := range gateways {
+		// A task may have changed its routes on purpose, as a VPN does, so only a new address gets one.
+		if err := handle.AddrAdd(link, linkAddress(own)); errors.Is(err, unix.EEXIST) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := handle.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: gateway.AsSlice()}); err != nil && !errors.Is(err, unix.EEXIST) {
+			return err
+		}
+	}
+	_, err = handle.LinkByIndex(link.Attrs().Index) // settles the carrier, as in attach
+	return err
+}
+
+func (b *bridge) close() { b.firewall.close() }

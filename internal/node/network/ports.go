@@ -1,0 +1,214 @@
+//go:build linux
+
+package network
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/google/nftables"
+	"golang.org/x/sys/unix"
+)
+
+// portKey is a port of the host. An unspecified address stands for all of its family.
+type portKey struct {
+	protocol byte
+	host     netip.AddrPort
+}
+
+type mappings = map[portKey]netip.AddrPort
+
+func (r *record) mappings() mappings {
+	all := mappings{}
+	for _, text := range []string{r.Namespace.IP, r.Namespace.IPv6} {
+		inside, err := netip.ParseAddr(text)
+		if err != nil {
+			continue
+		}
+		for _, port := range r.Spec.Ports {
+			var hosts []netip.Addr
+			switch host, err := netip.ParseAddr(port.HostIP); {
+			case err == nil && !port.AnyAddress && !host.IsUnspecified():
+				hosts = []netip.Addr{host.Unmap()}
+			default:
+				// Not all of 127/8: mapping port 53 must not capture a resolver on 127.0.0.53.
+				hosts = []netip.Addr{netip.IPv4Unspecified(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Unspecified()}
+			}
+			for _, host := range hosts {
+				for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
+					if host.Is4() == inside.Is4() {
+						all[portKey{protocol, netip.AddrPortFrom(host, uint16(port.Host))}] = netip.AddrPortFrom(inside, uint16(port.target()))
+					}
+				}
+			}
+		}
+	}
+	return all
+}
+
+func without(all, kept mappings) mappings {
+	maps.DeleteFunc(all, func(key portKey, target netip.AddrPort) bool { return kept[key] == target })
+	return all
+}
+
+// checkFree fails if a program on the host has one of the ports, as mapping it would silently take its traffic.
+func checkFree(ports []Port) error {
+	for _, port := range ports {
+		var address unix.Sockaddr = &unix.SockaddrInet4{Port: port.Host}
+		family := unix.AF_INET
+		if ip, err := netip.ParseAddr(port.HostIP); err == nil && ip.Is4() {
+			address = &unix.SockaddrInet4{Port: port.Host, Addr: ip.As4()}
+		} else if err == nil {
+			family, address = unix.AF_INET6, &unix.SockaddrInet6{Port: port.Host, Addr: ip.As16()}
+		}
+		for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_DGRAM} {
+			fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+			if err != nil {
+				continue
+			}
+			// Connections that are closing do not count, nor a copy of this very socket in a forked child.
+			_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
+			err = unix.Bind(fd, address)
+			_ = unix.Close(fd)
+			if errors.Is(err, unix.EADDRINUSE) {
+				return fmt.Errorf("port %d is already in use by a program on this node: stop it, choose another port, or list it in client.reserved.reserved_ports", port.Host)
+			}
+		}
+	}
+	return nil
+}
+
+// element pads each part to a whole register, as nftables concatenates them.
+func element(key portKey, target netip.AddrPort) nftables.SetElement {
+	var e nftables.SetElement
+	if !key.host.Addr().IsUnspecified() {
+		e.Key = key.host.Addr().AsSlice()
+	}
+	e.Key = slices.Concat(e.Key, []byte{key.protocol, 0, 0, 0}, portBytes(key.host.Port()), []byte{0, 0})
+	e.Val = slices.Concat(target.Addr().AsSlice(), portBytes(target.Port()), []byte{0, 0})
+	return e
+}
+
+// inBatches groups the elements by map, in lots that fit a netlink message.
+func (f *firewall) inBatches(all mappings, do func(*nftables.Set, []nftables.SetElement) error) error {
+	groups := map[[2]bool][]nftables.SetElement{}
+	for key, target := range all {
+		which := [2]bool{key.host.Addr().Is6(), !key.host.Addr().IsUnspecified()}
+		groups[which] = append(groups[which], element(key, target))
+	}
+	for which, elements := range groups {
+		for lot := range slices.Chunk(elements, 512) {
+			if err := f.connect(); err != nil {
+				return err
+			}
+			if err := do(f.portMap(which[0], which[1]), lot); err != nil {
+				return err
+			}
+			if err := f.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *firewall) add(all mappings) error {
+	return f.inBatches(all, func(set *nftables.Set, lot []nftables.SetElement) error { return f.conn.SetAddElements(set, lot) })
+}
+
+// evict removes the ports that lead to their given target, or with others set, those that lead elsewhere.
+func (f *firewall) evict(all mappings, others bool) error {
+	return f.inBatches(all, func(set *nftables.Set, lot []nftables.SetElement) error {
+		present, err := f.conn.GetSetElements(set)
+		if err != nil {
+			if _, missing := f.conn.GetSetByName(set.Table, set.Name); missing != nil {
+				return nil // gone with a reboot or a flush of the ruleset
+			}
+			return err
+		}
+		targets := map[string][]byte{}
+		for _, e := range present {
+			targets[string(e.Key)] = e.Val
+		}
+		var doomed []nftables.SetElement
+		for _, e := range lot {
+			if target, ok := targets[string(e.Key)]; ok && bytes.Equal(target, e.Val) != others {
+				doomed = append(doomed, nftables.SetElement{Key: e.Key})
+			}
+		}
+		if len(doomed) == 0 {
+			return nil
+		}
+		return f.conn.SetDeleteElements(set, doomed)
+	})
+}
+
+// repair puts the rules and this process's ports back, if a reload of the host's firewall flushed them.
+func (f *firewall) repair() error {
+	if err := f.connect(); err != nil {
+		return err
+	}
+	table := f.table(false)
+	if _, err := f.conn.ListTableOfFamily(table.Name, table.Family); err == nil {
+		return nil
+	}
+	if err := f.installLocked(); err != nil {
+		return err
+	}
+	return f.add(f.mapped)
+}
+
+func (b *bridge) mapPorts(all mappings) error {
+	f := b.firewall
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.repair(); err != nil {
+		return err
+	}
+	err := f.add(all)
+	if err != nil {
+		// The scheduler gave the port to this allocation, so whatever holds it is on its way out.
+		if err = f.evict(all, true); err == nil {
+			err = f.add(all)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("map ports: %w", err)
+	}
+	if f.mapped == nil {
+		f.mapped = mappings{}
+	}
+	fresh := without(maps.Clone(all), f.mapped)
+	maps.Copy(f.mapped, all)
+	b.flows.forget(fresh)
+	return nil
+}
+
+func (b *bridge) unmap(all mappings) error {
+	f := b.firewall
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	without(f.mapped, all)
+	if err := f.evict(all, false); err != nil {
+		return fmt.Errorf("unmap ports: %w", err)
+	}
+	return nil
+}
+
+// Repair restores the bridge's rules if something else on the host removed them. It is cheap when all is well.
+func (m *Manager) Repair() error {
+	f := m.bridge.firewall
+	m.bridge.mu.Lock()
+	inUse := m.bridge.index != 0
+	m.bridge.mu.Unlock()
+	if !inUse {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.repair()
+}

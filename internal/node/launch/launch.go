@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"caravan/internal/model"
 	"caravan/internal/node/keeper"
 )
 
@@ -99,6 +100,10 @@ type Network struct {
 	// HostsFile and ResolvFile are host paths, for /etc/hosts and /etc/resolv.conf.
 	HostsFile  string
 	ResolvFile string
+	// HostnameFile is a host path, for /etc/hostname.
+	HostnameFile string
+	// DNS is the group's dns block.
+	DNS model.DNSConfig
 	// Ports are the group's ports, then those of the task's own resources block.
 	Ports []Port
 }

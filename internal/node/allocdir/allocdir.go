@@ -1,0 +1,163 @@
+//go:build linux
+
+// Package allocdir makes, reads and removes an allocation's folder.
+//
+// Tasks write to that folder, so every path below it is opened through os.Root:
+// no link leads out of it, or into another task's secrets.
+package allocdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// Dir is the absolute path of an allocation's root.
+type Dir string
+
+const (
+	shared  = "alloc"
+	secrets = "secrets"
+	// open is the mode of a folder that tasks write to, whichever user they run as.
+	open = 0o777
+)
+
+// Path returns the host's path of a place below the root.
+func (d Dir) Path(parts ...string) string {
+	return filepath.Join(string(d), filepath.Join(parts...))
+}
+
+// Make makes the root and the folders that all tasks share.
+func (d Dir) Make() error {
+	if err := makeFolder(string(d), 0o755); err != nil {
+		return err
+	}
+	return makeTree(d.Path(shared), "data", "logs", "tmp")
+}
+
+// MakeTask makes a task's folders, with secrets/ in memory if the agent may mount.
+func (d Dir) MakeTask(task string, secretsMB int) error {
+	if err := makeTree(d.Path(task), "local", "tmp", secrets); err != nil {
+		return err
+	}
+	return MountMemory(d.Path(task, secrets), fmt.Sprintf("size=%dm,mode=777", max(secretsMB, 1)))
+}
+
+func makeTree(parent string, children ...string) error {
+	// Sticky, so that a task cannot swap these folders for links.
+	err := makeFolder(parent, open|unix.S_ISVTX)
+	for _, child := range children {
+		mode := uint32(open)
+		if child == "tmp" {
+			mode |= unix.S_ISVTX
+		}
+		if err == nil {
+			err = makeFolder(filepath.Join(parent, child), mode)
+		}
+	}
+	return err
+}
+
+func makeFolder(path string, mode uint32) error {
+	err := unix.Mkdir(path, mode)
+	if err == nil {
+		err = unix.Chmod(path, mode) // past the umask
+	}
+	if err != nil && err != unix.EEXIST {
+		return &fs.PathError{Op: "mkdir", Path: path, Err: err}
+	}
+	return nil
+}
+
+// MountMemory puts a tmpfs on a folder that has none. Without the right to mount, it leaves it on disk.
+func MountMemory(path, options string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	var self, parent unix.Stat_t
+	if err := errors.Join(unix.Lstat(path, &self), unix.Stat(filepath.Dir(path), &parent)); err != nil {
+		return fmt.Errorf("look at %s: %w", path, err)
+	}
+	if self.Mode&unix.S_IFMT != unix.S_IFDIR {
+		return fmt.Errorf("%s is no longer a folder", path)
+	}
+	if self.Dev != parent.Dev {
+		return nil
+	}
+	const flags = unix.MS_NOEXEC | unix.MS_NOSUID | unix.MS_NODEV
+	err := unix.Mount("tmpfs", path, "tmpfs", flags, options+",noswap")
+	if err == unix.EINVAL { // noswap came with Linux 6.4
+		err = unix.Mount("tmpfs", path, "tmpfs", flags, options)
+	}
+	if err != nil && err != unix.EPERM && err != unix.EACCES {
+		return fmt.Errorf("mount a tmpfs on %s: %w", path, err)
+	}
+	return nil
+}
+
+// Unmount takes away what MountMemory mounted, if anything.
+func Unmount(path string) {
+	if os.Geteuid() == 0 {
+		_ = unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW)
+	}
+}
+
+// Remove removes the folder. It never descends into something that is mounted there.
+func (d Dir) Remove() error {
+	entries, err := os.ReadDir(string(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && entry.Name() != shared {
+			Unmount(d.Path(entry.Name(), secrets))
+		}
+	}
+	if err := removeAt(unix.AT_FDCWD, string(d), string(d)); err != nil {
+		return fmt.Errorf("remove %s: %w", d, err)
+	}
+	return nil
+}
+
+func removeAt(parent int, name, path string) error {
+	// The kernel answers EBUSY for a mount point before it looks inside.
+	err := unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
+	if err == unix.ENOTDIR {
+		err = unix.Unlinkat(parent, name, 0)
+	}
+	switch err {
+	case nil, unix.ENOENT:
+		return nil
+	case unix.EBUSY:
+		if unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) != nil {
+			return fmt.Errorf("something is mounted on %s", path)
+		}
+		return removeAt(parent, name, path)
+	case unix.ENOTEMPTY, unix.EEXIST:
+	default:
+		return err
+	}
+	if os.Geteuid() != 0 {
+		_ = unix.Fchmodat(parent, name, 0o700, 0) // the task may have made it read-only
+	}
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	dir := os.NewFile(uintptr(fd), path)
+	defer dir.Close()
+	children, err := dir.Readdirnames(-1)
+	for _, child := range children {
+		if err == nil {
+			err = removeAt(fd, child, path+"/"+child)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
+}

@@ -1,0 +1,190 @@
+// Package check runs the health checks of services.
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+
+	"caravan/internal/model"
+)
+
+const maxOutput = 3 << 10
+
+// Spec is a check with every name resolved.
+type Spec struct {
+	model.ServiceCheck
+	ID string
+	// Address is the host and port to try.
+	Address string
+	// Consul gives an HTTP status Consul's meaning: 2xx passes, and 429 warns.
+	Consul bool
+	// Unusable says why the check cannot be tried, if it cannot.
+	Unusable string
+}
+
+// Target returns the URL, address or command that the check tries.
+func (s *Spec) Target() string {
+	switch s.Type {
+	case model.CheckTypeHTTP:
+		return cmp.Or(s.Protocol, "http") + "://" + s.Address + "/" + strings.TrimPrefix(s.Path, "/")
+	case model.CheckTypeScript:
+		return s.Command
+	}
+	return s.Address
+}
+
+// Script runs a command in the check's task, and returns its exit code.
+type Script func(ctx context.Context, args []string, output io.Writer) (int, error)
+
+// outcome is the answer to one try.
+type outcome struct {
+	health  string
+	code    int
+	output  string
+	refused bool // nothing listens there yet
+}
+
+func failure(err error) outcome {
+	return outcome{health: model.HealthCritical, output: err.Error(), refused: errors.Is(err, syscall.ECONNREFUSED)}
+}
+
+func (s *Spec) probe(ctx context.Context, script Script) outcome {
+	if s.Unusable != "" {
+		return failure(errors.New(s.Unusable))
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	var o outcome
+	switch s.Type {
+	case model.CheckTypeHTTP:
+		o = s.probeHTTP(ctx)
+	case model.CheckTypeGRPC:
+		o = s.probeGRPC(ctx)
+	case model.CheckTypeScript:
+		o = s.probeScript(ctx, script)
+	default:
+		o = s.probeTCP(ctx)
+	}
+	if o.health != model.HealthPassing && ctx.Err() != nil {
+		return failure(fmt.Errorf("no answer within the timeout of %s", s.Timeout))
+	}
+	o.output = strings.ToValidUTF8(o.output, "?")
+	return o
+}
+
+func (s *Spec) probeTCP(ctx context.Context) outcome {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.Address)
+	if err != nil {
+		return failure(err)
+	}
+	conn.Close()
+	return outcome{health: model.HealthPassing, output: "nomad: tcp ok"}
+}
+
+func (s *Spec) transport() *http.Transport {
+	return &http.Transport{
+		DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
+		TLSClientConfig: &tls.Config{ServerName: s.TLSServerName, InsecureSkipVerify: s.TLSSkipVerify},
+	}
+}
+
+func (s *Spec) probeHTTP(ctx context.Context) outcome {
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(s.Method, http.MethodGet), s.Target(), strings.NewReader(s.Body))
+	if err != nil {
+		return failure(err)
+	}
+	for name, values := range s.Header {
+		for _, value := range values {
+			request.Header.Add(name, value)
+		}
+	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "Caravan Health Check"))
+	// A redirect to another host is an answer in itself: the node fetches nothing else for a task.
+	elsewhere := false
+	client := http.Client{Transport: s.transport(), CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if elsewhere = next.URL.Host != request.URL.Host; elsewhere {
+			return http.ErrUseLastResponse
+		}
+		if len(via) >= 10 {
+			return errors.New("stopped after 10 redirects")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return failure(err)
+	}
+	defer response.Body.Close()
+	code := response.StatusCode
+	if code/100 == 2 || code < 400 && (elsewhere || !s.Consul) {
+		return outcome{health: model.HealthPassing, code: code, output: "nomad: http ok"}
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxOutput))
+	o := outcome{health: model.HealthCritical, code: code, output: cmp.Or(string(body), response.Status)}
+	if s.Consul && code == http.StatusTooManyRequests {
+		o.health = model.HealthWarning
+	}
+	return o
+}
+
+// probeGRPC calls grpc.health.v1.Health/Check, whose messages have one field each.
+func (s *Spec) probeGRPC(ctx context.Context) outcome {
+	message := append(binary.AppendUvarint([]byte{0x0a}, uint64(len(s.GRPCService))), s.GRPCService...)
+	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
+	transport, scheme := s.transport(), "http"
+	defer transport.CloseIdleConnections()
+	transport.Protocols = new(http.Protocols)
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	transport.Protocols.SetHTTP2(true)
+	if s.GRPCUseTLS {
+		scheme = "https"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, scheme+"://"+s.Address+"/grpc.health.v1.Health/Check", bytes.NewReader(frame))
+	if err != nil {
+		return failure(err)
+	}
+	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return failure(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxOutput))
+	field := func(name string) string { return cmp.Or(response.Trailer.Get(name), response.Header.Get(name)) }
+	switch status := field("Grpc-Status"); {
+	case status == "":
+		return failure(fmt.Errorf("the answer (%s) is not gRPC", response.Status))
+	case status != "0":
+		return failure(fmt.Errorf("gRPC status %s: %.200s", status, field("Grpc-Message")))
+	case len(body) < 7 || body[5] != 0x08 || body[6] != 1:
+		return failure(errors.New("gRPC health is not SERVING"))
+	}
+	return outcome{health: model.HealthPassing, output: "nomad: grpc ok"}
+}
+
+func (s *Spec) probeScript(ctx context.Context, script Script) outcome {
+	var output Output
+	code, err := script(ctx, append([]string{s.Command}, s.Args...), &output)
+	if err != nil {
+		return failure(err)
+	}
+	o := outcome{health: model.HealthCritical, output: cmp.Or(output.String(), fmt.Sprint("exit code ", code))}
+	switch code {
+	case 0:
+		o.health = model.HealthPassing
+	case 1:
+		o.health = model.HealthWarning
+	}
+	return o
+}

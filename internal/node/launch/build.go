@@ -1,0 +1,136 @@
+package launch
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/model"
+	"caravan/internal/node/keeper"
+	"caravan/internal/suggest"
+)
+
+// Build returns the launch of a task. The caller adds the network that it has made.
+func Build(in Input) (*Launch, error) {
+	scope := in.Scope()
+	if err := checkNames(in, scope); err != nil {
+		return nil, err
+	}
+	mounts, err := in.mounts(scope)
+	if err != nil {
+		return nil, err
+	}
+	return &Launch{
+		Run:         in.Run(),
+		Config:      scope.ExpandConfig(in.Task.Config),
+		Env:         scope.Env,
+		User:        scope.Expand(in.Task.User),
+		Mounts:      mounts,
+		Resources:   in.resources(),
+		Network:     Network{Mode: in.Group().NetworkMode(), Ports: in.Ports()},
+		KillSignal:  in.Task.KillSignal,
+		KillTimeout: model.Val(in.Task.KillTimeout),
+	}, nil
+}
+
+// Run names the run.
+func (in Input) Run() Run {
+	a, id := in.Alloc, TaskID(in.Alloc.ID, in.Task.Name)
+	run := Run{
+		ID: id + "." + strconv.Itoa(in.Attempt), TaskID: id, Driver: in.Task.Driver,
+		AllocID: a.ID, AllocName: a.Name, Namespace: a.Namespace, JobID: a.JobID, JobName: a.Job.Name,
+		Group: a.TaskGroup, Task: in.Task.Name, NodeID: in.Node.ID, NodeName: in.Node.Name, Dirs: in.Dirs(),
+	}
+	if logs := model.Val(in.Task.LogConfig); !logs.Disabled {
+		run.Logs = keeper.Logs{Root: in.AllocDir, Dir: LogDir, Name: in.Task.Name, MaxFiles: logs.MaxFiles, MaxBytes: int64(logs.MaxFileSizeMB) << 20}
+	}
+	return run
+}
+
+// LogDir is where an allocation's logs are, below its root.
+const LogDir = "alloc/logs"
+
+// TaskID names a task of an allocation, in a form that is safe as a file name.
+func TaskID(allocID, task string) string {
+	if plain := strings.ReplaceAll(task, "-", "_"); len(task) > 64 || cleanName(plain) != plain {
+		sum := sha256.Sum256([]byte(task))
+		task = hex.EncodeToString(sum[:8])
+	}
+	return allocID + "." + task
+}
+
+// checkNames refuses a ${...} that has no value, where no shell could give it one.
+func checkNames(in Input, scope *Scope) error {
+	image, _ := in.Task.Config["image"].(string)
+	if names := scope.Unresolved(image); len(names) > 0 {
+		known := slices.Collect(maps.Keys(scope.Env))
+		for key := range in.Node.Meta {
+			known = append(known, "meta."+key)
+		}
+		slices.Sort(known)
+		return fmt.Errorf("the image %q names ${%s}, which has no value on node %s; set it in the task's env, a template or the node's meta%s",
+			image, names[0], in.Node.Name, suggest.Hint(names[0], known))
+	}
+	if len(in.Task.Secrets) == 0 {
+		return nil
+	}
+	for _, name := range scope.Unresolved(fmt.Sprint(in.Task.Config, in.Task.Env)) {
+		if strings.HasPrefix(name, "secret.") {
+			return fmt.Errorf("${%s} has no value; the task's secret blocks give: %s", name, strings.Join(slices.Sorted(maps.Keys(in.Secrets)), ", "))
+		}
+	}
+	return nil
+}
+
+func (in Input) mounts(scope *Scope) (mounts []Mount, err error) {
+	for _, m := range in.Task.VolumeMounts {
+		name := scope.Expand(m.Volume)
+		request := in.Group().Volumes[name]
+		if request == nil {
+			return nil, fmt.Errorf("volume_mount names %q, but the group has no such volume block", name)
+		}
+		if request.Type != model.VolumeTypeHost && request.Type != "" {
+			return nil, fmt.Errorf("volume %q is of type %q, and Caravan mounts only host volumes", name, request.Type)
+		}
+		source := scope.Expand(request.Source)
+		if request.PerAlloc {
+			source += "[" + strconv.Itoa(in.Alloc.Index()) + "]"
+		}
+		volume := in.Node.HostVolumes[source]
+		if volume == nil {
+			return nil, fmt.Errorf("node %s has no host volume %q; add a host_volume block to its client configuration", in.Node.Name, source)
+		}
+		mounts = append(mounts, Mount{
+			Source: volume.Path, Target: filepath.Join("/", scope.Expand(m.Destination)), Propagation: m.PropagationMode,
+			ReadOnly: volume.ReadOnly || request.ReadOnly || m.ReadOnly || request.AccessMode == "single-node-reader-only",
+		})
+	}
+	return mounts, nil
+}
+
+// Place returns where, below the allocation's root, the task's file of that name is.
+// The name is relative to the task's folder, or as the task or the host sees it.
+func (in Input) Place(name string) (string, error) {
+	clean := filepath.Clean(name)
+	place, onHost := strings.CutPrefix(clean, in.AllocDir+"/")
+	first, _, _ := strings.Cut(strings.TrimPrefix(clean, "/"), "/")
+	switch {
+	case onHost:
+	case first == "alloc" && (filepath.IsAbs(clean) || in.Task.Driver == "exec" || in.Task.Driver == "java"):
+		place = strings.TrimPrefix(clean, "/")
+	default:
+		place = filepath.Join(in.Task.Name, name)
+	}
+	if !filepath.IsLocal(place) || place == "." {
+		return "", fmt.Errorf("%q is outside the allocation's folder; use a path such as local/FILE", name)
+	}
+	if parts := strings.Split(place, "/"); len(parts) > 1 && parts[1] == "secrets" && parts[0] != in.Task.Name && parts[0] != "alloc" {
+		return "", fmt.Errorf("%q is among the secrets of another task; share files through ${NOMAD_ALLOC_DIR}", name)
+	}
+	return place, nil
+}

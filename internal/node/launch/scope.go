@@ -1,0 +1,197 @@
+package launch
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"caravan/internal/model"
+)
+
+// Scope gives each ${...} name of one task, or of a group, its one value.
+type Scope struct {
+	// Env is the task's whole environment.
+	Env     map[string]string
+	node    *model.Node
+	region  string
+	secrets map[string]string
+}
+
+// Lookup returns the value of a variable, a node attribute or a secret.
+func (s *Scope) Lookup(name string) (string, bool) {
+	name = unindex(name)
+	if value, ok := s.fact(name); ok {
+		return value, true
+	}
+	if value, ok := s.Env[name]; ok {
+		return value, true
+	}
+	// Ports and meta keys may be named as they were written.
+	if strings.HasPrefix(name, "NOMAD_") && !strings.ContainsAny(name, ":#%/ ") {
+		value, ok := s.Env[cleanName(name)]
+		return value, ok
+	}
+	return "", false
+}
+
+// unindex turns env["a.b"] into a.b, and meta["a"] into meta.a.
+func unindex(name string) string {
+	name = strings.TrimSpace(name)
+	if base, key, ok := strings.Cut(name, `["`); ok && strings.HasSuffix(key, `"]`) {
+		return strings.TrimPrefix(base+"."+strings.TrimSuffix(key, `"]`), "env.")
+	}
+	return name
+}
+
+// fact returns a value that is not a variable.
+func (s *Scope) fact(name string) (value string, ok bool) {
+	switch kind, key, _ := strings.Cut(name, "."); kind {
+	case "attr":
+		value, ok = s.node.Attributes[key]
+	case "meta":
+		value, ok = s.node.Meta[key]
+	case "secret":
+		value, ok = s.secrets[key]
+	case "node":
+		value, ok = map[string]string{
+			"unique.id": s.node.ID, "unique.name": s.node.Name, "datacenter": s.node.Datacenter,
+			"region": s.region, "class": s.node.NodeClass, "pool": s.node.NodePool,
+		}[key]
+	}
+	return value, ok
+}
+
+// Expand replaces each ${NAME} that has a value. Others stay, for a shell to read.
+func (s *Scope) Expand(text string) string { return expand(text, false, s.Lookup) }
+
+// ExpandAll expands each of the texts.
+func (s *Scope) ExpandAll(texts []string) []string {
+	out := make([]string, len(texts))
+	for i, text := range texts {
+		out[i] = s.Expand(text)
+	}
+	return out
+}
+
+// ExpandMap expands the keys and the values.
+func (s *Scope) ExpandMap(texts map[string]string) map[string]string {
+	if texts == nil {
+		return nil
+	}
+	out := make(map[string]string, len(texts))
+	for key, text := range texts {
+		out[s.Expand(key)] = s.Expand(text)
+	}
+	return out
+}
+
+// ExpandConfig expands every string of a config block, where $${ is a literal ${.
+func (s *Scope) ExpandConfig(config map[string]any) map[string]any {
+	out := make(map[string]any, len(config))
+	for key, value := range config {
+		out[expand(key, true, s.Lookup)] = s.expandValue(value)
+	}
+	return out
+}
+
+func (s *Scope) expandValue(value any) any {
+	switch v := value.(type) {
+	case string:
+		return expand(v, true, s.Lookup)
+	case map[string]any:
+		return s.ExpandConfig(v)
+	case []any:
+		return expandList(s, v)
+	case []string:
+		return expandList(s, v)
+	case []map[string]any:
+		return expandList(s, v)
+	}
+	return value
+}
+
+func expandList[T any](s *Scope, list []T) []any {
+	out := make([]any, len(list))
+	for i, item := range list {
+		out[i] = s.expandValue(item)
+	}
+	return out
+}
+
+// expand never looks into a value that it has put in, so a secret may hold "${".
+func expand(text string, escapes bool, lookup func(string) (string, bool)) string {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "${")
+		if !found && out.Len() == 0 {
+			return text
+		}
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		if escapes && strings.HasSuffix(before, "$") {
+			out.WriteByte('{')
+			text = rest
+			continue
+		}
+		if name, after, closed := strings.Cut(rest, "}"); closed {
+			if value, ok := lookup(name); ok {
+				out.WriteString(value)
+				text = after
+				continue
+			}
+		}
+		out.WriteString("${")
+		text = rest
+	}
+}
+
+// Unresolved returns the names in a text that have no value.
+func (s *Scope) Unresolved(text string) (names []string) {
+	expand(text, true, func(name string) (string, bool) {
+		if _, ok := s.Lookup(name); !ok {
+			names = append(names, name)
+		}
+		return "", true
+	})
+	return names
+}
+
+// define adds variables whose values may name each other. A variable that names
+// itself, as in PATH = "${PATH}:/opt/bin", gets the value it had before.
+func (s *Scope) define(declared map[string]string) {
+	written := make(map[string]string, len(declared))
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		written[cleanName(s.Expand(name))] = declared[name]
+	}
+	// Bounds values that double at each step. No system would pass such an environment on.
+	budget := 16 << 20
+	var resolve func(name string)
+	resolve = func(name string) {
+		text, waiting := written[name]
+		if !waiting {
+			return
+		}
+		delete(written, name)
+		s.Env[name] = expand(text, false, func(other string) (string, bool) {
+			resolve(unindex(other))
+			value, ok := s.Lookup(other)
+			budget -= len(value)
+			return value, ok && budget > 0
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		resolve(name)
+	}
+}
+
+// cleanName makes a text fit to name a variable.
+func cleanName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || r == '.' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, name)
+}

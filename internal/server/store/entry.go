@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -17,7 +18,7 @@ const Level = 1
 
 // An entry is its level, a flag for compression, the stamps of the state it
 // was built on and of the one it makes, and then a rowHeader and a row for
-// each change.
+// each change. A checksum of all that ends it.
 const entryHeaderSize = 1 + 1 + 8 + 8
 
 // Entries smaller than this fit a disk page anyway.
@@ -62,11 +63,11 @@ func (c *Commit) Encode() ([]byte, error) {
 		}
 	}
 	data := entry.Bytes()
-	if len(data) <= compressAbove {
-		return data, nil
+	if len(data) > compressAbove {
+		data[1] = 1
+		data = append(data[:entryHeaderSize:entryHeaderSize], s2.Encode(nil, data[entryHeaderSize:])...)
 	}
-	data[1] = 1
-	return append(data[:entryHeaderSize:entryHeaderSize], s2.Encode(nil, data[entryHeaderSize:])...), nil
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
 }
 
 // Makes reports whether entry is this commit's own, and follows the given
@@ -80,13 +81,14 @@ func (s *State) Apply(entry []byte) (*Commit, error) {
 	if len(entry) > 0 && entry[0] > Level {
 		return nil, &NewerError{int(entry[0])}
 	}
-	if len(entry) < entryHeaderSize {
-		return nil, errors.New("the entry is cut short")
+	end := len(entry) - crc32.Size
+	if end < entryHeaderSize || crc32.ChecksumIEEE(entry[:end]) != binary.BigEndian.Uint32(entry[end:]) {
+		return nil, errors.New("its checksum is wrong")
 	}
 	if binary.BigEndian.Uint64(entry[2:]) != s.stamp {
 		return nil, ErrStale
 	}
-	rows := entry[entryHeaderSize:]
+	rows := entry[entryHeaderSize:end]
 	var err error
 	if entry[1] == 1 {
 		if rows, err = s2.Decode(nil, rows); err != nil {

@@ -1,0 +1,108 @@
+//go:build linux
+
+// Package host is what a machine offers its allocations: drivers, networks,
+// artifacts and the mesh.
+//
+// Every method looks at what exists and adds what is missing, so the allocation
+// loop calls the same ones for a first start, a restart and a recovery.
+package host
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/node/cgroup"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/keeper"
+	"caravan/internal/node/network"
+	"caravan/internal/node/rawexec"
+)
+
+// Options are what a Host is built from.
+type Options struct {
+	Config *config.Agent
+	// Dir is the node's private state folder. It exists.
+	Dir    string
+	Keeper *keeper.Client
+	Link   *link.Client
+	Logger *slog.Logger
+	// Changed has an allocation's loop ask for its Problems again. It never blocks.
+	Changed func(allocID string)
+}
+
+// Host is safe for concurrent use.
+type Host struct {
+	options  Options
+	cgroups  *cgroup.Tree // nil without the right to make them
+	networks *network.Manager
+	drivers  map[string]driver.Driver
+}
+
+// Open is on the way to a node's first task, so it leaves what is slow for when it is needed.
+func Open(o Options) (*Host, error) {
+	c := &o.Config.Client
+	h := &Host{options: o}
+	networkDir := filepath.Join(o.Dir, "network")
+	err := os.MkdirAll(networkDir, 0o711)
+	if err != nil {
+		return nil, err
+	}
+	h.networks, err = network.New(network.Options{
+		Dir: networkDir, Bridge: c.BridgeNetworkName, Subnet: c.BridgeNetworkSubnet, SubnetIPv6: c.BridgeNetworkSubnetIPv6,
+		CNIPath: c.CNIPath, CNIConfigDir: c.CNIConfigDir,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if h.cgroups, err = cgroup.Open(""); err != nil {
+		o.Logger.Debug("tasks run without cgroups", "reason", err)
+	}
+	h.drivers = map[string]driver.Driver{
+		"raw_exec": rawexec.New(o.Config.Plugins.RawExec, o.Keeper, h.cgroups),
+	}
+	maps.DeleteFunc(h.drivers, func(name string, _ driver.Driver) bool { return !c.AllowsDriver(name) })
+	return h, nil
+}
+
+// Drivers returns the drivers by name. The caller does not change the map.
+func (h *Host) Drivers() map[string]driver.Driver { return h.drivers }
+
+// Describe adds the network modes on offer, and their attributes, to a node's fingerprint.
+func (h *Host) Describe(node *model.Node) {
+	if h.cgroups != nil {
+		node.CgroupParent = h.cgroups.Parent()
+		node.Attributes["os.cgroups.version"] = h.cgroups.Version()
+	}
+	if os.Geteuid() != 0 {
+		return
+	}
+	modes := []string{model.NetworkModeBridge}
+	for _, name := range h.networks.CNINetworks() {
+		modes = append(modes, "cni/"+name)
+	}
+	for _, mode := range modes {
+		node.NodeResources.Networks = append(node.NodeResources.Networks, &model.NetworkResource{Mode: mode})
+	}
+}
+
+// Run does the host's own upkeep until ctx ends. It is called once every stored
+// allocation is known, and live tells whether one may still run tasks.
+func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
+	for _, id := range h.networks.List() {
+		if !live(network.Owner(id)) {
+			if err := h.networks.Remove(ctx, id); err != nil {
+				h.options.Logger.Warn("a network namespace is left over", "id", id, "error", err)
+			}
+		}
+	}
+}
+
+// Close lets go of the host. With throwaway set, every allocation has been
+// released, and nothing at all should stay.
+func (h *Host) Close(throwaway bool) { h.networks.Close() }

@@ -1,0 +1,126 @@
+package syntax
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxFileSize bounds a job, variable or configuration file.
+const MaxFileSize = 4 << 20
+
+// ReadFile reads a file, and stops early if it is larger than MaxFileSize.
+func ReadFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Read(name, file)
+}
+
+// Read is ReadFile for a stream.
+func Read(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
+	if err == nil && len(data) > MaxFileSize {
+		err = fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, MaxFileSize>>20)
+	}
+	return data, err
+}
+
+// Clean returns a file as UTF-8 with Unix line ends, however an editor saved it.
+func Clean(name string, data []byte) ([]byte, Problems) {
+	if len(data) > MaxFileSize {
+		return nil, Problems{{Pos: Pos{File: name}, Message: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)}}
+	}
+	if order, isUTF16 := byteOrder(data); isUTF16 {
+		if decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
+			data = decoded
+		}
+	}
+	data = bytes.TrimLeft(data, "\ufeff")
+	data = bytes.TrimSuffix(data, []byte("\x1a")) // the end-of-file mark of DOS
+	if bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.ReplaceAll(data, []byte("\r\r\n"), []byte("\n"))
+		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+		if bytes.IndexByte(data, '\n') < 0 {
+			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+		}
+	}
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return data, nil
+	}
+	offset := 0
+	for {
+		r, size := utf8.DecodeRune(data[offset:])
+		if r == 0 || (r == utf8.RuneError && size <= 1) {
+			break
+		}
+		offset += size
+	}
+	problems := Problems{{Pos: posAt(name, data, offset), Message: fmt.Sprintf("the byte 0x%02x is not UTF-8 text; save the file as UTF-8", data[offset])}}
+	problems.Quote(name, data)
+	return nil, problems
+}
+
+// byteOrder knows UTF-16 by its mark, or by the zero half of its first character.
+func byteOrder(data []byte) (order unicode.Endianness, isUTF16 bool) {
+	if len(data) < 2 {
+		return order, false
+	}
+	switch a, b := data[0], data[1]; {
+	case a == 0xff && b == 0xfe, a != 0 && b == 0:
+		return unicode.LittleEndian, true
+	case a == 0xfe && b == 0xff, a == 0 && b != 0:
+		return unicode.BigEndian, true
+	}
+	return order, false
+}
+
+func posAt(name string, text []byte, offset int) Pos {
+	before := text[:min(max(offset, 0), len(text))]
+	return Pos{name, bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1}
+}
+
+// ExplainTypography adds the likely cause to syntax errors on lines that a word processor or web page has touched.
+func (ps Problems) ExplainTypography() {
+	for i, p := range ps {
+		if strings.ContainsAny(p.Text, "“”‘’„") && !strings.Contains(p.Message, "Curly") {
+			ps[i].Message += ` (the line has curly quotes; use straight ones: ")`
+		} else if strings.ContainsAny(p.Text, "\u00a0\u200b\u202f\ufeff") {
+			ps[i].Message += " (the line has a non-breaking or zero-width space; retype it)"
+		}
+	}
+}
+
+// IsJSON reports whether clean text is JSON rather than HCL.
+func IsJSON(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
+
+// Parse reads clean text that is either HCL1 or JSON.
+func Parse(name string, text []byte) (Body, Problems) {
+	if IsJSON(text) {
+		return ParseJSON(name, text)
+	}
+	return ParseHCL1(name, text)
+}
+
+// Unmarshal fills a struct from a file in HCL1 or JSON. A key is a field's hcl tag or its Go name.
+func Unmarshal(name string, data []byte, into any) error {
+	text, problems := Clean(name, data)
+	if problems != nil {
+		return problems
+	}
+	body, problems := Parse(name, text)
+	if problems == nil {
+		d := Decoder{GoNames: true}
+		d.Decode(body, into)
+		problems = d.Problems
+	}
+	problems.Quote(name, text)
+	return problems.Err()
+}

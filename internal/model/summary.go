@@ -13,6 +13,9 @@ type JobSummary struct {
 
 	// DeadSince is when the job's status last became dead, in Unix nanoseconds.
 	DeadSince int64 `json:"-" cbor:"DeadSince,omitempty"`
+	// RunSince is the JobModifyIndex of the latest version that did more than
+	// change a count. Batch work that finished before it is done again.
+	RunSince uint64 `json:"-" cbor:"RunSince,omitempty"`
 	// LaunchedUntil is the time up to which a periodic job's launches are dealt with.
 	LaunchedUntil int64 `json:"-" cbor:"LaunchedUntil,omitempty"`
 }

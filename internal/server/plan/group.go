@@ -1,0 +1,242 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+)
+
+// group plans one task group.
+type group struct {
+	*planner
+	spec   *model.TaskGroup
+	counts *model.DesiredUpdates
+	// state is the group's part in the current version's deployment, if any.
+	state *model.DeploymentState
+	// replaced caches, by JobModifyIndex, whether a version's allocations must be replaced.
+	replaced map[uint64]bool
+	// fallback is the version that fills a slot with no past while the rollout is held.
+	fallback *model.Job
+}
+
+// planCount plans a group of a service or batch job.
+func (g *group) planCount(members []*member) {
+	g.state = model.Val(g.out.Deployment).TaskGroups[g.spec.Name]
+	slots, canaries := newSlots(model.Val(g.spec.Count), false), []*member{}
+	for _, m := range members {
+		switch index := m.Index(); {
+		case m.IsCanary() && g.out.Deployment.Active() && m.DeploymentID == g.out.Deployment.ID:
+			canaries = append(canaries, m)
+		case m.IsCanary() || index >= len(slots):
+			g.stop(m, NotNeeded)
+		default:
+			g.seat(slots[index], m)
+		}
+	}
+	kept, outdated := g.compare(slots)
+	if len(kept)+len(outdated) > 0 || slices.ContainsFunc(slots, func(s *slot) bool { return !s.live() }) {
+		wanted := 0
+		if len(outdated) > 0 {
+			wanted = model.Val(model.Val(g.spec.Update).Canary)
+		}
+		g.join(len(slots), wanted)
+	}
+	g.updateInPlace(kept)
+	g.drain(slots)
+	g.fill(slots)
+	g.roll(slots, outdated, len(outdated))
+
+	if g.out.Deployment.Active() && g.state.AwaitsPromotion() {
+		trial := newSlots(g.state.DesiredCanaries, true)
+		for _, m := range canaries {
+			g.seat(trial[m.Index()], m)
+		}
+		g.drain(trial)
+		g.fill(trial)
+	}
+}
+
+func newSlots(n int, canary bool) []*slot {
+	values, slots := make([]slot, n), make([]*slot, n)
+	for i := range values {
+		values[i].index, values[i].canary, slots[i] = i, canary, &values[i]
+	}
+	return slots
+}
+
+func (g *group) current(m *member) bool { return m.JobModifyIndex == g.Job.JobModifyIndex }
+
+func (g *group) needsReplace(m *member) bool {
+	must, known := g.replaced[m.JobModifyIndex]
+	if !known {
+		if g.replaced == nil {
+			g.replaced = map[uint64]bool{}
+		}
+		must = !g.current(m) && model.NeedsReplace(g.Version(m.JobModifyIndex), g.Job, g.spec.Name)
+		g.replaced[m.JobModifyIndex] = must
+	}
+	return must
+}
+
+// compare sorts the live allocations of earlier versions into those that can be
+// updated where they run, and those that must be replaced.
+func (g *group) compare(slots []*slot) (kept, outdated []*slot) {
+	var earlier []*slot
+	for _, s := range slots {
+		if g.settle(s); s.live() && !g.current(s.holder) {
+			earlier = append(earlier, s)
+		}
+	}
+	if len(earlier) == 0 {
+		return nil, nil
+	}
+	keeps := place.NewAsk(g.Job, g.spec).Keeper()
+	for _, s := range slots {
+		if s.live() && g.current(s.holder) {
+			keeps(g.Node(s.holder.NodeID))
+		}
+	}
+	for _, s := range earlier {
+		if !g.needsReplace(s.holder) && keeps(g.Node(s.holder.NodeID)) {
+			kept = append(kept, s)
+			continue
+		}
+		outdated = append(outdated, s)
+		// The version that has run longest is the likeliest to work.
+		if g.fallback == nil || s.holder.JobModifyIndex < g.fallback.JobModifyIndex {
+			g.fallback = g.Version(s.holder.JobModifyIndex)
+		}
+	}
+	return kept, outdated
+}
+
+func (g *group) updateInPlace(slots []*slot) {
+	for _, s := range slots {
+		m := s.holder
+		g.edit(m)
+		m.JobModifyIndex, m.JobVersion = g.Job.JobModifyIndex, g.Job.Version
+		if id := g.deploymentID(); id != "" {
+			m.DeploymentID, m.DeploymentStatus = id, nil
+		}
+		g.counts.InPlaceUpdate++
+	}
+}
+
+// held reports whether the new version must not spread for now.
+func (g *group) held() bool { return g.halted() || g.state.AwaitsPromotion() }
+
+func (g *group) halted() bool { return g.is(model.DeploymentPaused) || g.is(model.DeploymentFailed) }
+
+func (g *group) is(status string) bool {
+	return g.out.Deployment != nil && g.out.Deployment.Status == status
+}
+
+// fill asks for an allocation in each slot that is empty or whose holder broke.
+func (g *group) fill(slots []*slot) {
+	for _, s := range slots {
+		switch {
+		case s.holder != nil && Broken(s.holder.Allocation, g.RunSince):
+			g.reschedule(s)
+		case s.holder != nil:
+			if !s.live() || !s.holder.edited {
+				g.counts.Ignore++
+			}
+		case g.mayStillRun(s.last), s.last == nil && g.is(model.DeploymentPaused):
+		default:
+			g.refill(s)
+		}
+	}
+}
+
+func (g *group) refill(s *slot) {
+	placement, last := g.placement(s, s.last), s.last
+	if last != nil && last.Finished() && (last.DesiredDescription == NotNeeded || !last.Stopped()) {
+		placement.Previous = "" // it ended in peace, and this one is a fresh start
+	}
+	switch {
+	case last != nil && last.edited && last.DesiredDescription == Migrating:
+	case s.canary:
+		g.counts.Canary++
+	default:
+		g.counts.Place++
+	}
+	g.out.Placements = append(g.out.Placements, placement)
+}
+
+// placement describes the next allocation of a slot. previous may be nil.
+func (g *group) placement(s *slot, previous *member) Placement {
+	job := g.Job
+	if g.held() && !s.canary && g.fallback != nil {
+		job = g.fallback
+	}
+	next := Placement{Index: s.index, Node: s.node, Canary: s.canary}
+	if previous != nil {
+		next.Previous, next.Home = previous.ID, previous.NodeID
+		if g.held() && !s.canary && g.needsReplace(previous) && previous.DesiredDescription != NotNeeded {
+			job = g.Version(previous.JobModifyIndex)
+		}
+	}
+	next.Job, next.Group = job, job.Group(g.spec.Name)
+	if job == g.Job {
+		next.DeploymentID = g.deploymentID()
+	}
+	return next
+}
+
+// roll replaces as many outdated allocations as max_parallel allows, and at most limit.
+func (g *group) roll(slots, outdated []*slot, limit int) {
+	outdated = slices.DeleteFunc(outdated, func(s *slot) bool { return !s.live() })
+	trial := g.Job.IsSystem() && g.state.AwaitsPromotion()
+	if len(outdated) == 0 || g.halted() || g.held() && !trial {
+		return
+	}
+	if parallel := model.Val(model.Val(g.spec.Update).MaxParallel); parallel > 0 && !g.Job.IsBatch() {
+		limit = min(limit, parallel-g.unproven(slots))
+		g.out.AwaitsHealth = true
+	}
+	// What does not work goes first, so that a rollout costs as little as it can.
+	slices.SortStableFunc(outdated, func(a, b *slot) int { return cmp.Compare(worth(a.holder), worth(b.holder)) })
+	for _, s := range outdated[:max(0, min(limit, len(outdated)))] {
+		s.canary = trial
+		placement := g.placement(s, s.holder)
+		placement.StopsPrevious = Updating
+		g.out.Placements = append(g.out.Placements, placement)
+		if !s.holder.edited {
+			g.counts.Ignore--
+		}
+		if trial {
+			g.counts.Canary++
+		} else {
+			g.counts.DestructiveUpdate++
+		}
+	}
+}
+
+// unproven counts the slots that a rollout is waiting for.
+func (g *group) unproven(slots []*slot) (n int) {
+	for _, s := range slots {
+		switch {
+		case s.holder == nil:
+			if !g.Job.IsSystem() { // a full node must not hold back the others
+				n++
+			}
+		case s.holder.Finished(), s.live() && s.unproven && g.current(s.holder):
+			n++
+		}
+	}
+	return n
+}
+
+func worth(m *member) int {
+	switch {
+	case m.ClientStatus != model.AllocRunning:
+		return 0
+	case m.Health() == nil:
+		return 2
+	case !*m.Health():
+		return 1
+	}
+	return 3
+}

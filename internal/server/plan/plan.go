@@ -1,0 +1,203 @@
+// Package plan works out what must change for a job to run as asked: which
+// allocations stop, which are updated, which are missing, and how its
+// deployment stands.
+//
+// Make is a pure function of how things stand, never of what just happened.
+// So a plan may be carried out in part: the next one holds the rest.
+package plan
+
+import (
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+)
+
+// World is what the planner may ask about the cluster.
+type World interface {
+	// Node returns a node, or nil.
+	Node(id string) *model.Node
+	// Version returns the version of the job with this JobModifyIndex.
+	Version(jobModifyIndex uint64) *model.Job
+	// Feasible returns the nodes that could run a group if they had room.
+	Feasible(ask *place.Ask) []*model.Node
+	// HasRoom reports whether a node could take a group now.
+	HasRoom(ask *place.Ask, nodeID string) bool
+	// Emptied reports whether only system jobs are left on a node.
+	Emptied(nodeID string) bool
+	// NewID names a new deployment.
+	NewID() string
+}
+
+// Input is one job as it stands.
+type Input struct {
+	World
+	// Job is the latest version, or nil after a purge.
+	Job    *model.Job
+	Allocs []*model.Allocation
+	// Deployment is the job's latest, if it has one.
+	Deployment *model.Deployment
+	// RunSince is the JobModifyIndex from which finished batch work counts as done.
+	RunSince uint64
+	Now      time.Time
+}
+
+// Plan is what must change. Changes come before Placements.
+type Plan struct {
+	// Changes holds new values of existing allocations.
+	Changes    []*model.Allocation
+	Placements []Placement
+	// Delays lists the allocations that are replaced later.
+	Delays []Delay
+	// Nowhere lists the groups of a system job that suit no node.
+	Nowhere []*model.TaskGroup
+
+	// Superseded is a deployment that has just been cancelled.
+	Superseded *model.Deployment
+	// Deployment is the current version's. It is Input's own if nothing changed.
+	Deployment *model.Deployment
+
+	Counts map[string]*model.DesiredUpdates
+	// WakeAt is when time alone will change the plan, if ever.
+	WakeAt time.Time
+	// AwaitsHealth says that any one verdict on an allocation may change the plan.
+	AwaitsHealth bool
+}
+
+// Placement is an allocation that needs a node.
+type Placement struct {
+	// Job is the version to run: an earlier one while a rollout is held.
+	Job   *model.Job
+	Group *model.TaskGroup
+	Index int
+	// Node, when set, is the only one that will do.
+	Node string
+	// Home is the node that last ran this index.
+	Home string
+	// Previous is the ID of the allocation that this one follows.
+	Previous string
+	// StopsPrevious, when set, is why Previous stops once this one is placed.
+	StopsPrevious string
+	Tracker       *model.RescheduleTracker
+	DeploymentID  string
+	Canary        bool
+}
+
+// Delay is an allocation that waits for its replacement.
+type Delay struct {
+	AllocID string
+	Until   time.Time
+}
+
+// Why an allocation stops, in Nomad's words where it has them.
+const (
+	NotNeeded   = "alloc not needed due to job update"
+	Updating    = "alloc is being updated due to job update"
+	Migrating   = "alloc is being migrated"
+	Lost        = "alloc is lost since its node is down"
+	Unknown     = "alloc is unknown since its node is disconnected"
+	Rescheduled = "alloc was rescheduled because it failed"
+	Reconnected = "alloc not needed due to disconnected client reconnect"
+	Unsuited    = "alloc not needed as node is tainted"
+	Overdue     = "alloc exceeded its max_run_duration"
+)
+
+type planner struct {
+	Input
+	out *Plan
+}
+
+// member is an allocation as the plan leaves it.
+type member struct {
+	*model.Allocation
+	edited bool
+}
+
+// Make plans one job.
+func Make(in Input) *Plan {
+	p := &planner{Input: in, out: &Plan{Counts: map[string]*model.DesiredUpdates{}}}
+	members, byGroup := make([]member, len(in.Allocs)), map[string][]*member{}
+	for i, a := range in.Allocs {
+		m := &members[i]
+		m.Allocation = a
+		p.survey(m)
+		if p.runs() && a.JobModifyIndex >= in.Job.CreateIndex && in.Job.Group(a.TaskGroup) != nil {
+			byGroup[a.TaskGroup] = append(byGroup[a.TaskGroup], m)
+		} else {
+			p.stop(m, NotNeeded)
+		}
+	}
+	p.reviewDeployment(byGroup)
+	if p.runs() {
+		for _, spec := range in.Job.TaskGroups {
+			g := &group{planner: p, spec: spec, counts: p.countsOf(spec.Name)}
+			if in.Job.IsSystem() {
+				g.planOnEveryNode(byGroup[spec.Name])
+			} else {
+				g.planCount(byGroup[spec.Name])
+			}
+		}
+		p.concludeDeployment(byGroup)
+	}
+	return p.out
+}
+
+// runs reports whether the job should have allocations of its own.
+func (p *planner) runs() bool {
+	return p.Job != nil && !p.Job.Stop && !p.Job.IsPeriodic() && !p.Job.IsParameterized()
+}
+
+func (p *planner) countsOf(group string) *model.DesiredUpdates {
+	if p.out.Counts[group] == nil {
+		p.out.Counts[group] = &model.DesiredUpdates{}
+	}
+	return p.out.Counts[group]
+}
+
+// specOf returns the group as the allocation's own version has it.
+func (p *planner) specOf(m *member) *model.TaskGroup {
+	return p.Version(m.JobModifyIndex).Group(m.TaskGroup)
+}
+
+// edit makes a member's allocation the plan's own, to be changed.
+func (p *planner) edit(m *member) {
+	if !m.edited {
+		own := *m.Allocation
+		m.Allocation, m.edited = &own, true
+		p.out.Changes = append(p.out.Changes, &own)
+	}
+}
+
+// stop ends the wish for an allocation. Batch work that is over stays as it ended.
+func (p *planner) stop(m *member, why string) {
+	if m.Stopped() || m.Finished() && IsBatch(m.Allocation) {
+		return
+	}
+	p.edit(m)
+	m.DesiredStatus, m.DesiredDescription = model.AllocDesiredStop, why
+	if why == Migrating {
+		m.DesiredTransition.Migrate = new(true)
+		p.countsOf(m.TaskGroup).Migrate++
+	} else if !m.Finished() {
+		p.countsOf(m.TaskGroup).Stop++
+	}
+	if m.ClientStatus == model.AllocUnknown {
+		p.setStatus(m, model.AllocLost, Lost)
+	}
+}
+
+// reached reports whether a time has come, and otherwise asks to be woken then.
+func (p *planner) reached(t time.Time) bool {
+	if !p.Now.Before(t) {
+		return true
+	}
+	if p.out.WakeAt.IsZero() || t.Before(p.out.WakeAt) {
+		p.out.WakeAt = t
+	}
+	return false
+}
+
+// IsBatch reports whether an allocation is meant to finish.
+func IsBatch(a *model.Allocation) bool {
+	return a.JobType == model.JobTypeBatch || a.JobType == model.JobTypeSysBatch
+}

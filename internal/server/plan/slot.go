@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	"caravan/internal/model"
+)
+
+// slot is a place that one allocation should fill: an index, or for a system job a node.
+type slot struct {
+	index  int
+	node   string
+	canary bool
+	// holder fills the slot, though it may have failed or be done.
+	holder *member
+	// last is the latest allocation that left the slot and has no successor.
+	last *member
+	// unproven says that the holder is not known to be healthy.
+	unproven bool
+}
+
+// live reports whether the holder is meant to run and its node is in reach.
+func (s *slot) live() bool {
+	return s.holder != nil && !s.holder.Terminal() && s.holder.ClientStatus != model.AllocUnknown
+}
+
+func healthy(m *member) bool {
+	return m != nil && !m.Stopped() && m.ClientStatus == model.AllocRunning && model.Val(m.Health())
+}
+
+// Done reports whether a batch allocation has ended in a way that calls for no other.
+func Done(a *model.Allocation, runSince uint64) bool {
+	if !IsBatch(a) || a.JobModifyIndex < runSince {
+		return false
+	}
+	if a.Stopped() {
+		return model.Val(a.DesiredTransition.MigrateDisablePlacement)
+	}
+	return a.ClientStatus == model.AllocComplete
+}
+
+// Broken reports whether an allocation has ended against the job's wish, and has no successor.
+func Broken(a *model.Allocation, runSince uint64) bool {
+	if !a.Finished() || a.Stopped() || a.NextAllocation != "" {
+		return false
+	}
+	return !IsBatch(a) || a.JobModifyIndex >= runSince && a.ClientStatus != model.AllocComplete
+}
+
+func (g *group) holds(m *member) bool {
+	if m.ClientStatus == model.AllocUnknown && !m.Stopped() {
+		return g.Job.IsSystem() || !replaces(g.specOf(m).Disconnect)
+	}
+	return !m.Terminal() || Done(m.Allocation, g.RunSince) || Broken(m.Allocation, g.RunSince)
+}
+
+// seat gives an allocation its part in a slot. Of two that would hold it, one stops.
+func (g *group) seat(s *slot, m *member) {
+	switch {
+	case !g.holds(m):
+		if m.NextAllocation == "" && (s.last == nil || m.CreateIndex > s.last.CreateIndex) {
+			s.last = m
+		}
+		return
+	case s.holder == nil:
+		s.holder = m
+	default:
+		s.holder = g.duel(s.holder, m)
+	}
+	s.unproven = !healthy(s.holder)
+}
+
+// vacate stops a slot's holder, so that another takes its place.
+func (g *group) vacate(s *slot, why string) {
+	g.stop(s.holder, why)
+	s.holder, s.last = nil, s.holder
+}
+
+// duel keeps one of two allocations: after a promotion, or when a node has come back.
+func (g *group) duel(older, newer *member) *member {
+	if older.CreateIndex > newer.CreateIndex {
+		older, newer = newer, older
+	}
+	returned := older.NextAllocation != ""
+	order := cmp.Or(cmp.Compare(g.standing(older), g.standing(newer)), cmp.Compare(older.JobModifyIndex, newer.JobModifyIndex))
+	winner, loser, why := newer, older, NotNeeded
+	if order > 0 || order == 0 && returned && g.keepsOriginal(older, newer) {
+		winner, loser = older, newer
+	}
+	if returned && !loser.Terminal() {
+		why = Reconnected
+		g.counts.Reconnect++
+	}
+	g.stop(loser, why)
+	if loser.Finished() && !loser.Stopped() && !Done(loser.Allocation, g.RunSince) {
+		g.edit(loser)
+		loser.DesiredStatus, loser.DesiredDescription = model.AllocDesiredStop, why
+	}
+	return winner
+}
+
+func (g *group) standing(m *member) int {
+	switch {
+	case Done(m.Allocation, g.RunSince):
+		return 2
+	case !m.Terminal():
+		return 1
+	}
+	return 0
+}
+
+func (g *group) keepsOriginal(original, replacement *member) bool {
+	running := replacement.ClientStatus == model.AllocRunning
+	switch model.Val(g.spec.Disconnect).Reconcile {
+	case model.ReconcileKeepOriginal:
+		return true
+	case model.ReconcileKeepReplacement:
+		return false
+	case model.ReconcileLongestRunning:
+		return !running || !lastStart(original.Allocation).After(lastStart(replacement.Allocation))
+	}
+	return !running || score(original) >= score(replacement)
+}
+
+func score(m *member) float64 {
+	if scores := model.Val(m.Metrics).ScoreMetaData; len(scores) > 0 {
+		return scores[0].NormScore
+	}
+	return 0
+}
+
+// settle forgets the successor of an allocation that came back and kept its
+// slot, so that it can be followed again.
+func (g *group) settle(s *slot) {
+	if s.live() && s.holder.NextAllocation != "" {
+		g.edit(s.holder)
+		s.holder.NextAllocation = ""
+	}
+}
+
+// mayStillRun reports whether a lost allocation's node has yet to stop it by itself.
+func (g *group) mayStillRun(m *member) bool {
+	if m == nil || m.ClientStatus != model.AllocLost || g.Job.IsSystem() {
+		return false
+	}
+	grace := model.Val(model.Val(model.Val(g.specOf(m)).Disconnect).StopOnClientAfter)
+	return g.delayed(m, time.Unix(0, m.FinishTime).Add(grace))
+}
+
+// delayed reports whether an allocation's replacement has to wait, and notes until when.
+func (g *group) delayed(m *member, until time.Time) bool {
+	if g.reached(until) {
+		return false
+	}
+	g.out.Delays = append(g.out.Delays, Delay{m.ID, until})
+	g.counts.RescheduleLater++
+	return true
+}

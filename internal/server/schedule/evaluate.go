@@ -1,0 +1,164 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+	"caravan/internal/server/plan"
+	"caravan/internal/server/store"
+)
+
+// pass is one planning of one job.
+type pass struct {
+	*Scheduler
+	key    jobKey
+	why    cause
+	job    *model.Job // nil if it was purged
+	allocs []*model.Allocation
+	plan   *plan.Plan
+	// allowance is how many more allocations the pass may write.
+	allowance int
+	versions  map[uint64]*model.Job
+
+	// The job's open evaluations: those to answer now, those for later, and those that wait for room.
+	due, later, blocked []*model.Evaluation
+	failures            []*failure
+	preempted           []*model.Allocation
+}
+
+// evaluate plans a job and carries the plan out, as far as the budget goes.
+func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
+	s.tx.Next()
+	s.planning = key
+	p := &pass{Scheduler: s, key: key, why: why, job: store.Jobs.Get(s.tx, key.namespace, key.id)}
+	p.allocs = store.AllocsByJob.List(s.tx, key.namespace, key.id)
+	p.readEvals()
+	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now()}
+	in.Deployment = store.DeploymentsByJob.First(s.tx, key.namespace, key.id)
+	if summary := s.summaryOf(key); summary != nil {
+		in.RunSince = summary.RunSince
+	}
+	p.plan = plan.Make(in)
+
+	// A job that is planned in many passes is read in each, so the passes grow with it.
+	size := len(p.allocs) + len(p.plan.Placements)
+	s.budget -= 1 + size/readsPerRow
+	p.allowance = max(s.budget, rowsPerReact/4, size/10)
+	p.writeDeployments(in.Deployment)
+	whole := p.writeChanges() && p.placeAll()
+	if whole {
+		p.conclude()
+	}
+	s.observe()
+	s.settleDeployments()
+	s.planning = jobKey{}
+	if !whole {
+		s.enqueue(key, why)
+	}
+	if d := p.plan.Deployment; d != in.Deployment && d != nil && d.Status == model.DeploymentFailed {
+		s.settle() // a revert is a request, and those write summaries themselves
+		s.tx.Next()
+		fail(s.tx, s.config, store.Deployments.Get(s.tx, d.ID), d.StatusDescription)
+		s.observe()
+	}
+	return p
+}
+
+// spend takes one write from the allowance, if any is left.
+func (p *pass) spend() bool {
+	p.allowance--
+	p.budget--
+	return p.allowance >= 0
+}
+
+func (p *pass) writeDeployments(latest *model.Deployment) {
+	if d := p.plan.Superseded; d != nil {
+		putDeployment(p.tx, d)
+	}
+	if d := p.plan.Deployment; d != nil && d != latest {
+		putDeployment(p.tx, d)
+		if d.Status == model.DeploymentSuccessful {
+			amend(p.tx, p.job, func(version *model.Job) { version.Stable = true })
+		}
+	}
+}
+
+func (p *pass) writeChanges() (whole bool) {
+	for _, a := range p.plan.Changes {
+		if !p.spend() {
+			return false
+		}
+		if id := p.evalID(); !a.Terminal() && a.JobModifyIndex != store.Allocs.Get(p.tx, a.ID).JobModifyIndex {
+			a.EvalID = id
+		}
+		putWanted(p.tx, a)
+	}
+	p.observe()
+	return true
+}
+
+// conclude records the outcome, and what the job now waits for.
+func (p *pass) conclude() {
+	wake := earliest(p.plan.WakeAt, p.writeDelays())
+	if p.job != nil && p.job.IsPeriodic() && !p.job.IsParameterized() && !p.job.Stop {
+		wake = earliest(wake, p.launchDue())
+	}
+	if d := p.plan.Deployment; d.Active() {
+		// The placements just made may have started a deadline.
+		if at, ok := p.timers.at[p.key]; ok && at > p.tx.Now().UnixNano() {
+			wake = earliest(wake, time.Unix(0, at))
+		}
+	}
+	p.timers.set(p.key, wake)
+	if delete(p.judging, p.key); p.plan.AwaitsHealth {
+		p.judging[p.key] = true
+	}
+	var needs []need
+	for _, f := range p.failures {
+		needs = append(needs, f.need)
+	}
+	p.waiting.set(p.key, model.Val(p.job).Priority, needs)
+	p.answerEvals()
+}
+
+// putWanted stores a change in what is wanted of an allocation, which its node is then told of.
+func putWanted(tx *store.Txn, a *model.Allocation) {
+	a.AllocModifyIndex, a.ModifyTime = tx.Index(), tx.Now().UnixNano()
+	store.Allocs.Put(tx, a)
+	if a.ClientStatus == model.AllocLost || a.ClientStatus == model.AllocUnknown {
+		setServices(tx, a, nil)
+	}
+}
+
+func putDeployment(tx *store.Txn, d *model.Deployment) {
+	d.ModifyTime = tx.Now().UnixNano()
+	store.Deployments.Put(tx, d)
+}
+
+// The methods below make a pass a plan.World.
+
+func (p *pass) Node(id string) *model.Node                 { return p.cluster.Node(id) }
+func (p *pass) Feasible(ask *place.Ask) []*model.Node      { return p.cluster.Feasible(ask) }
+func (p *pass) HasRoom(ask *place.Ask, nodeID string) bool { return p.cluster.HasRoom(ask, nodeID) }
+func (p *pass) NewID() string                              { return p.newID() }
+
+func (p *pass) Version(jobModifyIndex uint64) *model.Job {
+	if p.job != nil && p.job.JobModifyIndex == jobModifyIndex {
+		return p.job
+	}
+	if p.versions[jobModifyIndex] == nil {
+		if p.versions == nil {
+			p.versions = map[uint64]*model.Job{}
+		}
+		p.versions[jobModifyIndex] = store.JobVersions.Get(p.tx, p.key.namespace, p.key.id, store.Number(jobModifyIndex))
+	}
+	return p.versions[jobModifyIndex]
+}
+
+func (p *pass) Emptied(nodeID string) bool {
+	return !slices.ContainsFunc(store.AllocsByNode.List(p.tx, nodeID), func(a *model.Allocation) bool {
+		return a.JobType != model.JobTypeSystem && !a.Finished()
+	})
+}

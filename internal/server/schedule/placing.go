@@ -1,0 +1,189 @@
+package schedule
+
+import (
+	"cmp"
+	"strconv"
+
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+	"caravan/internal/server/plan"
+	"caravan/internal/server/store"
+)
+
+// failure is the allocations of one group that found no node.
+type failure struct {
+	need
+	group    string
+	count    int
+	metrics  *model.AllocationMetric
+	problems []model.Problem
+}
+
+// placeAll makes the plan's placements, one run of a group's version at a time.
+func (p *pass) placeAll() (whole bool) {
+	for rest := p.plan.Placements; len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n].Group == rest[0].Group && rest[n].Job == rest[0].Job {
+			n++
+		}
+		if !p.placeGroup(rest[:n]) {
+			return false
+		}
+		if rest = rest[n:]; len(rest) > 0 {
+			p.allocs = store.AllocsByJob.List(p.tx, p.key.namespace, p.key.id)
+		}
+	}
+	for _, group := range p.plan.Nowhere {
+		// The job is planned whenever a node changes, so it need not wait for any.
+		f := &failure{need: need{ask: place.NewAsk(p.job, group), nodes: map[string]bool{}}, group: group.Name}
+		f.metrics, f.problems = p.cluster.Placer(f.ask, place.Options{}).Explain(place.Request{}, nil)
+		p.failures = append(p.failures, f)
+	}
+	return true
+}
+
+func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
+	ask := place.NewAsk(placements[0].Job, placements[0].Group)
+	placer := p.cluster.Placer(ask, p.options(min(len(placements), p.allowance)))
+	f := &failure{need: need{ask: ask, displaces: placer.Tenants != nil}, group: placements[0].Group.Name}
+	var first place.Request
+	var among []string
+	full := false
+	for i := range placements {
+		placement := &placements[i]
+		request, previous := p.requestFor(placement)
+		var spot *place.Spot
+		if !full || request.Replaces != nil {
+			spot = placer.Place(request)
+		}
+		if spot != nil {
+			p.allocate(placement, spot, previous)
+			if !p.spend() {
+				return false
+			}
+			continue
+		}
+		if f.count++; f.count == 1 {
+			first = request
+		}
+		f.displaces = f.displaces || request.Replaces != nil
+		if full = ask.Alike() && request.Node == ""; request.Node != "" {
+			among = append(among, request.Node)
+		}
+	}
+	if f.count == 0 {
+		return true
+	}
+	if first.Node = ""; among != nil {
+		f.nodes = map[string]bool{}
+		for _, id := range among {
+			f.nodes[id] = true
+		}
+	}
+	f.metrics, f.problems = placer.Explain(first, among)
+	p.budget -= p.cluster.Len() / readsPerRow
+	p.failures = append(p.failures, f)
+	return true
+}
+
+func (p *pass) options(expected int) place.Options {
+	policy := Configuration(p.tx)
+	pool := model.Val(model.Val(store.NodePools.Get(p.tx, p.job.NodePool)).SchedulerConfiguration)
+	options := place.Options{
+		Expected: expected, Chance: p.chance,
+		Scatter:       cmp.Or(pool.SchedulerAlgorithm, policy.SchedulerAlgorithm) == "spread",
+		Oversubscribe: Oversubscribes(p.tx, p.job.NodePool),
+	}
+	for _, a := range p.allocs {
+		if !a.Terminal() && len(p.plan.Changes) > 0 {
+			a = store.Allocs.Get(p.tx, a.ID)
+		}
+		if !a.Terminal() && a.ClientStatus != model.AllocUnknown {
+			options.Peers = append(options.Peers, a)
+		}
+	}
+	if preempts(policy.PreemptionConfig, p.job.Type) {
+		options.Tenants = p.tenants
+	}
+	return options
+}
+
+// Oversubscribes reports whether memory_max is honoured in a node pool.
+func Oversubscribes(r store.Reader, pool string) bool {
+	if own := model.Val(model.Val(store.NodePools.Get(r, pool)).SchedulerConfiguration).MemoryOversubscriptionEnabled; own != nil {
+		return *own
+	}
+	return Configuration(r).MemoryOversubscriptionEnabled
+}
+
+func preempts(policy model.PreemptionConfig, jobType string) bool {
+	switch jobType {
+	case model.JobTypeService:
+		return policy.ServiceSchedulerEnabled
+	case model.JobTypeBatch:
+		return policy.BatchSchedulerEnabled
+	case model.JobTypeSystem:
+		return policy.SystemSchedulerEnabled
+	}
+	return policy.SysBatchSchedulerEnabled
+}
+
+func (p *pass) tenants(nodeID string) (tenants []place.Tenant) {
+	for a := range store.AllocsByNode.All(p.tx, nodeID) {
+		if job := store.Jobs.Get(p.tx, a.Namespace, a.JobID); job != nil && !a.Terminal() {
+			tenants = append(tenants, place.Tenant{Alloc: a, Priority: job.Priority})
+		}
+	}
+	return tenants
+}
+
+func (p *pass) requestFor(placement *plan.Placement) (request place.Request, previous *model.Allocation) {
+	request = place.Request{Index: placement.Index, Node: placement.Node, Home: placement.Home}
+	for _, event := range model.Val(placement.Tracker).Events {
+		request.Avoid = append(request.Avoid, event.PrevNodeID)
+	}
+	if placement.Previous != "" {
+		// What was preempted has given its place to another.
+		if previous = store.Allocs.Get(p.tx, placement.Previous); !previous.Finished() && !previous.HandedOver {
+			request.Replaces = previous
+		}
+	}
+	return request, previous
+}
+
+// allocate writes a new allocation, and ends those whose place it takes.
+func (p *pass) allocate(placement *plan.Placement, spot *place.Spot, previous *model.Allocation) {
+	job, now := placement.Job, p.tx.Now().UnixNano()
+	a := &model.Allocation{
+		ID: p.newID(), Namespace: job.Namespace, EvalID: p.evalID(), NodeID: spot.Node.ID, NodeName: spot.Node.Name,
+		Name:  job.ID + "." + placement.Group.Name + "[" + strconv.Itoa(placement.Index) + "]",
+		JobID: job.ID, TaskGroup: placement.Group.Name, JobModifyIndex: job.JobModifyIndex, JobVersion: job.Version, JobType: job.Type,
+		AllocatedResources: spot.Resources, Metrics: spot.Metrics,
+		DesiredStatus: model.AllocDesiredRun, ClientStatus: model.AllocPending,
+		DeploymentID: placement.DeploymentID, PreviousAllocation: placement.Previous, RescheduleTracker: placement.Tracker,
+		CreateTime: now,
+	}
+	if placement.Canary {
+		a.DeploymentStatus = &model.AllocDeploymentStatus{Canary: true}
+	}
+	if previous != nil {
+		old := *previous
+		old.NextAllocation = a.ID
+		old.HandedOver = old.HandedOver || old.NodeID == a.NodeID && !old.Finished()
+		if placement.StopsPrevious != "" {
+			old.DesiredStatus, old.DesiredDescription = model.AllocDesiredStop, placement.StopsPrevious
+		}
+		putWanted(p.tx, &old)
+	}
+	for _, victim := range spot.Preempts {
+		evicted := *victim
+		evicted.DesiredStatus, evicted.DesiredDescription = model.AllocDesiredEvict, "Preempted by alloc ID "+a.ID
+		evicted.PreemptedByAllocation, evicted.HandedOver = a.ID, true
+		a.PreemptedAllocations = append(a.PreemptedAllocations, victim.ID)
+		p.preempted = append(p.preempted, victim)
+		p.plan.Counts[a.TaskGroup].Preemptions++
+		putWanted(p.tx, &evicted)
+	}
+	putWanted(p.tx, a)
+	p.observe()
+}

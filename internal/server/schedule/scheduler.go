@@ -1,0 +1,174 @@
+// Package schedule keeps the store as its jobs ask.
+//
+// Requests, such as Register and ApplyStatus, only record a wish or a fact in a
+// transaction. A Scheduler then reads the rows that changed, plans the jobs that
+// they concern, and writes the outcome into the same transaction. All that it
+// holds in memory derives from the store, so a new leader simply makes a new one.
+package schedule
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	mathrand "math/rand/v2"
+	"time"
+
+	"caravan/internal/config"
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+	"caravan/internal/server/store"
+)
+
+// One React writes about this many rows, so that a huge job cannot hold up other requests.
+const (
+	rowsPerReact = 1000
+	// readsPerRow is how many allocations can be read for the cost of writing one.
+	readsPerRow = 40
+)
+
+type jobKey struct{ namespace, id string }
+
+func keyOf(job *model.Job) jobKey { return jobKey{job.Namespace, job.ID} }
+
+func ownerOf(a *model.Allocation) jobKey { return jobKey{a.Namespace, a.JobID} }
+
+// Scheduler is the leader's view of the cluster. It is for one goroutine.
+type Scheduler struct {
+	config  config.Server
+	chance  *mathrand.Rand
+	cluster *place.Cluster
+
+	queue   queue
+	timers  timers
+	waiting waitingRoom
+	// roomy holds the nodes that have gained room since the waiting jobs were last tried.
+	roomy orderedSet[string]
+	// systemJobs are planned again whenever a node changes.
+	systemJobs orderedSet[jobKey]
+	draining   orderedSet[string]
+	// judging holds the jobs whose plan depends on each verdict of health.
+	judging map[jobKey]bool
+
+	sweep     *Sweep
+	nextSweep time.Time
+
+	// These last for one React.
+	tx       *store.Txn
+	observed int // how many of its changes
+	budget   int
+	planning jobKey
+	books    books
+	// nodesChanged names a node that system jobs have yet to hear of.
+	nodesChanged string
+	// absent holds the nodes on which an allocation has ceased to be unknown.
+	absent orderedSet[string]
+}
+
+// New builds the view of a state. Its first React resumes whatever was under way.
+func New(state *store.State, cfg config.Server) *Scheduler {
+	s := newView(state, cfg)
+	for node := range store.Nodes.All(state) {
+		if node.DrainStrategy != nil {
+			s.draining.add(node.ID)
+		}
+		if node.Status == model.NodeDisconnected {
+			s.absent.add(node.ID)
+		}
+	}
+	resume := func(key jobKey) {
+		s.queue.add(key, store.Jobs.Get(state, key.namespace, key.id), cause{trigger: model.TriggerScheduled})
+	}
+	for job := range store.Jobs.All(state) {
+		if job.IsSystem() && !job.Stop {
+			s.systemJobs.add(keyOf(job))
+		}
+		if job.Status != model.JobStatusDead || !job.Stop && job.Type != model.JobTypeBatch {
+			resume(keyOf(job))
+		}
+	}
+	for eval := range store.OpenEvals.All(state) {
+		resume(jobKey{eval.Namespace, eval.JobID})
+	}
+	var last jobKey
+	for a := range store.AllocsByJob.All(state) {
+		if key := ownerOf(a); key != last && !a.Finished() {
+			resume(key)
+			last = key
+		}
+	}
+	return s
+}
+
+// newView returns a Scheduler that knows what is free, and has no work queued.
+func newView(state *store.State, cfg config.Server) *Scheduler {
+	var seed [32]byte
+	_, _ = rand.Read(seed[:]) // documented never to fail
+	s := &Scheduler{config: cfg, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{}}
+	for node := range store.Nodes.All(state) {
+		s.cluster.SetNode(node)
+	}
+	for a := range store.AllocsByNode.All(state) {
+		s.cluster.Change(nil, a)
+	}
+	return s
+}
+
+// Seed makes the choice of IDs, ports and nodes repeatable.
+func (s *Scheduler) Seed(seed uint64) { s.chance = mathrand.New(mathrand.NewPCG(seed, 0)) }
+
+func (s *Scheduler) newID() string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], s.chance.Uint64())
+	binary.BigEndian.PutUint64(id[8:], s.chance.Uint64())
+	return model.FormatID(id)
+}
+
+// React does the work that a transaction's changes and the time call for, up to
+// a bound. It returns when to call it again, which is tx.Now() if work is left
+// and the zero time if there is no need. It must see every transaction once. If
+// one is not committed, the Scheduler is of no further use.
+func (s *Scheduler) React(tx *store.Txn) time.Time {
+	s.tx, s.observed, s.budget = tx, 0, rowsPerReact
+	defer func() { s.tx = nil }()
+	tx.Next()
+	s.observe()
+	s.settleDeployments()
+	s.tendNodes()
+	for key := range s.timers.due(tx.Now()) {
+		s.enqueue(key, cause{trigger: model.TriggerScheduled})
+	}
+	paused := Configuration(tx).PauseEvalBroker
+	if !paused {
+		s.offerRoom()
+		for s.budget > 0 && s.queue.len() > 0 {
+			s.evaluate(s.queue.next(s.budget < rowsPerReact/2))
+		}
+	}
+	s.settle()
+	s.collect()
+	wake := earliest(s.tendNodes(), s.timers.first(), s.nextSweep)
+	if s.sweep != nil || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.roomy.items) > 0) {
+		return tx.Now()
+	}
+	return wake
+}
+
+func (s *Scheduler) enqueue(key jobKey, why cause) {
+	if key != s.planning && !s.queue.has(key) {
+		s.queue.add(key, store.Jobs.Get(s.tx, key.namespace, key.id), why)
+	}
+}
+
+// Configuration returns the cluster's placement policy.
+func Configuration(r store.Reader) model.SchedulerConfiguration {
+	return model.Val(store.SchedulerConfig.Get(r))
+}
+
+// earliest passes over zero times.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if !t.IsZero() && (first.IsZero() || t.Before(first)) {
+			first = t
+		}
+	}
+	return first
+}

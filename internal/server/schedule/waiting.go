@@ -1,0 +1,86 @@
+package schedule
+
+import (
+	"slices"
+	"sort"
+
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+)
+
+// need is a group that was not placed.
+type need struct {
+	ask *place.Ask
+	// nodes, when set, are the only ones that will do.
+	nodes map[string]bool
+	// displaces says that it may take another allocation's place, so that any
+	// gain on a node is worth a try.
+	displaces bool
+}
+
+// waiter is a job that waits for room.
+type waiter struct {
+	key      jobKey
+	priority int
+	needs    []need
+}
+
+// waitingRoom keeps the jobs that wait for room by priority, then by age.
+type waitingRoom struct {
+	// line may hold waiters that have left, and those have no needs.
+	line  []*waiter
+	byKey map[jobKey]*waiter
+}
+
+// set records what a job waits for. It keeps its place in the line.
+func (w *waitingRoom) set(key jobKey, priority int, needs []need) {
+	if old := w.byKey[key]; old != nil {
+		if old.priority == priority && len(needs) > 0 {
+			old.needs = needs
+			return
+		}
+		old.needs = nil
+		delete(w.byKey, key)
+	}
+	if len(needs) == 0 {
+		return
+	}
+	if w.byKey == nil {
+		w.byKey = map[jobKey]*waiter{}
+	}
+	w.byKey[key] = &waiter{key, priority, needs}
+	at := sort.Search(len(w.line), func(i int) bool { return w.line[i].priority < priority })
+	w.line = slices.Insert(w.line, at, w.byKey[key])
+}
+
+// offerRoom gives the room that nodes have gained to the jobs that wait, in order.
+func (s *Scheduler) offerRoom() {
+	nodes := s.roomy.take()
+	if len(nodes) == 0 {
+		return
+	}
+	s.waiting.line = slices.DeleteFunc(s.waiting.line, func(w *waiter) bool { return len(w.needs) == 0 })
+	for _, w := range slices.Clone(s.waiting.line) {
+		if s.queue.has(w.key) || !slices.ContainsFunc(w.needs, func(n need) bool { return s.mayFit(n, nodes) }) {
+			continue
+		}
+		if why := (cause{trigger: model.TriggerQueuedAllocs}); s.budget > rowsPerReact/2 {
+			s.evaluate(w.key, why)
+		} else {
+			s.enqueue(w.key, why)
+		}
+	}
+}
+
+func (s *Scheduler) mayFit(n need, nodes []string) bool {
+	return slices.ContainsFunc(nodes, func(id string) bool {
+		if n.nodes != nil && !n.nodes[id] {
+			return false
+		}
+		if n.displaces {
+			node := s.cluster.Node(id)
+			return node != nil && node.Schedulable() && n.ask.Allows(node)
+		}
+		return s.cluster.HasRoom(n.ask, id)
+	})
+}

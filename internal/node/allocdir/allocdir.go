@@ -117,8 +117,13 @@ func (d Dir) Remove() error {
 			Unmount(d.Path(entry.Name(), secrets))
 		}
 	}
-	if err := removeAt(unix.AT_FDCWD, string(d), string(d)); err != nil {
-		return fmt.Errorf("remove %s: %w", d, err)
+	return RemoveTree(string(d))
+}
+
+// RemoveTree removes a folder that tasks have written to. It follows no link, and enters no mount.
+func RemoveTree(path string) error {
+	if err := removeAt(unix.AT_FDCWD, path, path); err != nil {
+		return fmt.Errorf("remove %s: %w", path, err)
 	}
 	return nil
 }

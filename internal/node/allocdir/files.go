@@ -37,14 +37,25 @@ func (d Dir) OpenPublic(path string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, publicError(err, path)
 	}
-	// Where the links really led.
-	base, err := filepath.EvalSymlinks(string(d))
-	reached, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
-	if below, ok := strings.CutPrefix(reached+"/", base+"/"); err != nil || !ok || isSecret(filepath.Clean(below)) {
+	if reached, ok := d.placeOf(f); !ok || isSecret(reached) {
 		f.Close()
 		return nil, nil, errSecret(path)
 	}
 	return f, info, nil
+}
+
+// placeOf returns where an open file really is, wherever links have led.
+func (d Dir) placeOf(f *os.File) (place string, inside bool) {
+	base, err := filepath.EvalSymlinks(string(d))
+	reached, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(f.Fd())))
+	place, inside = strings.CutPrefix(reached+"/", base+"/")
+	return filepath.Clean(place), inside && err == nil
+}
+
+// HoldsSecrets reports whether an open folder is a task's secrets folder.
+func (d Dir) HoldsSecrets(dir *os.File) bool {
+	place, inside := d.placeOf(dir)
+	return !inside || isSecret(place+"/file")
 }
 
 // isSecret reports whether a place is inside a task's secrets folder.

@@ -14,10 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// BootID names this boot of the machine.
+// BootID names this boot of the machine, or of the container that stands for one.
 func BootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(bytes.TrimSpace(id))
+	first, _ := ReadStat(1)
+	return string(bytes.TrimSpace(id)) + "/" + strconv.FormatUint(first.Birth, 10)
 }
 
 // Stat is what /proc/PID/stat says of a process.

@@ -171,8 +171,17 @@ func (s *Store) index(key string, frame span) {
 func (s *Store) Keys(prefix string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	keys := slices.Sorted(maps.Keys(s.frames))
-	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(s.frames)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	slices.Sort(keys)
+	return keys
+}
+
+// Has reports whether a key has a value.
+func (s *Store) Has(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, ok := s.frames[key]
+	return ok
 }
 
 // Get reads a value, and reports whether there is one.

@@ -1,0 +1,187 @@
+//go:build linux
+
+package alloc
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"strconv"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/node/check"
+	"caravan/internal/node/driver"
+)
+
+// watcher runs one check.
+type watcher struct {
+	spec *check.Spec
+	// since is the latest start of the tasks behind the check. A new start gets a new watcher.
+	since        time.Time
+	failingSince time.Time
+	stop         context.CancelFunc
+}
+
+// watchChecks runs the checks of the listed services, and no others.
+func (r *Runner) watchChecks() {
+	c := &r.catalog
+	if len(c.instances) == 0 && len(c.watchers) == 0 {
+		return
+	}
+	old := c.watchers
+	c.watchers = map[string]*watcher{}
+	for _, s := range c.instances {
+		for _, spec := range s.checks {
+			var since time.Time
+			for _, t := range r.tasks {
+				if t.serves(spec.TaskName) && t.StartedAt.After(since) {
+					since = t.StartedAt
+				}
+			}
+			if w := old[spec.ID]; w != nil && w.since.Equal(since) && reflect.DeepEqual(w.spec, spec) {
+				c.watchers[spec.ID] = w
+				delete(old, spec.ID)
+			} else {
+				c.watchers[spec.ID] = r.watchCheck(spec, since)
+			}
+		}
+	}
+	for _, w := range old {
+		w.stop()
+	}
+	maps.DeleteFunc(r.past.Checks, func(id string, _ check.Result) bool { return c.watchers[id] == nil })
+}
+
+func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
+	ctx, stop := context.WithCancel(r.node.Context)
+	w := &watcher{spec: spec, since: since, stop: stop}
+	script := func(ctx context.Context, args []string, output io.Writer) (int, error) {
+		return r.Exec(ctx, spec.TaskName, driver.Command{Args: args, Stdout: output, Stderr: output})
+	}
+	go check.Watch(ctx, spec, r.resultOf(spec), script, func(result check.Result) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		was := r.past.Checks[spec.ID]
+		if r.past.Checks == nil {
+			r.past.Checks = map[string]check.Result{}
+		}
+		r.past.Checks[spec.ID] = result
+		if !w.countsAsFailing(result) {
+			w.failingSince = time.Time{}
+		} else if w.failingSince.IsZero() {
+			w.failingSince = result.At
+		}
+		// Output alone is not news: it may hold a clock, and would fill the log.
+		changed := was.Health != result.Health || was.Code != result.Code || was.At.IsZero()
+		if changed {
+			r.touch()
+		}
+		if changed || !w.failingSince.IsZero() {
+			r.Wake()
+		}
+	})
+	return w
+}
+
+func (w *watcher) countsAsFailing(result check.Result) bool {
+	policy := w.spec.CheckRestart
+	return policy != nil && policy.Limit > 0 &&
+		(result.Health == model.HealthCritical || result.Health == model.HealthWarning && !policy.IgnoreWarnings)
+}
+
+func (r *Runner) resultOf(spec *check.Spec) check.Result {
+	if result, ok := r.past.Checks[spec.ID]; ok {
+		return result
+	}
+	return check.Result{Health: spec.InitialStatus}
+}
+
+// addHealth gives an instance the results of its checks. With none to ask, it is well while a task runs.
+func (r *Runner) addHealth(s *instance) {
+	s.Health = model.HealthPassing
+	if len(s.checks) == 0 && !r.anyTask(func(t *task) bool { return t.handle != nil }) {
+		s.Health = model.HealthCritical
+	}
+	for _, spec := range s.checks {
+		result := r.resultOf(spec)
+		status := cmp.Or(result.Health, model.HealthCritical)
+		if status == model.HealthCritical || s.Health == model.HealthPassing {
+			s.Health = status
+		}
+		s.Checks = append(s.Checks, model.RegistrationCheck{ID: spec.ID, Name: spec.Name, Type: spec.Type, Status: status, Output: result.Output})
+	}
+}
+
+// restartUnhealthy obeys check_restart. Only failures after the grace period count.
+func (r *Runner) restartUnhealthy() {
+	for _, w := range r.catalog.watchers {
+		if w.failingSince.IsZero() || r.anyTask(func(t *task) bool { return t.serves(w.spec.TaskName) && !t.up() && !t.dead() }) {
+			continue
+		}
+		policy, result := w.spec.CheckRestart, r.resultOf(w.spec)
+		from := w.since.Add(model.Val(policy.Grace))
+		if from.Before(w.failingSince) {
+			from = w.failingSince
+		}
+		if result.At.Before(from.Add(time.Duration(policy.Limit-1) * w.spec.Interval)) {
+			continue
+		}
+		for _, t := range r.tasks {
+			if t.serves(w.spec.TaskName) && t.up() {
+				t.Problem = &model.Problem{Kind: "check", Task: t.spec.Name, Message: "Restarted by check_restart: " + describeFailure(w.spec, result)}
+				t.restartFor(fmt.Sprintf("healthcheck: check %q unhealthy", w.spec.Name), thenPolicy)
+			}
+		}
+	}
+}
+
+// describeFailure names a check, what it tried and its answer.
+func describeFailure(spec *check.Spec, result check.Result) string {
+	answer := fmt.Sprintf("%.200s", result.Output)
+	if result.Code != 0 {
+		answer = "HTTP " + strconv.Itoa(result.Code)
+	}
+	return fmt.Sprintf("check %q (%s) gives: %s", spec.Name, spec.Target(), cmp.Or(answer, "no answer yet"))
+}
+
+// Checks returns the latest result of each check.
+func (r *Runner) Checks() []*model.CheckStatus {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.checkStatuses()
+}
+
+func (r *Runner) checkStatuses() (statuses []*model.CheckStatus) {
+	for _, s := range r.catalog.instances {
+		for _, spec := range s.checks {
+			result := r.resultOf(spec)
+			status := &model.CheckStatus{
+				ID: spec.ID, Check: spec.Name, Group: r.alloc.Name, Service: s.ServiceName, Mode: "healthiness", Status: model.CheckFailure,
+				StatusCode: result.Code, Output: result.Output, Timestamp: result.At.Unix(), Target: spec.Target(),
+			}
+			if s.task != nil {
+				status.Task = s.task.spec.Name
+			}
+			if spec.OnUpdate == model.OnUpdateIgnore {
+				status.Mode = "readiness"
+			}
+			switch {
+			case result.At.IsZero():
+				status.Status, status.Output, status.Timestamp = model.CheckPending, "nomad: waiting to run", r.born.Unix()
+			case result.Health == "":
+				status.Status = model.CheckPending
+			case result.Health == model.HealthPassing:
+				status.Status = model.CheckSuccess
+			}
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}

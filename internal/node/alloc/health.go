@@ -1,0 +1,129 @@
+//go:build linux
+
+package alloc
+
+import (
+	"fmt"
+	"time"
+
+	"caravan/internal/model"
+)
+
+// trial is the time in which an allocation must prove healthy.
+type trial struct {
+	DeploymentID string `cbor:",omitempty"`
+	Since        time.Time
+	WellSince    time.Time
+	Verdict      *model.AllocHealth `cbor:",omitempty"`
+}
+
+// criteria say when an allocation is healthy.
+type criteria struct {
+	by                 string
+	minTime, timeLimit time.Duration
+}
+
+func (r *Runner) criteria() (c criteria, ok bool) {
+	if m := r.group.Migrate; m != nil && r.alloc.DeploymentID == "" {
+		return criteria{m.HealthCheck, model.Val(m.MinHealthyTime), model.Val(m.HealthyDeadline)}, true
+	}
+	return r.updateCriteria(), r.group.Update != nil && !r.alloc.Job.IsBatch()
+}
+
+func (r *Runner) updateCriteria() criteria {
+	u := model.Val(r.group.Update)
+	return criteria{u.HealthCheck, model.Val(u.MinHealthyTime), model.Val(u.HealthyDeadline)}
+}
+
+// judge gives the allocation's verdict for its deployment, or for a drain. A new deployment is a new trial.
+func (r *Runner) judge() {
+	c, judged := r.criteria()
+	if !judged || c.by == model.HealthCheckManual || r.alloc.Stopped() {
+		return
+	}
+	t := &r.past.Trial
+	if id := r.alloc.DeploymentID; t.Since.IsZero() || id != t.DeploymentID && id != "" {
+		*t = trial{DeploymentID: id, Since: r.now}
+		r.touch()
+	}
+	if t.Verdict != nil {
+		return
+	}
+	if t.Verdict = r.try(t, c); t.Verdict == nil {
+		return
+	}
+	if r.touch(); !t.Verdict.Healthy && t.DeploymentID != "" {
+		for _, task := range r.tasks {
+			if task.Failed || !task.dead() && task.spec.Hook() != model.HookPoststop {
+				e := task.event(model.EventAllocUnhealthy, t.Verdict.Reason)
+				e.Message, e.Details["message"] = e.DisplayMessage, e.DisplayMessage
+			}
+		}
+	}
+}
+
+// try returns the outcome of a trial, or nil while it is open.
+func (r *Runner) try(t *trial, c criteria) *model.AllocHealth {
+	verdict := func(healthy bool, reason string) *model.AllocHealth {
+		return &model.AllocHealth{DeploymentID: t.DeploymentID, Healthy: healthy, Timestamp: r.now, Reason: reason}
+	}
+	for _, task := range r.tasks {
+		if task.Failed {
+			return verdict(false, "Unhealthy because of failed task: "+task.ailment())
+		}
+	}
+	ailment := r.ailment(c.by != model.HealthCheckTaskStates)
+	if ailment != "" {
+		t.WellSince = time.Time{}
+	} else {
+		if t.WellSince.IsZero() || r.anyTask(func(task *task) bool { return task.LastRestart.After(t.WellSince) }) {
+			t.WellSince, r.unsaved = r.now, true
+		}
+		if r.reached(t.WellSince.Add(c.minTime)) {
+			return verdict(true, "")
+		}
+		ailment = fmt.Sprintf("it has not been well for the min_healthy_time of %s", c.minTime)
+	}
+	if c.timeLimit > 0 && r.reached(t.Since.Add(c.timeLimit)) {
+		return verdict(false, fmt.Sprintf("Not healthy by the healthy_deadline of %s: %s", c.timeLimit, ailment))
+	}
+	return nil
+}
+
+// ailment says why the allocation is not well at this moment, or nothing.
+func (r *Runner) ailment(askChecks bool) string {
+	for _, hook := range []string{model.HookPrestart, "", model.HookPoststart} {
+		for _, t := range r.tasks {
+			finishes := !lasts(r.alloc.Job, t.spec)
+			if t.spec.Hook() == hook && !t.up() && (!finishes || !t.dead()) {
+				return t.ailment()
+			}
+			if hook == model.HookPrestart && t.spec.Hook() == hook && finishes && !t.dead() {
+				return fmt.Sprintf("the prestart task %q has not finished", t.spec.Name)
+			}
+		}
+	}
+	if !askChecks {
+		return ""
+	}
+	if len(r.catalog.problems) > 0 {
+		return r.catalog.problems[0].Message
+	}
+	for _, s := range r.catalog.instances {
+		for _, spec := range s.checks {
+			result := r.resultOf(spec)
+			tolerated := spec.OnUpdate == model.OnUpdateIgnore || spec.OnUpdate == model.OnUpdateIgnoreWarnings && result.Health == model.HealthWarning
+			if result.Health != model.HealthPassing && !tolerated {
+				return describeFailure(spec, result)
+			}
+		}
+	}
+	return ""
+}
+
+func (t *task) ailment() string {
+	if t.Problem != nil {
+		return t.Problem.Message
+	}
+	return fmt.Sprintf("task %q is not running (%s)", t.spec.Name, t.Events[len(t.Events)-1].DisplayMessage)
+}

@@ -1,0 +1,302 @@
+//go:build linux
+
+// Package alloc keeps one allocation as the servers want it.
+//
+// A Runner's loop compares what is wanted with what exists and closes the gap,
+// so recovery after a crash is simply its first pass. A pass never waits: slow
+// work runs beside it, records its result and wakes the loop again.
+package alloc
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/node/allocdir"
+	"caravan/internal/node/host"
+	"caravan/internal/node/launch"
+	"caravan/internal/node/state"
+)
+
+// Node is what the runners of one node share.
+type Node struct {
+	// Context ends when the agent does. Tasks then go on untouched.
+	Context context.Context
+	Config  *config.Agent
+	Root    string // the folder of all allocations
+	Boot    string
+	HostEnv map[string]string
+	State   *state.Store
+	Host    *host.Host
+	Link    *link.Client
+	Logger  *slog.Logger
+	TaskAPI *http.Server // may be nil
+	// DiskWork bounds how many allocations make or remove folders at once.
+	DiskWork chan struct{}
+
+	// Self returns the node's latest fingerprint.
+	Self func() *model.Node
+	// Find returns another allocation's runner, or nil.
+	Find func(id string) *Runner
+	// Finished is told that a runner has finished. It must not block.
+	Finished func()
+}
+
+// Runner is one allocation's loop. Its methods are safe for concurrent use.
+type Runner struct {
+	node      *Node
+	id        string
+	dir       allocdir.Dir
+	done      chan struct{}
+	wanted    atomic.Pointer[model.Allocation]
+	storedJob atomic.Pointer[string]
+	wakes     atomic.Int32
+
+	mu    sync.Mutex
+	alloc *model.Allocation // wanted, as of this pass
+	group *model.TaskGroup
+	past  history
+	tasks []*task
+	now   time.Time // of this pass
+	next  time.Time // when the next pass is due, if nothing wakes the loop before
+	timer *time.Timer
+	// passed, if someone waits, is closed after the next pass.
+	passed chan struct{}
+
+	born      time.Time
+	restored  bool // its runs are yet to be looked for
+	confirmed bool // the servers have named it since the agent started
+	unheard   bool // the machine rebooted, and the servers have not yet said that it is still wanted
+	removed   bool // the servers no longer know it
+	gone      bool // collected, or the agent is closing
+
+	stored, unsaved      bool
+	reported, unreported bool
+
+	work      context.CancelFunc // of the set-up or release in progress
+	ready     bool               // its folder and network exist
+	rejoin    bool               // its network and mesh must follow an update
+	releasing bool
+	joinedAt  time.Time
+	trouble   *model.Problem // of the allocation as a whole
+	catalog   catalog
+	retryWork time.Time
+}
+
+// New returns the runner of an allocation that is new to the node. It does not act before Wake.
+func New(node *Node, a *model.Allocation) *Runner { return newRunner(node, slim(a), history{}) }
+
+func newRunner(node *Node, a *model.Allocation, past history) *Runner {
+	r := &Runner{
+		node: node, id: a.ID, dir: allocdir.Dir(filepath.Join(node.Root, a.ID)), done: make(chan struct{}),
+		alloc: a, group: a.Job.Group(a.TaskGroup), past: past, born: time.Now(), unreported: true,
+	}
+	r.wanted.Store(a)
+	r.storedJob.Store(model.Ptr(jobKeyOf(a)))
+	if past.Tasks == nil {
+		r.past = history{Boot: node.Boot, Tasks: map[string]*taskHistory{}}
+	}
+	for _, spec := range r.group.Tasks {
+		t := &task{r: r, spec: spec, taskHistory: r.past.Tasks[spec.Name]}
+		if t.taskHistory == nil {
+			t.taskHistory = &taskHistory{TaskState: model.TaskState{State: model.TaskPending}}
+			r.past.Tasks[spec.Name] = t.taskHistory
+			t.event(model.EventReceived, "Task received by client")
+		}
+		r.tasks = append(r.tasks, t)
+	}
+	if r.finished() {
+		close(r.done)
+	}
+	return r
+}
+
+// ID returns the allocation's ID.
+func (r *Runner) ID() string { return r.id }
+
+// Dir returns the allocation's folder.
+func (r *Runner) Dir() allocdir.Dir { return r.dir }
+
+// Wanted returns the allocation as the servers last sent it. The caller does not change it.
+func (r *Runner) Wanted() *model.Allocation { return r.wanted.Load() }
+
+// Done is closed once every task has ended, and all but the folder is released.
+func (r *Runner) Done() <-chan struct{} { return r.done }
+
+// Update takes what the servers now want. It does not act before Wake.
+func (r *Runner) Update(a *model.Allocation) { r.wanted.Store(slim(a)) }
+
+// Confirm tells the runner that the servers know the allocation, and need its status again.
+func (r *Runner) Confirm() {
+	r.change(func() { r.confirmed, r.unheard, r.unreported = true, false, true })
+}
+
+// Refresh has the runner report again, after a change in its problems or in the node.
+func (r *Runner) Refresh() { go r.change(func() { r.unreported = true }) }
+
+// Remove stops an allocation that the servers no longer know, with no delay and no poststop task.
+func (r *Runner) Remove() { r.change(func() { r.removed, r.unheard = true, false }) }
+
+// Wake asks for a pass. A burst of calls costs one or two, and an idle runner has no goroutine.
+func (r *Runner) Wake() {
+	if r.wakes.Add(1) > 1 {
+		return
+	}
+	go func() {
+		for seen := int32(1); seen > 0; seen = r.wakes.Add(-seen) {
+			r.pass()
+		}
+	}()
+}
+
+// change alters the runner's state from outside a pass.
+func (r *Runner) change(alter func()) {
+	r.mu.Lock()
+	r.now = time.Now()
+	alter()
+	r.mu.Unlock()
+	r.Wake()
+}
+
+// touch marks the history as changed.
+func (r *Runner) touch() { r.unsaved, r.unreported = true, true }
+
+// reached reports whether a time has come, and if not, arranges a pass for then.
+func (r *Runner) reached(at time.Time) bool {
+	if !r.now.Before(at) {
+		return true
+	}
+	if r.next.IsZero() || at.Before(r.next) {
+		r.next = at
+	}
+	return false
+}
+
+func (r *Runner) finished() bool { return !r.past.FinishedAt.IsZero() }
+
+func (r *Runner) pass() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.gone || r.node.Context.Err() != nil {
+		return
+	}
+	r.now, r.next = time.Now(), time.Time{}
+	r.follow(r.Wanted())
+	if !r.finished() {
+		r.converge()
+	}
+	if err := r.save(); err != nil {
+		r.node.Logger.Error("the allocation's state cannot be stored", "alloc_id", r.id, "error", err)
+		r.reached(r.now.Add(5 * time.Second))
+	}
+	r.report()
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+	if r.timer = nil; !r.next.IsZero() {
+		r.timer = time.AfterFunc(time.Until(r.next), r.Wake)
+	}
+	if r.passed != nil {
+		close(r.passed)
+		r.passed = nil
+	}
+}
+
+// follow takes over a change that the servers made in place.
+func (r *Runner) follow(a *model.Allocation) {
+	if a == r.alloc {
+		return
+	}
+	if a.ClientStatus == model.AllocUnknown && !r.finished() {
+		for _, t := range r.tasks {
+			if t.Events[len(t.Events)-1].Type != model.EventReconnected {
+				t.event(model.EventReconnected, "Client reconnected")
+			}
+		}
+	}
+	r.stored = r.stored && a.AllocModifyIndex == r.alloc.AllocModifyIndex && a.ClientStatus == r.alloc.ClientStatus
+	r.rejoin = r.rejoin || a.JobModifyIndex != r.alloc.JobModifyIndex
+	r.alloc, r.group, r.unreported = a, a.Job.Group(a.TaskGroup), true
+	for _, t := range r.tasks {
+		if spec := r.group.Task(t.spec.Name); spec != nil {
+			t.spec = spec
+		}
+	}
+}
+
+func (r *Runner) converge() {
+	if r.restored {
+		r.adopt()
+		return
+	}
+	for _, t := range r.tasks {
+		t.noticeExit()
+	}
+	r.decideEnding()
+	r.setUp()
+	r.orderStops()
+	r.publish()
+	r.restartUnhealthy()
+	for _, t := range r.tasks {
+		t.advanceStop()
+		t.startIfDue()
+	}
+	r.judge()
+	r.release()
+}
+
+// input returns all that a start of the task depends on, or with nil, the group's scope.
+func (r *Runner) input(t *task) launch.Input {
+	in := launch.Input{Alloc: r.alloc, Node: r.node.Self(), AllocDir: string(r.dir), Address: r.past.Network, Isolated: true}
+	if t != nil {
+		in.Task, in.Attempt, in.HostEnv = t.spec, t.Attempt, r.node.HostEnv
+		if d := t.driver(); d != nil {
+			in.Isolated = d.Isolated()
+		}
+	}
+	return in
+}
+
+// await returns once holds is true after some pass. holds runs with the lock held.
+func (r *Runner) await(ctx context.Context, holds func() bool) error {
+	for {
+		r.mu.Lock()
+		if holds() {
+			r.mu.Unlock()
+			return nil
+		}
+		if r.passed == nil {
+			r.passed = make(chan struct{})
+		}
+		passed := r.passed
+		r.mu.Unlock()
+		select {
+		case <-passed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Close ends the loop and leaves the tasks as they are. The node's Context has ended.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.gone {
+		_ = r.save() // what is lost is found again at the keeper
+	}
+	r.gone = true
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+	for _, t := range r.tasks {
+		t.closeSupplies()
+	}
+}

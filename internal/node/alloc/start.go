@@ -1,0 +1,158 @@
+//go:build linux
+
+package alloc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/node/allocdir"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/launch"
+)
+
+func (t *task) startIfDue() {
+	r := t.r
+	if t.dead() || t.active() || !r.mayStart(t) || !r.reached(t.NotBefore) {
+		return
+	}
+	if t.Attempt == 0 && !t.Launched {
+		e := t.event(model.EventTaskSetup, "Building Task Directory")
+		e.Message, e.Details["message"] = e.DisplayMessage, e.DisplayMessage
+	}
+	if t.Budget.Since.IsZero() {
+		t.Budget.Since = r.now
+	}
+	ctx, cancel := context.WithCancel(r.node.Context)
+	t.starting, t.NotBefore = cancel, time.Time{}
+	in := r.input(t)
+	go func() {
+		defer cancel()
+		handle, err := t.start(ctx, in)
+		r.change(func() { t.started(handle, err, ctx.Err() != nil) })
+	}()
+}
+
+func (t *task) started(handle driver.Handle, err error, cancelled bool) {
+	t.starting = nil
+	switch {
+	case t.r.node.Context.Err() != nil: // the next agent finds out
+		return
+	case err == nil:
+		t.watch(handle)
+		return
+	case cancelled:
+	default:
+		kind := model.EventDriverFailure
+		if known, ok := errors.AsType[startError](err); ok {
+			kind = known.event
+		}
+		if t.startFailed(kind, err); driver.IsPermanent(err) {
+			t.giveUp("Error was unrecoverable")
+		} else {
+			t.applyPolicy()
+		}
+	}
+	t.retire()
+}
+
+// start is the one way in which a task starts. It runs beside the loop.
+func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error) {
+	r := t.r
+	d := r.node.Host.Drivers()[in.Task.Driver]
+	if d == nil {
+		return nil, driver.Permanent(fmt.Errorf("this node has no driver %q", in.Task.Driver))
+	}
+	if err := t.furnish(in); err != nil {
+		return nil, startError{model.EventSetupFailure, err}
+	}
+	if err := t.fetchArtifacts(ctx, in); err != nil {
+		return nil, startError{model.EventArtifactFailed, err}
+	}
+	if err := r.join(ctx, in.Attempt == 0); err != nil {
+		return nil, startError{model.EventSetupFailure, err}
+	}
+	r.mu.Lock()
+	in = r.input(t)
+	r.mu.Unlock()
+	l, err := launch.Build(in)
+	if err == nil {
+		err = r.checkUser(l)
+	}
+	if err != nil {
+		return nil, driver.Permanent(startError{model.EventFailedValidation, err})
+	}
+	if err := r.node.Host.JoinTask(ctx, in, l); err != nil {
+		return nil, startError{model.EventSetupFailure, err}
+	}
+
+	r.mu.Lock()
+	if err = ctx.Err(); err == nil {
+		t.Launched, t.IP, r.unsaved = true, l.Network.IP, true
+		err = r.save()
+	}
+	r.mu.Unlock()
+	if err != nil {
+		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
+	}
+	return d.Start(ctx, l, func(message string, details map[string]string) { t.tell(model.EventDriver, message, details) })
+}
+
+func (r *Runner) checkUser(l *launch.Launch) error {
+	c := &r.node.Config.Client
+	name, _, _ := strings.Cut(l.User, ":")
+	if name != "" && strings.Trim(name, "0") == "" {
+		name = "root"
+	}
+	if slices.Contains(c.UserCheckedDrivers, l.Driver) && slices.Contains(c.UserDenylist, name) {
+		return fmt.Errorf("running as user %q is disallowed by the node's option user.denylist", l.User)
+	}
+	return nil
+}
+
+// furnish makes the task's folders, its API socket and its payload, as far as they are missing.
+func (t *task) furnish(in launch.Input) error {
+	r := t.r
+	r.node.DiskWork <- struct{}{}
+	defer func() { <-r.node.DiskWork }()
+	if err := r.dir.MakeTask(in.Task.Name, model.Val(in.Task.Resources).SecretsMB); err != nil {
+		return err
+	}
+	if err := t.serveAPI(in); err != nil {
+		r.node.Logger.Warn("a task has no API socket", "alloc_id", r.id, "task", in.Task.Name, "error", err)
+	}
+	payload := in.Task.DispatchPayload
+	if payload == nil || payload.File == "" || len(in.Alloc.Job.Payload) == 0 {
+		return nil
+	}
+	place, err := in.Place(filepath.Join("local", in.Scope().Expand(payload.File)))
+	if err != nil || r.dir.Exists(place) {
+		return driver.Permanent(err)
+	}
+	return r.dir.WriteFile(place, in.Alloc.Job.Payload, allocdir.File{Mode: 0o644})
+}
+
+func (t *task) fetchArtifacts(ctx context.Context, in launch.Input) error {
+	if len(in.Task.Artifacts) == 0 {
+		return nil
+	}
+	var fetched int
+	t.r.change(func() {
+		if fetched = min(t.Artifacts, len(in.Task.Artifacts)); fetched < len(in.Task.Artifacts) {
+			t.event(model.EventDownloadingArtifacts, "Client is downloading artifacts")
+		}
+	})
+	for _, artifact := range in.Task.Artifacts[fetched:] {
+		if err := t.r.node.Host.Fetch(ctx, in, artifact); err != nil {
+			return err
+		}
+		t.r.change(func() { t.Artifacts, t.r.unsaved = t.Artifacts+1, true })
+	}
+	return nil
+}

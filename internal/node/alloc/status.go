@@ -1,0 +1,70 @@
+//go:build linux
+
+package alloc
+
+import (
+	"time"
+
+	"caravan/internal/model"
+)
+
+const (
+	// quietStart spares the servers the "pending" report of an allocation that starts quickly.
+	quietStart = 250 * time.Millisecond
+	// provenAfter is how long a task must run before its last failure is no longer a problem.
+	provenAfter = 30 * time.Second
+)
+
+func (r *Runner) report() {
+	for _, t := range r.tasks {
+		if t.Problem != nil && t.up() && r.reached(t.StartedAt.Add(provenAfter)) {
+			t.Problem, r.unreported = nil, true
+		}
+	}
+	// Until its runs are found, the servers keep what they have: its services too.
+	if !r.unreported || r.removed || r.restored && !r.finished() {
+		return
+	}
+	status, description := r.clientStatus()
+	if status == model.AllocPending && !r.reported && !r.reached(r.born.Add(quietStart)) {
+		return
+	}
+	s := &model.AllocStatus{
+		ID: r.id, ClientStatus: status, ClientDescription: description, TaskStates: make(map[string]*model.TaskState, len(r.tasks)),
+		NetworkStatus: r.past.Network, Health: r.past.Trial.Verdict, Services: r.catalog.registrations(), Checks: r.checkStatuses(), Problems: r.problems(),
+	}
+	for _, t := range r.tasks {
+		s.TaskStates[t.spec.Name] = model.Ptr(t.TaskState)
+	}
+	r.node.Link.Report(s)
+	r.reported, r.unreported = true, false
+}
+
+// clientStatus is final only once all is released, since the servers then give its ports to another.
+func (r *Runner) clientStatus() (status, description string) {
+	switch {
+	case r.finished() && r.anyTask(func(t *task) bool { return t.Failed }):
+		return model.AllocFailed, "Failed tasks"
+	case r.finished():
+		return model.AllocComplete, "All tasks have completed"
+	case r.anyTask(func(t *task) bool { return t.State == model.TaskRunning || t.dead() && t.Begun && r.past.Ending != nil }):
+		return model.AllocRunning, "Tasks are running"
+	}
+	return model.AllocPending, "No tasks have started"
+}
+
+func (r *Runner) problems() (problems []model.Problem) {
+	for _, t := range r.tasks {
+		if t.Problem != nil && (t.Failed || !t.dead()) {
+			problems = append(problems, *t.Problem)
+		}
+	}
+	if r.past.Ending != nil {
+		return problems
+	}
+	if r.trouble != nil {
+		problems = append(problems, *r.trouble)
+	}
+	problems = append(problems, r.catalog.problems...)
+	return append(problems, r.node.Host.Problems(r.id)...)
+}

@@ -1,0 +1,250 @@
+//go:build linux
+
+package alloc
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"syscall"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/launch"
+)
+
+// task is one task of a runner, whose lock guards it.
+type task struct {
+	r    *Runner
+	spec *model.Task
+	*taskHistory
+
+	handle   driver.Handle      // of the current run
+	starting context.CancelFunc // of the start in progress
+	cleaning bool               // the last run is being destroyed
+	killed   bool
+	api      net.Listener
+	meter    meter
+}
+
+func (t *task) driver() driver.Driver { return t.r.node.Host.Drivers()[t.spec.Driver] }
+func (t *task) dead() bool            { return t.State == model.TaskDead }
+func (t *task) isMain() bool          { return t.spec.Hook() == "" }
+func (t *task) active() bool          { return t.handle != nil || t.starting != nil || t.cleaning }
+
+// up reports whether the task runs, and nothing is about to stop it.
+func (t *task) up() bool { return t.handle != nil && t.Stop == nil }
+
+// watch makes a run the task's current one.
+func (t *task) watch(handle driver.Handle) {
+	t.handle, t.killed, t.meter = handle, false, meter{}
+	if t.State != model.TaskRunning {
+		t.State, t.Begun, t.StartedAt = model.TaskRunning, true, handle.StartedAt()
+		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
+	}
+	go func() {
+		select {
+		case <-handle.Done():
+			t.r.Wake()
+		case <-t.r.node.Context.Done():
+		}
+	}()
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *task) noticeExit() {
+	if t.handle != nil && isClosed(t.handle.Done()) {
+		t.exited(t.handle.Result())
+	}
+}
+
+// exited records the end of a run, and decides what follows.
+func (t *task) exited(result driver.Result) {
+	order, ran := model.Val(t.Stop), t.r.now.Sub(t.StartedAt)
+	t.terminated(result)
+	ending := t.r.past.Ending != nil && t.spec.Hook() != model.HookPoststop
+	failed := result.Code != 0 || result.Unknown
+	t.handle, t.Stop, t.State = nil, nil, model.TaskPending
+	switch {
+	case order.Then == thenEnd || order.Then == thenFail || ending:
+		t.event(model.EventKilled, "Task successfully killed")
+		t.end(order.Then == thenFail)
+	case result.Rebooted:
+		t.restart(0, "The machine rebooted")
+	case order.Then == thenRestart:
+		t.restart(0, "")
+	case order.Then == thenPolicy:
+		t.applyPolicy()
+	case failed || lasts(t.r.alloc.Job, t.spec):
+		t.Problem = t.crash(result, ran)
+		t.applyPolicy()
+	default:
+		t.Problem = nil
+		t.end(false)
+	}
+	t.retire()
+}
+
+// retire has the driver destroy the current run, once its end is on disk.
+func (t *task) retire() {
+	run, d := t.r.input(t).Run(), t.driver()
+	t.Attempt, t.Launched, t.IP = t.Attempt+1, false, ""
+	t.r.touch()
+	_ = t.r.save() // the pass tries again, and says why it failed
+	t.destroy(d, run)
+}
+
+func (t *task) destroy(d driver.Driver, run launch.Run) {
+	if d == nil {
+		return
+	}
+	t.cleaning = true
+	go func() {
+		if err := d.Destroy(t.r.node.Context, run); err != nil && t.r.node.Context.Err() == nil {
+			t.r.node.Logger.Warn("a task's last run is not cleaned up", "alloc_id", run.AllocID, "task", run.Task, "error", err)
+		}
+		t.r.change(func() { t.cleaning = false })
+	}()
+}
+
+func (t *task) applyPolicy() {
+	v := t.Budget.spend(model.Ptr(model.Val(t.spec.RestartPolicy)), t.r.now, rand.Float64())
+	if v.restart {
+		t.restart(v.delay, v.reason)
+	} else {
+		t.giveUp(v.reason)
+	}
+}
+
+func (t *task) restart(delay time.Duration, reason string) {
+	t.NotBefore, t.LastRestart = t.r.now.Add(delay), t.r.now
+	t.Restarts++
+	e := t.event(model.EventRestarting, "Task restarting in "+delay.Round(time.Millisecond).String())
+	e.StartDelay, e.RestartReason = int64(delay), reason
+	e.Details["start_delay"], e.Details["restart_reason"] = strconv.FormatInt(int64(delay), 10), reason
+}
+
+func (t *task) giveUp(reason string) {
+	e := t.event(model.EventNotRestarting, reason)
+	e.RestartReason, e.FailsTask = reason, true
+	e.Details["restart_reason"], e.Details["fails_task"] = reason, "true"
+	t.end(true)
+}
+
+func (t *task) end(failed bool) {
+	t.State, t.Failed, t.FinishedAt, t.NotBefore = model.TaskDead, failed, t.r.now, time.Time{}
+	t.closeSupplies()
+	t.r.touch()
+	t.r.Wake() // what waits for this task may have had its turn in this pass
+}
+
+// orderStop begins to end the current run, or changes what follows a stop that has begun.
+func (t *task) orderStop(then sequel) {
+	if t.Stop == nil {
+		t.Stop = &stopOrder{}
+		t.r.Wake()
+	}
+	if t.Stop.Then != then && t.Stop.Then != thenEnd && t.Stop.Then != thenFail {
+		t.Stop.Then = then
+		t.r.touch()
+	}
+}
+
+// restartFor restarts a running task, and says why.
+func (t *task) restartFor(reason string, then sequel) {
+	if t.up() {
+		e := t.event(model.EventRestartSignaled, reason)
+		e.RestartReason, e.Details["restart_reason"] = reason, reason
+		t.orderStop(then)
+	}
+}
+
+// failFor stops a running task for good, which fails its allocation.
+func (t *task) failFor(problem *model.Problem) {
+	e := t.event(model.EventKilling, problem.Message)
+	e.KillReason, e.FailsTask, t.Problem = problem.Message, true, problem
+	e.Details["kill_reason"], e.Details["fails_task"] = problem.Message, "true"
+	t.orderStop(thenFail)
+}
+
+// advanceStop takes a stop order as far as the time allows.
+func (t *task) advanceStop() {
+	r, order, handle := t.r, t.Stop, t.handle
+	if order == nil || handle == nil {
+		return
+	}
+	if order.SignalAt.IsZero() {
+		if r.publish(); !r.catalog.settled() {
+			return
+		}
+		order.SignalAt = r.now.Add(t.spec.ShutdownDelay)
+		if t.spec.ShutdownDelay > 0 && r.skipsDelay() {
+			t.event(model.EventSkippingShutdownDelay, "Skipping shutdown_delay of "+t.spec.ShutdownDelay.String()+" before killing the task.")
+		} else if t.spec.ShutdownDelay > 0 {
+			t.event(model.EventWaitingShutdownDelay, "Waiting for shutdown_delay of "+t.spec.ShutdownDelay.String()+" before killing the task.")
+		}
+	}
+	if order.KillAt.IsZero() {
+		if !r.skipsDelay() && !r.reached(order.SignalAt) {
+			return
+		}
+		timeout := model.Val(t.spec.KillTimeout)
+		if limit := r.node.Config.Client.MaxKillTimeout; limit > 0 {
+			timeout = min(timeout, limit)
+		}
+		order.KillAt = r.now.Add(timeout)
+		if r.touch(); order.Then == thenEnd {
+			e := t.event(model.EventKilling, fmt.Sprintf("Sent interrupt. Waiting %s before force killing", timeout))
+			e.KillTimeout, e.Details["kill_timeout"] = timeout, timeout.String()
+		}
+		signal := handle.StopSignal()
+		if named, err := driver.ParseSignal(t.spec.KillSignal); err == nil {
+			signal = named
+		}
+		go t.send(handle, signal)
+	}
+	if r.reached(order.KillAt) && !t.killed {
+		t.killed = true
+		go t.kill(handle)
+	}
+}
+
+func (t *task) send(handle driver.Handle, signal syscall.Signal) {
+	if err := handle.Signal(signal); err != nil && t.r.node.Context.Err() == nil {
+		t.r.node.Logger.Warn("a task cannot be signalled", "alloc_id", t.r.id, "signal", signal, "error", err)
+	}
+}
+
+// kill insists until the run has ended, since its driver may be away for a while.
+func (t *task) kill(handle driver.Handle) {
+	for ctx := t.r.node.Context; ; {
+		if err := handle.Kill(); err != nil && ctx.Err() == nil {
+			t.r.node.Logger.Warn("a task cannot be killed", "alloc_id", t.r.id, "error", err)
+		}
+		select {
+		case <-handle.Done():
+			return
+		case <-ctx.Done():
+			return
+		case <-time.After(5 * time.Second):
+		}
+	}
+}
+
+func (t *task) closeSupplies() {
+	if t.api != nil {
+		t.api.Close()
+		t.api = nil
+	}
+}

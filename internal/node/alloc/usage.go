@@ -1,0 +1,60 @@
+//go:build linux
+
+package alloc
+
+import (
+	"time"
+
+	"caravan/internal/node/driver"
+)
+
+// Usage is what a task uses, with its CPU time as a share of one core since it was last asked.
+type Usage struct {
+	driver.Usage
+	UserPercent, SystemPercent float64
+	At                         time.Time
+	Restarts                   uint64
+}
+
+// meter turns a run's counters into rates. Nothing is read while nobody asks.
+type meter struct{ last Usage }
+
+// shortestSample keeps rates steady when two clients ask at almost the same time.
+const shortestSample = 500 * time.Millisecond
+
+func (m *meter) read(counters driver.Usage, now, started time.Time) Usage {
+	u := m.last
+	if u.At.IsZero() {
+		u.At = started
+	}
+	if span := now.Sub(u.At); span >= shortestSample || m.last.At.IsZero() && span > 0 {
+		percent := func(used time.Duration) float64 { return max(0, 100*used.Seconds()/span.Seconds()) }
+		m.last = Usage{Usage: counters, At: now, UserPercent: percent(counters.User - u.User), SystemPercent: percent(counters.System - u.System)}
+	}
+	return Usage{Usage: counters, At: now, UserPercent: m.last.UserPercent, SystemPercent: m.last.SystemPercent}
+}
+
+// Usage measures the named task, or all that run.
+func (r *Runner) Usage(name string) (map[string]Usage, error) {
+	r.mu.Lock()
+	tasks, err := r.choose(name)
+	handles := map[*task]driver.Handle{}
+	for _, t := range tasks {
+		if t.handle != nil {
+			handles[t] = t.handle
+		}
+	}
+	r.mu.Unlock()
+	usage := make(map[string]Usage, len(handles))
+	for t, handle := range handles {
+		counters, err := handle.Usage()
+		r.mu.Lock()
+		if err == nil && t.handle == handle {
+			u := t.meter.read(counters, time.Now(), t.StartedAt)
+			u.Restarts = t.Restarts
+			usage[t.spec.Name] = u
+		}
+		r.mu.Unlock()
+	}
+	return usage, err
+}

@@ -1,0 +1,172 @@
+//go:build linux
+
+// Package clientapi answers the /v1/client routes of one node.
+//
+// Permissions are checked before a request gets here.
+package clientapi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"caravan/internal/config"
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/node/alloc"
+	"caravan/internal/node/fingerprint"
+)
+
+// Node is what the routes act on.
+type Node interface {
+	Self() *model.Node
+	Usage() fingerprint.Usage
+	Runner(id string) *alloc.Runner
+	Collect(context.Context, *alloc.Runner) error
+	CollectAll(context.Context) error
+	Meta() Meta
+	SetMeta(context.Context, map[string]*string) error
+	AddVolume(context.Context, Volume) (path string, err error)
+	RemoveVolume(ctx context.Context, id string) error
+}
+
+// Meta is a node's meta: as it applies, as set at run time, and as configured.
+type Meta struct {
+	Meta    map[string]string
+	Dynamic map[string]*string
+	Static  map[string]string
+}
+
+// Volume asks for a dynamic host volume: from a plugin, or at a path that exists.
+type Volume struct {
+	ID, Name, PluginID, HostPath string
+	Parameters                   map[string]string
+}
+
+type routes struct {
+	node   Node
+	config *config.Agent
+}
+
+// call is one request. A handler that writes its own answer returns written.
+type call struct {
+	*http.Request
+	w     http.ResponseWriter
+	alloc *alloc.Runner // if the path names one
+}
+
+type written struct{}
+
+// New returns the handler of a node's routes.
+func New(node Node, c *config.Agent) http.Handler {
+	s, mux := routes{node, c}, http.NewServeMux()
+	const get, write, either = "GET", "PUT POST", "GET PUT POST"
+	for _, route := range []struct {
+		methods, path string
+		answer        func(call) (any, error)
+	}{
+		{get, "stats", func(call) (any, error) { return node.Usage(), nil }},
+		{either, "gc", func(c call) (any, error) { return nil, node.CollectAll(c.Context()) }},
+		{get, "metadata", func(call) (any, error) { return node.Meta(), nil }},
+		{write, "metadata", s.setMeta},
+		{write, "volume/host", s.addVolume},
+		{"DELETE", "volume/host/{volume}", func(c call) (any, error) { return nil, node.RemoveVolume(c.Context(), c.PathValue("volume")) }},
+
+		{get, "allocation/{alloc}/stats", s.stats},
+		{get, "allocation/{alloc}/checks", checks},
+		{either, "allocation/{alloc}/gc", func(c call) (any, error) { return nil, node.Collect(c.Context(), c.alloc) }},
+		{write, "allocation/{alloc}/restart", restart},
+		{write, "allocation/{alloc}/signal", signal},
+		{get, "allocation/{alloc}/exec", s.exec},
+		{get, "allocation/{alloc}/snapshot", snapshot},
+
+		{get, "fs/ls/{alloc}", list},
+		{get, "fs/stat/{alloc}", stat},
+		{get, "fs/cat/{alloc}", read},
+		{get, "fs/readat/{alloc}", read},
+		{get, "fs/stream/{alloc}", streamFile},
+		{get, "fs/logs/{alloc}", streamLogs},
+	} {
+		for method := range strings.FieldsSeq(route.methods) {
+			mux.HandleFunc(method+" /v1/client/"+route.path, s.serve(route.answer))
+		}
+	}
+	return mux
+}
+
+func (s routes) serve(answer func(call) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		// Nomad's Go client fails a read without these.
+		header.Set("X-Nomad-Index", "0")
+		header.Set("X-Nomad-LastContact", "0")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
+		c := call{Request: r, w: w}
+		var result any
+		var err error
+		if id := r.PathValue("alloc"); id != "" {
+			if c.alloc = s.node.Runner(id); c.alloc == nil {
+				err = fault.NotFound("Unknown allocation %q: its node has collected it, or not yet received it", id)
+			}
+		}
+		if err == nil {
+			result, err = answer(c)
+		}
+		if err != nil {
+			header.Set("Content-Type", "text/plain; charset=utf-8")
+			w.WriteHeader(fault.Status(err))
+			_, _ = io.WriteString(w, err.Error())
+		} else if _, done := result.(written); !done && result != nil {
+			header.Set("Content-Type", "application/json")
+			encoder := json.NewEncoder(w)
+			if r.URL.Query().Has("pretty") {
+				encoder.SetIndent("", "    ")
+			}
+			_ = encoder.Encode(result) // the client has gone
+		}
+	}
+}
+
+func (c call) query(name string) string { return c.URL.Query().Get(name) }
+
+// decode reads the body, which may be empty.
+func (c call) decode(into any) error {
+	if err := json.NewDecoder(http.MaxBytesReader(c.w, c.Body, 1<<20)).Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return fault.Invalid("%w", err)
+	}
+	return nil
+}
+
+func (s routes) setMeta(c call) (any, error) {
+	var request struct{ Meta map[string]*string }
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if len(request.Meta) == 0 {
+		return nil, fault.Invalid("missing required Meta object")
+	}
+	for key := range request.Meta {
+		for part := range strings.SplitSeq(key, ".") {
+			if part == "" || strings.ContainsAny(part, " \t\r\n*${}\"=") {
+				return nil, fault.Invalid("%q is invalid; metadata keys must be valid dotted hcl identifiers", key)
+			}
+		}
+	}
+	if err := s.node.SetMeta(c.Context(), request.Meta); err != nil {
+		return nil, err
+	}
+	return s.node.Meta(), nil
+}
+
+func (s routes) addVolume(c call) (any, error) {
+	var request Volume
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	path, err := s.node.AddVolume(c.Context(), request)
+	return map[string]string{"HostPath": path}, err
+}

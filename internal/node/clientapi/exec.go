@@ -1,0 +1,122 @@
+//go:build linux
+
+package clientapi
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/coder/websocket"
+
+	"caravan/internal/fault"
+	"caravan/internal/node/driver"
+)
+
+// execIO is data on a stream, or its end.
+type execIO struct {
+	Data  []byte `json:"data,omitempty"`
+	Close bool   `json:"close,omitempty"`
+}
+
+func (s routes) exec(c call) (any, error) {
+	if s.config.Client.DisableRemoteExec {
+		return nil, fault.New(http.StatusForbidden, "Permission denied: this node sets disable_remote_exec")
+	}
+	tty, err := c.boolean("tty")
+	if err != nil {
+		return nil, err
+	}
+	var args []string
+	if action := c.query("action"); action != "" {
+		if args, err = c.alloc.Action(c.Context(), c.query("task"), action); err != nil {
+			return nil, err
+		}
+	} else if json.Unmarshal([]byte(c.query("command")), &args) != nil || len(args) == 0 {
+		return nil, fault.Invalid(`command must be a JSON list, such as ["ls", "-l"]`)
+	}
+	// The agent that the client spoke to has checked the origin.
+	conn, err := websocket.Accept(c.w, c.Request, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	if err != nil {
+		return written{}, nil
+	}
+	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(1 << 20)
+	ctx, cancel := context.WithCancel(c.Context())
+	defer cancel()
+
+	stdin, input := io.Pipe()
+	defer stdin.Close()
+	sizes := make(chan driver.TerminalSize, 1)
+	go func() {
+		defer cancel()
+		defer input.Close()
+		receive(ctx, conn, input, sizes)
+	}()
+	stdout, stderr := execStream{ctx, conn, "stdout"}, execStream{ctx, conn, "stderr"}
+	code, err := c.alloc.Exec(ctx, c.query("task"), driver.Command{Args: args, TTY: tty, Stdin: stdin, Stdout: stdout, Stderr: stderr, Resize: sizes})
+	stdin.Close()
+	if err != nil {
+		const maxReason = 123 // all that a close frame holds
+		if len(err.Error()) > maxReason {
+			_, _ = io.WriteString(stderr, err.Error()+"\n")
+		}
+		_ = conn.Close(websocket.StatusInternalError, strings.ToValidUTF8(err.Error()[:min(maxReason, len(err.Error()))], ""))
+		return written{}, nil
+	}
+	// An error here means that the client has gone.
+	_ = stdout.send(execIO{Close: true})
+	_ = stderr.send(execIO{Close: true})
+	_ = send(ctx, conn, map[string]any{"exited": true, "result": map[string]int{"exit_code": code}})
+	_ = conn.Close(websocket.StatusNormalClosure, "")
+	return written{}, nil
+}
+
+// receive passes on the client's input until the connection ends.
+func receive(ctx context.Context, conn *websocket.Conn, input io.WriteCloser, sizes chan driver.TerminalSize) {
+	for {
+		var frame struct {
+			Stdin *execIO
+			Size  *driver.TerminalSize `json:"tty_size"`
+		}
+		if _, data, err := conn.Read(ctx); err != nil || json.Unmarshal(data, &frame) != nil {
+			return
+		}
+		if frame.Size != nil {
+			select { // only the latest counts
+			case <-sizes:
+			default:
+			}
+			sizes <- *frame.Size
+		}
+		if frame.Stdin != nil && len(frame.Stdin.Data) > 0 {
+			_, _ = input.Write(frame.Stdin.Data) // a command need not read its input
+		}
+		if frame.Stdin != nil && frame.Stdin.Close {
+			input.Close()
+		}
+	}
+}
+
+func send(ctx context.Context, conn *websocket.Conn, frame any) error {
+	data, err := json.Marshal(frame)
+	if err != nil {
+		return err
+	}
+	return conn.Write(ctx, websocket.MessageText, data)
+}
+
+// execStream is "stdout" or "stderr".
+type execStream struct {
+	ctx  context.Context
+	conn *websocket.Conn
+	name string
+}
+
+func (s execStream) send(content execIO) error {
+	return send(s.ctx, s.conn, map[string]execIO{s.name: content})
+}
+
+func (s execStream) Write(p []byte) (int, error) { return len(p), s.send(execIO{Data: p}) }

@@ -1,0 +1,157 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"time"
+
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/node/clientapi"
+	"caravan/internal/node/fingerprint"
+)
+
+const (
+	metaKey     = "meta"
+	lookAgainIn = 30 * time.Second
+)
+
+// sources are what the node's fingerprint is made from. No map or value in it is ever changed, only replaced.
+type sources struct {
+	machine *model.Node
+	drivers map[string]*model.DriverInfo
+	meta    map[string]*string // set at run time; nil hides the configured value
+	volumes map[string]*volume
+}
+
+// measure reads the sources that must be sound before anything starts.
+func (n *Node) measure() (err error) {
+	if n.sources.machine, err = fingerprint.Machine(n.config, n.shared.Root); err != nil {
+		return err
+	}
+	n.meter = &fingerprint.Meter{AllocDir: n.shared.Root, TotalMHz: n.sources.machine.NodeResources.Cpu.CpuShares}
+	if _, err := n.state.Get(metaKey, &n.sources.meta); err != nil {
+		return err
+	}
+	_, err = n.state.Get(volumesKey, &n.sources.volumes)
+	return err
+}
+
+// describe changes the sources, and tells the servers if the fingerprint is then another.
+func (n *Node) describe(change func(*sources)) {
+	n.described.Lock()
+	defer n.described.Unlock()
+	s := &n.sources
+	change(s)
+	self := model.Copy(s.machine)
+	self.ID, self.Drivers, self.Meta = n.identity.ID, s.drivers, n.mergedMeta()
+	n.shared.Host.Describe(self)
+	for _, d := range s.drivers {
+		if d.Detected {
+			maps.Copy(self.Attributes, d.Attributes)
+		}
+	}
+	for _, v := range s.volumes {
+		self.HostVolumes[v.Name] = &model.HostVolumeInfo{ID: v.ID, Name: v.Name, Path: v.HostPath}
+	}
+	if !reflect.DeepEqual(self, n.self.Load()) {
+		n.self.Store(self)
+		n.link.SetNode(model.Copy(self))
+	}
+}
+
+func (n *Node) probeDrivers(s *sources) {
+	ctx, cancel := context.WithTimeout(n.shared.Context, 10*time.Second)
+	defer cancel()
+	drivers := map[string]*model.DriverInfo{}
+	for name, d := range n.shared.Host.Drivers() {
+		found, was := d.Fingerprint(ctx), s.drivers[name]
+		info := &model.DriverInfo{
+			Attributes: map[string]string{}, Detected: found.Detected, Healthy: found.Healthy, HealthDescription: found.Description, UpdateTime: model.Val(was).UpdateTime,
+		}
+		if maps.Copy(info.Attributes, found.Attributes); found.Detected {
+			info.Attributes["driver."+name] = "1"
+		}
+		if !reflect.DeepEqual(info, was) {
+			info.UpdateTime = time.Now().UTC()
+		}
+		if was != nil && was.Healthy != info.Healthy && n.shared.Context.Err() == nil {
+			n.log.Warn("a driver's health has changed", "driver", name, "healthy", info.Healthy, "description", info.HealthDescription)
+		}
+		drivers[name] = info
+	}
+	s.drivers = drivers
+}
+
+func (n *Node) watchMachine(ctx context.Context) {
+	ticker := time.NewTicker(lookAgainIn)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		n.describe(func(s *sources) {
+			n.probeDrivers(s)
+			// An interface may get its address after the agent has started.
+			s.machine = fingerprint.WithNetworks(s.machine, &n.config.Client)
+		})
+	}
+}
+
+func (n *Node) mergedMeta() map[string]string {
+	meta := map[string]string{}
+	maps.Copy(meta, n.config.Client.Meta)
+	for key, value := range n.sources.meta {
+		if delete(meta, key); value != nil {
+			meta[key] = *value
+		}
+	}
+	return meta
+}
+
+// Meta returns the node's meta, and where each part of it comes from.
+func (n *Node) Meta() clientapi.Meta {
+	n.described.Lock()
+	defer n.described.Unlock()
+	m := clientapi.Meta{Meta: n.mergedMeta(), Dynamic: map[string]*string{}, Static: map[string]string{}}
+	maps.Copy(m.Dynamic, n.sources.meta)
+	maps.Copy(m.Static, n.config.Client.Meta)
+	return m
+}
+
+// SetMeta sets keys, or with nil unsets them, over restarts too.
+func (n *Node) SetMeta(ctx context.Context, changes map[string]*string) (err error) {
+	n.describe(func(s *sources) {
+		meta := map[string]*string{}
+		maps.Copy(meta, s.meta)
+		for key, value := range changes {
+			if _, configured := n.config.Client.Meta[key]; value == nil && !configured {
+				delete(meta, key)
+			} else {
+				meta[key] = value
+			}
+		}
+		if err = n.state.Put(metaKey, meta); err == nil {
+			s.meta = meta
+		}
+	})
+	if err != nil {
+		return fault.Failed("store the node's meta: %w", err)
+	}
+	for _, r := range n.allRunners() {
+		r.Refresh()
+	}
+	n.awaitReports(ctx) // so that a job that is run next finds it
+	return nil
+}
+
+// Self returns the node's fingerprint. The caller does not change it.
+func (n *Node) Self() *model.Node { return n.self.Load() }
+
+// Usage measures the machine.
+func (n *Node) Usage() fingerprint.Usage { return n.meter.Read() }

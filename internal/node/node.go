@@ -1,0 +1,233 @@
+//go:build linux
+
+// Package node runs the allocations that the servers place on one machine.
+//
+// It keeps them on disk, and adopts them after a restart with no server in
+// reach. Stopping a node leaves its tasks running, unless it is a throwaway.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/node/alloc"
+	"caravan/internal/node/clientapi"
+	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/host"
+	"caravan/internal/node/keeper"
+	"caravan/internal/node/state"
+)
+
+// Options are what a node is built from.
+type Options struct {
+	// Config has its DataDir set. Under Dev the node is a throwaway: its tasks end with it.
+	Config *config.Agent
+	// Link is not yet running: the node runs it.
+	Link   *link.Client
+	Logger *slog.Logger
+	// TaskAPI answers on every task's secrets/api.sock. It must ask for a token.
+	TaskAPI http.Handler
+}
+
+// Node is the half of an agent that runs tasks.
+type Node struct {
+	config   *config.Agent
+	link     *link.Client
+	log      *slog.Logger
+	identity identity
+	state    *state.Store
+	keeper   *keeper.Client
+	shared   *alloc.Node
+	stop     context.CancelFunc // ends shared.Context
+	handler  http.Handler
+	meter    *fingerprint.Meter
+
+	described sync.Mutex // held while the fingerprint or one of its sources changes
+	self      atomic.Pointer[model.Node]
+	sources   sources
+
+	mu      sync.Mutex
+	runners map[string]*alloc.Runner
+	// collected keeps a late message from starting an allocation a second time.
+	collected map[string]time.Time
+	leaving   bool
+	synced    chan struct{} // closed once the servers have said all that they want
+
+	collecting sync.Mutex
+	untidy     chan struct{}
+}
+
+// New opens the node's folders, finds its keeper and reads its allocations. It starts no task.
+func New(o Options) (*Node, error) {
+	n := &Node{
+		config: o.Config, link: o.Link, log: o.Logger,
+		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, untidy: make(chan struct{}, 1), synced: make(chan struct{}),
+	}
+	n.shared = &alloc.Node{
+		Config: o.Config, Boot: keeper.BootID(), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
+		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, Finished: n.wakeCollector,
+	}
+	n.shared.Context, n.stop = context.WithCancel(context.Background())
+	if o.TaskAPI != nil {
+		n.shared.TaskAPI = &http.Server{
+			Handler: o.TaskAPI, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		}
+	}
+	if err := n.open(); err != nil {
+		n.Close()
+		return nil, err
+	}
+	n.handler = clientapi.New(n, o.Config)
+	return n, nil
+}
+
+// folder returns the configured folder, or that of its name in the data folder.
+func (n *Node) folder(configured, name string) string {
+	path, _ := filepath.Abs(cmp.Or(configured, filepath.Join(n.config.DataDir, name)))
+	return path
+}
+
+func (n *Node) open() (err error) {
+	dir := n.folder(n.config.Client.StateDir, "client")
+	n.shared.Root = n.folder(n.config.Client.AllocDir, "alloc")
+	if n.state, err = state.Open(dir); err != nil {
+		return err
+	}
+	n.shared.State = n.state
+	// Tasks of any user must get through to their own folders.
+	if err := os.MkdirAll(n.shared.Root, 0o711); err != nil {
+		return err
+	}
+	if n.identity, err = loadIdentity(dir); err != nil {
+		return err
+	}
+	if err := n.measure(); err != nil {
+		return err
+	}
+	n.keeper, err = keeper.Open(keeper.Options{Dir: filepath.Join(dir, "keeper"), Logger: n.log, Tether: n.config.Dev, Dropped: n.outputDropped})
+	if err != nil {
+		return err
+	}
+	n.shared.Host, err = host.Open(host.Options{Config: n.config, Dir: dir, Keeper: n.keeper, Link: n.link, Logger: n.log, Changed: n.refresh})
+	if err != nil {
+		return err
+	}
+	runners, err := alloc.Restore(n.shared)
+	n.mu.Lock()
+	for _, r := range runners {
+		n.runners[r.ID()] = r
+	}
+	n.mu.Unlock()
+	n.describe(n.probeDrivers)
+	return err
+}
+
+func inheritedEnv(denied []string) map[string]string {
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		// These two would let a task speak to systemd in the agent's name.
+		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(denied, name) && name != "NOTIFY_SOCKET" && name != "LISTEN_FDS" {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// ID returns the node's lasting ID.
+func (n *Node) ID() string { return n.identity.ID }
+
+// Handler serves the /v1/client routes. It checks no permission.
+func (n *Node) Handler() http.Handler { return n.handler }
+
+// Run adopts the stored allocations, and follows the servers until ctx ends. It then closes the node.
+func (n *Node) Run(ctx context.Context) error {
+	defer n.Close()
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer n.stop()
+	own := n.shared.Context
+
+	orphans := n.orphans()
+	loops.Go(func() { n.removeOrphans(orphans) })
+	for _, r := range n.allRunners() {
+		r.Wake()
+	}
+	loops.Go(func() {
+		n.link.Run(own, link.Attachment{Secret: n.identity.Secret, Apply: n.apply, Handler: n.handler})
+	})
+	loops.Go(func() { n.shared.Host.Run(own, n.isLive) })
+	loops.Go(func() { n.watchMachine(own) })
+	loops.Go(func() { n.collect(own) })
+	loops.Go(func() { n.rejoin(own) })
+	<-ctx.Done()
+	if n.config.Dev {
+		return n.removeAll()
+	}
+	return nil
+}
+
+// removeAll stops and removes a throwaway node's allocations.
+func (n *Node) removeAll() error {
+	n.mu.Lock()
+	n.leaving = true
+	n.mu.Unlock()
+	ctx, cancel := context.WithTimeout(n.shared.Context, n.config.Client.MaxKillTimeout+30*time.Second)
+	defer cancel()
+	runners := n.allRunners()
+	for _, r := range runners {
+		r.Remove()
+	}
+	n.collecting.Lock()
+	defer n.collecting.Unlock()
+	var failures []error
+	for _, r := range runners {
+		select {
+		case <-r.Done():
+			failures = append(failures, n.destroy(ctx, r))
+		case <-ctx.Done():
+			failures = append(failures, fmt.Errorf("allocation %s has not stopped", r.ID()))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Close lets go of all that New opened. Run does so by itself.
+func (n *Node) Close() {
+	n.stop()
+	for _, r := range n.allRunners() {
+		r.Close()
+	}
+	if n.shared.TaskAPI != nil {
+		n.shared.TaskAPI.Close()
+	}
+	if n.shared.Host != nil {
+		n.shared.Host.Close(n.config.Dev)
+	}
+	if n.keeper != nil && n.config.Dev {
+		n.keeper.Shutdown()
+	} else if n.keeper != nil {
+		n.keeper.Close()
+	}
+	if n.state != nil {
+		if err := n.state.Close(); err != nil {
+			n.log.Error("the node's state may not all be on disk", "error", err)
+		}
+	}
+}

@@ -105,7 +105,11 @@ func connectPipes(proc *exec.Cmd, cmd Command) (streams, error) {
 }
 
 func connectTerminal(proc *exec.Cmd, cmd Command) (streams, error) {
-	blocking, slave, err := pty.Open()
+	open := pty.Open
+	if cmd.OpenTerminal != nil {
+		open = cmd.OpenTerminal
+	}
+	blocking, slave, err := open()
 	if err != nil {
 		return streams{}, fmt.Errorf("open a terminal: %w", err)
 	}

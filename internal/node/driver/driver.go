@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"syscall"
 	"time"
 
@@ -84,6 +85,8 @@ type Command struct {
 	Stdin          io.Reader // nil is empty
 	Stdout, Stderr io.Writer
 	Resize         <-chan TerminalSize // may be nil
+	// OpenTerminal is set by a driver whose tasks have terminals of their own.
+	OpenTerminal func() (master, slave *os.File, err error)
 }
 
 // TerminalSize is in characters.

@@ -19,6 +19,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/cgroup"
 	"caravan/internal/node/driver"
+	"caravan/internal/node/isolated"
 	"caravan/internal/node/keeper"
 	"caravan/internal/node/network"
 	"caravan/internal/node/rawexec"
@@ -41,6 +42,7 @@ type Host struct {
 	options  Options
 	cgroups  *cgroup.Tree // nil without the right to make them
 	networks *network.Manager
+	isolated *isolated.Runtime
 	drivers  map[string]driver.Driver
 }
 
@@ -63,9 +65,14 @@ func Open(o Options) (*Host, error) {
 	if h.cgroups, err = cgroup.Open(""); err != nil {
 		o.Logger.Debug("tasks run without cgroups", "reason", err)
 	}
-	h.drivers = map[string]driver.Driver{
-		"raw_exec": rawexec.New(o.Config.Plugins.RawExec, o.Keeper, h.cgroups),
+	h.isolated, err = isolated.Open(isolated.Options{
+		Config: o.Config, Dir: filepath.Join(o.Dir, "containers"), Keeper: o.Keeper, Cgroups: h.cgroups, NoCgroups: err, Logger: o.Logger,
+	})
+	if err != nil {
+		return nil, err
 	}
+	h.drivers = h.isolated.Drivers()
+	h.drivers["raw_exec"] = rawexec.New(o.Config.Plugins.RawExec, o.Keeper, h.cgroups)
 	maps.DeleteFunc(h.drivers, func(name string, _ driver.Driver) bool { return !c.AllowsDriver(name) })
 	return h, nil
 }
@@ -101,8 +108,18 @@ func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
 			}
 		}
 	}
+	folders, _ := os.ReadDir(h.filesDir("", ""))
+	for _, folder := range folders {
+		if !live(folder.Name()) {
+			_ = os.RemoveAll(h.filesDir(folder.Name(), ""))
+		}
+	}
+	h.isolated.Run(ctx, live)
 }
 
 // Close lets go of the host. With throwaway set, every allocation has been
 // released, and nothing at all should stay.
-func (h *Host) Close(throwaway bool) { h.networks.Close() }
+func (h *Host) Close(throwaway bool) {
+	h.isolated.Close()
+	h.networks.Close()
+}

@@ -1,0 +1,75 @@
+//go:build linux
+
+package container
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"caravan/internal/node/cgroup"
+	"caravan/internal/node/container/inside"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/keeper"
+)
+
+// Another runtime wants an empty cgroup, so it and its container each get one below the task's.
+const monitorGroup, payloadGroup = "monitor", "container"
+
+func prepareDelegated(c *Container, order *inside.Order, run *keeper.Spec) error {
+	if c.Overlay == nil || c.Init {
+		return errors.New("init = true works only on the built-in runtime; remove it, or the runtime setting")
+	}
+	if err := c.Group.Create(c.Limits); err != nil {
+		return err
+	}
+	if dir := c.Group.Unified(); dir != "" {
+		run.Cgroup = filepath.Join(dir, monitorGroup)
+		if err := os.MkdirAll(run.Cgroup, 0o755); err != nil {
+			return err
+		}
+	}
+	c.Spec.Linux.CgroupsPath = filepath.Join(c.Group.Path(), payloadGroup)
+	order.Delegate = append(c.delegateCommand("run"), c.delegateName())
+	run.CloneFlags = unix.CLONE_NEWNS
+	return nil
+}
+
+func (c *Container) delegateCommand(verb string) []string {
+	return []string{c.Delegate, "--root", c.StateDir, verb}
+}
+
+// delegateName is short, since some runtimes put it in the name of a socket.
+func (c *Container) delegateName() string {
+	sum := sha256.Sum256([]byte(c.ID))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (c *Container) execDelegated(ctx context.Context, cmd driver.Command) (int, error) {
+	process, err := inMemory(c.Spec.Process)
+	if err != nil {
+		return 0, err
+	}
+	defer process.Close()
+	args := append(c.delegateCommand("exec"), "--process", "/proc/self/fd/3", c.delegateName())
+	proc := exec.Command(args[0], args[1:]...)
+	proc.ExtraFiles = []*os.File{process}
+	return driver.RunAttached(ctx, proc, cmd, nil)
+}
+
+// RemoveDelegated removes the cgroups that another runtime made in hierarchies
+// that Caravan does not use. The group's processes must be gone.
+func RemoveDelegated(group cgroup.Group) {
+	hierarchies, _ := filepath.Glob("/sys/fs/cgroup/*")
+	for _, root := range slices.Backward(hierarchies) {
+		_ = unix.Rmdir(filepath.Join(root, group.Path(), payloadGroup))
+		_ = unix.Rmdir(filepath.Join(root, group.Path()))
+	}
+}

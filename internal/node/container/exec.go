@@ -1,0 +1,85 @@
+//go:build linux
+
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"caravan/internal/node/cgroup"
+	"caravan/internal/node/container/inside"
+	"caravan/internal/node/driver"
+)
+
+// Exec runs a command in the running container whose first process is pid, with
+// the user, environment and limits of c's spec, which it changes.
+func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Command) (int, error) {
+	if len(cmd.Args) == 0 {
+		return 0, errors.New("no command was given")
+	}
+	c.Spec.Process.Args, c.Spec.Process.Terminal = cmd.Args, cmd.TTY
+	if c.Delegate != "" {
+		return c.execDelegated(ctx, cmd)
+	}
+	h, err := r.handOver(&inside.Order{Spec: c.Spec, Join: pid})
+	if err != nil {
+		return 0, err
+	}
+	defer h.close()
+	proc := &exec.Cmd{Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/", ExtraFiles: h.files(), SysProcAttr: &syscall.SysProcAttr{}}
+	if dir := c.Group.Unified(); dir != "" {
+		group, err := os.Open(dir)
+		if err != nil {
+			return 0, fmt.Errorf("the task is no longer running: %w", err)
+		}
+		defer group.Close()
+		proc.SysProcAttr.UseCgroupFD, proc.SysProcAttr.CgroupFD = true, int(group.Fd())
+	}
+	cmd.OpenTerminal = func() (*os.File, *os.File, error) { return openTerminal(pid) }
+	return driver.RunAttached(ctx, proc, cmd, func() error {
+		proc.SysProcAttr.Setctty = false // the command takes the terminal, and not the init
+		if err := cgroup.StartIn(c.Group.Legacy(), proc.Start); err != nil {
+			return err
+		}
+		err := h.await(ctx)
+		if err != nil {
+			_ = syscall.Kill(-proc.Process.Pid, syscall.SIGKILL)
+			_ = proc.Wait()
+		}
+		return err
+	})
+}
+
+// openTerminal opens a terminal of the container's own, so that it has a name there.
+func openTerminal(pid int) (master, slave *os.File, err error) {
+	place, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/root/dev/pts/ptmx", unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unix.Close(place)
+	// The task controls that path, so look before opening it.
+	var system unix.Statfs_t
+	if err := unix.Fstatfs(place, &system); err != nil || system.Type != unix.DEVPTS_SUPER_MAGIC {
+		return nil, nil, errors.New("the task's /dev/pts is not a devpts file system")
+	}
+	if master, err = os.OpenFile("/proc/self/fd/"+strconv.Itoa(place), os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
+		return nil, nil, err
+	}
+	if err := unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0); err != nil {
+		master.Close()
+		return nil, nil, err
+	}
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, master.Fd(), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
+	if errno != 0 {
+		master.Close()
+		return nil, nil, errno
+	}
+	return master, os.NewFile(peer, "terminal"), nil
+}

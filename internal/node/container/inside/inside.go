@@ -1,0 +1,229 @@
+//go:build linux
+
+// Package inside is the part of a container's start that runs in the new process.
+//
+// A binary that imports it becomes the container's init when started under the
+// name "caravan-init": it mounts the root, drops its privileges and becomes the
+// task. It imports little, so that it runs before the rest of the binary initialises.
+package inside
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+// Role is the name under which the binary is a container's init.
+const Role = "caravan-init"
+
+// The descriptors that the init is started with.
+const (
+	binaryFD = 3
+	orderFD  = 4 // a file that holds the Order
+	reportFD = 5 // takes the reason of a failure, and is closed once the task runs
+)
+
+// Order is all that the init is told.
+type Order struct {
+	Spec *specs.Spec
+	// Overlay, if set, is mounted on the spec's root first.
+	Overlay *Overlay `json:",omitempty"`
+	// Filter is the spec's seccomp profile, compiled.
+	Filter []byte `json:",omitempty"`
+	// LegacyCgroups are the container's version 1 cgroups, by the name of their hierarchy.
+	LegacyCgroups map[string]string `json:",omitempty"`
+	// Reap keeps the init as process 1, to pass on signals and reap orphans.
+	Reap    bool `json:",omitempty"`
+	NoPivot bool `json:",omitempty"`
+	// Join is the PID of a running container, in which to run the spec's process.
+	Join int `json:",omitempty"`
+	// Delegate is the command line of another runtime, which finds the bundle in its working folder.
+	Delegate []string `json:",omitempty"`
+}
+
+// Overlay is a root made of an image's layers.
+type Overlay struct {
+	Layers []string // the lowest first
+	// Upper and Work are empty for a read-only root.
+	Upper, Work string
+}
+
+func init() {
+	if len(os.Args) != 1 || os.Args[0] != Role {
+		return
+	}
+	// Namespaces and privileges belong to a thread, and this one becomes the task.
+	runtime.LockOSThread()
+	_, _ = unix.Write(reportFD, []byte(run().Error()))
+	os.Exit(125)
+}
+
+// run returns only if it fails.
+func run() error {
+	// Keeps the container's processes out of this one's memory and descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	_ = unix.Close(binaryFD)
+	file := os.NewFile(orderFD, "order")
+	var o Order
+	err := json.NewDecoder(io.NewSectionReader(file, 0, math.MaxInt64)).Decode(&o)
+	file.Close()
+	if err != nil {
+		return fmt.Errorf("read the container's description: %w", err)
+	}
+	if err := closeOnExec(); err != nil {
+		return err
+	}
+	switch {
+	case o.Join != 0:
+		return o.join()
+	case o.Delegate != nil:
+		return o.delegate()
+	}
+	return o.create()
+}
+
+func closeOnExec() error {
+	if unix.CloseRange(binaryFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+		return nil
+	}
+	entries, err := os.ReadDir("/proc/self/fd") // before Linux 5.11
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd >= binaryFD {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+func (o *Order) create() error {
+	if err := o.enterNamespaces(); err != nil {
+		return err
+	}
+	if err := o.tune(); err != nil {
+		return err
+	}
+	if err := o.buildRoot(); err != nil {
+		return err
+	}
+	path, err := o.becomeUser()
+	if err != nil {
+		return err
+	}
+	p := o.Spec.Process
+	if o.Reap {
+		return supervise(path, p, &syscall.SysProcAttr{Setpgid: true, Foreground: p.Terminal})
+	}
+	return explainExec(path, syscall.Exec(path, p.Args, p.Env))
+}
+
+// enterNamespaces sees to those that could not be given at the fork.
+func (o *Order) enterNamespaces() error {
+	for _, ns := range o.Spec.Linux.Namespaces {
+		var err error
+		switch {
+		case ns.Type == specs.CgroupNamespace:
+			err = unix.Unshare(unix.CLONE_NEWCGROUP)
+		case ns.Type == specs.IPCNamespace && ns.Path != "":
+			err = setns(ns.Path)
+		case ns.Type == specs.UTSNamespace && o.Spec.Hostname != "":
+			err = unix.Sethostname([]byte(o.Spec.Hostname))
+		}
+		if err != nil {
+			return fmt.Errorf("set up the %s namespace: %w", ns.Type, err)
+		}
+	}
+	for key, value := range o.Spec.Linux.Sysctl {
+		if err := writeProc("/proc/sys/"+strings.ReplaceAll(key, ".", "/"), value); err != nil {
+			return fmt.Errorf("set sysctl %s to %q: %w", key, value, err)
+		}
+	}
+	return nil
+}
+
+func setns(path string) error {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	return unix.Setns(fd, 0)
+}
+
+func writeProc(path, value string) error {
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = unix.Write(fd, []byte(value))
+	return err
+}
+
+// join runs a command in a running container. This process stays outside its
+// PID namespace, and forks only once it has no more rights than the task.
+func (o *Order) join() error {
+	if err := o.tune(); err != nil {
+		return err
+	}
+	base := "/proc/" + strconv.Itoa(o.Join)
+	var fds []int
+	for _, name := range []string{"root", "ns/cgroup", "ns/ipc", "ns/uts", "ns/net", "ns/pid", "ns/mnt"} {
+		fd, err := unix.Open(base+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return fmt.Errorf("the task is no longer running: %w", err)
+		}
+		fds = append(fds, fd)
+	}
+	err := unix.Unshare(unix.CLONE_FS)
+	for _, fd := range fds[1:] {
+		err = errors.Join(err, unix.Setns(fd, 0), unix.Close(fd))
+	}
+	if err != nil {
+		return fmt.Errorf("enter the task's namespaces: %w", err)
+	}
+	if err := errors.Join(unix.Fchdir(fds[0]), unix.Chroot("."), unix.Close(fds[0])); err != nil {
+		return fmt.Errorf("enter the task's root: %w", err)
+	}
+	path, err := o.becomeUser()
+	if err != nil {
+		return err
+	}
+	p := o.Spec.Process
+	return supervise(path, p, &syscall.SysProcAttr{Setsid: p.Terminal, Setctty: p.Terminal})
+}
+
+// delegate hands the bundle to another runtime. The bundle holds the task's
+// environment, so it lives in memory, in a mount namespace that ends with the task.
+func (o *Order) delegate() error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		return fmt.Errorf("detach the mounts from the host's: %w", err)
+	}
+	bundle := o.Spec.Root.Path
+	o.Spec.Root.Path = bundle + "/rootfs"
+	config, err := json.Marshal(o.Spec)
+	if err != nil {
+		return err
+	}
+	if err := unix.Mount("tmpfs", bundle, "tmpfs", 0, "mode=700"); err != nil {
+		return fmt.Errorf("mount the bundle: %w", err)
+	}
+	if err := errors.Join(os.WriteFile(bundle+"/config.json", config, 0o600), os.Mkdir(o.Spec.Root.Path, 0o755)); err != nil {
+		return err
+	}
+	if err := errors.Join(o.Overlay.Mount(o.Spec.Root.Path), unix.Chdir(bundle)); err != nil {
+		return err
+	}
+	return explainExec(o.Delegate[0], syscall.Exec(o.Delegate[0], o.Delegate, []string{"PATH=" + DefaultPath}))
+}

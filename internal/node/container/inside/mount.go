@@ -1,0 +1,172 @@
+//go:build linux
+
+package inside
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+)
+
+type mountOptions struct {
+	flags, propagation uintptr
+	data               []string
+}
+
+func parseOptions(options []string) (o mountOptions) {
+	for _, option := range options {
+		switch option {
+		case "ro":
+			o.flags |= unix.MS_RDONLY
+		case "nosuid":
+			o.flags |= unix.MS_NOSUID
+		case "nodev":
+			o.flags |= unix.MS_NODEV
+		case "noexec":
+			o.flags |= unix.MS_NOEXEC
+		case "noatime":
+			o.flags |= unix.MS_NOATIME
+		case "strictatime":
+			o.flags |= unix.MS_STRICTATIME
+		case "rbind":
+			o.flags |= unix.MS_REC
+		case "private", "rprivate":
+			o.propagation = unix.MS_PRIVATE | unix.MS_REC
+		case "rw", "bind", "relatime", "slave", "rslave", "shared", "rshared":
+			// A mount is a slave of the host's already, unless cloneShared took it.
+		default:
+			o.data = append(o.data, option)
+		}
+	}
+	return o
+}
+
+// openSource opens the source of a bind mount. The agent has resolved its links,
+// so one that turns up now was put there by a task, and is refused.
+func openSource(path string) (int, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	if reached, _ := os.Readlink(fdPath(fd)); reached != path {
+		_ = unix.Close(fd)
+		return 0, errors.New("the source changed while the task was starting")
+	}
+	return fd, nil
+}
+
+// cloneShared copies the mounts that pass changes back to the host, before the
+// rest are cut off from it. It returns their descriptors, by position.
+func cloneShared(mounts []specs.Mount) (map[int]int, error) {
+	clones := map[int]int{}
+	for i, m := range mounts {
+		if !slices.Contains(m.Options, "rshared") && !slices.Contains(m.Options, "shared") {
+			continue
+		}
+		source, err := openSource(m.Source)
+		if err == nil {
+			clones[i], err = unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
+			_ = unix.Close(source)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("share %s with the host: %w", m.Source, err)
+		}
+	}
+	return clones, nil
+}
+
+// mount makes one mount. clone is its descriptor from cloneShared, or 0.
+func (r root) mount(m specs.Mount, clone int) error {
+	inner, err := r.resolve(m.Destination)
+	switch {
+	case err != nil:
+		return err
+	case inner == "/":
+		return errors.New("the target is the container's root")
+	case (m.Type == "proc" || m.Type == "sysfs" || m.Destination == "/dev") && inner != m.Destination:
+		return errors.New("the image has a link there, where a folder is needed")
+	case m.Type != "proc" && strings.HasPrefix(inner+"/", "/proc/") && !slices.Contains(replaceableInProc(), inner):
+		return errors.New("the target is inside /proc")
+	}
+	o := parseOptions(m.Options)
+	if m.Type != "bind" {
+		return r.at(inner, true, func(target int) error {
+			return unix.Mount(m.Source, fdPath(target), m.Type, o.flags, strings.Join(o.data, ","))
+		})
+	}
+	source := clone
+	if clone == 0 {
+		if source, err = openSource(m.Source); err != nil {
+			return err
+		}
+	}
+	defer unix.Close(source)
+	folder := fileType(source) == unix.S_IFDIR
+	err = r.at(inner, folder, func(target int) error {
+		if clone != 0 {
+			return unix.MoveMount(clone, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+		}
+		return unix.Mount(fdPath(source), fdPath(target), "", unix.MS_BIND|o.flags&unix.MS_REC, "")
+	})
+	if err != nil {
+		return err
+	}
+	return r.at(inner, folder, func(mounted int) error { return adjustBind(mounted, o) })
+}
+
+// replaceableInProc lists the files that tools such as lxcfs stand in for.
+func replaceableInProc() []string {
+	return []string{"/proc/cpuinfo", "/proc/diskstats", "/proc/meminfo", "/proc/stat", "/proc/swaps", "/proc/uptime", "/proc/loadavg"}
+}
+
+func adjustBind(mounted int, o mountOptions) error {
+	if o.propagation != 0 {
+		if err := unix.Mount("", fdPath(mounted), "", o.propagation, ""); err != nil {
+			return err
+		}
+	}
+	// These four have the same values as mount attributes.
+	limits := o.flags & (unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+	if limits == 0 || unix.MountSetattr(mounted, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: uint64(limits)}) == nil {
+		return nil
+	}
+	return remount(fdPath(mounted), limits) // before Linux 5.12, which leaves mounts below as they are
+}
+
+// remount adds limits to a mount, and keeps those that it has.
+func remount(path string, flags uintptr) error {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(path, &stat); err != nil {
+		return err
+	}
+	flags |= uintptr(stat.Flags) & (unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+	return unix.Mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND|flags, "")
+}
+
+// mountCgroups shows the container its own cgroups, from which runtimes such as Java's size themselves.
+func (r root) mountCgroups(m specs.Mount, legacy map[string]string) error {
+	if len(legacy) == 0 {
+		m.Type = "cgroup2"
+		return r.mount(m, 0)
+	}
+	err := r.mount(specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: m.Destination, Options: []string{"nosuid", "nodev", "noexec", "mode=755"}}, 0)
+	if err != nil {
+		return err
+	}
+	return r.at(m.Destination, true, func(dir int) error {
+		for name, source := range legacy {
+			if err := r.mount(specs.Mount{Type: "bind", Source: source, Destination: m.Destination + "/" + name, Options: m.Options}, 0); err != nil {
+				return err
+			}
+			for controller := range strings.SplitSeq(name, ",") {
+				_ = unix.Symlinkat(name, dir, controller) // it exists when the hierarchy has one controller
+			}
+		}
+		return remount(fdPath(dir), parseOptions(m.Options).flags)
+	})
+}

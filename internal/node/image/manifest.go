@@ -1,0 +1,151 @@
+//go:build linux
+
+package image
+
+import (
+	"cmp"
+	"context"
+	_ "crypto/sha256" // the digest package looks these up
+	_ "crypto/sha512"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	v1 "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+const (
+	manifestTypes = v1.MediaTypeImageIndex + ", " + v1.MediaTypeImageManifest +
+		", application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json"
+	maxDocument = 8 << 20
+	maxLayers   = 490 // an overlay takes 500
+)
+
+// manifest is an image's manifest or an index of them, in OCI's or Docker's form.
+type manifest struct {
+	SchemaVersion int
+	Manifests     []v1.Descriptor
+	Config        v1.Descriptor
+	Layers        []v1.Descriptor
+}
+
+// document fetches a manifest or a configuration, and verifies it if its digest is known.
+func (s *session) document(ctx context.Context, kind, name string, tell func(string)) (data []byte, err error) {
+	want := digest.Digest(name)
+	verify := kind == "blobs" || strings.Contains(name, ":")
+	if verify && want.Validate() != nil {
+		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(name))}
+	}
+	err = retry(ctx, tell, func() error {
+		response, err := s.get(ctx, "/"+kind+"/"+name, manifestTypes)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if data, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1)); err != nil {
+			return err
+		}
+		if len(data) > maxDocument {
+			return fatal{fmt.Errorf("%s is larger than %d bytes", name, maxDocument)}
+		}
+		if verify && want.Algorithm().FromBytes(data) != want {
+			return fatal{fmt.Errorf("what %s sent does not match the digest %s", s.host, want)}
+		}
+		return nil
+	})
+	return data, err
+}
+
+// manifest returns the manifest of the image for this machine.
+func (s *session) manifest(ctx context.Context, ref Reference, tell func(string)) (*manifest, error) {
+	name := cmp.Or(ref.Digest, ref.Tag)
+	for range 4 {
+		data, err := s.document(ctx, "manifests", name, tell)
+		if err != nil {
+			return nil, err
+		}
+		var m manifest
+		switch err := json.Unmarshal(data, &m); {
+		case err != nil:
+			return nil, fatal{fmt.Errorf("%s did not answer with a manifest; is it a registry? (%w)", s.host, err)}
+		case m.SchemaVersion == 1:
+			return nil, fatal{errors.New("the image has Docker's retired schema 1; push it again with a current tool")}
+		case len(m.Manifests) == 0:
+			return &m, nil
+		}
+		if name, err = choosePlatform(m.Manifests); err != nil {
+			return nil, err
+		}
+	}
+	return nil, fatal{errors.New("the image's indexes are nested too deeply")}
+}
+
+// fit says how well a platform suits this machine: 0 is not at all.
+func fit(p v1.Platform) int {
+	switch {
+	case p.OS != "linux" && p.OS != "":
+		return 0
+	case p.Architecture == runtime.GOARCH && (p.Variant == "" || p.Variant == "v1" || p.Variant == "v8"):
+		return 4
+	case p.Architecture == runtime.GOARCH:
+		return 3
+	case p.Architecture == "":
+		return 2
+	case p.Architecture == map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH]:
+		return 1
+	}
+	return 0
+}
+
+func choosePlatform(entries []v1.Descriptor) (string, error) {
+	var offered []string
+	best, bestFit := "", 0
+	for _, entry := range entries {
+		platform := cmp.Or(entry.Platform, &v1.Platform{})
+		if f := fit(*platform); f > bestFit && entry.Digest.Validate() == nil {
+			best, bestFit = entry.Digest.String(), f
+		}
+		if platform.OS != "unknown" {
+			offered = append(offered, platform.OS+"/"+platform.Architecture)
+		}
+	}
+	if best == "" {
+		return "", errPlatform(strings.Join(offered, ", "))
+	}
+	return best, nil
+}
+
+func errPlatform(offered string) error {
+	return fatal{fmt.Errorf("the image is built for %s, and this node is linux/%s; build it for that too, or add a constraint on ${attr.cpu.arch}",
+		brief(offered), runtime.GOARCH)}
+}
+
+func parseConfig(data []byte) (*Image, error) {
+	var config struct {
+		v1.Platform
+		Config v1.ImageConfig
+		RootFS v1.RootFS
+	}
+	if err := json.Unmarshal(data, &config); err != nil || config.RootFS.Type != "layers" {
+		return nil, fatal{errors.New("it is not a container image: its configuration lists no layers")}
+	}
+	if fit(config.Platform) == 0 {
+		return nil, errPlatform(config.OS + "/" + config.Architecture)
+	}
+	if len(config.RootFS.DiffIDs) > maxLayers {
+		return nil, fatal{fmt.Errorf("the image has more than %d layers", maxLayers)}
+	}
+	config.Config.Labels = nil
+	img := &Image{ID: digest.FromBytes(data).String(), Config: config.Config}
+	for _, id := range config.RootFS.DiffIDs {
+		if id.Validate() != nil || id.Algorithm() != digest.SHA256 {
+			return nil, fatal{fmt.Errorf("the image names a layer %q, which is not a SHA-256 digest", brief(id.String()))}
+		}
+		img.Layers = append(img.Layers, id.Encoded())
+	}
+	return img, nil
+}

@@ -1,0 +1,198 @@
+//go:build linux
+
+package image
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	v1 "github.com/opencontainers/image-spec/specs-go/v1"
+	"golang.org/x/sync/errgroup"
+)
+
+// Request asks for an image.
+type Request struct {
+	// Holder keeps the image until Release, even if the request fails.
+	Holder    string
+	Ref       Reference
+	Namespace string
+	Force     bool // ask the registry, and fail if it is away
+	Logins    Logins
+	Tell      func(message string) // is told of progress
+}
+
+// Get returns an image, from the cache if it may: a tag other than "latest" is
+// taken not to move, and a private image serves only the namespaces whose logins the registry took.
+func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
+	asked, name := time.Now(), r.Ref.String()
+	if loaded := s.cached(loadedName(r.Namespace, name), r); loaded != nil && !r.Force {
+		return loaded.Image, nil
+	}
+	current := func(e *entry) bool { return e != nil && (!r.Force && r.Ref.Tag != "latest" || e.checked.After(asked)) }
+	if e := s.cached(name, r); current(e) {
+		return e.Image, nil
+	}
+	unlock, err := s.lock(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("pull %s: %w", name, context.Cause(ctx))
+	}
+	defer unlock()
+	old := s.cached(name, r)
+	if current(old) {
+		return old.Image, nil
+	}
+	if old == nil {
+		r.Tell("Downloading image")
+	}
+	img, private, err := s.pull(ctx, r)
+	switch {
+	case err == nil:
+		return img, s.remember(name, img, private, r.Namespace)
+	case old != nil && !r.Force && !IsRefusal(err) && !errors.Is(ctx.Err(), context.Canceled):
+		r.Tell(fmt.Sprintf("Using the cached image, since the registry cannot say whether there is a newer one: %v", err))
+		s.touch(name)
+		return old.Image, nil
+	case ctx.Err() != nil:
+		err = fmt.Errorf("%w (%w)", context.Cause(ctx), err)
+	}
+	return nil, fmt.Errorf("pull %s: %w", name, err)
+}
+
+// pull tries the registry's mirrors, and then the registry.
+func (s *Store) pull(ctx context.Context, r Request) (img *Image, private bool, err error) {
+	var mirrors []string
+	for host, addresses := range s.options.Mirrors {
+		if CanonicalHost(host) == r.Ref.Host {
+			mirrors = append(mirrors, addresses...)
+		}
+	}
+	for _, address := range mirrors {
+		if img, private, err = s.pullFrom(ctx, address, r); err == nil || ctx.Err() != nil {
+			return img, private, err
+		}
+		r.Tell(fmt.Sprintf("The mirror %s failed: %v", CanonicalHost(address), err))
+	}
+	if r.Ref.Host == dockerHub {
+		return s.pullFrom(ctx, "registry-1.docker.io", r)
+	}
+	return s.pullFrom(ctx, r.Ref.Host, r)
+}
+
+func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *Image, private bool, err error) {
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil {
+		return nil, false, errors.New("its address is not a host or a URL")
+	}
+	prefix := strings.TrimPrefix(strings.Trim(base.Path, "/")+"/", "v2/")
+	var from *session
+	var m *manifest
+	err = r.Logins.Attempt(ctx, CanonicalHost(base.Host), func(login func() Login) (err error) {
+		from = &session{transport: s.transport, scheme: base.Scheme, host: base.Host, prefix: strings.TrimPrefix(prefix, "/"), repository: r.Ref.Repository, login: login}
+		m, err = from.manifest(ctx, r.Ref, r.Tell)
+		return err
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	config, err := from.document(ctx, "blobs", m.Config.Digest.String(), r.Tell)
+	if err != nil {
+		return nil, false, err
+	}
+	if img, err = parseConfig(config); err != nil {
+		return nil, false, err
+	}
+	if len(img.Layers) != len(m.Layers) {
+		return nil, false, fatal{errors.New("the image's manifest and configuration list different layers")}
+	}
+	s.Hold(r.Holder, img)
+	err = s.fetchLayers(ctx, from, img, m.Layers, r.Tell)
+	return img, from.loggedIn, err
+}
+
+const progressEvery = 10 * time.Second
+
+func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blobs []v1.Descriptor, tell func(string)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	received := make([]atomic.Int64, len(blobs))
+	var total int64
+	for i, id := range img.Layers {
+		if s.hasLayer(id) || slices.Index(img.Layers, id) < i {
+			continue
+		}
+		total += blobs[i].Size
+		group.Go(func() error {
+			return s.ensureLayer(ctx, id, func() error {
+				return retry(ctx, tell, func() error { return s.download(ctx, from, blobs[i], id, &received[i]) })
+			})
+		})
+	}
+	done := make(chan error, 1)
+	go func() { done <- group.Wait() }()
+	// Ever more rarely, since a task keeps only its last few events.
+	for wait := progressEvery; ; wait *= 2 {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(wait):
+			var sum int64
+			for i := range received {
+				sum += received[i].Load()
+			}
+			tell(fmt.Sprintf("Image pull progress: %.1f of %.1f MB", float64(sum)/1e6, float64(total)/1e6))
+		}
+	}
+}
+
+func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor, id string, received *atomic.Int64) error {
+	if blob.Digest.Validate() != nil {
+		return fatal{fmt.Errorf("%q is not a valid digest", brief(blob.Digest.String()))}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := cmp.Or(s.options.ActivityTimeout, 2*time.Minute)
+	stalled := time.AfterFunc(patience, func() { cancel(fmt.Errorf("%s sent nothing for %s", from.host, patience)) })
+	defer stalled.Stop()
+	response, err := from.get(ctx, "/blobs/"+blob.Digest.String(), "*/*")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	received.Store(0)
+	verifier := blob.Digest.Verifier()
+	body := io.TeeReader(io.LimitReader(response.Body, blob.Size), writerFunc(func(data []byte) {
+		stalled.Reset(patience)
+		received.Add(int64(len(data)))
+		_, _ = verifier.Write(data)
+	}))
+	err = s.unpack(id, body, func() error {
+		if _, err := io.Copy(io.Discard, body); err != nil {
+			return err
+		}
+		if !verifier.Verified() {
+			return fmt.Errorf("what %s sent does not match the digest", from.host)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("layer %.19s: %w", blob.Digest, cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
+}
+
+type writerFunc func([]byte)
+
+func (w writerFunc) Write(data []byte) (int, error) {
+	w(data)
+	return len(data), nil
+}

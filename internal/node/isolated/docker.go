@@ -1,0 +1,318 @@
+//go:build linux
+
+package isolated
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"caravan/internal/config"
+	"caravan/internal/node/container"
+	"caravan/internal/node/container/inside"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/image"
+	"caravan/internal/node/launch"
+)
+
+// imageDriver runs docker and podman tasks on the built-in runtime.
+type imageDriver struct {
+	builtIn
+	name   string
+	plugin *config.Docker
+}
+
+// The releases whose behaviour the built-in runtime follows, for constraints on a driver's version.
+const dockerVersion, podmanVersion = "28.0.0", "5.0.0"
+
+func (d *imageDriver) Fingerprint(context.Context) driver.Fingerprint {
+	if d.name == "podman" {
+		return d.fingerprint(map[string]string{"driver.podman.version": podmanVersion, "driver.podman.rootless": "false"})
+	}
+	runtimes := slices.DeleteFunc(slices.Clone(d.plugin.AllowRuntimes), func(name string) bool {
+		_, err := findRuntime(name)
+		return err != nil
+	})
+	return d.fingerprint(dockerAttributes(d.plugin, config.EngineBuiltin, dockerVersion, runtimes))
+}
+
+func dockerAttributes(plugin *config.Docker, engine, version string, runtimes []string) map[string]string {
+	attributes := map[string]string{
+		"driver.docker.engine": engine, "driver.docker.version": version, "driver.docker.os_type": "linux",
+		"driver.docker.runtimes": strings.Join(runtimes, ","),
+	}
+	if plugin.AllowPrivileged {
+		attributes["driver.docker.privileged.enabled"] = "true"
+	}
+	if plugin.Volumes.Enabled {
+		attributes["driver.docker.volumes.enabled"] = "true"
+	}
+	return attributes
+}
+
+func findRuntime(name string) (string, error) {
+	program := name
+	if name == "nvidia" {
+		program = "nvidia-container-runtime"
+	}
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("the runtime %s is not on the agent's PATH; install it, or remove the task's runtime setting", program)
+	}
+	return path, nil
+}
+
+func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver.Events) (driver.Handle, error) {
+	if err := d.unusable(); err != nil {
+		return nil, driver.Permanent(err)
+	}
+	t, err := newImageTask(l, d.plugin)
+	if err != nil {
+		return nil, err
+	}
+	c, rec := d.begin(l), newRecord(l)
+	if err := t.configure(c, rec); err != nil {
+		return nil, driver.Permanent(err)
+	}
+	if keys := t.withoutEffect(); len(keys) > 0 {
+		events(fmt.Sprintf("No effect on the built-in runtime: %s; %s", strings.Join(keys, ", "), chooseEngine), nil)
+	}
+	if rec.Image, err = d.fetch(ctx, t, events); err != nil {
+		return nil, err
+	}
+	if err := d.joinSiblings(ctx, t, c.Spec, rec, events); err != nil {
+		return nil, err
+	}
+	if err := checkSysctls(t.Sysctl, rec.Network.NamespacePath != "", t.IPCMode != "host" && t.sibling(t.IPCMode) == ""); err != nil {
+		return nil, driver.Permanent(err)
+	}
+	if err := d.applyImage(t, c.Spec, rec); err != nil {
+		return nil, driver.Permanent(err)
+	}
+	if err := d.makeRoot(t, c, rec); err != nil {
+		return nil, err
+	}
+	return d.start(ctx, l, c, rec)
+}
+
+func (d *imageDriver) fetch(ctx context.Context, t *imageTask, events driver.Events) (*image.Image, error) {
+	request := image.Request{
+		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Namespace, Force: t.ForcePull, Logins: t.logins(),
+		Tell: func(message string) { events(message, map[string]string{"image": t.Image}) },
+	}
+	if t.Load == "" {
+		ctx, cancel := t.pullContext(ctx)
+		defer cancel()
+		return d.images.Get(ctx, request)
+	}
+	file, err := t.openArchive()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	img, err := d.images.Load(ctx, file, request)
+	if err != nil {
+		return nil, fmt.Errorf("load %s: %w", t.Load, err)
+	}
+	return img, nil
+}
+
+// withoutEffect lists the task's settings that only a Docker engine obeys.
+func (t *imageTask) withoutEffect() []string {
+	set := map[string]bool{
+		"labels": len(t.Labels) > 0, "network_aliases": len(t.NetworkAliases) > 0, "ipv4_address": t.IPv4Address != "",
+		"ipv6_address": t.IPv6Address != "", "mac_address": t.MacAddress != "", "storage_opt": len(t.StorageOpt) > 0,
+		"userns_mode":        t.UsernsMode != "" && t.UsernsMode != "host",
+		"security_opt label": slices.ContainsFunc(t.security.labels, func(label string) bool { return label != "disable" }),
+		"logging type " + t.Logging.Type + " (output goes to the task's log files)": !forwards(t.Logging.Type) && !storesOnly(t.Logging.Type),
+	}
+	maps.DeleteFunc(set, func(_ string, given bool) bool { return !given })
+	return slices.Sorted(maps.Keys(set))
+}
+
+// configure applies what depends on the task's config alone.
+func (t *imageTask) configure(c *container.Container, rec *record) (err error) {
+	spec, p := c.Spec, c.Spec.Process
+	c.Limits, c.Init, c.OpenStdin = t.limits, t.Init, t.Interactive
+	p.Terminal, p.NoNewPrivileges, p.OOMScoreAdj = t.TTY, t.security.noNewPrivileges, &t.OOMScoreAdj
+	p.Capabilities = &specs.LinuxCapabilities{Bounding: t.capabilities, Effective: t.capabilities, Permitted: t.capabilities}
+	if t.security.apparmor != unconfined {
+		p.ApparmorProfile = t.security.apparmor
+	}
+	for _, limit := range t.ulimits {
+		p.Rlimits = append(slices.DeleteFunc(p.Rlimits, func(old specs.POSIXRlimit) bool { return old.Type == limit.Type }), limit)
+	}
+	spec.Root.Readonly, spec.Linux.Sysctl, rec.Seccomp = t.ReadonlyRootfs, t.Sysctl, t.security.seccomp
+	if t.security.unmask {
+		spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths = nil, nil
+	}
+	if t.ShmSize > 0 {
+		shm := tmpfsSpec(mount{Target: "/dev/shm"})
+		shm.Options = append(shm.Options, "size="+strconv.FormatInt(t.ShmSize, 10))
+		container.AddMounts(spec, shm)
+	}
+	if err := t.configureNamespaces(spec); err != nil {
+		return err
+	}
+	for _, device := range t.Devices {
+		access := cmp.Or(device.CgroupPermissions, "rwm")
+		if strings.Trim(access, "rwm") != "" {
+			return fmt.Errorf("cgroup_permissions %q must be made of the letters r, w and m", access)
+		}
+		if err := container.AddDevice(spec, device.HostPath, cmp.Or(device.ContainerPath, device.HostPath), access); err != nil {
+			return fmt.Errorf("the device %s: %w", device.HostPath, err)
+		}
+	}
+	if t.Privileged {
+		rec.Seccomp = cmp.Or(rec.Seccomp, unconfined)
+		if err := container.MakePrivileged(spec); err != nil {
+			return err
+		}
+	}
+	if forwards(t.Logging.Type) {
+		if rec.Forward, err = t.forwarding(); err != nil {
+			return err
+		}
+	}
+	if t.Runtime != "" {
+		c.Delegate, err = findRuntime(t.Runtime)
+	}
+	return err
+}
+
+func (t *imageTask) configureNamespaces(spec *specs.Spec) error {
+	for _, ns := range []struct {
+		key, mode string
+		kind      specs.LinuxNamespaceType
+	}{
+		{"pid_mode", t.PIDMode, specs.PIDNamespace}, {"ipc_mode", t.IPCMode, specs.IPCNamespace},
+		{"uts_mode", t.UTSMode, specs.UTSNamespace}, {"cgroupns", t.Cgroupns, specs.CgroupNamespace},
+	} {
+		switch {
+		case ns.mode == "host":
+			container.SetNamespace(spec, ns.kind, "")
+		case ns.mode == "" || ns.mode == "private":
+		case ns.kind == specs.IPCNamespace && (ns.mode == "shareable" || ns.mode == "none" || t.sibling(ns.mode) != ""):
+		default:
+			return fmt.Errorf(`%s = %q: the built-in runtime takes "host" or "private"; %s`, ns.key, ns.mode, chooseEngine)
+		}
+	}
+	if t.IPCMode == "host" {
+		if shm, err := filepath.EvalSymlinks("/dev/shm"); err == nil {
+			container.AddMounts(spec, bindSpec(bind(shm, "/dev/shm", false)))
+		}
+	}
+	if mode := t.NetworkMode; !NetworkIsOurs(mode) && t.sibling(mode) == "" {
+		return fmt.Errorf("network_mode = %q names a network of the Docker engine; use the group's bridge mode, or, %s", mode, chooseEngine)
+	}
+	return nil
+}
+
+// NetworkIsOurs reports whether the allocation provides the network of a container with that network_mode.
+func NetworkIsOurs(mode string) bool {
+	return slices.Contains([]string{"", "default", "bridge", "host", "none"}, mode)
+}
+
+// joinSiblings waits for the containers whose namespaces the task shares.
+func (d *imageDriver) joinSiblings(ctx context.Context, t *imageTask, spec *specs.Spec, rec *record, events driver.Events) error {
+	if name := t.sibling(t.NetworkMode); name != "" {
+		sibling, _, err := d.awaitContainer(ctx, t.launch, name, events)
+		if err != nil {
+			return err
+		}
+		rec.Network = sibling.Network
+	}
+	if name := t.sibling(t.IPCMode); name != "" {
+		sibling, pid, err := d.awaitContainer(ctx, t.launch, name, events)
+		if err != nil {
+			return err
+		}
+		if sibling.AllocID != rec.AllocID || sibling.Image == nil || sibling.Delegate != "" {
+			return driver.Permanent(fmt.Errorf("ipc_mode can name only a container of the same allocation on the built-in runtime, which %s is not", name))
+		}
+		container.SetNamespace(spec, specs.IPCNamespace, fmt.Sprintf("/proc/%d/ns/ipc", pid))
+	}
+	return nil
+}
+
+// applyImage sets the process from the image, where the task leaves it open.
+func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (err error) {
+	p, defaults := spec.Process, rec.Image.Config
+	entrypoint, command := defaults.Entrypoint, defaults.Cmd
+	if len(t.Entrypoint) > 0 {
+		entrypoint, command = t.Entrypoint, nil
+		if entrypoint[0] == "" {
+			entrypoint = nil
+		}
+	}
+	if own := t.command(); len(own) > 0 {
+		command = own
+	}
+	if p.Args = slices.Concat(entrypoint, command); len(p.Args) == 0 {
+		return errors.New("the image names no command; set command in the task's config")
+	}
+	p.Cwd = filepath.Join("/", cmp.Or(t.WorkDir, defaults.WorkingDir))
+	if rec.StopSignal, err = driver.ParseSignal(cmp.Or(defaults.StopSignal, "SIGTERM")); err != nil {
+		rec.StopSignal = syscall.SIGTERM
+		if offset, ok := strings.CutPrefix(strings.TrimPrefix(defaults.StopSignal, "SIG"), "RTMIN+"); ok {
+			n, _ := strconv.Atoi(offset)
+			rec.StopSignal = syscall.Signal(34 + n) // as systemd's images ask
+		}
+	}
+	accounts, err := d.imageAccounts(rec.Image)
+	if err != nil {
+		return err
+	}
+	var home string
+	if p.User, home, err = accounts.lookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd); err != nil {
+		return fmt.Errorf("%w in the image; name it by number instead", err)
+	}
+	hostname := cmp.Or(t.Hostname, rec.Network.Hostname)
+	if t.UTSMode == "host" {
+		hostname, _ = os.Hostname()
+	} else {
+		spec.Hostname = hostname
+	}
+	p.Env = []string{"PATH=" + inside.DefaultPath, "HOME=" + home, "HOSTNAME=" + hostname}
+	if t.TTY {
+		p.Env = append(p.Env, "TERM=xterm")
+	}
+	p.Env = append(p.Env, defaults.Env...)
+	return nil
+}
+
+// makeRoot makes the folders of the overlay, and adds the mounts.
+func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record) error {
+	dir := d.runDir(rec.ID)
+	c.Spec.Root.Path = filepath.Join(dir, "root")
+	c.Overlay = &inside.Overlay{Layers: d.images.Folders(rec.Image), Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
+	if err := os.RemoveAll(dir); err != nil { // of a start that a crash cut short
+		return err
+	}
+	for _, folder := range []string{c.Spec.Root.Path, c.Overlay.Upper, c.Overlay.Work} {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := os.Chmod(c.Overlay.Upper, 0o755); err != nil {
+		return err
+	}
+	mounts, err := allocationMounts(t.launch, rec.Network)
+	if err != nil {
+		return err
+	}
+	all, err := d.mountSpecs(rec.ID, append(mounts, t.mounts...), rec.Image)
+	container.AddMounts(c.Spec, all...)
+	return err
+}

@@ -1,0 +1,150 @@
+//go:build linux
+
+// Package isolated holds the drivers whose tasks have a root of their own:
+// docker, podman, exec and java.
+//
+// Each turns a launch into a container, after checking it against what the
+// operator allows. A run's record says how to find it again and holds nothing secret.
+package isolated
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"caravan/internal/config"
+	"caravan/internal/node/cgroup"
+	"caravan/internal/node/container"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/image"
+	"caravan/internal/node/keeper"
+)
+
+// Options are what the drivers are built from.
+type Options struct {
+	Config *config.Agent
+	Dir    string // a private folder for images, volumes and runs
+	Keeper *keeper.Client
+	// Cgroups is nil if the agent cannot make them, and NoCgroups then says why.
+	Cgroups   *cgroup.Tree
+	NoCgroups error
+	Logger    *slog.Logger
+}
+
+// Runtime is what the drivers share. Its methods may be called concurrently.
+type Runtime struct {
+	Options
+	images     *image.Store
+	containers *container.Runtime
+	accounts   sync.Map   // of each image, by its ID
+	volumes    sync.Mutex // held while a named volume is filled
+
+	mu         sync.Mutex
+	runs       map[string]*record
+	started    chan struct{} // closed and replaced whenever a container starts
+	forwarders map[string]func()
+}
+
+// Open finds the images and runs that an earlier agent left.
+func Open(o Options) (*Runtime, error) {
+	err := os.MkdirAll(filepath.Join(o.Dir, "runs"), 0o700)
+	if err == nil {
+		o.Dir, err = filepath.EvalSymlinks(o.Dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := &Runtime{Options: o, runs: map[string]*record{}, started: make(chan struct{}), forwarders: map[string]func(){}}
+	plugin := &o.Config.Plugins.Docker
+	r.images, err = image.Open(image.Options{
+		Dir: filepath.Join(o.Dir, "images"), Insecure: plugin.InsecureRegistries, Mirrors: plugin.Mirrors,
+		CAFile: plugin.CAFile, ActivityTimeout: plugin.PullActivityTimeout,
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.containers = container.New(o.Keeper, filepath.Join(o.Dir, "images", "empty"))
+	return r, r.loadRecords()
+}
+
+// Drivers returns the drivers by name.
+func (r *Runtime) Drivers() map[string]driver.Driver {
+	plugins := &r.Config.Plugins
+	podman := plugins.Docker
+	podman.Volumes, podman.Auth, podman.Logging = plugins.Podman.Volumes, plugins.Podman.Auth, config.Logging{}
+	return map[string]driver.Driver{
+		"docker": &imageDriver{builtIn{r}, "docker", &plugins.Docker},
+		"podman": &imageDriver{builtIn{r}, "podman", &podman},
+		"exec":   &execDriver{builtIn{r}, &plugins.Exec},
+		"java":   &javaDriver{execDriver: execDriver{builtIn{r}, &plugins.Java}},
+	}
+}
+
+// Run removes the runs of allocations that are gone, and then collects images until ctx ends.
+func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
+	for _, rec := range r.records() {
+		if !live(rec.AllocID) {
+			if err := r.destroy(ctx, rec.ID); err != nil {
+				r.Logger.Warn("a container is left over", "name", rec.Name, "error", err)
+			}
+		}
+	}
+	gc := r.Config.Plugins.Docker.GC
+	ticker := time.NewTicker(min(max(gc.ImageDelay/2, time.Second), time.Minute))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := r.images.Sync(); err != nil {
+			r.Logger.Warn("new image layers have not reached the disk", "error", err)
+		}
+		if gc.Image {
+			r.collect(time.Now().Add(-gc.ImageDelay))
+		}
+	}
+}
+
+func (r *Runtime) collect(unusedSince time.Time) {
+	removed, err := r.images.Collect(unusedSince, r.diskIsShort)
+	if len(removed) > 0 {
+		r.accounts.Clear()
+		r.Logger.Info("removed unused images", "images", removed)
+	}
+	if err != nil {
+		r.Logger.Warn("unused images are left over", "error", err)
+	}
+}
+
+func (r *Runtime) diskIsShort() bool {
+	var disk unix.Statfs_t
+	if unix.Statfs(r.Dir, &disk) != nil {
+		return false
+	}
+	over := func(used, free uint64, percent float64) bool { return float64(used) > float64(used+free)*percent/100 }
+	c := &r.Config.Client
+	return over(disk.Blocks-disk.Bfree, disk.Bavail, c.GCDiskUsageThreshold) || over(disk.Files-disk.Ffree, disk.Ffree, c.GCInodeUsageThreshold)
+}
+
+// Close stops what runs in the agent. Tasks go on.
+func (r *Runtime) Close() {
+	for _, rec := range r.records() {
+		r.stopForwarding(rec.ID)
+	}
+}
+
+// unusable says why the built-in runtime cannot work here, if it cannot.
+func (r *Runtime) unusable() error {
+	if os.Geteuid() != 0 {
+		return errors.New("isolated tasks need an agent that runs as root: start it with sudo, or use the raw_exec driver")
+	}
+	return r.NoCgroups
+}

@@ -1,0 +1,210 @@
+//go:build linux
+
+package isolated
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"caravan/internal/driverspec"
+	"caravan/internal/node/launch"
+)
+
+// mount is one of a task's mounts, checked. The source of a bind exists and holds no links.
+type mount = driverspec.Mount
+
+func bind(source, target string, readOnly bool) mount {
+	return mount{Type: "bind", Source: source, Target: target, ReadOnly: readOnly}
+}
+
+func bindSpec(m mount) specs.Mount {
+	options := []string{"rbind", cmp.Or(m.BindOptions.Propagation, "rprivate")}
+	if m.ReadOnly {
+		options = append(options, "ro")
+	}
+	return specs.Mount{Type: "bind", Source: m.Source, Destination: m.Target, Options: options}
+}
+
+// allocationMounts returns what every isolated task gets: its folders, its
+// network's files and its volume_mount blocks.
+func allocationMounts(l *launch.Launch, network launch.Network) ([]mount, error) {
+	mounts := []mount{bind(l.Dirs.Shared(), "/alloc", false), bind(l.Dirs.Local(), "/local", false), bind(l.Dirs.Secrets(), "/secrets", false)}
+	for i, m := range mounts {
+		var err error
+		if mounts[i].Source, err = resolveOwn(l.Dirs, m.Source, false); err != nil {
+			return nil, err
+		}
+	}
+	var outside []mount
+	for _, m := range []mount{
+		bind(network.HostsFile, "/etc/hosts", false), bind(network.ResolvFile, "/etc/resolv.conf", false), bind(network.HostnameFile, "/etc/hostname", false),
+	} {
+		if m.Source != "" {
+			outside = append(outside, m)
+		}
+	}
+	for _, volume := range l.Mounts {
+		m := bind(volume.Source, volume.Target, volume.ReadOnly)
+		m.BindOptions.Propagation = map[string]string{"host-to-task": "rslave", "bidirectional": "rshared"}[volume.Propagation]
+		outside = append(outside, m)
+	}
+	for _, m := range outside {
+		var err error
+		if m.Source, err = filepath.EvalSymlinks(m.Source); err != nil {
+			return nil, fmt.Errorf("the source of %s: %w", m.Target, err)
+		}
+		mounts = append(mounts, m)
+	}
+	return mounts, nil
+}
+
+// resolveOwn follows the links of a path in the allocation's folder, where tasks
+// write, and refuses those that lead out. With create, a missing path becomes a folder.
+func resolveOwn(dirs launch.Dirs, path string, create bool) (string, error) {
+	place, _ := filepath.Rel(dirs.Alloc, path)
+	root, err := os.OpenRoot(dirs.Alloc)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	if _, err = root.Stat(place); errors.Is(err, fs.ErrNotExist) && create {
+		if err = root.MkdirAll(place, 0o755); err == nil {
+			err = root.Chmod(place, 0o777) // as the task's other folders, for whichever user it runs as
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the mount's source %s does not exist in the allocation's folder; check the destination of its template or artifact", place)
+	}
+	base, _ := filepath.EvalSymlinks(dirs.Alloc)
+	resolved, _ := filepath.EvalSymlinks(path)
+	if err != nil || !strings.HasPrefix(resolved, base+"/") {
+		return "", fmt.Errorf("the mount's source %s leads out of the task's folders", place)
+	}
+	return resolved, nil
+}
+
+// parseVolume reads SOURCE:TARGET[:OPTIONS]. The source is a path, unless the task names a volume driver.
+func parseVolume(text, volumeDriver string) (m mount, relabel string, err error) {
+	parts := strings.Split(text, ":")
+	if len(parts) < 2 || len(parts) > 3 || parts[0] == "" || parts[1] == "" {
+		return m, "", fmt.Errorf("invalid docker volume %q: write SOURCE:TARGET, or SOURCE:TARGET:ro", text)
+	}
+	m = bind(parts[0], parts[1], false)
+	if volumeDriver != "" && !strings.Contains(m.Source, "/") {
+		m.Type, m.VolumeOptions.DriverConfig.Name = "volume", volumeDriver
+	}
+	for _, option := range strings.FieldsFunc(strings.Join(parts[2:], ""), func(c rune) bool { return c == ',' }) {
+		switch option {
+		case "ro", "readonly":
+			m.ReadOnly = true
+		case "z", "Z":
+			relabel = option
+		case "nocopy":
+			m.VolumeOptions.NoCopy = true
+		case "shared", "rshared", "slave", "rslave", "private", "rprivate":
+			m.BindOptions.Propagation = option
+		case "rw", "bind", "rbind", "cached", "delegated", "consistent":
+		default:
+			return m, "", fmt.Errorf("invalid docker volume %q: unknown option %q", text, option)
+		}
+	}
+	return m, relabel, nil
+}
+
+var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,200}$`)
+
+// configMounts checks the task's volumes and mount blocks.
+func (t *imageTask) configMounts() error {
+	for _, text := range t.Volumes {
+		m, relabel, err := parseVolume(text, t.VolumeDriver)
+		if err == nil {
+			err = t.addMount(m, true)
+		}
+		if err != nil {
+			return err
+		}
+		if relabel != "" {
+			t.relabel[m.Target] = relabel
+		}
+	}
+	for _, m := range t.Mounts {
+		if err := t.addMount(m, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *imageTask) addMount(m mount, create bool) (err error) {
+	switch m.Type = cmp.Or(m.Type, "volume"); m.Type {
+	case "bind":
+		switch strings.TrimPrefix(m.BindOptions.Propagation, "r") {
+		case "", "private", "slave", "shared":
+			m.Source, err = t.resolveSource(m.Source, create)
+		default:
+			err = fmt.Errorf("propagation %q is not one of rprivate, rslave and rshared", m.BindOptions.Propagation)
+		}
+	case "volume":
+		if err = t.needVolumes("the volume " + m.Source); err == nil && m.Source != "" && !volumeName.MatchString(m.Source) {
+			err = fmt.Errorf("%q cannot name a volume; to mount a path, set type = \"bind\"", m.Source)
+		}
+	case "tmpfs":
+	default:
+		err = fmt.Errorf("a mount's type is bind, volume or tmpfs, and not %q", m.Type)
+	}
+	if err == nil && !filepath.IsAbs(m.Target) {
+		err = fmt.Errorf("the mount's target %q must be an absolute path", m.Target)
+	}
+	t.mounts = append(t.mounts, m)
+	return err
+}
+
+func (t *imageTask) needVolumes(what string) error {
+	if t.plugin.Volumes.Enabled {
+		return nil
+	}
+	return fmt.Errorf("volumes are not enabled; cannot mount %s: set volumes { enabled = true } in the config of plugin %q, or use a host volume",
+		what, t.launch.Driver)
+}
+
+func (t *imageTask) resolveSource(source string, create bool) (string, error) {
+	dirs := t.launch.Dirs
+	path := filepath.Clean(source)
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	switch _, absent := os.Lstat("/" + top); {
+	case !filepath.IsAbs(path):
+		path = filepath.Join(dirs.Task, path)
+	case absent == nil:
+	// These are what ${NOMAD_TASK_DIR} and its like stand for.
+	case top == "local" || top == "secrets":
+		path = filepath.Join(dirs.Task, path)
+	case top == "alloc":
+		path = filepath.Join(dirs.Alloc, path)
+	}
+	if strings.HasPrefix(path, dirs.Alloc+"/") {
+		return resolveOwn(dirs, path, create)
+	}
+	if err := t.needVolumes("the host path " + source); err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if filepath.Base(path) == "docker.sock" {
+			return "", fmt.Errorf("%s does not exist, as no Docker engine runs on this node; the task needs one", path)
+		}
+		if !create {
+			return "", fmt.Errorf("the mount's source %s does not exist on this node", path)
+		}
+		if err := os.MkdirAll(path, 0o755); err != nil {
+			return "", err
+		}
+	}
+	return filepath.EvalSymlinks(path)
+}

@@ -1,0 +1,163 @@
+//go:build linux
+
+package isolated
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"caravan/internal/config"
+	"caravan/internal/driverspec"
+	"caravan/internal/node/cgroup"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/image"
+	"caravan/internal/node/launch"
+)
+
+// imageTask is a docker or podman task that the plugin's settings allow. Both back ends start from it.
+type imageTask struct {
+	*driverspec.Docker
+	launch *launch.Launch
+	plugin *config.Docker
+
+	ref          image.Reference
+	pullTimeout  time.Duration
+	capabilities []string
+	security     securityOptions
+	ulimits      []specs.POSIXRlimit
+	limits       cgroup.Limits
+	mounts       []mount
+	relabel      map[string]string // SELinux options, by target
+}
+
+// newImageTask refuses what is wrong or not allowed, before anything is pulled.
+func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
+	c, err := driverspec.DecodeContainer(l.Driver, l.Config)
+	if err != nil {
+		return nil, driver.Permanent(err)
+	}
+	t := &imageTask{Docker: c, launch: l, plugin: plugin, relabel: map[string]string{}}
+	if t.Logging.Type == "" && len(t.Logging.Config) == 0 {
+		t.Logging = driverspec.Logging(plugin.Logging)
+	}
+	for _, step := range []func() error{t.checkPrivileges, t.readImage, t.readLimits, t.configMounts} {
+		if err := step(); err != nil {
+			return nil, driver.Permanent(err)
+		}
+	}
+	return t, nil
+}
+
+func (t *imageTask) checkPrivileges() (err error) {
+	if t.security, err = parseSecurityOptions(t.SecurityOpt); err != nil {
+		return err
+	}
+	for what, asked := range map[string]bool{
+		"privileged mode": t.Privileged, `pid_mode = "host"`: t.PIDMode == "host", `ipc_mode = "host"`: t.IPCMode == "host",
+		`uts_mode = "host"`: t.UTSMode == "host", `userns_mode = "host"`: t.UsernsMode == "host", "unmasking /proc": t.security.unmask,
+	} {
+		if asked && !t.plugin.AllowPrivileged {
+			return fmt.Errorf(`%s is disabled on this node; to allow it, set allow_privileged = true in the config of plugin "docker"`, what)
+		}
+	}
+	if t.Runtime != "" && !slices.Contains(t.plugin.AllowRuntimes, t.Runtime) {
+		return fmt.Errorf(`requested runtime %q is not allowed; add it to allow_runtimes in the config of plugin "docker"`, t.Runtime)
+	}
+	if t.OOMScoreAdj < 0 || t.OOMScoreAdj > 1000 {
+		return errors.New("oom_score_adj must be from 0 to 1000")
+	}
+	if t.Privileged {
+		t.capabilities, err = capabilityNames([]string{"all"})
+	} else {
+		t.capabilities, err = capabilities("docker", t.plugin.AllowCaps, t.CapAdd, t.CapDrop)
+	}
+	return err
+}
+
+func (t *imageTask) readImage() (err error) {
+	t.pullTimeout = cmp.Or(t.plugin.ImagePullTimeout, 5*time.Minute)
+	if t.ImagePullTimeout != "" {
+		if t.pullTimeout, err = time.ParseDuration(t.ImagePullTimeout); err != nil {
+			return fmt.Errorf("image_pull_timeout: %w", err)
+		}
+	}
+	if file, ok := strings.CutPrefix(t.Image, "docker-archive:"); ok && t.launch.Driver == "podman" {
+		t.Load, t.Image = "../"+file, "localhost/archive"
+	}
+	t.ref, err = image.ParseReference(t.Image)
+	return err
+}
+
+func (t *imageTask) readLimits() (err error) {
+	r := t.launch.Resources
+	if t.MemoryHardLimit > 0 && r.MemoryMaxMB >= 0 {
+		r.MemoryMaxMB = max(r.MemoryMaxMB, t.MemoryHardLimit)
+	}
+	t.limits = limits(r)
+	t.limits.Cores = cmp.Or(t.limits.Cores, t.CPUSetCPUs)
+	if t.CPUHardLimit && r.NodeCPU > 0 {
+		if t.limits.CPUPeriod = cmp.Or(t.CPUCFSPeriod, 100_000); t.limits.CPUPeriod < 1000 || t.limits.CPUPeriod > 1_000_000 {
+			return errors.New("cpu_cfs_period must be from 1000 to 1000000 microseconds")
+		}
+		t.limits.CPUQuota = max(t.limits.CPUPeriod*int64(r.NodeCores)*r.CPU/r.NodeCPU, 1000)
+	}
+	if most := t.plugin.PidsLimit; most > 0 && t.PidsLimit > most {
+		return fmt.Errorf("pids_limit cannot be greater than the plugin's pids_limit of %d", most)
+	}
+	t.limits.Pids = cmp.Or(max(t.PidsLimit, 0), t.plugin.PidsLimit)
+	t.ulimits, err = parseUlimits(t.Ulimit)
+	return err
+}
+
+func (t *imageTask) logins() image.Logins {
+	logins := image.Logins{
+		Task: image.Login{Username: t.Auth.Username, Password: t.Auth.Password}, TaskHost: t.ref.Host,
+		ConfigFile: t.plugin.Auth.Config, Helper: t.plugin.Auth.Helper,
+	}
+	if t.Auth.ServerAddress != "" {
+		logins.TaskHost = image.CanonicalHost(t.Auth.ServerAddress)
+	}
+	return logins
+}
+
+func (t *imageTask) pullContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, t.pullTimeout, fmt.Errorf("not done after %s; raise image_pull_timeout if the image is large", t.pullTimeout))
+}
+
+// openArchive opens the file that load names, in local/.
+func (t *imageTask) openArchive() (*os.File, error) {
+	place, _ := filepath.Rel(t.launch.Dirs.Alloc, filepath.Join(t.launch.Dirs.Local(), t.Load))
+	file, err := os.OpenInRoot(t.launch.Dirs.Alloc, place)
+	if err != nil {
+		return nil, fmt.Errorf("load names a file in the task's local/, where an artifact can put it: %w", err)
+	}
+	return file, nil
+}
+
+// sibling returns the container that a mode such as "container:NAME" names, or "".
+func (t *imageTask) sibling(mode string) string {
+	if task, ok := strings.CutPrefix(mode, "task:"); ok {
+		return task + "-" + t.launch.AllocID
+	}
+	if name, ok := strings.CutPrefix(mode, "container:"); ok {
+		return name
+	}
+	return ""
+}
+
+// command returns what replaces the image's Cmd.
+func (t *imageTask) command() []string {
+	if t.Command == "" {
+		return t.Args
+	}
+	return append([]string{t.Command}, t.Args...)
+}

@@ -1,0 +1,75 @@
+//go:build linux
+
+package isolated
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/moby/sys/user"
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"caravan/internal/node/image"
+)
+
+// accounts is the content of /etc/passwd and /etc/group.
+type accounts struct{ passwd, group []byte }
+
+func readAccounts(root string) accounts {
+	read := func(name string) []byte {
+		path, err := securejoin.SecureJoin(root, name)
+		if info, missing := os.Stat(path); err != nil || missing != nil || !info.Mode().IsRegular() || info.Size() > 16<<20 {
+			return nil
+		}
+		data, _ := os.ReadFile(path)
+		return data
+	}
+	return accounts{read("/etc/passwd"), read("/etc/group")}
+}
+
+func (r *Runtime) imageAccounts(img *image.Image) (accounts, error) {
+	read, _ := r.accounts.LoadOrStore(img.ID, sync.OnceValues(func() (found accounts, err error) {
+		err = r.images.View(img, func(root string) error {
+			found = readAccounts(root)
+			return nil
+		})
+		return found, err
+	}))
+	found, err := read.(func() (accounts, error))()
+	if err != nil {
+		r.accounts.Delete(img.ID)
+	}
+	return found, err
+}
+
+// lookUp reads "USER" or "USER:GROUP", by name or by number, as Docker does.
+func (a accounts) lookUp(name string, moreGroups []string) (_ specs.User, home string, err error) {
+	defaults := &user.ExecUser{Home: "/"}
+	if account, _, _ := strings.Cut(name, ":"); account == "root" && len(a.passwd) == 0 {
+		name = "0" + strings.TrimPrefix(name, account)
+	}
+	found, err := user.GetExecUser(name, defaults, bytes.NewReader(a.passwd), bytes.NewReader(a.group))
+	if errors.Is(err, user.ErrNoPasswdEntries) || errors.Is(err, user.ErrNoGroupEntries) {
+		return specs.User{}, "", fmt.Errorf("there is no user %q", name)
+	} else if err != nil {
+		return specs.User{}, "", fmt.Errorf("the user %q: %w", name, err)
+	}
+	added, err := user.GetAdditionalGroups(moreGroups, bytes.NewReader(a.group))
+	if err != nil {
+		return specs.User{}, "", fmt.Errorf("group_add: %w", err)
+	}
+	result := specs.User{UID: uint32(found.Uid), GID: uint32(found.Gid)}
+	// The main group too, or a setgid program could shed it and pass a rule that denies it.
+	for _, gid := range slices.Concat([]int{found.Gid}, found.Sgids, added) {
+		if !slices.Contains(result.AdditionalGids, uint32(gid)) {
+			result.AdditionalGids = append(result.AdditionalGids, uint32(gid))
+		}
+	}
+	return result, found.Home, nil
+}

@@ -5,18 +5,11 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
 )
-
-// Fetch downloads one artifact of in.Task. The loop remembers which it has fetched.
-// An error is tried again by the restart policy, unless driver.Permanent marks it.
-func (h *Host) Fetch(_ context.Context, _ launch.Input, artifact *model.TaskArtifact) error {
-	return fmt.Errorf("this node cannot fetch %s", artifact.GetterSource)
-}
 
 // MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
 func (h *Host) MeshAddress(launch.Input, *model.Service) string { return "" }

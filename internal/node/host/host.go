@@ -9,6 +9,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"os"
@@ -51,7 +52,7 @@ func Open(o Options) (*Host, error) {
 	c := &o.Config.Client
 	h := &Host{options: o}
 	networkDir := filepath.Join(o.Dir, "network")
-	err := os.MkdirAll(networkDir, 0o711)
+	err := errors.Join(os.MkdirAll(networkDir, 0o711), os.RemoveAll(h.scratchDir()))
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"caravan/internal/node/image"
+	"caravan/internal/node/keeper"
 )
 
 // accounts is the content of /etc/passwd and /etc/group.
@@ -72,4 +73,13 @@ func (a accounts) lookUp(name string, moreGroups []string) (_ specs.User, home s
 		}
 	}
 	return result, found.Home, nil
+}
+
+// HostUser looks a user up among the node's own accounts.
+func HostUser(name string) (*keeper.User, error) {
+	found, _, err := readAccounts("/").lookUp(name, nil)
+	if err != nil {
+		return nil, fmt.Errorf("%w on this node; name it by number", err)
+	}
+	return &keeper.User{UID: found.UID, GID: found.GID}, nil
 }

@@ -28,7 +28,12 @@ func (g *group) drain(slots []*slot) {
 			others--
 		}
 		if !drain.ForceDeadline.IsZero() && g.reached(drain.ForceDeadline) || g.mayLeave(s.holder, others) {
-			g.vacate(s, Migrating)
+			// Batch work that was cut short may not be safe to do again.
+			if g.stop(s.holder, Migrating); g.Job.IsBatch() {
+				s.holder.DesiredTransition.MigrateDisablePlacement = new(true)
+			} else {
+				g.vacate(s, Migrating)
+			}
 			unsettled = others + 1
 		}
 	}

@@ -140,12 +140,13 @@ func preserve(old *model.Job, r Registration) {
 	}
 }
 
-// forceReschedule has a job's broken allocations replaced now, whatever their policy says.
+// forceReschedule has those of a job's allocations that broke or were cut short
+// replaced now, whatever their policy says.
 func forceReschedule(tx *store.Txn, job *model.Job) {
 	for _, old := range store.AllocsByJob.List(tx, job.Namespace, job.ID) {
-		if plan.Broken(old, 0) && !model.Val(old.DesiredTransition.ForceReschedule) {
-			a := *old
-			a.DesiredTransition.ForceReschedule = new(true)
+		a, asked := *old, old.DesiredTransition
+		if model.Val(asked.MigrateDisablePlacement) || plan.Broken(old, 0) && !model.Val(asked.ForceReschedule) {
+			a.DesiredTransition.ForceReschedule, a.DesiredTransition.MigrateDisablePlacement = new(true), nil
 			store.Allocs.Put(tx, &a)
 		}
 	}

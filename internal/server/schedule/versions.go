@@ -114,6 +114,7 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 		scaled.Count, next.TaskGroups = new(int(*event.Count)), slices.Clone(job.TaskGroups)
 		next.TaskGroups[slices.Index(job.TaskGroups, group)] = &scaled
 		putVersion(tx, cfg, job, &next, false)
+		copySource(tx, job, &next)
 		if answer = receipt(tx, &next, model.TriggerJobScaling, 0); answer.EvalID != "" {
 			event.EvalID = new(answer.EvalID)
 		}

@@ -1,0 +1,247 @@
+// Package diagnose says whether a job or an allocation is well, and if not, why
+// and what to do. It reads only the store, so any server can answer.
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/server/plan"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+// The kinds of finding that the servers add to those of nodes and of placement.
+const (
+	KindCheck      = "check"
+	KindTask       = "task"
+	KindHealth     = "health"
+	KindNode       = "node"
+	KindReschedule = "reschedule"
+	KindStopped    = "stopped"
+	KindDeployment = "deployment"
+	KindProgress   = "progress"
+	KindScheduler  = "scheduler"
+)
+
+// mostFindings keeps a diagnosis to a few lines.
+const mostFindings = 12
+
+// examiner builds one diagnosis.
+type examiner struct {
+	r          store.Reader
+	now        time.Time
+	job        *model.Job // nil if it was purged
+	deployment *model.Deployment
+	runSince   uint64
+	out        model.Diagnosis
+	// merged finds the finding that an alike one is counted into.
+	merged map[[4]string]int
+}
+
+func newExaminer(r store.Reader, namespace, jobID string, now time.Time) *examiner {
+	e := &examiner{r: r, now: now, job: store.Jobs.Get(r, namespace, jobID), merged: map[[4]string]int{}}
+	e.out = model.Diagnosis{Namespace: namespace, JobID: jobID, Verdict: model.VerdictHealthy, Findings: []model.Finding{}}
+	if e.job != nil {
+		e.runSince = model.Val(store.Summaries.Get(r, namespace, jobID)).RunSince
+		if d := store.LatestDeployment(r, e.job); d != nil && d.JobSpecModifyIndex == e.job.JobModifyIndex {
+			e.deployment = d
+		}
+	}
+	return e
+}
+
+// worsen lowers the verdict to this one, unless it is worse already.
+func (e *examiner) worsen(verdict string) {
+	if verdict == model.VerdictFailing || e.out.Verdict == model.VerdictHealthy {
+		e.out.Verdict = verdict
+	}
+}
+
+func (e *examiner) note(verdict string, problem model.Problem) {
+	e.worsen(verdict)
+	e.out.Findings = append(e.out.Findings, model.Finding{Problem: problem})
+}
+
+func (e *examiner) finish() *model.Diagnosis {
+	// Causes come before what followed from them.
+	late := []string{KindHealth, KindReschedule, KindDeployment, KindProgress}
+	slices.SortStableFunc(e.out.Findings, func(a, b model.Finding) int {
+		return cmp.Compare(slices.Index(late, a.Kind), slices.Index(late, b.Kind))
+	})
+	e.out.Findings = e.out.Findings[:min(len(e.out.Findings), mostFindings)]
+	return &e.out
+}
+
+// Job diagnoses a job's latest version.
+func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
+	e := newExaminer(r, job.Namespace, job.ID, now)
+	switch {
+	case job.Stop:
+		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: caravan job start "+job.ID
+	case job.IsPeriodic() || job.IsParameterized():
+		e.examineParent()
+	default:
+		e.examineEvals()
+		allocs := store.AllocsByJob.List(r, job.Namespace, job.ID)
+		e.examineAllocs(allocs)
+		e.examineDeployment()
+		e.examineRollback(allocs)
+	}
+	return e.finish()
+}
+
+func (e *examiner) examineEvals() {
+	for eval := range store.OpenEvals.All(e.r, e.job.Namespace, e.job.ID) {
+		if eval.Status == model.EvalBlocked {
+			e.worsen(model.VerdictFailing)
+			e.out.Findings = append(e.out.Findings, eval.Findings...)
+		} else if eval.WaitUntil.IsZero() {
+			if e.worsen(model.VerdictWaiting); schedule.Configuration(e.r).PauseEvalBroker {
+				e.note(model.VerdictFailing, model.Problem{
+					Kind: KindScheduler, Message: "the scheduler is paused, so nothing is placed or stopped",
+					Cure: "Run: caravan operator scheduler set-config -pause-eval-broker=false",
+				})
+				return
+			}
+		}
+	}
+}
+
+func (e *examiner) examineAllocs(allocs []*model.Allocation) {
+	var running, complete, failed, present int
+	for _, a := range allocs {
+		done, broken := plan.Done(a, e.runSince), plan.Broken(a, e.runSince)
+		switch {
+		case a.JobModifyIndex < e.job.CreateIndex || e.job.Group(a.TaskGroup) == nil, a.Terminal() && !done && !broken:
+			continue
+		case done && !a.Stopped():
+			complete++
+		case a.Terminal():
+			failed++
+		case a.ClientStatus == model.AllocRunning:
+			running++
+		}
+		present++
+		e.examineAlloc(a)
+	}
+	wanted := 0
+	for _, group := range e.job.TaskGroups {
+		wanted += model.Val(group.Count)
+	}
+	if e.job.IsSystem() {
+		wanted = present
+		for _, counts := range store.Summaries.Get(e.r, e.job.Namespace, e.job.ID).Summary {
+			wanted += counts.Queued
+		}
+	}
+	e.out.Summary = fmt.Sprintf("%d of %s running", running, plural(wanted, "allocation"))
+	if e.job.IsBatch() {
+		e.out.Summary = fmt.Sprintf("%d of %s complete", complete, plural(wanted, "allocation"))
+		if running > 0 {
+			e.out.Summary += fmt.Sprintf(", %d running", running)
+		}
+	}
+	if failed > 0 {
+		e.out.Summary += fmt.Sprintf(", %d failed", failed)
+	}
+	if running+complete < wanted {
+		e.worsen(model.VerdictWaiting)
+	}
+}
+
+func (e *examiner) examineDeployment() {
+	d := e.deployment
+	if d == nil {
+		return
+	}
+	problem, short := model.Problem{Kind: KindDeployment}, model.ShortID(d.ID)
+	healthy, total, canariesReady := 0, 0, d.AwaitsPromotion()
+	for _, state := range d.TaskGroups {
+		healthy, total = healthy+state.HealthyAllocs, total+state.DesiredTotal
+		canariesReady = canariesReady && (!state.AwaitsPromotion() || state.HealthyAllocs >= state.DesiredCanaries)
+	}
+	switch {
+	case d.Status == model.DeploymentFailed:
+		problem.Message = fmt.Sprintf("the rollout of version %d has ended: %s", d.JobVersion, d.StatusDescription)
+		problem.Cure = "Mend the cause and run the job again, or go back with: caravan job revert " + e.job.ID + " VERSION"
+		e.note(model.VerdictFailing, problem)
+	case d.Status == model.DeploymentPaused:
+		problem.Message, problem.Cure = fmt.Sprintf("the rollout of version %d is paused", d.JobVersion), "Run: caravan deployment resume "+short
+		e.note(model.VerdictWaiting, problem)
+	case d.Active() && canariesReady:
+		problem.Message = fmt.Sprintf("the canaries of version %d are healthy, and wait to be promoted", d.JobVersion)
+		problem.Cure = "Run: caravan deployment promote " + short
+		e.note(model.VerdictWaiting, problem)
+	case d.Active():
+		e.worsen(model.VerdictWaiting)
+		e.out.Summary += fmt.Sprintf("; version %d is rolling out, with %d of %d healthy", d.JobVersion, healthy, total)
+	}
+}
+
+// examineRollback says why the version before was rolled back, if it was. That
+// does not count against the version that runs now.
+func (e *examiner) examineRollback(allocs []*model.Allocation) {
+	verdict := e.out.Verdict
+	for d := range store.DeploymentsByJob.All(e.r, e.job.Namespace, e.job.ID) {
+		if d.JobVersion+1 < e.job.Version {
+			break
+		}
+		if d.Status != model.DeploymentFailed {
+			continue
+		}
+		reverted := strings.Contains(d.StatusDescription, " - rolling back")
+		if d != e.deployment && !reverted {
+			continue
+		}
+		for _, a := range allocs {
+			if a.DeploymentID == d.ID && a.Stopped() && !model.Val(a.Health()) {
+				e.findCauses(a)
+			}
+		}
+		if reverted {
+			e.note(verdict, model.Problem{
+				Kind: KindDeployment, Message: fmt.Sprintf("the rollout of version %d has ended: %s", d.JobVersion, d.StatusDescription),
+				Cure: "Mend the cause, and run the job again.",
+			})
+		}
+	}
+	e.out.Verdict = verdict
+}
+
+// examineParent judges a periodic or parameterized job by its latest child.
+func (e *examiner) examineParent() {
+	children := store.Summaries.Get(e.r, e.job.Namespace, e.job.ID).Children
+	e.out.Summary = "waits to be dispatched"
+	if !e.job.IsParameterized() {
+		e.out.Summary = "has no further launch"
+		if next := plan.NextLaunch(e.job.Periodic, e.now); !next.IsZero() {
+			e.out.Summary = "launches next at " + next.Format(time.RFC3339)
+		}
+	}
+	e.out.Summary += fmt.Sprintf("; children: %d pending, %d running, %d ended", children.Pending, children.Running, children.Dead)
+	var latest *model.Job
+	for child := range store.Jobs.Prefixed(e.r, e.job.Namespace, e.job.ID+"/") {
+		if child.ParentID == e.job.ID && child.CreateIndex > e.job.JobModifyIndex && (latest == nil || child.CreateIndex > latest.CreateIndex) {
+			latest = child
+		}
+	}
+	if latest == nil {
+		return
+	}
+	if child := Job(e.r, latest, e.now); child.Verdict == model.VerdictFailing {
+		e.out.Verdict, e.out.Findings = child.Verdict, child.Findings
+		e.out.Summary += "; the latest, " + latest.ID + ", is failing"
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -33,8 +33,11 @@ func (b builtIn) fingerprint(attributes map[string]string) driver.Fingerprint {
 	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy", Attributes: attributes}
 }
 
-func (b builtIn) Recover(_ context.Context, run launch.Run) (driver.Handle, error) {
+func (b builtIn) Recover(ctx context.Context, run launch.Run) (driver.Handle, error) {
 	rec, process := b.record(run.ID), b.Keeper.Find(run.ID)
+	if rec != nil && rec.OnEngine {
+		return b.recoverOnEngine(ctx, rec, run)
+	}
 	if rec == nil || process == nil || b.Cgroups == nil {
 		return nil, driver.ErrNotFound
 	}

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
@@ -107,10 +106,7 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 }
 
 func (d *imageDriver) fetch(ctx context.Context, t *imageTask, events driver.Events) (*image.Image, error) {
-	request := image.Request{
-		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Namespace, Force: t.ForcePull, Logins: t.logins(),
-		Tell: func(message string) { events(message, map[string]string{"image": t.Image}) },
-	}
+	request := t.imageRequest(events)
 	if t.Load == "" {
 		ctx, cancel := t.pullContext(ctx)
 		defer cancel()
@@ -263,13 +259,7 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (e
 		return errors.New("the image names no command; set command in the task's config")
 	}
 	p.Cwd = filepath.Join("/", cmp.Or(t.WorkDir, defaults.WorkingDir))
-	if rec.StopSignal, err = driver.ParseSignal(cmp.Or(defaults.StopSignal, "SIGTERM")); err != nil {
-		rec.StopSignal = syscall.SIGTERM
-		if offset, ok := strings.CutPrefix(strings.TrimPrefix(defaults.StopSignal, "SIG"), "RTMIN+"); ok {
-			n, _ := strconv.Atoi(offset)
-			rec.StopSignal = syscall.Signal(34 + n) // as systemd's images ask
-		}
-	}
+	rec.StopSignal = stopSignal(defaults.StopSignal)
 	accounts, err := d.imageAccounts(rec.Image)
 	if err != nil {
 		return err

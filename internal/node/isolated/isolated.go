@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 	"caravan/internal/node/cgroup"
 	"caravan/internal/node/container"
 	"caravan/internal/node/driver"
+	"caravan/internal/node/engine"
 	"caravan/internal/node/image"
 	"caravan/internal/node/keeper"
 )
@@ -42,6 +44,7 @@ type Runtime struct {
 	Options
 	images     *image.Store
 	containers *container.Runtime
+	engine     *engine.Engine
 	accounts   sync.Map   // of each image, by its ID
 	volumes    sync.Mutex // held while a named volume is filled
 
@@ -70,7 +73,14 @@ func Open(o Options) (*Runtime, error) {
 		return nil, err
 	}
 	r.containers = container.New(o.Keeper, filepath.Join(o.Dir, "images", "empty"))
-	return r, r.loadRecords()
+	if err := r.loadRecords(); err != nil {
+		return nil, err
+	}
+	// Runs on the engine are seen to their end, even if it is no longer chosen.
+	if plugin.Engine == config.EngineDocker || slices.ContainsFunc(r.records(), func(rec *record) bool { return rec.OnEngine }) {
+		r.engine, err = engine.Open(engine.Endpoint{Host: plugin.Endpoint, TLS: plugin.TLS}, o.Dir)
+	}
+	return r, err
 }
 
 // Drivers returns the drivers by name.
@@ -78,16 +88,19 @@ func (r *Runtime) Drivers() map[string]driver.Driver {
 	plugins := &r.Config.Plugins
 	podman := plugins.Docker
 	podman.Volumes, podman.Auth, podman.Logging = plugins.Podman.Volumes, plugins.Podman.Auth, config.Logging{}
+	var docker driver.Driver = &imageDriver{builtIn{r}, "docker", &plugins.Docker}
+	if plugins.Docker.Engine == config.EngineDocker {
+		docker = &engineDriver{builtIn{r}, &plugins.Docker}
+	}
 	return map[string]driver.Driver{
-		"docker": &imageDriver{builtIn{r}, "docker", &plugins.Docker},
+		"docker": docker,
 		"podman": &imageDriver{builtIn{r}, "podman", &podman},
 		"exec":   &execDriver{builtIn{r}, &plugins.Exec},
 		"java":   &javaDriver{execDriver: execDriver{builtIn{r}, &plugins.Java}},
 	}
 }
 
-// Run removes the runs of allocations that are gone, and then collects images until ctx ends.
-func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
+func (r *Runtime) removeOrphans(ctx context.Context, live func(allocID string) bool) {
 	for _, rec := range r.records() {
 		if !live(rec.AllocID) {
 			if err := r.destroy(ctx, rec.ID); err != nil {
@@ -95,10 +108,15 @@ func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
 			}
 		}
 	}
+}
+
+// Run removes unused images, and the runs of allocations that are gone, until ctx ends.
+func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
 	gc := r.Config.Plugins.Docker.GC
 	ticker := time.NewTicker(min(max(gc.ImageDelay/2, time.Second), time.Minute))
 	defer ticker.Stop()
 	for {
+		r.removeOrphans(ctx, live)
 		select {
 		case <-ctx.Done():
 			return
@@ -108,13 +126,20 @@ func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
 			r.Logger.Warn("new image layers have not reached the disk", "error", err)
 		}
 		if gc.Image {
-			r.collect(time.Now().Add(-gc.ImageDelay))
+			r.collect(ctx, time.Now().Add(-gc.ImageDelay))
 		}
 	}
 }
 
-func (r *Runtime) collect(unusedSince time.Time) {
+func (r *Runtime) collect(ctx context.Context, unusedSince time.Time) {
 	removed, err := r.images.Collect(unusedSince, r.diskIsShort)
+	if r.engine != nil {
+		if r.diskIsShort() { // but not one that a task is about to start from
+			unusedSince = slices.MaxFunc([]time.Time{unusedSince, time.Now().Add(-time.Minute)}, time.Time.Compare)
+		}
+		more, failure := r.engine.Collect(ctx, unusedSince)
+		removed, err = append(removed, more...), errors.Join(err, failure)
+	}
 	if len(removed) > 0 {
 		r.accounts.Clear()
 		r.Logger.Info("removed unused images", "images", removed)

@@ -33,6 +33,7 @@ type record struct {
 	Name      string // TASK-ALLOCID
 	Network   launch.Network
 
+	OnEngine   bool         `json:",omitempty"`
 	Image      *image.Image `json:",omitempty"`
 	StopSignal syscall.Signal
 	// Process is how commands are run in the container. Its Env is what lies beneath the launch's.
@@ -139,7 +140,16 @@ func (r *Runtime) awaitContainer(ctx context.Context, l *launch.Launch, name str
 }
 
 // destroy removes all that a run left.
-func (r *Runtime) destroy(_ context.Context, id string) error {
+func (r *Runtime) destroy(ctx context.Context, id string) error {
+	if rec := r.record(id); rec != nil && rec.OnEngine {
+		keep := ""
+		if !r.Config.Plugins.Docker.GC.Container {
+			keep = engineName(rec.Name)
+		}
+		if err := r.engine.Remove(ctx, id, keep); err != nil {
+			return err
+		}
+	}
 	if err := r.Keeper.Forget(id); err != nil {
 		return err
 	}

@@ -10,7 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -127,6 +129,23 @@ func (t *imageTask) logins() image.Logins {
 		logins.TaskHost = image.CanonicalHost(t.Auth.ServerAddress)
 	}
 	return logins
+}
+
+func (t *imageTask) imageRequest(events driver.Events) image.Request {
+	return image.Request{
+		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Namespace, Force: t.ForcePull, Logins: t.logins(),
+		Tell: func(message string) { events(message, map[string]string{"image": t.Image}) },
+	}
+}
+
+// stopSignal reads the signal that an image asks to be stopped with.
+func stopSignal(name string) syscall.Signal {
+	if offset, ok := strings.CutPrefix(strings.TrimPrefix(name, "SIG"), "RTMIN+"); ok {
+		n, _ := strconv.Atoi(offset)
+		return syscall.Signal(34 + n)
+	}
+	sig, _ := driver.ParseSignal(name)
+	return cmp.Or(sig, syscall.SIGTERM)
 }
 
 func (t *imageTask) pullContext(ctx context.Context) (context.Context, context.CancelFunc) {

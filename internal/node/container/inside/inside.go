@@ -216,6 +216,7 @@ func (o *Order) delegate() error {
 	if err != nil {
 		return err
 	}
+	_ = os.Mkdir(o.Spec.Root.Path, 0o755) // runc's exec, on the host, wants to find the folder
 	if err := unix.Mount("tmpfs", bundle, "tmpfs", 0, "mode=700"); err != nil {
 		return fmt.Errorf("mount the bundle: %w", err)
 	}

@@ -67,6 +67,9 @@ type Allocation struct {
 	AllocStates       []*AllocState
 	Checks            []*CheckStatus `json:",omitempty"`
 	Problems          []Problem      `json:",omitempty"`
+	// Turn is the node's, and TurnAnswer the servers'.
+	Turn       *Turn       `json:",omitempty"`
+	TurnAnswer *TurnAnswer `json:",omitempty"`
 
 	Indexes
 	// AllocModifyIndex rises when what is wanted of the allocation changes,

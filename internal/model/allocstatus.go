@@ -16,6 +16,7 @@ type AllocStatus struct {
 	Services []*ServiceRegistration
 	Checks   []*CheckStatus
 	Problems []Problem
+	Turn     *Turn
 }
 
 // AllocHealth is a node's verdict on an allocation, for a deployment or a migration.

@@ -32,7 +32,9 @@ import (
 	"caravan/internal/node/fingerprint"
 	"caravan/internal/node/host"
 	"caravan/internal/node/keeper"
+	"caravan/internal/node/registrar"
 	"caravan/internal/node/state"
+	"caravan/internal/node/supply"
 )
 
 // Options are what a node is built from.
@@ -129,10 +131,18 @@ func (n *Node) open() (err error) {
 	if err != nil {
 		return err
 	}
+	if n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.shared.Root); err != nil {
+		return err
+	}
+	if n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.log, n.ID(), n.refresh); err != nil {
+		return err
+	}
 	runners, err := alloc.Restore(n.shared)
 	n.mu.Lock()
 	for _, r := range runners {
-		n.runners[r.ID()] = r
+		if n.runners[r.ID()] = r; n.shared.Consul != nil && !isDone(r) {
+			n.shared.Consul.Spare(r.ID())
+		}
 	}
 	n.mu.Unlock()
 	n.describe(n.probeDrivers)
@@ -176,6 +186,9 @@ func (n *Node) Run(ctx context.Context) error {
 	loops.Go(func() { n.watchMachine(own) })
 	loops.Go(func() { n.collect(own) })
 	loops.Go(func() { n.rejoin(own) })
+	if n.shared.Consul != nil {
+		loops.Go(func() { n.shared.Consul.Run(own) })
+	}
 	<-ctx.Done()
 	if n.config.Dev {
 		return n.removeAll()
@@ -205,7 +218,7 @@ func (n *Node) removeAll() error {
 			failures = append(failures, fmt.Errorf("allocation %s has not stopped", r.ID()))
 		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, n.shared.Supplies.Remove())...)
 }
 
 // Close lets go of all that New opened. Run does so by itself.

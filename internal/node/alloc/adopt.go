@@ -72,6 +72,9 @@ func (r *Runner) resume(handles []driver.Handle) {
 		if handles[i] != nil {
 			t.watch(handles[i])
 		}
+		if handles[i] != nil && !rebooted {
+			t.openSupplies(r.baseInput(t), true)
+		}
 		switch {
 		case t.handle == nil && t.State == model.TaskRunning:
 			t.exited(driver.Result{Exit: keeper.Exit{Unknown: true, Rebooted: rebooted}})

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -106,6 +107,13 @@ func (r *Runner) resultOf(spec *check.Spec) check.Result {
 // addHealth gives an instance the results of its checks. With none to ask, it is well while a task runs.
 func (r *Runner) addHealth(s *instance) {
 	s.Health = model.HealthPassing
+	if r.anyTask(func(t *task) bool { return t.staysListed(s.ServiceName) }) {
+		// It stays as it was, for the same reason that it stays listed.
+		if i := slices.IndexFunc(r.catalog.published, func(was *model.ServiceRegistration) bool { return was.ID == s.ID }); i >= 0 {
+			s.Health, s.Checks = r.catalog.published[i].Health, r.catalog.published[i].Checks
+			return
+		}
+	}
 	if len(s.checks) == 0 && !r.anyTask(func(t *task) bool { return t.handle != nil }) {
 		s.Health = model.HealthCritical
 	}

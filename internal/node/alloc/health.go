@@ -109,6 +109,9 @@ func (r *Runner) ailment(askChecks bool) string {
 	if len(r.catalog.problems) > 0 {
 		return r.catalog.problems[0].Message
 	}
+	if problem := r.consulProblem(); problem != nil {
+		return problem.Message
+	}
 	for _, s := range r.catalog.instances {
 		for _, spec := range s.checks {
 			result := r.resultOf(spec)
@@ -124,6 +127,9 @@ func (r *Runner) ailment(askChecks bool) string {
 func (t *task) ailment() string {
 	if t.Problem != nil {
 		return t.Problem.Message
+	}
+	if t.supplies != nil && len(t.supplies.Problems()) > 0 {
+		return t.supplies.Problems()[0].Message
 	}
 	return fmt.Sprintf("task %q is not running (%s)", t.spec.Name, t.Events[len(t.Events)-1].DisplayMessage)
 }

@@ -35,6 +35,7 @@ type history struct {
 	FinishedAt time.Time // when all but its folder was released
 
 	Trial  trial
+	Roll   roll
 	Checks map[string]check.Result `cbor:",omitempty"`
 }
 
@@ -57,10 +58,12 @@ type taskHistory struct {
 	Begun     bool   `cbor:",omitempty"`
 	IP        string `cbor:",omitempty"` // of the run
 	Artifacts int    `cbor:",omitempty"` // how many have been fetched
-	Budget    budget
-	NotBefore time.Time
-	Stop      *stopOrder     `cbor:",omitempty"`
-	Problem   *model.Problem `cbor:",omitempty"` // why the last run or start failed
+	// Refreshing says that the task is restarting to see a change in its templates.
+	Refreshing bool `cbor:",omitempty"`
+	Budget     budget
+	NotBefore  time.Time
+	Stop       *stopOrder     `cbor:",omitempty"`
+	Problem    *model.Problem `cbor:",omitempty"` // why the last run or start failed
 }
 
 // stopOrder ends a run in steps: withdraw its services, wait, signal, wait, kill.

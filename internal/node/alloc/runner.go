@@ -22,22 +22,26 @@ import (
 	"caravan/internal/node/allocdir"
 	"caravan/internal/node/host"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/registrar"
 	"caravan/internal/node/state"
+	"caravan/internal/node/supply"
 )
 
 // Node is what the runners of one node share.
 type Node struct {
 	// Context ends when the agent does. Tasks then go on untouched.
-	Context context.Context
-	Config  *config.Agent
-	Root    string // the folder of all allocations
-	Boot    string
-	HostEnv map[string]string
-	State   *state.Store
-	Host    *host.Host
-	Link    *link.Client
-	Logger  *slog.Logger
-	TaskAPI *http.Server // may be nil
+	Context  context.Context
+	Config   *config.Agent
+	Root     string // the folder of all allocations
+	Boot     string
+	HostEnv  map[string]string
+	State    *state.Store
+	Host     *host.Host
+	Link     *link.Client
+	Logger   *slog.Logger
+	Supplies *supply.Node
+	Consul   *registrar.Registrar // nil without a real Consul
+	TaskAPI  *http.Server         // may be nil
 	// DiskWork bounds how many allocations make or remove folders at once.
 	DiskWork chan struct{}
 
@@ -244,6 +248,7 @@ func (r *Runner) converge() {
 	r.orderStops()
 	r.publish()
 	r.restartUnhealthy()
+	r.obeyChanges()
 	for _, t := range r.tasks {
 		t.advanceStop()
 		t.startIfDue()
@@ -254,6 +259,15 @@ func (r *Runner) converge() {
 
 // input returns all that a start of the task depends on, or with nil, the group's scope.
 func (r *Runner) input(t *task) launch.Input {
+	in := r.baseInput(t)
+	if t != nil && t.supplies != nil {
+		in.Supplied = t.supplies.Supplied()
+	}
+	return in
+}
+
+// baseInput is input without what is supplied from outside the job.
+func (r *Runner) baseInput(t *task) launch.Input {
 	in := launch.Input{Alloc: r.alloc, Node: r.node.Self(), AllocDir: string(r.dir), Address: r.past.Network, Isolated: true}
 	if t != nil {
 		in.Task, in.Attempt, in.HostEnv = t.spec, t.Attempt, r.node.HostEnv

@@ -36,6 +36,8 @@ type catalog struct {
 type instance struct {
 	model.ServiceRegistration
 	task   *task // nil for the group's
+	spec   *model.Service
+	tagged map[string]string
 	checks []*check.Spec
 }
 
@@ -61,6 +63,7 @@ func (r *Runner) publish() {
 		r.addHealth(s)
 		now = append(now, &s.ServiceRegistration)
 	}
+	r.tellConsul()
 	if reflect.DeepEqual(now, c.published) {
 		return
 	}
@@ -81,19 +84,30 @@ func (r *Runner) awaitWithdrawal() {
 	if r.node.Link.Status().Connected {
 		_ = r.node.Link.WaitReported(ctx, r.id)
 	}
+	if r.node.Consul != nil {
+		r.node.Consul.Flush(ctx)
+	}
 	r.change(func() { r.catalog.withdrawing-- })
 }
 
 // offers reports whether a service belongs in the catalog now. owner is nil for the group's.
-func (r *Runner) offers(owner *task, s *model.Service) bool {
+func (r *Runner) offers(owner *task, s *model.Service, name string) bool {
 	if owner != nil {
-		return owner.up()
+		return owner.up() || owner.staysListed(name)
 	}
 	// The group's are listed before its tasks start, so that peers can find each other.
 	if !r.ready && !r.anyTask((*task).up) {
 		return false
 	}
-	return !r.anyTask(func(t *task) bool { return t.Stop != nil && t.serves(s.TaskName) })
+	return !r.anyTask(func(t *task) bool {
+		return (t.Stop != nil || t.Refreshing) && t.serves(s.TaskName) && !t.staysListed(name)
+	})
+}
+
+// staysListed keeps a service in the catalog through a restart for a template that reads that
+// very service. Withdrawing it would be the next change, and the restarts would never end.
+func (t *task) staysListed(service string) bool {
+	return t.Refreshing && t.supplies != nil && t.supplies.Reads(service)
 }
 
 // serves reports whether the task stands behind a group's service or check, which may name its task.
@@ -109,10 +123,10 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 		prefix = "_nomad-task-" + r.id + "-" + owner.spec.Name
 	}
 	for i, s := range services {
-		if !r.offers(owner, s) {
+		name, label := scope.Expand(s.Name), scope.Expand(s.PortLabel)
+		if !r.offers(owner, s, name) {
 			continue
 		}
-		name, label := scope.Expand(s.Name), scope.Expand(s.PortLabel)
 		address, port, err := r.locate(in, owner, s.AddressMode, label)
 		if err != nil {
 			r.catalog.problems = append(r.catalog.problems, model.Problem{
@@ -127,7 +141,7 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 		if r.alloc.IsCanary() && len(s.CanaryMeta) > 0 {
 			meta = s.CanaryMeta
 		}
-		found := &instance{task: owner, ServiceRegistration: model.ServiceRegistration{
+		found := &instance{task: owner, spec: s, tagged: scope.ExpandMap(s.TaggedAddresses), ServiceRegistration: model.ServiceRegistration{
 			ID: prefix + "-" + name + "-" + label, ServiceName: name, Tags: scope.ExpandAll(tags), Meta: scope.ExpandMap(meta),
 			Address: cmp.Or(scope.Expand(s.Address), address), Port: port, Provider: s.Provider, Weights: s.Weights,
 		}}

@@ -72,14 +72,30 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if err := t.furnish(in); err != nil {
 		return nil, startError{model.EventSetupFailure, err}
 	}
+	r.mu.Lock()
+	supplies := t.openSupplies(in, false)
+	r.mu.Unlock()
+	var err error
+	if supplies != nil {
+		if in.Supplied, err = supplies.Unlock(ctx); err != nil {
+			return nil, startError{model.EventSetupFailure, err}
+		}
+	}
 	if err := t.fetchArtifacts(ctx, in); err != nil {
-		return nil, startError{model.EventArtifactFailed, err}
+		return nil, startError{model.EventArtifactFailed, redacted(err, in.Supplied)}
+	}
+	if supplies != nil {
+		if in.Supplied, err = supplies.Render(ctx); err != nil {
+			return nil, startError{model.EventTemplate, err}
+		}
 	}
 	if err := r.join(ctx, in.Attempt == 0); err != nil {
 		return nil, startError{model.EventSetupFailure, err}
 	}
 	r.mu.Lock()
-	in = r.input(t)
+	supplied := in.Supplied
+	in = r.baseInput(t) // the job or the node may have changed while the task waited
+	in.Supplied = supplied
 	r.mu.Unlock()
 	l, err := launch.Build(in)
 	if err == nil {
@@ -101,7 +117,26 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if err != nil {
 		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
 	}
-	return d.Start(ctx, l, func(message string, details map[string]string) { t.tell(model.EventDriver, message, details) })
+	handle, err := d.Start(ctx, l, func(message string, details map[string]string) {
+		t.tell(model.EventDriver, supplied.Redact(message), details)
+	})
+	return handle, redacted(err, supplied)
+}
+
+// hushed is an error in words that hold no secret.
+type hushed struct {
+	text string
+	error
+}
+
+func (h hushed) Error() string { return h.text }
+func (h hushed) Unwrap() error { return h.error }
+
+func redacted(err error, supplied launch.Supplied) error {
+	if err == nil {
+		return nil
+	}
+	return hushed{supplied.Redact(err.Error()), err}
 }
 
 func (r *Runner) checkUser(l *launch.Launch) error {

@@ -32,6 +32,7 @@ func (r *Runner) report() {
 	s := &model.AllocStatus{
 		ID: r.id, ClientStatus: status, ClientDescription: description, TaskStates: make(map[string]*model.TaskState, len(r.tasks)),
 		NetworkStatus: r.past.Network, Health: r.past.Trial.Verdict, Services: r.catalog.registrations(), Checks: r.checkStatuses(), Problems: r.problems(),
+		Turn: r.past.Roll.Turn,
 	}
 	for _, t := range r.tasks {
 		s.TaskStates[t.spec.Name] = model.Ptr(t.TaskState)
@@ -58,6 +59,12 @@ func (r *Runner) problems() (problems []model.Problem) {
 		if t.Problem != nil && (t.Failed || !t.dead()) {
 			problems = append(problems, *t.Problem)
 		}
+		if t.supplies != nil {
+			problems = append(problems, t.supplies.Problems()...)
+		}
+	}
+	if problem := r.rollProblem(); problem != nil {
+		problems = append(problems, *problem)
 	}
 	if r.past.Ending != nil {
 		return problems
@@ -66,5 +73,8 @@ func (r *Runner) problems() (problems []model.Problem) {
 		problems = append(problems, *r.trouble)
 	}
 	problems = append(problems, r.catalog.problems...)
+	if problem := r.consulProblem(); problem != nil {
+		problems = append(problems, *problem)
+	}
 	return append(problems, r.node.Host.Problems(r.id)...)
 }

@@ -14,6 +14,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/supply"
 )
 
 // task is one task of a runner, whose lock guards it.
@@ -28,6 +29,10 @@ type task struct {
 	killed   bool
 	api      net.Listener
 	meter    meter
+
+	supplies *supply.Task // nil if it needs none
+	tellAt   time.Time    // when its splay ends
+	telling  bool         // a change's signals and scripts are under way
 }
 
 func (t *task) driver() driver.Driver { return t.r.node.Host.Drivers()[t.spec.Driver] }
@@ -42,7 +47,7 @@ func (t *task) up() bool { return t.handle != nil && t.Stop == nil }
 func (t *task) watch(handle driver.Handle) {
 	t.handle, t.killed, t.meter = handle, false, meter{}
 	if t.State != model.TaskRunning {
-		t.State, t.Begun, t.StartedAt = model.TaskRunning, true, handle.StartedAt()
+		t.State, t.Begun, t.Refreshing, t.StartedAt = model.TaskRunning, true, false, handle.StartedAt()
 		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
 	}
 	go func() {
@@ -119,6 +124,7 @@ func (t *task) destroy(d driver.Driver, run launch.Run) {
 }
 
 func (t *task) applyPolicy() {
+	t.Refreshing = false
 	v := t.Budget.spend(model.Ptr(model.Val(t.spec.RestartPolicy)), t.r.now, rand.Float64())
 	if v.restart {
 		t.restart(v.delay, v.reason)
@@ -144,6 +150,7 @@ func (t *task) giveUp(reason string) {
 
 func (t *task) end(failed bool) {
 	t.State, t.Failed, t.FinishedAt, t.NotBefore = model.TaskDead, failed, t.r.now, time.Time{}
+	t.Refreshing = false
 	t.closeSupplies()
 	t.r.touch()
 	t.r.Wake() // what waits for this task may have had its turn in this pass
@@ -239,12 +246,5 @@ func (t *task) kill(handle driver.Handle) {
 			return
 		case <-time.After(5 * time.Second):
 		}
-	}
-}
-
-func (t *task) closeSupplies() {
-	if t.api != nil {
-		t.api.Close()
-		t.api = nil
 	}
 }

@@ -35,6 +35,19 @@ type Supplied struct {
 	Templates map[string]string // the variables of all its env templates
 }
 
+// Redact hides the tokens and the values of secret blocks in a message.
+func (s Supplied) Redact(message string) string {
+	const shortest = 4 // hiding "1" or "on" would only garble the message
+	for _, values := range []map[string]string{s.Tokens, s.Secrets} {
+		for _, value := range values {
+			if len(value) >= shortest {
+				message = strings.ReplaceAll(message, value, "[redacted]")
+			}
+		}
+	}
+	return message
+}
+
 // Group returns the allocation's task group.
 func (in Input) Group() *model.TaskGroup { return in.Alloc.Job.Group(in.Alloc.TaskGroup) }
 

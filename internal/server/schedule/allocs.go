@@ -29,6 +29,7 @@ func applyStatus(tx *store.Txn, old *model.Allocation, report *model.AllocStatus
 	}
 	a := *old
 	a.TaskStates, a.NetworkStatus, a.Checks, a.Problems = soundStates(report.TaskStates), report.NetworkStatus, withoutNil(report.Checks), report.Problems
+	a.Turn = report.Turn
 	// An end is final: what was given up for lost stays lost.
 	if !old.Finished() {
 		if old.ClientStatus == model.AllocUnknown {

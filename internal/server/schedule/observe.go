@@ -41,6 +41,7 @@ func (s *Scheduler) allocChanged(before, after *model.Allocation) {
 	if before == nil || after == nil {
 		return
 	}
+	s.rolls.observe(before, after)
 	if before.ClientStatus == model.AllocUnknown && after.ClientStatus != model.AllocUnknown {
 		s.absent.add(after.NodeID)
 	}

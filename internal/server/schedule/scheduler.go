@@ -47,6 +47,7 @@ type Scheduler struct {
 	draining   orderedSet[string]
 	// judging holds the jobs whose plan depends on each verdict of health.
 	judging map[jobKey]bool
+	rolls   rolls
 
 	sweep     *Sweep
 	nextSweep time.Time
@@ -90,6 +91,9 @@ func New(state *store.State, cfg config.Server) *Scheduler {
 	}
 	var last jobKey
 	for a := range store.AllocsByJob.All(state) {
+		if a.Turn != nil && takesPart(a) {
+			s.rolls.moved.add(ownerOf(a))
+		}
 		if key := ownerOf(a); key != last && !a.Finished() {
 			resume(key)
 			last = key
@@ -143,10 +147,11 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 			s.evaluate(s.queue.next(s.budget < rowsPerReact/2))
 		}
 	}
+	s.answerTurns()
 	s.settle()
 	s.collect()
 	wake := earliest(s.tendNodes(), s.timers.first(), s.nextSweep)
-	if s.sweep != nil || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.roomy.items) > 0) {
+	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.roomy.items) > 0) {
 		return tx.Now()
 	}
 	return wake

@@ -1,0 +1,132 @@
+//go:build linux
+
+package alloc
+
+import (
+	"fmt"
+	"time"
+
+	"caravan/internal/model"
+)
+
+// roll is the allocation's part in the rolling restarts of its group.
+type roll struct {
+	Turn     *model.Turn `cbor:",omitempty"` // never changed, as a report shares it
+	Requests uint64      `cbor:",omitempty"`
+	// Generation stands for the changes that the turn was asked or taken for.
+	Generation uint64 `cbor:",omitempty"`
+	Trial      trial
+}
+
+// restartWish is a task that has to restart to see a change.
+type restartWish struct {
+	task       *task
+	reason     string
+	urgent     bool
+	generation uint64
+}
+
+func (r *Runner) setTurn(state string) {
+	roll := &r.past.Roll
+	switch roll.Turn = nil; state {
+	case "":
+	case model.TurnWaiting:
+		roll.Requests++
+		fallthrough
+	default:
+		roll.Turn = &model.Turn{Number: roll.Requests, State: state}
+	}
+	if state != model.TurnFailed {
+		roll.Trial = trial{Since: r.now}
+	}
+	r.touch()
+}
+
+// rolls reports whether the allocation has others to take turns with.
+func (r *Runner) rolls() bool {
+	job, parallel := r.alloc.Job, model.Val(model.Val(r.group.Update).MaxParallel)
+	return !job.IsBatch() && parallel > 0 && (job.IsSystem() || model.Val(r.group.Count) > 1)
+}
+
+// roll restarts tasks for their changes: at once if they cannot wait, and otherwise in the allocation's turn.
+func (r *Runner) roll(wishes []restartWish) {
+	var patient []restartWish
+	var generation uint64
+	for _, wish := range wishes {
+		if wish.urgent || !r.rolls() {
+			r.restartForChange(wish)
+		} else {
+			patient, generation = append(patient, wish), generation+wish.generation
+		}
+	}
+	roll := &r.past.Roll
+	state, answer := model.Val(roll.Turn).State, r.alloc.AnswerTo(roll.Turn)
+	renewed := len(patient) > 0 && generation != roll.Generation
+	if renewed {
+		roll.Generation, r.unsaved = generation, true
+	}
+	switch {
+	case r.alloc.Stopped():
+		return
+	case state == "" && len(patient) > 0:
+		r.setTurn(model.TurnWaiting)
+	case state == model.TurnWaiting && len(patient) == 0:
+		r.setTurn("")
+	case state == model.TurnWaiting && answer != nil && answer.HaltedBy == "":
+		r.setTurn(model.TurnTaking)
+	case state == model.TurnWaiting && answer != nil && renewed:
+		r.setTurn(model.TurnWaiting)
+	case state == model.TurnFailed && renewed:
+		r.setTurn(model.TurnTaking) // it has kept its place, so the next change tries it first
+	}
+	switch model.Val(roll.Turn).State {
+	case model.TurnTaking:
+		for _, wish := range patient {
+			r.restartForChange(wish)
+			roll.Trial = trial{Since: r.now}
+		}
+		if len(patient) == 0 {
+			r.judgeTurn(r.updateCriteria())
+		}
+	case model.TurnFailed:
+		c := r.updateCriteria()
+		c.timeLimit = 0
+		r.judgeTurn(c)
+	}
+}
+
+func (r *Runner) judgeTurn(c criteria) {
+	roll := &r.past.Roll
+	switch verdict := r.try(&roll.Trial, c); {
+	case verdict == nil:
+	case verdict.Healthy:
+		r.setTurn("")
+	case roll.Turn.State != model.TurnFailed:
+		roll.Trial.Verdict = verdict
+		r.setTurn(model.TurnFailed)
+	}
+}
+
+func (r *Runner) restartForChange(wish restartWish) {
+	if t := wish.task; r.reached(t.tellAt) {
+		t.tellAt = time.Time{}
+		t.restartFor(wish.reason, thenRestart)
+		t.Refreshing = true
+	}
+}
+
+func (r *Runner) rollProblem() *model.Problem {
+	const cure = "Correct the data that the template reads: the next change resumes the restarts."
+	roll := r.past.Roll
+	answer := r.alloc.AnswerTo(roll.Turn)
+	switch state := model.Val(roll.Turn).State; {
+	case state == model.TurnFailed:
+		return &model.Problem{Kind: "roll", Message: "Its restart for a changed template has halted the rolling restart. " + model.Val(roll.Trial.Verdict).Reason, Cure: cure}
+	case state == model.TurnWaiting && answer != nil && answer.HaltedBy != "" && r.past.Ending == nil:
+		return &model.Problem{
+			Kind: "roll", Cure: cure,
+			Message: fmt.Sprintf("The rolling restart for a changed template is halted, as allocation %s was not healthy after its turn", model.ShortID(answer.HaltedBy)),
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+//go:build linux
+
+// Package supply keeps current all that tasks get from outside their jobs:
+// identities, Vault and Consul tokens, secret blocks and templates.
+//
+// Each task's supplies are worked out afresh, and whole, whenever anything that
+// they read changes. What was last supplied is kept in memory that outlives the
+// agent, so that a task can restart while its sources are away.
+package supply
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"caravan/internal/config"
+	"caravan/internal/external"
+	"caravan/internal/link"
+	"caravan/internal/node/allocdir"
+	"caravan/internal/node/launch"
+)
+
+// Node holds what the supplies of all tasks share.
+type Node struct {
+	ctx     context.Context
+	config  *config.Agent
+	link    *link.Client
+	consul  *external.Client // nil if the built-in parts serve
+	vault   *external.Client // likewise
+	watches watches
+	// rendering bounds the cores that templates can keep from the rest of the node.
+	rendering chan struct{}
+
+	memory      string
+	mountMemory func() error
+}
+
+// New returns the supplies of a node whose allocations are in root. They end with ctx.
+func New(ctx context.Context, c *config.Agent, l *link.Client, root string) (*Node, error) {
+	consul, errConsul := external.Consul(c.Consul)
+	vault, errVault := external.Vault(c.Vault)
+	n := &Node{
+		ctx: ctx, config: c, link: l, consul: consul, vault: vault, watches: watches{byKey: map[string]*watch{}},
+		rendering: make(chan struct{}, 8), memory: filepath.Join(root, ".supplies"),
+	}
+	var mounting sync.Mutex
+	n.mountMemory = func() error {
+		mounting.Lock()
+		defer mounting.Unlock()
+		if err := os.MkdirAll(n.memory, 0o700); err != nil {
+			return err
+		}
+		return allocdir.MountMemory(n.memory, "mode=700")
+	}
+	return n, errors.Join(errConsul, errVault)
+}
+
+// Remove drops the node's memory, once no task needs it.
+func (n *Node) Remove() error {
+	allocdir.Unmount(n.memory)
+	return os.RemoveAll(n.memory)
+}
+
+// Needed reports whether a task gets anything from outside its job.
+func Needed(in launch.Input) bool {
+	t := in.Task
+	exposed := t.Identity != nil && (t.Identity.Env || t.Identity.File)
+	return len(t.Templates) > 0 || len(t.Secrets) > 0 || t.Vault != nil || t.Consul != nil || exposed || len(t.Identities) > 0
+}
+
+// Watches counts the distinct queries that the node keeps current.
+func (n *Node) Watches() int {
+	n.watches.mu.Lock()
+	defer n.watches.mu.Unlock()
+	return len(n.watches.byKey)
+}

@@ -1,0 +1,243 @@
+//go:build linux
+
+package supply
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/node/allocdir"
+	"caravan/internal/node/render"
+)
+
+// settling is a change that waits for its template's wait block.
+type settling struct {
+	inputs      string
+	first, last time.Time
+}
+
+func (p *pass) renderAll() {
+	p.out.complete = true
+	for i, spec := range p.in.Task.Templates {
+		last := p.memory.Renderings[i]
+		if err := p.render(i, spec, last); err != nil {
+			p.fail(fmt.Sprintf("Template %q", spec.DestPath), err, last != nil)
+		}
+		now := p.memory.Renderings[i]
+		if now == nil {
+			p.out.complete = false
+			continue
+		}
+		part := "template " + strconv.Itoa(i)
+		if p.memory.Parts[part] = digestOf(now.Output); spec.ChangeMode != model.ChangeModeNoop && !spec.Once {
+			p.out.reactions[part] = Change{
+				Mode: spec.ChangeMode, Signal: spec.ChangeSignal, Script: spec.ChangeScript, Splay: model.Val(spec.Splay), Urgent: now.Expiring,
+				Reason: "Template with change_mode " + spec.ChangeMode + " re-rendered",
+			}
+		}
+	}
+}
+
+// render brings one template's file up to date, if all that it reads is known.
+func (p *pass) render(i int, spec *model.Template, last *rendering) error {
+	place, err := p.in.Place(p.scope.Expand(spec.DestPath))
+	if err != nil {
+		return err
+	}
+	next, err := last, error(nil)
+	if !spec.Once || last == nil || p.redo {
+		next, err = p.evaluate(i, spec, last)
+	}
+	if next = cmp.Or(next, last); next == nil {
+		return err
+	}
+	if last == nil || !bytes.Equal(next.Output, last.Output) || p.redo || p.starting && !p.dir.Exists(place) {
+		if err := p.write(place, spec, next.Output); err != nil {
+			return fmt.Errorf("write it: %w", err)
+		}
+	}
+	p.memory.Renderings[i] = next
+	return err
+}
+
+// evaluate returns a template's new rendering, or nil if there is none yet.
+func (p *pass) evaluate(i int, spec *model.Template, last *rendering) (*rendering, error) {
+	template, err := p.parse(i, spec)
+	if err != nil {
+		return nil, err
+	}
+	r := p.newReading()
+	_, _ = r.inputs.Write([]byte(template.Source))
+	p.node.rendering <- struct{}{}
+	output, err := template.Run(render.Options{
+		Data: r.functions(template.Source), Denied: p.node.config.Client.Template.FunctionDenylist,
+		FailOnMissingKey: spec.ErrMissingKey, ReadSecret: func() bool { return r.secret },
+	})
+	<-p.node.rendering
+	if p.missing = append(p.missing, r.lacks...); len(r.lacks) > 0 {
+		return nil, nil // what it does with data that is not there yet is no error
+	}
+	if err != nil {
+		return nil, err
+	}
+	next := &rendering{Output: output, Inputs: r.digest(), Expiring: r.expiring}
+	if last != nil && last.Inputs == next.Inputs && !p.redo {
+		delete(p.settling, i)
+		return nil, nil
+	}
+	if last != nil && !p.starting && !bytes.Equal(last.Output, output) && !p.settled(i, spec, next.Inputs) {
+		return nil, nil
+	}
+	delete(p.settling, i)
+	if spec.Envvars {
+		var warnings []string
+		if next.Env, warnings, err = render.ParseEnv(string(output), template.Source); err != nil {
+			return nil, err
+		}
+		for _, warning := range warnings {
+			p.messages = append(p.messages, fmt.Sprintf("In template %q, %s", spec.DestPath, warning))
+		}
+	}
+	return next, nil
+}
+
+// parse reads a template's source again for each start, since a restart may have fetched or written another.
+func (p *pass) parse(i int, spec *model.Template) (*render.Template, error) {
+	known := p.parsed[i]
+	if known != nil && (spec.SourcePath == "" || !p.starting) {
+		return known, nil
+	}
+	text := spec.EmbeddedTmpl
+	if spec.SourcePath != "" {
+		data, err := p.readFile(p.scope.Expand(spec.SourcePath))
+		if err != nil {
+			return nil, fmt.Errorf("read its source: %w", err)
+		}
+		text = string(data)
+	}
+	template, err := render.Parse(text, spec.LeftDelim, spec.RightDelim)
+	if err == nil {
+		p.parsed[i] = template
+	}
+	return template, err
+}
+
+// readFile reads a file of the task or of the shared folder, or any if the node allows that.
+func (p *pass) readFile(name string) ([]byte, error) {
+	place, err := p.in.Place(name)
+	if first, _, _ := strings.Cut(place, "/"); err == nil && first != "alloc" && first != p.in.Task.Name {
+		err = fmt.Errorf("%q is outside the task's folder", name)
+	}
+	if err == nil && (!filepath.IsAbs(name) || p.dir.Exists(place) || strings.HasPrefix(name, p.in.AllocDir) || isTaskFolder(name)) {
+		return p.dir.ReadFile(place, render.MaxOutput)
+	}
+	if !p.node.config.Client.Template.DisableFileSandbox {
+		return nil, render.Refuse("%q is outside the task's folder; the node's template.disable_file_sandbox would allow it", name)
+	}
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(p.in.Dirs().Task, name)
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, render.Refuse("%q is not a regular file", name)
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return allocdir.ReadAtMost(f, render.MaxOutput)
+}
+
+func isTaskFolder(name string) bool {
+	return strings.HasPrefix(name, "/local/") || strings.HasPrefix(name, "/secrets/") || strings.HasPrefix(name, "/alloc/")
+}
+
+// settled reports whether a change has been quiet for the wait's min, or put off for its max.
+func (p *pass) settled(i int, spec *model.Template, inputs string) bool {
+	c := p.node.config.Client.Template
+	shortest, longest := model.Val(c.Wait).Min, model.Val(c.Wait).Max
+	if w := spec.Wait; w != nil {
+		shortest, longest = model.Val(w.Min), model.Val(w.Max)
+		if bounds := c.WaitBounds; bounds != nil {
+			if shortest = max(shortest, bounds.Min); bounds.Max > 0 {
+				shortest, longest = min(shortest, bounds.Max), min(cmp.Or(longest, 4*shortest), bounds.Max)
+			}
+		}
+	}
+	now, s := time.Now(), p.settling[i]
+	if s == nil {
+		s = &settling{first: now}
+		p.settling[i] = s
+	}
+	if s.inputs != inputs {
+		s.inputs, s.last = inputs, now
+	}
+	due := s.last.Add(shortest)
+	if latest := s.first.Add(cmp.Or(longest, 4*shortest)); latest.Before(due) {
+		due = latest
+	}
+	if now.Before(due) {
+		p.comeBackAt(due)
+	}
+	return !now.Before(due)
+}
+
+func (p *pass) write(place string, spec *model.Template, output []byte) error {
+	perms, err := strconv.ParseUint(cmp.Or(spec.Perms, "0644"), 8, 12)
+	if err != nil {
+		return fmt.Errorf("perms %q is not an octal mode", spec.Perms)
+	}
+	// Never setuid or setgid: the file may belong to root, on the host.
+	how := allocdir.File{Mode: fs.FileMode(perms) & fs.ModePerm, InPlace: p.mountedAlone(place)}
+	if spec.UID != nil && *spec.UID >= 0 {
+		how.UID = spec.UID
+	}
+	if spec.GID != nil && *spec.GID >= 0 {
+		how.GID = spec.GID
+	}
+	return p.dir.WriteFile(place, output, how)
+}
+
+// mountedAlone reports whether a container of the group has the file itself mounted, and so would not see a new one.
+func (p *pass) mountedAlone(place string) bool {
+	in := p.in
+	for _, in.Task = range in.Group().Tasks {
+		for _, key := range []string{"volumes", "mount", "mounts"} {
+			for _, text := range stringsIn(in.Task.Config[key]) {
+				source, _, _ := strings.Cut(p.scope.Expand(text), ":")
+				if found, err := in.Place(source); err == nil && found == place {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func stringsIn(value any) (texts []string) {
+	switch v := value.(type) {
+	case string:
+		return []string{v}
+	case []string:
+		return v
+	case map[string]any:
+		return stringsIn(v["source"])
+	case []map[string]any:
+		for _, item := range v {
+			texts = append(texts, stringsIn(item)...)
+		}
+	case []any:
+		for _, item := range v {
+			texts = append(texts, stringsIn(item)...)
+		}
+	}
+	return texts
+}

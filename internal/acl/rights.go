@@ -1,6 +1,7 @@
 package acl
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -165,3 +166,6 @@ func Glob(pattern, text string) bool {
 	}
 	return false
 }
+
+// Equal reports whether two sets of rights come from the same rules.
+func (r *Rights) Equal(other *Rights) bool { return reflect.DeepEqual(r, other) }

@@ -33,6 +33,7 @@ type Agent struct {
 	LeaveOnInterrupt       bool              `hcl:"leave_on_interrupt"`
 	LeaveOnTerminate       bool              `hcl:"leave_on_terminate"`
 	HTTPAPIResponseHeaders map[string]string `hcl:"http_api_response_headers"`
+	HTTPAllowedHosts       []string          `hcl:"http_allowed_hosts"` // further names under which a loopback listener answers
 
 	Server    Server    `hcl:"server"`
 	Client    Client    `hcl:"client"`

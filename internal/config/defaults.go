@@ -78,7 +78,7 @@ func defaultServer() Server {
 		ServerJoin:            ServerJoin{RetryInterval: 30 * time.Second},
 		HeartbeatGrace:        10 * time.Second,
 		MinHeartbeatTTL:       10 * time.Second,
-		FailoverHeartbeatTTL:  5 * time.Minute,
+		FailoverHeartbeatTTL:  30 * time.Second,
 		RaftMultiplier:        1,
 		JobGCInterval:         5 * time.Minute,
 		JobGCThreshold:        4 * time.Hour,

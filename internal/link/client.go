@@ -23,6 +23,8 @@ type ClientOptions struct {
 	Fixed bool
 	// Learned is told the servers' addresses when they change, to keep them for the next start.
 	Learned func(servers []string)
+	// Wrap, if set, adds to what the node answers over the link.
+	Wrap func(node http.Handler) http.Handler
 	// Jobs may be shared by many clients.
 	Jobs   *JobCache
 	Logger *slog.Logger
@@ -51,6 +53,7 @@ type Client struct {
 	session     *Session
 	learned     []string
 	lastContact time.Time
+	heartbeat   time.Duration
 	lastError   error
 	// progress is closed and replaced on each connection and acknowledgement.
 	progress chan struct{}
@@ -147,6 +150,8 @@ type Status struct {
 	Connected bool
 	// LastContact is when the leader last acknowledged a report. It is zero before the first.
 	LastContact time.Time
+	// Heartbeat is how often the leader wants to hear from the node.
+	Heartbeat time.Duration
 	// Err is why the last connection failed or ended.
 	Err error
 	// Servers are the addresses that the link has learned.
@@ -157,7 +162,7 @@ type Status struct {
 func (c *Client) Status() Status {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Status{c.session != nil, c.lastContact, c.lastError, c.learned}
+	return Status{c.session != nil, c.lastContact, c.heartbeat, c.lastError, c.learned}
 }
 
 // SetServers replaces the learned addresses, until a server next tells its own.
@@ -166,6 +171,9 @@ func (c *Client) SetServers(servers []string) { c.update(func() { c.learned = se
 // Run keeps the link up until ctx ends.
 func (c *Client) Run(ctx context.Context, node Attachment) {
 	const firstPause, longestPause = 50 * time.Millisecond, 3 * time.Second
+	if c.options.Wrap != nil {
+		node.Handler = c.options.Wrap(node.Handler)
+	}
 	pause, logged := firstPause, map[string]string{}
 	for ctx.Err() == nil {
 		addresses := c.addresses(ctx)

@@ -113,7 +113,7 @@ func (c *Client) nextReport(registered bool) (report Report) {
 // acknowledged forgets what a report held, and says whether the servers changed.
 func (c *Client) acknowledged(report Report, ack *Ack, session *Session) (learned bool) {
 	c.update(func() {
-		c.session, c.lastContact, c.lastError = session, time.Now(), nil
+		c.session, c.lastContact, c.heartbeat, c.lastError = session, time.Now(), ack.Heartbeat, nil
 		if report.Node == c.node {
 			c.nodeUnsent = false
 		}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -158,9 +159,9 @@ type Acceptor struct {
 	Region string
 	// TLS, when set, is required of every connection.
 	TLS *tls.Config
-	// AllowPlain lets connections without TLS in too, while a cluster moves to TLS.
-	AllowPlain bool
-	Key        []byte
+	Key []byte
+	// Timeout bounds the handshake. Zero is the default.
+	Timeout time.Duration
 	// Admit decides on a Hello. Its state is nil without TLS.
 	Admit func(hello Hello, state *tls.ConnectionState) (Welcome, error)
 }
@@ -168,7 +169,7 @@ type Acceptor struct {
 // Accept reads a new connection's Hello. On an error the caller closes raw.
 func (a Acceptor) Accept(raw net.Conn) (net.Conn, Hello, error) {
 	var hello Hello
-	_ = raw.SetDeadline(time.Now().Add(handshakeTimeout))
+	_ = raw.SetDeadline(time.Now().Add(cmp.Or(a.Timeout, handshakeTimeout)))
 	conn, state, err := a.secure(raw)
 	if err != nil {
 		return nil, hello, err
@@ -209,7 +210,7 @@ func (a Acceptor) admit(hello Hello, state *tls.ConnectionState) (Welcome, error
 	switch {
 	case hello.Version < 1:
 		return Welcome{}, fmt.Errorf("protocol version %d is not known", hello.Version)
-	case a.TLS != nil && state == nil && !a.AllowPlain:
+	case a.TLS != nil && state == nil:
 		return Welcome{}, errors.New("this server requires TLS: set tls { rpc = true } with a certificate from its CA, or join with -join-token")
 	case hello.Region != a.Region && hello.Purpose != ForJoin:
 		return Welcome{}, fmt.Errorf("this server is in region %q, not %q, and regions do not federate: set the same region on both", a.Region, hello.Region)

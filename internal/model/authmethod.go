@@ -59,3 +59,13 @@ type ACLBindingRule struct {
 	ModifyTime  time.Time
 	Indexes
 }
+
+// Redacted returns the method without its secrets.
+func (m *ACLAuthMethod) Redacted() *ACLAuthMethod {
+	shown := *m
+	if m.Config != nil && m.Config.OIDCClientSecret != "" {
+		config := *m.Config
+		config.OIDCClientSecret, shown.Config = "redacted", &config
+	}
+	return &shown
+}

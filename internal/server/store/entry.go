@@ -76,19 +76,27 @@ func (c *Commit) Makes(entry []byte, on *State) bool {
 	return len(entry) >= entryHeaderSize && c.base == on.stamp && binary.BigEndian.Uint64(entry[10:]) == c.State.stamp
 }
 
-// Apply returns the commit that a log entry makes on s.
-func (s *State) Apply(entry []byte) (*Commit, error) {
-	if len(entry) > 0 && entry[0] > Level {
-		return nil, &NewerError{int(entry[0])}
-	}
+// Check refuses an entry that is damaged or too new.
+func Check(entry []byte) error {
 	end := len(entry) - crc32.Size
 	if end < entryHeaderSize || crc32.ChecksumIEEE(entry[:end]) != binary.BigEndian.Uint32(entry[end:]) {
-		return nil, errors.New("its checksum is wrong")
+		return errors.New("its checksum is wrong")
+	}
+	if entry[0] > Level {
+		return &NewerError{int(entry[0])}
+	}
+	return nil
+}
+
+// Apply returns the commit that a log entry makes on s.
+func (s *State) Apply(entry []byte) (*Commit, error) {
+	if err := Check(entry); err != nil {
+		return nil, err
 	}
 	if binary.BigEndian.Uint64(entry[2:]) != s.stamp {
 		return nil, ErrStale
 	}
-	rows := entry[entryHeaderSize:end]
+	rows := entry[entryHeaderSize : len(entry)-crc32.Size]
 	var err error
 	if entry[1] == 1 {
 		if rows, err = s2.Decode(nil, rows); err != nil {

@@ -1,0 +1,124 @@
+package api
+
+import (
+	"bytes"
+	"net/http"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/common/expfmt"
+
+	"caravan/internal/fault"
+)
+
+// requestCounts counts answers by the first digit of their status.
+type requestCounts struct{ byClass [6]atomic.Int64 }
+
+func (r *requestCounts) add(status int) {
+	r.byClass[min(status/100, len(r.byClass)-1)].Add(1)
+}
+
+// emitter is given one gauge: a dotted name, a value, and labels as names and values in turn.
+type emitter = func(name string, value float64, labels ...string)
+
+// measure works out every figure when it is asked for, so that an idle agent spends nothing on metrics.
+func (a *API) measure(emit emitter) {
+	withHost := func(name string, value float64, labels ...string) {
+		if !a.Config.Telemetry.DisableHostname || !strings.HasPrefix(name, "nomad.runtime.") {
+			labels = append([]string{"host", a.Config.Name}, labels...)
+		}
+		emit(name, value, labels...)
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	for name, value := range map[string]uint64{
+		"alloc_bytes": memory.Alloc, "sys_bytes": memory.Sys, "heap_objects": memory.HeapObjects, "malloc_count": memory.Mallocs, "free_count": memory.Frees,
+		"total_gc_pause_ns": memory.PauseTotalNs, "total_gc_runs": uint64(memory.NumGC), "num_goroutines": uint64(runtime.NumGoroutine()),
+	} {
+		withHost("nomad.runtime."+name, float64(value))
+	}
+	for class := 2; class < len(a.requests.byClass); class++ {
+		withHost("caravan.http.requests_total", float64(a.requests.byClass[class].Load()), "status", strconv.Itoa(class)+"xx")
+	}
+	if a.Server != nil {
+		a.Server.Metrics(withHost)
+	}
+	if a.node != nil {
+		a.node.Metrics(withHost)
+	}
+}
+
+// metrics is a Prometheus collector whose series are not known beforehand.
+type metrics struct {
+	api      *API
+	registry *prometheus.Registry
+}
+
+func (a *API) newMetrics() *metrics {
+	m := &metrics{a, prometheus.NewRegistry()}
+	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	flat := strings.NewReplacer(".", "_", "-", "_")
+	m.api.measure(func(name string, value float64, labels ...string) {
+		name, kind := flat.Replace(name), prometheus.GaugeValue
+		if strings.HasPrefix(name, "caravan_") && strings.HasSuffix(name, "_total") {
+			kind = prometheus.CounterValue
+		}
+		if metric, err := prometheus.NewConstMetric(prometheus.NewDesc(name, name, nil, labelMap(labels)), kind, value); err == nil {
+			out <- metric
+		}
+	})
+}
+
+func labelMap(labels []string) map[string]string {
+	named := make(map[string]string, len(labels)/2)
+	for i := 0; i+1 < len(labels); i += 2 {
+		named[labels[i]] = labels[i+1]
+	}
+	return named
+}
+
+func readMetrics(c *Call) (any, error) {
+	if c.Query.Get("format") == "prometheus" {
+		return readPrometheus(c)
+	}
+	type gauge struct {
+		Name   string
+		Value  float64
+		Labels map[string]string
+	}
+	var gauges []gauge
+	c.api.measure(func(name string, value float64, labels ...string) {
+		gauges = append(gauges, gauge{name, value, labelMap(labels)})
+	})
+	return map[string]any{
+		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges, "Counters": []any{}, "Points": []any{}, "Samples": []any{},
+	}, nil
+}
+
+func readPrometheus(c *Call) (any, error) {
+	if !c.Config.Telemetry.PrometheusMetrics {
+		return nil, fault.New(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
+	}
+	families, err := c.api.metrics().registry.Gather()
+	if err != nil {
+		c.api.Logger.Warn("some metrics are left out", "error", err)
+	}
+	var text bytes.Buffer
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(&text, family); err != nil {
+			return nil, err
+		}
+	}
+	return Raw{"text/plain; version=0.0.4; charset=utf-8", text.Bytes()}, nil
+}

@@ -1,0 +1,13 @@
+package api
+
+import "slices"
+
+// Routes returns the whole table.
+func Routes() []Route {
+	return slices.Concat(
+		agentRoutes(),
+		clientRoutes(),
+		identityRoutes(),
+		serviceRoutes(),
+	)
+}

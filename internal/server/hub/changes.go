@@ -1,0 +1,175 @@
+package hub
+
+import (
+	"net"
+	"sync"
+	"time"
+
+	"caravan/internal/codec"
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// session is one node's link.
+type session struct {
+	hub     *Hub
+	nodeID  string
+	link    *link.Session
+	stream  net.Conn
+	writing sync.Mutex
+
+	// Guarded by the hub's lock.
+	unsent  unsent
+	sending bool
+}
+
+// unsent names what has changed. The rows are read when they are sent, so a slow node gets only the latest.
+type unsent struct {
+	full, node bool
+	allocs     map[string]struct{}
+}
+
+func (u unsent) empty() bool { return !u.full && !u.node && len(u.allocs) == 0 }
+
+func (s *session) write(down link.Down) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_ = s.stream.SetWriteDeadline(time.Now().Add(writeTimeout))
+	return link.WriteFrame(s.stream, down)
+}
+
+func (h *Hub) follow(commit *store.Commit) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if commit.Reset {
+		for _, s := range h.sessions {
+			go s.link.Close() // the node registers again, as the new state may not know it
+		}
+		return
+	}
+	for _, change := range commit.Changes {
+		if before, after, ok := store.Allocs.Changed(change); ok {
+			h.noteAlloc(before, after)
+		} else if _, node, ok := store.Nodes.Changed(change); ok && node != nil {
+			if s := h.sessions[node.ID]; s != nil {
+				s.unsent.node = true
+				s.flush()
+			}
+		}
+	}
+}
+
+func (h *Hub) noteAlloc(before, after *model.Allocation) {
+	alloc := after
+	if after == nil {
+		alloc = before
+	} else if before != nil && before.AllocModifyIndex == after.AllocModifyIndex {
+		return
+	}
+	if alloc == nil {
+		return
+	}
+	if s := h.sessions[alloc.NodeID]; s != nil {
+		if s.unsent.allocs == nil {
+			s.unsent.allocs = map[string]struct{}{}
+		}
+		s.unsent.allocs[alloc.ID] = struct{}{}
+		s.flush()
+	}
+}
+
+// flush starts a sender, so that an idle node costs none. The hub's lock is held.
+func (s *session) flush() {
+	if s.sending {
+		return
+	}
+	s.sending = true
+	go func() {
+		for {
+			s.hub.mu.Lock()
+			next := s.unsent
+			s.unsent, s.sending = unsent{}, !next.empty()
+			s.hub.mu.Unlock()
+			if next.empty() {
+				return
+			}
+			changes, err := s.changes(next)
+			if err == nil {
+				err = s.write(link.Down{Changes: changes})
+			}
+			if err != nil {
+				s.hub.options.Logger.Debug("cannot send changes to a node", "node_id", s.nodeID, "error", err)
+				_ = s.link.Close()
+				return
+			}
+		}
+	}()
+}
+
+func (s *session) changes(next unsent) (*link.Changes, error) {
+	state := s.hub.options.Store.State()
+	changes := &link.Changes{Full: next.full, Index: state.Index()}
+	if next.full || next.node {
+		if node := store.Nodes.Get(state, s.nodeID); node != nil {
+			shown := *node
+			shown.SecretHash, changes.Node = nil, &shown
+		}
+	}
+	var allocs []*model.Allocation
+	if next.full {
+		allocs, next.allocs = store.AllocsByNode.List(state, s.nodeID), nil
+	}
+	for id := range next.allocs {
+		if alloc := store.Allocs.Get(state, id); alloc != nil {
+			allocs = append(allocs, alloc)
+		} else {
+			changes.Removed = append(changes.Removed, id)
+		}
+	}
+	positions := map[*model.Job]int{}
+	for _, alloc := range allocs {
+		job := store.JobOf(state, alloc)
+		if job == nil {
+			s.hub.options.Logger.Error("an allocation's job version is missing; please report this", "alloc_id", alloc.ID)
+			continue
+		}
+		if _, listed := positions[job]; !listed {
+			encoded, err := s.hub.jobs.encode(job)
+			if err != nil {
+				return nil, err
+			}
+			positions[job], changes.Jobs = len(changes.Jobs), append(changes.Jobs, encoded)
+		}
+		wanted := *alloc
+		wanted.Metrics = nil // of no use to a node
+		changes.Allocs = append(changes.Allocs, link.PlacedAlloc{Alloc: &wanted, Job: positions[job]})
+	}
+	return changes, nil
+}
+
+// encodedJobs spares encoding a job again for each of its nodes.
+type encodedJobs struct {
+	mu    sync.Mutex
+	jobs  map[*model.Job]codec.Raw
+	bytes int
+}
+
+const encodedJobsBytes = 1 << 20
+
+func (e *encodedJobs) encode(job *model.Job) (codec.Raw, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if encoded := e.jobs[job]; encoded != nil {
+		return encoded, nil
+	}
+	encoded, err := codec.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	if e.bytes += len(encoded); e.jobs == nil || e.bytes > encodedJobsBytes {
+		e.jobs, e.bytes = map[*model.Job]codec.Raw{}, len(encoded)
+	}
+	e.jobs[job] = encoded
+	return encoded, nil
+}

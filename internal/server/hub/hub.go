@@ -1,0 +1,164 @@
+// Package hub is a server's end of its nodes' links. It passes their reports
+// to the leader, and sends each node what this replica holds for it.
+package hub
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+const (
+	firstReportWithin = 15 * time.Second
+	// reportTimeout is below the time for which a node waits for an Ack.
+	reportTimeout = 7 * time.Second
+	writeTimeout  = 30 * time.Second
+)
+
+// NodeReport is a report, and the node that it is known to come from.
+type NodeReport struct {
+	NodeID string
+	// SecretHash must match that of a node which is already known.
+	SecretHash []byte
+	link.Report
+}
+
+// Options connect a hub to its server.
+type Options struct {
+	Store  *store.Store
+	Logger *slog.Logger
+	// Report has the leader store a report.
+	Report func(context.Context, NodeReport) (link.Ack, error)
+	// Handler answers a node's HTTP requests.
+	Handler func(nodeID string) http.Handler
+}
+
+// Hub holds the links of the nodes that dialled this server.
+type Hub struct {
+	options   Options
+	transport *http.Transport
+	jobs      encodedJobs
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+// New returns a hub that follows the store.
+func New(options Options) *Hub {
+	h := &Hub{options: options, sessions: map[string]*session{}}
+	h.transport = link.NewTransport(func(_ context.Context, host string) (*link.Session, error) {
+		nodeID, _, _ := net.SplitHostPort(host)
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if s := h.sessions[nodeID]; s != nil {
+			return s.link, nil
+		}
+		return nil, errors.New("the node's link has ended")
+	})
+	options.Store.Follow(h.follow)
+	return h
+}
+
+// Holds reports whether a node's link ends at this server.
+func (h *Hub) Holds(nodeID string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.sessions[nodeID] != nil
+}
+
+// Len returns the number of links.
+func (h *Hub) Len() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.sessions)
+}
+
+// Transport carries HTTP to the node whose ID is a URL's host.
+func (h *Hub) Transport() http.RoundTripper { return h.transport }
+
+// Serve runs a node's link until it ends.
+func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello) error {
+	if !model.IsID(hello.ID) || hello.Secret == "" {
+		return errors.New("the node gave no ID or no secret")
+	}
+	multiplexed, err := link.Multiplex(conn, false, false)
+	if err != nil {
+		return err
+	}
+	defer multiplexed.Close()
+	defer context.AfterFunc(ctx, func() { _ = multiplexed.Close() })()
+	impatience := time.AfterFunc(firstReportWithin, func() { _ = multiplexed.Close() })
+	defer impatience.Stop()
+	stream, err := multiplexed.Accept()
+	if err != nil {
+		return err
+	}
+	s := &session{hub: h, nodeID: hello.ID, link: multiplexed, stream: stream}
+	defer h.detach(s)
+	secretHash := sha256.Sum256([]byte(hello.Secret))
+	for first := true; ; first = false {
+		report := NodeReport{NodeID: hello.ID, SecretHash: secretHash[:]}
+		if err := link.ReadFrame(stream, link.MaxReportFrame, &report.Report); err != nil {
+			return nil // nodes come and go
+		}
+		impatience.Stop()
+		ack, err := h.store(ctx, report, first)
+		if err != nil {
+			_ = s.write(link.Down{Ack: &link.Ack{Error: err.Error()}})
+			_ = stream.SetReadDeadline(time.Now().Add(time.Second))
+			_, _ = stream.Read(make([]byte, 1)) // the node hangs up once it has read why
+			return fmt.Errorf("node %s: %w", model.ShortID(hello.ID), err)
+		}
+		if first {
+			h.attach(s)
+			go link.ServeHTTP(ctx, multiplexed, h.options.Handler(hello.ID))
+		}
+		if err := s.write(link.Down{Ack: &ack}); err != nil {
+			return nil
+		}
+		_ = stream.SetReadDeadline(time.Now().Add(2*ack.Heartbeat + time.Minute))
+	}
+}
+
+func (h *Hub) store(ctx context.Context, report NodeReport, first bool) (link.Ack, error) {
+	if first && report.Node == nil || report.Node != nil && report.Node.ID != report.NodeID {
+		return link.Ack{}, errors.New("a link begins with the registration of its own node")
+	}
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	ack, err := h.options.Report(ctx, report)
+	if err == nil && first {
+		// A replica that is behind would tell the node to drop allocations that it should run.
+		err = h.options.Store.WaitIndex(ctx, ack.Index)
+	}
+	return ack, err
+}
+
+func (h *Hub) attach(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if old := h.sessions[s.nodeID]; old != nil {
+		go old.link.Close()
+	}
+	h.sessions[s.nodeID] = s
+	s.unsent.full = true
+	s.flush()
+}
+
+func (h *Hub) detach(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sessions[s.nodeID] == s {
+		delete(h.sessions, s.nodeID)
+	}
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/pki"
+	"caravan/internal/server/store"
+)
+
+const agentCALabel = "the agents' CA"
+
+// ErrNoCA is the failure of what needs a cluster that was started with -secure.
+var ErrNoCA = errors.New("this cluster has no CA of its own: join tokens need a first server that was started with -secure")
+
+// KeepCA puts the CA of a new secure cluster into the log, where every server can use it.
+func (s *Server) KeepCA(tx *store.Txn, ca *pki.Pair) error {
+	cluster := *store.Cluster.Get(tx)
+	if cluster.AgentCA != nil {
+		return nil
+	}
+	key, err := s.Keys.Seal(tx, agentCALabel, ca.KeyPEM)
+	if err == nil {
+		cluster.AgentCA = &model.CertificateAuthority{Certificate: string(ca.CertificatePEM), Key: key}
+		store.Cluster.Put(tx, &cluster)
+	}
+	return err
+}
+
+// Certify signs an agent's public key for a role.
+func (s *Server) Certify(role string, request pki.Request) (pki.Grant, error) {
+	state := s.Store.State()
+	cluster := store.Cluster.Get(state)
+	if cluster == nil || cluster.AgentCA == nil {
+		return pki.Grant{}, ErrNoCA
+	}
+	key, err := s.Keys.Unseal(state, agentCALabel, cluster.AgentCA.Key)
+	if err != nil {
+		return pki.Grant{}, err
+	}
+	ca := pki.Pair{CertificatePEM: []byte(cluster.AgentCA.Certificate), KeyPEM: key}
+	return ca.Certify(role, s.options.Config.Region, request, time.Now())
+}
+
+func (s *Server) serveJoin(conn net.Conn) error {
+	ctx, cancel := context.WithTimeout(s.ctx, 15*time.Second)
+	defer cancel()
+	deadline, _ := ctx.Deadline()
+	_ = conn.SetDeadline(deadline)
+	var join pki.Join
+	if err := link.ReadFrame(conn, 64<<10, &join); err != nil {
+		return err
+	}
+	var answer pki.JoinAnswer
+	err := s.Sync(ctx)
+	if answer.TryAgain = err != nil; err == nil {
+		err = s.checkJoin(join)
+	}
+	if err == nil {
+		answer.Grant, err = s.Certify(join.Role, join.Request)
+	}
+	if err != nil {
+		answer.Error = err.Error()
+		s.logger.Warn("refused a join", "from", conn.RemoteAddr(), "reason", err)
+	} else {
+		s.logger.Info("an agent joined by token", "from", conn.RemoteAddr(), "role", join.Role, "token_id", join.TokenID)
+	}
+	return link.WriteFrame(conn, answer)
+}
+
+func (s *Server) checkJoin(join pki.Join) error {
+	token, hash := store.JoinTokens.Get(s.Store.State(), join.TokenID), sha256.Sum256([]byte(join.Secret))
+	const cure = "make a new one with `caravan join-token create`"
+	switch {
+	case token == nil || subtle.ConstantTimeCompare(token.SecretHash, hash[:]) != 1:
+		return errors.New("the join token is not known, or was revoked: " + cure)
+	case !token.ExpiresAt.IsZero() && time.Now().After(token.ExpiresAt):
+		return fmt.Errorf("the join token expired at %s: %s", token.ExpiresAt.Format(time.RFC3339), cure)
+	case token.Role != join.Role:
+		return fmt.Errorf("the join token is for a %s, and this agent is a %s: %s -role %s", token.Role, join.Role, cure, join.Role)
+	}
+	return nil
+}

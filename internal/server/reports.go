@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"caravan/internal/fault"
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/server/cluster"
+	"caravan/internal/server/hub"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+	"caravan/internal/server/writer"
+)
+
+// report takes a node's report to the leader. Sending one twice changes nothing.
+func (s *Server) report(ctx context.Context, report hub.NodeReport) (link.Ack, error) {
+	ack, err := askLeader(ctx, s, "report", s.storeReport, report)
+	for _, m := range s.Cluster.Members() {
+		if m.Status != cluster.Left {
+			ack.Servers = append(ack.Servers, m.RPCAddr)
+		}
+	}
+	return ack, err
+}
+
+func authenticateNode(r store.Reader, report hub.NodeReport) (*model.Node, error) {
+	node := store.Nodes.Get(r, report.NodeID)
+	switch {
+	case node == nil && report.Node == nil:
+		return nil, errors.New("the node is not registered")
+	case node != nil && subtle.ConstantTimeCompare(node.SecretHash, report.SecretHash) != 1:
+		return nil, fault.New(http.StatusForbidden, "node %s is registered with another secret: if this machine replaces it, purge the old node first", report.NodeID)
+	}
+	return node, nil
+}
+
+func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack link.Ack, err error) {
+	t := s.term.Load()
+	if t == nil {
+		return ack, writer.ErrNotLeader
+	}
+	state := s.Store.State()
+	node, err := authenticateNode(state, report)
+	if err != nil {
+		return ack, err
+	}
+	timed := t.heartbeats.Live(report.NodeID)
+	ack.Index, ack.Heartbeat = state.Index(), t.heartbeats.Beat(report.NodeID, time.Now())
+	if report.Node == nil && len(report.Allocs) == 0 && node.Status == model.NodeReady && timed {
+		return ack, nil
+	}
+	ack.Index, err = t.writer.Write(ctx, func(tx *store.Txn) error {
+		node, err := authenticateNode(tx, report)
+		switch {
+		case err != nil:
+			return err
+		case report.Node != nil:
+			registered := *report.Node
+			registered.SecretHash = report.SecretHash
+			if err := schedule.RegisterNode(tx, &registered); err != nil {
+				return err
+			}
+		case node.Status != model.NodeReady:
+			// Its allocations were given up, so it must report them all again.
+			return errors.New("the node was marked " + node.Status + " and must register again")
+		}
+		schedule.ApplyStatus(tx, report.NodeID, slices.DeleteFunc(report.Allocs, func(a *model.AllocStatus) bool { return a == nil }))
+		return nil
+	})
+	return ack, err
+}
+
+// HolderOf returns the RPC address of another server at which a node's link ends, or "".
+func (s *Server) HolderOf(ctx context.Context, nodeID string) string {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	others := s.Cluster.Others()
+	answers := make(chan string, len(others))
+	for _, m := range others {
+		go func() {
+			var holds bool
+			if s.Cluster.Ask(ctx, m.RPCAddr, "holds", nodeID, &holds) != nil || !holds {
+				m.RPCAddr = ""
+			}
+			answers <- m.RPCAddr
+		}()
+	}
+	for range others {
+		if addr := <-answers; addr != "" {
+			return addr
+		}
+	}
+	return ""
+}

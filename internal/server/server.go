@@ -1,0 +1,119 @@
+// Package server is the server half of an agent. It joins the store, Raft, the
+// writer and the nodes' links, and gives the API its ways to read and write.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+	"caravan/internal/server/cluster"
+	"caravan/internal/server/events"
+	"caravan/internal/server/hub"
+	"caravan/internal/server/keyring"
+	"caravan/internal/server/store"
+)
+
+// Options describe a server.
+type Options struct {
+	Config *config.Agent
+	// Folder is empty to keep everything in memory.
+	Folder string
+	Logger *slog.Logger
+	// ListenTLS and DialTLS are nil unless RPC uses TLS.
+	ListenTLS, DialTLS *tls.Config
+	// Halt is told of a fault after which the agent must stop.
+	Halt func(error)
+}
+
+// Handlers answer the HTTP that arrives on the RPC port.
+type Handlers interface {
+	ForNode(nodeID string) http.Handler
+	ForPeer() http.Handler
+}
+
+// Server is one of a cluster's servers.
+type Server struct {
+	Store   *store.Store
+	Cluster *cluster.Cluster
+	Keys    *keyring.Keyring
+	Nodes   *hub.Hub
+	Events  *events.Broker
+
+	options  Options
+	logger   *slog.Logger
+	handlers Handlers
+	peerMux  *http.ServeMux
+	// term is set while this server leads and takes writes.
+	term atomic.Pointer[term]
+	// caughtUp says that the store has at some time been as new as the leader's.
+	caughtUp  atomic.Bool
+	indexes   cluster.Coalescer[uint64]
+	signerMu  sync.Mutex
+	restoring sync.Mutex
+
+	ctx  context.Context
+	stop context.CancelFunc
+	done sync.WaitGroup
+}
+
+// Open reads the server's folder. It neither leads nor answers before Start.
+func Open(options Options) (_ *Server, err error) {
+	s := &Server{options: options, logger: options.Logger, Store: store.New(), peerMux: http.NewServeMux()}
+	keyFolder := ""
+	if options.Folder != "" {
+		if err := cluster.CheckFolder(options.Folder); err != nil {
+			return nil, err
+		}
+		keyFolder = filepath.Join(options.Folder, "keys")
+	}
+	if s.Keys, err = keyring.Open(keyFolder, options.Config.Server.KeyFile); err != nil {
+		return nil, err
+	}
+	s.Events = events.NewBroker(s.Store, options.Config.Server.EventBufferSize)
+	s.Nodes = hub.New(hub.Options{
+		Store: s.Store, Logger: s.logger, Report: s.report,
+		Handler: func(nodeID string) http.Handler { return s.handlers.ForNode(nodeID) },
+	})
+	s.Cluster, err = cluster.Open(cluster.Options{
+		Config: options.Config, Folder: options.Folder, Store: s.Store, Logger: s.logger, Halt: options.Halt, Prepare: s.prepare,
+		Dialer: link.Dialer{Region: options.Config.Region, TLS: options.DialTLS, Key: []byte(options.Config.Server.Encrypt)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Start begins the server's loops.
+func (s *Server) Start(handlers Handlers) {
+	s.handlers = handlers
+	s.Cluster.Routes(s.peerMux)
+	cluster.Handle(s.peerMux, "index", func(ctx context.Context, _ struct{}) (uint64, error) { return s.readIndex(ctx) })
+	cluster.Handle(s.peerMux, "report", s.storeReport)
+	cluster.Handle(s.peerMux, "holds", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Holds(nodeID), nil })
+	s.keyRoutes()
+	s.peerMux.Handle("/", handlers.ForPeer())
+	s.done.Go(s.awaitLeadership)
+	s.done.Go(s.keepClusterKey)
+	if s.options.Config.Server.Snapshot.Interval > 0 {
+		s.done.Go(s.scheduleSnapshots)
+	}
+}
+
+// Close stops the server. It stays a member of its cluster.
+func (s *Server) Close() error {
+	s.stop()
+	err := s.Cluster.Close()
+	if err == nil {
+		s.done.Wait()
+	}
+	return err
+}

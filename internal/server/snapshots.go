@@ -1,0 +1,135 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"caravan/internal/disk"
+	"caravan/internal/fault"
+	"caravan/internal/server/archive"
+	"caravan/internal/server/store"
+	"caravan/internal/server/writer"
+)
+
+// SaveSnapshot writes a state as an archive.
+func (s *Server) SaveSnapshot(w io.Writer, state *store.State) error {
+	return archive.Write(w, archive.Contents{State: state, ClusterKey: s.Keys.Export(store.Cluster.Get(state).KeyID)}, s.Cluster.Raft().CurrentTerm(), s.Scratch)
+}
+
+// Scratch returns a file that only this process can reach.
+func (s *Server) Scratch() (*os.File, error) {
+	file, err := os.CreateTemp(s.options.Folder, ".scratch-*")
+	if err == nil {
+		_ = os.Remove(file.Name())
+	}
+	return file, err
+}
+
+// RestoreSnapshot replaces the cluster's state, once all of the archive has proved sound.
+func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64, err error) {
+	s.restoring.Lock()
+	defer s.restoring.Unlock()
+	contents, _, err := archive.Read(r)
+	if err != nil {
+		return 0, fault.Invalid("the snapshot was refused, and nothing was changed: %w", err)
+	}
+	keyID := store.Cluster.Get(contents.State).KeyID
+	if contents.ClusterKey != nil {
+		err = s.Keys.Import(contents.ClusterKey)
+	} else if !s.Keys.Has(keyID) {
+		err = fault.Invalid("the snapshot was refused, and nothing was changed: it holds no cluster key, so set server.key_file to the file with key %s", keyID)
+	}
+	if err == nil {
+		err = s.spreadKey(ctx, keyID)
+	}
+	if err != nil {
+		return 0, err
+	}
+	// Writes go on until the restore is in the log, and their indexes must stay below its own.
+	const headroom = 1 << 20
+	state := s.withOwnCA(contents.State).Succeeding(s.Store.State().Index() + headroom)
+	file, err := s.Scratch()
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if err := state.Save(file); err != nil {
+		return 0, err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return 0, err
+	}
+	t := s.term.Load()
+	if t == nil {
+		return 0, writer.ErrNotLeader
+	}
+	err = s.Cluster.Restore(io.NewSectionReader(file, 0, size), size)
+	t.end(fmt.Errorf("a snapshot was restored: %w", writer.ErrNotLeader))
+	return state.Index(), err
+}
+
+// withOwnCA keeps this cluster's CA, which signed the certificates that its agents hold now.
+func (s *Server) withOwnCA(restored *store.State) *store.State {
+	current := s.Store.State()
+	own := store.Cluster.Get(current).AgentCA
+	if own == nil {
+		return restored
+	}
+	key, err := s.Keys.Unseal(current, agentCALabel, own.Key)
+	if err != nil {
+		return restored
+	}
+	tx := restored.Begin(time.Now())
+	cluster, kept := *store.Cluster.Get(tx), *own
+	if kept.Key, err = s.Keys.Seal(tx, agentCALabel, key); err != nil {
+		return restored
+	}
+	cluster.AgentCA = &kept
+	store.Cluster.Put(tx, &cluster)
+	return tx.Commit().State
+}
+
+// scheduleSnapshots runs on every server, so that no one machine holds them all.
+func (s *Server) scheduleSnapshots() {
+	tick := time.NewTicker(s.options.Config.Server.Snapshot.Interval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			if err := s.scheduledSnapshot(); err != nil && s.ctx.Err() == nil {
+				s.logger.Error("cannot save the scheduled snapshot", "error", err)
+			}
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Server) scheduledSnapshot() error {
+	if err := s.Sync(s.ctx); err != nil {
+		return err
+	}
+	settings, state := s.options.Config.Server.Snapshot, s.Store.State()
+	folder := settings.Dir
+	if folder == "" {
+		folder = filepath.Join(s.options.Config.DataDir, "snapshots")
+	}
+	name := fmt.Sprintf("caravan-%s.snap", time.Now().UTC().Format("20060102T150405.000Z"))
+	err := disk.Write(filepath.Join(folder, name), func(w io.Writer) error { return s.SaveSnapshot(w, state) })
+	if err != nil || settings.Retain <= 0 {
+		return err
+	}
+	saved, _ := filepath.Glob(filepath.Join(folder, "caravan-*Z.snap"))
+	slices.Sort(saved)
+	for _, path := range saved[:max(0, len(saved)-settings.Retain)] {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return err
+}

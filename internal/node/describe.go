@@ -23,14 +23,19 @@ const (
 type sources struct {
 	machine *model.Node
 	drivers map[string]*model.DriverInfo
-	meta    map[string]*string // set at run time; nil hides the configured value
-	volumes map[string]*volume
+	// surroundings are the attributes of the cloud, Consul and Vault.
+	surroundings map[string]string
+	meta         map[string]*string // set at run time; nil hides the configured value
+	volumes      map[string]*volume
 }
 
 // measure reads the sources that must be sound before anything starts.
 func (n *Node) measure() (err error) {
 	if n.sources.machine, err = fingerprint.Machine(n.config, n.shared.Root); err != nil {
 		return err
+	}
+	if n.sources.surroundings, err = fingerprint.Cloud(n.shared.Context, &n.config.Client); err != nil {
+		n.log.Warn("the node lacks attributes of its cloud", "error", err)
 	}
 	n.meter = &fingerprint.Meter{AllocDir: n.shared.Root, TotalMHz: n.sources.machine.NodeResources.Cpu.CpuShares}
 	if _, err := n.state.Get(metaKey, &n.sources.meta); err != nil {
@@ -48,6 +53,7 @@ func (n *Node) describe(change func(*sources)) {
 	change(s)
 	self := model.Copy(s.machine)
 	self.ID, self.Drivers, self.Meta = n.identity.ID, s.drivers, n.mergedMeta()
+	maps.Copy(self.Attributes, s.surroundings)
 	n.shared.Host.Describe(self)
 	for _, d := range s.drivers {
 		if d.Detected {
@@ -61,6 +67,14 @@ func (n *Node) describe(change func(*sources)) {
 		n.self.Store(self)
 		n.link.SetNode(model.Copy(self))
 	}
+}
+
+// probe asks the programs that the node depends on how they are.
+func (n *Node) probe(s *sources) {
+	n.probeDrivers(s)
+	consul, vault := n.shared.Supplies.Peers()
+	s.surroundings = maps.Clone(s.surroundings)
+	fingerprint.Peers(n.shared.Context, consul, vault, s.surroundings)
 }
 
 func (n *Node) probeDrivers(s *sources) {
@@ -96,7 +110,7 @@ func (n *Node) watchMachine(ctx context.Context) {
 			return
 		}
 		n.describe(func(s *sources) {
-			n.probeDrivers(s)
+			n.probe(s)
 			// An interface may get its address after the agent has started.
 			s.machine = fingerprint.WithNetworks(s.machine, &n.config.Client)
 		})

@@ -25,6 +25,7 @@ func (n *Node) Metrics(emit Emit) {
 			emit("nomad.client."+name, value, append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool)...)
 		}
 		n.hostMetrics(labelled)
+		labelled("template.watches", float64(n.shared.Supplies.Watches()))
 		allocationTotals(labelled, self, runners)
 	}
 	if n.config.Telemetry.PublishAllocationMetrics {

@@ -145,7 +145,7 @@ func (n *Node) open() (err error) {
 		}
 	}
 	n.mu.Unlock()
-	n.describe(n.probeDrivers)
+	n.describe(n.probe)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -28,8 +29,9 @@ func Parse(source, left, right string) (*Template, error) {
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		if name != "" {
 			w.action(0, "define "+strconv.Quote(name))
-			w.action(0, "_step")
+			w.action(0, "_enter")
 			w.list(trees[name].Root)
+			w.action(0, "_leave")
 			w.action(0, "end")
 		}
 	}
@@ -106,6 +108,7 @@ type guard struct {
 	texts    []string
 	deadline time.Time
 	output   int
+	depth    int
 	exceeded error
 }
 
@@ -127,6 +130,14 @@ func (g *guard) fits(count, size int) error {
 		g.exceeded = fmt.Errorf("it makes a value over the limit of %d MiB", MaxOutput>>20)
 	}
 	return g.spend(0)
+}
+
+// enter bounds the calls between templates, which through executeTemplate could overflow the stack.
+func (g *guard) enter() (string, error) {
+	if g.depth++; g.depth > 200 {
+		g.exceeded = errors.New("its templates call each other too deep")
+	}
+	return "", g.spend(0)
 }
 
 func sizeOf(v reflect.Value) int {
@@ -153,10 +164,12 @@ func (g *guard) functions() template.FuncMap {
 		}
 	}
 	return template.FuncMap{
-		"_step": func() (string, error) { return "", g.spend(0) },
-		"_text": func(i int) (string, error) { return g.texts[i], g.spend(len(g.texts[i])) },
-		"_keep": func(v reflect.Value) (reflect.Value, error) { return v, g.fits(1, sizeOf(v)) },
-		"_emit": func(v reflect.Value) (reflect.Value, error) { return v, g.spend(len(fmt.Sprint(v))) },
+		"_step":  func() (string, error) { return "", g.spend(0) },
+		"_enter": g.enter,
+		"_leave": func() string { g.depth--; return "" },
+		"_text":  func(i int) (string, error) { return g.texts[i], g.spend(len(g.texts[i])) },
+		"_keep":  func(v reflect.Value) (reflect.Value, error) { return v, g.fits(1, sizeOf(v)) },
+		"_emit":  func(v reflect.Value) (reflect.Value, error) { return v, g.spend(len(fmt.Sprint(v))) },
 
 		// These can make much from little in one call.
 		"loop": g.loop, "indent": g.indent, "replaceAll": g.replace, "regexReplaceAll": g.regexReplace,

@@ -57,6 +57,9 @@ func New(ctx context.Context, c *config.Agent, l *link.Client, root string) (*No
 	return n, errors.Join(errConsul, errVault)
 }
 
+// Peers returns the clients of the real Consul and Vault. Either is nil if none is configured.
+func (n *Node) Peers() (consul, vault *external.Client) { return n.consul, n.vault }
+
 // Remove drops the node's memory, once no task needs it.
 func (n *Node) Remove() error {
 	allocdir.Unmount(n.memory)

@@ -1,0 +1,87 @@
+//go:build linux
+
+package state
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"caravan/internal/testkit"
+)
+
+func filled(t *testing.T) (dir string, content []byte) {
+	dir = t.TempDir()
+	s, err := Open(dir)
+	testkit.Must(t, err)
+	for _, key := range []string{"a", "b", "c"} {
+		testkit.Must(t, s.Put(key, "value of "+key))
+	}
+	testkit.Must(t, s.Close())
+	content, err = os.ReadFile(filepath.Join(dir, fileName))
+	testkit.Must(t, err)
+	return dir, content
+}
+
+func TestAFileCutAnywhereKeepsItsWholeWrites(t *testing.T) {
+	dir, content := filled(t)
+	kept := 0
+	for size := bytes.IndexByte(content, '\n') + 1; size <= len(content); size++ {
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, fileName), content[:size], 0o600))
+		s, err := Open(dir)
+		testkit.Must(t, err)
+		keys := strings.Join(s.Keys(""), "")
+		if !strings.HasPrefix("abc", keys) || len(keys) < kept {
+			t.Fatalf("cut to %d bytes, it holds %q", size, keys)
+		}
+		kept = len(keys)
+		testkit.Must(t, s.Close())
+	}
+	if kept != 3 {
+		t.Errorf("the whole file holds %d keys", kept)
+	}
+}
+
+func TestWhatCannotBeReadIsRefusedUntouched(t *testing.T) {
+	_, sound := filled(t)
+	for want, file := range map[string]struct {
+		name    string
+		content []byte
+	}{
+		"is damaged":        {fileName, bytes.Replace(sound, []byte("value of a"), []byte("VALUE of a"), 1)},
+		"has format 2":      {fileName, bytes.Replace(sound, []byte(magic+"1"), []byte(magic+"2"), 1)},
+		"of a Nomad client": {"state.db", []byte("bolt")},
+	} {
+		dir := t.TempDir()
+		testkit.Must(t, os.WriteFile(filepath.Join(dir, file.name), file.content, 0o600))
+		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		entries, _ := os.ReadDir(dir)
+		if after, _ := os.ReadFile(filepath.Join(dir, file.name)); !bytes.Equal(after, file.content) || len(entries) != 1 {
+			t.Errorf("the folder that %s was changed", want)
+		}
+	}
+}
+
+func TestCompactionKeepsTheLatestValues(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(dir)
+	testkit.Must(t, err)
+	for i := range 300 {
+		testkit.Must(t, s.Put("big", strings.Repeat("x", 10_000+i)))
+		testkit.Must(t, s.Put("gone", i))
+	}
+	testkit.Must(t, s.Delete("gone"))
+	s.sync()
+	testkit.Must(t, s.Close())
+	s, err = Open(dir)
+	testkit.Must(t, err)
+	defer s.Close()
+	var big string
+	if _, err := s.Get("big", &big); err != nil || len(big) != 10_299 || s.Has("gone") || s.size > 2*compactMin {
+		t.Errorf("got %d bytes (%v), keys %v, in a file of %d", len(big), err, s.Keys(""), s.size)
+	}
+}

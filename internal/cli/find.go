@@ -1,0 +1,212 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/suggest"
+)
+
+// missing is the error of a name that matches nothing.
+type missing string
+
+func (m missing) Error() string { return string(m) }
+
+// findJob returns the job with the given ID or unique prefix, and moves the call into its namespace.
+func (c *call) findJob(prefix string) (*api.Job, error) {
+	if c.config.Namespace != "*" && prefix != "" {
+		if job, err := get[*api.Job](c, route("job/%s", prefix)); !isNotFound(err) {
+			return job, err
+		}
+	}
+	jobs, err := get[[]*api.JobListStub](c, withQuery(route("jobs"), "prefix", prefix))
+	if err != nil {
+		return nil, err
+	}
+	if exact := slices.DeleteFunc(slices.Clone(jobs), func(j *api.JobListStub) bool { return j.ID != prefix }); len(exact) > 0 {
+		jobs = exact
+	}
+	switch {
+	case len(jobs) == 0 || prefix == "":
+		return nil, missing(fmt.Sprintf("No job(s) with prefix or ID %q found%s", prefix, c.jobHint(prefix)))
+	case len(jobs) > 1:
+		return nil, fmt.Errorf("%s matched multiple jobs\n\n%s", "Prefix "+fmt.Sprintf("%q", prefix), c.jobTable(jobs))
+	}
+	c.in(jobs[0].Namespace)
+	return get[*api.Job](c, route("job/%s", jobs[0].ID))
+}
+
+// jobHint looks for the job under a like name, or in another namespace.
+func (c *call) jobHint(id string) string {
+	jobs, _ := get[[]*api.JobListStub](c.everywhere(), withQuery(route("jobs"), "per_page", 5000))
+	var names []string
+	for _, job := range jobs {
+		if names = append(names, job.ID); job.ID == id {
+			return fmt.Sprintf("; there is one in another namespace: add -namespace %s", job.Namespace)
+		}
+	}
+	return suggest.Hint(id, names)
+}
+
+// everywhere returns a call that reads from all namespaces.
+func (c *call) everywhere() *call { return c.fork("*") }
+
+// fork returns a call with a client of its own, in a namespace.
+func (c *call) fork(namespace string) *call {
+	other, client := *c, *c.client
+	other.client = &client
+	other.in(namespace)
+	return &other
+}
+
+// findID returns the whole ID of the one object in a list whose ID has the prefix.
+func (c *call) findID(list, noun, prefix string) (string, error) {
+	if len(prefix) == 36 {
+		return prefix, nil
+	}
+	type stub struct{ ID, Name, JobID, Namespace string }
+	var found []stub
+	if prefix != "" && strings.Trim(prefix, "0123456789abcdef-") == "" {
+		// Nomad takes only whole bytes of an ID.
+		even := strings.TrimSuffix(prefix[:len(prefix)-len(strings.ReplaceAll(prefix, "-", ""))%2], "-")
+		scope := c
+		if c.config.Namespace == "" {
+			scope = c.everywhere()
+		}
+		all, err := get[[]stub](scope, withQuery(route(list), "prefix", even, "task_states", "false"))
+		if err != nil {
+			return "", err
+		}
+		found = slices.DeleteFunc(all, func(s stub) bool { return !strings.HasPrefix(s.ID, prefix) })
+	}
+	switch len(found) {
+	case 0:
+		return "", missing(fmt.Sprintf("No %s(s) with prefix or id %q found", noun, prefix))
+	case 1:
+		return found[0].ID, nil
+	}
+	return "", fmt.Errorf("%s matched multiple %ss\n\n%s", "Prefix "+fmt.Sprintf("%q", prefix), noun,
+		columns("ID|Name", rowsOf(found, func(s stub) row { return row{s.ID, strings.TrimSpace(s.JobID + " " + s.Name)} })))
+}
+
+func (c *call) findAlloc(prefix string) (*api.Allocation, error) {
+	id, err := c.findID("allocations", "allocation", prefix)
+	if err != nil {
+		return nil, err
+	}
+	alloc, err := get[*api.Allocation](c, route("allocation/%s", id))
+	if err == nil {
+		c.in(alloc.Namespace)
+	}
+	return alloc, err
+}
+
+// findNode takes a node's name too.
+func (c *call) findNode(prefix string) (string, error) {
+	id, err := c.findID("nodes", "node", prefix)
+	if _, isMissing := err.(missing); isMissing {
+		if nodes, _ := get[[]*api.NodeListStub](c, withQuery(route("nodes"), "filter", fmt.Sprintf("Name == %q", prefix))); len(nodes) == 1 {
+			return nodes[0].ID, nil
+		}
+	}
+	return id, err
+}
+
+// chosenNode returns the node that the first argument or -self names.
+func (c *call) chosenNode(self bool) (string, error) {
+	if self == (len(c.args) > 0) {
+		return "", fmt.Errorf("give either a node or -self")
+	}
+	if !self {
+		return c.findNode(c.args[0])
+	}
+	agent, err := c.client.Agent().Self()
+	if err != nil {
+		return "", err
+	}
+	if id := agent.Stats["client"]["node_id"]; id != "" {
+		return id, nil
+	}
+	return "", fmt.Errorf("the agent at %s runs no node, so -self names none", c.config.Address)
+}
+
+// allocOfJob picks one of a job's allocations: the newest that runs, or else the newest.
+func (c *call) allocOfJob(prefix, group, task string) (*api.Allocation, error) {
+	job, err := c.findJob(prefix)
+	if err != nil {
+		return nil, err
+	}
+	allocs, err := get[[]*api.AllocationListStub](c, route("job/%s/allocations", *job.ID))
+	if err != nil {
+		return nil, err
+	}
+	sortAllocs(allocs)
+	allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool { return group != "" && a.TaskGroup != group })
+	for _, wanted := range []func(*api.AllocationListStub) bool{
+		func(a *api.AllocationListStub) bool { return a.TaskStates[task] != nil },
+		func(a *api.AllocationListStub) bool { return a.ClientStatus == api.AllocClientStatusRunning },
+	} {
+		if slices.ContainsFunc(allocs, wanted) {
+			allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool { return !wanted(a) })
+		}
+	}
+	if len(allocs) == 0 {
+		return nil, fmt.Errorf("job %q has no such allocations; \"%s why %s\" says why", *job.ID, c.program, *job.ID)
+	}
+	return c.findAlloc(allocs[0].ID)
+}
+
+// allocChoice holds the flags by which a job can stand for one of its allocations.
+type allocChoice struct {
+	byJob *bool
+	group *string
+}
+
+func (c *call) allocChoiceFlags() allocChoice {
+	return allocChoice{
+		c.boolFlag("job", "The argument is a job: use one of its allocations"),
+		c.textFlag("group", "<group> With -job, use an allocation of this group"),
+	}
+}
+
+func (c *call) chosenAlloc(choice allocChoice, task string) (*api.Allocation, error) {
+	if *choice.byJob {
+		return c.allocOfJob(c.args[0], *choice.group, task)
+	}
+	alloc, err := c.findAlloc(c.args[0])
+	if _, isMissing := err.(missing); isMissing {
+		if _, noJob := get[*api.Job](c, route("job/%s", c.args[0])); noJob == nil {
+			return c.allocOfJob(c.args[0], *choice.group, task)
+		}
+	}
+	return alloc, err
+}
+
+// chosenTask checks a task's name; with none, it returns the allocation's only task.
+func chosenTask(alloc *api.Allocation, name string) (string, error) {
+	var names []string
+	for _, task := range alloc.GetTaskGroup().Tasks {
+		names = append(names, task.Name)
+	}
+	switch {
+	case slices.Contains(names, name):
+		return name, nil
+	case name != "":
+		return "", fmt.Errorf("the allocation has no task %q, only %s", name, strings.Join(names, ", "))
+	case len(names) != 1:
+		return "", fmt.Errorf("the allocation has the tasks %s; choose one with -task", strings.Join(names, ", "))
+	}
+	return names[0], nil
+}
+
+func sortAllocs(allocs []*api.AllocationListStub) {
+	slices.SortStableFunc(allocs, func(a, b *api.AllocationListStub) int {
+		if a.CreateIndex != b.CreateIndex {
+			return int(b.CreateIndex) - int(a.CreateIndex)
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"caravan/internal/model"
+)
+
+func whyCommands() []*command {
+	return []*command{{
+		name: "why", args: "[JOB|ALLOC]", setup: why,
+		summary: "Say why a job or allocation is not healthy, and what to do",
+		details: "With no argument, it covers every job that is not well.",
+		example: "why web",
+	}, {
+		name: "status", args: "[JOB|ALLOC|NODE]", setup: status,
+		summary: "Show a job, allocation, node, deployment or evaluation; or list the jobs",
+		example: "status web\nstatus 5a417c22",
+	}}
+}
+
+func why(c *call) func() error {
+	c.formatFlags()
+	return func() error {
+		if len(c.args) == 0 {
+			all, err := get[[]model.Diagnosis](c, route("why"))
+			return c.show(all, err, func() {
+				for i, d := range all {
+					if i > 0 {
+						c.printf("")
+					}
+					c.printDiagnosis(d)
+				}
+				if len(all) == 0 {
+					c.printf("Every job is well.")
+				}
+			})
+		}
+		var path string
+		if job, err := c.findJob(c.args[0]); err == nil {
+			path = route("job/%s/why", *job.ID)
+		} else if _, isMissing := errors.AsType[missing](err); !isMissing {
+			return err
+		} else if alloc, noAlloc := c.findAlloc(c.args[0]); noAlloc == nil {
+			path = route("allocation/%s/why", alloc.ID)
+		} else {
+			return err
+		}
+		d, err := get[model.Diagnosis](c, path)
+		return c.show(d, err, func() { c.printDiagnosis(d) })
+	}
+}
+
+// diagnose returns nothing on an error: a diagnosis only adds to other output, and Nomad has none.
+func (c *call) diagnose(jobID string) model.Diagnosis {
+	d, _ := get[model.Diagnosis](c, route("job/%s/why", jobID))
+	return d
+}
+
+func (c *call) printDiagnosisIfIll(d model.Diagnosis) {
+	if len(d.Findings) > 0 || d.Verdict == model.VerdictFailing {
+		c.heading("Diagnosis")
+		c.printDiagnosis(d)
+	}
+}
+
+func (c *call) printDiagnosis(d model.Diagnosis) {
+	subject := fmt.Sprintf("Job %q", d.JobID)
+	if d.AllocID != "" {
+		subject = fmt.Sprintf("Allocation %q of job %q", c.id(d.AllocID), d.JobID)
+	}
+	if d.Namespace != "default" {
+		subject += fmt.Sprintf(" in namespace %q", d.Namespace)
+	}
+	with := map[string]colour{model.VerdictHealthy: green, model.VerdictWaiting: yellow, model.VerdictFailing: red}[d.Verdict]
+	fmt.Fprintf(c.Stdout, "%s is %s: %s\n", subject, c.paint(with, clean(d.Verdict)), clean(d.Summary))
+	c.printFindings(d.Findings)
+}
+
+func (c *call) printFindings(findings []model.Finding) {
+	for _, f := range findings {
+		for _, line := range findingLines(f, true) {
+			c.printf("  %s", clean(line))
+		}
+	}
+}
+
+func findingLines(f model.Finding, withEvidence bool) []string {
+	var where []string
+	if f.Group != "" {
+		where = append(where, fmt.Sprintf("group %q", f.Group))
+	}
+	if f.Task != "" {
+		where = append(where, fmt.Sprintf("task %q", f.Task))
+	}
+	if f.AllocID != "" {
+		where = append(where, "allocation "+f.AllocID[:min(8, len(f.AllocID))])
+		if f.Count > 1 {
+			where[len(where)-1] += fmt.Sprintf(" and %d more", f.Count-1)
+		}
+	}
+	lines := []string{"- " + f.Message + remarks(where)}
+	if detail := strings.TrimSpace(f.Detail); withEvidence && detail != "" {
+		for line := range strings.SplitSeq(detail, "\n") {
+			lines = append(lines, "  | "+line)
+		}
+	}
+	if f.Cure != "" {
+		lines = append(lines, "  To do: "+f.Cure)
+	}
+	return lines
+}
+
+// status hands its argument to the command for the first kind of object that has it.
+func status(c *call) func() error {
+	c.formatFlags()
+	return func() error {
+		if len(c.args) == 0 {
+			return c.listJobs(route("jobs"), &pages{})
+		}
+		var first error
+		for _, try := range []func() error{
+			func() error { return c.showJob(jobView{}) },
+			func() error { return c.showAlloc(false, false) },
+			func() error { return c.showNode(nodeView{}) },
+			func() error { return c.showDeployment(false) },
+			func() error { return c.showEval(false) },
+		} {
+			err := try()
+			if _, isMissing := errors.AsType[missing](err); !isMissing && !isNotFound(err) {
+				return err
+			}
+			if first == nil {
+				first = err
+			}
+		}
+		return fmt.Errorf("%w\nNor does any allocation, node, deployment or evaluation have that ID", first)
+	}
+}

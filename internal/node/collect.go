@@ -75,7 +75,11 @@ func (n *Node) Collect(ctx context.Context, r *alloc.Runner) error {
 	return n.destroy(ctx, r)
 }
 
+// awaitReports gives the servers a moment to store what the node has told them.
 func (n *Node) awaitReports(ctx context.Context) {
+	if !n.link.Status().Connected {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	_ = n.link.Flush(ctx)

@@ -12,6 +12,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"caravan/internal/config"
 	"caravan/internal/fault"
@@ -109,7 +110,7 @@ func (s routes) serve(answer func(call) (any, error)) http.HandlerFunc {
 		var result any
 		var err error
 		if id := r.PathValue("alloc"); id != "" {
-			if c.alloc = s.node.Runner(id); c.alloc == nil {
+			if c.alloc = s.find(id); c.alloc == nil {
 				err = fault.NotFound("Unknown allocation %q: its node has collected it, or not yet received it", id)
 			}
 		}
@@ -128,6 +129,16 @@ func (s routes) serve(answer func(call) (any, error)) http.HandlerFunc {
 			}
 			_ = encoder.Encode(result) // the client has gone
 		}
+	}
+}
+
+// find waits a moment for an allocation, since a client may hear of one before its node does.
+func (s routes) find(id string) *alloc.Runner {
+	for pause := time.Millisecond; ; pause *= 2 {
+		if r := s.node.Runner(id); r != nil || pause > 200*time.Millisecond {
+			return r
+		}
+		time.Sleep(pause)
 	}
 }
 

@@ -89,9 +89,9 @@ func readSelf(c *Call) (any, error) {
 			"bootstrap": strconv.FormatBool(c.Config.Server.BootstrapExpect == 1), "known_regions": "1",
 		}
 	}
-	if c.api.node != nil {
+	if c.api.Node != nil {
 		status := c.api.Link.Status()
-		shown.Stats["client"] = map[string]string{"node_id": c.api.node.ID(), "known_servers": strings.Join(status.Servers, ",")}
+		shown.Stats["client"] = map[string]string{"node_id": c.api.Node.ID(), "known_servers": strings.Join(status.Servers, ",")}
 		if !status.LastContact.IsZero() {
 			shown.Stats["client"]["last_heartbeat"] = time.Since(status.LastContact).String()
 		}
@@ -128,7 +128,7 @@ func readHealth(c *Call) (any, error) {
 		}
 		return nil
 	})
-	note("client", c.api.node != nil, func() error {
+	note("client", c.api.Node != nil, func() error {
 		if status := c.api.Link.Status(); !status.Connected {
 			return errors.Join(errors.New("no link to a server"), status.Err)
 		}
@@ -168,7 +168,7 @@ func forceLeave(c *Call) (any, error) {
 }
 
 func needsNode(c *Call) error {
-	if c.api.node == nil {
+	if c.api.Node == nil {
 		return fault.New(http.StatusNotImplemented, "this agent is no client")
 	}
 	return nil

@@ -26,9 +26,10 @@ type Node interface {
 // Options are the parts of an agent that routes use.
 type Options struct {
 	Config *config.Agent
-	// Server is nil on an agent that is only a node, and Link on one that is only a server.
+	// Server is nil on an agent that is only a node, and Link and Node on one that is only a server.
 	Server *server.Server
 	Link   *link.Client
+	Node   Node
 	Logs   *logging.Hub
 	Logger *slog.Logger
 	// Audit, if set, is given a line for each request.
@@ -41,7 +42,6 @@ type Options struct {
 type API struct {
 	Options
 	router   router
-	node     Node
 	policies policyCache
 	metrics  func() *metrics
 	requests requestCounts
@@ -56,9 +56,6 @@ func New(options Options) *API {
 	a.serversCheck.Store(options.Config.ACL.Enabled)
 	return a
 }
-
-// SetNode adds the agent's node. Call it before any request is served.
-func (a *API) SetNode(node Node) { a.node = node }
 
 // origin is what is known of a request apart from its token.
 type origin struct {

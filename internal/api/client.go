@@ -142,8 +142,8 @@ func passToNamedNode(c *Call) (any, error) {
 	if len(c.body) > 0 && c.Decode(&named) == nil && named.NodeID != "" {
 		nodeID = named.NodeID
 	}
-	if nodeID == "" && c.api.node != nil {
-		nodeID = c.api.node.ID()
+	if nodeID == "" && c.api.Node != nil {
+		nodeID = c.api.Node.ID()
 	}
 	if nodeID == "" {
 		return nil, fault.Invalid("No local Node and node_id not provided")
@@ -154,7 +154,7 @@ func passToNamedNode(c *Call) (any, error) {
 // passToNode has a node answer, through whichever server holds its link.
 // Rewrite, if set, changes the request just before the node gets it.
 func (c *Call) passToNode(nodeID string, rewrite func(*http.Request)) error {
-	own := c.api.node != nil && c.api.node.ID() == nodeID
+	own := c.api.Node != nil && c.api.Node.ID() == nodeID
 	if !own && !c.Server.Nodes.Holds(nodeID) {
 		if addr := c.holderOf(nodeID); addr != "" {
 			return c.proxy(c.Server.Cluster.Transport(), addr)
@@ -171,7 +171,7 @@ func (c *Call) passToNode(nodeID string, rewrite func(*http.Request)) error {
 	c.Writer.Header().Set("X-Nomad-Index", "1") // Nomad's Go client needs both
 	c.Writer.Header().Set("X-Nomad-LastContact", "0")
 	if own {
-		c.api.node.Handler().ServeHTTP(c.Writer, c.outgoing(c.Context(), "node"))
+		c.api.Node.Handler().ServeHTTP(c.Writer, c.outgoing(c.Context(), "node"))
 		return errAnswered
 	}
 	return c.proxy(c.Server.Nodes.Transport(), nodeID)

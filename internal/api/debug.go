@@ -18,7 +18,7 @@ func onNamedAgent(handle func(*Call) (any, error)) func(*Call) (any, error) {
 		switch {
 		case nodeID != "" && serverID != "":
 			return nil, fault.Invalid("Cannot target node and server simultaneously")
-		case serverID == "" && (nodeID == "" || c.api.node != nil && c.api.node.ID() == nodeID):
+		case serverID == "" && (nodeID == "" || c.api.Node != nil && c.api.Node.ID() == nodeID):
 			return handle(c)
 		case c.Server == nil:
 			return nil, c.proxy(c.api.Link.Transport(), "caravan")

@@ -95,10 +95,10 @@ func (a *API) dispatchOnNode(c *Call) (any, error) {
 	}
 	if c.route.has(ToNode) && c.Query.Get("node_id") == "" {
 		if !a.Link.Status().Connected && !a.serversCheck.Load() && !c.origin.needsToken && !c.route.Permission.always {
-			a.node.Handler().ServeHTTP(c.Writer, c.outgoing(c.Context(), "node"))
+			a.Node.Handler().ServeHTTP(c.Writer, c.outgoing(c.Context(), "node"))
 			return nil, errAnswered
 		}
-		c.Query.Set("node_id", a.node.ID())
+		c.Query.Set("node_id", a.Node.ID())
 		c.Request.URL.RawQuery = c.Query.Encode()
 	}
 	if c.route.has(Stream | Upload | ToNode) {

@@ -48,8 +48,8 @@ func (a *API) measure(emit emitter) {
 	if a.Server != nil {
 		a.Server.Metrics(withHost)
 	}
-	if a.node != nil {
-		a.node.Metrics(withHost)
+	if a.Node != nil {
+		a.Node.Metrics(withHost)
 	}
 }
 

@@ -81,3 +81,8 @@ type JoinToken struct {
 	ExpiresAt   time.Time
 	Indexes
 }
+
+// BootstrapToken returns a cluster's first management token.
+func BootstrapToken(secret string, now time.Time) *ACLToken {
+	return &ACLToken{AccessorID: NewID(), SecretID: secret, Name: "Bootstrap Token", Type: TokenManagement, Global: true, CreateTime: now.UTC()}
+}

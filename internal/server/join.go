@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -87,4 +88,27 @@ func (s *Server) checkJoin(join pki.Join) error {
 		return fmt.Errorf("the join token is for a %s, and this agent is a %s: %s -role %s", token.Role, join.Role, cure, join.Role)
 	}
 	return nil
+}
+
+// NewJoinToken returns the row to store, and the token's text, which is shown only once. A ttl of zero is for ever.
+func NewJoinToken(caPEM []byte, role, description string, ttl time.Duration) (*model.JoinToken, string, error) {
+	ca, err := pki.ParseCertificate(caPEM)
+	if err != nil {
+		return nil, "", fmt.Errorf("read the cluster's CA: %w", err)
+	}
+	token := pki.JoinToken{Role: role, ID: model.NewID(), Secret: rand.Text(), Pin: pki.Pin(ca)}
+	hash := sha256.Sum256([]byte(token.Secret))
+	row := &model.JoinToken{ID: token.ID, Role: role, Description: description, SecretHash: hash[:], CreateTime: time.Now().UTC()}
+	if ttl > 0 {
+		row.ExpiresAt = row.CreateTime.Add(ttl)
+	}
+	return row, token.String(), nil
+}
+
+// BootstrapACL stores the first management token.
+func BootstrapACL(tx *store.Txn, token *model.ACLToken) {
+	cluster := *store.Cluster.Get(tx)
+	cluster.ACLBootstrapIndex = tx.Index()
+	store.Cluster.Put(tx, &cluster)
+	store.Tokens.Put(tx, token)
 }

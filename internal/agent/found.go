@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"caravan/internal/disk"
+	"caravan/internal/model"
+	"caravan/internal/pki"
+	"caravan/internal/server"
+	"caravan/internal/server/store"
+)
+
+const (
+	managementTokenFile = "management.token"
+	cliFile             = "tls/cli.pem"
+	firstTokensLast     = 24 * time.Hour
+)
+
+func joinTokenFile(role string) string { return "join-" + role + ".token" }
+
+// found gives a new secure cluster its CA and first tokens. Each secret is on
+// disk before the cluster knows it, so a crash at any point loses none.
+func (a *Agent) found() error {
+	if err := a.server.Sync(a.ctx); err != nil {
+		return err
+	}
+	if cluster := store.Cluster.Get(a.server.Store.State()); cluster.AgentCA == nil {
+		if err := a.writeFirstSecrets(cluster.ACLBootstrapIndex == 0); err != nil {
+			return err
+		}
+	}
+	if err := os.Remove(a.file(caKeyFile)); err != nil {
+		return err
+	}
+	a.logger.Info("this cluster is secure: mutual TLS and ACLs are on")
+	a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)", a.URL(), a.file(caFile), a.file(managementTokenFile)))
+	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
+		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s", role, role, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
+	}
+	a.logger.Info("those join tokens last a day; `caravan join-token create` makes more")
+	return nil
+}
+
+func (a *Agent) writeFirstSecrets(bootstrap bool) error {
+	certificate, certificateErr := os.ReadFile(a.file(caFile))
+	key, keyErr := os.ReadFile(a.file(caKeyFile))
+	if err := errors.Join(certificateErr, keyErr); err != nil {
+		return err
+	}
+	ca, files := &pki.Pair{CertificatePEM: certificate, KeyPEM: key}, map[string]string{}
+	var joins []*model.JoinToken
+	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
+		token, text, err := server.NewJoinToken(certificate, role, "made with the cluster", firstTokensLast)
+		if err != nil {
+			return err
+		}
+		joins, files[joinTokenFile(role)] = append(joins, token), text+"\n"
+	}
+	management := model.BootstrapToken(model.NewID(), time.Now())
+	if bootstrap {
+		files[managementTokenFile] = management.SecretID + "\n"
+	}
+	if a.config.TLS.VerifyHTTPSClient {
+		cli, err := ca.Issue(pki.Leaf{Names: []string{pki.Name(pki.RoleCLI, a.config.Region)}, Lifetime: 5 * pki.AgentLifetime, ClientOnly: true})
+		if err != nil {
+			return err
+		}
+		files[cliFile] = string(cli.CertificatePEM) + string(cli.KeyPEM)
+	}
+	for name, text := range files {
+		if err := disk.WriteFile(a.file(name), []byte(text)); err != nil {
+			return err
+		}
+	}
+	_, err := a.server.Write(a.ctx, func(tx *store.Txn) error {
+		for _, token := range joins {
+			store.JoinTokens.Put(tx, token)
+		}
+		if bootstrap {
+			server.BootstrapACL(tx, management)
+		}
+		return a.server.KeepCA(tx, ca)
+	})
+	return err
+}

@@ -1,0 +1,21 @@
+package agent
+
+import (
+	"log/slog"
+	"net/http"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+	"caravan/internal/node"
+	"caravan/internal/node/state"
+)
+
+func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks http.Handler) (runningNode, error) {
+	n, err := node.New(node.Options{Config: conf, Link: client, Logger: logger, TaskAPI: tasks})
+	if err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+func checkNodeFolder(folder string) error { return state.Check(folder) }

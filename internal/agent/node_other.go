@@ -1,0 +1,18 @@
+//go:build !linux
+
+package agent
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"caravan/internal/config"
+	"caravan/internal/link"
+)
+
+func newNode(*config.Agent, *link.Client, *slog.Logger, http.Handler) (runningNode, error) {
+	return nil, errors.New("tasks run on Linux only: point this command line at a Linux agent with NOMAD_ADDR")
+}
+
+func checkNodeFolder(string) error { return nil }

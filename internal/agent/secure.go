@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"caravan/internal/config"
+	"caravan/internal/disk"
+	"caravan/internal/link"
+	"caravan/internal/pki"
+	"caravan/internal/server/cluster"
+)
+
+// The files of an agent whose certificates Caravan manages, in the data folder.
+const (
+	caFile = "tls/ca.pem"
+	// agentFile holds the certificate and its key together, so that a renewal replaces both or neither.
+	agentFile = "tls/agent.pem"
+	// caKeyFile exists only until the founding server has put the key into the log.
+	caKeyFile = "tls/ca-key.pem"
+)
+
+// renewAfter leaves eleven months for an agent that is switched off.
+const renewAfter = pki.AgentLifetime / 12
+
+func (a *Agent) file(name string) string { return filepath.Join(a.config.DataDir, name) }
+
+func (a *Agent) has(name string) bool {
+	_, err := os.Stat(a.file(name))
+	return err == nil
+}
+
+func (a *Agent) managesTLS() bool { return a.config.TLS.CertFile == a.file(agentFile) }
+
+func (a *Agent) role() string {
+	if a.config.Server.Enabled {
+		return pki.RoleServer
+	}
+	return pki.RoleClient
+}
+
+// loadTLS reads the configured certificates, or gets those of a secure
+// cluster. An agent that once had these stays secure, with no flag.
+func (a *Agent) loadTLS(ctx context.Context) (err error) {
+	conf, asked := a.config, a.config.Secure || a.config.JoinToken != ""
+	switch {
+	case asked && conf.TLS.CertFile != "":
+		return errors.New("-secure and -join-token make their own certificates: leave out the flag, or tls.cert_file")
+	case conf.TLS.CertFile != "" || a.has(agentFile):
+	case conf.JoinToken != "":
+		err = a.redeemJoinToken(ctx)
+	case conf.Secure:
+		err = a.makeCA()
+	}
+	if err != nil {
+		return err
+	}
+	if conf.TLS.CertFile == "" && a.has(agentFile) {
+		conf.TLS.HTTP, conf.TLS.RPC, conf.TLS.VerifyServerHostname, conf.ACL.Enabled, conf.Secure = true, true, true, true, true
+		conf.TLS.CAFile, conf.TLS.CertFile, conf.TLS.KeyFile = a.file(caFile), a.file(agentFile), a.file(agentFile)
+		if conf.Server.BootstrapExpect = 0; a.has(caKeyFile) {
+			conf.Server.BootstrapExpect = 1
+		}
+	}
+	if conf.TLS.HTTP || conf.TLS.RPC {
+		a.tls, err = pki.Load(conf.TLS, conf.Region)
+	}
+	return err
+}
+
+func (a *Agent) certificateRequest() (pki.Request, []byte, error) {
+	var addresses []string
+	for _, address := range append([]string{a.config.Advertise.HTTP, a.config.Advertise.RPC}, a.config.Listen.HTTP...) {
+		if host, _, _ := net.SplitHostPort(address); !net.ParseIP(host).IsUnspecified() {
+			addresses = append(addresses, host)
+		}
+	}
+	return pki.NewRequest(addresses)
+}
+
+func (a *Agent) keepGrant(grant pki.Grant, keyPEM []byte) error {
+	if grant.Region != a.config.Region {
+		return fmt.Errorf("the cluster's region is %q, and this agent's is %q: pass -region %s", grant.Region, a.config.Region, grant.Region)
+	}
+	if err := disk.WriteFile(a.file(caFile), grant.CAPEM); err != nil {
+		return err
+	}
+	return disk.WriteFile(a.file(agentFile), slices.Concat(grant.CertificatePEM, keyPEM))
+}
+
+func (a *Agent) makeCA() error {
+	switch {
+	case !a.config.Server.Enabled:
+		return errors.New("-secure starts a cluster's first server; a client joins it with -servers ADDRESS -join-token TOKEN")
+	case a.config.Server.BootstrapExpect > 1:
+		return errors.New("-secure starts a cluster of one server, so leave bootstrap_expect out; the others join it with -join-token")
+	}
+	ca, err := pki.NewCA(pki.CAOptions{Lifetime: 30 * pki.AgentLifetime})
+	if err != nil {
+		return err
+	}
+	request, keyPEM, err := a.certificateRequest()
+	if err != nil {
+		return err
+	}
+	grant, err := ca.Certify(pki.RoleServer, a.config.Region, request, time.Now())
+	if err != nil {
+		return err
+	}
+	if err := disk.WriteFile(a.file(caKeyFile), ca.KeyPEM); err != nil {
+		return err
+	}
+	return a.keepGrant(grant, keyPEM)
+}
+
+func (a *Agent) redeemJoinToken(ctx context.Context) error {
+	token, err := pki.ParseJoinToken(a.config.JoinToken)
+	if err != nil {
+		return err
+	}
+	names := slices.Concat(a.config.Client.Servers, a.config.Server.ServerJoin.RetryJoin, a.config.Server.ServerJoin.StartJoin)
+	if len(names) == 0 {
+		return errors.New("-join-token needs the address of a server: add -servers HOST:4647")
+	}
+	request, keyPEM, err := a.certificateRequest()
+	if err != nil {
+		return err
+	}
+	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
+		addresses, err := cluster.Resolve(ctx, names, config.Default().Ports.RPC)
+		for _, addr := range addresses {
+			var grant pki.Grant
+			if grant, err = token.Redeem(ctx, addr, a.role(), request); err == nil {
+				return a.keepGrant(grant, keyPEM)
+			} else if _, refused := errors.AsType[*link.Refusal](err); refused {
+				return fmt.Errorf("cannot join: %w", err)
+			}
+		}
+		a.logger.Warn("cannot join yet; still trying", "error", err)
+		if !sleep(ctx, pause) {
+			return ctx.Err()
+		}
+	}
+}
+
+// keepSecure finishes the founding of a secure cluster, and then renews the agent's certificate.
+func (a *Agent) keepSecure() {
+	for a.has(caKeyFile) && a.server != nil {
+		if err := a.found(); err != nil && a.ctx.Err() == nil {
+			a.logger.Error("cannot finish securing the cluster; still trying", "error", err)
+		}
+		if !a.pause(100 * time.Millisecond) {
+			return
+		}
+	}
+	for {
+		pause := time.Hour
+		advertised, _, _ := net.SplitHostPort(a.config.Advertise.HTTP)
+		moved := net.ParseIP(advertised) != nil && a.tls.Leaf().VerifyHostname(advertised) != nil
+		if moved || time.Until(a.tls.Leaf().NotAfter) < pki.AgentLifetime-renewAfter {
+			if err := a.renew(); err == nil {
+				a.logger.Info("renewed this agent's certificate", "until", a.tls.Leaf().NotAfter)
+			} else if pause = 10 * time.Second; a.ctx.Err() == nil {
+				a.logger.Warn("cannot renew this agent's certificate; still trying", "expires", a.tls.Leaf().NotAfter, "error", err)
+			}
+		}
+		if !a.pause(pause) {
+			return
+		}
+	}
+}
+
+func (a *Agent) renew() error {
+	request, keyPEM, err := a.certificateRequest()
+	if err != nil {
+		return err
+	}
+	var grant pki.Grant
+	if a.server == nil {
+		_, err = a.link.AsNode().Do(a.ctx, http.MethodPost, "/v1/internal/certificate", request, &grant)
+	} else if err = a.server.Sync(a.ctx); err == nil {
+		grant, err = a.server.Certify(pki.RoleServer, request)
+	}
+	if err == nil {
+		err = a.keepGrant(grant, keyPEM)
+	}
+	if err != nil {
+		return err
+	}
+	return a.tls.Reload(a.config.TLS)
+}

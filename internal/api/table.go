@@ -8,6 +8,7 @@ func Routes() []Route {
 		agentRoutes(),
 		clientRoutes(),
 		identityRoutes(),
+		meshRoutes(),
 		serviceRoutes(),
 	)
 }

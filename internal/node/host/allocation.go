@@ -8,17 +8,38 @@ import (
 	"os"
 
 	"caravan/internal/model"
+	"caravan/internal/node/discovery"
 	"caravan/internal/node/launch"
 )
 
 // MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
-func (h *Host) MeshAddress(launch.Input, *model.Service) string { return "" }
+func (h *Host) MeshAddress(in launch.Input, s *model.Service) string {
+	return discovery.MeshAddress(in, s)
+}
 
 // Problems lists what holds an allocation back, for "why". It must be quick.
-func (h *Host) Problems(string) []model.Problem { return nil }
+func (h *Host) Problems(allocID string) []model.Problem { return h.discovery.Problems(allocID) }
 
 // Release removes all that an allocation holds here, once its last task has
 // ended. It may be called twice, and for an allocation that never started.
 func (h *Host) Release(ctx context.Context, allocID string) error {
-	return errors.Join(h.networks.Release(ctx, allocID), os.RemoveAll(h.filesDir(allocID, "")))
+	// The relay first, since its sockets keep a namespace alive.
+	return errors.Join(h.discovery.Release(ctx, allocID), h.networks.Release(ctx, allocID), os.RemoveAll(h.filesDir(allocID, "")))
+}
+
+// MeshMetrics counts the mesh's traffic on this node, for each source and destination.
+func (h *Host) MeshMetrics(ctx context.Context, emit func(name string, value float64, labels ...string)) {
+	for _, t := range h.discovery.Traffic(ctx) {
+		side := "source"
+		if t.Inbound {
+			side = "destination"
+		}
+		for name, value := range map[string]int64{
+			"connections_total": t.Connections, "open_connections": t.Open, "refusals_total": t.Refusals, "dial_errors_total": t.DialErrors,
+			"sent_bytes_total": t.SentBytes, "received_bytes_total": t.ReceivedBytes,
+		} {
+			emit("caravan.mesh."+name, float64(value), "side", side, "source", t.Source.Name, "source_namespace", t.Source.Namespace,
+				"destination", t.Destination.Name, "destination_namespace", t.Destination.Namespace)
+		}
+	}
 }

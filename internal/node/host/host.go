@@ -8,17 +8,24 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
+	"net"
+	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"caravan/internal/config"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/cgroup"
+	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/isolated"
 	"caravan/internal/node/keeper"
@@ -40,11 +47,12 @@ type Options struct {
 
 // Host is safe for concurrent use.
 type Host struct {
-	options  Options
-	cgroups  *cgroup.Tree // nil without the right to make them
-	networks *network.Manager
-	isolated *isolated.Runtime
-	drivers  map[string]driver.Driver
+	options   Options
+	cgroups   *cgroup.Tree // nil without the right to make them
+	networks  *network.Manager
+	isolated  *isolated.Runtime
+	discovery *discovery.Discovery
+	drivers   map[string]driver.Driver
 }
 
 // Open is on the way to a node's first task, so it leaves what is slow for when it is needed.
@@ -63,6 +71,15 @@ func Open(o Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	h.discovery, err = discovery.Open(discovery.Options{
+		Dir: filepath.Join(o.Dir, "relay"), Keeper: o.Keeper, Servers: o.Link.AsNode(), ConsulDNS: consulDNS(o.Config.Consul.Address), Logger: o.Logger, Changed: o.Changed,
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.networks.UseResolver(func(namespace string, listen netip.AddrPort) error {
+		return h.discovery.Resolve(strings.TrimSuffix(strings.TrimPrefix(namespace, networkDir+"/"), ".ns"), namespace, listen)
+	})
 	if h.cgroups, err = cgroup.Open(""); err != nil {
 		o.Logger.Debug("tasks run without cgroups", "reason", err)
 	}
@@ -115,7 +132,28 @@ func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
 			_ = os.RemoveAll(h.filesDir(folder.Name(), ""))
 		}
 	}
-	h.isolated.Run(ctx, live)
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	upkeep.Go(func() { h.isolated.Run(ctx, live) })
+	h.discovery.Run(ctx, live, func() bool {
+		folders, _ := os.ReadDir(h.filesDir("", ""))
+		return len(folders) > 0
+	})
+}
+
+// consulDNS returns where the Consul agent at an HTTP address answers DNS by default.
+func consulDNS(address string) string {
+	if address == "" {
+		return ""
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return net.JoinHostPort(cmp.Or(parsed.Hostname(), "127.0.0.1"), "8600")
 }
 
 // Close lets go of the host. With throwaway set, every allocation has been

@@ -13,6 +13,7 @@ import (
 
 	"caravan/internal/driverspec"
 	"caravan/internal/model"
+	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/isolated"
 	"caravan/internal/node/launch"
@@ -27,7 +28,7 @@ import (
 func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetworkStatus, error) {
 	mode := in.Group().NetworkMode()
 	if mode == model.NetworkModeHost {
-		return nil, nil
+		return nil, h.discovery.Join(ctx, in, "")
 	}
 	spec := network.Spec{ID: in.Alloc.ID, Mode: mode, Ports: h.groupPorts(in)}
 	if args := model.Val(groupNetwork(in).CNI).Args; len(args) > 0 {
@@ -38,6 +39,9 @@ func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetw
 		}
 	}
 	namespace, err := h.networks.Ensure(ctx, spec)
+	if err == nil {
+		err = h.discovery.Join(ctx, in, namespace.Path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +121,9 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 		return expanded
 	}
 	files.DNS = network.DNS{Servers: expand(dns.Servers), Searches: expand(dns.Searches), Options: expand(dns.Options)}
+	if len(dns.Servers) == 0 && discovery.WantsNoDNS(in.Group()) {
+		files.DNS.Servers = network.HostServers()
+	}
 	if err := checkDNS(slices.Concat(files.DNS.Servers, c.DNSServers)); err != nil {
 		return driver.Permanent(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/internal/mesh"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
@@ -80,7 +81,11 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 		return false
 	}
 	for _, problem := range a.Problems {
-		e.add(model.VerdictFailing, a, "", problem)
+		subject := ""
+		if problem.Kind == mesh.ProblemKind {
+			subject = problem.Message // an allocation has one for each upstream
+		}
+		e.add(model.VerdictFailing, a, subject, problem)
 		found = true
 	}
 	if !a.Terminal() && !slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == KindCheck }) {

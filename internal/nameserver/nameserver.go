@@ -1,0 +1,175 @@
+// Package nameserver answers DNS for services and nodes, under "consul" and "nomad".
+//
+// It answers from the last directory that it was given, so it needs nothing
+// else to be running. Other names go to the machine's own resolvers.
+package nameserver
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/miekg/dns"
+	"golang.org/x/net/netutil"
+
+	"caravan/internal/model"
+)
+
+// Options configure a Server. All may be empty.
+type Options struct {
+	// ResolvConf names the resolvers that other names go to. With none, they are refused.
+	ResolvConf string
+	// MayForward says whose other names are passed on. Nil is everyone's.
+	MayForward func(client netip.Addr) bool
+}
+
+// Server may serve any number of sockets at once.
+type Server struct {
+	options    Options
+	zone       atomic.Pointer[zone]
+	consul     atomic.Pointer[string]
+	ready      chan struct{}
+	becomeOnce sync.Once
+	forwarding chan struct{} // bounds the questions that are on their way
+
+	mu         sync.Mutex
+	resolvers  []string
+	resolvedAt time.Time
+}
+
+// New returns a server that knows no service yet.
+func New(o Options) *Server {
+	return &Server{options: o, ready: make(chan struct{}), forwarding: make(chan struct{}, 1024)}
+}
+
+// SetDirectory replaces what the server knows. It keeps d, which must not change.
+func (s *Server) SetDirectory(d *model.Directory) {
+	s.zone.Store(newZone(d))
+	s.becomeOnce.Do(func() { close(s.ready) })
+}
+
+// SetConsul has a real Consul's DNS server, at a host and port, asked first for names under "consul".
+func (s *Server) SetConsul(address string) { s.consul.Store(&address) }
+
+// Serve answers on both sockets until ctx ends, and closes them.
+func (s *Server) Serve(ctx context.Context, udp net.PacketConn, tcp net.Listener) {
+	defer context.AfterFunc(ctx, func() {
+		udp.Close()
+		tcp.Close()
+	})()
+	var both sync.WaitGroup
+	for _, server := range []*dns.Server{{PacketConn: udp, UDPSize: maxPacket}, {Listener: netutil.LimitListener(tcp, 512)}} {
+		server.Handler = s
+		both.Go(func() { _ = server.ActivateAndServe() }) // it fails only once its socket is closed
+	}
+	both.Wait()
+}
+
+const (
+	maxPacket      = 4096
+	forwardTimeout = 2 * time.Second
+)
+
+// ServeDNS answers one request.
+func (s *Server) ServeDNS(w dns.ResponseWriter, request *dns.Msg) {
+	if len(request.Question) != 1 {
+		_ = w.WriteMsg(new(dns.Msg).SetRcode(request, dns.RcodeFormatError))
+		return
+	}
+	client, _ := netip.ParseAddrPort(w.RemoteAddr().String())
+	network := w.RemoteAddr().Network()
+	reply := s.reply(request, network, s.options.ResolvConf != "" && (s.options.MayForward == nil || s.options.MayForward(client.Addr().Unmap())))
+	size := dns.MinMsgSize
+	if extension := request.IsEdns0(); extension != nil {
+		if size = min(max(size, int(extension.UDPSize())), maxPacket); reply.IsEdns0() == nil {
+			reply.SetEdns0(maxPacket, false)
+		}
+	}
+	if network == "tcp" {
+		size = dns.MaxMsgSize
+	}
+	reply.Truncate(size)
+	_ = w.WriteMsg(reply) // the client asks again
+}
+
+func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.Msg {
+	q, ours := parse(request.Question[0])
+	failure := func(code int) *dns.Msg { return new(dns.Msg).SetRcode(request, code) }
+	if !ours && !mayForward {
+		return failure(dns.RcodeRefused)
+	} else if !ours {
+		if reply, err := s.forward(request, network, s.upstreams()); err == nil {
+			return reply
+		}
+		return failure(dns.RcodeServerFailure)
+	}
+	if consul := s.consul.Load(); consul != nil && *consul != "" && q.domain == "consul" && q.kind != "virtual" {
+		if reply, err := s.forward(request, network, []string{*consul}); err == nil {
+			return reply
+		}
+	}
+	if s.zone.Load() == nil {
+		select { // a node's first task may ask a moment before the directory arrives
+		case <-s.ready:
+		case <-time.After(forwardTimeout):
+			return failure(dns.RcodeServerFailure)
+		}
+	}
+	reply := new(dns.Msg).SetReply(request)
+	reply.Authoritative, reply.RecursionAvailable = true, true
+	if !s.zone.Load().answer(q, reply) {
+		reply.Rcode = dns.RcodeNameError
+	}
+	if len(reply.Answer) == 0 {
+		domain := q.domain + "."
+		reply.Ns = []dns.RR{&dns.SOA{Hdr: header(domain, dns.TypeSOA), Ns: "ns." + domain, Mbox: "hostmaster." + domain, Serial: 1, Refresh: 3600, Retry: 600, Expire: 86400}}
+	} else if alias, ok := reply.Answer[0].(*dns.CNAME); ok && mayForward && q.Qtype != dns.TypeCNAME {
+		// A task's resolver does not follow an alias by itself.
+		if followed, err := s.forward(new(dns.Msg).SetQuestion(alias.Target, q.Qtype), network, s.upstreams()); err == nil {
+			reply.Answer = append(reply.Answer, followed.Answer...)
+		}
+	}
+	return reply
+}
+
+// forward returns the first answer that is not a failure, or else the last failure.
+func (s *Server) forward(request *dns.Msg, network string, servers []string) (reply *dns.Msg, err error) {
+	select {
+	case s.forwarding <- struct{}{}:
+		defer func() { <-s.forwarding }()
+	default:
+		return nil, errors.New("too many questions are on their way")
+	}
+	client := dns.Client{Net: network, Timeout: forwardTimeout, UDPSize: maxPacket}
+	for _, server := range servers {
+		if answer, _, err := client.Exchange(request, server); err == nil {
+			if reply = answer; reply.Rcode != dns.RcodeServerFailure && reply.Rcode != dns.RcodeRefused {
+				break
+			}
+		}
+	}
+	if reply == nil {
+		return nil, errors.New("no resolver answers")
+	}
+	return reply, nil
+}
+
+// upstreams reads the resolver file again now and then, since DHCP and VPNs change it.
+func (s *Server) upstreams() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.resolvedAt) > 2*time.Second {
+		s.resolvers, s.resolvedAt = []string{"127.0.0.1:53"}, time.Now() // as the C library does with none
+		if config, err := dns.ClientConfigFromFile(s.options.ResolvConf); err == nil && len(config.Servers) > 0 {
+			s.resolvers = nil
+			for _, server := range config.Servers {
+				s.resolvers = append(s.resolvers, net.JoinHostPort(server, config.Port))
+			}
+		}
+	}
+	return s.resolvers
+}

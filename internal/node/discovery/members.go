@@ -1,0 +1,216 @@
+//go:build linux
+
+package discovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"caravan/internal/fault"
+	"caravan/internal/mesh"
+	"caravan/internal/model"
+	"caravan/internal/node/launch"
+	"caravan/internal/node/network"
+	"caravan/internal/node/relay"
+)
+
+// member is an allocation in the mesh. Discovery.mu guards it.
+type member struct {
+	listeners   []relay.Listener
+	captured    bool
+	waiting     string // for its first certificate, and why
+	uncertified map[model.MeshName]string
+	problems    []model.Problem
+}
+
+// Join returns once an allocation's listeners are open, in the namespace at that path.
+// With a certificate and a directory from before, it needs no server.
+func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string) error {
+	id := in.Alloc.ID
+	listeners, capture, err := plan(in)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	m := d.members[id]
+	if m == nil && len(listeners) > 0 {
+		m = &member{}
+		d.members[id] = m
+	}
+	recapture := capture != nil || m != nil && m.captured
+	if m != nil {
+		m.listeners, m.captured = listeners, capture != nil
+	}
+	d.mu.Unlock()
+	if recapture {
+		if err := network.SetCapture(namespace, capture); err != nil {
+			return err
+		}
+	}
+	if len(listeners) == 0 {
+		if m == nil {
+			return nil
+		}
+		return d.Leave(ctx, id)
+	}
+	d.using.RLock()
+	defer d.using.RUnlock()
+	d.need()
+	defer d.judge()
+	for _, listener := range listeners {
+		if err := d.awaitCertificate(ctx, id, m, listener.Service); err != nil {
+			return err
+		}
+	}
+	return d.relay.Join(ctx, &relay.Workload{AllocID: id, Namespace: namespace, Listeners: listeners})
+}
+
+// awaitCertificate outwaits servers that are away, since no restart of the task would help.
+func (d *Discovery) awaitCertificate(ctx context.Context, allocID string, m *member, service model.MeshName) error {
+	wait := func(reason string) {
+		d.mu.Lock()
+		m.waiting = reason
+		d.mu.Unlock()
+	}
+	defer wait("")
+	for {
+		credential, err := d.certify(ctx, allocID, service, func(c *relay.Credential) bool { return c == nil })
+		if err == nil {
+			// The first certificate makes the authority, which the relay must then hear of.
+			return d.awaitView(ctx, func(v *view) bool {
+				return v.roots[credential.Authority] != nil || time.Since(credential.Issued) > 5*time.Second
+			})
+		}
+		if fault.Status(err)/100 == 4 {
+			return err
+		}
+		wait(err.Error())
+		if d.judge(); !sleep(ctx, time.Second) {
+			return ctx.Err()
+		}
+	}
+}
+
+// Leave closes all that the relay has in an allocation's namespace.
+func (d *Discovery) Leave(ctx context.Context, allocID string) error {
+	d.mu.Lock()
+	delete(d.members, allocID)
+	d.mu.Unlock()
+	return d.relay.Leave(ctx, allocID)
+}
+
+// Release is Leave for an allocation that has ended, whose DNS goes too.
+func (d *Discovery) Release(ctx context.Context, allocID string) error {
+	return errors.Join(d.Leave(ctx, allocID), d.relay.StopResolving(ctx, allocID))
+}
+
+// Problems says what keeps an allocation's connections from being made.
+func (d *Discovery) Problems(allocID string) []model.Problem {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return model.Val(d.members[allocID]).problems
+}
+
+// watchTroubles asks the relay which connections have failed, while there is a mesh.
+func (d *Discovery) watchTroubles(ctx context.Context) {
+	for sleep(ctx, time.Second) {
+		d.mu.Lock()
+		idle := len(d.members) == 0
+		d.mu.Unlock()
+		if idle {
+			continue
+		}
+		if troubles, err := d.relay.Troubles(ctx); err == nil {
+			d.mu.Lock()
+			same := len(troubles) == 0 && len(d.troubles) == 0
+			d.troubles = troubles
+			d.mu.Unlock()
+			if !same {
+				d.judge()
+			}
+		}
+	}
+}
+
+// judge works out every member's problems anew.
+func (d *Discovery) judge() {
+	var changed []string
+	d.mu.Lock()
+	for id, m := range d.members {
+		if problems := d.problemsOf(id, m); !slices.Equal(problems, m.problems) {
+			m.problems, changed = problems, append(changed, id)
+		}
+	}
+	d.mu.Unlock()
+	for _, id := range changed {
+		d.Changed(id)
+	}
+}
+
+func (d *Discovery) problemsOf(allocID string, m *member) []model.Problem {
+	if m.waiting != "" {
+		return []model.Problem{{Kind: mesh.ProblemKind, Message: m.waiting, Cure: "The tasks start once the node reaches a server."}}
+	}
+	if d.view == nil {
+		return nil
+	}
+	found := map[relay.Edge]model.Problem{}
+	for _, t := range d.troubles {
+		check := d.view.policy.Check(t.Source, t.Destination)
+		switch {
+		case t.AllocID != allocID || t.Refused && check.Allowed:
+		case t.Refused && t.Inbound && check.Intention != nil: // the destination is only doing as it was told
+		case t.Refused:
+			found[t.Edge] = mesh.Refusal(check)
+		default:
+			found[t.Edge] = model.Problem{
+				Kind: mesh.ProblemKind, Message: fmt.Sprintf("mesh connections from %s to %s fail: %s", mesh.Format(t.Source), mesh.Format(t.Destination), t.Reason),
+				Cure: "Check that " + mesh.Format(t.Destination) + " listens on its service's port, and that the nodes reach each other's dynamic ports.",
+			}
+		}
+	}
+	for _, l := range m.listeners {
+		if reason := m.uncertified[l.Service]; reason != "" {
+			found[relay.Edge{Source: l.Service}] = model.Problem{Kind: mesh.ProblemKind, Message: reason, Cure: "Bring the servers back."}
+		}
+		if l.Kind != relay.Outbound {
+			continue
+		}
+		edge := relay.Edge{Source: l.Service, Destination: l.Destination}
+		if check := d.view.policy.Check(l.Service, l.Destination); !check.Allowed {
+			found[edge] = mesh.Refusal(check)
+		} else if problem, missing := d.view.missing(l); missing {
+			found[edge] = problem
+		} else if strings.HasSuffix(found[edge].Message, relay.NoInstance) {
+			delete(found, edge) // it has one by now
+		}
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b model.Problem) int { return cmp.Compare(a.Message, b.Message) })
+}
+
+// missing explains an upstream that has no instance to take its connections.
+func (v *view) missing(l relay.Listener) (model.Problem, bool) {
+	name, all := mesh.Format(l.Destination), v.instances[l.Destination]
+	near := slices.DeleteFunc(slices.Clone(all), func(i model.DirectoryInstance) bool {
+		return l.Datacenter != "" && !strings.EqualFold(l.Datacenter, i.Datacenter)
+	})
+	problem := model.Problem{Kind: mesh.ProblemKind}
+	switch {
+	case slices.ContainsFunc(near, func(i model.DirectoryInstance) bool { return !i.Unhealthy }):
+		return problem, false
+	case len(near) > 0:
+		problem.Message, problem.Cure = fmt.Sprintf("no instance of the upstream %s passes its checks", name), "To see them, run: caravan service info "+l.Destination.Name
+	case len(all) > 0:
+		problem.Message, problem.Cure = fmt.Sprintf("the upstream %s has no instance in the datacenter %s", name, l.Datacenter), "Run one there, or remove the upstream's datacenter."
+	default:
+		problem.Message = fmt.Sprintf("nothing provides the upstream %s, so its connections are closed at once", name)
+		problem.Cure = fmt.Sprintf("Run a job whose service %q has a port and connect { sidecar_service {} }. If it is in another namespace, set the upstream's destination_namespace.", l.Destination.Name)
+	}
+	return problem, true
+}

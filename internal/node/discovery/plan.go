@@ -1,0 +1,190 @@
+//go:build linux
+
+package discovery
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/mesh"
+	"caravan/internal/model"
+	"caravan/internal/node/driver"
+	"caravan/internal/node/launch"
+	"caravan/internal/node/network"
+	"caravan/internal/node/relay"
+)
+
+// planner turns a group's connect blocks into listeners.
+type planner struct {
+	in        launch.Input
+	scope     *launch.Scope
+	listeners []relay.Listener
+	capture   *network.Capture
+}
+
+// plan returns an allocation's listeners, and its firewall rules if it has a transparent proxy.
+func plan(in launch.Input) ([]relay.Listener, *network.Capture, error) {
+	services := in.Group().Services
+	if !slices.ContainsFunc(services, mesh.Joins) {
+		return nil, nil, nil
+	}
+	p := &planner{in: in, scope: in.Scope()}
+	for _, s := range services {
+		if mesh.Joins(s) {
+			if err := p.addService(s); err != nil {
+				return nil, nil, driver.Permanent(fmt.Errorf("service %q: %w", s.Name, err))
+			}
+		}
+	}
+	if p.capture != nil {
+		for _, l := range p.listeners {
+			if number, ok := strings.CutPrefix(l.Listen, ":"); ok {
+				p.capture.OpenPorts = append(p.capture.OpenPorts, uint16(p.port(number).Inner()))
+			}
+		}
+	}
+	return p.listeners, p.capture, nil
+}
+
+// port finds a port by its label. A number stands for itself, and anything else for port 0.
+func (p *planner) port(label string) launch.Port {
+	ports, expanded := p.in.Ports(), p.scope.Expand(label)
+	if i := slices.IndexFunc(ports, func(port launch.Port) bool { return port.Label == label || port.Label == expanded }); i >= 0 {
+		return ports[i]
+	}
+	number, _ := strconv.Atoi(expanded)
+	return launch.Port{To: number}
+}
+
+func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+// inbound returns the port at which the mesh reaches a service, and the service's own. Either may be missing.
+func (p *planner) inbound(s *model.Service) (public launch.Port, local int) {
+	sidecar := s.Sidecar()
+	return p.port(cmp.Or(sidecar.Port, model.ConnectProxyPort(s.Name))), cmp.Or(model.Val(sidecar.Proxy).LocalServicePort, p.port(s.PortLabel).Inner())
+}
+
+// MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
+func MeshAddress(in launch.Input, s *model.Service) string {
+	if s.Sidecar() == nil {
+		return ""
+	}
+	public, local := (&planner{in: in, scope: in.Scope()}).inbound(s)
+	if public.Host == 0 || local == 0 {
+		return ""
+	}
+	return hostPort(public.HostIP, public.Host)
+}
+
+func (p *planner) address(key, text string) (string, error) {
+	if text = p.scope.Expand(text); text == "localhost" {
+		text = "127.0.0.1"
+	}
+	if _, err := netip.ParseAddr(text); err != nil && text != "" {
+		return "", fmt.Errorf("%s %q is not an IP address", key, text)
+	}
+	return text, nil
+}
+
+func (p *planner) addService(s *model.Service) error {
+	self := model.MeshName{Namespace: p.in.Alloc.Namespace, Name: p.scope.Expand(s.Name)}
+	for _, u := range mesh.Upstreams(s, self.Namespace) {
+		address, err := p.address("local_bind_address", u.Address)
+		if err != nil {
+			return err
+		}
+		p.listeners = append(p.listeners, relay.Listener{
+			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter),
+			Destination: model.MeshName{Namespace: p.scope.Expand(u.Destination.Namespace), Name: p.scope.Expand(u.Destination.Name)},
+		})
+	}
+	if s.Sidecar() == nil {
+		return nil
+	}
+	proxy := model.Val(s.Sidecar().Proxy)
+	host, err := p.address("local_service_address", cmp.Or(proxy.LocalServiceAddress, "127.0.0.1"))
+	if err != nil {
+		return err
+	}
+	public, local := p.inbound(s)
+	if public.Host == 0 && s.Sidecar().Port != "" {
+		return fmt.Errorf("the port %q of its sidecar_service is not a label in the group's network block", s.Sidecar().Port)
+	}
+	if public.Host != 0 && local != 0 {
+		p.listeners = append(p.listeners, relay.Listener{Kind: relay.Inbound, Listen: hostPort("", public.Inner()), Service: self, Target: hostPort(host, local)})
+	}
+	for _, path := range model.Val(proxy.Expose).Paths {
+		p.addExposed(self, path, hostPort("127.0.0.1", cmp.Or(path.LocalPathPort, local)))
+	}
+	if proxy.TransparentProxy == nil {
+		return nil
+	}
+	return p.addTransparent(self, proxy)
+}
+
+func (p *planner) addExposed(self model.MeshName, exposed *model.ConsulExposePath, target string) {
+	path, _, _ := strings.Cut(p.scope.Expand(exposed.Path), "?")
+	entry := relay.ExposedPath{Path: "/" + strings.TrimPrefix(path, "/"), Target: target, HTTP2: exposed.Protocol == "http2" || exposed.Protocol == "grpc"}
+	if path == "" { // only a gRPC check has none
+		entry.Path, entry.HTTP2 = "/grpc.health.v1.Health/Check", true
+	}
+	listen := hostPort("", p.port(exposed.ListenerPort).Inner())
+	if i := slices.IndexFunc(p.listeners, func(l relay.Listener) bool { return l.Listen == listen && l.Kind == relay.Exposed }); i >= 0 {
+		p.listeners[i].Paths = append(p.listeners[i].Paths, entry)
+	} else if listen != hostPort("", 0) && target != "127.0.0.1"+listen { // else the service answers there by itself
+		p.listeners = append(p.listeners, relay.Listener{Kind: relay.Exposed, Listen: listen, Service: self, Paths: []relay.ExposedPath{entry}})
+	}
+}
+
+func (p *planner) addTransparent(self model.MeshName, proxy model.ConsulProxy) error {
+	if p.capture != nil {
+		return errors.New("only one service of a group can have a transparent_proxy")
+	}
+	t := proxy.TransparentProxy
+	c := &network.Capture{
+		Virtual: mesh.VirtualRange(), Proxy: netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), cmp.Or(t.OutboundPort, 15001)), ExcludedPorts: t.ExcludeOutboundPorts,
+	}
+	for _, text := range t.ExcludeOutboundCIDRs {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("exclude_outbound_cidrs: %w", err)
+		}
+		c.ExcludedCIDRs = append(c.ExcludedCIDRs, prefix)
+	}
+	for _, text := range t.ExcludeUIDs {
+		uid, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return fmt.Errorf("exclude_uids: %q is not a number", text)
+		}
+		c.ExcludedUIDs = append(c.ExcludedUIDs, uint32(uid))
+	}
+	open := slices.Clone(t.ExcludeInboundPorts)
+	for _, port := range p.in.Group().Networks[0].ReservedPorts {
+		open = append(open, port.Label)
+	}
+	for _, exposed := range model.Val(proxy.Expose).Paths {
+		open = append(open, exposed.ListenerPort)
+	}
+	for _, label := range open {
+		port := p.port(label).Inner()
+		if port == 0 {
+			return fmt.Errorf("exclude_inbound_ports: %q is neither a number nor a port's label", label)
+		}
+		c.OpenPorts = append(c.OpenPorts, uint16(port))
+	}
+	p.capture, p.listeners = c, append(p.listeners, relay.Listener{Kind: relay.Transparent, Listen: c.Proxy.String(), Service: self})
+	return nil
+}
+
+// WantsNoDNS reports whether a group's transparent proxy asks for the host's resolvers.
+func WantsNoDNS(group *model.TaskGroup) bool {
+	return slices.ContainsFunc(group.Services, func(s *model.Service) bool {
+		return model.Val(model.Val(model.Val(s.Sidecar()).Proxy).TransparentProxy).NoDNS
+	})
+}

@@ -1,0 +1,86 @@
+//go:build linux
+
+package relay
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"caravan/internal/mesh"
+	"caravan/internal/model"
+)
+
+// table is the cluster's directory, ready for routing. It is replaced whole.
+type table struct {
+	policy   mesh.Policy
+	trust    *trust
+	services map[model.MeshName]*service
+	virtual  map[netip.Addr]model.MeshName
+	// failedAt says when each address last failed, so that it is tried last for a while.
+	failedAt sync.Map
+}
+
+// service is the healthy instances of one.
+type service struct {
+	instances []*model.DirectoryInstance
+	turn      atomic.Uint32
+}
+
+func newTable(routes *Routes) *table {
+	t := &table{
+		policy: mesh.NewPolicy(routes.Intentions, routes.DefaultAllow), trust: newTrust(routes.Roots),
+		services: map[model.MeshName]*service{}, virtual: map[netip.Addr]model.MeshName{},
+	}
+	for i := range routes.Instances {
+		instance := &routes.Instances[i]
+		if instance.MeshAddress == "" {
+			continue
+		}
+		s := t.services[instance.MeshName]
+		if s == nil {
+			s = &service{}
+			s.turn.Store(rand.Uint32())
+			t.services[instance.MeshName] = s
+			for _, name := range []model.MeshName{instance.MeshName, {Name: instance.Name}} {
+				t.virtual[mesh.VirtualAddress(name)] = name
+			}
+		}
+		if !instance.Unhealthy {
+			s.instances = append(s.instances, instance)
+		}
+	}
+	return t
+}
+
+const (
+	maxTries   = 8
+	shunnedFor = 5 * time.Second
+)
+
+// candidates returns the addresses to try for one connection, taking the instances in turn.
+func (t *table) candidates(name model.MeshName, datacenter string) []string {
+	s := t.services[name]
+	if s == nil {
+		return nil
+	}
+	var good, shunned []string
+	first := int(s.turn.Add(1))
+	for i := 0; i < len(s.instances) && len(good) < maxTries; i++ {
+		instance := s.instances[(first+i)%len(s.instances)]
+		if datacenter != "" && !strings.EqualFold(datacenter, instance.Datacenter) {
+			continue
+		}
+		if at, failed := t.failedAt.Load(instance.MeshAddress); failed && time.Since(at.(time.Time)) < shunnedFor {
+			shunned = append(shunned, instance.MeshAddress)
+		} else {
+			good = append(good, instance.MeshAddress)
+		}
+	}
+	all := slices.Concat(good, shunned)
+	return all[:min(len(all), maxTries)]
+}

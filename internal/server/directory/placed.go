@@ -1,0 +1,33 @@
+package directory
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/mesh"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+
+// Provides reports whether an allocation has a mesh service of that name. A
+// variable that only its node can fill in stands for any text.
+func Provides(r store.Reader, a *model.Allocation, name string) bool {
+	job := store.JobOf(r, a)
+	if job == nil || job.Group(a.TaskGroup) == nil {
+		return false
+	}
+	group := job.Group(a.TaskGroup)
+	known := knownVariables(job, group, "${NOMAD_ALLOC_INDEX}", strconv.Itoa(a.Index()), "${NOMAD_ALLOC_ID}", a.ID, "${NOMAD_SHORT_ALLOC_ID}", model.ShortID(a.ID))
+	return slices.ContainsFunc(group.Services, func(s *model.Service) bool {
+		parts := variable.Split(known.Replace(s.Name), -1)
+		for i, part := range parts {
+			parts[i] = regexp.QuoteMeta(part)
+		}
+		matches, _ := regexp.MatchString("^"+strings.Join(parts, ".*")+"$", name)
+		return matches && mesh.Joins(s)
+	})
+}

@@ -10,5 +10,15 @@ func Routes() []Route {
 		identityRoutes(),
 		meshRoutes(),
 		serviceRoutes(),
+		jobRoutes(),
+		allocRoutes(),
+		evalRoutes(),
+		deploymentRoutes(),
+		nodeRoutes(),
+		poolRoutes(),
+		namespaceRoutes(),
+		scalingRoutes(),
+		schedulerRoutes(),
+		whyRoutes(),
 	)
 }

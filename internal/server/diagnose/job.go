@@ -113,7 +113,7 @@ func (e *examiner) examineEvals() {
 }
 
 func (e *examiner) examineAllocs(allocs []*model.Allocation) {
-	var running, complete, failed, present int
+	var running, complete, failed, canaries, present int
 	for _, a := range allocs {
 		done, broken := plan.Done(a, e.runSince), plan.Broken(a, e.runSince)
 		switch {
@@ -123,6 +123,8 @@ func (e *examiner) examineAllocs(allocs []*model.Allocation) {
 			complete++
 		case a.Terminal():
 			failed++
+		case a.IsCanary() && !e.job.IsSystem():
+			canaries++
 		case a.ClientStatus == model.AllocRunning:
 			running++
 		}
@@ -145,6 +147,9 @@ func (e *examiner) examineAllocs(allocs []*model.Allocation) {
 		if running > 0 {
 			e.out.Summary += fmt.Sprintf(", %d running", running)
 		}
+	}
+	if canaries > 0 {
+		e.out.Summary += fmt.Sprintf(", and %d on trial", canaries)
 	}
 	if failed > 0 {
 		e.out.Summary += fmt.Sprintf(", %d failed", failed)

@@ -17,6 +17,8 @@ type Options struct {
 	Scatter bool
 	// Oversubscribe honours memory_max.
 	Oversubscribe bool
+	// Priority is the job's as it is now, whichever version is placed.
+	Priority int
 	// Tenants lists what runs on a node. When it is nil, nothing is preempted.
 	Tenants func(nodeID string) []Tenant
 	Chance  *rand.Rand

@@ -30,7 +30,7 @@ func (p *Placer) victims(h *host) (victims []*model.Allocation, cost float64) {
 	}
 	job := p.ask.job
 	tenants := slices.DeleteFunc(p.Tenants(h.node.ID), func(t Tenant) bool {
-		return t.Priority > job.Priority-priorityGap || t.Alloc.JobID == job.ID && t.Alloc.Namespace == job.Namespace
+		return t.Priority > p.Priority-priorityGap || t.Alloc.JobID == job.ID && t.Alloc.Namespace == job.Namespace
 	})
 	slices.SortStableFunc(tenants, func(a, b Tenant) int {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Alloc.CreateIndex, a.Alloc.CreateIndex))

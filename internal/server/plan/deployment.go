@@ -154,6 +154,13 @@ func (p *planner) concludeDeployment(byGroup map[string][]*member) {
 	if done {
 		d = p.editDeployment()
 		d.Status, d.StatusDescription = model.DeploymentSuccessful, Successful
+		return
+	}
+	// A group that has done its part has no deadline, until it has to place again.
+	for name, state := range d.TaskGroups {
+		if !state.RequireProgressBy.IsZero() && provenIn(d, byGroup[name]) {
+			p.editDeployment().TaskGroups[name].RequireProgressBy = time.Time{}
+		}
 	}
 }
 

@@ -50,7 +50,9 @@ func Broken(a *model.Allocation, runSince uint64) bool {
 
 func (g *group) holds(m *member) bool {
 	if m.ClientStatus == model.AllocUnknown && !m.Stopped() {
-		return g.Job.IsSystem() || !replaces(g.specOf(m).Disconnect)
+		// A node that is back is about to report, so it is too late for a stand-in.
+		back := g.Node(m.NodeID).Status == model.NodeReady && m.NextAllocation == ""
+		return back || g.Job.IsSystem() || !replaces(g.specOf(m).Disconnect)
 	}
 	return !m.Terminal() || Done(m.Allocation, g.RunSince) || Broken(m.Allocation, g.RunSince)
 }
@@ -59,7 +61,7 @@ func (g *group) holds(m *member) bool {
 func (g *group) seat(s *slot, m *member) {
 	switch {
 	case !g.holds(m):
-		if m.NextAllocation == "" && (s.last == nil || m.CreateIndex > s.last.CreateIndex) {
+		if m.NextAllocation == "" && m.DesiredDescription != Reconnected && (s.last == nil || leftLater(m, s.last)) {
 			s.last = m
 		}
 		return
@@ -69,6 +71,14 @@ func (g *group) seat(s *slot, m *member) {
 		s.holder = g.duel(s.holder, m)
 	}
 	s.unproven = !healthy(s.holder)
+}
+
+// leftLater orders the allocations that left a slot. One that is only out of reach is the latest.
+func leftLater(a, b *member) bool {
+	if a.Terminal() != b.Terminal() {
+		return b.Terminal()
+	}
+	return a.CreateIndex > b.CreateIndex
 }
 
 // vacate stops a slot's holder, so that another takes its place.

@@ -24,8 +24,8 @@ func (g *group) planOnEveryNode(members []*member) {
 		if s.holder != nil || g.HasRoom(ask, s.node) {
 			total++
 		}
-		if s.holder != nil && s.holder.IsCanary() && g.current(s.holder) {
-			s.canary = true
+		if s.live() && s.holder.IsCanary() && g.current(s.holder) {
+			s.canary = g.state.AwaitsPromotion()
 			canaries++
 		}
 		work = work || !s.live()
@@ -35,10 +35,18 @@ func (g *group) planOnEveryNode(members []*member) {
 		g.join(total, min(len(outdated), (total*model.Val(model.Val(g.spec.Update).Canary)+99)/100))
 	}
 	limit := len(outdated)
-	if g.out.Deployment.Active() && g.state != nil {
+	if g.is(model.DeploymentRunning) && g.state != nil {
 		wanted := g.state.DesiredCanaries
 		if g.state.AwaitsPromotion() {
 			wanted = min(wanted, max(1, canaries+len(outdated)))
+			// Where nothing runs, the new version is tried first.
+			for _, s := range open {
+				if s.holder == nil || s.holder.Finished() {
+					if s.canary = true; s.holder != nil || g.HasRoom(ask, s.node) {
+						canaries++
+					}
+				}
+			}
 			limit = wanted - canaries
 		}
 		if total != g.state.DesiredTotal || wanted != g.state.DesiredCanaries {

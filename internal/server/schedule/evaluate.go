@@ -20,6 +20,8 @@ type pass struct {
 	plan   *plan.Plan
 	// allowance is how many more allocations the pass may write.
 	allowance int
+	// unsettled says that where an allocation went bears on the next plan.
+	unsettled bool
 	versions  map[uint64]*model.Job
 
 	// The job's open evaluations: those to answer now, those for later, and those that wait for room.
@@ -54,7 +56,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	s.observe()
 	s.settleDeployments()
 	s.planning = jobKey{}
-	if !whole {
+	if !whole || p.unsettled {
 		s.enqueue(key, why)
 	}
 	if d := p.plan.Deployment; d != in.Deployment && d != nil && d.Status == model.DeploymentFailed {
@@ -68,6 +70,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 
 // spend takes one write from the allowance, if any is left.
 func (p *pass) spend() bool {
+	p.unsettled = p.unsettled || p.plan.Deployment.Active() && p.job.IsSystem()
 	p.allowance--
 	p.budget--
 	return p.allowance >= 0

@@ -221,6 +221,7 @@ func (s *Scheduler) tendNodes() (next time.Time) {
 			store.Nodes.Put(s.tx, &node)
 		}
 	}
+	s.observe()
 	for _, id := range s.draining.items {
 		next = earliest(next, s.tendDrain(s.cluster.Node(id)))
 	}

@@ -38,11 +38,14 @@ func (s *Scheduler) allocChanged(before, after *model.Allocation) {
 		s.roomy.add(before.NodeID)
 	}
 	s.bookAlloc(before, after)
+	if after == nil && s.waiting.byKey[ownerOf(before)] != nil {
+		s.enqueue(ownerOf(before), cause{trigger: model.TriggerQueuedAllocs})
+	}
 	if before == nil || after == nil {
 		return
 	}
 	s.rolls.observe(before, after)
-	if before.ClientStatus == model.AllocUnknown && after.ClientStatus != model.AllocUnknown {
+	if !before.Finished() && after.Finished() && model.Val(s.cluster.Node(after.NodeID)).Status == model.NodeDisconnected {
 		s.absent.add(after.NodeID)
 	}
 	if key := ownerOf(after); key != s.planning {
@@ -97,6 +100,9 @@ func (s *Scheduler) jobChanged(before, after *model.Job) {
 			s.systemJobs.remove(keyOf(after))
 		}
 		s.enqueue(keyOf(after), cause{trigger: model.TriggerJobRegister})
+		if before != nil && after.Priority < before.Priority {
+			s.retryWaiting() // it may now be preempted
+		}
 	}
 }
 
@@ -115,7 +121,9 @@ func (s *Scheduler) nodeChanged(before, after *model.Node) {
 		return
 	}
 	s.cluster.SetNode(after)
-	s.nodesChanged = after.ID
+	if s.nodesChanged = after.ID; after.Status == model.NodeDisconnected {
+		s.absent.add(after.ID)
+	}
 	if after.Schedulable() && len(s.waiting.byKey) > 0 {
 		s.roomy.add(after.ID)
 	}

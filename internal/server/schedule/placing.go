@@ -90,7 +90,7 @@ func (p *pass) options(expected int) place.Options {
 	policy := Configuration(p.tx)
 	pool := model.Val(model.Val(store.NodePools.Get(p.tx, p.job.NodePool)).SchedulerConfiguration)
 	options := place.Options{
-		Expected: expected, Chance: p.chance,
+		Expected: expected, Priority: p.job.Priority, Chance: p.chance,
 		Scatter:       cmp.Or(pool.SchedulerAlgorithm, policy.SchedulerAlgorithm) == "spread",
 		Oversubscribe: Oversubscribes(p.tx, p.job.NodePool),
 	}
@@ -163,16 +163,17 @@ func (p *pass) allocate(placement *plan.Placement, spot *place.Spot, previous *m
 		DeploymentID: placement.DeploymentID, PreviousAllocation: placement.Previous, RescheduleTracker: placement.Tracker,
 		CreateTime: now,
 	}
+	p.unsettled = p.unsettled || job != p.job
 	if placement.Canary {
 		a.DeploymentStatus = &model.AllocDeploymentStatus{Canary: true}
 	}
 	if previous != nil {
 		old := *previous
 		old.NextAllocation = a.ID
-		old.HandedOver = old.HandedOver || old.NodeID == a.NodeID && !old.Finished()
 		if placement.StopsPrevious != "" {
 			old.DesiredStatus, old.DesiredDescription = model.AllocDesiredStop, placement.StopsPrevious
 		}
+		old.HandedOver = old.HandedOver || old.NodeID == a.NodeID && old.Stopped() && !old.Finished()
 		putWanted(p.tx, &old)
 	}
 	for _, victim := range spot.Preempts {

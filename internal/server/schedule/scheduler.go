@@ -60,7 +60,7 @@ type Scheduler struct {
 	books    books
 	// nodesChanged names a node that system jobs have yet to hear of.
 	nodesChanged string
-	// absent holds the nodes on which an allocation has ceased to be unknown.
+	// absent holds the disconnected nodes that may have nothing left to wait for.
 	absent orderedSet[string]
 }
 

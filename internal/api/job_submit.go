@@ -1,0 +1,258 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"caravan/internal/acl"
+	"caravan/internal/fault"
+	"caravan/internal/jobcheck"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+// jobRequest is the body of a registration, a plan or a validation.
+type jobRequest struct {
+	Job               *model.Job
+	Submission        *model.JobSubmission
+	Namespace         string
+	EnforceIndex      bool
+	JobModifyIndex    uint64
+	PreserveCounts    bool
+	PreserveResources bool
+	EvalPriority      int
+	Diff              bool
+}
+
+// submittedNamespace returns the namespace that a submitted job goes to.
+func submittedNamespace(c *Call) string {
+	if namespace := c.Query.Get("namespace"); namespace != "" || c.Who.IsManagement() {
+		return namespace
+	}
+	var request struct {
+		Namespace string
+		Job       struct{ Namespace string }
+	}
+	_ = c.Decode(&request) // the handler reports it
+	return cmp.Or(request.Namespace, request.Job.Namespace, "default")
+}
+
+// admission is a submitted job with its defaults, and what is wrong with it.
+type admission struct {
+	jobRequest
+	problems []error
+	warnings []string
+}
+
+func admit(c *Call) (*admission, error) {
+	a := &admission{}
+	if err := c.Decode(&a.jobRequest); err != nil {
+		return nil, err
+	}
+	job, limits := a.Job, &c.Config.Server
+	switch {
+	case job == nil:
+		return nil, fault.Invalid("Job must be specified")
+	case job.ID == "" && job.Name == "":
+		return nil, fault.Invalid("Job ID hasn't been provided")
+	case c.Param("id") != "" && job.ID != c.Param("id"):
+		return nil, fault.Invalid("Job ID does not match name: the path has %q, and the job %q", c.Param("id"), job.ID)
+	}
+	job.ID = cmp.Or(job.ID, job.Name)
+	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
+	namespace := store.Namespaces.Get(c.State, job.Namespace)
+	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
+	job.Priority, job.ParentID, job.NomadTokenID = cmp.Or(job.Priority, limits.JobDefaultPriority), "", ""
+	if job.Region == "" || job.Region == "global" || c.Query.Get("region") == c.Config.Region {
+		job.Region = c.Config.Region
+	}
+	job.SetDefaults()
+	a.problems, a.warnings = jobcheck.Check(job)
+	a.problems = append(a.problems, breaches(namespace, job)...)
+	a.checkLimits(c)
+	return a, nil
+}
+
+func (a *admission) checkLimits(c *Call) {
+	job, limits, total := a.Job, &c.Config.Server, 0
+	if job.Priority > limits.JobMaxPriority {
+		a.problems = append(a.problems, fmt.Errorf("job priority must be between [1, %d]", limits.JobMaxPriority))
+	}
+	for _, group := range job.TaskGroups {
+		total += min(model.Val(group.Count), 1<<30)
+		for _, task := range group.Tasks {
+			if task.Resources.MemoryMaxMB != 0 && !schedule.Oversubscribes(c.State, job.NodePool) {
+				a.warnings = append(a.warnings, fmt.Sprintf("Memory oversubscription is not enabled; Task %q memory_max value will be ignored. "+
+					"Enable it with: caravan operator scheduler set-config -memory-oversubscription=true", group.Name+"."+task.Name))
+			}
+		}
+	}
+	if limits.JobMaxCount > 0 && total > limits.JobMaxCount {
+		a.problems = append(a.problems, fmt.Errorf("total count was greater than configured job_max_count: %d > %d", total, limits.JobMaxCount))
+	}
+	if source := a.Submission; source != nil {
+		size := len(source.Source) + len(source.Variables)
+		for name, value := range source.VariableFlags {
+			size += len(name) + len(value)
+		}
+		if size > int(limits.JobMaxSourceSize) {
+			a.Submission = nil
+			a.warnings = append(a.warnings, fmt.Sprintf("job source size of %d bytes exceeds job_max_source_size of %d and will be discarded", size, limits.JobMaxSourceSize))
+		}
+	}
+}
+
+// refusal returns why the job cannot be stored, if it cannot.
+func (a *admission) refusal(c *Call) error {
+	if a.Job.Region != c.Config.Region {
+		return fault.Failed("No path to region: the job is for %q, and this cluster is %q", a.Job.Region, c.Config.Region)
+	}
+	return cmp.Or(joinProblems(a.problems), mayMount(c, a.Job))
+}
+
+// breaches lists what a job uses that its namespace, which may be nil, does not allow.
+func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
+	if namespace == nil {
+		return nil
+	}
+	check := func(kind, name string, allowed, denied []string) {
+		matches := func(pattern string) bool { return acl.Glob(pattern, name) }
+		if len(allowed) > 0 && !slices.ContainsFunc(allowed, matches) || slices.ContainsFunc(denied, matches) {
+			problems = append(problems, fmt.Errorf("used %s %q is not allowed in namespace %q", kind, name, namespace.Name))
+		}
+	}
+	if pools := namespace.NodePoolConfiguration; pools != nil && job.NodePool != cmp.Or(pools.Default, "default") {
+		check("node pool", job.NodePool, pools.Allowed, pools.Denied)
+	}
+	limits := model.Val(namespace.Capabilities)
+	for _, group := range job.TaskGroups {
+		if len(group.Networks) > 0 {
+			check("group network mode", group.NetworkMode(), limits.EnabledNetworkModes, limits.DisabledNetworkModes)
+		}
+		for _, task := range group.Tasks {
+			check("task driver", task.Driver, limits.EnabledTaskDrivers, limits.DisabledTaskDrivers)
+		}
+	}
+	return problems
+}
+
+// mayMount refuses a job with a host volume that the caller has no right to.
+func mayMount(c *Call, job *model.Job) error {
+	for _, group := range job.TaskGroups {
+		for _, volume := range group.Volumes {
+			allowed := c.Who.HostVolume(volume.Source, acl.MountReadWrite) || volume.ReadOnly && c.Who.HostVolume(volume.Source, acl.MountReadOnly)
+			if volume.Type != model.VolumeTypeCSI && !allowed {
+				return Deny("a rule to mount host volume %q", volume.Source)
+			}
+		}
+	}
+	return nil
+}
+
+// joinProblems lists errors in the form that Nomad's clients show.
+func joinProblems(problems []error) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	var list strings.Builder
+	for _, problem := range problems {
+		fmt.Fprintf(&list, "\t* %s\n", problem)
+	}
+	return fault.Failed("%s occurred:\n%s\n", counted(len(problems), "error"), list.String())
+}
+
+func (a *admission) warningText() string {
+	if len(a.warnings) == 0 {
+		return ""
+	}
+	return counted(len(a.warnings), "warning") + ":\n\n* " + strings.Join(a.warnings, "\n* ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+type registerAnswer struct {
+	schedule.Receipt
+	Warnings string
+	queryMeta
+}
+
+func registered(receipt schedule.Receipt, err error) (registerAnswer, error) {
+	return registerAnswer{Receipt: receipt}, err
+}
+
+func checkEvalPriority(c *Call, priority int) error {
+	if priority < 0 || priority > c.Config.Server.JobMaxPriority {
+		return fault.Invalid("Eval priority must be between 1 and %d inclusively", c.Config.Server.JobMaxPriority)
+	}
+	return nil
+}
+
+func registerJob(c *Call) (any, error) {
+	a, err := admit(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(acceptsWork(c), a.refusal(c), checkEvalPriority(c, a.EvalPriority)); err != nil {
+		return nil, err
+	}
+	registration := schedule.Registration{
+		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts, PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
+	}
+	if a.EnforceIndex {
+		registration.IfIndex = &a.JobModifyIndex
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		receipt, err := schedule.Register(tx, c.Config.Server, registration)
+		return registerAnswer{Receipt: receipt, Warnings: a.warningText()}, err
+	})
+}
+
+func planJob(c *Call) (any, error) {
+	a, err := admit(c)
+	if err == nil {
+		err = a.refusal(c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	preview, err := schedule.Preview(c.State.State, c.Config.Server, a.Job, a.Diff, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	preview.Warnings = a.warningText()
+	preview.Annotations.PreemptedAllocs = slices.DeleteFunc(preview.Annotations.PreemptedAllocs, func(victim *model.AllocationStub) bool {
+		return !c.Who.Namespace(victim.Namespace, acl.ReadJob)
+	})
+	return struct {
+		*model.JobPlan
+		indexAnswer
+	}{preview, indexAnswer{c.State.Index()}}, nil
+}
+
+func validateJob(c *Call) (any, error) {
+	a, err := admit(c)
+	if err != nil {
+		return nil, err
+	}
+	answer := struct {
+		DriverConfigValidated bool
+		ValidationErrors      []string
+		Error, Warnings       string
+	}{DriverConfigValidated: true, Warnings: a.warningText()}
+	for _, problem := range a.problems {
+		answer.ValidationErrors = append(answer.ValidationErrors, problem.Error())
+	}
+	if err := joinProblems(a.problems); err != nil {
+		answer.Error = err.Error()
+	}
+	return answer, nil
+}

@@ -1,0 +1,140 @@
+package api
+
+import (
+	"cmp"
+	"strconv"
+
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+func listVersions(c *Call) (any, error) {
+	job, err := jobNamed(c, c.State)
+	if err != nil {
+		return nil, fault.NotFound("job versions not found")
+	}
+	var answer struct {
+		Versions []*model.Job
+		Diffs    []*model.JobDiff
+		indexAnswer
+		queryMeta
+	}
+	answer.Versions, answer.Index, answer.KnownLeader = store.VersionsOf(c.State, job), job.ModifyIndex, true
+	answer.Versions[0] = job // which alone has today's status
+	if !c.Bool("diffs", false) {
+		return answer, nil
+	}
+	var base *model.Job
+	if tag := c.Query.Get("diff_tag"); tag != "" {
+		if base = schedule.FindTag(c.State, job, tag); base == nil {
+			return nil, fault.Failed("tag %q not found on job %q", tag, job.ID)
+		}
+	} else if number, given := c.Uint("diff_version"); given {
+		if base, err = schedule.FindVersion(c.State, job, number); err != nil {
+			return nil, err
+		}
+	}
+	for i, version := range answer.Versions {
+		if base != nil {
+			answer.Diffs = append(answer.Diffs, model.DiffJobs(base, version, true))
+		} else if i+1 < len(answer.Versions) {
+			answer.Diffs = append(answer.Diffs, model.DiffJobs(answer.Versions[i+1], version, true))
+		}
+	}
+	return answer, nil
+}
+
+func readSubmission(c *Call) (any, error) {
+	number, err := strconv.ParseUint(c.Query.Get("version"), 10, 64)
+	if err != nil {
+		return nil, fault.Invalid("Unable to parse job submission version parameter: give ?version=N")
+	}
+	for source := range store.Submissions.All(c.State, c.Namespace(), c.Param("id")) {
+		if source.Version == number {
+			return source, nil
+		}
+	}
+	return nil, fault.NotFound("job source not found")
+}
+
+func revertJob(c *Call) (any, error) {
+	var request struct {
+		JobID               string
+		JobVersion          uint64
+		EnforcePriorVersion *uint64
+	}
+	if err := c.Decode(&request); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(sameID(c, "Job", request.JobID), acceptsWork(c)); err != nil {
+		return nil, err
+	}
+	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
+		if prior := request.EnforcePriorVersion; prior != nil && *prior != job.Version {
+			return nil, fault.Failed("Current job has version %d; enforcing version %d", job.Version, *prior)
+		}
+		version, err := schedule.FindVersion(tx, job, request.JobVersion)
+		if err == nil {
+			err = cmp.Or(mayMount(c, version), joinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return registered(schedule.Revert(tx, c.Config.Server, job, version))
+	})
+}
+
+// sameID refuses a body that names another object than the path, for which the permission was checked.
+func sameID(c *Call, kind, id string) error {
+	if id != "" && id != c.Param("id") {
+		return fault.Invalid("%s ID does not match: the path has %q, and the body %q", kind, c.Param("id"), id)
+	}
+	return nil
+}
+
+func setJobStable(c *Call) (any, error) {
+	var request struct {
+		JobID      string
+		JobVersion uint64
+		Stable     bool
+	}
+	if err := cmp.Or(c.Decode(&request), sameID(c, "Job", request.JobID)); err != nil {
+		return nil, err
+	}
+	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
+		return indexAnswer{tx.Index()}, schedule.SetStable(tx, job, request.JobVersion, request.Stable)
+	})
+}
+
+type tagAnswer struct {
+	model.JobVersionTag
+	indexAnswer
+	queryMeta
+}
+
+func tagVersion(c *Call) (any, error) {
+	var request struct {
+		Version     uint64
+		Latest      bool
+		Description string
+	}
+	if err := c.Decode(&request); err != nil {
+		return nil, err
+	}
+	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
+		if request.Latest && request.Version == 0 {
+			request.Version = job.Version
+		}
+		tag := model.JobVersionTag{Name: c.Param("tag"), Description: request.Description, TaggedTime: tx.Now().UnixNano()}
+		return tagAnswer{JobVersionTag: tag, indexAnswer: indexAnswer{tx.Index()}}, schedule.Tag(tx, job, request.Version, tag)
+	})
+}
+
+func untagVersion(c *Call) (any, error) {
+	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
+		return tagAnswer{indexAnswer: indexAnswer{tx.Index()}}, schedule.Untag(tx, job, c.Param("tag"))
+	})
+}
+

@@ -1,0 +1,138 @@
+package api
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"caravan/internal/acl"
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+func nodeRoutes() []Route {
+	read, write := OnNodes(acl.Read), OnNodes(acl.Write)
+	// A node drains itself when it shuts down.
+	itself := Rule("the node's own link", func(c *Call) bool { return c.Who.NodeID != "" && c.Who.NodeID == c.Param("id") })
+	return []Route{
+		{Method: Get, Path: "/v1/nodes", Permission: read, Handle: listNodes},
+		{Method: Get, Path: "/v1/node/{id}", Permission: AnyOf(read, itself), Handle: readNode},
+		{Method: Get, Path: "/v1/node/{id}/allocations", Permission: read, Handle: listNodeAllocs},
+		{Method: Put, Path: "/v1/node/{id}/drain", Permission: AnyOf(write, itself), Handle: drainNode},
+		{Method: Put, Path: "/v1/node/{id}/eligibility", Permission: AnyOf(write, itself), Handle: setEligibility},
+		{Method: Put, Path: "/v1/node/{id}/evaluate", Permission: write, Handle: evaluateNode},
+		{Method: Put, Path: "/v1/node/{id}/purge", Permission: write, Handle: purgeNode},
+	}
+}
+
+func listNodes(c *Call) (any, error) {
+	return showNodes(c, store.Nodes.Prefixed(c.State, c.Query.Get("prefix")))
+}
+
+func showNodes(c *Call, nodes iter.Seq[*model.Node]) (any, error) {
+	resources, system := c.Bool("resources", false), c.Bool("os", false)
+	stubs, err := List(c, nodes, func(n *model.Node) string { return n.ID }, func(n *model.Node) *model.NodeStub {
+		stub := n.Stub()
+		if resources {
+			stub.NodeResources, stub.ReservedResources = n.NodeResources, n.ReservedResources
+		}
+		if system {
+			stub.Attributes = map[string]string{"os.name": n.Attributes["os.name"]}
+		}
+		return stub
+	})
+	return stubs, err
+}
+
+func readNode(c *Call) (any, error) {
+	node, err := byUUID(c, store.Nodes, "node")
+	if err != nil {
+		return nil, err
+	}
+	c.SetIndex(node.ModifyIndex)
+	return node, nil
+}
+
+func listNodeAllocs(c *Call) (any, error) {
+	allocs := []*fullAlloc{}
+	for a := range store.AllocsByNode.All(c.State, c.Param("id")) {
+		if c.Who.Namespace(a.Namespace, acl.ReadJob) {
+			allocs = append(allocs, newFullAlloc(c.State, a))
+		}
+	}
+	slices.SortStableFunc(allocs, func(a, b *fullAlloc) int { return cmp.Compare(b.CreateIndex, a.CreateIndex) })
+	return allocs, nil
+}
+
+type nodeAnswer struct {
+	EvalIDs         []string
+	EvalCreateIndex uint64
+	NodeModifyIndex uint64
+	Index           uint64
+}
+
+// changeNode is Write, for a change to the node in the path. change returns the evaluations that it made.
+func changeNode(c *Call, change func(*store.Txn, *model.Node) ([]string, error)) (any, error) {
+	node, err := byUUID(c, store.Nodes, "node")
+	if err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		evals, err := change(tx, node)
+		answer := nodeAnswer{EvalIDs: evals, Index: tx.Index()}
+		// The CLI waits for the node to reach this index.
+		if answer.NodeModifyIndex = tx.Index(); store.Nodes.Get(tx, node.ID) != nil {
+			answer.NodeModifyIndex = store.Nodes.Get(tx, node.ID).ModifyIndex
+		}
+		if len(evals) > 0 {
+			answer.EvalCreateIndex = tx.Index()
+		}
+		return answer, err
+	})
+}
+
+func drainNode(c *Call) (any, error) {
+	var request struct {
+		NodeID       string
+		DrainSpec    *model.DrainSpec
+		MarkEligible bool
+		Meta         map[string]string
+	}
+	if err := cmp.Or(c.Decode(&request), sameID(c, "Node", request.NodeID)); err != nil {
+		return nil, err
+	}
+	if request.DrainSpec != nil && request.MarkEligible {
+		return nil, fault.Invalid("a node cannot be marked eligible while it drains: leave out MarkEligible or DrainSpec")
+	}
+	drain := schedule.Drain{Spec: request.DrainSpec, MarkEligible: request.MarkEligible, Meta: request.Meta, AccessorID: model.Val(c.Who.Token).AccessorID}
+	if c.Who.NodeID != "" {
+		drain.AccessorID = "client:" + c.Who.NodeID
+	}
+	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {
+		return nil, schedule.SetDrain(tx, node.ID, drain)
+	})
+}
+
+func setEligibility(c *Call) (any, error) {
+	var request struct{ NodeID, Eligibility string }
+	if err := cmp.Or(c.Decode(&request), sameID(c, "Node", request.NodeID)); err != nil {
+		return nil, err
+	}
+	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {
+		// A node may undo the drain that it asked for itself, but not an operator's wish.
+		if own := "client:" + node.ID; c.Config.ACL.Enabled && c.Who.NodeID != "" && model.Val(node.LastDrain).AccessorID != own {
+			return nil, Deny("node:write, since the node did not drain itself")
+		}
+		return nil, schedule.SetEligibility(tx, node.ID, request.Eligibility)
+	})
+}
+
+func evaluateNode(c *Call) (any, error) {
+	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) { return schedule.EvaluateNode(tx, node), nil })
+}
+
+func purgeNode(c *Call) (any, error) {
+	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) { return schedule.PurgeNode(tx, node.ID) })
+}

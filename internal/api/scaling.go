@@ -1,0 +1,147 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"caravan/internal/acl"
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+func scalingRoutes() []Route {
+	policyNamespace := func(c *Call) string { return model.Val(findScalingPolicy(c)).Namespace }
+	return []Route{
+		{Method: Get, Path: "/v1/job/{id...}/scale", Permission: InNamespace(acl.ReadJobScaling, acl.ReadJob), Handle: readScale},
+		{Method: Put, Path: "/v1/job/{id...}/scale", Permission: InNamespace(acl.ScaleJob, acl.SubmitJob), Handle: scaleJob},
+		{Method: Get, Path: "/v1/scaling/policies", Permission: ListIn(acl.ListScalingPolicies, acl.ReadJob), Handle: listScalingPolicies},
+		{Method: Get, Path: "/v1/scaling/policy/{id}", Permission: OnObject(policyNamespace, acl.ReadScalingPolicy, acl.ReadJob), Handle: readScalingPolicy},
+	}
+}
+
+type groupScale struct {
+	Desired, Placed, Running, Healthy, Unhealthy int
+	Events                                       []model.ScalingEvent
+}
+
+func readScale(c *Call) (any, error) {
+	job, err := jobNamed(c, c.State)
+	if err != nil {
+		return nil, err
+	}
+	groups, events := map[string]*groupScale{}, model.Val(store.ScalingEvents.Get(c.State, job.Namespace, job.ID)).Groups
+	for _, group := range job.TaskGroups {
+		groups[group.Name] = &groupScale{Desired: model.Val(group.Count), Events: events[group.Name]}
+	}
+	for a := range store.AllocsByJob.All(c.State, job.Namespace, job.ID) {
+		scale := groups[a.TaskGroup]
+		if scale == nil || a.Terminal() {
+			continue
+		}
+		if scale.Placed++; a.ClientStatus == model.AllocRunning {
+			scale.Running++
+		}
+		if model.Val(a.Health()) {
+			scale.Healthy++
+		} else if a.Health() != nil {
+			scale.Unhealthy++
+		}
+	}
+	return struct {
+		JobID, Namespace               string
+		JobCreateIndex, JobModifyIndex uint64
+		JobStopped                     bool
+		TaskGroups                     map[string]*groupScale
+	}{job.ID, job.Namespace, job.CreateIndex, job.JobModifyIndex, job.Stop, groups}, nil
+}
+
+func scaleJob(c *Call) (any, error) {
+	var request struct {
+		Count          *int64
+		Target         map[string]string
+		Message        string
+		Error          bool
+		Meta           map[string]any
+		JobModifyIndex uint64
+	}
+	if err := cmp.Or(c.Decode(&request), sameID(c, "Job", request.Target["Job"]), acceptsWork(c)); err != nil {
+		return nil, err
+	}
+	switch {
+	case request.Target["Group"] == "":
+		return nil, fault.Invalid("missing task group name for scaling action")
+	case request.Error && request.Count != nil:
+		return nil, fault.Invalid("scaling action should not contain count if error is true")
+	}
+	var ifIndex *uint64
+	if request.JobModifyIndex > 0 {
+		ifIndex = &request.JobModifyIndex
+	}
+	event := model.ScalingEvent{Count: request.Count, Message: request.Message, Error: request.Error, Meta: request.Meta}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		job, err := jobNamed(c, tx)
+		if err != nil {
+			return nil, fault.NotFound("job %q not found", c.Param("id"))
+		}
+		return registered(schedule.Scale(tx, c.Config.Server, job, request.Target["Group"], event, ifIndex))
+	})
+}
+
+// scalingPolicies returns a job's policies. Those of a stopped job are off.
+func scalingPolicies(job *model.Job) []*model.ScalingPolicy {
+	policies := schedule.PoliciesOf(job)
+	for i, policy := range policies {
+		if job.Stop {
+			off := *policy
+			off.Enabled, off.ModifyIndex, policies[i] = new(false), job.JobModifyIndex, &off
+		}
+	}
+	if job.ParentID != "" {
+		return nil // they are its parent's
+	}
+	return policies
+}
+
+func findScalingPolicy(c *Call) *model.ScalingPolicy {
+	for job := range store.Jobs.All(c.State) {
+		for _, policy := range scalingPolicies(job) {
+			if policy.ID == c.Param("id") {
+				return policy
+			}
+		}
+	}
+	return nil
+}
+
+func readScalingPolicy(c *Call) (any, error) {
+	if policy := findScalingPolicy(c); policy != nil {
+		return policy, nil
+	}
+	return nil, fault.NotFound("policy not found")
+}
+
+type scalingPolicyStub struct {
+	ID, Type string
+	Enabled  bool
+	Target   map[string]string
+	model.Indexes
+}
+
+func listScalingPolicies(c *Call) (any, error) {
+	var policies []*model.ScalingPolicy
+	for job := range store.Jobs.All(c.State) {
+		if only := c.Query.Get("job"); (only == "" || job.ID == only) && c.Sees(job.Namespace) {
+			policies = append(policies, scalingPolicies(job)...)
+		}
+	}
+	slices.SortFunc(policies, func(a, b *model.ScalingPolicy) int { return strings.Compare(a.ID, b.ID) })
+	asked := Where(slices.Values(policies), func(p *model.ScalingPolicy) bool {
+		return strings.HasPrefix(p.ID, c.Query.Get("prefix")) && strings.HasPrefix(p.Type, c.Query.Get("type"))
+	})
+	return List(c, asked, func(p *model.ScalingPolicy) string { return p.ID }, func(p *model.ScalingPolicy) scalingPolicyStub {
+		return scalingPolicyStub{p.ID, p.Type, model.Val(p.Enabled), p.Target, model.Indexes{CreateIndex: p.CreateIndex, ModifyIndex: p.ModifyIndex}}
+	})
+}

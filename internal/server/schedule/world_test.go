@@ -1,0 +1,159 @@
+package schedule_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"caravan/internal/config"
+	"caravan/internal/jobcheck"
+	"caravan/internal/jobspec"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+)
+
+// world is a leader with the real store and scheduler, and a clock that the test moves.
+type world struct {
+	t         testing.TB
+	config    config.Server
+	state     *store.State
+	scheduler *schedule.Scheduler
+	seed      uint64
+	now, wake time.Time
+	// committed sees every commit.
+	committed func(*store.Commit)
+}
+
+func newWorld(t testing.TB, seed uint64) *world {
+	w := &world{t: t, config: config.Default().Server, state: store.Empty(), seed: seed, committed: func(*store.Commit) {}}
+	w.now = time.Date(2026, time.March, 7, 12, 0, 0, 0, time.UTC)
+	w.elect()
+	w.must(func(tx *store.Txn) error {
+		store.Namespaces.Put(tx, &model.Namespace{Name: "default"})
+		store.NodePools.Put(tx, &model.NodePool{Name: "default"})
+		store.NodePools.Put(tx, &model.NodePool{Name: "all"})
+		store.SchedulerConfig.Put(tx, &model.SchedulerConfiguration{PreemptionConfig: model.PreemptionConfig{SystemSchedulerEnabled: true}})
+		return nil
+	})
+	return w
+}
+
+// elect replaces the leader, which forgets all that is not in the store.
+func (w *world) elect() {
+	w.scheduler = schedule.New(w.state, w.config)
+	w.seed += 1 << 32
+	w.scheduler.Seed(w.seed)
+	w.batch()
+}
+
+// batch runs requests in one transaction, and lets the scheduler work until it rests. It returns the last error.
+func (w *world) batch(requests ...func(*store.Txn) error) (err error) {
+	for round := 0; round == 0 || !w.wake.IsZero() && !w.wake.After(w.now); round++ {
+		if round > 5000 {
+			w.t.Fatal("the scheduler never rests")
+		}
+		tx := w.state.Begin(w.now)
+		for _, request := range requests {
+			tx.Next()
+			err = tx.Try(func() error { return request(tx) })
+		}
+		requests, w.wake = nil, w.scheduler.React(tx)
+		if commit := tx.Commit(); commit != nil {
+			w.state = commit.State
+			w.committed(commit)
+		}
+	}
+	return err
+}
+
+func (w *world) must(request func(*store.Txn) error) {
+	w.t.Helper()
+	if err := w.batch(request); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// wait moves the clock, and wakes the scheduler whenever it asked for that.
+func (w *world) wait(d time.Duration) {
+	end := w.now.Add(d)
+	for !w.wake.IsZero() && !w.wake.After(end) {
+		w.now = w.wake.UTC()
+		w.batch()
+	}
+	w.now = end
+}
+
+func (w *world) collect() {
+	sweep := &schedule.Sweep{Config: w.config, Force: true}
+	for finished := false; !finished; {
+		w.must(func(tx *store.Txn) error {
+			finished = sweep.Step(tx)
+			return nil
+		})
+	}
+}
+
+func (w *world) job(id string) *model.Job { return store.Jobs.Get(w.state, "default", id) }
+
+func (w *world) register(job *model.Job) func(*store.Txn) error {
+	return func(tx *store.Txn) error {
+		_, err := schedule.Register(tx, w.config, schedule.Registration{Job: job})
+		return err
+	}
+}
+
+// jobText is a job of one group and one task, with further text for each of the three.
+type jobText struct {
+	id, kind, image        string
+	count, memory          int
+	inJob, inGroup, inTask string
+}
+
+func (j jobText) parse(t testing.TB) *model.Job {
+	t.Helper()
+	text := fmt.Sprintf("job %q {\ntype = %q\n%s\ngroup \"g\" {\ncount = %d\n%s\ntask \"t\" {\ndriver = \"raw_exec\"\n%s\n"+
+		"config { command = %q }\nresources { memory = %d }\n}\n}\n}", j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory)
+	file, err := jobspec.Parse(jobspec.Source{Name: "job.hcl", Text: []byte(text), Sealed: true})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	file.Job.SetDefaults()
+	if errs, _ := jobcheck.Check(file.Job); len(errs) > 0 {
+		t.Fatalf("%v\n%s", errs, text)
+	}
+	return file.Job
+}
+
+func newNode(name string, memory int64) *model.Node {
+	return &model.Node{
+		ID: name, Name: name, Datacenter: "dc1", Meta: map[string]string{}, Attributes: map[string]string{"kernel.name": "linux"},
+		Drivers: map[string]*model.DriverInfo{"raw_exec": {Detected: true, Healthy: true}}, HostVolumes: map[string]*model.HostVolumeInfo{},
+		NodeResources: &model.NodeResources{
+			Cpu:    model.NodeCpuResources{CpuShares: 16000, TotalCpuCores: 4, ReservableCpuCores: []uint16{0, 1, 2, 3}},
+			Memory: model.NodeMemoryResources{MemoryMB: memory}, Disk: model.NodeDiskResources{DiskMB: 100_000},
+			Networks:       []*model.NetworkResource{{Mode: "host", IP: "10.0.0.1"}},
+			MinDynamicPort: 20000, MaxDynamicPort: 20015,
+		},
+	}
+}
+
+// report is a node's word on an allocation. verdict may be nil.
+func report(a *model.Allocation, status string, verdict *bool) func(*store.Txn) error {
+	return func(tx *store.Txn) error {
+		said := &model.AllocStatus{ID: a.ID, ClientStatus: status, TaskStates: map[string]*model.TaskState{"t": {State: model.TaskRunning, StartedAt: tx.Now()}}}
+		if before := a.TaskStates["t"]; before != nil {
+			said.TaskStates["t"].StartedAt = before.StartedAt
+		}
+		if status == model.AllocFailed {
+			said.TaskStates["t"].Failed = true
+			said.TaskStates["t"].Events = []*model.TaskEvent{{Type: model.EventTerminated, DisplayMessage: "Exit Code: 1"}}
+		}
+		if verdict != nil {
+			said.Health = &model.AllocHealth{DeploymentID: a.DeploymentID, Healthy: *verdict, Reason: "its check failed"}
+		}
+		said.Services = []*model.ServiceRegistration{{ID: a.ID, ServiceName: a.JobID}}
+		schedule.ApplyStatus(tx, a.NodeID, []*model.AllocStatus{said})
+		return nil
+	}
+}

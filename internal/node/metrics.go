@@ -31,9 +31,7 @@ func (n *Node) Metrics(emit Emit) {
 	}
 	if n.config.Telemetry.PublishAllocationMetrics {
 		for _, r := range runners {
-			if !isDone(r) {
-				n.taskMetrics(emit, r)
-			}
+			n.taskMetrics(emit, r)
 		}
 	}
 }
@@ -63,7 +61,11 @@ func (n *Node) hostMetrics(emit Emit) {
 func allocationTotals(emit Emit, self *model.Node, runners []*alloc.Runner) {
 	var cpu, memory, maxMemory, disk int64
 	counts := map[string]float64{"pending": 0, "running": 0, "terminal": 0, "blocked": 0}
+	tasks := map[string]float64{model.TaskPending: 0, model.TaskRunning: 0, model.TaskDead: 0}
 	for _, r := range runners {
+		for _, tally := range r.Tallies() {
+			tasks[tally.State]++
+		}
 		switch status := r.Status(); {
 		case model.IsFinished(status):
 			counts["terminal"]++
@@ -82,6 +84,9 @@ func allocationTotals(emit Emit, self *model.Node, runners []*alloc.Runner) {
 	for status, count := range counts {
 		emit("allocations."+status, count)
 	}
+	for state, count := range tasks {
+		emit("tasks."+state, count)
+	}
 	has, kept := self.NodeResources, self.ReservedResources
 	for name, value := range map[string]int64{
 		"allocated.cpu": cpu, "allocated.memory": memory, "allocated.max_memory": maxMemory, "allocated.disk": disk,
@@ -97,6 +102,15 @@ func (n *Node) taskMetrics(emit Emit, r *alloc.Runner) {
 	a, cpu := r.Wanted(), n.Self().NodeResources.Cpu
 	usage, _ := r.Usage("")
 	labels := []string{"job", a.Job.Name, "task_group", a.TaskGroup, "alloc_id", a.ID, "namespace", a.Namespace}
+	one := map[bool]float64{true: 1}
+	for task, t := range r.Tallies() {
+		for name, value := range map[string]float64{
+			"restart": float64(t.Restarts), "oom_killed": float64(t.OOMKills), "running": one[t.State == model.TaskRunning],
+			"failed": one[t.Failed], "complete": one[t.State == model.TaskDead && !t.Failed],
+		} {
+			emit("nomad.client.allocs."+name, value, append(slices.Clip(labels), "task", task)...)
+		}
+	}
 	for task, u := range usage {
 		given, percent := model.Val(model.Val(a.AllocatedResources).Tasks[task]), u.UserPercent+u.SystemPercent
 		mhzPerCore := float64(cpu.CpuShares) / float64(cpu.TotalCpuCores)

@@ -137,7 +137,7 @@ func (t *task) signalled(signal, reason string) {
 	}
 	e := t.event(model.EventSignaling, message)
 	e.TaskSignal, e.TaskSignalReason = signal, reason
-	e.Details["task_signal"], e.Details["task_signal_reason"] = signal, reason
+	e.Details["signal"], e.Details["task_signal"], e.Details["task_signal_reason"] = signal, signal, reason
 }
 
 // Exec runs a command where a task runs. With no name, the group must have one main task.

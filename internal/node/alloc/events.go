@@ -70,7 +70,7 @@ func (t *task) terminated(result driver.Result) {
 	case result.Unknown:
 		why = "the task ended while no keeper watched it, so its exit code is not known"
 	case result.OOMKilled:
-		why = "OOM Killed"
+		why, t.OOMKills = "OOM Killed", t.OOMKills+1
 	}
 	if result.Unknown {
 		result.Code, message = -1, "Exit Code: -1"

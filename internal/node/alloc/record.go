@@ -59,7 +59,8 @@ type taskHistory struct {
 	IP        string `cbor:",omitempty"` // of the run
 	Artifacts int    `cbor:",omitempty"` // how many have been fetched
 	// Refreshing says that the task is restarting to see a change in its templates.
-	Refreshing bool `cbor:",omitempty"`
+	Refreshing bool   `cbor:",omitempty"`
+	OOMKills   uint64 `cbor:",omitempty"`
 	Budget     budget
 	NotBefore  time.Time
 	Stop       *stopOrder     `cbor:",omitempty"`

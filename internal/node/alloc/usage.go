@@ -13,7 +13,6 @@ type Usage struct {
 	driver.Usage
 	UserPercent, SystemPercent float64
 	At                         time.Time
-	Restarts                   uint64
 }
 
 // meter turns a run's counters into rates. Nothing is read while nobody asks.
@@ -34,6 +33,24 @@ func (m *meter) read(counters driver.Usage, now, started time.Time) Usage {
 	return Usage{Usage: counters, At: now, UserPercent: m.last.UserPercent, SystemPercent: m.last.SystemPercent}
 }
 
+// Tally counts what has happened to a task.
+type Tally struct {
+	State              string
+	Failed             bool
+	Restarts, OOMKills uint64
+}
+
+// Tallies returns the tally of each task.
+func (r *Runner) Tallies() map[string]Tally {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	tallies := make(map[string]Tally, len(r.tasks))
+	for _, t := range r.tasks {
+		tallies[t.spec.Name] = Tally{t.State, t.Failed, t.Restarts, t.OOMKills}
+	}
+	return tallies
+}
+
 // Usage measures the named task, or all that run.
 func (r *Runner) Usage(name string) (map[string]Usage, error) {
 	r.mu.Lock()
@@ -50,9 +67,7 @@ func (r *Runner) Usage(name string) (map[string]Usage, error) {
 		counters, err := handle.Usage()
 		r.mu.Lock()
 		if err == nil && t.handle == handle {
-			u := t.meter.read(counters, time.Now(), t.StartedAt)
-			u.Restarts = t.Restarts
-			usage[t.spec.Name] = u
+			usage[t.spec.Name] = t.meter.read(counters, time.Now(), t.StartedAt)
 		}
 		r.mu.Unlock()
 	}

@@ -172,7 +172,7 @@ func notifySystemd(state string) {
 
 // StartThrowaway runs an agent as -dev does, but on a free port and for nobody
 // to join. Stop ends its tasks and removes all of it.
-func StartThrowaway(ctx context.Context, logs io.Writer) (addr string, stop func() error, err error) {
+func StartThrowaway(ctx context.Context, logs io.Writer) (addr string, stop func(), err error) {
 	conf := config.DefaultDev()
 	if err := conf.Finish(); err != nil {
 		return "", nil, err
@@ -188,7 +188,11 @@ func StartThrowaway(ctx context.Context, logs io.Writer) (addr string, stop func
 		_ = a.Close()
 		return "", nil, fmt.Errorf("start the agent: %w", err)
 	}
-	return a.URL(), a.Close, nil
+	return a.URL(), func() {
+		if err := a.Close(); err != nil {
+			a.logger.Error("the agent did not stop cleanly", "error", err)
+		}
+	}, nil
 }
 
 // Simulate is "caravan simulate". It returns the exit status.

@@ -10,6 +10,7 @@ func Routes() []Route {
 		identityRoutes(),
 		meshRoutes(),
 		serviceRoutes(),
+		searchRoutes(),
 		jobRoutes(),
 		allocRoutes(),
 		evalRoutes(),

@@ -25,6 +25,8 @@ var (
 		}
 		return Key{v.Namespace, v.Path}
 	})
+	// HostVolumes holds dynamic host volumes by ID.
+	HostVolumes = newTable("host_volumes", func(v *model.HostVolume) Key { return Key{v.ID} })
 	// KV holds the key-value store by key.
 	KV = newTable("kv", func(p *model.KVPair) Key { return Key{p.Key} })
 )

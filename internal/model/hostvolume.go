@@ -1,0 +1,37 @@
+package model
+
+// The states of a dynamic host volume.
+const (
+	VolumePending     = "pending"
+	VolumeReady       = "ready"
+	VolumeUnavailable = "unavailable"
+)
+
+// HostVolume is a folder of a node that was made or registered through the API.
+type HostVolume struct {
+	Namespace                 string
+	ID                        string
+	Name                      string
+	PluginID                  string
+	NodePool                  string
+	NodeID                    string
+	Constraints               []*Constraint `json:",omitempty"`
+	RequestedCapacityMinBytes int64
+	RequestedCapacityMaxBytes int64
+	CapacityBytes             int64
+	RequestedCapabilities     []*HostVolumeCapability
+	Parameters                map[string]string `json:",omitempty"`
+	HostPath                  string
+	// State and Allocations are not stored: the API finds them from the node.
+	State       string            `cbor:"-"`
+	Allocations []*AllocationStub `json:",omitempty" cbor:"-"`
+	Indexes
+	CreateTime int64
+	ModifyTime int64
+}
+
+// HostVolumeCapability is one way in which a volume may be mounted.
+type HostVolumeCapability struct {
+	AttachmentMode string
+	AccessMode     string
+}

@@ -57,7 +57,7 @@ func commands() []*command {
 	return slices.Concat(
 		agentCommands(), upCommands(), jobRunCommands(), jobStatusCommands(), jobChangeCommands(), jobRestartCommands(),
 		jobFileCommands(), logCommands(), allocCommands(), allocFileCommands(), execCommands(), whyCommands(),
-		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(),
+		deploymentCommands(), evalCommands(), intentionCommands(), meshCommands(), nodeCommands(), drainCommands(),
 	)
 }
 

@@ -66,8 +66,10 @@ func (l Logins) Attempt(ctx context.Context, host string, try func(login func() 
 		}
 		return shown
 	})
-	if !IsRefusal(err) || !searching {
+	if !IsRefusal(err) {
 		return err
+	} else if !searching {
+		return fmt.Errorf("%w; check the image's name and tag", err)
 	}
 	if <-done; !shown.Anonymous() {
 		if try(func() Login { return Login{} }) == nil {

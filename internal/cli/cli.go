@@ -57,7 +57,10 @@ func commands() []*command {
 	return slices.Concat(
 		agentCommands(), upCommands(), jobRunCommands(), jobStatusCommands(), jobChangeCommands(), jobRestartCommands(),
 		jobFileCommands(), logCommands(), allocCommands(), allocFileCommands(), execCommands(), whyCommands(),
-		deploymentCommands(), evalCommands(), intentionCommands(), meshCommands(), nodeCommands(), drainCommands(),
+		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(), poolCommands(), namespaceCommands(),
+		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), volumeCommands(), serverCommands(),
+		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
+		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(), completionCommands(),
 	)
 }
 

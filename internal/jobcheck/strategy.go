@@ -1,6 +1,7 @@
 package jobcheck
 
 import (
+	"fmt"
 	"time"
 
 	"caravan/internal/model"
@@ -19,7 +20,7 @@ func (c *checker) strategies(g *model.TaskGroup) {
 	if g.Disconnect != nil {
 		c.in(g.Disconnect, "disconnect", "", func() { c.disconnect(g.Disconnect) })
 	}
-	c.in(g.RestartPolicy, "restart", "", func() { c.restart(g.RestartPolicy) })
+	c.in(g.RestartPolicy, "restart", "", func() { c.restart(g.RestartPolicy, Error) })
 }
 
 func (c *checker) update(u *model.UpdateStrategy) {
@@ -62,7 +63,8 @@ func (c *checker) migrate(m *model.MigrateStrategy) {
 	c.healthTimes(*m.MinHealthyTime, *m.HealthyDeadline)
 }
 
-func (c *checker) restart(r *model.RestartPolicy) {
+// restart takes the severity of a policy that never runs out, which Nomad refuses in a group but not in a task.
+func (c *checker) restart(r *model.RestartPolicy, endless Severity) {
 	c.oneOf("mode", r.Mode, model.RestartModeFail, model.RestartModeDelay)
 	c.atLeast("attempts", *r.Attempts, 0)
 	c.lasts("interval", *r.Interval, 5*time.Second)
@@ -71,7 +73,7 @@ func (c *checker) restart(r *model.RestartPolicy) {
 		c.fail("attempts", `attempts = 0 with mode = "delay" is ambiguous; use mode = "fail" never to restart`)
 	}
 	if float64(*r.Attempts)*float64(*r.Delay) > float64(*r.Interval) {
-		c.fail("interval", "%d attempts with a delay of %s do not fit in an interval of %s", *r.Attempts, *r.Delay, *r.Interval)
+		c.add(endless, "interval", 0, fmt.Sprintf("%d attempts with a delay of %s do not fit in an interval of %s", *r.Attempts, *r.Delay, *r.Interval))
 	}
 }
 

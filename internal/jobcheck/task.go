@@ -29,7 +29,7 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 	c.in(t.Resources, "resources", "", func() { c.resources(t.Resources) })
 	c.in(t.LogConfig, "logs", "", func() { c.logs(g, t.LogConfig) })
 	if !reflect.DeepEqual(t.RestartPolicy, g.RestartPolicy) {
-		c.in(t.RestartPolicy, "restart", "", func() { c.restart(t.RestartPolicy) })
+		c.in(t.RestartPolicy, "restart", "", func() { c.restart(t.RestartPolicy, Warning) })
 	}
 	c.lasts("kill_timeout", *t.KillTimeout, 0)
 	c.lasts("shutdown_delay", t.ShutdownDelay, 0)

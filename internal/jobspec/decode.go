@@ -55,6 +55,9 @@ func (d *jobDecoder) special(item *syntax.Item, into any) bool {
 	if item.Key == "config" || item.Key == "policy" {
 		item.Value = d.objectsAsBlocks(item.Value)
 	}
+	if d.format == FormatHCL1 && slices.Contains([]string{"env", "meta", "canary_meta"}, item.Key) {
+		booleansAsDigits(item)
+	}
 	switch into := into.(type) {
 	case *model.Job:
 		switch item.Key {
@@ -76,6 +79,15 @@ func (d *jobDecoder) special(item *syntax.Item, into any) bool {
 		return d.shorthand(item, &into.LTarget, &into.Operand, &into.RTarget)
 	}
 	return false
+}
+
+// booleansAsDigits keeps what tasks have always seen of HCL1's true and false: 1 and 0.
+func booleansAsDigits(block *syntax.Item) {
+	for _, item := range block.Body() {
+		if b, isBool := item.Value.(bool); isBool {
+			item.Value = map[bool]string{true: "1", false: "0"}[b]
+		}
+	}
 }
 
 // objectsAsBlocks gives a free-form block the shape that Nomad does, in which an object is a list of one.

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/model"
+)
+
+func poolCommands() []*command {
+	return []*command{
+		{name: "node pool list", setup: poolList, summary: "List node pools", example: "node pool list"},
+		{name: "node pool info", args: "POOL", setup: poolInfo, summary: "Show a node pool", example: "node pool info default"},
+		{name: "node pool apply", args: "FILE", setup: poolApply, summary: "Make or change a node pool", example: "node pool apply pool.nomad.hcl"},
+		{name: "node pool delete", args: "POOL", setup: deleter("node/pool/%s", "Successfully deleted node pool %q!"), summary: "Delete a node pool that has no nodes or jobs", example: "node pool delete gpu"},
+		{name: "node pool nodes", args: "POOL", setup: poolNodes, summary: "List a pool's nodes", example: "node pool nodes default"},
+		{name: "node pool jobs", args: "POOL", setup: poolJobs, summary: "List a pool's jobs", example: "node pool jobs -namespace '*' default"},
+		{name: "node pool init", args: "[FILE]", local: true, setup: starterCommand("pool", "pool.nomad", "node pool specification"), summary: "Write an example node pool", example: "node pool init"},
+	}
+}
+
+// deleter makes a command that deletes the object that its argument names.
+func deleter(path, message string) func(*call) func() error {
+	return func(c *call) func() error {
+		return func() error { return c.done(c.delete(route(path, c.args[0])), message, c.args[0]) }
+	}
+}
+
+func poolList(c *call) func() error {
+	c.formatFlags()
+	p := c.pageFlags()
+	return func() error {
+		pools, err := getPage[*api.NodePool](c, route("node/pools"), p)
+		return showList(c, pools, err, "No node pools found", "Name|Description", func(p *api.NodePool) row { return row{p.Name, p.Description} })
+	}
+}
+
+func poolInfo(c *call) func() error {
+	c.formatFlags()
+	return func() error {
+		pool, err := get[*api.NodePool](c, route("node/pool/%s", c.args[0]))
+		return c.show(pool, err, func() {
+			c.pairs(row{"Name", pool.Name}, row{"Description", pool.Description}, row{"Node Identity TTL", pool.NodeIdentityTTL})
+			c.heading("Metadata")
+			if c.pairs(mapRows(pool.Meta)...); len(pool.Meta) == 0 {
+				c.printf("No metadata")
+			}
+			c.heading("Scheduler Configuration")
+			s := pool.SchedulerConfiguration
+			if s == nil {
+				c.printf("No scheduler configuration")
+				return
+			}
+			rows := []row{{"Scheduler Algorithm", s.SchedulerAlgorithm}}
+			if s.MemoryOversubscriptionEnabled != nil {
+				rows = append(rows, row{"Memory Oversubscription Enabled", *s.MemoryOversubscriptionEnabled})
+			}
+			c.pairs(rows...)
+		})
+	}
+}
+
+func poolApply(c *call) func() error {
+	c.boolFlag("json", "")
+	return func() error {
+		var pool struct {
+			Name                   string            `hcl:"name"`
+			Description            string            `hcl:"description"`
+			Meta                   map[string]string `hcl:"meta"`
+			NodeIdentityTTL        time.Duration     `hcl:"node_identity_ttl"`
+			SchedulerConfiguration *struct {
+				SchedulerAlgorithm            string `hcl:"scheduler_algorithm"`
+				MemoryOversubscriptionEnabled *bool  `hcl:"memory_oversubscription_enabled"`
+			} `hcl:"scheduler_config"`
+			CreateIndex, ModifyIndex uint64
+		}
+		label, err := c.readSpec(c.args[0], "node_pool", &pool)
+		if err != nil {
+			return err
+		}
+		stored := model.NodePool{Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta, NodeIdentityTTL: model.DurationText(pool.NodeIdentityTTL)}
+		if s := pool.SchedulerConfiguration; s != nil {
+			stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled}
+		}
+		return c.done(c.send(route("node/pools"), stored), "Successfully applied node pool %q!", stored.Name)
+	}
+}
+
+func poolNodes(c *call) func() error {
+	c.formatFlags()
+	p := c.pageFlags()
+	return func() error {
+		nodes, err := getPage[*api.NodeListStub](c, route("node/pool/%s/nodes", c.args[0]), p)
+		return c.listNodes(nodes, err, false, false)
+	}
+}
+
+func poolJobs(c *call) func() error {
+	c.formatFlags()
+	p := c.pageFlags()
+	return func() error { return c.listJobs(route("node/pool/%s/jobs", c.args[0]), p) }
+}

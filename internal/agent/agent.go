@@ -63,7 +63,7 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 			_ = a.Close()
 		}
 	}()
-	for _, step := range []func() error{a.openFolder, func() error { return a.loadTLS(ctx) }, a.listen, a.openNode, a.openServer, a.openAPI} {
+	for _, step := range []func() error{a.openFolder, func() error { return a.loadTLS(ctx) }, a.listen, a.openNode, a.openServer, a.openAPI, a.serveDNS} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -34,6 +34,8 @@ type Server struct {
 	consul     atomic.Pointer[string]
 	ready      chan struct{}
 	becomeOnce sync.Once
+	asked      chan struct{}
+	askOnce    sync.Once
 	forwarding chan struct{} // bounds the questions that are on their way
 
 	mu         sync.Mutex
@@ -43,7 +45,7 @@ type Server struct {
 
 // New returns a server that knows no service yet.
 func New(o Options) *Server {
-	return &Server{options: o, ready: make(chan struct{}), forwarding: make(chan struct{}, 1024)}
+	return &Server{options: o, ready: make(chan struct{}), asked: make(chan struct{}), forwarding: make(chan struct{}, 1024)}
 }
 
 // SetDirectory replaces what the server knows. It keeps d, which must not change.
@@ -51,6 +53,9 @@ func (s *Server) SetDirectory(d *model.Directory) {
 	s.zone.Store(newZone(d))
 	s.becomeOnce.Do(func() { close(s.ready) })
 }
+
+// Asked is closed when a question first finds the server with no directory, and waits for one.
+func (s *Server) Asked() <-chan struct{} { return s.asked }
 
 // SetConsul has a real Consul's DNS server, at a host and port, asked first for names under "consul".
 func (s *Server) SetConsul(address string) { s.consul.Store(&address) }
@@ -113,6 +118,7 @@ func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.M
 		}
 	}
 	if s.zone.Load() == nil {
+		s.askOnce.Do(func() { close(s.asked) })
 		select { // a node's first task may ask a moment before the directory arrives
 		case <-s.ready:
 		case <-time.After(forwardTimeout):

@@ -114,7 +114,7 @@ func (r *Runner) addHealth(s *instance) {
 			return
 		}
 	}
-	if len(s.checks) == 0 && !r.anyTask(func(t *task) bool { return t.handle != nil }) {
+	if len(s.checks) == 0 && !r.isGateway() && !r.anyTask(func(t *task) bool { return t.handle != nil }) {
 		s.Health = model.HealthCritical
 	}
 	for _, spec := range s.checks {

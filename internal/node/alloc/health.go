@@ -92,6 +92,9 @@ func (r *Runner) try(t *trial, c criteria) *model.AllocHealth {
 
 // ailment says why the allocation is not well at this moment, or nothing.
 func (r *Runner) ailment(askChecks bool) string {
+	if r.isGateway() && !r.ready {
+		return "the gateway is not listening"
+	}
 	for _, hook := range []string{model.HookPrestart, "", model.HookPoststart} {
 		for _, t := range r.tasks {
 			finishes := !lasts(r.alloc.Job, t.spec)

@@ -12,6 +12,9 @@ import (
 
 func (r *Runner) anyTask(holds func(*task) bool) bool { return slices.ContainsFunc(r.tasks, holds) }
 
+// isGateway reports whether the group has no task: the relay does all its work.
+func (r *Runner) isGateway() bool { return len(r.tasks) == 0 }
+
 func (r *Runner) task(name string) *task {
 	for _, t := range r.tasks {
 		if t.spec.Name == name {
@@ -50,7 +53,7 @@ func (r *Runner) causeToEnd() *ending {
 	awaited := func(t *task) bool {
 		return !t.dead() && (t.isMain() || !t.spec.IsSidecar() && t.spec.Hook() != model.HookPoststop)
 	}
-	if !r.anyTask(awaited) && !r.past.Rerun {
+	if !r.anyTask(awaited) && !r.past.Rerun && !r.isGateway() {
 		return &ending{Event: model.EventMainDead, Message: "Main tasks in the group died"}
 	}
 	if after := model.Val(r.group.Disconnect).StopOnClientAfter; after != nil && r.outOfReachFor(*after) {

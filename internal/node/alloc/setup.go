@@ -59,8 +59,11 @@ func (r *Runner) setUpDone(err error, cancelled bool) {
 	}
 	switch {
 	case err == nil:
-		r.ready = true
+		r.ready, r.unreported = true, r.unreported || r.isGateway()
 	case cancelled:
+	case r.isGateway():
+		r.trouble = &model.Problem{Kind: "network", Message: "The gateway cannot listen: " + err.Error()}
+		r.ready, r.retryWork, r.unreported = false, r.now.Add(5*time.Second), true
 	case r.anyTask(func(t *task) bool { return t.handle != nil }):
 		// What runs is left alone. Each start looks at the network for itself.
 		r.trouble = &model.Problem{Kind: "network", Message: "The allocation's network cannot be repaired: " + err.Error()}

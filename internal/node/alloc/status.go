@@ -48,6 +48,8 @@ func (r *Runner) clientStatus() (status, description string) {
 		return model.AllocFailed, "Failed tasks"
 	case r.finished():
 		return model.AllocComplete, "All tasks have completed"
+	case r.isGateway() && r.ready:
+		return model.AllocRunning, "The gateway is listening"
 	case r.anyTask(func(t *task) bool { return t.State == model.TaskRunning || t.dead() && t.Begun && r.past.Ending != nil }):
 		return model.AllocRunning, "Tasks are running"
 	}

@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/nameserver"
+	"caravan/internal/server/directory"
+)
+
+// serveDNS answers for services and nodes on the DNS address, if there is one.
+func (a *Agent) serveDNS() error {
+	address := a.config.Listen.DNS
+	if address == "" {
+		return nil
+	}
+	udp, err := net.ListenPacket("udp", address)
+	var tcp net.Listener
+	if err == nil {
+		if tcp, err = net.Listen("tcp", address); err != nil {
+			udp.Close()
+		}
+	}
+	if err != nil && a.config.Listen.DNSOptional {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("listen for DNS (set ports.dns or addresses.dns to another): %w", err)
+	}
+	// Other names are passed on for this machine alone, so that the address is no open resolver.
+	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", MayForward: netip.Addr.IsLoopback})
+	a.loops.Go(func() { names.Serve(a.ctx, udp, tcp) })
+	a.loops.Go(func() {
+		// Not before the first question, since a directory is built anew at every change.
+		select {
+		case <-names.Asked():
+			a.followDirectory(names.SetDirectory)
+		case <-a.ctx.Done():
+		}
+	})
+	return nil
+}
+
+func (a *Agent) followDirectory(see func(*model.Directory)) {
+	const gather = 50 * time.Millisecond
+	for index, pause := uint64(0), time.Duration(0); a.pause(pause); pause = max(pause, gather) {
+		if a.server != nil {
+			began, watch := time.Now(), a.server.Store.Watch()
+			see(directory.Build(watch, a.config.ACL.Enabled))
+			pause = 10 * time.Since(began)
+			_ = a.server.Store.Wait(a.ctx, watch) // it fails only when the agent stops
+			continue
+		}
+		var d model.Directory
+		var err error
+		if index, err = a.link.AsNode().Do(a.ctx, http.MethodGet, fmt.Sprint("/v1/internal/directory?index=", index), nil, &d); err != nil {
+			index, pause = 0, time.Second
+			continue
+		}
+		see(&d)
+		pause = gather
+	}
+}

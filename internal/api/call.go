@@ -41,6 +41,8 @@ type Call struct {
 	body     []byte
 	index    uint64
 	badQuery error
+	// unwritten gives the answer the index 0, as Nomad does for some tables that never had a row.
+	unwritten bool
 }
 
 // Raw is an answer that is not to be encoded.

@@ -33,6 +33,7 @@ func askedEvals(c *Call) iter.Seq[*model.Evaluation] {
 }
 
 func showEvals(c *Call, evals iter.Seq[*model.Evaluation]) ([]*model.Evaluation, error) {
+	c.unwritten = store.Evals.LastChange(c.State) == 0
 	return listByAge(c, evals, func(e *model.Evaluation) (uint64, string) { return e.CreateIndex, e.ID }, Whole)
 }
 
@@ -72,6 +73,7 @@ func readEval(c *Call) (any, error) {
 
 func listEvalAllocs(c *Call) (any, error) {
 	eval := model.Val(store.Evals.Get(c.State, c.Param("id")))
+	c.unwritten = store.Evals.LastChange(c.State) == 0
 	allocs := store.AllocsByJob.All(c.State, eval.Namespace, eval.JobID)
 	return showAllocs(c, Where(allocs, func(a *model.Allocation) bool { return a.EvalID == eval.ID }))
 }

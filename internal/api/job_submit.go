@@ -57,12 +57,9 @@ func admit(c *Call) (*admission, error) {
 	switch {
 	case job == nil:
 		return nil, fault.Invalid("Job must be specified")
-	case job.ID == "" && job.Name == "":
-		return nil, fault.Invalid("Job ID hasn't been provided")
 	case c.Param("id") != "" && job.ID != c.Param("id"):
 		return nil, fault.Invalid("Job ID does not match name: the path has %q, and the job %q", c.Param("id"), job.ID)
 	}
-	job.ID = cmp.Or(job.ID, job.Name)
 	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
 	namespace := store.Namespaces.Get(c.State, job.Namespace)
 	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
@@ -108,6 +105,9 @@ func (a *admission) checkLimits(c *Call) {
 
 // refusal returns why the job cannot be stored, if it cannot.
 func (a *admission) refusal(c *Call) error {
+	if a.Job.ID == "" {
+		return fault.Invalid("Job ID hasn't been provided")
+	}
 	if a.Job.Region != c.Config.Region {
 		return fault.Failed("No path to region: the job is for %q, and this cluster is %q", a.Job.Region, c.Config.Region)
 	}

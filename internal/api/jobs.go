@@ -136,6 +136,7 @@ func sinceCreation(c *Call) uint64 {
 
 func listJobAllocs(c *Call) (any, error) {
 	since := sinceCreation(c)
+	c.unwritten = store.Evals.LastChange(c.State.State) == 0
 	allocs := store.AllocsByJob.All(c.State, c.Namespace(), c.Param("id"))
 	return showAllocs(c, Where(allocs, func(a *model.Allocation) bool { return a.JobModifyIndex >= since }))
 }

@@ -167,6 +167,9 @@ func (c *Call) setIndexHeaders() {
 	}
 	header := c.Writer.Header()
 	header.Set(prefix+"Index", strconv.FormatUint(c.index, 10))
+	if c.unwritten {
+		header.Set(prefix+"Index", "0")
+	}
 	header.Set(prefix+"LastContact", strconv.FormatInt(contact.Milliseconds(), 10))
 	header.Set(prefix+"KnownLeader", strconv.FormatBool(known))
 }

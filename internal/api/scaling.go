@@ -71,6 +71,8 @@ func scaleJob(c *Call) (any, error) {
 		return nil, err
 	}
 	switch {
+	case c.Param("id") == "":
+		return nil, fault.Invalid("missing job ID for scaling action")
 	case request.Target["Group"] == "":
 		return nil, fault.Invalid("missing task group name for scaling action")
 	case request.Error && request.Count != nil:

@@ -170,7 +170,7 @@ func (c *Call) run() (any, error) {
 }
 
 func (c *Call) handle() (any, error) {
-	c.index = 0
+	c.index, c.unwritten = 0, false
 	answer, err := c.route.Handle(c)
 	if c.badQuery != nil {
 		return nil, c.badQuery

@@ -165,6 +165,9 @@ func FromFlags(args []string) (*Agent, error) {
 	if err := errors.Join(append(errs, l.decoder.Problems.Err())...); err != nil {
 		return nil, err
 	}
+	if c.Dev { // as in Nomad, a file cannot take either half away
+		c.Server.Enabled, c.Client.Enabled = true, true
+	}
 	if l.vaultOff {
 		c.Vault.Address = ""
 	}

@@ -24,8 +24,10 @@ func (c *checker) checkJob() {
 		c.fail("id", "Missing job ID")
 	case strings.Contains(j.ID, " "):
 		c.fail("id", "Job ID contains a space")
+	case strings.Contains(j.ID, "\x00"):
+		c.fail("id", "Job ID contains a null character")
 	case strings.ContainsFunc(j.ID, isControl):
-		c.fail("id", "Job ID contains a control character")
+		c.mistake("id", "Job ID contains a control character")
 	}
 	if strings.Contains(j.Name, "\x00") {
 		c.fail("name", "Job Name contains a null character")

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"caravan/internal/model"
@@ -199,7 +198,7 @@ func (e *examiner) examineRollback(allocs []*model.Allocation) {
 		if d.Status != model.DeploymentFailed {
 			continue
 		}
-		reverted := strings.Contains(d.StatusDescription, " - rolling back")
+		reverted := schedule.RolledBack(d)
 		if d != e.deployment && !reverted {
 			continue
 		}

@@ -38,7 +38,7 @@ func (g *group) planCount(members []*member) {
 	kept, outdated := g.compare(slots)
 	if len(kept)+len(outdated) > 0 || slices.ContainsFunc(slots, func(s *slot) bool { return !s.live() }) {
 		wanted := 0
-		if len(outdated) > 0 {
+		if len(outdated) > 0 && !g.Proven {
 			wanted = model.Val(model.Val(g.spec.Update).Canary)
 		}
 		g.join(len(slots), wanted)

@@ -39,7 +39,9 @@ type Input struct {
 	Deployment *model.Deployment
 	// RunSince is the JobModifyIndex from which finished batch work counts as done.
 	RunSince uint64
-	Now      time.Time
+	// Proven says that the job went back by itself to a stable version, which needs no canaries.
+	Proven bool
+	Now    time.Time
 }
 
 // Plan is what must change. Changes come before Placements.

@@ -32,7 +32,11 @@ func (g *group) planOnEveryNode(members []*member) {
 	}
 	if work {
 		// In a system job, canary is a percentage of the nodes.
-		g.join(total, min(len(outdated), (total*model.Val(model.Val(g.spec.Update).Canary)+99)/100))
+		wanted := min(len(outdated), (total*model.Val(model.Val(g.spec.Update).Canary)+99)/100)
+		if g.Proven {
+			wanted = 0
+		}
+		g.join(total, wanted)
 	}
 	limit := len(outdated)
 	if g.is(model.DeploymentRunning) && g.state != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"caravan/internal/config"
 	"caravan/internal/fault"
@@ -112,6 +113,13 @@ func Fail(tx *store.Txn, cfg config.Server, id string) (Steered, error) {
 	return fail(tx, cfg, d, plan.FailedByUser), nil
 }
 
+const rollingBack = " - rolling back to job version "
+
+// RolledBack reports whether a deployment, which may be nil, failed and had its job reverted.
+func RolledBack(d *model.Deployment) bool {
+	return d != nil && strings.Contains(d.StatusDescription, rollingBack)
+}
+
 func fail(tx *store.Txn, cfg config.Server, d *model.Deployment, why string) Steered {
 	d = d.Clone()
 	d.Status, d.StatusDescription = model.DeploymentFailed, why
@@ -135,7 +143,7 @@ func fail(tx *store.Txn, cfg config.Server, d *model.Deployment, why string) Ste
 		d.StatusDescription += fmt.Sprintf(" - cannot roll back to job version %d: %v", stable.Version, err)
 		return steered(tx, d)
 	}
-	d.StatusDescription += fmt.Sprintf(" - rolling back to job version %d", stable.Version)
+	d.StatusDescription += fmt.Sprint(rollingBack, stable.Version)
 	putDeployment(tx, d)
 	return Steered{r.EvalID, r.EvalCreateIndex, tx.Index(), new(stable.Version), tx.Index()}
 }

@@ -39,6 +39,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	p.readEvals()
 	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now()}
 	in.Deployment = store.DeploymentsByJob.First(s.tx, key.namespace, key.id)
+	in.Proven = p.job != nil && RolledBack(in.Deployment) && in.Deployment.JobVersion+1 == p.job.Version
 	if summary := s.summaryOf(key); summary != nil {
 		in.RunSince = summary.RunSince
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"caravan/internal/acl"
-	"caravan/internal/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -102,9 +101,6 @@ func drainNode(c *Call) (any, error) {
 	}
 	if err := cmp.Or(c.Decode(&request), sameID(c, "Node", request.NodeID)); err != nil {
 		return nil, err
-	}
-	if request.DrainSpec != nil && request.MarkEligible {
-		return nil, fault.Invalid("a node cannot be marked eligible while it drains: leave out MarkEligible or DrainSpec")
 	}
 	drain := schedule.Drain{Spec: request.DrainSpec, MarkEligible: request.MarkEligible, Meta: request.Meta, AccessorID: model.Val(c.Who.Token).AccessorID}
 	if c.Who.NodeID != "" {

@@ -122,7 +122,7 @@ func describeCheck(check *model.CheckStatus) model.Problem {
 		message += fmt.Sprintf(" answered %d", check.StatusCode)
 	}
 	return model.Problem{
-		Kind: KindCheck, Task: check.Task, Message: message, Detail: strings.TrimSpace(check.Output),
+		Kind: KindCheck, Task: check.Task, Message: message, Detail: fmt.Sprintf("%.200s", strings.Join(strings.Fields(check.Output), " ")),
 		Cure: "Make the task answer there, or correct the check's path, port or command.",
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -52,6 +53,10 @@ func TestContainerSettings(t *testing.T) {
 		image := fmt.Sprintf("image = %q\n", y.registry.Push("app:1", app))
 		shell := image + "entrypoint = [\"\"]\n"
 		const namedVolume = "mount {\ntype = \"volume\"\nsource = \"kept\"\ntarget = \"/data\"\n}"
+		mighty := "privileged = true"
+		if engine && !hasEveryCapability() { // an engine then cannot give them all
+			mighty = "cap_add = [\"sys_admin\"]\ndevices = [{ host_path = \"/dev/kmsg\" }]"
+		}
 		y.try("first",
 			scriptTrial("defaults", `echo pid $$ $(id -u) $(pwd) $HOME; grep -E 'CapEff|Seccomp:' /proc/self/status; unshare -U true; wc -c </proc/keys; echo hi >/dev/stdout; touch /new; ls /alloc /secrets; hostname -i`, "", "",
 				"pid 1 0 / /root", "00000000a80405fb", "Seccomp:\t2", "Operation not permitted", "\n0\nhi\n", "logs", "172.26.", "Exit Code: 0"),
@@ -85,7 +90,7 @@ func TestContainerSettings(t *testing.T) {
 				memory_hard_limit = 80`, "",
 				"100\n200\n77\n300\n", "0000000000002000", "NoNewPrivs:\t1", "Seccomp:\t0\nnamed\n", "10.1.2.3\tother", "nameserver 192.0.2.53\nsearch lan", "\n55\n", "\n83886080\n", "list:\t0\n"),
 			scriptTrial("init-and-tty", `[ $$ != 1 ] && [ -t 0 ] && echo child on $(tty); exit 7`, "init = true\ntty = true", "", "child on /dev/", "Exit Code: 7"),
-			scriptTrial("privileged", `mount -t tmpfs none /tmp && ls /dev/kmsg; cat /proc/1/comm; ip -o addr`, "privileged = true\npid_mode = \"host\"\nnetwork_mode = \"host\"", "", "/dev/kmsg\nsealed", sealed.HostIP),
+			scriptTrial("privileged", `mount -t tmpfs none /tmp && ls /dev/kmsg; cat /proc/1/comm; ip -o addr`, mighty+"\npid_mode = \"host\"\nnetwork_mode = \"host\"", "", "/dev/kmsg\nsealed", sealed.HostIP),
 			scriptTrial("no-network", `ip -o link | grep -c eth0`, `network_mode = "none"`, "", "0\n"),
 			trial{"sibling", shellTask("main", "docker", "until wget -qO- 127.0.0.1:80; do sleep 0.1; done", `network_mode = "container:web-${NOMAD_ALLOC_ID}"`, "leader = true") +
 				shellTask("web", "docker", "echo beside >/local/index.html; exec httpd -f -h /local", "", ""), []string{"beside\n"}},
@@ -108,6 +113,11 @@ func TestContainerSettings(t *testing.T) {
 			return harness.Want(len(left) == 0, "left: %v", left)
 		})
 	})
+}
+
+func hasEveryCapability() bool {
+	status, _ := os.ReadFile("/proc/self/status")
+	return regexp.MustCompile(`CapBnd:\s0*[137]?f+\n`).Match(status)
 }
 
 // savedImage returns what "docker save" would write.

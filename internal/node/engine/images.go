@@ -33,6 +33,7 @@ type images struct {
 	names sync.Map // a mutex for each name
 
 	mu      sync.Mutex
+	held    map[string]string // image IDs, by run: until it has a container, nothing else keeps its image
 	Version int
 	ByID    map[string]*pulled
 }
@@ -45,7 +46,7 @@ type pulled struct {
 const imagesVersion = 1
 
 func openImages(dir string) (*images, error) {
-	list := &images{path: filepath.Join(dir, "engine-images.json"), Version: imagesVersion, ByID: map[string]*pulled{}}
+	list := &images{path: filepath.Join(dir, "engine-images.json"), held: map[string]string{}, Version: imagesVersion, ByID: map[string]*pulled{}}
 	data, _ := os.ReadFile(list.path)
 	if _ = json.Unmarshal(data, list); list.Version > imagesVersion {
 		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version", list.path, list.Version, imagesVersion)
@@ -81,6 +82,21 @@ func (l *images) touch(id string) {
 	}
 }
 
+func (l *images) hold(runID, id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held[runID] = id
+}
+
+// Release lets go of a run's image. Its age counts from now.
+func (e *Engine) Release(runID string) {
+	e.images.mu.Lock()
+	id := e.images.held[runID]
+	delete(e.images.held, runID)
+	e.images.mu.Unlock()
+	e.images.touch(id)
+}
+
 func (l *images) allows(id, namespace string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -94,7 +110,7 @@ func (e *Engine) Image(ctx context.Context, r image.Request) (*imagetypes.Inspec
 	defer e.images.lock(name)()
 	old, err := e.api.ImageInspect(ctx, name)
 	usable := err == nil && e.images.allows(old.ID, r.Namespace)
-	if e.images.touch(old.ID); usable && !r.Force && r.Ref.Tag != "latest" {
+	if e.images.hold(r.Holder, old.ID); usable && !r.Force && r.Ref.Tag != "latest" {
 		return &old.InspectResponse, nil
 	}
 	r.Tell("Downloading image")
@@ -126,7 +142,7 @@ func (e *Engine) remember(ctx context.Context, r image.Request, private bool) (*
 		} else if private && old.Namespaces != nil {
 			p.Namespaces = slices.Compact(slices.Sorted(slices.Values(append(old.Namespaces, r.Namespace))))
 		}
-		e.images.ByID[found.ID] = p
+		e.images.ByID[found.ID], e.images.held[r.Holder] = p, found.ID
 	})
 }
 
@@ -194,6 +210,9 @@ func (e *Engine) Collect(ctx context.Context, unusedSince time.Time) (removed []
 	e.images.mu.Lock()
 	old := maps.Clone(e.images.ByID)
 	maps.DeleteFunc(old, func(_ string, p *pulled) bool { return p.Used.After(unusedSince) })
+	for _, id := range e.images.held {
+		delete(old, id)
+	}
 	e.images.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

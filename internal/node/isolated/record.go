@@ -165,7 +165,9 @@ func (r *Runtime) destroy(ctx context.Context, id string) error {
 	if err := os.RemoveAll(r.runDir(id)); err != nil {
 		return err
 	}
-	r.images.Release(id)
+	if r.images.Release(id); r.engine != nil {
+		r.engine.Release(id)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.runs, id)

@@ -19,22 +19,22 @@ import (
 type table struct {
 	policy   mesh.Policy
 	trust    *trust
-	services map[model.MeshName]*service
+	services map[model.MeshName]*instances
 	virtual  map[netip.Addr]model.MeshName
 	// failedAt says when each address last failed, so that it is tried last for a while.
 	failedAt sync.Map
 }
 
-// service is the healthy instances of one.
-type service struct {
-	instances []*model.DirectoryInstance
-	turn      atomic.Uint32
+// instances are the healthy ones of a service.
+type instances struct {
+	healthy []*model.DirectoryInstance
+	turn    atomic.Uint32
 }
 
 func newTable(routes *Routes) *table {
 	t := &table{
 		policy: mesh.NewPolicy(routes.Intentions, routes.DefaultAllow), trust: newTrust(routes.Roots),
-		services: map[model.MeshName]*service{}, virtual: map[netip.Addr]model.MeshName{},
+		services: map[model.MeshName]*instances{}, virtual: map[netip.Addr]model.MeshName{},
 	}
 	for i := range routes.Instances {
 		instance := &routes.Instances[i]
@@ -43,7 +43,7 @@ func newTable(routes *Routes) *table {
 		}
 		s := t.services[instance.MeshName]
 		if s == nil {
-			s = &service{}
+			s = &instances{}
 			s.turn.Store(rand.Uint32())
 			t.services[instance.MeshName] = s
 			for _, name := range []model.MeshName{instance.MeshName, {Name: instance.Name}} {
@@ -51,7 +51,7 @@ func newTable(routes *Routes) *table {
 			}
 		}
 		if !instance.Unhealthy {
-			s.instances = append(s.instances, instance)
+			s.healthy = append(s.healthy, instance)
 		}
 	}
 	return t
@@ -70,8 +70,8 @@ func (t *table) candidates(name model.MeshName, datacenter string) []string {
 	}
 	var good, shunned []string
 	first := int(s.turn.Add(1))
-	for i := 0; i < len(s.instances) && len(good) < maxTries; i++ {
-		instance := s.instances[(first+i)%len(s.instances)]
+	for i := 0; i < len(s.healthy) && len(good) < maxTries; i++ {
+		instance := s.healthy[(first+i)%len(s.healthy)]
 		if datacenter != "" && !strings.EqualFold(datacenter, instance.Datacenter) {
 			continue
 		}

@@ -236,9 +236,17 @@ func (r *Registry) Serve(w http.ResponseWriter, request *http.Request) {
 	login, protecting := r.logins[repository], len(r.logins) > 0
 	r.mu.Unlock()
 	user, password, _ := request.BasicAuth()
-	// A Docker engine learns how to log in from the answer to "/v2/".
+	shown := user + ":" + password
+	if token, ok := strings.CutPrefix(request.Header.Get("Authorization"), "Bearer "); ok {
+		shown = token
+	}
 	switch ping := request.URL.Path == "/v2/"; {
-	case ping && protecting, login != "" && login != user+":"+password:
+	case ping && protecting: // a Docker engine learns here how to log in, and only with tokens can it do without
+		w.Header().Set("Www-Authenticate", `Bearer realm="http://`+request.Host+`/token"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	case request.URL.Path == "/token":
+		_ = json.NewEncoder(w).Encode(map[string]string{"token": shown})
+	case login != "" && login != shown:
 		w.Header().Set("Www-Authenticate", `Basic realm="test"`)
 		http.Error(w, `{"errors":[{"code":"UNAUTHORIZED","message":"authentication required"}]}`, http.StatusUnauthorized)
 	case ping:

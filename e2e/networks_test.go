@@ -1,0 +1,179 @@
+//go:build linux
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/miekg/dns"
+
+	"caravan/e2e/harness"
+	"caravan/internal/testkit"
+	"caravan/internal/testkit/sealed"
+)
+
+const idle = "exec sleep 600"
+
+func TestGroupSharesOneHostsFileAndName(t *testing.T) {
+	onBothBackEnds(t, "", func(y *yard, _ bool) {
+		y.submit(`job "pod" {
+			group "pod" {
+				network {
+					mode     = "bridge"
+					hostname = "pod-${NOMAD_ALLOC_INDEX}"
+				}
+				` + shellTask("a", "docker", idle, `extra_hosts = ["first:10.0.0.1"]`, "") +
+			shellTask("b", "docker", idle, "extra_hosts = [\"second:10.0.0.2\"]\ndns_servers = [\"192.0.2.53\"]", "") + shellTask("c", "exec", idle, "", "") + `
+			}
+		}`)
+		id := y.WaitRunning("pod", 1)[0].ID
+		y.awaitShell(id, "a", "echo 10.0.0.3 appended >>/etc/hosts && echo done", "done")
+		y.awaitShell(id, "b", "cat /etc/resolv.conf", "nameserver 192.0.2.53\n")
+		y.Must("alloc", "restart", "-task", "a", id)
+		for _, task := range []string{"a", "b", "c"} {
+			y.awaitShell(id, task, "hostname; cat /etc/hostname", "pod-0\npod-0\n")
+			harness.Contains(y.t, y.shell(id, task, "cat /etc/hosts"), "10.0.0.1\tfirst", "10.0.0.2\tsecond", "10.0.0.3 appended", "\tpod-0\n")
+		}
+		if a, c := y.shell(id, "a", "cat /etc/resolv.conf"), y.shell(id, "c", "cat /etc/resolv.conf"); a != c || strings.Contains(a, "192.0.2.53") {
+			y.t.Errorf("tasks with no servers of their own have %q and %q", a, c)
+		}
+	})
+}
+
+func bridgedWebJob(count int) string {
+	return fmt.Sprintf(`job "web" {
+		group "web" {
+			count = %d
+			network {
+				mode = "bridge"
+				port "http" { to = 80 }
+			}
+			restart { delay = "100ms" }
+			service {
+				name = "web"
+				port = "http"
+				tags = ["blue"]
+			}
+			%s
+		}
+	}`, count, shellTask("web", "docker", serveAllocID("80"), "", ""))
+}
+
+func TestManyBridgeAllocationsStartThroughAnAgentCrashAndLeaveNothing(t *testing.T) {
+	sealed.Need(t, "nft")
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{})
+	y.submit(bridgedWebJob(16))
+	testkit.Eventually(t, "the first namespace", func() error {
+		made, _ := filepath.Glob(filepath.Join(y.DataDir, "client/network/*.ns"))
+		return harness.Want(len(made) > 0, "there is none")
+	})
+	y.Restart()
+	allocs := y.WaitRunning("web", 16)
+	for _, alloc := range allocs {
+		awaitPage(t, "http://"+y.address(alloc.ID, "http"), alloc.ID)
+	}
+	if all, servers := len(y.Allocs("web")), len(processesNamed("busybox httpd")); all != 16 || servers < 16 {
+		t.Errorf("there are %d allocations and %d servers", all, servers)
+	}
+	for _, to := range allocs[:2] { // itself, and a neighbour
+		y.awaitShell(allocs[0].ID, "web", "wget -qO- "+y.address(to.ID, "http"), to.ID)
+	}
+	harness.Contains(t, harness.NewHost(t).Must("busybox", "wget", "-qO-", "http://"+y.address(allocs[0].ID, "http")), allocs[0].ID)
+
+	y.Must("job", "stop", "-detach", "web")
+	y.WaitStatus("web", "complete", 16)
+	testkit.Eventually(t, "nothing to be left", func() error {
+		y.Must("system", "gc")
+		left := harness.Must(t, "sh", "-c", `cd "$0"; ip -o link show master caravan; nft list ruleset | grep elements; grep "$0" /proc/mounts
+			find client/network client/etc client/containers/runs -mindepth 1; find /sys/fs/cgroup/ -path '*caravan.slice/*' -type d`, y.DataDir)
+		return harness.Want(left == "", "left: %s", left)
+	})
+}
+
+func TestOldTaskPortsWorkInsideAndOutsideABridgeGroup(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{})
+	task := shellTask("web", "docker", serveAllocID("80"), "port_map { http = 80 }", "resources {\nnetwork {\nport \"http\" {}\n}\n}")
+	y.submit("job \"old\" {\ngroup \"plain\" {\n" + task + "}\ngroup \"bridged\" {\nnetwork { mode = \"bridge\" }\n" + task + "}\n}")
+	for _, alloc := range y.WaitRunning("old", 2) {
+		awaitPage(t, "http://"+y.address(alloc.ID, "http"), alloc.ID)
+	}
+}
+
+func TestTasksKeepTheirNetworkThroughAnEngineRestart(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	dir := harness.Dir(t)
+	daemon := startDockerd(t, dir)
+	y := newYard(t, harness.Options{Config: "plugin \"docker\" {\nconfig { engine = \"docker\" }\n}"})
+	y.submit(bridgedWebJob(1))
+	id := y.WaitRunning("web", 1)[0].ID
+	url := "http://" + y.address(id, "http")
+	awaitPage(t, url, id)
+	daemon.Signal(syscall.SIGTERM)
+	daemon.Wait()
+	startDockerd(t, dir)
+	y.awaitShell(id, "web", "ip -o addr show eth0", "172.26.")
+	awaitPage(t, url, id)
+	harness.Contains(t, harness.NewHost(t).Must("busybox", "wget", "-qO-", url), id) // past the engine's FORWARD policy
+}
+
+func TestTasksResolveServicesAndOtherNames(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// The host's resolver is on loopback, as systemd-resolved is.
+	upstream, err := net.ListenPacket("udp", "127.0.0.53:53")
+	testkit.Must(t, err)
+	go func() {
+		_ = dns.ActivateAndServe(nil, upstream, dns.HandlerFunc(func(w dns.ResponseWriter, r *dns.Msg) {
+			reply := new(dns.Msg).SetReply(r)
+			if record, _ := dns.NewRR(r.Question[0].Name + " A 192.0.2.7"); r.Question[0].Qtype == dns.TypeA {
+				reply.Answer = []dns.RR{record}
+			}
+			_ = w.WriteMsg(reply)
+		}))
+	}()
+	harness.Must(t, "mount", "--bind", harness.File(t, "resolv.conf", "nameserver 127.0.0.53\n"), "/etc/resolv.conf")
+	networks := harness.Dir(t)
+	testkit.Must(t, os.WriteFile(networks+"/lab.conflist", []byte(`{"cniVersion": "0.4.0", "name": "lab", "plugins": [
+		{"type": "bridge", "bridge": "lab0", "isGateway": true, "ipam": {"type": "host-local", "subnet": "10.77.0.0/24"}}]}`), 0o644))
+	y := newYard(t, harness.Options{Config: fmt.Sprintf("ports { dns = 8600 }\nclient { cni_config_dir = %q }", networks)})
+	y.submit(bridgedWebJob(1))
+	y.submit(`job "askers" {
+		group "host" {` + "\n" + shellTask("own", "docker", idle, "", "") + shellTask("host", "docker", idle, `network_mode = "host"`, "") + shellTask("exec", "exec", idle, "", "") + `}
+		group "cni" {
+			network { mode = "cni/lab" }` + "\n" + shellTask("cni", "docker", idle, "", "") + `}
+	}`)
+	bridged := y.WaitRunning("web", 1)[0]
+	for _, alloc := range append(y.WaitRunning("askers", 2), bridged) {
+		for task := range alloc.TaskStates {
+			y.awaitShell(alloc.ID, task, "busybox nslookup -type=a blue.web.service.consul", "Address: "+sealed.HostIP)
+			y.awaitShell(alloc.ID, task, "busybox nslookup -type=a example.com", "Address: 192.0.2.7")
+		}
+	}
+	_, port, _ := net.SplitHostPort(y.address(bridged.ID, "http"))
+	ask := func(network, server string) error {
+		reply, _, err := (&dns.Client{Net: network}).Exchange(new(dns.Msg).SetQuestion("web.service.nomad.", dns.TypeSRV), server)
+		return harness.Want(err == nil && strings.Contains(reply.String(), " "+port+" "), "%s answers %v, %v", server, reply, err)
+	}
+	testkit.Must(t, ask("tcp", "127.0.0.1:8600"))
+	forTasks := strings.Fields(y.shell(bridged.ID, "web", "cat /etc/resolv.conf"))[1] + ":53"
+	y.Kill()
+	testkit.Must(t, errors.Join(ask("udp", forTasks), ask("tcp", forTasks)))
+	testkit.Must(t, syscall.Kill(processesNamed("caravan-relay")[0], syscall.SIGKILL))
+	testkit.Eventually(t, "the next relay to answer, with no agent", func() error { return ask("tcp", forTasks) })
+}

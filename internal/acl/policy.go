@@ -29,6 +29,8 @@ type rule struct {
 	// name is the rule's label, and path that of a variables rule within it.
 	name, path   string
 	capabilities []Capability
+	// word is the rule's "policy", as written.
+	word string
 }
 
 type parser struct {
@@ -169,7 +171,8 @@ func (p *parser) rule(r rule, at token.Pos, items []*ast.ObjectItem) {
 		case key == ruleVariables:
 			p.variables(r.name, item)
 		case key == "policy":
-			r.capabilities = append(r.capabilities, p.policyWord(r.kind, item.Val)...)
+			word, capabilities := p.policyWord(r.kind, item.Val)
+			r.word, r.capabilities = word, append(r.capabilities, capabilities...)
 		default:
 			r.capabilities = append(r.capabilities, p.capabilityList(r.kind, item.Val)...)
 		}
@@ -205,16 +208,16 @@ func (p *parser) text(node ast.Node) (string, bool) {
 	return "", false
 }
 
-func (p *parser) policyWord(kind string, node ast.Node) []Capability {
+func (p *parser) policyWord(kind string, node ast.Node) (string, []Capability) {
 	word, ok := p.text(node)
 	if word == string(Deny) {
-		return []Capability{Deny}
+		return word, []Capability{Deny}
 	}
 	policies := p.kinds[kind].policies
 	if ok && word != "" && policies[word] == nil {
 		p.unknown(node.Pos(), "the "+kind+" policy", word, append(slices.Sorted(maps.Keys(policies)), string(Deny)))
 	}
-	return policies[word]
+	return word, policies[word]
 }
 
 func (p *parser) capabilityList(kind string, node ast.Node) (found []Capability) {

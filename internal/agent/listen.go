@@ -87,6 +87,10 @@ func (a *Agent) serve() {
 	for _, listener := range a.ports.http {
 		a.serveHTTP(listener, a.api, a.config.TLS.HTTP)
 	}
+	if listener := a.ports.consul; listener != nil {
+		// Programs on the same machine expect Consul's plain HTTP.
+		a.serveHTTP(listener, a.api.ForConsul(), a.config.TLS.HTTP && !listener.Addr().(*net.TCPAddr).IP.IsLoopback())
+	}
 }
 
 func (a *Agent) serveHTTP(listener net.Listener, handler http.Handler, secure bool) {

@@ -66,10 +66,20 @@ func (a *API) rebound(r *http.Request) bool {
 	return !own && (!a.Config.ACL.Enabled || token == "" || token == anonymousToken)
 }
 
+func acceptSocket(c *Call) (*websocket.Conn, error) {
+	return websocket.Accept(c.Writer, c.Request, &websocket.AcceptOptions{InsecureSkipVerify: true}) // admitBrowser has checked the origin
+}
+
+func closeWith(socket *websocket.Conn, reason error) {
+	const longestReason = 120
+	text := reason.Error()
+	_ = socket.Close(websocket.StatusInternalError, strings.ToValidUTF8(text[:min(longestReason, len(text))], ""))
+}
+
 // bridgeBrowserSocket serves a websocket whose token comes as its first
 // message, by making the same request again with the token in its header.
 func (a *API) bridgeBrowserSocket(c *Call) error {
-	outer, err := websocket.Accept(c.Writer, c.Request, &websocket.AcceptOptions{InsecureSkipVerify: true}) // admitBrowser has checked the origin
+	outer, err := acceptSocket(c)
 	if err != nil {
 		return errAnswered
 	}
@@ -78,7 +88,7 @@ func (a *API) bridgeBrowserSocket(c *Call) error {
 	defer cancel()
 	inner, err := a.dialSelf(ctx, c, outer)
 	if err != nil {
-		_ = outer.Close(websocket.StatusInternalError, err.Error()[:min(120, len(err.Error()))])
+		closeWith(outer, err)
 		return errAnswered
 	}
 	defer func() { _ = inner.CloseNow() }()

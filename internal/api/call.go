@@ -34,12 +34,14 @@ type Call struct {
 	// Server is nil, and so is State, in a Local route of an agent that is no server.
 	Server *server.Server
 
-	api      *API
-	route    *Route
-	params   map[string]string
-	origin   origin
-	body     []byte
-	index    uint64
+	api    *API
+	route  *Route
+	params map[string]string
+	origin origin
+	body   []byte
+	index  uint64
+	// status is that of a success, if not 200.
+	status   int
 	badQuery error
 	// unwritten gives the answer the index 0, as Nomad does for some tables that never had a row.
 	unwritten bool

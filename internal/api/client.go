@@ -113,10 +113,17 @@ func readAllocChecks(c *Call) (any, error) {
 
 func passToAllocNode(c *Call) (any, error) {
 	alloc, err := allocByID(c, c.Param("id"))
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = c.passToNode(alloc.NodeID, nil)
 	}
-	return nil, c.passToNode(alloc.NodeID, nil)
+	if fault.Status(err) == http.StatusNotFound && c.Request.Header.Get("Upgrade") != "" {
+		// A websocket's client shows the reason of a close, but not the body of a refusal.
+		if socket, refused := acceptSocket(c); refused == nil {
+			closeWith(socket, err)
+		}
+		return nil, errAnswered
+	}
+	return nil, err
 }
 
 func runAction(c *Call) (any, error) {

@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net"
@@ -95,7 +96,7 @@ func (c *Call) respond(out *response, answer any, err error) {
 		return // a stream has begun, and there is no way left to report
 	}
 	c.setIndexHeaders()
-	status := http.StatusOK
+	status := cmp.Or(c.status, http.StatusOK)
 	if special, ok := answer.(WithStatus); ok && err == nil {
 		status, answer = special.Status, special.Value
 	}

@@ -213,6 +213,8 @@ func (c *Call) block() (any, error) {
 		if c.index == 0 {
 			c.index = c.State.LastChange()
 		}
+		// A restore may put back rows with lower indexes than those that the caller has seen.
+		c.index = max(c.index, model.Val(store.Cluster.Get(c.State.State)).RestoreIndex)
 		if c.index > seen || c.route.has(Local) || ctx.Err() != nil || err != nil && fault.Status(err) != http.StatusNotFound {
 			return answer, err
 		}

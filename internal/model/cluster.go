@@ -10,6 +10,8 @@ type Cluster struct {
 	KeyID string
 	// ACLBootstrapIndex is when ACLs were bootstrapped, or zero.
 	ACLBootstrapIndex uint64
+	// RestoreIndex is when a snapshot was last restored, or zero.
+	RestoreIndex uint64
 	// AgentCA signs the certificates of agents that join by token.
 	AgentCA *CertificateAuthority
 	Indexes

@@ -31,7 +31,7 @@ func (s *Server) reactors() []writer.NewReactor {
 	return []writer.NewReactor{
 		func(state *store.State) writer.Reactor { return schedule.New(state, settings) },
 		func(state *store.State) writer.Reactor {
-			return leader.NewExpiry(state, settings.ACLTokenGCThreshold, time.Now())
+			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
 		},
 	}
 }

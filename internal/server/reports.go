@@ -75,26 +75,3 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	})
 	return ack, err
 }
-
-// HolderOf returns the RPC address of another server at which a node's link ends, or "".
-func (s *Server) HolderOf(ctx context.Context, nodeID string) string {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	others := s.Cluster.Others()
-	answers := make(chan string, len(others))
-	for _, m := range others {
-		go func() {
-			var holds bool
-			if s.Cluster.Ask(ctx, m.RPCAddr, "holds", nodeID, &holds) != nil || !holds {
-				m.RPCAddr = ""
-			}
-			answers <- m.RPCAddr
-		}()
-	}
-	for range others {
-		if addr := <-answers; addr != "" {
-			return addr
-		}
-	}
-	return ""
-}

@@ -17,6 +17,7 @@ import (
 	"caravan/internal/server/events"
 	"caravan/internal/server/hub"
 	"caravan/internal/server/keyring"
+	"caravan/internal/server/leader"
 	"caravan/internal/server/store"
 )
 
@@ -45,6 +46,7 @@ type Server struct {
 	Keys    *keyring.Keyring
 	Nodes   *hub.Hub
 	Events  *events.Broker
+	Leases  leader.Leases
 
 	options  Options
 	logger   *slog.Logger
@@ -99,6 +101,7 @@ func (s *Server) Start(handlers Handlers) {
 	cluster.Handle(s.peerMux, "index", func(ctx context.Context, _ struct{}) (uint64, error) { return s.readIndex(ctx) })
 	cluster.Handle(s.peerMux, "report", s.storeReport)
 	cluster.Handle(s.peerMux, "holds", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Holds(nodeID), nil })
+	cluster.Handle(s.peerMux, "node", s.callHeldNode)
 	s.keyRoutes()
 	s.peerMux.Handle("/", handlers.ForPeer())
 	s.done.Go(s.awaitLeadership)

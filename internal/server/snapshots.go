@@ -12,6 +12,7 @@ import (
 
 	"caravan/internal/disk"
 	"caravan/internal/fault"
+	"caravan/internal/model"
 	"caravan/internal/server/archive"
 	"caravan/internal/server/store"
 	"caravan/internal/server/writer"
@@ -53,7 +54,14 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64
 	}
 	// Writes go on until the restore is in the log, and their indexes must stay below its own.
 	const headroom = 1 << 20
-	state := s.withOwnCA(contents.State).Succeeding(s.Store.State().Index() + headroom)
+	tx := contents.State.Succeeding(s.Store.State().Index() + headroom).Begin(time.Now())
+	restored := *store.Cluster.Get(tx)
+	restored.RestoreIndex = tx.Index()
+	if restored.AgentCA, err = s.ownCA(tx, restored.AgentCA); err != nil {
+		return 0, err
+	}
+	store.Cluster.Put(tx, &restored)
+	state := tx.Commit().State
 	file, err := s.Scratch()
 	if err != nil {
 		return 0, err
@@ -75,25 +83,19 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64
 	return state.Index(), err
 }
 
-// withOwnCA keeps this cluster's CA, which signed the certificates that its agents hold now.
-func (s *Server) withOwnCA(restored *store.State) *store.State {
+// ownCA keeps this cluster's CA in a restored state, as it signed the certificates that the agents hold now.
+func (s *Server) ownCA(restored store.Reader, otherwise *model.CertificateAuthority) (*model.CertificateAuthority, error) {
 	current := s.Store.State()
 	own := store.Cluster.Get(current).AgentCA
 	if own == nil {
-		return restored
+		return otherwise, nil
 	}
 	key, err := s.Keys.Unseal(current, agentCALabel, own.Key)
 	if err != nil {
-		return restored
+		return nil, err
 	}
-	tx := restored.Begin(time.Now())
-	cluster, kept := *store.Cluster.Get(tx), *own
-	if kept.Key, err = s.Keys.Seal(tx, agentCALabel, key); err != nil {
-		return restored
-	}
-	cluster.AgentCA = &kept
-	store.Cluster.Put(tx, &cluster)
-	return tx.Commit().State
+	sealed, err := s.Keys.Seal(restored, agentCALabel, key)
+	return &model.CertificateAuthority{Certificate: own.Certificate, Key: sealed}, err
 }
 
 // scheduleSnapshots runs on every server, so that no one machine holds them all.

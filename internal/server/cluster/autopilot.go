@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -141,4 +142,15 @@ func (c *Cluster) reconcile(ctx context.Context) {
 			c.logger.Warn("cannot bring Raft in step with a server", "server", m.Name, "status", m.Status, "error", err)
 		}
 	}
+}
+
+// Remove takes a server out of Raft. One that is alive would only be added again.
+func (c *Cluster) Remove(id string) error {
+	if m, _ := c.Member(id); m.Status == Alive || id == c.ID() {
+		return errors.New("that server is alive and would be added again: stop it first")
+	}
+	if err := c.ForceLeave(id, false); err != nil {
+		return err
+	}
+	return c.raft.RemoveServer(raft.ServerID(id), 0, 0).Error()
 }

@@ -77,6 +77,8 @@ func eventOf(change store.Change) Event {
 		return event(TopicNodePool, "NodePoolUpserted", "NodePoolDeleted", row.Name, "", "NodePool", row)
 	case *model.ServiceRegistration:
 		return event(TopicService, "ServiceRegistration", "ServiceDeregistration", row.ID, row.Namespace, "Service", row, row.JobID, row.ServiceName)
+	case *model.HostVolume:
+		return event(TopicHostVolume, "HostVolumeRegistered", "HostVolumeDeleted", row.ID, row.Namespace, "Volume", row, row.ID, row.Name, row.PluginID)
 	case *model.ACLToken:
 		public := *row
 		public.SecretID = ""

@@ -149,3 +149,12 @@ func (k *Keyring) Unseal(r store.Reader, label string, sealed model.Sealed) ([]b
 	}
 	return secret, nil
 }
+
+// Reseal moves a secret to the active data key.
+func (k *Keyring) Reseal(r store.Reader, label string, sealed model.Sealed) (model.Sealed, error) {
+	secret, err := k.Unseal(r, label, sealed)
+	if err != nil {
+		return sealed, err
+	}
+	return k.Seal(r, label, secret)
+}

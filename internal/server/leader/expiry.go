@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"sync"
 	"time"
 
 	"caravan/internal/model"
@@ -15,18 +16,25 @@ const (
 	maxRemovals  = 1024
 )
 
+// Leases notes the renewals of locks, which like heartbeats stay out of the log.
+type Leases struct{ renewed sync.Map }
+
+// Renew is called in the writer.
+func (l *Leases) Renew(lockID string, now time.Time) { l.renewed.Store(lockID, now) }
+
 // Expiry removes what has outlived its time, and publishes keys whose time has come.
 type Expiry struct {
 	// tokenGrace is how long an expired token stays listed.
 	tokenGrace time.Duration
 	nextSweep  time.Time
+	leases     *Leases
 	// locks holds the deadline of each held lock. A new leader starts them all afresh.
 	locks map[store.Key]time.Time
 }
 
 // NewExpiry returns the reactor for a state.
-func NewExpiry(state *store.State, tokenGrace time.Duration, now time.Time) *Expiry {
-	e := &Expiry{tokenGrace: tokenGrace, locks: map[store.Key]time.Time{}}
+func NewExpiry(state *store.State, leases *Leases, tokenGrace time.Duration, now time.Time) *Expiry {
+	e := &Expiry{tokenGrace: tokenGrace, leases: leases, locks: map[store.Key]time.Time{}}
 	for v := range store.LockedVariables.All(state) {
 		e.locks[store.Key{v.Namespace, v.Path}] = now.Add(time.Duration(v.Lock.TTL))
 	}
@@ -48,9 +56,16 @@ func (e *Expiry) React(tx *store.Txn) time.Time {
 	}
 	wake := e.nextSweep
 	for key, deadline := range e.locks {
-		if v := store.LockedVariables.Get(tx, key[0], key[1]); v == nil {
+		v := store.LockedVariables.Get(tx, key[0], key[1])
+		if v == nil {
 			delete(e.locks, key)
-		} else if !tx.Now().Before(deadline) {
+			continue
+		}
+		if renewed, ok := e.leases.renewed.LoadAndDelete(v.Lock.ID); ok {
+			deadline = renewed.(time.Time).Add(time.Duration(v.Lock.TTL))
+			e.locks[key] = deadline
+		}
+		if !tx.Now().Before(deadline) {
 			freed := *v
 			freed.Lock, freed.LockableAt = nil, tx.Now().Add(time.Duration(v.Lock.LockDelay)).UnixNano()
 			store.Variables.Put(tx, &freed)

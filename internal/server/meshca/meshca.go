@@ -146,3 +146,18 @@ func (a *Authority) Sign(service model.MeshName, key *ecdsa.PublicKey, now time.
 	}
 	return signed, err
 }
+
+// Reseal moves the authorities' keys to the active data key.
+func Reseal(tx *store.Txn, keys *keyring.Keyring) (err error) {
+	for _, stored := range store.MeshAuthorities.List(tx) {
+		row := *stored
+		if store.RootKeys.Get(tx, row.Key.KeyID) == nil {
+			continue
+		}
+		if row.Key, err = keys.Reseal(tx, label(row.ID), row.Key); err != nil {
+			return err
+		}
+		store.MeshAuthorities.Put(tx, &row)
+	}
+	return nil
+}

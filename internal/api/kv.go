@@ -1,0 +1,127 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"caravan/internal/acl"
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// maxKVBytes is Consul's limit on a value.
+const maxKVBytes = 512 << 10
+
+func kvRoutes() []Route {
+	onKey := func(capability acl.Capability) Permission {
+		return Checked(func(c *Call) error {
+			lists := c.Query.Has("recurse") || c.Query.Has("keys")
+			if c.Who.Key(c.Param("key"), capability) || lists && capability == acl.Read && (c.Who.SomeKey(acl.Read) || c.Who.Workload != nil) {
+				return nil
+			}
+			return Deny("%s on the key %q", capability, c.Param("key"))
+		})
+	}
+	return []Route{
+		{Method: Get, Path: "/v1/kv/{key...}", Permission: onKey(acl.Read), Handle: readKV, Traits: Consul},
+		{Method: Put, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: putKV, Traits: Consul},
+		{Method: Delete, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: deleteKV, Traits: Consul},
+	}
+}
+
+func readKV(c *Call) (any, error) {
+	key, missing := c.Param("key"), fault.NotFound("")
+	if c.Query.Has("recurse") || c.Query.Has("keys") {
+		return listKV(c, key, missing)
+	}
+	if key == "" {
+		return nil, fault.Invalid("Missing key name")
+	}
+	pair := store.KV.Get(c.State, key)
+	if pair == nil {
+		return nil, missing
+	}
+	if c.SetIndex(pair.ModifyIndex); c.Query.Has("raw") {
+		return Raw{"text/plain", pair.Value}, nil
+	}
+	return []*model.KVPair{pair}, nil
+}
+
+func listKV(c *Call, prefix string, missing error) (any, error) {
+	var pairs []*model.KVPair
+	var keys []string
+	separator := c.Query.Get("separator")
+	for pair := range store.KV.Prefixed(c.State, prefix) {
+		if !c.Who.Key(pair.Key, acl.Read) {
+			continue
+		}
+		key := pair.Key
+		if at := strings.Index(key[len(prefix):], separator); separator != "" && at >= 0 {
+			key = key[:len(prefix)+at+len(separator)]
+		}
+		if pairs = append(pairs, pair); len(keys) == 0 || keys[len(keys)-1] != key {
+			keys = append(keys, key)
+		}
+	}
+	switch {
+	case len(pairs) == 0 && (prefix != "" || !c.Query.Has("keys")):
+		return nil, missing
+	case c.Query.Has("keys"):
+		return keys, nil
+	}
+	return pairs, nil
+}
+
+func putKV(c *Call) (any, error) {
+	pair := &model.KVPair{Key: c.Param("key"), Value: c.Body()}
+	switch {
+	case pair.Key == "":
+		return nil, fault.Invalid("Missing key name")
+	case len(pair.Value) > maxKVBytes:
+		return nil, fault.New(http.StatusRequestEntityTooLarge, "Value exceeds %d byte limit", maxKVBytes)
+	case c.Query.Has("acquire") || c.Query.Has("release"):
+		return nil, fault.New(http.StatusNotImplemented, "Consul's sessions are not implemented: lock a variable instead, or use a real Consul")
+	}
+	pair.Flags, _ = c.Uint("flags")
+	cas, checked := c.Uint("cas")
+	return c.Write(func(tx *store.Txn) (any, error) {
+		current := store.KV.Get(tx, pair.Key)
+		if checked && cas != model.Val(current).ModifyIndex {
+			return false, nil
+		}
+		if current == nil || current.Flags != pair.Flags || string(current.Value) != string(pair.Value) {
+			store.KV.Put(tx, new(*pair))
+		}
+		return true, nil
+	})
+}
+
+func deleteKV(c *Call) (any, error) {
+	key, recurse := c.Param("key"), c.Query.Has("recurse")
+	cas, checked := c.Uint("cas")
+	switch {
+	case key == "" && !recurse:
+		return nil, fault.Invalid("Missing key name")
+	case recurse && checked:
+		return nil, fault.Invalid("Conflicting flags: recurse and cas")
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		if current := store.KV.Get(tx, key); checked && current != nil && current.ModifyIndex != cas {
+			return false, nil
+		}
+		doomed := []string{key}
+		if recurse {
+			for pair := range store.KV.Prefixed(tx, key) {
+				doomed = append(doomed, pair.Key)
+			}
+		}
+		for _, key := range doomed {
+			if !c.Who.Key(key, acl.Write) {
+				return nil, Deny("write on the key %q", key)
+			}
+			store.KV.Delete(tx, key)
+		}
+		return true, nil
+	})
+}

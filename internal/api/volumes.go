@@ -1,0 +1,230 @@
+package api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/acl"
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/place"
+	"caravan/internal/server/store"
+)
+
+func volumeRoutes() []Route {
+	inBody := func(c *Call) string {
+		volume, _ := volumeOf(c)
+		return volume.Namespace
+	}
+	stored := func(c *Call) string { return model.Val(store.HostVolumes.Get(c.State, c.Param("id"))).Namespace }
+	return []Route{
+		{Method: Get, Path: "/v1/volumes", Permission: ListIn(acl.HostVolumeRead, acl.CSIListVolume), Handle: listVolumes},
+		{Method: Put, Path: "/v1/volume/host/create", Permission: OnObject(inBody, acl.HostVolumeCreate), Handle: putVolume},
+		{Method: Put, Path: "/v1/volume/host/register", Permission: OnObject(inBody, acl.HostVolumeRegister), Handle: putVolume},
+		{Method: Get, Path: "/v1/volume/host/{id}", Permission: OnObject(stored, acl.HostVolumeRead), Handle: readVolume},
+		{Method: Delete, Path: "/v1/volume/host/{id}", Permission: OnObject(stored, acl.HostVolumeDelete), Handle: deleteVolume},
+		{Method: Get, Path: "/v1/volumes/claims", Permission: ListIn(acl.HostVolumeRead), Handle: listClaims},
+		// No CSI plugin can exist, so the true list is the empty one.
+		{Method: Get, Path: "/v1/plugins", Permission: Rule("plugin:list", func(c *Call) bool { return c.Who.Plugin(acl.List) }), Handle: func(*Call) (any, error) { return []any{}, nil }},
+	}
+}
+
+func volumeOf(c *Call) (model.HostVolume, error) {
+	var request struct{ Volume model.HostVolume }
+	err := c.Decode(&request)
+	request.Volume.Namespace = cmp.Or(request.Volume.Namespace, c.Namespace())
+	return request.Volume, err
+}
+
+// sourcesOf yields the volume requests of an allocation with the names that they have on its node.
+func sourcesOf(r store.Reader, alloc *model.Allocation) map[string]*model.VolumeRequest {
+	sources := map[string]*model.VolumeRequest{}
+	for _, request := range model.Val(store.JobOf(r, alloc).Group(alloc.TaskGroup)).Volumes {
+		if request.PerAlloc {
+			sources[request.Source+"["+strconv.Itoa(alloc.Index())+"]"] = request
+		} else {
+			sources[request.Source] = request
+		}
+	}
+	return sources
+}
+
+func showVolume(r store.Reader, stored *model.HostVolume) *model.HostVolume {
+	volume := *stored
+	switch node := store.Nodes.Get(r, volume.NodeID); {
+	case node == nil || node.Status != model.NodeReady:
+		volume.State = model.VolumeUnavailable
+	case model.Val(node.HostVolumes[volume.Name]).ID == volume.ID:
+		volume.State = model.VolumeReady
+	default:
+		volume.State = model.VolumePending
+	}
+	for alloc := range store.AllocsByNode.All(r, volume.NodeID) {
+		if !alloc.Finished() && alloc.Namespace == volume.Namespace && sourcesOf(r, alloc)[volume.Name] != nil {
+			volume.Allocations = append(volume.Allocations, alloc.Stub())
+		}
+	}
+	return &volume
+}
+
+func listVolumes(c *Call) (any, error) {
+	if c.Query.Get("type") != "host" {
+		return []any{}, nil // nor can a CSI volume
+	}
+	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
+	prefix := c.Query.Get("prefix")
+	return List(c, Where(store.HostVolumes.All(c.State), func(v *model.HostVolume) bool {
+		return c.Sees(v.Namespace) && c.Who.Namespace(v.Namespace, acl.HostVolumeRead) && asked("node_id", v.NodeID) && asked("node_pool", v.NodePool) &&
+			(strings.HasPrefix(v.ID, prefix) || strings.HasPrefix(v.Name, prefix))
+	}), func(v *model.HostVolume) string { return v.ID }, func(v *model.HostVolume) *model.HostVolume {
+		stub := showVolume(c.State, v)
+		stub.Allocations = nil
+		return stub
+	})
+}
+
+func readVolume(c *Call) (any, error) {
+	if volume := store.HostVolumes.Get(c.State, c.Param("id")); volume != nil {
+		return showVolume(c.State, volume), nil
+	}
+	return nil, fault.NotFound("volume not found")
+}
+
+func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
+	current := store.HostVolumes.Get(c.State, v.ID)
+	switch {
+	case v.Name == "":
+		return fault.Invalid("volume validation failed: missing name")
+	case store.Namespaces.Get(c.State, v.Namespace) == nil:
+		return fault.Invalid("volume validation failed: no such namespace %q", v.Namespace)
+	case v.RequestedCapacityMaxBytes != 0 && v.RequestedCapacityMaxBytes < v.RequestedCapacityMinBytes:
+		return fault.Invalid("volume validation failed: capacity_max must be larger than capacity_min")
+	case registers && (v.HostPath == "" || v.NodeID == ""):
+		return fault.Invalid("volume validation failed: registering needs node_id and host_path")
+	case v.ID != "" && (current == nil || current.Namespace != v.Namespace):
+		return fault.Invalid("cannot update volume %q: volume does not exist", v.ID)
+	case current != nil && (v.Name != current.Name || v.NodeID != "" && v.NodeID != current.NodeID):
+		return fault.Invalid("volume validation failed: a volume's name and node cannot be updated")
+	case slices.Contains(v.Constraints, nil) || slices.Contains(v.RequestedCapabilities, nil):
+		return fault.Invalid("volume validation failed: a constraint or capability is null")
+	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return c.AttachmentMode == "block-device" }):
+		return fault.Invalid("volume validation failed: block devices are not implemented; use attachment_mode = \"file-system\"")
+	case current != nil:
+		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
+	}
+	return nil
+}
+
+// nodeForVolume picks a ready node that meets the constraints, and has no volume of that name.
+func nodeForVolume(c *Call, v *model.HostVolume) (*model.Node, error) {
+	if v.NodeID != "" {
+		if node := store.Nodes.Get(c.State, v.NodeID); node != nil {
+			return node, nil
+		}
+		return nil, fault.Invalid("no such node %s", v.NodeID)
+	}
+	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
+	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}})
+	for node := range store.Nodes.All(c.State) {
+		if node.Schedulable() && node.HostVolumes[v.Name] == nil && ask.Allows(node) {
+			return node, nil
+		}
+	}
+	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name", v.Name, job.NodePool)
+}
+
+func putVolume(c *Call) (any, error) {
+	registers := strings.HasSuffix(c.route.Path, "/register")
+	volume, err := volumeOf(c)
+	if err == nil {
+		err = checkVolume(c, &volume, registers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	node, err := nodeForVolume(c, &volume)
+	if err != nil {
+		return nil, err
+	}
+	if volume.NodeID, volume.NodePool = node.ID, node.NodePool; volume.ID == "" {
+		volume.ID = newVolumeID(c)
+	}
+	if registers {
+		volume.PluginID = ""
+	} else {
+		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, "mkdir"), "", 0
+	}
+	var made struct{ HostPath string }
+	if err := c.Server.CallNode(c.Context(), node.ID, http.MethodPost, "/v1/client/volume/host", volume, &made); err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		stored := volume
+		stored.HostPath, stored.State, stored.Allocations = made.HostPath, "", nil
+		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
+		store.HostVolumes.Put(tx, &stored)
+		answer := map[string]any{"Volume": showVolume(tx, &stored), "Warnings": "", "Index": tx.Index()}
+		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
+			answer["Warnings"] = "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity"
+		}
+		return answer, nil
+	})
+}
+
+// newVolumeID is the same for a request that is sent again, so that the node makes one folder.
+func newVolumeID(c *Call) string {
+	if c.origin.requestID == "" {
+		return model.NewID()
+	}
+	return derivedID(c.origin.requestID)
+}
+
+func derivedID(from string) string {
+	sum := sha256.Sum256([]byte(from))
+	return model.FormatID([16]byte(sum[:16]))
+}
+
+func deleteVolume(c *Call) (any, error) {
+	stored := store.HostVolumes.Get(c.State, c.Param("id"))
+	if stored == nil {
+		return nil, fault.NotFound("volume not found")
+	}
+	if users := showVolume(c.State, stored).Allocations; len(users) > 0 {
+		return nil, fault.Failed("volume %s in use by allocations: %s; stop them first", stored.ID, users[0].ID)
+	}
+	if err := c.Server.CallNode(c.Context(), stored.NodeID, http.MethodDelete, "/v1/client/volume/host/"+stored.ID, nil, nil); err != nil && !c.Bool("force", false) {
+		return nil, fault.Failed("%w; force=true removes the volume's record and leaves its files", err)
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		store.HostVolumes.Delete(tx, stored.ID)
+		return map[string]any{"Index": tx.Index()}, nil
+	})
+}
+
+// listClaims shows which allocation a sticky volume binds to its node.
+func listClaims(c *Call) (any, error) {
+	type claim struct {
+		ID, Namespace, JobID, TaskGroupName, AllocID, VolumeID, VolumeName string
+		model.Indexes
+	}
+	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
+	claims := map[string]claim{}
+	for alloc := range store.Allocs.All(c.State) {
+		if alloc.Stopped() || alloc.NextAllocation != "" || !c.Sees(alloc.Namespace) || !asked("job_id", alloc.JobID) || !asked("task_group", alloc.TaskGroup) {
+			continue
+		}
+		for name, request := range sourcesOf(c.State, alloc) {
+			if id := derivedID(alloc.Namespace + "/" + alloc.Name + "/" + name); request.Sticky && asked("volume_name", name) {
+				volumeID := model.Val(model.Val(store.Nodes.Get(c.State, alloc.NodeID)).HostVolumes[name]).ID
+				claims[id] = claim{id, alloc.Namespace, alloc.JobID, alloc.TaskGroup, alloc.ID, volumeID, name, alloc.Indexes}
+			}
+		}
+	}
+	sorted := slices.SortedFunc(maps.Values(claims), func(a, b claim) int { return strings.Compare(a.ID, b.ID) })
+	return List(c, slices.Values(sorted), func(claim claim) string { return claim.ID }, Whole)
+}

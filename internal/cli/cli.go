@@ -60,7 +60,8 @@ func commands() []*command {
 		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(), poolCommands(), namespaceCommands(),
 		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
-		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(), completionCommands(),
+		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
+		importCommands(), doctorCommands(), completionCommands(),
 	)
 }
 

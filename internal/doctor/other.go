@@ -1,0 +1,15 @@
+//go:build !linux
+
+package doctor
+
+import "runtime"
+
+func (e *exam) system() {
+	if e.Client.Enabled {
+		e.add("system", Failure, "use the command line from here, against agents on Linux", "nodes need Linux, and this is %s", runtime.GOOS)
+	}
+}
+
+func (e *exam) storage(string) {}
+
+func listenerOf(string) string { return "" }

@@ -1,0 +1,131 @@
+package importer
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+
+	consul "github.com/hashicorp/consul/api"
+	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/model"
+)
+
+func (r *run) scheduler() {
+	const kind, path = "scheduler configuration", "operator/scheduler/configuration"
+	from, err := read[api.SchedulerConfigurationResponse](r, r.From, "", path)
+	if err != nil || from.SchedulerConfig == nil {
+		r.report(kind, "", Unreadable, fmt.Sprint(err))
+		return
+	}
+	wanted := from.SchedulerConfig
+	o := object{kind: kind, write: func() error { return r.write("", path, wanted) }}
+	if wanted.PauseEvalBroker || wanted.RejectJobRegistration {
+		o.notes = []string{"Nomad is set to pause scheduling or reject jobs; that is not carried over"}
+		wanted.PauseEvalBroker, wanted.RejectJobRegistration = false, false
+	}
+	to, err := existing[api.SchedulerConfigurationResponse](r, "", path)
+	if o.err = err; to != nil && to.SchedulerConfig != nil {
+		factory := api.SchedulerConfiguration{SchedulerAlgorithm: api.SchedulerAlgorithmBinpack, PreemptionConfig: api.PreemptionConfig{SystemSchedulerEnabled: true}}
+		now := to.SchedulerConfig
+		o.same = alike(wanted, now, "NodeLimitForFeasibilityChecks")
+		o.exists = o.same || now.CreateIndex != now.ModifyIndex || !alike(factory, now, "NodeLimitForFeasibilityChecks")
+	}
+	r.settle(o)
+}
+
+func (r *run) nodePools() {
+	for _, pool := range list[*api.NodePool](r, "node pool", "", "node/pools") {
+		if pool.Name == api.NodePoolAll || pool.Name == api.NodePoolDefault {
+			continue
+		}
+		now, err := existing[api.NodePool](r, "", "node/pool/"+escape(pool.Name))
+		same := alike(pool, now, "NodeIdentityTTL")
+		// A pool that a node has made by naming it says nothing worth keeping.
+		isBare := alike(&api.NodePool{Name: pool.Name}, now, "NodeIdentityTTL")
+		r.settle(object{
+			kind: "node pool", name: pool.Name, exists: now != nil && (same || !isBare), same: same, err: err,
+			write: func() error { return r.write("", "node/pools", pool) },
+		})
+	}
+}
+
+func (r *run) namespaces() {
+	for _, n := range list[*api.Namespace](r, "namespace", "", "namespaces") {
+		now, err := existing[api.Namespace](r, "", "namespace/"+escape(n.Name))
+		o := object{kind: "namespace", name: n.Name, err: err, write: func() error { return r.write("", "namespace", n) }}
+		if n.Quota != "" {
+			o.notes, n.Quota = []string{fmt.Sprintf("Caravan has no quotas, so %q no longer limits it", n.Quota)}, ""
+		}
+		o.same = alike(n, now)
+		o.exists = now != nil && (o.same || n.Name != api.DefaultNamespace || now.CreateIndex != now.ModifyIndex)
+		r.settle(o)
+	}
+}
+
+func (r *run) variables() {
+	for _, stub := range list[api.VariableMetadata](r, "variable", "*", "vars") {
+		name, path := qualified(stub.Namespace, stub.Path), "var/"+escapePath(stub.Path)
+		v, err := read[api.Variable](r, r.From, stub.Namespace, path)
+		if err != nil {
+			r.report("variable", name, Unreadable, err.Error())
+			continue
+		} else if len(v.Items) == 0 {
+			r.report("variable", name, LeftOut, "it is only a lock")
+			continue
+		}
+		now, err := existing[api.Variable](r, v.Namespace, path)
+		o := object{kind: "variable", name: name, exists: now != nil, same: maps.Equal(v.Items, model.Val(now).Items), err: err}
+		if v.Lock != nil {
+			o.notes = []string{"it is locked in Nomad, and arrives unlocked"}
+		}
+		o.write = func() error {
+			return r.write(v.Namespace, fmt.Sprintf("%s?cas=%d", path, model.Val(now).ModifyIndex), api.Variable{Namespace: v.Namespace, Path: v.Path, Items: v.Items})
+		}
+		r.settle(o)
+	}
+}
+
+func (r *run) keys() {
+	if r.Consul == nil {
+		return
+	}
+	q := (&consul.QueryOptions{}).WithContext(r.ctx)
+	pairs, meta, err := r.Consul.KV().List("", q)
+	if err != nil {
+		r.report("key", "(all)", Unreadable, err.Error())
+	} else if meta.ResultsFilteredByACLs {
+		r.report("key", "(some)", Unreadable, "Consul's token may not read every key")
+	}
+	for _, pair := range pairs {
+		path := "kv/" + escapePath(pair.Key)
+		found, err := existing[[]model.KVPair](r, "", path)
+		o := object{kind: "key", name: pair.Key, err: err}
+		var now model.KVPair
+		if o.exists = len(model.Val(found)) > 0; o.exists {
+			now = (*found)[0]
+		}
+		o.same = bytes.Equal(now.Value, pair.Value) && now.Flags == pair.Flags
+		if pair.Session != "" {
+			o.notes = []string{"a session holds it in Consul; Caravan's store has no sessions"}
+		}
+		o.write = func() error { return r.write("", fmt.Sprintf("%s?flags=%d", path, pair.Flags), bytes.NewReader(pair.Value)) }
+		r.settle(o)
+	}
+	intentions, _, _ := r.Consul.Connect().Intentions(q) // a Consul with no mesh has none
+	for _, i := range intentions {
+		r.report("intention", i.SourceName+" -> "+i.DestinationName, LeftOut, `make it again with "caravan intention create"`)
+	}
+}
+
+// volumes only reports: their data is on the nodes.
+func (r *run) volumes() {
+	host, _ := read[[]api.HostVolumeStub](r, r.From, "*", "volumes?type=host") // an older Nomad has none
+	for _, v := range host {
+		r.report("host volume", qualified(v.Namespace, v.Name), LeftOut, `once its node has moved, offer its folder again with "caravan volume register"`)
+	}
+	csi, _ := read[[]struct{ Namespace, ID string }](r, r.From, "*", "volumes?type=csi")
+	for _, v := range csi {
+		r.report("CSI volume", qualified(v.Namespace, v.ID), LeftOut, "Caravan has no CSI; mount it on a node, and offer it as a host volume")
+	}
+}

@@ -5,16 +5,17 @@ package doctor
 
 import (
 	"cmp"
-	"maps"
-	"strings"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"caravan/internal/config"
+	"caravan/internal/server/cluster"
 )
 
 // Verdict says how much a finding matters.
@@ -69,11 +70,10 @@ func (e *exam) nearestFolder() string {
 }
 
 func (e *exam) dataFolder() {
-	for _, file := range []string{"checkpoint-signature", "client/client-id", "server/serf"} {
-		if _, err := os.Stat(filepath.Join(e.DataDir, file)); err == nil {
-			e.add("data folder", Failure, `give Caravan a data_dir of its own, and bring the contents over with "caravan import"`, "%s is Nomad's", e.DataDir)
-			return
-		}
+	err := cluster.CheckFolder(cmp.Or(e.Server.DataDir, filepath.Join(e.DataDir, "server")))
+	if err = cmp.Or(err, checkNodeFolder(cmp.Or(e.Client.StateDir, filepath.Join(e.DataDir, "client")))); err != nil && e.DataDir != "" {
+		e.add("data folder", Failure, "", "%v", err)
+		return
 	}
 	probe, err := os.MkdirTemp(e.nearestFolder(), ".doctor-")
 	if err != nil {

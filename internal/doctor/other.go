@@ -13,3 +13,5 @@ func (e *exam) system() {
 func (e *exam) storage(string) {}
 
 func listenerOf(string) string { return "" }
+
+func checkNodeFolder(string) error { return nil }

@@ -17,6 +17,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/node/state"
 	"caravan/internal/units"
 )
 
@@ -24,6 +25,8 @@ func readText(path string) string {
 	data, _ := os.ReadFile(path) // a missing file reads as an empty one
 	return strings.TrimSpace(string(data))
 }
+
+func checkNodeFolder(folder string) error { return state.Check(folder) }
 
 func isRoot() bool { return os.Geteuid() == 0 }
 
@@ -55,12 +58,12 @@ func (e *exam) kernel() {
 
 func (e *exam) clock() {
 	var clock unix.Timex
-	state, err := unix.Adjtimex(&clock)
+	status, err := unix.Adjtimex(&clock)
 	const cure = "run a time service, such as systemd-timesyncd or chrony"
 	switch {
 	case time.Now().Year() < 2026:
 		e.add("clock", Failure, cure, "it says %s, so certificates and tokens will be refused", time.Now().Format(time.DateOnly))
-	case err == nil && state == unix.TIME_ERROR:
+	case err == nil && status == unix.TIME_ERROR:
 		e.add("clock", Warning, cure, "nothing keeps it right; certificates, tokens and periodic jobs depend on it")
 	case err == nil:
 		e.add("clock", OK, "", "it is kept in step")
@@ -71,7 +74,7 @@ func (e *exam) cgroups() {
 	version, folder := "v2", "/sys/fs/cgroup"
 	available := strings.Fields(readText(folder + "/cgroup.controllers"))
 	wanted := []string{"cpu", "cpuset", "memory", "pids"}
-	if available == nil {
+	if len(available) == 0 {
 		version, folder = "v1", "/sys/fs/cgroup/memory"
 		available = slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return unix.Access("/sys/fs/cgroup/"+name+"/tasks", unix.F_OK) != nil })
 	}
@@ -216,8 +219,8 @@ func listenerOf(address string) string {
 	port, _ := strconv.Atoi(text)
 	var sockets []string
 	for line := range strings.Lines(readText("/proc/net/tcp") + "\n" + readText("/proc/net/tcp6")) {
-		const local, state, inode, listening = 1, 3, 9, "0A"
-		if f := strings.Fields(line); len(f) > inode && f[state] == listening && strings.HasSuffix(f[local], fmt.Sprintf(":%04X", port)) {
+		const local, status, inode, listening = 1, 3, 9, "0A"
+		if f := strings.Fields(line); len(f) > inode && f[status] == listening && strings.HasSuffix(f[local], fmt.Sprintf(":%04X", port)) {
 			sockets = append(sockets, "socket:["+f[inode]+"]")
 		}
 	}

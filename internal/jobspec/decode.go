@@ -22,7 +22,7 @@ type jobDecoder struct {
 func decodeJob(name string, body syntax.Body, format string) (*File, syntax.Problems) {
 	job := &model.Job{}
 	d := &jobDecoder{format: format, vaults: map[any]*model.Vault{}}
-	d.Special, d.Root = d.special, job
+	d.Special, d.Root, d.RootName = d.special, job, "job"
 	var found *syntax.Item
 	for _, item := range body {
 		switch {

@@ -24,6 +24,8 @@ type Decoder struct {
 	Unknown func(item *Item, into any) bool
 	// Root is a pointer to the outermost struct, in which a misplaced key's home is sought.
 	Root any
+	// RootName names the block that fills Root, if that is not the file itself.
+	RootName string
 
 	// Blocks maps a pointer to each struct or map that was filled to the block that filled it.
 	Blocks map[any]*Item

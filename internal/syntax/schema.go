@@ -68,16 +68,19 @@ func (d *Decoder) DescribeUnknown(block string, item *Item, into any) string {
 	}
 	hint := suggest.Hint(item.Key, keys)
 	home, found := homeOf(item.Key, t)
-	if !found && hint == "" && d.Root != nil {
-		home, found = homeOf(item.Key, reflect.TypeOf(d.Root))
+	if d.Root != nil && (!found || strings.Contains(home, ">")) {
+		if outer, ok := homeOf(item.Key, reflect.TypeOf(d.Root)); ok {
+			home, found = strings.Trim(d.RootName+" > "+outer, " >"), true
+		}
+	}
+	if home = "in " + home; home == "in " {
+		home = "at the top level"
 	}
 	switch {
-	case found && home == "":
-		return message + "; it belongs at the top level"
 	case found && hint != "":
-		return message + hint + " Or move it into " + home
+		return message + hint + " Otherwise it belongs " + home
 	case found:
-		return message + "; it belongs in " + home
+		return message + "; it belongs " + home
 	}
 	return message + hint
 }

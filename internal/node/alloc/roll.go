@@ -121,7 +121,7 @@ func (r *Runner) rollProblem() *model.Problem {
 	answer := r.alloc.AnswerTo(roll.Turn)
 	switch state := model.Val(roll.Turn).State; {
 	case state == model.TurnFailed:
-		return &model.Problem{Kind: "roll", Message: "Its restart for a changed template has halted the rolling restart. " + model.Val(roll.Trial.Verdict).Reason, Cure: cure}
+		return &model.Problem{Kind: "turn", Message: "Its restart for a changed template has halted the rolling restart. " + model.Val(roll.Trial.Verdict).Reason, Cure: cure}
 	case state == model.TurnWaiting && answer != nil && answer.HaltedBy != "" && r.past.Ending == nil:
 		return &model.Problem{
 			Kind: "roll", Cure: cure,

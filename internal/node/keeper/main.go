@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -25,6 +26,8 @@ const (
 	// The agent hands the keeper its lock and its listening socket.
 	lockFD, listenerFD = 3, 4
 	forksAtOnce        = 8
+	// The keeper mostly idles, so it gives back what starting up, or a burst of starts, has left.
+	trimAfter = 500 * time.Millisecond
 )
 
 func init() {
@@ -39,6 +42,7 @@ type keeper struct {
 	// forking is held shared from a fork until its child is in children.
 	forking sync.RWMutex
 	starts  chan struct{} // bounds the threads that starts can tie up
+	trim    *time.Timer
 
 	mu       sync.Mutex
 	runs     map[string]*run
@@ -78,6 +82,7 @@ func serve(dir string) error {
 		dir: dir, boot: BootID(), starts: make(chan struct{}, forksAtOnce),
 		runs: map[string]*run{}, children: map[int]*run{}, journal: journal{path: filepath.Join(dir, journalName)},
 	}
+	k.trim = time.AfterFunc(trimAfter, debug.FreeOSMemory)
 	k.adoptAll(records)
 	go func() {
 		for ; ; <-deaths {
@@ -200,6 +205,7 @@ func (k *keeper) answer(s *session, m *message) {
 		k.starts <- struct{}{}
 		r, err = k.start(m.Spec)
 		<-k.starts
+		k.trim.Reset(trimAfter)
 	case m.Op == opUpgrade && len(m.files) == 1:
 		err = k.upgrade(m.files[0])
 	case m.Op == opShutdown:

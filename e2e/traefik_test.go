@@ -1,0 +1,47 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"caravan/e2e/harness"
+	"caravan/internal/testkit/sealed"
+)
+
+func TestTraefikFollowsARollingUpdate(t *testing.T) {
+	for provider, flags := range map[string]string{
+		"consul": "--providers.consulcatalog.endpoint.address=%s --providers.consulcatalog.exposedByDefault=false --providers.consulcatalog.refreshInterval=100ms",
+		"nomad":  "--providers.nomad.endpoint.address=http://%s --providers.nomad.exposedByDefault=false --providers.nomad.refreshInterval=100ms",
+	} {
+		t.Run(provider, func(t *testing.T) {
+			if !harness.Enter(t) {
+				return
+			}
+			sealed.Need(t, "traefik", "busybox")
+			agent := harness.Start(t, harness.Options{})
+			harness.Spawn(t, nil, "traefik", strings.Fields(fmt.Sprintf(flags, strings.TrimPrefix(agent.URL, "http://"))+
+				" --entrypoints.web.address=127.0.0.1:8000 --providers.providersThrottleDuration=10ms --global.checkNewVersion=false --global.sendAnonymousUsage=false")...)
+			job := func(version string) string {
+				return groupJob("shop", "service", "count = 2", `update { min_healthy_time = "1s" }`, "network {\nport \"http\" {}\n}", scriptTask("t",
+					"echo "+version+" >local/index.html; exec busybox httpd -f -p $NOMAD_PORT_http -h local", `kill_signal = "SIGTERM"`, `shutdown_delay = "1s"`,
+					fmt.Sprintf("service {\nname = \"shop\"\nport = \"http\"\nprovider = %q\ntags = [\"traefik.enable=true\", \"traefik.http.routers.shop.rule=Host(`shop.test`)\"]\n"+
+						"check {\ntype = \"http\"\npath = \"/\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n}", provider)))
+			}
+			traefik := &harness.Agent{URL: "http://127.0.0.1:8000"}
+			visits := func() (pages string) {
+				for range 4 {
+					response, _ := traefik.Send("GET", "/", nil, "Host", "shop.test")
+					pages += strings.TrimSpace(response.Body) + " "
+				}
+				return pages
+			}
+			agent.Submit(job("v1"))
+			awaitText(t, visits, "v1 v1 v1 v1")
+			awaitText(t, bodyOf(agent, "/v1/job/shop/deployment"), `"Status":"successful"`)
+			agent.Submit(job("v2"))
+			awaitText(t, visits, "v1", "v2")
+			awaitText(t, visits, "v2 v2 v2 v2")
+		})
+	}
+}

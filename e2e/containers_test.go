@@ -58,8 +58,8 @@ func TestContainerSettings(t *testing.T) {
 			mighty = "cap_add = [\"sys_admin\"]\ndevices = [{ host_path = \"/dev/kmsg\" }]"
 		}
 		y.try("first",
-			scriptTrial("defaults", `echo pid $$ $(id -u) $(pwd) $HOME; grep -E 'CapEff|Seccomp:' /proc/self/status; unshare -U true; wc -c </proc/keys; echo hi >/dev/stdout; touch /new; ls /alloc /secrets; hostname -i`, "", "",
-				"pid 1 0 / /root", "00000000a80405fb", "Seccomp:\t2", "Operation not permitted", "\n0\nhi\n", "logs", "172.26.", "Exit Code: 0"),
+			scriptTrial("defaults", `echo pid $$ $(id -u) $(pwd) $HOME; grep -E 'CapEff|Seccomp:' /proc/self/status; unshare -U true; wc -c </proc/keys; echo hi >/dev/stdout; touch /new; ls /alloc /secrets; hostname -i; ls /.dockerenv /etc/mtab`, "", "",
+				"pid 1 0 / /root", "00000000a80405fb", "Seccomp:\t2", "Operation not permitted", "\n0\nhi\n", "logs", "172.26.", "/.dockerenv\n/etc/mtab\n", "Exit Code: 0"),
 			trial{"image", shellTask("main", "docker", "", image, ""), []string{"entry default\n"}},
 			trial{"arguments", shellTask("main", "docker", "", image+`args = ["${NOMAD_TASK_NAME}"]`, ""), []string{"entry main\n"}},
 			scriptTrial("user", `id; echo $A $B $(pwd) $HOME; echo hi >/dev/stderr; cat /data/seed; grep -c ' /data ' /proc/mounts; grep CapEff /proc/self/status`, shell+`group_add = ["spare"]`, `env { B = "job" }`,
@@ -113,6 +113,22 @@ func TestContainerSettings(t *testing.T) {
 			return harness.Want(len(left) == 0, "left: %v", left)
 		})
 	})
+}
+
+func TestContainerIsStoppedWithItsImagesSignal(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{})
+	img := registry.Busybox(t)
+	img.Config.StopSignal = "SIGQUIT"
+	config := fmt.Sprintf("image = %q", y.registry.Push("graceful:1", img))
+	group := func(config, blocks string) string {
+		main := shellTask("main", "docker", `for s in TERM QUIT USR1; do trap "echo got $s; exit" $s; done; touch /alloc/ready; sleep 600 & wait`, config, blocks)
+		return strings.Replace(main, "100ms", "20s", 1) + shellTask("leader", "docker", "until [ -e /alloc/ready ]; do sleep 0.05; done", "", "leader = true")
+	}
+	y.try("signals", trial{"default", group("", ""), []string{"got TERM"}}, trial{"image", group(config, ""), []string{"got QUIT"}},
+		trial{"job", group(config, `kill_signal = "SIGUSR1"`), []string{"got USR1"}})
 }
 
 func hasEveryCapability() bool {
@@ -175,13 +191,13 @@ func TestEnginesVolumeIsNotReplacedByAnEmptyOne(t *testing.T) {
 }
 
 func TestOtherDriversAndRuntimes(t *testing.T) {
-	sealed.Need(t, "runc")
+	sealed.Need(t, "runc", "crun")
 	if !harness.Enter(t) {
 		return
 	}
 	volume := harness.Dir(t)
 	testkit.Must(t, os.WriteFile(volume+"/file", []byte("in the volume\n"), 0o644))
-	y := newYard(t, harness.Options{Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}", volume)})
+	y := newYard(t, harness.Options{Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}\nplugin \"docker\" {\nconfig { allow_runtimes = [\"runc\", \"crun\", \"runsc\"] }\n}", volume)})
 	y.registry.Intercept(serveFile("/tool", []byte("#!/bin/sh\necho fetched $1 $(stat -c %U $0)\n")))
 	const request, mount = "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\nread_only = true\n}\n", "volume_mount {\nvolume = \"v\"\ndestination = \"/v\"\n}\n"
 	y.try("all",
@@ -192,6 +208,8 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 		trial{"no-artifact", shellTask("main", "exec", "true", "", `artifact { source = "http://`+y.registry.Host+`/nope" }`), []string{"Failed Artifact Download", "404"}},
 		trial{"podman", request + shellTask("main", "podman", "pwd; cat /v/file; grep -c ' /run ' /proc/mounts", "image = \"docker://IMAGE\"\nworking_dir = \"/tmp\"\ntmpfs = [\"/run\"]", mount), []string{"/tmp\nin the volume\n1\n"}},
 		scriptTrial("runc", `echo $$ $(id -u); grep Seccomp: /proc/self/status; hostname -i; echo hi >/local/x; exit 3`, `runtime = "runc"`, `user = "app"`, "1 1000\nSeccomp:\t2\n172.26.", "Exit Code: 3"),
+		scriptTrial("crun", `echo $$; grep Seccomp: /proc/self/status; hostname -i`, `runtime = "crun"`, "", "1\nSeccomp:\t2\n172.26."),
+		scriptTrial("absent-runtime", "true", `runtime = "runsc"`, "", "runsc is not on the agent's PATH"),
 	)
 }
 

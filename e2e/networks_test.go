@@ -94,7 +94,7 @@ func TestManyBridgeAllocationsStartThroughAnAgentCrashAndLeaveNothing(t *testing
 	y.WaitStatus("web", "complete", 16)
 	testkit.Eventually(t, "nothing to be left", func() error {
 		y.Must("system", "gc")
-		left := harness.Must(t, "sh", "-c", `cd "$0"; ip -o link show master caravan; nft list ruleset | grep elements; grep "$0" /proc/mounts
+		left := harness.Must(t, "sh", "-c", `cd "$0"; ip neigh show nud permanent; ip -o link show master caravan; nft list ruleset | grep elements; grep "$0" /proc/mounts
 			find client/network client/etc client/containers/runs -mindepth 1; find /sys/fs/cgroup/ -path '*caravan.slice/*' -type d`, y.DataDir)
 		return harness.Want(left == "", "left: %s", left)
 	})
@@ -176,4 +176,70 @@ func TestTasksResolveServicesAndOtherNames(t *testing.T) {
 	testkit.Must(t, errors.Join(ask("udp", forTasks), ask("tcp", forTasks)))
 	testkit.Must(t, syscall.Kill(processesNamed("caravan-relay")[0], syscall.SIGKILL))
 	testkit.Eventually(t, "the next relay to answer, with no agent", func() error { return ask("tcp", forTasks) })
+}
+
+func TestPortsKeepToTheirHostNetworkAndOutlastAFirewallReload(t *testing.T) {
+	sealed.Need(t, "nft", "iptables", "curl")
+	if !harness.Enter(t) {
+		return
+	}
+	other := harness.NewHost(t)
+	// As on a machine that ran Nomad, another bridge has the usual subnet.
+	harness.Must(t, "sh", "-ec", "ip link add nomad type bridge; ip addr add 172.26.64.1/20 dev nomad; ip link set nomad up; ip addr add fd00:1::1/64 dev eth0 nodad")
+	y := newYard(t, harness.Options{Config: fmt.Sprintf(`client {
+		bridge_network_subnet_ipv6 = "fd00:2::/64"
+		host_network "lan" { cidr = "%s/24" }
+		host_network "six" { cidr = "fd00:1::/64" }
+	}`, harness.LANIP)})
+	const ports = "port \"lan\" {\nto = 80\nhost_network = \"lan\"\n}\nport \"six\" {\nto = 80\nhost_network = \"six\"\n}\n"
+	y.submit("job \"web\" {\ngroup \"bridged\" {\nnetwork {\nmode = \"bridge\"\n" + ports + "}\n" + shellTask("web", "docker", serveAllocID("80"), "", "") +
+		"}\ngroup \"plain\" {\nnetwork {\n" + ports + "}\n" + shellTask("web", "docker", serveAllocID("80"), `ports = ["lan", "six"]`, "") + "}\n}")
+	allocs := y.WaitRunning("web", 2)
+	check := func() {
+		for _, alloc := range allocs {
+			awaitPage(t, "http://"+y.address(alloc.ID, "six"), alloc.ID)
+			testkit.Eventually(t, "an answer to another machine", func() error {
+				got := harness.Exec(t, nil, "", "nsenter", other.Enter()[1], "curl", "-sSm1", y.address(alloc.ID, "lan"))
+				return harness.Want(strings.Contains(got.Stdout, alloc.ID), "%+v", got)
+			})
+			if _, err := net.Dial("tcp", strings.Replace(y.address(alloc.ID, "lan"), harness.LANIP, sealed.HostIP, 1)); err == nil {
+				t.Error("a port of one host network answers on another")
+			}
+		}
+	}
+	check()
+	harness.Contains(t, y.shell(allocs[0].ID, "web", "ip -o addr show eth0"), "172.26.80.", "fd00:2::")
+	y.Restart()
+	harness.Must(t, "sh", "-c", "nft flush ruleset && iptables -P FORWARD DROP")
+	check()
+}
+
+func TestAgentsOnOneMachineEachResolveTheirOwnServices(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	yards := []*yard{newYard(t, harness.Options{}), newYard(t, harness.Options{})}
+	var ids []string
+	for _, y := range yards {
+		y.submit(bridgedWebJob(1))
+		ids = append(ids, y.WaitRunning("web", 1)[0].ID)
+	}
+	yards[1].Restart()
+	yards[1].Must("alloc", "restart", ids[1])
+	for i, y := range yards {
+		_, port, _ := net.SplitHostPort(y.address(ids[i], "http"))
+		y.awaitShell(ids[i], "web", "nslookup -type=srv web.service.consul", " "+port+" ")
+	}
+}
+
+func TestExecTaskResolvesThroughAHostsLinkedResolverFile(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// As under systemd-resolved.
+	harness.Must(t, "sh", "-ec", `cd "$0"; mkdir up work; mount -t overlay -o lowerdir=/etc,upperdir=up,workdir=work none /etc
+		mkdir -p /run/systemd/resolve; echo nameserver 127.0.0.53 >/run/systemd/resolve/stub-resolv.conf
+		ln -sf ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf`, harness.Dir(t))
+	newYard(t, harness.Options{}).try("exec",
+		trial{"bridged", "network { mode = \"bridge\" }\n" + shellTask("main", "exec", "getent hosts agent0.node.consul", "", ""), []string{sealed.HostIP}})
 }

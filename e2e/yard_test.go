@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -146,7 +147,7 @@ func (y *yard) address(allocID, label string) string {
 	y.Get("/v1/allocation/"+allocID, &alloc)
 	for _, port := range alloc.AllocatedResources.Shared.Ports {
 		if port.Label == label {
-			return fmt.Sprint(port.HostIP, ":", port.Value)
+			return net.JoinHostPort(port.HostIP, strconv.Itoa(port.Value))
 		}
 	}
 	for _, task := range alloc.AllocatedResources.Tasks {

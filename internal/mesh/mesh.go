@@ -179,3 +179,9 @@ func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 func Joins(s *model.Service) bool {
 	return s.Sidecar() != nil || model.Val(model.Val(s.Connect).Gateway).Ingress != nil
 }
+
+// IsEnvoyMeta reports whether a meta key is one of those that configure Envoy under Nomad.
+func IsEnvoyMeta(key string) bool {
+	name, ok := strings.CutPrefix(key, "connect.")
+	return ok && (strings.HasSuffix(name, "_image") || name == "log_level" || name == "proxy_concurrency" || strings.HasPrefix(name, "transparent_proxy."))
+}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -71,6 +72,30 @@ func (e *Engine) Describe(ctx context.Context) (version string, runtimes []strin
 		return "", nil, fmt.Errorf(`no Docker engine answers at %s; start it, or set engine = "builtin" in the docker plugin's config: %w`, e.endpoint.Host, err)
 	}
 	return result.Info.ServerVersion, slices.Sorted(maps.Keys(result.Info.Runtimes)), nil
+}
+
+const (
+	// An engine that is shutting down answers, with errors, for a moment before it goes.
+	lastWords    = 3 * time.Second
+	restartLimit = 5 * time.Minute
+)
+
+// Outwait reports whether a failure came of the engine's going away, and the engine is back.
+func (e *Engine) Outwait(ctx context.Context, failure error, tell func(string)) bool {
+	if !errdefs.IsInternal(failure) && !errdefs.IsUnavailable(failure) && !client.IsErrConnectionFailed(failure) && !errors.Is(failure, io.EOF) {
+		return false
+	}
+	away := false
+	for began := time.Now(); ctx.Err() == nil && time.Since(began) < restartLimit; time.Sleep(100 * time.Millisecond) {
+		switch _, err := e.api.Ping(ctx, client.PingOptions{}); {
+		case err == nil && (away || time.Since(began) > lastWords):
+			return away
+		case err != nil && !away:
+			away = true
+			tell("Waiting for the Docker engine at " + e.endpoint.Host)
+		}
+	}
+	return false
 }
 
 // runLabel marks a run's containers, so that they are found whatever became of their start.

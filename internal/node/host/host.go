@@ -18,11 +18,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"caravan/internal/config"
 	"caravan/internal/link"
+	"caravan/internal/mesh"
 	"caravan/internal/model"
 	"caravan/internal/node/cgroup"
 	"caravan/internal/node/discovery"
@@ -70,6 +73,12 @@ func Open(o Options) (*Host, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if subnet := h.networks.Subnet(); c.BridgeNetworkSubnet == network.DefaultSubnet && subnet.String() != network.DefaultSubnet {
+		o.Logger.Warn("another link has the bridge's usual subnet, so it takes the next free one", "usual", network.DefaultSubnet, "subnet", subnet)
+	}
+	if keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Meta)), func(key string) bool { return !mesh.IsEnvoyMeta(key) }); len(keys) > 0 {
+		o.Logger.Warn("no Envoy runs in Caravan's mesh, so these meta keys have no effect", "keys", keys)
 	}
 	h.discovery, err = discovery.Open(discovery.Options{
 		Dir: filepath.Join(o.Dir, "relay"), Keeper: o.Keeper, Servers: o.Link.AsNode(), ConsulDNS: consulDNS(o.Config.Consul.Address), Logger: o.Logger, Changed: o.Changed,
@@ -135,10 +144,36 @@ func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
 	upkeep.Go(func() { h.isolated.Run(ctx, live) })
-	h.discovery.Run(ctx, live, func() bool {
-		folders, _ := os.ReadDir(h.filesDir("", ""))
-		return len(folders) > 0
-	})
+	upkeep.Go(func() { h.keepFirewall(ctx) })
+	h.discovery.Run(ctx, live, h.hasIsolatedTasks)
+}
+
+func (h *Host) hasIsolatedTasks() bool {
+	dir, err := os.Open(h.filesDir("", ""))
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1)
+	return len(names) > 0
+}
+
+// keepFirewall puts the bridge's rules back after a reload of the host's firewall has flushed them.
+func (h *Host) keepFirewall(ctx context.Context) {
+	ticker := time.NewTicker(5 * time.Second)
+	defer ticker.Stop()
+	for failing := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		err := h.networks.Repair()
+		if err != nil && !failing {
+			h.options.Logger.Warn("the bridge's firewall rules cannot be restored, so mapped ports may not answer", "error", err)
+		}
+		failing = err != nil
+	}
 }
 
 // consulDNS returns where the Consul agent at an HTTP address answers DNS by default.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -62,6 +63,8 @@ func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
 		return old.Image, nil
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w (%w)", context.Cause(ctx), err)
+	case errors.As(err, new(*net.OpError)):
+		err = fmt.Errorf("%w; check that the node can reach the registry, or set HTTPS_PROXY for the agent, or mirrors in the plugin's config", err)
 	}
 	return nil, fmt.Errorf("pull %s: %w", name, err)
 }

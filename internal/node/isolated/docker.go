@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -284,9 +285,13 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (e
 
 // makeRoot makes the folders of the overlay, and adds the mounts.
 func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record) error {
+	base, err := d.baseLayer()
+	if err != nil {
+		return err
+	}
 	dir := d.runDir(rec.ID)
 	c.Spec.Root.Path = filepath.Join(dir, "root")
-	c.Overlay = &inside.Overlay{Layers: d.images.Folders(rec.Image), Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
+	c.Overlay = &inside.Overlay{Layers: append([]string{base}, d.images.Folders(rec.Image)...), Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
 	if err := os.RemoveAll(dir); err != nil { // of a start that a crash cut short
 		return err
 	}
@@ -305,4 +310,26 @@ func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record
 	all, err := d.mountSpecs(rec.ID, append(mounts, t.mounts...), rec.Image)
 	container.AddMounts(c.Spec, all...)
 	return err
+}
+
+// baseLayer returns the folder that lies beneath every image. It has the files
+// by which programs know Docker, and the usual mount points, so that no start has to make them.
+func (r *Runtime) baseLayer() (string, error) {
+	dir := filepath.Join(r.Dir, "base")
+	if r.hasBase.Load() {
+		return dir, nil
+	}
+	var err error
+	for _, name := range []string{"alloc", "dev", "etc", "local", "proc", "secrets", "sys"} {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.MkdirAll(path, 0o755), os.Chmod(path, 0o755))
+	}
+	for _, name := range []string{".dockerenv", "etc/hostname", "etc/hosts", "etc/resolv.conf"} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), nil, 0o644))
+	}
+	if failure := os.Symlink("/proc/mounts", filepath.Join(dir, "etc/mtab")); !errors.Is(failure, fs.ErrExist) {
+		err = errors.Join(err, failure)
+	}
+	r.hasBase.Store(err == nil)
+	return dir, err
 }

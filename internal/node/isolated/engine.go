@@ -38,7 +38,17 @@ var notInNames = regexp.MustCompile(`^[^a-zA-Z0-9]|[^a-zA-Z0-9_.-]`)
 // engineName is a container's name, as far as an engine allows it.
 func engineName(name string) string { return notInNames.ReplaceAllString(name, "x") }
 
+// Start outwaits an engine that is restarting, which would otherwise use up the task's restarts within a second.
 func (d *engineDriver) Start(ctx context.Context, l *launch.Launch, events driver.Events) (driver.Handle, error) {
+	for {
+		handle, err := d.startOnce(ctx, l, events)
+		if err == nil || driver.IsPermanent(err) || !d.engine.Outwait(ctx, err, func(message string) { events(message, nil) }) {
+			return handle, err
+		}
+	}
+}
+
+func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events driver.Events) (driver.Handle, error) {
 	t, err := newImageTask(l, d.plugin)
 	if err != nil {
 		return nil, err

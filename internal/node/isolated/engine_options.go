@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"net/netip"
 	"os"
@@ -29,6 +30,7 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 	config := &container.Config{
 		Image: t.ref.String(), Entrypoint: t.Entrypoint, Cmd: t.command(), WorkingDir: t.WorkDir, User: l.User, Env: l.Environ(),
 		Hostname: t.Hostname, Tty: t.TTY, OpenStdin: t.Interactive, Labels: t.engineLabels(),
+		StopTimeout: new(int(math.Ceil(l.KillTimeout.Seconds()))), // for when the engine itself stops
 	}
 	if t.Healthchecks.Disable {
 		config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}

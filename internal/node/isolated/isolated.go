@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -47,6 +48,8 @@ type Runtime struct {
 	engine     *engine.Engine
 	accounts   sync.Map   // of each image, by its ID
 	volumes    sync.Mutex // held while a named volume is filled
+
+	hasBase atomic.Bool
 
 	mu         sync.Mutex
 	runs       map[string]*record

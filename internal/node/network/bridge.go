@@ -3,7 +3,6 @@
 package network
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net"
@@ -24,9 +23,8 @@ type bridge struct {
 	v4, v6 netip.Prefix // v6 may be invalid
 
 	mu       sync.Mutex
-	index    int // of the link, once it is set up
-	mtu      int
-	last     netip.Addr // handed out most recently
+	link     *netlink.LinkAttrs // once it is set up
+	last     netip.Addr         // handed out most recently
 	firewall *firewall
 	flows    flowCleaner
 }
@@ -39,6 +37,9 @@ func newBridge(name, subnet, subnet6 string) (*bridge, error) {
 	if err != nil || !v4.Addr().Is4() || v4.Bits() > 29 || v4.Bits() < 8 {
 		return nil, fmt.Errorf("bridge_network_subnet %q is not an IPv4 subnet of /8 to /29, such as 172.26.64.0/20", subnet)
 	}
+	if subnet == DefaultSubnet {
+		v4 = freeSubnet(hostSubnets(), name)
+	}
 	b := &bridge{name: name, v4: v4.Masked()}
 	if subnet6 != "" {
 		v6, err := netip.ParsePrefix(subnet6)
@@ -48,55 +49,28 @@ func newBridge(name, subnet, subnet6 string) (*bridge, error) {
 		b.v6 = v6.Masked()
 	}
 	b.last = b.v4.Addr().Next()
-	b.firewall = &firewall{bridge: name, v4: b.v4, v6: b.v6, dns: b.dnsAddress()}
+	b.firewall = &firewall{bridge: name, v4: b.v4, v6: b.v6, dns: b.dnsRange()}
 	return b, nil
 }
 
-func (b *bridge) size() uint32 { return 1 << (32 - b.v4.Bits()) }
-
-// dnsAddress is the subnet's last address. The gateway's port 53 stays free for the operator.
-func (b *bridge) dnsAddress() netip.Addr { return add(b.v4.Addr(), b.size()-2) }
-
-// twin is the IPv6 address at the same place in its subnet, if there is one.
-func (b *bridge) twin(v4 netip.Addr) netip.Addr {
-	if !b.v6.IsValid() {
-		return netip.Addr{}
-	}
-	return add(b.v6.Addr(), binary.BigEndian.Uint32(v4.AsSlice())%b.size())
-}
-
-func add(base netip.Addr, offset uint32) netip.Addr {
-	raw := base.AsSlice()
-	tail := raw[len(raw)-4:]
-	binary.BigEndian.PutUint32(tail, binary.BigEndian.Uint32(tail)+offset)
-	sum, _ := netip.AddrFromSlice(raw)
-	return sum
-}
-
-// hardwareAddress follows from the IP address, so no neighbour's cache is stale when that is reused.
-func hardwareAddress(ip netip.Addr) net.HardwareAddr {
-	return append([]byte{0x02, 0xca}, ip.AsSlice()...)
-}
-
-// outsideName follows from the address. The kernel refuses a second link of the
-// same name, so an address has one holder, even among several agents.
-func outsideName(ip netip.Addr) string { return fmt.Sprintf("veth%x", ip.AsSlice()) }
-
 // ensure sets the bridge up, unless it is as this process left it.
-func (b *bridge) ensure() (index, mtu int, err error) {
+func (b *bridge) ensure() (*netlink.LinkAttrs, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	link, err := netlink.LinkByName(b.name)
-	if err == nil && link.Attrs().Index == b.index && link.Attrs().Flags&net.FlagUp != 0 {
-		return b.index, b.mtu, nil
+	if err == nil && b.link != nil && link.Attrs().Index == b.link.Index && link.Attrs().Flags&net.FlagUp != 0 {
+		return b.link, nil
 	}
 	if err := b.setUp(); err != nil {
-		return 0, 0, fmt.Errorf("set up the bridge %s: %w", b.name, err)
+		return nil, fmt.Errorf("set up the bridge %s: %w", b.name, err)
 	}
-	return b.index, b.mtu, nil
+	return b.link, nil
 }
 
 func (b *bridge) setUp() error {
+	if err := rival(hostSubnets(), b.name, b.v4); err != nil {
+		return err
+	}
 	gateway := b.v4.Addr().Next()
 	attrs := netlink.NewLinkAttrs()
 	attrs.Name, attrs.HardwareAddr, attrs.MTU = b.name, hardwareAddress(gateway), uplinkMTU()
@@ -110,7 +84,10 @@ func (b *bridge) setUp() error {
 	if link.Type() != "bridge" {
 		return fmt.Errorf("a %s link has that name (set client.bridge_network_name to another)", link.Type())
 	}
-	addresses := []netip.Prefix{netip.PrefixFrom(gateway, b.v4.Bits()), netip.PrefixFrom(b.dnsAddress(), 32)}
+	addresses := []netip.Prefix{netip.PrefixFrom(gateway, b.v4.Bits())}
+	for address := b.dnsRange().Addr(); b.dnsRange().Contains(address.Next()); address = address.Next() {
+		addresses = append(addresses, only(address))
+	}
 	settings := [][2]string{{"net/ipv4/ip_forward", "1"}}
 	if b.v6.IsValid() {
 		addresses = append(addresses, netip.PrefixFrom(b.twin(gateway), b.v6.Bits()))
@@ -135,7 +112,7 @@ func (b *bridge) setUp() error {
 	if err := netlink.LinkSetUp(link); err != nil {
 		return err
 	}
-	b.index, b.mtu = link.Attrs().Index, link.Attrs().MTU
+	b.link = link.Attrs()
 	return nil
 }
 
@@ -159,19 +136,9 @@ func linkAddress(p netip.Prefix) *netlink.Addr {
 	return address
 }
 
-// next goes round the subnet, so that a freed address rests before it is reused.
-func (b *bridge) next() netip.Addr {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.last = b.last.Next(); b.last == b.dnsAddress() {
-		b.last = add(b.v4.Addr(), 2)
-	}
-	return b.last
-}
-
 // attach connects a namespace to the bridge. It keeps the address that the namespace had, if it can.
 func (b *bridge) attach(path string, had netip.Addr) (netip.Addr, error) {
-	index, mtu, err := b.ensure()
+	bridge, err := b.ensure()
 	if err != nil {
 		return had, err
 	}
@@ -189,28 +156,35 @@ func (b *bridge) attach(path string, had netip.Addr) (netip.Addr, error) {
 		}
 	}
 	if !wired {
-		if address, err = b.addPair(path, had, mtu); err != nil {
+		if address, err = b.addPair(path, had, bridge.MTU); err != nil {
 			return had, err
 		}
 	}
 	outside, err := netlink.LinkByName(outsideName(address))
-	if err == nil && outside.Attrs().MasterIndex != index {
+	if err == nil && outside.Attrs().MasterIndex != bridge.Index {
 		// Every port hears the others' IPv6 discovery, which grows with the square of their number.
 		_ = sysctl("net/ipv6/conf/"+outside.Attrs().Name+"/disable_ipv6", "1")
-		err = errors.Join(netlink.LinkSetMasterByIndex(outside, index), netlink.LinkSetHairpin(outside, true))
+		if err = netlink.LinkSetMasterByIndex(outside, bridge.Index); errors.Is(err, unix.EXFULL) {
+			err = errors.New("a Linux bridge has room for 1,023 links; put some tasks on the host's network, or on another node")
+		} else if err == nil {
+			err = netlink.LinkSetHairpin(outside, true)
+		}
 	}
 	if err == nil && outside.Attrs().Flags&net.FlagUp == 0 {
 		err = netlink.LinkSetUp(outside)
 	}
 	if err == nil {
-		err = Inside(path, func() error { return b.configureInside(address) })
+		err = Inside(path, func() error { return b.configureInside(address, bridge.HardwareAddr) })
+	}
+	if err == nil {
+		err = netlink.NeighSet(neighbour(bridge.Index, address, hardwareAddress(address)))
 	}
 	if err != nil {
 		return had, fmt.Errorf("connect %s to the bridge %s: %w", address, b.name, err)
 	}
 	// Asking for the link makes the kernel act on its carrier now, which it may otherwise put off for a second.
 	_, _ = netlink.LinkByIndex(outside.Attrs().Index)
-	_, _ = netlink.LinkByIndex(index)
+	_, _ = netlink.LinkByIndex(bridge.Index)
 	return address, nil
 }
 
@@ -239,7 +213,7 @@ func (b *bridge) addPair(path string, address netip.Addr, mtu int) (netip.Addr, 
 	return address, fmt.Errorf("every address in %s is taken (widen client.bridge_network_subnet)", b.v4)
 }
 
-func (b *bridge) configureInside(address netip.Addr) error {
+func (b *bridge) configureInside(address netip.Addr, bridge net.HardwareAddr) error {
 	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
 	if err != nil {
 		return err
@@ -260,6 +234,9 @@ func (b *bridge) configureInside(address netip.Addr) error {
 	if err := handle.LinkSetUp(link); err != nil {
 		return err
 	}
+	if err := handle.NeighSet(neighbour(link.Attrs().Index, gateway, bridge)); err != nil {
+		return err
+	}
 	for own, gateway := range gateways {
 		// A task may have changed its routes on purpose, as a VPN does, so only a new address gets one.
 		if err := handle.AddrAdd(link, linkAddress(own)); errors.Is(err, unix.EEXIST) {
@@ -273,6 +250,15 @@ func (b *bridge) configureInside(address netip.Addr) error {
 	}
 	_, err = handle.LinkByIndex(link.Attrs().Index) // settles the carrier, as in attach
 	return err
+}
+
+// detach undoes what does not end with the namespace.
+func (b *bridge) detach(r *record) error {
+	address, err := netip.ParseAddr(r.Namespace.IP)
+	if bridge, missing := netlink.LinkByName(b.name); err == nil && missing == nil {
+		_ = netlink.NeighDel(neighbour(bridge.Attrs().Index, address, nil)) // a reboot has removed it already
+	}
+	return b.unmap(r.mappings())
 }
 
 func (b *bridge) close() { b.firewall.close() }

@@ -24,11 +24,13 @@ const dnsPort = 18653
 type firewall struct {
 	bridge string
 	v4, v6 netip.Prefix
-	dns    netip.Addr
+	dns    netip.Prefix
+	// recorded returns the ports of every namespace, to restore after a flush of the ruleset.
+	recorded func() mappings
 
 	mu     sync.Mutex
 	conn   *nftables.Conn             // lasting, since closing one waits for the kernel
-	mapped map[portKey]netip.AddrPort // by this process, to restore after a flush of the ruleset
+	mapped map[portKey]netip.AddrPort // by this process
 }
 
 func (f *firewall) connect() (err error) {
@@ -131,7 +133,7 @@ func (f *firewall) queueRules(subnet netip.Prefix) error {
 	ports := c.AddChain(&nftables.Chain{Table: table, Name: "ports"})
 	if !v6 {
 		for _, number := range []byte{unix.IPPROTO_UDP, unix.IPPROTO_TCP} {
-			addRule(c, ports, to(is, only(f.dns)), protocol(number), toPort(53), sendTo(netip.AddrPortFrom(f.dns, dnsPort)))
+			addRule(c, ports, to(is, f.dns), protocol(number), toPort(53), sendToPort(dnsPort))
 		}
 	}
 	addRule(c, ports, sendByMap(bound, true))
@@ -161,26 +163,35 @@ func (f *firewall) queueRules(subnet netip.Prefix) error {
 // matches that the iptables command can read back.
 func (f *firewall) openHostFirewall(subnet netip.Prefix) error {
 	c := f.conn
-	table := c.AddTable(&nftables.Table{Name: "filter", Family: f.table(subnet.Addr().Is6()).Family})
+	table := &nftables.Table{Name: "filter", Family: f.table(subnet.Addr().Is6()).Family}
 	wanted := map[*nftables.Chain][]clause{
 		hook(table, "FORWARD", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter): {arrivesOn(f.bridge), leavesOn(is, f.bridge)},
 	}
 	if subnet.Addr().Is4() {
 		input := hook(table, "INPUT", nftables.ChainTypeFilter, nftables.ChainHookInput, nftables.ChainPriorityFilter)
 		for _, number := range []byte{unix.IPPROTO_UDP, unix.IPPROTO_TCP} {
-			wanted[input] = append(wanted[input], slices.Concat(arrivesOn(f.bridge), to(is, only(f.dns)), protocol(number), toPort(dnsPort)))
+			wanted[input] = append(wanted[input], slices.Concat(arrivesOn(f.bridge), to(is, f.dns), protocol(number), toPort(dnsPort)))
 		}
 	}
-	mark := userdata.AppendString(nil, userdata.TypeComment, "caravan bridge "+f.bridge)
 	for chain, matches := range wanted {
 		if _, err := c.ListChain(table, chain.Name); err != nil {
+			c.AddTable(table)
 			c.AddChain(chain)
-		} else if rules, _ := c.GetRules(table, chain); slices.ContainsFunc(rules, func(r *nftables.Rule) bool { return bytes.Equal(r.UserData, mark) }) {
+		} else if f.isOpen(chain) {
 			continue
 		}
 		for _, match := range matches {
-			c.InsertRule(&nftables.Rule{Table: table, Chain: chain, UserData: mark, Exprs: slices.Concat(match, clause{&expr.Counter{}}, verdict(expr.VerdictAccept))})
+			c.InsertRule(&nftables.Rule{Table: table, Chain: chain, UserData: f.mark(), Exprs: slices.Concat(match, clause{&expr.Counter{}}, verdict(expr.VerdictAccept))})
 		}
 	}
 	return f.flush()
+}
+
+func (f *firewall) mark() []byte {
+	return userdata.AppendString(nil, userdata.TypeComment, "caravan bridge "+f.bridge)
+}
+
+func (f *firewall) isOpen(chain *nftables.Chain) bool {
+	rules, _ := f.conn.GetRules(chain.Table, chain)
+	return slices.ContainsFunc(rules, func(r *nftables.Rule) bool { return bytes.Equal(r.UserData, f.mark()) })
 }

@@ -27,7 +27,7 @@ import (
 type Options struct {
 	Dir          string // a private folder for namespaces and their records
 	Bridge       string // default "nomad"
-	Subnet       string // default 172.26.64.0/20
+	Subnet       string // default DefaultSubnet
 	SubnetIPv6   string // default none
 	CNIPath      string // folders of CNI plugins, separated by colons; default /opt/cni/bin
 	CNIConfigDir string // default /opt/cni/config
@@ -80,21 +80,27 @@ type Manager struct {
 	options  Options
 	bridge   *bridge
 	resolver Resolver
+	choosing sync.Mutex     // held while the DNS server's address is chosen
 	locks    [64]sync.Mutex // by a hash of the ID
 }
 
 // New checks the options. The bridge is made when first needed, so New needs no privileges.
 func New(o Options) (*Manager, error) {
 	o.CNIPath, o.CNIConfigDir = cmp.Or(o.CNIPath, "/opt/cni/bin"), cmp.Or(o.CNIConfigDir, "/opt/cni/config")
-	b, err := newBridge(cmp.Or(o.Bridge, "nomad"), cmp.Or(o.Subnet, "172.26.64.0/20"), o.SubnetIPv6)
+	b, err := newBridge(cmp.Or(o.Bridge, "nomad"), cmp.Or(o.Subnet, DefaultSubnet), o.SubnetIPv6)
 	if err != nil {
 		return nil, err
 	}
-	return &Manager{options: o, bridge: b}, nil
+	m := &Manager{options: o, bridge: b}
+	b.firewall.recorded = m.recordedPorts
+	return m, nil
 }
 
 // Close lets go of the manager's sockets. Namespaces and mapped ports stay.
 func (m *Manager) Close() { m.bridge.close() }
+
+// Subnet is the bridge's.
+func (m *Manager) Subnet() netip.Prefix { return m.bridge.v4 }
 
 // Gateway is the host's address on the bridge.
 func (m *Manager) Gateway() netip.Addr { return m.bridge.v4.Addr().Next() }
@@ -250,7 +256,7 @@ func (m *Manager) remove(ctx context.Context, id string, r *record) error {
 	switch {
 	case r == nil:
 	case r.Spec.Mode == "bridge":
-		err = m.bridge.unmap(r.mappings())
+		err = m.bridge.detach(r)
 	case strings.HasPrefix(r.Spec.Mode, "cni/"):
 		err = m.deleteCNI(ctx, r)
 	}

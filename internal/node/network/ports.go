@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"os"
 	"slices"
 
 	"github.com/google/nftables"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
@@ -147,7 +149,7 @@ func (f *firewall) evict(all mappings, others bool) error {
 	})
 }
 
-// repair puts the rules and this process's ports back, if a reload of the host's firewall flushed them.
+// repair puts the rules and the ports back, if a reload of the host's firewall flushed them.
 func (f *firewall) repair() error {
 	if err := f.connect(); err != nil {
 		return err
@@ -159,7 +161,7 @@ func (f *firewall) repair() error {
 	if err := f.installLocked(); err != nil {
 		return err
 	}
-	return f.add(f.mapped)
+	return f.add(f.recorded())
 }
 
 func (b *bridge) mapPorts(all mappings) error {
@@ -199,16 +201,29 @@ func (b *bridge) unmap(all mappings) error {
 	return nil
 }
 
+func (m *Manager) recordedPorts() mappings {
+	all := mappings{}
+	for _, id := range m.List() {
+		if r, _ := m.load(id); r != nil && r.Spec.Mode == "bridge" && isNamespace(m.Path(id)) {
+			maps.Copy(all, r.mappings())
+		}
+	}
+	return all
+}
+
 // Repair restores the bridge's rules if something else on the host removed them. It is cheap when all is well.
 func (m *Manager) Repair() error {
-	f := m.bridge.firewall
-	m.bridge.mu.Lock()
-	inUse := m.bridge.index != 0
-	m.bridge.mu.Unlock()
-	if !inUse {
+	if _, err := netlink.LinkByName(m.bridge.name); err != nil || os.Geteuid() != 0 {
 		return nil
 	}
+	f := m.bridge.firewall
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.repair()
+	err := f.repair()
+	for _, subnet := range []netip.Prefix{f.v4, f.v6} {
+		if err == nil && subnet.IsValid() {
+			err = f.openHostFirewall(subnet)
+		}
+	}
+	return err
 }

@@ -3,8 +3,11 @@
 package network
 
 import (
+	"errors"
+	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 
 	"github.com/google/nftables"
 	"golang.org/x/sys/unix"
@@ -12,6 +15,7 @@ import (
 
 // A Resolver starts the node's DNS server if need be, and has it listen on an
 // address: inside the namespace at that path, or on the host if it is empty.
+// If the address is taken, its error is EADDRINUSE.
 type Resolver func(namespace string, listen netip.AddrPort) error
 
 // UseResolver points resolver files at the node's own DNS server. Call it before any other method.
@@ -30,14 +34,36 @@ func (m *Manager) builtInResolver(namespace *Namespace) (netip.Addr, error) {
 		}
 		return listen.Addr(), m.resolver(namespace.Path, listen)
 	}
-	if _, _, err := m.bridge.ensure(); err != nil {
+	if _, err := m.bridge.ensure(); err != nil {
 		if namespace == nil {
 			return netip.Addr{}, nil // a task on the host's network can run on a kernel with no bridge
 		}
 		return netip.Addr{}, err
 	}
-	address := m.bridge.dnsAddress()
-	return address, m.resolver("", netip.AddrPortFrom(address, dnsPort))
+	return m.resolveOnBridge()
+}
+
+// resolveOnBridge keeps to the address that this agent had, or takes one that no other agent on the machine has.
+func (m *Manager) resolveOnBridge() (netip.Addr, error) {
+	m.choosing.Lock()
+	defer m.choosing.Unlock()
+	addresses, path := m.bridge.dnsRange(), filepath.Join(m.options.Dir, "resolver")
+	first := add(m.bridge.v4.Addr(), m.bridge.size()-2)
+	text, _ := os.ReadFile(path)
+	had, _ := netip.ParseAddr(string(text))
+	if !addresses.Contains(had) {
+		had = first
+	}
+	err := m.resolver("", netip.AddrPortFrom(had, dnsPort))
+	if !errors.Is(err, unix.EADDRINUSE) {
+		return had, err
+	}
+	for address := first; addresses.Contains(address); address = address.Prev() {
+		if err = m.resolver("", netip.AddrPortFrom(address, dnsPort)); !errors.Is(err, unix.EADDRINUSE) {
+			return address, errors.Join(err, os.WriteFile(path, []byte(address.String()), 0o600))
+		}
+	}
+	return had, fmt.Errorf("other agents on this machine have every DNS address in %s; give this one a bridge_network_name and bridge_network_subnet of its own: %w", addresses, err)
 }
 
 func redirectDNS(path string, listen netip.AddrPort) error {

@@ -105,6 +105,13 @@ func sendTo(target netip.AddrPort) clause {
 	}
 }
 
+func sendToPort(port uint16) clause {
+	return clause{
+		&expr.Immediate{Register: 1, Data: portBytes(port)},
+		&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegProtoMin: 1, Specified: true},
+	}
+}
+
 // sendByMap looks up [address .] protocol . port, and sends the packet to the address . port found.
 func sendByMap(set *nftables.Set, withAddress bool) clause {
 	v6, words := set.Table.Family == nftables.TableFamilyIPv6, uint32(1)

@@ -79,8 +79,8 @@ func (c *Client) ask(ctx context.Context, r request) (answer response, err error
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(pause+pause/2, 50*time.Millisecond) {
-		if answer, err = c.askOnce(ctx, r); err == nil && answer.Error != "" {
-			return answer, errors.New(answer.Error)
+		if answer, err = c.askOnce(ctx, r); err == nil && answer.Failure != "" {
+			return answer, refusal(answer)
 		} else if err == nil || !c.Running() {
 			return answer, nil // the next relay reads every file
 		}
@@ -91,6 +91,13 @@ func (c *Client) ask(ctx context.Context, r request) (answer response, err error
 		}
 	}
 }
+
+// refusal is the relay's error.
+type refusal response
+
+func (r refusal) Error() string { return r.Failure }
+
+func (r refusal) Is(target error) bool { return r.InUse && target == syscall.EADDRINUSE }
 
 func (c *Client) askOnce(ctx context.Context, r request) (answer response, err error) {
 	dir, err := os.Open(c.dir)

@@ -108,7 +108,7 @@ func (r *relay) answer(conn net.Conn) {
 	} else if asked.File == "" {
 		answer.Status = r.status()
 	} else if err := r.load(asked.File); err != nil {
-		answer.Error = err.Error()
+		answer.Failure, answer.InUse = err.Error(), errors.Is(err, unix.EADDRINUSE)
 	}
 	_ = json.NewEncoder(conn).Encode(answer) // the agent asks again
 }
@@ -190,7 +190,7 @@ func (r *relay) loadResolver(file string) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("answer DNS for tasks (two agents on one machine need a bridge_network_name and bridge_network_subnet each): %w", err)
+		return fmt.Errorf("answer DNS for tasks: %w", err)
 	}
 	go r.names.Serve(context.Background(), udp, tcp)
 	r.resolvers[file] = &resolver{*wanted, ns.inode, func() {

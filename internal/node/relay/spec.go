@@ -146,7 +146,8 @@ type request struct {
 }
 
 type response struct {
-	Error    string    `json:",omitempty"`
+	Failure  string    `json:",omitempty"`
+	InUse    bool      `json:",omitempty"` // the failure is that of an address that is taken
 	Status   Status    `json:",omitzero"`
 	Troubles []Trouble `json:",omitempty"`
 }

@@ -112,7 +112,7 @@ func (c *Cluster) openStorage() (s storage, err error) {
 		return s, err
 	}
 	s.stable, s.Closer = patientStore{bolt, c}, bolt
-	s.logs, err = raft.NewLogCache(128, bolt)
+	s.logs, err = raft.NewLogCache(128, watchedLog{bolt, c})
 	return s, err
 }
 
@@ -161,6 +161,20 @@ func checkLog(path string) error {
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", index, err)
 		}
+	}
+	return err
+}
+
+// watchedLog notes a failed append, so that requests can say why there is no leader.
+type watchedLog struct {
+	raft.LogStore
+	cluster *Cluster
+}
+
+func (l watchedLog) StoreLogs(entries []*raft.Log) error {
+	err := l.LogStore.StoreLogs(entries)
+	if err != nil {
+		l.cluster.noteDiskError(err)
 	}
 	return err
 }

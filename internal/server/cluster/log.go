@@ -64,8 +64,7 @@ func (c *Cluster) explain(err error) error {
 	case errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrRaftShutdown), errors.Is(err, raft.ErrAbortedByRestore):
 		return writer.ErrUnsure
 	}
-	c.noteDiskError(err)
-	return fmt.Errorf("%w: %w", writer.ErrNotLeader, c.DiskError())
+	return fmt.Errorf("%w: %w", writer.ErrNotLeader, err)
 }
 
 func (c *Cluster) noteDiskError(err error) {

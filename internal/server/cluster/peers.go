@@ -195,6 +195,9 @@ func (s *streams) Dial(address raft.ServerAddress, _ time.Duration) (net.Conn, e
 
 // ServerAddr follows a server whose address has changed since it was added.
 func (s *streams) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
+	if string(id) == s.cluster.ID() {
+		return raft.ServerAddress(s.Addr().String()), nil
+	}
 	if member, ok := s.cluster.Member(string(id)); ok {
 		return raft.ServerAddress(member.RPCAddr), nil
 	}

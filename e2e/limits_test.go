@@ -59,8 +59,7 @@ func TestThirtyTwoBitProgramsRunUnderSeccomp(t *testing.T) {
 	program, err := os.ReadFile(source + ".out")
 	testkit.Must(t, err)
 	if err := exec.Command(source + ".out").Run(); errors.Is(err, syscall.ENOEXEC) {
-		t.Log("this kernel runs no 32-bit programs")
-		return
+		t.Skip("this kernel runs no 32-bit programs")
 	}
 	y := newYard(t, harness.Options{})
 	image := fmt.Sprintf("image = %q", y.registry.Push("old:1", registry.Busybox(t, registry.Text("probe", string(program)))))

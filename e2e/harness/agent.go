@@ -33,6 +33,8 @@ type Options struct {
 	// Host is the machine to run on. Without one, agents share the sealed host, each on its own ports.
 	Host    *Host
 	DataDir string
+	// Bare leaves out the harness's own configuration, but for the name and the data folder.
+	Bare bool
 	// Wrap is a command that runs the agent, such as "unshare".
 	Wrap []string
 }
@@ -95,6 +97,9 @@ func New(t testing.TB, options Options) *Agent {
 		"client":    block{"enabled": !options.ServerOnly, "servers": rpc, "cpu_total_compute": 16000, "options": block{"driver.raw_exec.enable": "1"}},
 	})
 	testkit.Must(t, err)
+	if options.Bare {
+		base = fmt.Appendf(nil, `{"name": %q, "data_dir": %q}`, a.Name, a.DataDir)
+	}
 	a.ConfigFile = File(t, "agent.hcl", options.Config)
 	a.command = slices.Concat(a.command, options.Wrap, []string{Binary(), "agent", "-config", File(t, "base.json", string(base)), "-config", a.ConfigFile}, options.Args)
 	return a

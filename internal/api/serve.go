@@ -82,20 +82,23 @@ func (c *Call) readBody() (err error) {
 	if c.Request.ContentLength == 0 {
 		return nil
 	}
-	tooLarge := fault.New(http.StatusRequestEntityTooLarge, "the request body is over the limit of %d MiB", MaxBodyBytes>>20)
-	if c.Request.ContentLength > MaxBodyBytes {
-		return tooLarge
-	}
 	control := http.NewResponseController(c.Writer)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-	if c.body, err = io.ReadAll(io.LimitReader(c.Request.Body, MaxBodyBytes+1)); err != nil {
-		return fault.Invalid("read the request body: %w", err)
+	if c.Request.ContentLength <= MaxBodyBytes {
+		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		if c.body, err = io.ReadAll(io.LimitReader(c.Request.Body, MaxBodyBytes+1)); err != nil {
+			return fault.Invalid("read the request body: %w", err)
+		}
+		if len(c.body) <= MaxBodyBytes {
+			_ = control.SetReadDeadline(time.Time{})
+			return nil
+		}
 	}
-	_ = control.SetReadDeadline(time.Time{})
-	if len(c.body) > MaxBodyBytes {
-		return tooLarge
+	if c.body != nil || c.Request.Header.Get("Expect") == "" {
+		// Most clients read no answer until they have sent all, and would see only a broken pipe.
+		_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
+		_, _ = io.Copy(io.Discard, c.Request.Body)
 	}
-	return nil
+	return fault.New(http.StatusRequestEntityTooLarge, "the request body is over the limit of %d MiB", MaxBodyBytes>>20)
 }
 
 func (a *API) dispatchToLeader(c *Call) (answer any, err error) {

@@ -145,7 +145,7 @@ func signMeshCertificate(c *Call) (any, error) {
 		return nil, fault.Invalid("a mesh certificate is for an ECDSA key")
 	}
 	a := store.Allocs.Get(c.State, request.AllocID)
-	if a == nil || a.NodeID != c.Who.NodeID || a.Finished() || !directory.Provides(c.State, a, request.Service) {
+	if !directory.Entitles(c.State, a, c.Who.NodeID, request.Service) {
 		return nil, Deny("a live allocation on the node with the mesh service %q", request.Service)
 	}
 	service := model.MeshName{Namespace: a.Namespace, Name: request.Service}

@@ -13,9 +13,12 @@ import (
 
 var variable = regexp.MustCompile(`\$\{[^}]*\}`)
 
-// Provides reports whether an allocation has a mesh service of that name. A
-// variable that only its node can fill in stands for any text.
-func Provides(r store.Reader, a *model.Allocation, name string) bool {
+// Entitles reports whether an allocation is live on the node, with a mesh service
+// of that name. A variable that only its node can fill in stands for any text.
+func Entitles(r store.Reader, a *model.Allocation, nodeID, name string) bool {
+	if a == nil || a.NodeID != nodeID || a.Finished() {
+		return false
+	}
 	job := store.JobOf(r, a)
 	if job == nil || job.Group(a.TaskGroup) == nil {
 		return false

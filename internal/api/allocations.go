@@ -95,6 +95,9 @@ func newFullAlloc(r store.Reader, a *model.Allocation) *fullAlloc {
 			full.Job = latest
 		}
 	}
+	if full.NetworkStatus == nil && a.ClientStatus != model.AllocPending {
+		full.NetworkStatus = &model.AllocNetworkStatus{}
+	}
 	full.SharedResources = &model.Resources{DiskMB: int(given.Shared.DiskMB), Networks: given.Shared.Networks}
 	full.Resources = &model.Resources{DiskMB: int(given.Shared.DiskMB), Networks: slices.Clone(given.Shared.Networks)}
 	for name, task := range given.Tasks {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"iter"
+	"time"
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
@@ -60,11 +61,24 @@ func readEval(c *Call) (any, error) {
 	if c.SetIndex(eval.ModifyIndex); !c.Bool("related", false) {
 		return eval, nil
 	}
-	answer, seen := *eval, map[string]bool{"": true, eval.ID: true}
+	type stub struct { // with the empty fields that a whole evaluation leaves out
+		*model.Evaluation
+		NodeID, DeploymentID, StatusDescription, NextEval, PreviousEval, BlockedEval string
+		WaitUntil                                                                    *time.Time
+	}
+	answer := struct {
+		*model.Evaluation
+		RelatedEvals []stub
+	}{Evaluation: eval}
+	seen := map[string]bool{"": true, eval.ID: true}
 	for open := []*model.Evaluation{eval}; len(open) > 0; open = open[1:] {
 		for _, id := range []string{open[0].PreviousEval, open[0].NextEval, open[0].BlockedEval} {
-			if related := store.Evals.Get(c.State, id); related != nil && !seen[id] {
-				seen[id], open, answer.RelatedEvals = true, append(open, related), append(answer.RelatedEvals, related)
+			if e := store.Evals.Get(c.State, id); e != nil && !seen[id] {
+				related := stub{e, e.NodeID, e.DeploymentID, e.StatusDescription, e.NextEval, e.PreviousEval, e.BlockedEval, nil}
+				if !e.WaitUntil.IsZero() {
+					related.WaitUntil = &e.WaitUntil
+				}
+				seen[id], open, answer.RelatedEvals = true, append(open, e), append(answer.RelatedEvals, related)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package api
 import (
 	"caravan/internal/fault"
 	"caravan/internal/jobspec"
-	"caravan/internal/model"
 )
 
 func parseJob(c *Call) (any, error) {
@@ -25,18 +24,5 @@ func parseJob(c *Call) (any, error) {
 		file.Job.SetDefaults()
 		return file.Job, nil
 	}
-	// Nomad's clients fill in what is null, and keep what is empty.
-	job := file.Job
-	return struct {
-		*model.Job
-		Region, Namespace, Type, NodePool *string
-		Priority                          *int
-	}{job, ifSet(job.Region), ifSet(job.Namespace), ifSet(job.Type), ifSet(job.NodePool), ifSet(job.Priority)}, nil
-}
-
-func ifSet[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
+	return jobspec.Written{Job: file.Job}, nil
 }

@@ -137,4 +137,3 @@ func untagVersion(c *Call) (any, error) {
 		return tagAnswer{indexAnswer: indexAnswer{tx.Index()}}, schedule.Untag(tx, job, c.Param("tag"))
 	})
 }
-

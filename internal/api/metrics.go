@@ -29,7 +29,7 @@ type emitter = func(name string, value float64, labels ...string)
 // measure works out every figure when it is asked for, so that an idle agent spends nothing on metrics.
 func (a *API) measure(emit emitter) {
 	withHost := func(name string, value float64, labels ...string) {
-		if !a.Config.Telemetry.DisableHostname || !strings.HasPrefix(name, "nomad.runtime.") {
+		if !a.Config.Telemetry.DisableHostname {
 			labels = append([]string{"host", a.Config.Name}, labels...)
 		}
 		emit(name, value, labels...)
@@ -110,7 +110,7 @@ func readPrometheus(c *Call) (any, error) {
 	if !c.Config.Telemetry.PrometheusMetrics {
 		return nil, fault.New(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
 	}
-	families, err := c.api.metrics().registry.Gather()
+	families, err := prometheus.Gatherers{c.api.metrics().registry, raftMetrics()}.Gather()
 	if err != nil {
 		c.api.Logger.Warn("some metrics are left out", "error", err)
 	}

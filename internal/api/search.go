@@ -151,11 +151,11 @@ type searchAnswer[Match any] struct {
 	Matches     map[string][]Match
 	Truncations map[string]bool
 	Index       uint64
-	KnownLeader bool
+	queryMeta
 }
 
 func newSearchAnswer[Match any](c *Call) *searchAnswer[Match] {
-	return &searchAnswer[Match]{map[string][]Match{}, map[string]bool{}, c.State.Index(), true}
+	return &searchAnswer[Match]{map[string][]Match{}, map[string]bool{}, c.State.Index(), queryMeta{KnownLeader: true}}
 }
 
 func searchByPrefix(c *Call) (any, error) {
@@ -191,7 +191,11 @@ func searchByText(c *Call) (any, error) {
 				answer.Truncations[kind.context] = true
 			}
 		}
-		if !kind.offerNames(c, offer) {
+		hasNames := kind.offerNames(c, offer)
+		if answer.Matches[kind.context] == nil && (!hasNames || kind.context == "host_volumes") {
+			answer.Matches[kind.context] = []fuzzyMatch{} // as in Nomad, these kinds are always listed
+		}
+		if !hasNames {
 			var ids []string
 			ids, answer.Truncations[kind.context] = kind.withPrefix(c, request.Text)
 			for _, id := range ids {
@@ -210,7 +214,7 @@ func searchByText(c *Call) (any, error) {
 // offerNames offers every name of a kind, or returns false if it has only IDs.
 func (k searched) offerNames(c *Call, offer func(context, name string, scope ...string)) bool {
 	switch k.context {
-	case "evals", "deployment", "scaling_policy":
+	case "evals", "deployment", "scaling_policy", "volumes":
 		return false
 	case "jobs":
 		for job := range inNamespaces(c, store.Jobs.Index, "") {

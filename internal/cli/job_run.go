@@ -110,12 +110,12 @@ func (r *jobReader) read(name string) (*checkedJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	written := model.Copy(file.Job)
+	bare := model.Copy(file.Job)
 	errs, warnings := file.Check()
 	for _, warning := range warnings {
 		r.warn(warning.Error())
 	}
-	return &checkedJob{written, file.Submission, warnings.Error()}, errs.Err()
+	return &checkedJob{bare, file.Submission, warnings.Error()}, errs.Err()
 }
 
 // target points the call at the job's namespace and region, which win over the flags.
@@ -149,7 +149,10 @@ type registration struct {
 
 func (c *call) register(r registration) (*api.JobRegisterResponse, error) {
 	c.target(r.Job)
-	reply, err := put[*api.JobRegisterResponse](c, route("jobs"), r)
+	reply, err := put[*api.JobRegisterResponse](c, route("jobs"), struct {
+		registration
+		Job jobspec.Written
+	}{r, jobspec.Written{Job: r.Job}})
 	if err == nil {
 		c.warnAfter(r.checkedJob, reply.Warnings)
 	}
@@ -171,7 +174,7 @@ func jobRun(c *call) func() error {
 			if err != nil {
 				return err
 			}
-			return c.printData(map[string]any{"Job": file.Job})
+			return c.printData(map[string]any{"Job": jobspec.Written{Job: file.Job}})
 		}
 		if r.checkedJob, err = reader.read(c.args[0]); err != nil {
 			return err
@@ -243,7 +246,7 @@ func jobPlan(c *call) func() error {
 		plan, err := put[struct {
 			api.JobPlanResponse
 			Findings []model.Finding
-		}](c, route("job/%s/plan", job.Job.ID), map[string]any{"Job": job.Job, "Diff": *showDiff})
+		}](c, route("job/%s/plan", job.Job.ID), map[string]any{"Job": jobspec.Written{Job: job.Job}, "Diff": *showDiff})
 		if err != nil {
 			return err
 		}

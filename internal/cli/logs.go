@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -25,7 +27,7 @@ func logCommands() []*command {
 	}, {
 		name: "job logs", args: "JOB", setup: jobLogs,
 		summary: "Print both streams of all a job's tasks",
-		details: "With -f it also follows the allocations that start later.",
+		details: "With -f it also follows the allocations that start later. For a periodic or parameterized job it prints those of its runs.",
 		example: "job logs -f web",
 	}}
 }
@@ -276,6 +278,14 @@ func (m *logMerger) followLog(ctx context.Context, w *lineWriter, s logSource, o
 	return m.copyLog(m.ctx, w, s, false, "start", w.written, 0)
 }
 
+// allocsRoute lists a job's allocations, or those of the jobs that it launches.
+func allocsRoute(jobID string, launches bool) string {
+	if launches {
+		return withQuery(route("allocations"), "filter", "JobID matches "+strconv.Quote("^"+regexp.QuoteMeta(jobID)+"/(periodic|dispatch)-"))
+	}
+	return route("job/%s/allocations", jobID)
+}
+
 func jobLogs(c *call) func() error {
 	c.verboseFlag()
 	m, w := newLogMerger(c, &sync.Mutex{}), c.windowFlags()
@@ -284,7 +294,7 @@ func jobLogs(c *call) func() error {
 	return c.onJob(func(job *api.Job) error {
 		m.window = *w
 		var past map[string]bool
-		err := watch(c, route("job/%s/allocations", *job.ID), time.Minute, func(allocs []*api.AllocationListStub) (bool, error) {
+		err := watch(c, allocsRoute(*job.ID, job.IsPeriodic() || job.IsParameterized()), time.Minute, func(allocs []*api.AllocationListStub) (bool, error) {
 			allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool { return past[a.ID] || *group != "" && a.TaskGroup != *group })
 			if past == nil {
 				past = map[string]bool{}

@@ -80,7 +80,7 @@ func poolApply(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		stored := model.NodePool{Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta, NodeIdentityTTL: model.DurationText(pool.NodeIdentityTTL)}
+		stored := model.NodePool{Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta, NodeIdentityTTL: model.DurationNumber(pool.NodeIdentityTTL)}
 		if s := pool.SchedulerConfiguration; s != nil {
 			stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled}
 		}

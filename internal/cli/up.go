@@ -131,10 +131,7 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 	logs := newLogMerger(c, &s.printing)
 	logs.window.follow = true
 	isTemplate := job.IsPeriodic() || job.IsParameterized()
-	path := route("job/%s/allocations", job.ID)
-	if isTemplate {
-		path = withQuery(route("allocations"), "filter", fmt.Sprintf("JobID contains %q", job.ID+"/"))
-	}
+	path := allocsRoute(job.ID, isTemplate)
 	statuses := map[string]string{}
 	diagnosed := time.Now()
 	err := watch(c, path, time.Second, func(allocs []*api.AllocationListStub) (done bool, err error) {

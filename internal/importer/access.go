@@ -11,7 +11,9 @@ import (
 	"caravan/internal/model"
 )
 
-func hasNoACLs(err error) bool { return err != nil && strings.Contains(err.Error(), "ACL support disabled") }
+func hasNoACLs(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "ACL support disabled")
+}
 
 // checkToken speaks up for a token to which Nomad's lists silently show less.
 func (r *run) checkToken() {

@@ -109,7 +109,9 @@ func (r *run) keys() {
 		if pair.Session != "" {
 			o.notes = []string{"a session holds it in Consul; Caravan's store has no sessions"}
 		}
-		o.write = func() error { return r.write("", fmt.Sprintf("%s?flags=%d", path, pair.Flags), bytes.NewReader(pair.Value)) }
+		o.write = func() error {
+			return r.write("", fmt.Sprintf("%s?flags=%d", path, pair.Flags), bytes.NewReader(pair.Value))
+		}
 		r.settle(o)
 	}
 	intentions, _, _ := r.Consul.Connect().Intentions(q) // a Consul with no mesh has none

@@ -15,6 +15,7 @@ type AllocatedTaskResources struct {
 	Cpu      AllocatedCpuResources
 	Memory   AllocatedMemoryResources
 	Networks []*NetworkResource
+	Devices  []struct{} `cbor:"-"` // always none
 }
 
 // AllocatedCpuResources is CPU in MHz, and any cores held alone.

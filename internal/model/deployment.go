@@ -28,6 +28,7 @@ type Deployment struct {
 	TaskGroups         map[string]*DeploymentState
 	Status             string
 	StatusDescription  string
+	EvalPriority       int
 	Indexes
 	CreateTime int64
 	ModifyTime int64

@@ -13,6 +13,14 @@ type DurationText time.Duration
 // MarshalJSON writes the duration as text.
 func (d DurationText) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).String()) }
 
+// DurationNumber is read as DurationText is, and written as nanoseconds.
+type DurationNumber time.Duration
+
+// UnmarshalJSON reads text or nanoseconds.
+func (d *DurationNumber) UnmarshalJSON(data []byte) error {
+	return (*DurationText)(d).UnmarshalJSON(data)
+}
+
 // UnmarshalJSON reads text or nanoseconds.
 func (d *DurationText) UnmarshalJSON(data []byte) error {
 	var text string

@@ -53,8 +53,6 @@ type Evaluation struct {
 	// Findings says in words why the groups in FailedTGAllocs were not placed.
 	Findings      []Finding `json:",omitempty"`
 	SnapshotIndex uint64    `json:",omitempty"`
-	// RelatedEvals is not stored: the API attaches it on request.
-	RelatedEvals []*Evaluation `json:",omitempty" cbor:"-"`
 	Indexes
 	CreateTime int64
 	ModifyTime int64
@@ -93,6 +91,6 @@ type JobPlan struct {
 	Annotations        *PlanAnnotations
 	FailedTGAllocs     map[string]*AllocationMetric
 	Findings           []Finding `json:",omitempty"`
-	NextPeriodicLaunch time.Time `json:",omitzero"`
+	NextPeriodicLaunch *time.Time
 	Warnings           string
 }

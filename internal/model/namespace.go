@@ -35,7 +35,7 @@ type NodePool struct {
 	Name                   string
 	Description            string
 	Meta                   map[string]string
-	NodeIdentityTTL        DurationText
+	NodeIdentityTTL        DurationNumber
 	SchedulerConfiguration *NodePoolSchedulerConfiguration
 	Indexes
 }
@@ -47,4 +47,4 @@ type NodePoolSchedulerConfiguration struct {
 }
 
 // DefaultNodeIdentityTTL is what a pool reports when none is set.
-const DefaultNodeIdentityTTL = DurationText(24 * time.Hour)
+const DefaultNodeIdentityTTL = DurationNumber(24 * time.Hour)

@@ -64,6 +64,7 @@ type NodeResources struct {
 	Networks []*NetworkResource
 	// NodeNetworks gives the address of each host network, "default" among them.
 	NodeNetworks   []*NodeNetworkResource
+	Devices        []struct{} `cbor:"-"` // always none
 	MinDynamicPort int
 	MaxDynamicPort int
 }

@@ -10,6 +10,7 @@ type JobStub struct {
 	Namespace         string
 	Datacenters       []string
 	NodePool          string
+	Multiregion       *Multiregion
 	Type              string
 	Priority          int
 	Periodic          bool
@@ -29,7 +30,7 @@ type JobStub struct {
 func (j *Job) Stub(summary *JobSummary) *JobStub {
 	return &JobStub{
 		ID: j.ID, ParentID: j.ParentID, Name: j.Name, Namespace: j.Namespace,
-		Datacenters: j.Datacenters, NodePool: j.NodePool, Type: j.Type, Priority: j.Priority,
+		Datacenters: j.Datacenters, NodePool: j.NodePool, Multiregion: j.Multiregion, Type: j.Type, Priority: j.Priority,
 		Periodic: j.IsPeriodic(), ParameterizedJob: j.IsParameterized(),
 		Stop: j.Stop, Status: j.Status, StatusDescription: j.StatusDescription, JobSummary: summary,
 		CreateIndex: j.CreateIndex, ModifyIndex: j.ModifyIndex, JobModifyIndex: j.JobModifyIndex, SubmitTime: j.SubmitTime,

@@ -71,6 +71,9 @@ func (n *Node) outputDropped(runID, reason string) {
 
 // apply takes in what the servers want. No runner acts before all know, since one may wait for another.
 func (n *Node) apply(delta link.Delta) {
+	if delta.Node != nil {
+		n.recorded.Store(delta.Node)
+	}
 	named, removed := n.admit(delta)
 	for _, r := range removed {
 		r.Remove()

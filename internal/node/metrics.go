@@ -3,6 +3,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 
 	"caravan/internal/model"
@@ -22,8 +23,10 @@ func (n *Node) Metrics(emit Emit) {
 		if class == "" {
 			class = "none"
 		}
+		recorded := cmp.Or(n.recorded.Load(), &model.Node{Status: model.NodeInitializing, SchedulingEligibility: model.NodeIneligible})
 		labelled := func(name string, value float64, labels ...string) {
-			emit("nomad.client."+name, value, append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool)...)
+			emit("nomad.client."+name, value, append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool,
+				"node_status", recorded.Status, "node_scheduling_eligibility", recorded.SchedulingEligibility)...)
 		}
 		n.hostMetrics(labelled)
 		labelled("template.watches", float64(n.shared.Supplies.Watches()))
@@ -45,6 +48,7 @@ func (n *Node) hostMetrics(emit Emit) {
 	for _, c := range u.CPU {
 		for name, value := range map[string]float64{
 			"user": c.User, "system": c.System, "idle": c.Idle, "total": c.Total, "total_percent": c.TotalPercent, "total_ticks": c.TotalTicks,
+			"total_ticks_count": c.TicksCount,
 		} {
 			emit("host.cpu."+name, value, "cpu", c.CPU)
 		}
@@ -60,7 +64,7 @@ func (n *Node) hostMetrics(emit Emit) {
 
 func allocationTotals(emit Emit, self *model.Node, runners []*alloc.Runner) {
 	var cpu, memory, maxMemory, disk int64
-	counts := map[string]float64{"pending": 0, "running": 0, "terminal": 0, "blocked": 0}
+	counts := map[string]float64{"pending": 0, "running": 0, "terminal": 0, "blocked": 0, "migrating": 0}
 	tasks := map[string]float64{model.TaskPending: 0, model.TaskRunning: 0, model.TaskDead: 0}
 	for _, r := range runners {
 		for _, tally := range r.Tallies() {
@@ -70,6 +74,8 @@ func allocationTotals(emit Emit, self *model.Node, runners []*alloc.Runner) {
 		case model.IsFinished(status):
 			counts["terminal"]++
 			continue
+		case r.Wanted().PreviousAllocation != "" && r.Awaits() && model.Val(r.Wanted().Job.Group(r.Wanted().TaskGroup).EphemeralDisk).Migrate:
+			counts["migrating"]++
 		case r.Wanted().PreviousAllocation != "" && r.Awaits():
 			counts["blocked"]++
 		default:

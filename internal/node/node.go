@@ -64,6 +64,8 @@ type Node struct {
 	described sync.Mutex // held while the fingerprint or one of its sources changes
 	self      atomic.Pointer[model.Node]
 	sources   sources
+	// recorded is what the servers last said of the node.
+	recorded atomic.Pointer[model.Node]
 
 	mu      sync.Mutex
 	runners map[string]*alloc.Runner

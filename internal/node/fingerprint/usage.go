@@ -34,6 +34,8 @@ type CPU struct {
 	CPU                       string
 	User, System, Idle, Total float64
 	TotalPercent, TotalTicks  float64
+	// TicksCount is the MHz-seconds spent since boot.
+	TicksCount float64 `json:"-"`
 }
 
 // Disk is one file system, in bytes.
@@ -124,6 +126,9 @@ func (m *Meter) Read() Usage {
 	u := Usage{Memory: ReadMemory(), CPU: m.readCPU(), DeviceStats: []struct{}{}, Timestamp: time.Now().UnixNano()}
 	for i := range u.CPU {
 		u.CPU[i].TotalTicks = u.CPU[i].Total / 100 * float64(m.TotalMHz) / float64(len(u.CPU))
+		const userHz = 100
+		spent := m.times[u.CPU[i].CPU]
+		u.CPU[i].TicksCount = (spent.all - spent.idle) / userHz * float64(m.TotalMHz) / float64(len(u.CPU))
 		u.CPUTicksConsumed += u.CPU[i].TotalTicks
 	}
 	u.AllocDirStats, _ = DiskOf(m.AllocDir)

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -116,6 +117,7 @@ func (h *Host) Describe(node *model.Node) {
 	if os.Geteuid() != 0 {
 		return
 	}
+	node.Attributes["nomad.bridge.hairpin_mode"] = strconv.FormatBool(h.options.Config.Client.BridgeNetworkHairpinMode)
 	modes := []string{model.NetworkModeBridge}
 	for _, name := range h.networks.CNINetworks() {
 		modes = append(modes, "cni/"+name)

@@ -179,7 +179,7 @@ func (g *group) join(total, canaries int) {
 	}
 	if g.out.Deployment == nil {
 		g.out.Deployment = &model.Deployment{
-			ID: g.NewID(), Namespace: g.Job.Namespace, JobID: g.Job.ID, JobVersion: g.Job.Version,
+			ID: g.NewID(), Namespace: g.Job.Namespace, JobID: g.Job.ID, JobVersion: g.Job.Version, EvalPriority: g.Job.Priority,
 			JobModifyIndex: g.Job.ModifyIndex, JobSpecModifyIndex: g.Job.JobModifyIndex, JobCreateIndex: g.Job.CreateIndex,
 			TaskGroups: map[string]*model.DeploymentState{}, Status: model.DeploymentRunning, CreateTime: g.Now.UnixNano(),
 		}

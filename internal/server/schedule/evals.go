@@ -80,6 +80,7 @@ func (p *pass) answerEvals() {
 	answer := func(eval *model.Evaluation) model.Evaluation {
 		next := *eval
 		next.FailedTGAllocs, next.QueuedAllocations, next.Findings = outcome.FailedTGAllocs, outcome.QueuedAllocations, outcome.Findings
+		next.PlanAnnotations = &model.PlanAnnotations{DesiredTGUpdates: p.plan.Counts}
 		if d := p.plan.Deployment; d.Active() {
 			next.DeploymentID = d.ID
 		}

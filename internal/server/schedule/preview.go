@@ -25,6 +25,12 @@ func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff boo
 		JobModifyIndex: model.Val(old).JobModifyIndex, FailedTGAllocs: outcome.FailedTGAllocs, Findings: outcome.Findings,
 		Annotations: &model.PlanAnnotations{DesiredTGUpdates: p.plan.Counts},
 	}
+	if job.IsPeriodic() || job.IsParameterized() { // they place nothing themselves
+		preview.Annotations.DesiredTGUpdates = map[string]*model.DesiredUpdates{}
+		for _, group := range job.TaskGroups {
+			preview.Annotations.DesiredTGUpdates[group.Name] = &model.DesiredUpdates{}
+		}
+	}
 	for _, victim := range p.preempted {
 		preview.Annotations.PreemptedAllocs = append(preview.Annotations.PreemptedAllocs, victim.Stub())
 	}
@@ -34,7 +40,7 @@ func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff boo
 		}
 	}
 	if job.IsPeriodic() && !job.Stop {
-		preview.NextPeriodicLaunch = plan.NextLaunch(job.Periodic, now)
+		preview.NextPeriodicLaunch = new(plan.NextLaunch(job.Periodic, now))
 	}
 	if withDiff {
 		preview.Diff = model.DiffJobs(old, job, true)

@@ -119,7 +119,9 @@ func (s *script) run(command string, args, blocks []string) error {
 	case "promote":
 		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) { return schedule.Promote(tx, id, nil) })
 	case "pause", "resume":
-		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) { return schedule.Pause(tx, id, command == "pause") })
+		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) {
+			return schedule.Pause(tx, id, command == "pause")
+		})
 	case "abort":
 		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) { return schedule.Fail(tx, s.config, id) })
 	case "healthy", "unhealthy", "running", "failed", "complete":

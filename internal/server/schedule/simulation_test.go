@@ -318,7 +318,9 @@ func (s *simulation) settle() {
 	s.log("settle")
 	for i := range 18 {
 		s.must(s.addNode(i, 10000))
-		s.must(func(tx *store.Txn) error { return schedule.SetDrain(tx, fmt.Sprint("n", i), schedule.Drain{MarkEligible: true}) })
+		s.must(func(tx *store.Txn) error {
+			return schedule.SetDrain(tx, fmt.Sprint("n", i), schedule.Drain{MarkEligible: true})
+		})
 	}
 	for round := range 60 {
 		_ = s.batch(s.reports(true)...)

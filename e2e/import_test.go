@@ -1,0 +1,230 @@
+package e2e
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"reflect"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	nomad "github.com/hashicorp/nomad/api"
+
+	"caravan/e2e/harness"
+	"caravan/internal/testkit"
+	"caravan/internal/testkit/sealed"
+)
+
+const withACLs = "acl { enabled = true }"
+
+// fillNomad gives a real Nomad one of each thing, and returns a token that may read only its default namespace.
+func fillNomad(t *testing.T, source *harness.Agent) (reader nomad.ACLToken) {
+	public, _, _ := ed25519.GenerateKey(nil)
+	key, err := x509.MarshalPKIXPublicKey(public)
+	testkit.Must(t, err)
+	source.Put("/v1/namespace", object{"Name": "team", "Description": "The team's", "Meta": object{"owner": "ops"}}, nil)
+	source.Put("/v1/node/pools", object{"Name": "edge", "Description": "Far away", "Meta": object{"zone": "b"}}, nil)
+	source.Put("/v1/operator/scheduler/configuration", object{"SchedulerAlgorithm": "spread", "MemoryOversubscriptionEnabled": true}, nil)
+	source.PutVariable("nomad/jobs/life", map[string]string{"password": "p\"\n ü"})
+	source.Put("/v1/var/shared/db?namespace=team", object{"Items": object{"url": "postgres://db"}}, nil)
+	source.Put("/v1/acl/policy/read", object{"Name": "read", "Description": "Reads", "Rules": `namespace "default" { policy = "read" }`}, nil)
+	source.Put("/v1/acl/policy/of-job", object{"Name": "of-job", "Rules": `node { policy = "read" }`, "JobACL": object{"Namespace": "default", "JobID": "life"}}, nil)
+	source.Put("/v1/acl/role", object{"Name": "readers", "Policies": []object{{"Name": "read"}}}, nil)
+	source.Put("/v1/acl/token", object{"Name": "reader", "Type": "client", "Roles": []object{{"Name": "readers"}}, "ExpirationTTL": "1h"}, &reader)
+	source.Put("/v1/acl/auth-method", object{"Name": "ci", "Type": "JWT", "TokenLocality": "local", "MaxTokenTTL": "10m", "Config": object{
+		"JWTValidationPubKeys": []string{string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: key}))}, "BoundAudiences": []string{"nomad"},
+	}}, nil)
+	source.Put("/v1/acl/binding-rule", object{"AuthMethod": "ci", "BindType": "role", "BindName": "readers"}, nil)
+
+	source.Nomad("job", "run", "-detach", "-var", "edition=7", "testdata/life.nomad.hcl")
+	for _, example := range []string{"web", "mesh", "settings", "dispatch"} {
+		source.Nomad("job", "run", "-detach", "../examples/"+example+".nomad.hcl")
+	}
+	source.Nomad("job", "run", "-detach", harness.File(t, "tools.hcl", `
+job "tools/agent" {
+  namespace = "team"
+  node_pool = "edge"
+  type      = "system"
+  group "g" {
+    task "t" {
+      driver = "docker"
+      config {
+        image   = "agent:local"
+        volumes = ["/var/run/docker.sock:/var/run/docker.sock"]
+      }
+    }
+  }
+}`))
+	source.Put("/v1/job/count/dispatch", object{"JobID": "count", "Payload": "aGk="}, nil)
+	return reader
+}
+
+// leaves flattens an answer, but for what is empty and what each cluster derives, counts or stamps for itself.
+func leaves(into map[string]any, place string, value any) map[string]any {
+	const own = " CreateTime ModifyTime SubmitTime Hash ID Status Stop NomadTokenID NodeIdentityTTL ExpirationTTL RulesJSON "
+	switch value := value.(type) {
+	case object:
+		for key, field := range value {
+			if !strings.HasSuffix(key, "Index") && !strings.Contains(own, " "+key+" ") {
+				leaves(into, place+"."+key, field)
+			}
+		}
+	case []any:
+		for i, element := range value {
+			leaves(into, fmt.Sprintf("%s[%d]", place, i), element)
+		}
+	default:
+		if value != nil && value != "0s" && !reflect.ValueOf(value).IsZero() {
+			into[place] = value
+		}
+	}
+	return into
+}
+
+func wantSameMeaning(t *testing.T, source, target *harness.Agent, path, targetPath string) {
+	t.Helper()
+	var theirs, ours any
+	source.Get("/v1/"+path, &theirs)
+	target.Get("/v1/"+cmp.Or(targetPath, path), &ours)
+	want, got := leaves(object{}, path+" ", theirs), leaves(object{}, path+" ", ours)
+	for place := range leaves(maps.Clone(want), path+" ", ours) {
+		if want[place] != got[place] && !strings.HasSuffix(place, ".Scaling.Namespace") { // which only Caravan fills in
+			t.Errorf("%s: Nomad has %v, and Caravan %v", place, want[place], got[place])
+		}
+	}
+}
+
+// readOnlyFront stands before the source, fails the test on any write, and breaks the connection where cut says so.
+func readOnlyFront(t *testing.T, source *harness.Agent, cut func(*http.Request) bool) string {
+	behind, _ := url.Parse(source.URL)
+	proxy := httputil.NewSingleHostReverseProxy(behind)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			t.Errorf("the import sent %s %s to its source", r.Method, r.URL)
+		}
+		if cut(r) {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	return front.URL
+}
+
+func TestImportCopiesARealNomad(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	sealed.Need(t, "consul")
+	harness.Spawn(t, nil, "consul", "agent", "-dev", "-hcl", "disable_update_check = true", "-http-port", "18500")
+	source := harness.StartNomad(t, harness.Options{ServerOnly: true, Config: withACLs})
+	target := harness.Start(t, harness.Options{ServerOnly: true, Config: withACLs})
+	source.Bootstrap()
+	target.Bootstrap()
+	reader := fillNomad(t, source)
+	testkit.Eventually(t, "Consul", func() error {
+		result := harness.Exec(t, nil, "\x00\xffbinary", "consul", "kv", "put", "-http-addr", "127.0.0.1:18500", "-flags", "7", "app/a key?", "-")
+		return harness.Want(result.Code == 0, "%s", result.Output())
+	})
+	var broken atomic.Bool
+	from := readOnlyFront(t, source, func(r *http.Request) bool { return broken.Load() && strings.HasPrefix(r.URL.Path, "/v1/job/web") })
+	run := func(code int, flags ...string) string {
+		t.Helper()
+		result := target.Run(append([]string{"import", "-from", from, "-from-token", source.Token, "-consul", "127.0.0.1:18500"}, flags...)...)
+		if result.Code != code {
+			t.Fatalf("import %v: want exit status %d, got %d:\n%s", flags, code, result.Code, result.Output())
+		}
+		return result.Output()
+	}
+	index := func() (sum string) {
+		for _, list := range strings.Fields("jobs vars namespaces node/pools acl/policies acl/roles acl/tokens acl/auth-methods acl/binding-rules operator/scheduler/configuration") {
+			sum += " " + target.Do(http.MethodGet, "/v1/"+list+"?namespace=*", nil).Header.Get("X-Nomad-Index")
+		}
+		return sum
+	}
+
+	before := index()
+	harness.Contains(t, run(0), "Nothing was changed", "uses Docker's socket", `"agent:local" seems to exist only`, "(1 children)")
+	if after := index(); after != before {
+		t.Fatalf("a report moved the indexes from%s to%s", before, after)
+	}
+	harness.Contains(t, run(1, "-from-token", reader.SecretID), "no management token")
+
+	broken.Store(true)
+	harness.Contains(t, run(1, "-apply"), "unreadable job web", "new        job life")
+	broken.Store(false)
+	harness.Contains(t, run(0, "-apply"), "new        job web", "1 copied")
+	for _, path := range strings.Fields(`namespace/team node/pool/edge operator/scheduler/configuration var/nomad/jobs/life var/shared/db?namespace=team
+		acl/policy/read acl/policy/of-job acl/role/name/readers acl/auth-method/ci acl/token/` + reader.AccessorID + `
+		job/life job/life/submission?version=0 job/web job/web/submission?version=0 job/settings job/count job/tools%2Fagent?namespace=team`) {
+		wantSameMeaning(t, source, target, path, "")
+	}
+	var theirRules, ourRules [1]struct{ ID string }
+	source.Get("/v1/acl/binding-rules", &theirRules)
+	target.Get("/v1/acl/binding-rules", &ourRules)
+	wantSameMeaning(t, source, target, "acl/binding-rule/"+theirRules[0].ID, "acl/binding-rule/"+ourRules[0].ID)
+	if got := target.Must("kv", "get", "app/a key?"); !strings.HasPrefix(got, "\x00\xffbinary") {
+		t.Errorf("the key holds %q", got)
+	}
+	stopped := func(want bool) {
+		t.Helper()
+		var jobs []nomad.JobListStub
+		target.As(source.Token).Get("/v1/jobs?namespace=*", &jobs) // with Nomad's own token
+		for _, job := range jobs {
+			if job.Stop != want || len(jobs) != 6 {
+				t.Errorf("%s, one of %d jobs: stopped is %v", job.ID, len(jobs), job.Stop)
+			}
+		}
+	}
+	stopped(true)
+	harness.Contains(t, target.As(reader.SecretID).Must("job", "status"), "life")
+
+	before = index()
+	harness.Contains(t, run(0, "-apply"), "0 copied")
+	if after := index(); after != before {
+		t.Errorf("a second import moved the indexes from%s to%s", before, after)
+	}
+
+	target.PutVariable("nomad/jobs/life", map[string]string{"password": "newer"})
+	harness.Contains(t, run(1, "-apply"), "differs    variable nomad/jobs/life", "-overwrite")
+	harness.Contains(t, target.Must("var", "get", "-item", "password", "nomad/jobs/life"), "newer")
+	harness.Contains(t, run(0, "-apply", "-overwrite", "-start"), "replaced   variable nomad/jobs/life", "started    job life")
+	wantSameMeaning(t, source, target, "var/nomad/jobs/life", "")
+	stopped(false)
+	harness.Contains(t, run(0, "-apply", "-start"), "0 copied")
+}
+
+func TestAnInterruptedImportSaysSoAndGoesOn(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// Caravan answers as Nomad does, and starts sooner.
+	source, target := harness.Start(t, harness.Options{ServerOnly: true}), harness.Start(t, harness.Options{ServerOnly: true})
+	for i := range 3 {
+		source.PutVariable(fmt.Sprint("v", i), map[string]string{"k": "v"})
+	}
+	var held atomic.Bool
+	from := readOnlyFront(t, source, func(r *http.Request) bool {
+		if r.URL.Path != "/v1/var/v1" || held.Swap(true) {
+			return false
+		}
+		<-r.Context().Done()
+		return true
+	})
+	first := harness.Spawn(t, target.Env(), harness.Binary(), "import", "-from", from, "-apply")
+	testkit.Eventually(t, "the second variable", func() error { return harness.Want(held.Load(), "it is not asked for") })
+	if first.Signal(os.Interrupt); first.Wait() != 1 {
+		t.Error("an interrupted import must exit with 1")
+	}
+	harness.Contains(t, first.Log(), "variable v0", "1 copied", "Run the command again")
+	harness.Contains(t, target.Must("import", "-from", from, "-apply"), "same       variable v0", "2 copied")
+}

@@ -157,8 +157,8 @@ func TestServicesFollowARealConsulThatStartsLateAndRestarts(t *testing.T) {
 		scriptTask("t", "echo started; exec busybox httpd -f -p $NOMAD_PORT_http -h local", `kill_signal = "SIGTERM"`, templateBlock("local/page", `{{ keyOrDefault "ready" "no" }}`, `change_mode = "noop"`))))
 	awaitText(t, func() string { return agent.Run("why", "web").Output() }, "not registered in Consul", "Consul cannot be reached")
 
-	consul, process := startRealConsul(t)
-	inConsul := &harness.Agent{URL: "http://" + realConsulAddress}
+	_, process := startRealConsul(t)
+	inConsul := harness.At(t, "http://"+realConsulAddress)
 	passing := func() string {
 		response, _ := inConsul.Send("GET", "/v1/health/service/web?passing", nil, "X-Consul-Token", realConsulToken)
 		return "listed: " + strings.TrimSpace(response.Body)
@@ -169,7 +169,7 @@ func TestServicesFollowARealConsulThatStartsLateAndRestarts(t *testing.T) {
 
 	process.Kill()
 	agent.Restart()
-	consul, _ = startRealConsul(t)
+	consul, _ := startRealConsul(t)
 	awaitText(t, passing, id)
 	consul("services", "register", "-name=foreign", "-id=_nomad-task-foreign")
 	awaitOutput(t, agent, id, "t", "started")

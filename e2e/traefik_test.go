@@ -28,7 +28,7 @@ func TestTraefikFollowsARollingUpdate(t *testing.T) {
 					fmt.Sprintf("service {\nname = \"shop\"\nport = \"http\"\nprovider = %q\ntags = [\"traefik.enable=true\", \"traefik.http.routers.shop.rule=Host(`shop.test`)\"]\n"+
 						"check {\ntype = \"http\"\npath = \"/\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n}", provider)))
 			}
-			traefik := &harness.Agent{URL: "http://127.0.0.1:8000"}
+			traefik := harness.At(t, "http://127.0.0.1:8000")
 			visits := func() (pages string) {
 				for range 4 {
 					response, _ := traefik.Send("GET", "/", nil, "Host", "shop.test")

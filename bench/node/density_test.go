@@ -83,7 +83,7 @@ func TestFiveHundredContainers(t *testing.T) {
 		var allocs []nomad.AllocationListStub
 		agent.Get("/v1/allocations?resources=true", &allocs)
 		for _, alloc := range allocs {
-			server := &harness.Agent{URL: fmt.Sprintf("http://%s:%d", sealed.HostIP, alloc.AllocatedResources.Shared.Ports[0].Value)}
+			server := harness.At(t, fmt.Sprintf("http://%s:%d", sealed.HostIP, alloc.AllocatedResources.Shared.Ports[0].Value))
 			testkit.Eventually(t, alloc.Name+" to answer", func() error {
 				response, err := server.Send(http.MethodGet, "/", nil)
 				return harness.Want(strings.Contains(response.Body, alloc.ID), "got %q, %v", response.Body, err)

@@ -7,7 +7,6 @@ import (
 	"caravan/internal/config"
 	"caravan/internal/link"
 	"caravan/internal/node"
-	"caravan/internal/node/state"
 )
 
 func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks http.Handler) (runningNode, error) {
@@ -18,4 +17,4 @@ func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks
 	return n, nil
 }
 
-func checkNodeFolder(folder string) error { return state.Check(folder) }
+func checkNodeFolder(folder string) error { return node.CheckFolder(folder) }

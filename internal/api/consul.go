@@ -61,10 +61,14 @@ func (a *API) ForConsul() http.Handler {
 
 func readConsulSelf(c *Call) (any, error) {
 	host, _, _ := net.SplitHostPort(c.Config.Advertise.HTTP)
+	meta := map[string]string{}
+	if c.Who.Workload != nil || c.Who.Node(acl.Read) {
+		maps.Copy(meta, c.Config.Client.Meta)
+	}
 	return map[string]any{
 		"Config": map[string]any{"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil, "Version": version.Number, "Revision": version.Commit()},
 		"Member": map[string]any{"Name": c.Config.Name, "Addr": host},
-		"Meta":   c.Config.Client.Meta,
+		"Meta":   meta,
 	}, nil
 }
 
@@ -249,6 +253,13 @@ func readServiceHealth(c *Call) (any, error) {
 
 func listConsulChecks(c *Call) (any, error) {
 	var checks []consulCheck
+	if c.Param("name") == "" && (c.Who.Workload != nil || c.Who.Node(acl.Read)) {
+		for node := range store.Nodes.All(c.State) {
+			if node.Status == model.NodeReady && cmp.Or(c.Param("node"), node.Name) == node.Name && asksFor(c, showConsulNode(node)) {
+				checks = append(checks, nodeCheck(node.Name))
+			}
+		}
+	}
 	for _, s := range consulInstances(c) {
 		checks = append(checks, showConsulChecks(s)...)
 	}

@@ -89,6 +89,9 @@ func listVariables(c *Call) (any, error) {
 }
 
 func readVariable(c *Call) (any, error) {
+	if c.Param("path") == "" {
+		return nil, fault.Invalid("missing variable path")
+	}
 	sealed := store.Variables.Get(c.State, c.Namespace(), c.Param("path"))
 	if sealed == nil {
 		return nil, fault.NotFound("variable not found")
@@ -212,6 +215,9 @@ func acquireLock(c *Call, tx *store.Txn, current *model.SealedVariable, v model.
 		return nil, fault.Invalid("TTL must be between 10 seconds and 24 hours")
 	case lock.LockDelay < 0:
 		return nil, fault.Invalid("Lock delay and TTL must be positive")
+	case holdsLock(current, v.Lock): // the answer to its first request may have been lost
+		lock.ID = current.Lock.ID
+		c.Server.Leases.Renew(lock.ID, tx.Now())
 	case current != nil && (current.Lock != nil || tx.Now().UnixNano() < current.LockableAt):
 		return nil, conflict(c, tx, nil)
 	}

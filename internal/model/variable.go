@@ -13,7 +13,7 @@ type VariableMetadata struct {
 // Variable is a set of secret items at a path.
 type Variable struct {
 	VariableMetadata
-	Items map[string]string
+	Items map[string]string `json:",omitempty"`
 }
 
 // SealedVariable is a variable as it is stored.

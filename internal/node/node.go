@@ -102,6 +102,14 @@ func New(o Options) (*Node, error) {
 	return n, nil
 }
 
+// keeperFolder is the keeper's, in the node's state folder.
+const keeperFolder = "keeper"
+
+// CheckFolder refuses, without touching it, a state folder of Nomad's or of a newer Caravan.
+func CheckFolder(dir string) error {
+	return errors.Join(state.Check(dir), keeper.CheckVersion(filepath.Join(dir, keeperFolder)))
+}
+
 // folder returns the configured folder, or that of its name in the data folder.
 func (n *Node) folder(configured, name string) string {
 	path, _ := filepath.Abs(cmp.Or(configured, filepath.Join(n.config.DataDir, name)))
@@ -125,10 +133,11 @@ func (n *Node) open() (err error) {
 	if err := n.measure(); err != nil {
 		return err
 	}
-	n.keeper, err = keeper.Open(keeper.Options{Dir: filepath.Join(dir, "keeper"), Logger: n.log, Tether: n.config.Dev, Dropped: n.outputDropped})
+	n.keeper, err = keeper.Open(keeper.Options{Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped})
 	if err != nil {
 		return err
 	}
+	n.shared.Keeper = n.keeper
 	n.shared.Host, err = host.Open(host.Options{Config: n.config, Dir: dir, Keeper: n.keeper, Link: n.link, Logger: n.log, Changed: n.refresh})
 	if err != nil {
 		return err

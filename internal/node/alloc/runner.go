@@ -21,6 +21,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/allocdir"
 	"caravan/internal/node/host"
+	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/state"
@@ -37,6 +38,7 @@ type Node struct {
 	HostEnv  map[string]string
 	State    *state.Store
 	Host     *host.Host
+	Keeper   *keeper.Client
 	Link     *link.Client
 	Logger   *slog.Logger
 	Supplies *supply.Node
@@ -250,6 +252,7 @@ func (r *Runner) converge() {
 	r.restartUnhealthy()
 	r.obeyChanges()
 	for _, t := range r.tasks {
+		t.limitLogs()
 		t.advanceStop()
 		t.startIfDue()
 	}

@@ -110,7 +110,7 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 
 	r.mu.Lock()
 	if err = ctx.Err(); err == nil {
-		t.Launched, t.IP, r.unsaved = true, l.Network.IP, true
+		t.Launched, t.IP, t.logs, r.unsaved = true, l.Network.IP, model.Val(in.Task.LogConfig), true
 		err = r.save()
 	}
 	r.mu.Unlock()

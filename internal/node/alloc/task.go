@@ -27,6 +27,7 @@ type task struct {
 	starting context.CancelFunc // of the start in progress
 	cleaning bool               // the last run is being destroyed
 	killed   bool
+	logs     model.LogConfig // as the keeper has it for the current run, if that is known
 	api      net.Listener
 	meter    meter
 
@@ -55,6 +56,21 @@ func (t *task) watch(handle driver.Handle) {
 		case <-handle.Done():
 			t.r.Wake()
 		case <-t.r.node.Context.Done():
+		}
+	}()
+}
+
+// limitLogs passes a change of the logs block on to the run.
+func (t *task) limitLogs() {
+	wanted := model.Val(t.spec.LogConfig)
+	if t.handle == nil || wanted == t.logs {
+		return
+	}
+	t.logs = wanted
+	run, node := t.r.baseInput(t).Run(), t.r.node
+	go func() {
+		if err := node.Keeper.LimitLogs(run.ID, run.Logs); err != nil && node.Context.Err() == nil {
+			node.Logger.Warn("a task keeps its old log limits until it restarts", "alloc_id", run.AllocID, "task", run.Task, "error", err)
 		}
 	}()
 }

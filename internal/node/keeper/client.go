@@ -3,9 +3,7 @@
 package keeper
 
 import (
-	"cmp"
 	"errors"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,8 +17,9 @@ import (
 // Options configure a Client.
 type Options struct {
 	// Dir holds the keeper's socket, journal and FIFOs.
-	Dir    string
-	Logger *slog.Logger
+	Dir string
+	// Warn logs a message, with names and values in turn. It may be nil.
+	Warn func(message string, args ...any)
 	// Tether ends the keeper and all its runs when the client goes, however it goes.
 	Tether bool
 	// Dropped is told, about once a minute, why a run's output is being dropped. It must not block.
@@ -34,7 +33,7 @@ var ErrClosed = errors.New("the agent is shutting down")
 // the old one dies; calls wait for that.
 type Client struct {
 	dir     string
-	log     *slog.Logger
+	warn    func(message string, args ...any)
 	tether  bool
 	dropped func(id, reason string)
 	gone    chan struct{} // closed once the connection has ended for good
@@ -57,14 +56,18 @@ func Open(o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkVersion(dir); err != nil {
+	if err := CheckVersion(dir); err != nil {
 		return nil, err
 	}
+	keepInheritedFiles()
 	if err := os.MkdirAll(filepath.Join(dir, fifoDir), 0o700); err != nil {
 		return nil, err
 	}
+	if o.Warn == nil {
+		o.Warn = func(string, ...any) {}
+	}
 	c := &Client{
-		dir: dir, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), tether: o.Tether, dropped: o.Dropped, gone: make(chan struct{}),
+		dir: dir, warn: o.Warn, tether: o.Tether, dropped: o.Dropped, gone: make(chan struct{}),
 		calls: map[uint64]chan *message{}, processes: map[string]*Process{}, held: map[string][2]int{},
 	}
 	c.connected = sync.NewCond(&c.mu)
@@ -135,6 +138,11 @@ func (c *Client) Forget(id string) error {
 	defer c.mu.Unlock()
 	c.vanished(id)
 	return nil
+}
+
+// LimitLogs gives a run the MaxFiles and MaxBytes of logs. An unknown ID is no error.
+func (c *Client) LimitLogs(id string, logs Logs) error {
+	return c.call(&message{Op: opLimit, ID: id, Logs: &logs})
 }
 
 // PID returns the keeper's process ID.
@@ -221,10 +229,10 @@ func (c *Client) listen(w *wire) {
 			if c.suspend() {
 				return
 			}
-			c.log.Warn("the keeper has gone; starting another, which adopts its tasks")
+			c.warn("the keeper has gone; starting another, which adopts its tasks")
 			next, greeting, err := c.connect()
 			if err != nil {
-				c.log.Error("no keeper", "error", err)
+				c.warn("no keeper", "error", err)
 			} else if c.resume(next, greeting) {
 				w = next
 			}

@@ -5,7 +5,6 @@ package keeper
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -28,7 +27,7 @@ func (c *Client) connect() (w *wire, greeting *message, err error) {
 			}
 			upgraded = true
 			if err = upgrade(w); err != nil {
-				c.log.Warn("the keeper stays at its old version", "reason", err)
+				c.warn("the keeper stays at its old version", "reason", err)
 			}
 			w.conn.Close()
 			continue
@@ -56,11 +55,11 @@ func (c *Client) dial() (*wire, *message, error) {
 		return nil, nil, err
 	}
 	defer dir.Close()
-	address := &net.UnixAddr{Net: "unix", Name: "/proc/self/fd/" + strconv.Itoa(int(dir.Fd())) + "/socket"}
+	address := "/proc/self/fd/" + strconv.Itoa(int(dir.Fd())) + "/socket"
 	if err := c.spawnIfNone(address); err != nil {
 		return nil, nil, err
 	}
-	conn, err := net.DialUnix("unix", nil, address)
+	conn, err := dialAt(address)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,7 +75,7 @@ func (c *Client) dial() (*wire, *message, error) {
 }
 
 // spawnIfNone starts a keeper unless one holds the lock.
-func (c *Client) spawnIfNone(address *net.UnixAddr) error {
+func (c *Client) spawnIfNone(address string) error {
 	lock, err := os.OpenFile(filepath.Join(c.dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
@@ -87,14 +86,8 @@ func (c *Client) spawnIfNone(address *net.UnixAddr) error {
 	} else if err != nil {
 		return fmt.Errorf("lock %s: %w", lock.Name(), err)
 	}
-	_ = os.Remove(address.Name)
-	listener, err := net.ListenUnix("unix", address)
-	if err != nil {
-		return err
-	}
-	listener.SetUnlinkOnClose(false)
-	defer listener.Close()
-	socket, err := listener.File()
+	_ = os.Remove(address)
+	socket, err := listenAt(address)
 	if err != nil {
 		return err
 	}
@@ -105,7 +98,7 @@ func (c *Client) spawnIfNone(address *net.UnixAddr) error {
 	}
 	defer output.Close()
 	process, err := os.StartProcess("/proc/self/exe", []string{roleName, c.dir}, &os.ProcAttr{
-		Dir: "/", Env: []string{},
+		Dir: "/", Env: []string{"GOGC=50"},
 		Files: []*os.File{output, output, output, lockFD: lock, listenerFD: socket},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
@@ -134,6 +127,16 @@ func upgrade(w *wire) error {
 		}
 		if m.Op == opReply {
 			return errors.New(m.Error)
+		}
+	}
+}
+
+// keepInheritedFiles keeps what the agent's parent left open from the keeper, and from every task.
+func keepInheritedFiles() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
 		}
 	}
 }

@@ -47,8 +47,8 @@ type journal struct {
 	torn  bool // a write failed, so the file lacks something
 }
 
-// checkVersion refuses a journal that a newer Caravan wrote.
-func checkVersion(dir string) error {
+// CheckVersion refuses a journal that a newer Caravan wrote.
+func CheckVersion(dir string) error {
 	path := filepath.Join(dir, journalName)
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -67,7 +67,7 @@ func checkVersion(dir string) error {
 }
 
 func readJournal(dir string) (map[string]record, error) {
-	if err := checkVersion(dir); err != nil {
+	if err := CheckVersion(dir); err != nil {
 		return nil, err
 	}
 	data, err := os.ReadFile(filepath.Join(dir, journalName))

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -305,4 +307,32 @@ func BenchmarkLogWriting(b *testing.B) {
 	b.SetBytes(1 << 20)
 	b.ResetTimer()
 	f.await(f.run(spec))
+}
+
+func TestATaskInheritsNothingThatTheAgentWasHanded(t *testing.T) {
+	handed, err := syscall.Open(os.DevNull, syscall.O_RDONLY, 0)
+	testkit.Must(t, err)
+	defer syscall.Close(handed)
+	high, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(handed), syscall.F_DUPFD, 200)
+	if errno != 0 {
+		t.Fatal(errno)
+	}
+	defer syscall.Close(int(high))
+	f := setUp(t)
+	f.await(f.run(f.spec("a", "ls /proc/$$/fd; true")))
+	if got := strings.Fields(f.output("a.stdout")); !slices.Equal(got, []string{"0", "1", "2"}) {
+		t.Errorf("the task has the descriptors %v", got)
+	}
+}
+
+// Go runs the init of every ready package with an earlier name first. Each of
+// these would make the keeper start after, and hold the memory of, a hundred more.
+func TestTheKeeperImportsNothingThatInitialisesLate(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", ".").Output()
+	testkit.Must(t, err)
+	for _, late := range []string{"net", "regexp", "runtime/debug", "log/slog", "text/template"} {
+		if slices.Contains(strings.Fields(string(out)), late) {
+			t.Errorf("the keeper imports %s", late)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,13 @@ const (
 	complainOnce = time.Minute
 )
 
+func (l Logs) withDefaults() Logs {
+	if l.MaxFiles = max(l.MaxFiles, 1); l.MaxBytes <= 0 {
+		l.MaxBytes = 10 << 20
+	}
+	return l
+}
+
 func fifoPaths(dir, id string) [2]string {
 	base := filepath.Join(dir, fifoDir, id)
 	return [2]string{base + ".stdout", base + ".stderr"}
@@ -33,7 +41,7 @@ func fifoPaths(dir, id string) [2]string {
 // byte is always in the FIFO or in a file, whenever the keeper is killed.
 type pump struct {
 	fifo    *os.File
-	logs    Logs
+	logs    atomic.Pointer[Logs]
 	prefix  string // of the files' names
 	dropped func(error)
 	done    chan struct{}
@@ -50,7 +58,8 @@ func startPump(path string, logs Logs, dropped func(error)) (*pump, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pump{fifo: fifo, logs: logs, prefix: logs.Name + filepath.Ext(path) + ".", dropped: dropped, file: -1, done: make(chan struct{})}
+	p := &pump{fifo: fifo, prefix: logs.Name + filepath.Ext(path) + ".", dropped: dropped, file: -1, done: make(chan struct{})}
+	p.logs.Store(&logs)
 	go p.run()
 	return p, nil
 }
@@ -106,7 +115,7 @@ func (p *pump) move(fifo int) int {
 	}
 	if time.Since(p.complained) > complainOnce {
 		p.complained = time.Now()
-		p.dropped(fmt.Errorf("write %s: %w", filepath.Join(p.logs.Dir, p.prefix+strconv.Itoa(p.index)), err))
+		p.dropped(fmt.Errorf("write %s: %w", filepath.Join(p.logs.Load().Dir, p.prefix+strconv.Itoa(p.index)), err))
 	}
 	n, _ = unix.Read(fifo, make([]byte, min(waiting, smallPipe)))
 	return max(n, 0)
@@ -123,8 +132,8 @@ func (p *pump) store(fifo, waiting int) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		room := p.logs.MaxBytes - size
-		window := min(lineWindow, p.logs.MaxBytes/2)
+		limit := p.logs.Load().MaxBytes
+		room, window := limit-size, min(lineWindow, limit/2)
 		take, last := int64(waiting), false
 		if room > window {
 			take = min(take, room-window)
@@ -182,7 +191,8 @@ func lineEnd(fifo, size int) int {
 // openFile opens the newest file, or the next if that is full, and removes those beyond the limit.
 func (p *pump) openFile() error {
 	p.closeFile()
-	dir, err := openBelow(p.logs.Root, p.logs.Dir)
+	logs := p.logs.Load()
+	dir, err := openBelow(logs.Root, logs.Dir)
 	if err != nil {
 		return err
 	}
@@ -202,7 +212,7 @@ func (p *pump) openFile() error {
 	}
 	at := int(dir.Fd())
 	for _, index := range indexes {
-		if index <= p.index-p.logs.MaxFiles {
+		if index <= p.index-logs.MaxFiles {
 			_ = unix.Unlinkat(at, p.prefix+strconv.Itoa(index), 0)
 		}
 	}

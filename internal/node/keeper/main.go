@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -30,6 +28,7 @@ const (
 	trimAfter = 500 * time.Millisecond
 )
 
+// init runs before that of most packages, as long as this one imports few: a test pins them.
 func init() {
 	if len(os.Args) == 2 && os.Args[0] == roleName {
 		fmt.Fprintln(os.Stderr, roleName+":", serve(os.Args[1]))
@@ -65,7 +64,6 @@ func serve(dir string) error {
 	syscall.CloseOnExec(listenerFD)
 	_ = writeTo("/proc/self/comm", roleName)
 	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
-	debug.SetGCPercent(50)
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
 	}
@@ -82,7 +80,7 @@ func serve(dir string) error {
 		dir: dir, boot: BootID(), starts: make(chan struct{}, forksAtOnce),
 		runs: map[string]*run{}, children: map[int]*run{}, journal: journal{path: filepath.Join(dir, journalName)},
 	}
-	k.trim = time.AfterFunc(trimAfter, debug.FreeOSMemory)
+	k.trim = time.AfterFunc(trimAfter, runtime.GC)
 	k.adoptAll(records)
 	go func() {
 		for ; ; <-deaths {
@@ -90,16 +88,14 @@ func serve(dir string) error {
 		}
 	}()
 
-	socket := os.NewFile(listenerFD, "listener")
-	defer socket.Close() // not before: an upgrade hands it on
-	listener, err := net.FileListener(socket)
-	if err != nil {
+	if err := unix.SetNonblock(listenerFD, true); err != nil {
 		return err
 	}
+	listener := os.NewFile(listenerFD, "listener")
 	for {
-		conn, err := listener.Accept()
+		conn, err := accept(listener)
 		if err == nil {
-			go k.attend(&wire{conn: conn.(*net.UnixConn)})
+			go k.attend(&wire{conn: conn})
 		} else if !errors.Is(err, unix.EMFILE) && !errors.Is(err, unix.ENFILE) {
 			return err
 		} else {
@@ -213,6 +209,8 @@ func (k *keeper) answer(s *session, m *message) {
 	case r == nil:
 	case m.Op == opSignal:
 		err = k.signal(r, unix.Signal(m.Signal))
+	case m.Op == opLimit && m.Logs != nil:
+		err = k.limitLogs(r, *m.Logs)
 	case m.Op == opKill:
 		err = k.kill(r)
 	case m.Op == opForget:

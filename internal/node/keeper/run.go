@@ -55,10 +55,7 @@ func (k *keeper) start(spec *Spec) (*run, error) {
 	if spec.Restart && (len(spec.Env) > 0 || len(spec.Files) > 0) {
 		return nil, errors.New("a helper is stored, so it can have no environment and no files")
 	}
-	spec.Logs.MaxFiles = max(spec.Logs.MaxFiles, 1)
-	if spec.Logs.MaxBytes <= 0 {
-		spec.Logs.MaxBytes = 10 << 20
-	}
+	spec.Logs = spec.Logs.withDefaults()
 	k.mu.Lock()
 	r, known := k.runs[spec.ID]
 	if !known {
@@ -117,6 +114,21 @@ func (k *keeper) startPumps(r *run) error {
 		r.pumps = append(r.pumps, p)
 	}
 	return nil
+}
+
+func (k *keeper) limitLogs(r *run, wanted Logs) error {
+	<-r.started
+	wanted = wanted.withDefaults()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if r.failure != nil || r.Exit != nil || r.Logs.MaxFiles == wanted.MaxFiles && r.Logs.MaxBytes == wanted.MaxBytes {
+		return nil
+	}
+	r.Logs.MaxFiles, r.Logs.MaxBytes = wanted.MaxFiles, wanted.MaxBytes
+	for _, p := range r.pumps {
+		p.logs.Store(new(r.Logs))
+	}
+	return k.save(&r.record)
 }
 
 func (k *keeper) stopPumps(r *run) {

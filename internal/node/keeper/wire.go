@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"runtime"
 	"sync"
@@ -33,6 +32,7 @@ const (
 	opSignal   op = "signal"
 	opKill     op = "kill"
 	opForget   op = "forget"
+	opLimit    op = "limit"    // change the number and size of a run's log files
 	opUpgrade  op = "upgrade"  // become the binary that is passed along
 	opTether   op = "tether"   // end everything when this connection closes
 	opShutdown op = "shutdown" // end everything now
@@ -49,6 +49,7 @@ type message struct {
 	Seq    uint64   `json:",omitempty"`
 	ID     string   `json:",omitempty"`
 	Spec   *Spec    `json:",omitempty"`
+	Logs   *Logs    `json:",omitempty"`
 	Signal int      `json:",omitempty"`
 	Error  string   `json:",omitempty"`
 	Errno  int      `json:",omitempty"`
@@ -71,7 +72,7 @@ type status struct {
 
 // wire frames messages as a length, a count of descriptors, and JSON.
 type wire struct {
-	conn    *net.UnixConn
+	conn    *os.File
 	writing sync.Mutex
 	unread  bytes.Buffer
 	files   []*os.File // received, and not yet claimed by a message
@@ -94,7 +95,11 @@ func (w *wire) send(m *message) error {
 	}
 	w.writing.Lock()
 	defer w.writing.Unlock()
-	n, _, err := w.conn.WriteMsgUnix(frame, rights, nil)
+	var n int
+	err = whenWritable(w.conn, func(fd int) (err error) {
+		n, err = unix.SendmsgN(fd, frame, rights, nil, unix.MSG_NOSIGNAL)
+		return err
+	})
 	runtime.KeepAlive(m.files)
 	if err == nil && n < len(frame) {
 		_, err = w.conn.Write(frame[n:])
@@ -135,7 +140,11 @@ func (w *wire) receive() (*message, error) {
 func (w *wire) fill(size int) error {
 	var control [32 + 4*maxFiles]byte
 	for w.unread.Len() < size {
-		n, controlLen, _, _, err := w.conn.ReadMsgUnix(w.buf[:], control[:])
+		var n, controlLen int
+		err := whenReadable(w.conn, func(fd int) (err error) {
+			n, controlLen, _, _, err = unix.Recvmsg(fd, w.buf[:], control[:], unix.MSG_CMSG_CLOEXEC)
+			return err
+		})
 		if err != nil {
 			return err
 		}

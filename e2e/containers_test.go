@@ -91,6 +91,8 @@ func TestContainerSettings(t *testing.T) {
 				"100\n200\n77\n300\n", "0000000000002000", "NoNewPrivs:\t1", "Seccomp:\t0\nnamed\n", "10.1.2.3\tother", "nameserver 192.0.2.53\nsearch lan", "\n55\n", "\n83886080\n", "list:\t0\n"),
 			scriptTrial("init-and-tty", `[ $$ != 1 ] && [ -t 0 ] && echo child on $(tty); exit 7`, "init = true\ntty = true", "", "child on /dev/", "Exit Code: 7"),
 			scriptTrial("privileged", `mount -t tmpfs none /tmp && ls /dev/kmsg; cat /proc/1/comm; ip -o addr`, mighty+"\npid_mode = \"host\"\nnetwork_mode = \"host\"", "", "/dev/kmsg\nsealed", sealed.HostIP),
+			scriptTrial("host-root", `cat /host`+host+`/file; touch /host/x; echo $GATEWAY`, `volumes = ["/:/host:ro"]`, `env { GATEWAY = "${attr.driver.docker.bridge_ip}" }`, "from the host\n", "Read-only", "172.26.64.1\n"),
+			trial{"no-group-network", "network { mode = \"none\" }\n" + shellTask("main", "docker", "echo $(ls /sys/class/net | grep -c eth0) $(cat /sys/class/net/lo/flags)", "", ""), []string{"0 0x9\n"}},
 			scriptTrial("no-network", `ip -o link | grep -c eth0`, `network_mode = "none"`, "", "0\n"),
 			trial{"sibling", shellTask("main", "docker", "until wget -qO- 127.0.0.1:80; do sleep 0.1; done", `network_mode = "container:web-${NOMAD_ALLOC_ID}"`, "leader = true") +
 				shellTask("web", "docker", "echo beside >/local/index.html; exec httpd -f -h /local", "", ""), []string{"beside\n"}},
@@ -206,7 +208,7 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n", "shadow: Permission denied", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000400", "Seccomp:\t2"}},
 		trial{"artifact", shellTask("main", "exec", "", "command = \"tool\"\nargs = [\"it\"]", "artifact {\nsource = \"http://"+y.registry.Host+"/tool\"\nchown = true\n}"), []string{"fetched it nobody\n"}},
 		trial{"no-artifact", shellTask("main", "exec", "true", "", `artifact { source = "http://`+y.registry.Host+`/nope" }`), []string{"Failed Artifact Download", "404"}},
-		trial{"podman", request + shellTask("main", "podman", "pwd; cat /v/file; grep -c ' /run ' /proc/mounts", "image = \"docker://IMAGE\"\nworking_dir = \"/tmp\"\ntmpfs = [\"/run\"]", mount), []string{"/tmp\nin the volume\n1\n"}},
+		trial{"podman", request + shellTask("main", "podman", "pwd; cat /v/file; grep -c ' /run \\| /l .*noexec' /proc/mounts", "image = \"docker://IMAGE\"\nvolumes = [\"local:/l:rw:noexec\"]\nworking_dir = \"/tmp\"\ntmpfs = [\"/run\"]", mount), []string{"/tmp\nin the volume\n2\n"}},
 		scriptTrial("runc", `echo $$ $(id -u); grep Seccomp: /proc/self/status; hostname -i; echo hi >/local/x; exit 3`, `runtime = "runc"`, `user = "app"`, "1 1000\nSeccomp:\t2\n172.26.", "Exit Code: 3"),
 		scriptTrial("crun", `echo $$; grep Seccomp: /proc/self/status; hostname -i`, `runtime = "crun"`, "", "1\nSeccomp:\t2\n172.26."),
 		scriptTrial("absent-runtime", "true", `runtime = "runsc"`, "", "runsc is not on the agent's PATH"),

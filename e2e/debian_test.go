@@ -187,6 +187,8 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 		m.try(fmt.Sprint("limit", i), trial)
 	}
 
+	m.checkReservedCores()
+
 	m.PutVariable("nomad/jobs/shop", map[string]string{"key": "sesame"})
 	m.submit(`job "shop" {
 		group "api" {

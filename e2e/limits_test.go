@@ -42,7 +42,30 @@ func TestLimitsHold(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	newYard(t, harness.Options{Config: oversubscribe}).try("limits", limitTrials()...)
+	y := newYard(t, harness.Options{Config: oversubscribe})
+	y.try("limits", limitTrials()...)
+	y.checkReservedCores()
+}
+
+func (y *yard) checkReservedCores() {
+	var node nomad.Node
+	y.Get("/v1/node/"+y.NodeID(), &node)
+	all := int(node.NodeResources.Cpu.TotalCpuCores)
+	start := func(id, blocks string) string {
+		y.submit(fmt.Sprintf("job %q {\n%s}", id, shellTask("main", "docker", idle, "", blocks)))
+		return y.WaitRunning(id, 1)[0].ID
+	}
+	before := start("before", "")
+	start("owner", "resources { cores = 1 }")
+	sharers := []string{before, start("after", "")}
+	awaitCores := func(want int) {
+		for _, id := range sharers {
+			y.awaitShell(id, "main", `echo "<$(taskset $(taskset -p 1 | sed 's/.* //') nproc) $(nproc)>"`, fmt.Sprintf("<%d %[1]d>", want))
+		}
+	}
+	awaitCores(max(all-1, 1))
+	y.Must("job", "stop", "-detach", "owner")
+	awaitCores(all)
 }
 
 func TestThirtyTwoBitProgramsRunUnderSeccomp(t *testing.T) {

@@ -150,8 +150,9 @@ func TestTasksResolveServicesAndOtherNames(t *testing.T) {
 	harness.Must(t, "mount", "--bind", harness.File(t, "resolv.conf", "nameserver 127.0.0.53\n"), "/etc/resolv.conf")
 	networks := harness.Dir(t)
 	testkit.Must(t, os.WriteFile(networks+"/lab.conflist", []byte(`{"cniVersion": "0.4.0", "name": "lab", "plugins": [
-		{"type": "bridge", "bridge": "lab0", "isGateway": true, "ipam": {"type": "host-local", "subnet": "10.77.0.0/24"}}]}`), 0o644))
-	y := newYard(t, harness.Options{Config: fmt.Sprintf("ports { dns = 8600 }\nclient { cni_config_dir = %q }", networks)})
+		{"type": "note"}, {"type": "bridge", "bridge": "lab0", "isGateway": true, "ipam": {"type": "host-local", "subnet": "10.77.0.0/24"}}]}`), 0o644))
+	testkit.Must(t, os.WriteFile(networks+"/note", []byte("#!/bin/sh\necho $CNI_ARGS >$0.args; echo '{\"cniVersion\": \"0.4.0\"}'"), 0o755))
+	y := newYard(t, harness.Options{Config: fmt.Sprintf("ports { dns = 8600 }\nclient {\ncni_config_dir = %q\ncni_path = \"/usr/lib/cni:%[1]s\"\n}", networks)})
 	y.submit(bridgedWebJob(1))
 	y.submit(`job "askers" {
 		group "host" {` + "\n" + shellTask("own", "docker", idle, "", "") + shellTask("host", "docker", idle, `network_mode = "host"`, "") + shellTask("exec", "exec", idle, "", "") + `}
@@ -165,6 +166,7 @@ func TestTasksResolveServicesAndOtherNames(t *testing.T) {
 			y.awaitShell(alloc.ID, task, "busybox nslookup -type=a example.com", "Address: 192.0.2.7")
 		}
 	}
+	harness.Contains(t, harness.Must(t, "cat", networks+"/note.args"), "NOMAD_JOB_ID=askers", "NOMAD_GROUP_NAME=cni")
 	_, port, _ := net.SplitHostPort(y.address(bridged.ID, "http"))
 	ask := func(network, server string) error {
 		reply, _, err := (&dns.Client{Net: network}).Exchange(new(dns.Msg).SetQuestion("web.service.nomad.", dns.TypeSRV), server)

@@ -106,3 +106,15 @@ func TestMisplacedPluginBlockIsNamed(t *testing.T) {
 		t.Errorf("the configuration passes: %s", got.Output())
 	}
 }
+
+func TestPullGoesThroughTheAgentsProxy(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	images := registry.Start(t) // which answers for any host, as a proxy would
+	images.Push("team/app:1", registry.Busybox(t))
+	y := &yard{t: t, image: "registry.example/team/app:1", Agent: harness.Start(t, harness.Options{
+		Env: []string{"HTTP_PROXY=http://" + images.Host, "HTTPS_PROXY=http://" + images.Host, "NO_PROXY=", "no_proxy="}, Config: "plugin \"docker\" {\nconfig { insecure_registries = [\"registry.example\"] }\n}",
+	})}
+	y.try("proxied", scriptTrial("pull", "echo ran", "", "", "ran\n"))
+}

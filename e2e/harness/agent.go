@@ -202,7 +202,9 @@ func (a *Agent) Submit(job string) {
 // Allocs lists the allocations of a job in the default namespace, the newest first.
 func (a *Agent) Allocs(jobID string) []*nomad.AllocationListStub {
 	a.t.Helper()
-	allocs, _, err := a.API().Jobs().Allocations(jobID, true, nil)
+	client := a.API()
+	defer client.Close() // an agent takes only so many connections from one address
+	allocs, _, err := client.Jobs().Allocations(jobID, true, nil)
 	testkit.Must(a.t, err)
 	return allocs
 }

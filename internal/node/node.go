@@ -242,7 +242,7 @@ func (n *Node) Close() {
 		n.shared.TaskAPI.Close()
 	}
 	if n.shared.Host != nil {
-		n.shared.Host.Close(n.config.Dev)
+		n.shared.Host.Close()
 	}
 	if n.keeper != nil && n.config.Dev {
 		n.keeper.Shutdown()

@@ -89,14 +89,26 @@ func MountMemory(path, options string) error {
 		return nil
 	}
 	const flags = unix.MS_NOEXEC | unix.MS_NOSUID | unix.MS_NODEV
-	err := unix.Mount("tmpfs", path, "tmpfs", flags, options+",noswap")
-	if err == unix.EINVAL { // noswap came with Linux 6.4
+	var err error = unix.EINVAL
+	if knowsNoSwap() {
+		err = unix.Mount("tmpfs", path, "tmpfs", flags, options+",noswap")
+	}
+	if err == unix.EINVAL { // as in a user namespace
 		err = unix.Mount("tmpfs", path, "tmpfs", flags, options)
 	}
 	if err != nil && err != unix.EPERM && err != unix.EACCES {
 		return fmt.Errorf("mount a tmpfs on %s: %w", path, err)
 	}
 	return nil
+}
+
+// knowsNoSwap goes by the version, since an older kernel logs each try.
+func knowsNoSwap() bool {
+	var system unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&system)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
+	return major > 6 || major == 6 && minor >= 4
 }
 
 // Unmount takes away what MountMemory mounted, if anything.

@@ -9,6 +9,7 @@ package cgroup
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,6 +32,10 @@ type Tree struct {
 	parent  string
 	mounts  mounts
 	enabled []string // controllers that children in the unified hierarchy have
+
+	cores       sync.Mutex
+	dealt       bool   // sharedCores is known
+	sharedCores string // empty while tasks may use every core
 }
 
 // Open makes the parent cgroup. It fails without the right to, as for an
@@ -184,10 +190,17 @@ func (g Group) Remove() error {
 	if err := g.Kill(); err != nil {
 		return err
 	}
+	reserved, _ := g.ownCores()
 	for _, root := range g.tree.mounts.roots() {
 		if err := removeTree(filepath.Join(root, g.path)); err != nil {
 			return err
 		}
+	}
+	if reserved != "" {
+		g.tree.cores.Lock()
+		defer g.tree.cores.Unlock()
+		g.tree.sharedCores = cmp.Or(g.tree.sharedCores, reserved) // an earlier agent may have confined the others
+		g.tree.dealCores()
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package cgroup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,7 +18,8 @@ type Limits struct {
 	CPUShares int64  // relative weight under contention: the task's MHz
 	CPUQuota  int64  // microseconds of CPU time in each period
 	CPUPeriod int64  // microseconds; 100 ms when zero
-	Cores     string // the CPUs to run on, as in "0-2,5"
+	Cores     string // the CPUs that are the task's alone, as in "0-2,5"
+	PinnedTo  string // without Cores, the CPUs to run on beside others
 
 	MemoryBytes     int64 // the hard limit; swap is not allowed beyond it
 	MemorySoftBytes int64 // what is protected when the machine runs short
@@ -35,6 +37,7 @@ func (g Group) Create(l Limits) error {
 			return fmt.Errorf("make the task's cgroup: %w", err)
 		}
 	}
+	cpus := []setting{{file: "cpuset.cpus", value: cmp.Or(l.Cores, l.PinnedTo)}}
 	for _, c := range []struct {
 		controller string
 		needed     bool // the task must not run without it
@@ -44,7 +47,7 @@ func (g Group) Create(l Limits) error {
 		{"memory", l.MemoryBytes > 0, true, l.memoryV1(), l.memoryV2()},
 		{"cpu", l.CPUQuota > 0, l.CPUShares > 0, l.cpuV1(), l.cpuV2()},
 		{"cpuacct", false, g.Unified() == "", nil, nil},
-		{"cpuset", l.Cores != "", false, []setting{{"cpuset.cpus", l.Cores, false}}, []setting{{"cpuset.cpus", l.Cores, false}}},
+		{"cpuset", cpus[0].value != "", false, cpus, cpus},
 		{"pids", l.Pids > 0, false, []setting{number("pids.max", l.Pids)}, []setting{number("pids.max", l.Pids)}},
 	} {
 		var err error
@@ -61,6 +64,7 @@ func (g Group) Create(l Limits) error {
 			return fmt.Errorf("limit the task's %s: %w", c.controller, err)
 		}
 	}
+	g.placeOnCores(l)
 	if l.Devices != nil {
 		return g.AllowOnly(l.Devices)
 	}

@@ -94,7 +94,8 @@ func Open(o Options) (*Host, error) {
 		o.Logger.Debug("tasks run without cgroups", "reason", err)
 	}
 	h.isolated, err = isolated.Open(isolated.Options{
-		Config: o.Config, Dir: filepath.Join(o.Dir, "containers"), Keeper: o.Keeper, Cgroups: h.cgroups, NoCgroups: err, Logger: o.Logger,
+		Config: o.Config, Dir: filepath.Join(o.Dir, "containers"), Keeper: o.Keeper, Cgroups: h.cgroups, NoCgroups: err,
+		Gateway: h.networks.Gateway(), Logger: o.Logger,
 	})
 	if err != nil {
 		return nil, err
@@ -193,9 +194,8 @@ func consulDNS(address string) string {
 	return net.JoinHostPort(cmp.Or(parsed.Hostname(), "127.0.0.1"), "8600")
 }
 
-// Close lets go of the host. With throwaway set, every allocation has been
-// released, and nothing at all should stay.
-func (h *Host) Close(throwaway bool) {
+// Close lets go of the host. The bridge and its rules stay, since other agents may use them.
+func (h *Host) Close() {
 	h.isolated.Close()
 	h.networks.Close()
 }

@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"caravan/internal/driverspec"
 	"caravan/internal/model"
@@ -31,12 +33,8 @@ func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetw
 		return nil, h.discovery.Join(ctx, in, "")
 	}
 	spec := network.Spec{ID: in.Alloc.ID, Mode: mode, Ports: h.groupPorts(in)}
-	if args := model.Val(groupNetwork(in).CNI).Args; len(args) > 0 {
-		scope := in.Scope()
-		spec.CNIArgs = map[string]string{}
-		for key, value := range args {
-			spec.CNIArgs[key] = scope.Expand(value)
-		}
+	if strings.HasPrefix(mode, "cni/") {
+		spec.CNIArgs = cniArgs(in)
 	}
 	namespace, err := h.networks.Ensure(ctx, spec)
 	if err == nil {
@@ -46,6 +44,19 @@ func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetw
 		return nil, err
 	}
 	return &model.AllocNetworkStatus{InterfaceName: namespace.Interface, Address: namespace.IP, AddressIPv6: namespace.IPv6}, nil
+}
+
+// cniArgs returns the job's own, and those that tell the plugins whose network it is.
+func cniArgs(in launch.Input) map[string]string {
+	a, scope := in.Alloc, in.Scope()
+	args := map[string]string{
+		"NOMAD_REGION": a.Job.Region, "NOMAD_NAMESPACE": a.Namespace, "NOMAD_JOB_ID": a.JobID, "NOMAD_GROUP_NAME": a.TaskGroup, "NOMAD_ALLOC_ID": a.ID,
+	}
+	maps.DeleteFunc(args, func(_, value string) bool { return strings.ContainsAny(value, ";=") }) // which the protocol cannot carry
+	for key, value := range model.Val(groupNetwork(in).CNI).Args {
+		args[key] = scope.Expand(value)
+	}
+	return args
 }
 
 func groupNetwork(in launch.Input) *model.NetworkResource {

@@ -19,6 +19,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"caravan/internal/config"
+	"caravan/internal/driverspec"
 	"caravan/internal/node/container"
 	"caravan/internal/node/container/inside"
 	"caravan/internal/node/driver"
@@ -44,13 +45,13 @@ func (d *imageDriver) Fingerprint(context.Context) driver.Fingerprint {
 		_, err := findRuntime(name)
 		return err != nil
 	})
-	return d.fingerprint(dockerAttributes(d.plugin, config.EngineBuiltin, dockerVersion, runtimes))
+	return d.fingerprint(d.dockerAttributes(d.plugin, config.EngineBuiltin, dockerVersion, runtimes))
 }
 
-func dockerAttributes(plugin *config.Docker, engine, version string, runtimes []string) map[string]string {
+func (r *Runtime) dockerAttributes(plugin *config.Docker, engine, version string, runtimes []string) map[string]string {
 	attributes := map[string]string{
 		"driver.docker.engine": engine, "driver.docker.version": version, "driver.docker.os_type": "linux",
-		"driver.docker.runtimes": strings.Join(runtimes, ","),
+		"driver.docker.runtimes": strings.Join(runtimes, ","), "driver.docker.bridge_ip": r.Gateway.String(),
 	}
 	if plugin.AllowPrivileged {
 		attributes["driver.docker.privileged.enabled"] = "true"
@@ -155,7 +156,7 @@ func (t *imageTask) configure(c *container.Container, rec *record) (err error) {
 		spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths = nil, nil
 	}
 	if t.ShmSize > 0 {
-		shm := tmpfsSpec(mount{Target: "/dev/shm"})
+		shm := tmpfsSpec(mount{Mount: driverspec.Mount{Target: "/dev/shm"}})
 		shm.Options = append(shm.Options, "size="+strconv.FormatInt(t.ShmSize, 10))
 		container.AddMounts(spec, shm)
 	}

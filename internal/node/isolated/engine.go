@@ -30,7 +30,7 @@ func (d *engineDriver) Fingerprint(ctx context.Context) driver.Fingerprint {
 	if err != nil {
 		return driver.Fingerprint{Detected: true, Description: err.Error()}
 	}
-	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy", Attributes: dockerAttributes(d.plugin, config.EngineDocker, version, runtimes)}
+	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy", Attributes: d.dockerAttributes(d.plugin, config.EngineDocker, version, runtimes)}
 }
 
 var notInNames = regexp.MustCompile(`^[^a-zA-Z0-9]|[^a-zA-Z0-9_.-]`)

@@ -66,6 +66,11 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 	if err != nil {
 		return options, err
 	}
+	for _, m := range t.mounts {
+		if len(m.restrictions) > 0 {
+			return options, fmt.Errorf("a Docker engine cannot mount %s with %s; remove the option", m.Target, strings.Join(m.restrictions, ", "))
+		}
+	}
 	t.addEngineMounts(host, append(mounts, t.mounts...))
 	if !ours {
 		err = t.useEngineNetwork(&options)
@@ -98,7 +103,7 @@ func (t *imageTask) engineLabels() map[string]string {
 func (t *imageTask) engineResources() container.Resources {
 	limits := t.limits
 	r := container.Resources{
-		CPUShares: min(max(limits.CPUShares, 2), 262144), CPUPeriod: limits.CPUPeriod, CPUQuota: limits.CPUQuota, CpusetCpus: limits.Cores,
+		CPUShares: min(max(limits.CPUShares, 2), 262144), CPUPeriod: limits.CPUPeriod, CPUQuota: limits.CPUQuota, CpusetCpus: cmp.Or(limits.Cores, limits.PinnedTo),
 		Memory: limits.MemoryBytes, MemorySwap: limits.MemoryBytes, MemoryReservation: limits.MemorySoftBytes,
 	}
 	if limits.Pids > 0 {
@@ -121,7 +126,7 @@ func (t *imageTask) addEngineMounts(host *container.HostConfig, mounts []mount) 
 			continue
 		}
 		converted := mounttypes.Mount{Type: mounttypes.Type(m.Type), Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly}
-		switch label := cmp.Or(t.relabel[m.Target], t.plugin.Volumes.SELinuxLabel); {
+		switch label := cmp.Or(m.relabel, t.plugin.Volumes.SELinuxLabel); {
 		case m.Type == "tmpfs":
 			converted.TmpfsOptions = &mounttypes.TmpfsOptions{SizeBytes: m.TmpfsOptions.Size, Mode: os.FileMode(m.TmpfsOptions.Mode)}
 		case m.Type == "volume":

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,6 +38,7 @@ type Options struct {
 	// Cgroups is nil if the agent cannot make them, and NoCgroups then says why.
 	Cgroups   *cgroup.Tree
 	NoCgroups error
+	Gateway   netip.Addr // the host's address on the bridge
 	Logger    *slog.Logger
 }
 

@@ -19,14 +19,18 @@ import (
 )
 
 // mount is one of a task's mounts, checked. The source of a bind exists and holds no links.
-type mount = driverspec.Mount
+type mount struct {
+	driverspec.Mount
+	relabel      string   // its SELinux option
+	restrictions []string // of noexec, nosuid and nodev
+}
 
 func bind(source, target string, readOnly bool) mount {
-	return mount{Type: "bind", Source: source, Target: target, ReadOnly: readOnly}
+	return mount{Mount: driverspec.Mount{Type: "bind", Source: source, Target: target, ReadOnly: readOnly}}
 }
 
 func bindSpec(m mount) specs.Mount {
-	options := []string{"rbind", cmp.Or(m.BindOptions.Propagation, "rprivate")}
+	options := append([]string{"rbind", cmp.Or(m.BindOptions.Propagation, "rprivate")}, m.restrictions...)
 	if m.ReadOnly {
 		options = append(options, "ro")
 	}
@@ -92,31 +96,33 @@ func resolveOwn(dirs launch.Dirs, path string, create bool) (string, error) {
 }
 
 // parseVolume reads SOURCE:TARGET[:OPTIONS]. The source is a path, unless the task names a volume driver.
-func parseVolume(text, volumeDriver string) (m mount, relabel string, err error) {
+func parseVolume(text, volumeDriver string) (m mount, err error) {
 	parts := strings.Split(text, ":")
-	if len(parts) < 2 || len(parts) > 3 || parts[0] == "" || parts[1] == "" {
-		return m, "", fmt.Errorf("invalid docker volume %q: write SOURCE:TARGET, or SOURCE:TARGET:ro", text)
+	if len(parts) < 2 || parts[0] == "" || parts[1] == "" {
+		return m, fmt.Errorf("invalid docker volume %q: write SOURCE:TARGET, or SOURCE:TARGET:ro", text)
 	}
 	m = bind(parts[0], parts[1], false)
 	if volumeDriver != "" && !strings.Contains(m.Source, "/") {
 		m.Type, m.VolumeOptions.DriverConfig.Name = "volume", volumeDriver
 	}
-	for _, option := range strings.FieldsFunc(strings.Join(parts[2:], ""), func(c rune) bool { return c == ',' }) {
+	for _, option := range strings.FieldsFunc(strings.Join(parts[2:], ","), func(c rune) bool { return c == ',' }) {
 		switch option {
 		case "ro", "readonly":
 			m.ReadOnly = true
 		case "z", "Z":
-			relabel = option
+			m.relabel = option
+		case "noexec", "nosuid", "nodev":
+			m.restrictions = append(m.restrictions, option)
 		case "nocopy":
 			m.VolumeOptions.NoCopy = true
 		case "shared", "rshared", "slave", "rslave", "private", "rprivate":
 			m.BindOptions.Propagation = option
-		case "rw", "bind", "rbind", "cached", "delegated", "consistent":
+		case "rw", "exec", "suid", "dev", "bind", "rbind", "cached", "delegated", "consistent":
 		default:
-			return m, "", fmt.Errorf("invalid docker volume %q: unknown option %q", text, option)
+			return m, fmt.Errorf("invalid docker volume %q: unknown option %q", text, option)
 		}
 	}
-	return m, relabel, nil
+	return m, nil
 }
 
 var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,200}$`)
@@ -124,19 +130,16 @@ var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,200}$`)
 // configMounts checks the task's volumes and mount blocks.
 func (t *imageTask) configMounts() error {
 	for _, text := range t.Volumes {
-		m, relabel, err := parseVolume(text, t.VolumeDriver)
+		m, err := parseVolume(text, t.VolumeDriver)
 		if err == nil {
 			err = t.addMount(m, true)
 		}
 		if err != nil {
 			return err
 		}
-		if relabel != "" {
-			t.relabel[m.Target] = relabel
-		}
 	}
 	for _, m := range t.Mounts {
-		if err := t.addMount(m, false); err != nil {
+		if err := t.addMount(mount{Mount: m}, false); err != nil {
 			return err
 		}
 	}

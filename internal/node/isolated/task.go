@@ -38,7 +38,6 @@ type imageTask struct {
 	ulimits      []specs.POSIXRlimit
 	limits       cgroup.Limits
 	mounts       []mount
-	relabel      map[string]string // SELinux options, by target
 }
 
 // newImageTask refuses what is wrong or not allowed, before anything is pulled.
@@ -47,7 +46,7 @@ func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 	if err != nil {
 		return nil, driver.Permanent(err)
 	}
-	t := &imageTask{Docker: c, launch: l, plugin: plugin, relabel: map[string]string{}}
+	t := &imageTask{Docker: c, launch: l, plugin: plugin}
 	if t.Logging.Type == "" && len(t.Logging.Config) == 0 {
 		t.Logging = driverspec.Logging(plugin.Logging)
 	}
@@ -105,7 +104,7 @@ func (t *imageTask) readLimits() (err error) {
 		r.MemoryMaxMB = max(r.MemoryMaxMB, t.MemoryHardLimit)
 	}
 	t.limits = limits(r)
-	t.limits.Cores = cmp.Or(t.limits.Cores, t.CPUSetCPUs)
+	t.limits.PinnedTo = t.CPUSetCPUs
 	if t.CPUHardLimit && r.NodeCPU > 0 {
 		if t.limits.CPUPeriod = cmp.Or(t.CPUCFSPeriod, 100_000); t.limits.CPUPeriod < 1000 || t.limits.CPUPeriod > 1_000_000 {
 			return errors.New("cpu_cfs_period must be from 1000 to 1000000 microseconds")

@@ -21,6 +21,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/driverspec"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/image"
 )
@@ -30,7 +31,7 @@ func (r *Runtime) mountSpecs(runID string, mounts []mount, img *image.Image) ([]
 	for _, target := range slices.Sorted(maps.Keys(img.Config.Volumes)) {
 		target = filepath.Join("/", target)
 		if !slices.ContainsFunc(mounts, func(m mount) bool { return filepath.Clean(m.Target) == target }) {
-			mounts = append(mounts, mount{Type: "volume", Target: target})
+			mounts = append(mounts, mount{Mount: driverspec.Mount{Type: "volume", Target: target}})
 		}
 	}
 	var all []specs.Mount

@@ -75,6 +75,7 @@ func run() error {
 		return err
 	}
 	_ = unix.Close(binaryFD)
+	_ = writeProc("/proc/self/comm", Role) // it is named after its descriptor otherwise
 	file := os.NewFile(orderFD, "order")
 	var o Order
 	err := json.NewDecoder(io.NewSectionReader(file, 0, math.MaxInt64)).Decode(&o)

@@ -113,6 +113,9 @@ func (a *Agent) serveHTTP(listener net.Listener, handler http.Handler, secure bo
 	}()
 	a.onClose(func() error {
 		cancel()
+		brief, done := context.WithTimeout(context.Background(), 200*time.Millisecond)
+		defer done()
+		_ = server.Shutdown(brief) // so that streams end properly; Close cuts off the rest
 		return server.Close()
 	})
 }

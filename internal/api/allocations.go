@@ -61,6 +61,7 @@ func listByAge[T, S any](c *Call, rows iter.Seq[T], identify func(T) (createInde
 }
 
 func listAllocs(c *Call) (any, error) {
+	c.unwritten = store.Allocs.LastChange(c.State) == 0
 	allocs := store.Allocs.Prefixed(c.State, c.Query.Get("prefix"))
 	return showAllocs(c, Where(allocs, func(a *model.Allocation) bool { return c.Sees(a.Namespace) }))
 }
@@ -95,9 +96,7 @@ func newFullAlloc(r store.Reader, a *model.Allocation) *fullAlloc {
 			full.Job = latest
 		}
 	}
-	if full.NetworkStatus == nil && a.ClientStatus != model.AllocPending {
-		full.NetworkStatus = &model.AllocNetworkStatus{}
-	}
+	full.NetworkStatus = cmp.Or(a.NetworkStatus, &model.AllocNetworkStatus{})
 	full.SharedResources = &model.Resources{DiskMB: int(given.Shared.DiskMB), Networks: given.Shared.Networks}
 	full.Resources = &model.Resources{DiskMB: int(given.Shared.DiskMB), Networks: slices.Clone(given.Shared.Networks)}
 	for name, task := range given.Tasks {
@@ -127,9 +126,9 @@ func stopAlloc(c *Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	hurry := c.Bool("no_shutdown_delay", false)
+	how := schedule.Stop{NoShutdownDelay: c.Bool("no_shutdown_delay", false), Reschedule: c.Bool("reschedule", false)}
 	return c.Write(func(tx *store.Txn) (any, error) {
-		evalID, err := schedule.StopAlloc(tx, a.ID, hurry)
+		evalID, err := schedule.StopAlloc(tx, a.ID, how)
 		return struct {
 			EvalID string
 			Index  uint64

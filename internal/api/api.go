@@ -53,7 +53,7 @@ type API struct {
 func New(options Options) *API {
 	a := &API{Options: options, router: newRouter(Routes())}
 	a.metrics = sync.OnceValue(a.newMetrics)
-	if options.Config.Server.Enabled && options.Config.Telemetry.PrometheusMetrics {
+	if options.Config.Server.Enabled {
 		raftMetrics()
 	}
 	a.serversCheck.Store(options.Config.ACL.Enabled)

@@ -36,7 +36,9 @@ func rotateKey(c *Call) (any, error) {
 		if err == nil && full {
 			err = resealVariables(c, tx)
 		}
-		return map[string]any{"Key": key, "Index": tx.Index()}, err
+		shown := model.Val(key)
+		shown.Indexes = model.Indexes{} // as in Nomad; clients wait for an index above this one
+		return map[string]any{"Key": shown, "Index": tx.Index()}, err
 	})
 }
 

@@ -101,8 +101,9 @@ func readMetrics(c *Call) (any, error) {
 	c.api.measure(func(name string, value float64, labels ...string) {
 		gauges = append(gauges, gauge{name, value, labelMap(labels)})
 	})
+	recent := raftMetrics().lastInterval()
 	return map[string]any{
-		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges, "Counters": []any{}, "Points": []any{}, "Samples": []any{},
+		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges, "Counters": recent.Counters, "Points": []any{}, "Samples": recent.Samples,
 	}, nil
 }
 
@@ -110,7 +111,7 @@ func readPrometheus(c *Call) (any, error) {
 	if !c.Config.Telemetry.PrometheusMetrics {
 		return nil, fault.New(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
 	}
-	families, err := prometheus.Gatherers{c.api.metrics().registry, raftMetrics()}.Gather()
+	families, err := prometheus.Gatherers{c.api.metrics().registry, raftMetrics().totals}.Gather()
 	if err != nil {
 		c.api.Logger.Warn("some metrics are left out", "error", err)
 	}

@@ -2,6 +2,8 @@ package api
 
 import (
 	"cmp"
+	"net/http"
+	"slices"
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
@@ -15,9 +17,46 @@ func schedulerRoutes() []Route {
 	return []Route{
 		{Method: Get, Path: configuration, Permission: OnOperator(acl.Read), Handle: readSchedulerConfig},
 		{Method: Put, Path: configuration, Permission: OnOperator(acl.Write), Handle: putSchedulerConfig},
+		{Method: Get, Path: "/v1/agent/schedulers", Permission: OnAgent(acl.Read), Handle: listSchedulers, Traits: Unsynced},
+		{Method: Get, Path: "/v1/agent/schedulers/config", Permission: OnAgent(acl.Read), Handle: readSchedulerCount, Traits: Unsynced},
+		{Method: Put, Path: "/v1/agent/schedulers/config", Permission: OnAgent(acl.Write), Handle: putSchedulerCount, Traits: Unsynced},
 		{Method: Put, Path: "/v1/system/gc", Permission: Management(), Handle: collectNow},
 		{Method: Put, Path: "/v1/system/reconcile/summaries", Permission: Management(), Handle: recountSummaries},
 	}
+}
+
+func schedulerTypes() []string {
+	return []string{model.JobTypeService, model.JobTypeBatch, model.JobTypeSystem, model.JobTypeSysBatch, "_core"}
+}
+
+// listSchedulers describes a server's one scheduler, which works while the server leads.
+func listSchedulers(c *Call) (any, error) {
+	self, status := c.Server.Cluster.Self(), "Paused"
+	if c.Server.Leads() {
+		status = "Started"
+	}
+	return map[string]any{"server_id": showMember(self).Name, "schedulers": []map[string]any{
+		{"id": self.ID, "enabled_schedulers": schedulerTypes(), "status": status},
+	}}, nil
+}
+
+func readSchedulerCount(c *Call) (any, error) {
+	return map[string]any{"server_id": showMember(c.Server.Cluster.Self()).Name, "num_schedulers": 1, "enabled_schedulers": schedulerTypes()}, nil
+}
+
+// putSchedulerCount accepts only what already holds.
+func putSchedulerCount(c *Call) (any, error) {
+	var request struct {
+		Count int      `json:"num_schedulers"`
+		Types []string `json:"enabled_schedulers"`
+	}
+	if err := c.Decode(&request); err != nil || request.Count < 0 {
+		return nil, cmp.Or(err, fault.Invalid("Invalid request"))
+	}
+	if request.Count != 1 || slices.ContainsFunc(schedulerTypes(), func(kind string) bool { return !slices.Contains(request.Types, kind) }) {
+		return nil, fault.New(http.StatusNotImplemented, "Caravan has one scheduler, for every type of job; to pause it, run: caravan operator scheduler set-config -pause-eval-broker")
+	}
+	return readSchedulerCount(c)
 }
 
 func readSchedulerConfig(c *Call) (any, error) {

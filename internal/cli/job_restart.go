@@ -184,9 +184,10 @@ func (r *restart) replace(a *api.AllocationListStub) error {
 			if next.Name != a.Name || next.CreateIndex <= a.CreateIndex || isSystem && next.NodeID != a.NodeID {
 				continue
 			}
-			if next.ClientStatus == api.AllocClientStatusFailed {
+			switch next.ClientStatus {
+			case api.AllocClientStatusFailed:
 				return true, fmt.Errorf("its replacement failed; \"%s why %s\" says why", r.program, r.id(next.ID))
-			} else if next.ClientStatus == api.AllocClientStatusPending {
+			case api.AllocClientStatusPending:
 				return false, nil
 			}
 			r.printing.Lock()

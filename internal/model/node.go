@@ -35,6 +35,8 @@ type Node struct {
 	GCVolumesOnNodeGC bool
 	NodeMaxAllocs     int
 
+	// SecretID is always empty: clients check that.
+	SecretID string `cbor:"-"`
 	// SecretHash is the SHA-256 of the secret that the node first came with.
 	SecretHash            []byte `json:"-" cbor:"SecretHash"`
 	ComputedClass         string

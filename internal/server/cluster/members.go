@@ -255,14 +255,22 @@ func (c *Cluster) pollOne(known *contact, id, addr string) {
 
 // ForceLeave gives a failed server up, by name or ID. With prune it is no longer listed.
 func (c *Cluster) ForceLeave(name string, prune bool) error {
+	isNamed := func(m Member) bool { return name == m.ID || name == m.Name || name == m.Name+"."+m.Region }
+	answers := false
+	for _, other := range c.Others() { // it may have stopped since it was last greeted
+		if isNamed(other) {
+			_, err := c.Join(c.ctx, other.RPCAddr)
+			answers = answers || err == nil
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer wake(c.pollNow)
 	for _, known := range c.members {
-		if name != known.ID && name != known.Name && name != known.Name+"."+known.Region {
+		if !isNamed(known.Member) {
 			continue
 		}
-		if known.Status == Alive {
+		if known.Status == Alive && answers {
 			return fmt.Errorf("server %s is alive and would join again: stop it first", name)
 		}
 		c.setStatus(known, known.Status, Left)

@@ -118,15 +118,21 @@ func setServices(tx *store.Txn, a *model.Allocation, instances []*model.ServiceR
 	}
 }
 
+// Stop says how to stop an allocation. It is replaced either way; Reschedule is recorded for clients.
+type Stop struct{ NoShutdownDelay, Reschedule bool }
+
 // StopAlloc stops an allocation, so that another takes its place. It returns the evaluation.
-func StopAlloc(tx *store.Txn, id string, noShutdownDelay bool) (string, error) {
+func StopAlloc(tx *store.Txn, id string, how Stop) (string, error) {
 	old := store.Allocs.Get(tx, id)
 	if old == nil {
 		return "", fault.NotFound("alloc not found")
 	}
 	if a := *old; !a.Stopped() && a.ClientStatus != model.AllocComplete {
 		a.DesiredStatus, a.DesiredDescription, a.DesiredTransition.Migrate = model.AllocDesiredStop, plan.Migrating, new(true)
-		if noShutdownDelay {
+		if how.Reschedule {
+			a.DesiredTransition.Reschedule = new(true)
+		}
+		if how.NoShutdownDelay {
 			a.DesiredTransition.NoShutdownDelay = new(true)
 		}
 		putWanted(tx, &a)

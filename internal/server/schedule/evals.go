@@ -107,6 +107,7 @@ func (p *pass) answerEvals() {
 		blocked = answer(newEval(p.tx, p.newID(), p.key, p.job, model.TriggerQueuedAllocs))
 		blocked.PreviousEval = p.evalID()
 		p.putEval(blocked, model.EvalBlocked, blockedDescription)
+		p.tx.Next() // as in Nomad, each is an event of its own
 	}
 	for _, eval := range p.due {
 		next := answer(eval)

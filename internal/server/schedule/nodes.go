@@ -257,6 +257,9 @@ func (s *Scheduler) tendDrain(old *model.Node) (deadline time.Time) {
 		}
 		return deadline
 	}
+	if !model.Val(store.Nodes.Get(s.tx.Base(), old.ID)).Drain {
+		return now // in the next entry, so that watchers see the drain begin
+	}
 	node, record := *old, model.Val(old.LastDrain)
 	record.Status, record.UpdatedAt = "complete", now
 	node.Drain, node.DrainStrategy, node.LastDrain = false, nil, &record

@@ -115,7 +115,7 @@ func (s *script) run(command string, args, blocks []string) error {
 	case "force-reschedule":
 		return s.batch(func(tx *store.Txn) error { return only(schedule.Evaluate(tx, s.job(first), true)) })
 	case "stop-alloc":
-		return s.batch(func(tx *store.Txn) error { return only(schedule.StopAlloc(tx, s.alloc(first).ID, false)) })
+		return s.batch(func(tx *store.Txn) error { return only(schedule.StopAlloc(tx, s.alloc(first).ID, schedule.Stop{})) })
 	case "promote":
 		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) { return schedule.Promote(tx, id, nil) })
 	case "pause", "resume":

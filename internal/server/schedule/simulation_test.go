@@ -128,7 +128,7 @@ func (s *simulation) request() func(*store.Txn) error {
 		case kind == "abort" && flip:
 			return only(schedule.Fail(tx, s.config, d.ID))
 		case kind == "stop-alloc":
-			return only(schedule.StopAlloc(tx, model.Val(store.AllocsByJob.First(tx, "default", id)).ID, false))
+			return only(schedule.StopAlloc(tx, model.Val(store.AllocsByJob.First(tx, "default", id)).ID, schedule.Stop{}))
 		case kind == "silent":
 			schedule.MarkSilent(tx, node)
 		case kind == "register":

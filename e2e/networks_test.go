@@ -173,6 +173,7 @@ func TestTasksResolveServicesAndOtherNames(t *testing.T) {
 		return harness.Want(err == nil && strings.Contains(reply.String(), " "+port+" "), "%s answers %v, %v", server, reply, err)
 	}
 	testkit.Must(t, ask("tcp", "127.0.0.1:8600"))
+	y.awaitShell(bridged.ID, "web", "nslookup -type=a example.com "+sealed.HostIP+":8600", "Address: 192.0.2.7")
 	forTasks := strings.Fields(y.shell(bridged.ID, "web", "cat /etc/resolv.conf"))[1] + ":53"
 	y.Kill()
 	testkit.Must(t, errors.Join(ask("udp", forTasks), ask("tcp", forTasks)))

@@ -30,8 +30,11 @@ func (a *Agent) serveDNS() error {
 	} else if err != nil {
 		return fmt.Errorf("listen for DNS (set ports.dns or addresses.dns to another): %w", err)
 	}
-	// Other names are passed on for this machine alone, so that the address is no open resolver.
-	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", MayForward: netip.Addr.IsLoopback})
+	// Other names are passed on for this machine and its tasks alone, so that the address is no open resolver.
+	bridge, _ := netip.ParsePrefix(a.config.Client.BridgeNetworkSubnet)
+	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", MayForward: func(client netip.Addr) bool {
+		return client.IsLoopback() || a.config.Client.Enabled && bridge.Contains(client)
+	}})
 	a.loops.Go(func() { names.Serve(a.ctx, udp, tcp) })
 	a.loops.Go(func() {
 		// Not before the first question, since a directory is built anew at every change.

@@ -206,6 +206,8 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 		trial{"exec", request + shellTask("main", "exec", `exec 2>&1; echo $(id -un) $$; ls /; cat /v/file /etc/own.conf /etc/shadow; touch /v/x /usr/x /local/x /tmp/x; grep -E 'CapEff|Seccomp:' /proc/self/status`, "",
 			mount+"template {\ndata = \"own\\n\"\ndestination = \"etc/own.conf\"\n}"),
 			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n", "shadow: Permission denied", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000400", "Seccomp:\t2"}},
+		trial{"exec-mounts", request + shellTask("main", "exec", "cat /etc/app/conf/file /usr/share/app/file; grep -c ^root: /etc/passwd", "",
+			strings.Replace(mount, "/v", "/etc/app/conf", 1)+strings.Replace(mount, "/v", "/usr/share/app", 1)), []string{"in the volume\nin the volume\n1\n"}},
 		trial{"artifact", shellTask("main", "exec", "", "command = \"tool\"\nargs = [\"it\"]", "artifact {\nsource = \"http://"+y.registry.Host+"/tool\"\nchown = true\n}"), []string{"fetched it nobody\n"}},
 		trial{"no-artifact", shellTask("main", "exec", "true", "", `artifact { source = "http://`+y.registry.Host+`/nope" }`), []string{"Failed Artifact Download", "404"}},
 		trial{"podman", request + shellTask("main", "podman", "pwd; cat /v/file; grep -c ' /run \\| /l .*noexec' /proc/mounts", "image = \"docker://IMAGE\"\nvolumes = [\"local:/l:rw:noexec\"]\nworking_dir = \"/tmp\"\ntmpfs = [\"/run\"]", mount), []string{"/tmp\nin the volume\n2\n"}},

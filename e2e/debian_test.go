@@ -100,7 +100,7 @@ func TestDebianImageServesFromAVolumeAsAnOrdinaryUser(t *testing.T) {
 	}
 }
 
-// machine is a virtual one that boots Debian with systemd, and runs the packaged unit.
+// machine is a virtual one that boots Debian with systemd, and has the Debian package installed.
 type machine struct {
 	*yard
 	command []string
@@ -128,9 +128,11 @@ func newMachine(t *testing.T, root, registry string) *machine {
 		plugin "docker" {
 			config { insecure_registries = [%q] }
 		}`, registry)
-	harness.Must(t, "sh", "-ec", `unit=$PWD/../packaging/caravan.service; cd "$0"; mkdir root up work
+	harness.Must(t, "sh", "-ec", `release=$PWD/../packaging/release; cd "$0"; mkdir root up work
 		mount -t overlay -o lowerdir="$1",upperdir=up,workdir=work none root
-		install -D "$2" root/usr/bin/caravan; install -D "$3" root/etc/caravan.d/caravan.hcl; cp "$unit" root/lib/systemd/system
+		cp "$2" upgraded; echo >>upgraded
+		CARAVAN_RELEASE_BINARY=$2 "$release" root/first linux/amd64; CARAVAN_RELEASE_BINARY=$PWD/upgraded "$release" root/second linux/amd64
+		chroot root sh -c 'dpkg -i /first/*.deb'; cp "$3" root/etc/caravan.d/caravan.hcl
 		printf '[Match]\nDriver=virtio_net\n[Network]\nAddress=%s/24\nGateway=%s\n' "$4" "$5" >root/etc/systemd/network/lan.network
 		echo machine >root/etc/hostname; echo nameserver 127.0.0.1 >root/etc/resolv.conf
 		chroot root systemctl enable -q caravan systemd-networkd
@@ -183,7 +185,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	m.submit("job \"host\" {\n" + shellTask("host", "raw_exec", "exec sleep 86400", "", "resources { memory = 256 }") + "}")
 	host := m.WaitRunning("host", 1)[0].ID
 	harness.Contains(t, m.shell(host, "host", "stat -fc %T /sys/fs/cgroup; systemctl daemon-reload && echo reloaded"), "cgroup2fs\nreloaded\n")
-	for i, trial := range limitTrials() {
+	for i, trial := range limitTrials(2) {
 		m.try(fmt.Sprint("limit", i), trial)
 	}
 
@@ -242,7 +244,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	for what, script := range map[string]string{
 		"restart": "systemctl --no-block restart caravan",
 		"crash":   "kill -9 $(" + agentPID + ")",
-		"upgrade": "cd /usr/bin; cp caravan new; echo >>new; mv new caravan; systemctl daemon-reload; systemctl --no-block restart caravan",
+		"upgrade": "systemd-run dpkg -i /second/*.deb",
 	} {
 		before := strings.TrimSpace(m.shell(host, "host", agentPID))
 		m.shell(host, "host", script)

@@ -23,7 +23,7 @@ import (
 const oversubscribe = "server {\ndefault_scheduler_config { memory_oversubscription_enabled = true }\n}\n"
 
 // limitTrials check each limit by its effect where that is quick, and in either version of cgroups.
-func limitTrials() []trial {
+func limitTrials(cores int) []trial {
 	const hog = `exec awk 'BEGIN { s = "x"; for (i = 0; i < %d; i++) s = s s; print "held" }'`
 	return []trial{
 		scriptTrial("memory", fmt.Sprintf(hog, 25), "", "resources { memory = 16 }", "OOM", "oom_killed=true", "not: held"),
@@ -33,7 +33,7 @@ func limitTrials() []trial {
 		scriptTrial("processes", "for i in $(seq 20); do sleep 60 & done", "pids_limit = 12", "", "can't fork"),
 		scriptTrial("cores", `[ "$(taskset -cp $$ | sed 's/.* //')" = "$NOMAD_CPU_CORES" ] && echo pinned to $(nproc)`, "", "resources {\ncores = 1\nmemory = 64\n}", "pinned to 1\n"),
 		scriptTrial("shares", "cd /sys/fs/cgroup; echo weight $(cat cpu.weight 2>/dev/null || echo $(($(cat cpu/cpu.shares) * 100 / 1024)))", "", "resources { cpu = 512 }", "weight 50\n"),
-		scriptTrial("quota", "cd /sys/fs/cgroup; until grep -qs '^nr_throttled [1-9]' cpu.stat cpu/cpu.stat; do :; done; echo throttled", "cpu_hard_limit = true", "resources { cpu = 400 }", "throttled\n"),
+		scriptTrial("quota", "cd /sys/fs/cgroup; until grep -qs '^nr_throttled [1-9]' cpu.stat cpu/cpu.stat; do :; done; echo throttled", "cpu_hard_limit = true", fmt.Sprintf("resources { cpu = %d }", 4000/cores), "throttled\n"),
 		scriptTrial("devices", "mknod /tmp/log c 1 11 && head -c0 /tmp/log; head -c1 /dev/zero | wc -c", "", "", "Operation not permitted\n1\n"),
 	}
 }
@@ -43,7 +43,7 @@ func TestLimitsHold(t *testing.T) {
 		return
 	}
 	y := newYard(t, harness.Options{Config: oversubscribe})
-	y.try("limits", limitTrials()...)
+	y.try("limits", limitTrials(runtime.NumCPU())...)
 	y.checkReservedCores()
 }
 

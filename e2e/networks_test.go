@@ -235,14 +235,14 @@ func TestAgentsOnOneMachineEachResolveTheirOwnServices(t *testing.T) {
 	}
 }
 
-func TestExecTaskResolvesThroughAHostsLinkedResolverFile(t *testing.T) {
+func TestExecTaskResolvesNamesWhateverTheHostHasInEtc(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	// As under systemd-resolved.
+	// The resolver file is a link, as under systemd-resolved, and the others are missing.
 	harness.Must(t, "sh", "-ec", `cd "$0"; mkdir up work; mount -t overlay -o lowerdir=/etc,upperdir=up,workdir=work none /etc
 		mkdir -p /run/systemd/resolve; echo nameserver 127.0.0.53 >/run/systemd/resolve/stub-resolv.conf
-		ln -sf ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf`, harness.Dir(t))
+		rm /etc/hosts /etc/hostname; ln -sf ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf`, harness.Dir(t))
 	newYard(t, harness.Options{}).try("exec",
-		trial{"bridged", "network { mode = \"bridge\" }\n" + shellTask("main", "exec", "getent hosts agent0.node.consul", "", ""), []string{sealed.HostIP}})
+		trial{"bridged", "network { mode = \"bridge\" }\n" + shellTask("main", "exec", "getent hosts agent0.node.consul localhost", "", ""), []string{sealed.HostIP, "localhost"}})
 }

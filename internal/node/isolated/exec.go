@@ -5,7 +5,9 @@ package isolated
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,15 +55,11 @@ func (d *execDriver) run(ctx context.Context, l *launch.Launch, task driverspec.
 	if c.Spec.Root.Path, err = resolveOwn(l.Dirs, l.Dirs.Task, false); err != nil {
 		return nil, err
 	}
-	container.AddMounts(c.Spec, hostFolders(d.Config.Client.ChrootEnv, more, c.Spec.Root.Path)...)
-	network := l.Network
-	if !exists("/etc/hostname") {
-		network.HostnameFile = "" // there is nowhere to put it, as /etc is read-only
-	}
-	mounts, err := allocationMounts(l, network)
+	mounts, err := allocationMounts(l, l.Network)
 	if err != nil {
 		return nil, err
 	}
+	container.AddMounts(c.Spec, hostFolders(d.Config.Client.ChrootEnv, more, c.Spec.Root.Path, mounts)...)
 	for _, m := range mounts {
 		container.AddMounts(c.Spec, bindSpec(m))
 	}
@@ -133,7 +131,7 @@ func ownProgram(dirs launch.Dirs, command string) string {
 }
 
 // hostFolders returns the read-only mounts that make a root of the task's folder.
-func hostFolders(chrootEnv map[string]string, more []string, root string) (mounts []specs.Mount) {
+func hostFolders(chrootEnv map[string]string, more []string, root string, others []mount) (mounts []specs.Mount) {
 	folders := maps.Clone(chrootEnv)
 	if len(folders) == 0 {
 		folders = map[string]string{}
@@ -149,6 +147,13 @@ func hostFolders(chrootEnv map[string]string, more []string, root string) (mount
 		}
 		target := filepath.Join("/", folders[path])
 		m := specs.Mount{Type: "bind", Source: source, Destination: target, Options: []string{"rbind", "ro", "nosuid", "nodev"}}
+		for _, other := range others {
+			if below, ok := strings.CutPrefix(filepath.Join("/", other.Target), target+"/"); ok {
+				if _, err := os.Lstat(filepath.Join(source, below)); errors.Is(err, fs.ErrNotExist) {
+					makeMountPoint(root, other)
+				}
+			}
+		}
 		// Templates and artifacts may have put files there, which the task must see among the host's.
 		if own := filepath.Join(root, target); holdsFiles(own) && !strings.ContainsAny(own+source, `:,\`) {
 			m = specs.Mount{Type: "overlay", Source: "overlay", Destination: target, Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source}}
@@ -156,6 +161,23 @@ func hostFolders(chrootEnv map[string]string, more []string, root string) (mount
 		mounts = append(mounts, m)
 	}
 	return mounts
+}
+
+// makeMountPoint makes in the task's folder the target that a read-only folder of the host lacks. A failure shows at the mount.
+func makeMountPoint(dir string, m mount) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	place := filepath.Join(".", m.Target)
+	if info, err := os.Stat(m.Source); err != nil || info.IsDir() {
+		_ = root.MkdirAll(place, 0o755)
+	} else if root.MkdirAll(filepath.Dir(place), 0o755) == nil {
+		if file, err := root.OpenFile(place, os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+			file.Close()
+		}
+	}
 }
 
 func holdsFiles(dir string) bool {

@@ -55,12 +55,12 @@ func (m *Manager) WriteFiles(dir string, f Files) (FilePaths, error) {
 }
 
 func (m *Manager) hostsLines(f Files) ([]string, error) {
-	var lines []string
+	lines := []string{"127.0.0.1\tlocalhost", "::1\tlocalhost ip6-localhost ip6-loopback", "ff02::1\tip6-allnodes", "ff02::2\tip6-allrouters"}
 	if f.Namespace == nil {
-		data, _ := os.ReadFile("/etc/hosts")
-		lines = strings.Split(strings.TrimSpace(string(data)), "\n")
+		if data, err := os.ReadFile("/etc/hosts"); err == nil {
+			lines = strings.Split(strings.TrimSpace(string(data)), "\n")
+		}
 	} else {
-		lines = []string{"127.0.0.1\tlocalhost", "::1\tlocalhost ip6-localhost ip6-loopback", "ff02::1\tip6-allnodes", "ff02::2\tip6-allrouters"}
 		for _, own := range []string{f.Namespace.IP, f.Namespace.IPv6} {
 			if own != "" {
 				lines = append(lines, own+"\t"+f.Hostname)

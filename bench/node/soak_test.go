@@ -31,6 +31,8 @@ func TestASoakEndsLevel(t *testing.T) {
 	}`})
 	marks := filepath.Join(harness.Dir(t), "marks")
 	agent.Submit("job \"work\" {\ntype = \"batch\"\nparameterized {}\ngroup \"g\" {\n" + shell("echo out; printf . >>"+marks, "") + "\n}\n}")
+	agent.Submit(service("steady", 1, shell("exec sleep 86400", ""))) // so that every measure has something to count
+	agent.WaitRunning("steady", 1)
 	const rounds, writers = 10, 8
 	each, began := scaled(100_000)/rounds/writers, time.Now()
 	var halfway, last map[string]float64
@@ -41,7 +43,7 @@ func TestASoakEndsLevel(t *testing.T) {
 				for i := range each {
 					testkit.Must(t, agent.Try(http.MethodPut, "/v1/job/work/dispatch", "{}", nil))
 					// A steady stream: never far ahead of what has run.
-					for sent := int64(((round-1)*each + i) * writers); sent-size(marks) > 200 && time.Since(began) < time.Hour; {
+					for sent := int64(((round-1)*each + i) * writers); sent-size(marks) > 200 && time.Since(began) < 2*time.Hour; {
 						time.Sleep(10 * time.Millisecond)
 					}
 				}
@@ -50,7 +52,7 @@ func TestASoakEndsLevel(t *testing.T) {
 		all.Wait()
 		testkit.Eventually(t, "all to have run once and been collected", func() error {
 			folders, _ := filepath.Glob(agent.DataDir + "/alloc/*-*")
-			return harness.Want(size(marks) == int64(round*each*writers) && len(folders) == 0, "%d have run, and %d are left", size(marks), len(folders))
+			return harness.Want(size(marks) == int64(round*each*writers) && len(folders) == 1, "%d have run, and %d are left", size(marks), len(folders)-1)
 		})
 		if last = holdings(agent); round == rounds/2 {
 			halfway = last
@@ -58,7 +60,7 @@ func TestASoakEndsLevel(t *testing.T) {
 		t.Logf("%d jobs after %s: %v", round*each*writers, time.Since(began).Round(time.Second), last)
 	}
 	for name, slack := range map[string]float64{"memory MiB": 32, "descriptors": 16, "goroutines": 32, "mounts": 0, "cgroups": 0, "node disk MiB": 4, "server disk MiB": 64} {
-		if last[name] > halfway[name]+slack {
+		if _, measured := last[name]; !measured || last[name] > halfway[name]+slack || name == "cgroups" && last[name] == 0 {
 			t.Errorf("%s: %.0f halfway, and %.0f at the end", name, halfway[name], last[name])
 		}
 	}

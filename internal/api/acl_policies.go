@@ -14,7 +14,9 @@ import (
 
 const maxDescription = 256
 
-var aclName = regexp.MustCompile(`^[a-zA-Z0-9-]{1,128}$`)
+var aclNameLetters = regexp.MustCompile(`^[a-zA-Z0-9-]+$`)
+
+func isACLName(name string) bool { return len(name) <= 128 && aclNameLetters.MatchString(name) }
 
 // needingACLs makes routes answer that ACLs are off, if they are.
 func needingACLs(routes ...Route) []Route {
@@ -103,7 +105,7 @@ func readPolicy(c *Call) (any, error) {
 }
 
 func checkNamed(kind, name, description string) error {
-	if !aclName.MatchString(name) {
+	if !isACLName(name) {
 		return fault.Invalid("%s invalid: invalid name %q: use up to 128 letters, digits and -", kind, name)
 	}
 	if len(description) > maxDescription {

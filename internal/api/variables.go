@@ -17,12 +17,13 @@ import (
 
 const (
 	maxVariableBytes = 64 << 10
+	maxVariablePath  = 128
 	defaultLockTime  = 15 * time.Second
 	minLockTTL       = 10 * time.Second
 	maxLockTTL       = 24 * time.Hour
 )
 
-var variablePath = regexp.MustCompile(`^[a-zA-Z0-9_~/-]{1,128}$`)
+var variablePath = regexp.MustCompile(`^[a-zA-Z0-9_~/-]+$`)
 
 func variableRoutes() []Route {
 	onPath := func(capability acl.Capability) Permission {
@@ -109,7 +110,7 @@ func checkVariable(v *model.Variable, needsItems bool) error {
 	switch {
 	case v.Namespace == AllNamespaces:
 		return fault.Invalid(`can not target wildcard ("*") namespace`)
-	case !variablePath.MatchString(v.Path):
+	case len(v.Path) > maxVariablePath || !variablePath.MatchString(v.Path):
 		return fault.Invalid("invalid path %q: use up to 128 letters, digits, -, _, ~ and /", v.Path)
 	case parts[0] == "nomad" && (len(parts) == 1 || parts[1] != "jobs" && parts[1] != "job-templates"):
 		return fault.Invalid(`only paths at "nomad/jobs" or "nomad/job-templates" and below are valid paths under the top-level "nomad" directory`)

@@ -125,7 +125,9 @@ func parseVolume(text, volumeDriver string) (m mount, err error) {
 	return m, nil
 }
 
-var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,200}$`)
+const maxVolumeName = 201
+
+var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
 
 // configMounts checks the task's volumes and mount blocks.
 func (t *imageTask) configMounts() error {
@@ -156,7 +158,7 @@ func (t *imageTask) addMount(m mount, create bool) (err error) {
 			err = fmt.Errorf("propagation %q is not one of rprivate, rslave and rshared", m.BindOptions.Propagation)
 		}
 	case "volume":
-		if err = t.needVolumes("the volume " + m.Source); err == nil && m.Source != "" && !volumeName.MatchString(m.Source) {
+		if err = t.needVolumes("the volume " + m.Source); err == nil && m.Source != "" && (len(m.Source) > maxVolumeName || !volumeName.MatchString(m.Source)) {
 			err = fmt.Errorf("%q cannot name a volume; to mount a path, set type = \"bind\"", m.Source)
 		}
 	case "tmpfs":

@@ -1,0 +1,45 @@
+package agent
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	trimLookEvery = 500 * time.Millisecond
+	// quietBytes is the most that an agent allocates between two looks while it counts as idle.
+	quietBytes = 128 << 10
+	// worthTrimming is the least garbage for which a collection is run.
+	worthTrimming = 1 << 20
+)
+
+// heap is what the Go runtime says of its memory.
+type heap struct{ allocated, live uint64 }
+
+func readHeap() heap {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return heap{samples[0].Value.Uint64(), samples[1].Value.Uint64()}
+}
+
+// needsTrim reports whether a burst of work is over, and has left garbage in
+// proportion to the cost of a collection.
+func needsTrim(trimmed, before, now heap) bool {
+	return now.allocated-before.allocated < quietBytes && now.allocated-trimmed.allocated > max(worthTrimming, now.live/2)
+}
+
+// trimWhenIdle gives memory back to the machine after each burst of work. Left
+// to itself, Go keeps twice its live heap for a next burst, which tasks could use.
+func trimWhenIdle(ctx context.Context) {
+	var trimmed, before heap
+	for sleep(ctx, trimLookEvery) {
+		now := readHeap()
+		if needsTrim(trimmed, before, now) {
+			debug.FreeOSMemory()
+			trimmed = now
+		}
+		before = now
+	}
+}

@@ -59,7 +59,7 @@ func TestContainerSettings(t *testing.T) {
 		}
 		y.try("first",
 			scriptTrial("defaults", `echo pid $$ $(id -u) $(pwd) $HOME; grep -E 'CapEff|Seccomp:' /proc/self/status; unshare -U true; wc -c </proc/keys; echo hi >/dev/stdout; touch /new; ls /alloc /secrets; hostname -i; ls /.dockerenv /etc/mtab`, "", "",
-				"pid 1 0 / /root", "00000000a80405fb", "Seccomp:\t2", "Operation not permitted", "\n0\nhi\n", "logs", "172.26.", "/.dockerenv\n/etc/mtab\n", "Exit Code: 0"),
+				"pid 1 0 / /root", "00000000a80425fb", "Seccomp:\t2", "Operation not permitted", "\n0\nhi\n", "logs", "172.26.", "/.dockerenv\n/etc/mtab\n", "Exit Code: 0"),
 			trial{"image", shellTask("main", "docker", "", image, ""), []string{"entry default\n"}},
 			trial{"arguments", shellTask("main", "docker", "", image+`args = ["${NOMAD_TASK_NAME}"]`, ""), []string{"entry main\n"}},
 			scriptTrial("user", `id; echo $A $B $(pwd) $HOME; echo hi >/dev/stderr; cat /data/seed; grep -c ' /data ' /proc/mounts; grep CapEff /proc/self/status`, shell+`group_add = ["spare"]`, `env { B = "job" }`,
@@ -199,13 +199,15 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 	}
 	volume := harness.Dir(t)
 	testkit.Must(t, os.WriteFile(volume+"/file", []byte("in the volume\n"), 0o644))
-	y := newYard(t, harness.Options{Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}\nplugin \"docker\" {\nconfig { allow_runtimes = [\"runc\", \"crun\", \"runsc\"] }\n}", volume)})
+	y := newYard(t, harness.Options{Env: []string{"FROM_AGENT=inherited"}, Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}\nplugin \"docker\" {\nconfig { allow_runtimes = [\"runc\", \"crun\", \"runsc\"] }\n}", volume)})
 	y.registry.Intercept(serveFile("/tool", []byte("#!/bin/sh\necho fetched $1 $(stat -c %U $0)\n")))
 	const request, mount = "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\nread_only = true\n}\n", "volume_mount {\nvolume = \"v\"\ndestination = \"/v\"\n}\n"
 	y.try("all",
-		trial{"exec", request + shellTask("main", "exec", `exec 2>&1; echo $(id -un) $$; ls /; cat /v/file /etc/own.conf /etc/shadow; touch /v/x /usr/x /local/x /tmp/x; grep -E 'CapEff|Seccomp:' /proc/self/status`, "",
-			mount+"template {\ndata = \"own\\n\"\ndestination = \"etc/own.conf\"\n}"),
-			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n", "shadow: Permission denied", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000400", "Seccomp:\t2"}},
+		trial{"exec", request + shellTask("main", "exec", `exec 2>&1; echo $(id -un) $$; ls /; cat /v/file /etc/own.conf; wc -c </etc/shadow; echo $HOME $FROM_AGENT; touch /v/x /usr/x /local/x /tmp/x; grep -E 'CapEff|Seccomp:' /proc/self/status`, "",
+			mount+"template {\ndata = \"own\\n\"\nperms = \"600\"\ndestination = \"etc/own.conf\"\n}"),
+			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n0\n/nonexistent inherited\n", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000402", "Seccomp:\t2"}},
+		trial{"exec-dropped", shellTask("main", "exec", "cat /etc/shadow 2>&1", `cap_drop = ["dac_override"]`, ""), []string{"Permission denied"}},
+		scriptTrial("capabilities", "grep CapEff /proc/self/status; echo agent: $FROM_AGENT.", "", "", "00000000a80405fb", "agent: ."),
 		trial{"exec-mounts", request + shellTask("main", "exec", "cat /etc/app/conf/file /usr/share/app/file; grep -c ^root: /etc/passwd", "",
 			strings.Replace(mount, "/v", "/etc/app/conf", 1)+strings.Replace(mount, "/v", "/usr/share/app", 1)), []string{"in the volume\nin the volume\n1\n"}},
 		trial{"artifact", shellTask("main", "exec", "", "command = \"tool\"\nargs = [\"it\"]", "artifact {\nsource = \"http://"+y.registry.Host+"/tool\"\nchown = true\n}"), []string{"fetched it nobody\n"}},

@@ -5,10 +5,7 @@ package isolated
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,7 +56,11 @@ func (d *execDriver) run(ctx context.Context, l *launch.Launch, task driverspec.
 	if err != nil {
 		return nil, err
 	}
-	container.AddMounts(c.Spec, hostFolders(d.Config.Client.ChrootEnv, more, c.Spec.Root.Path, mounts)...)
+	folders := hostFolders(d.Config.Client.ChrootEnv, more)
+	container.AddMounts(c.Spec, hostMounts(folders, c.Spec.Root.Path, mounts)...)
+	if p := c.Spec.Process; slices.Contains(p.Capabilities.Ambient, "CAP_DAC_OVERRIDE") {
+		c.Spec.Linux.MaskedPaths = append(c.Spec.Linux.MaskedPaths, hostSecrets(folders, p.User, c.Spec.Root.Path, mounts)...)
+	}
 	for _, m := range mounts {
 		container.AddMounts(c.Spec, bindSpec(m))
 	}
@@ -68,7 +69,7 @@ func (d *execDriver) run(ctx context.Context, l *launch.Launch, task driverspec.
 
 func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driverspec.Exec) error {
 	p := spec.Process
-	granted, err := capabilities(l.Driver, d.plugin.AllowCaps, task.CapAdd, task.CapDrop)
+	granted, err := capabilities(l.Driver, config.DefaultCaps(), d.plugin.AllowCaps, task.CapAdd, task.CapDrop)
 	if err != nil {
 		return err
 	}
@@ -79,8 +80,8 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 	} else if err != nil {
 		return fmt.Errorf("%w on this node; add the account, or name it by number", err)
 	}
-	// An ordinary user keeps only what the task asks for, and the right to listen on a low port.
-	kept, _ := capabilityNames(append([]string{"net_bind_service"}, task.CapAdd...))
+	// As under Nomad, an ordinary user may listen on a low port, and use root's files in its folders and volumes.
+	kept, _ := capabilityNames(append([]string{"net_bind_service", "dac_override"}, task.CapAdd...))
 	kept = slices.DeleteFunc(kept, func(name string) bool { return !slices.Contains(granted, name) })
 	p.Capabilities = &specs.LinuxCapabilities{Bounding: granted, Effective: kept, Permitted: kept, Inheritable: kept, Ambient: kept}
 	if p.User.UID == 0 {
@@ -99,7 +100,7 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 	p.Cwd = cmp.Or(task.WorkDir, "/")
 	p.Args = append([]string{ownProgram(l.Dirs, task.Command)}, task.Args...)
 	account, _, _ := strings.Cut(name, ":")
-	p.Env = []string{"PATH=" + inside.DefaultPath, "HOME=" + home, "USER=" + account, "TMPDIR=/tmp"}
+	p.Env = []string{"PATH=" + inside.DefaultPath, "HOME=" + home, "USER=" + account, "LOGNAME=" + account, "TMPDIR=/tmp"}
 	return nil
 }
 
@@ -128,60 +129,4 @@ func ownProgram(dirs launch.Dirs, command string) string {
 		}
 	}
 	return command
-}
-
-// hostFolders returns the read-only mounts that make a root of the task's folder.
-func hostFolders(chrootEnv map[string]string, more []string, root string, others []mount) (mounts []specs.Mount) {
-	folders := maps.Clone(chrootEnv)
-	if len(folders) == 0 {
-		folders = map[string]string{}
-		more = append(more, "/bin", "/etc", "/lib", "/lib32", "/lib64", "/run/resolvconf", "/sbin", "/usr")
-	}
-	for _, path := range more {
-		folders[path] = cmp.Or(folders[path], path)
-	}
-	for _, path := range slices.Sorted(maps.Keys(folders)) {
-		source, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			continue // not every host has all of them
-		}
-		target := filepath.Join("/", folders[path])
-		m := specs.Mount{Type: "bind", Source: source, Destination: target, Options: []string{"rbind", "ro", "nosuid", "nodev"}}
-		for _, other := range others {
-			if below, ok := strings.CutPrefix(filepath.Join("/", other.Target), target+"/"); ok {
-				if _, err := os.Lstat(filepath.Join(source, below)); errors.Is(err, fs.ErrNotExist) {
-					makeMountPoint(root, other)
-				}
-			}
-		}
-		// Templates and artifacts may have put files there, which the task must see among the host's.
-		if own := filepath.Join(root, target); holdsFiles(own) && !strings.ContainsAny(own+source, `:,\`) {
-			m = specs.Mount{Type: "overlay", Source: "overlay", Destination: target, Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source}}
-		}
-		mounts = append(mounts, m)
-	}
-	return mounts
-}
-
-// makeMountPoint makes in the task's folder the target that a read-only folder of the host lacks. A failure shows at the mount.
-func makeMountPoint(dir string, m mount) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return
-	}
-	defer root.Close()
-	place := filepath.Join(".", m.Target)
-	if info, err := os.Stat(m.Source); err != nil || info.IsDir() {
-		_ = root.MkdirAll(place, 0o755)
-	} else if root.MkdirAll(filepath.Dir(place), 0o755) == nil {
-		if file, err := root.OpenFile(place, os.O_CREATE|os.O_EXCL, 0o644); err == nil {
-			file.Close()
-		}
-	}
-}
-
-func holdsFiles(dir string) bool {
-	resolved, _ := filepath.EvalSymlinks(dir)
-	entries, _ := os.ReadDir(dir)
-	return resolved == dir && len(entries) > 0
 }

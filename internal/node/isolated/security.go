@@ -15,7 +15,6 @@ import (
 	"github.com/moby/profiles/seccomp"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"caravan/internal/config"
 	"caravan/internal/node/container/inside"
 	"caravan/internal/suggest"
 )
@@ -37,10 +36,10 @@ func capabilityNames(names []string) ([]string, error) {
 	return full, nil
 }
 
-// capabilities returns the defaults that the plugin allows, less drop, plus add.
-func capabilities(plugin string, allow, add, drop []string) ([]string, error) {
+// capabilities returns the usual ones that the plugin allows, less drop, plus add.
+func capabilities(plugin string, usual, allow, add, drop []string) ([]string, error) {
 	var lists [4][]string
-	for i, names := range [][]string{config.DefaultCaps(), allow, add, drop} {
+	for i, names := range [][]string{usual, allow, add, drop} {
 		var err error
 		if lists[i], err = capabilityNames(names); err != nil {
 			return nil, err

@@ -79,7 +79,8 @@ func (t *imageTask) checkPrivileges() (err error) {
 	if t.Privileged {
 		t.capabilities, err = capabilityNames([]string{"all"})
 	} else {
-		t.capabilities, err = capabilities("docker", t.plugin.AllowCaps, t.CapAdd, t.CapDrop)
+		// Docker's own defaults include net_raw, so allowing it gives it to every container.
+		t.capabilities, err = capabilities("docker", append(config.DefaultCaps(), "net_raw"), t.plugin.AllowCaps, t.CapAdd, t.CapDrop)
 	}
 	return err
 }

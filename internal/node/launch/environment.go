@@ -21,7 +21,7 @@ type Input struct {
 	Attempt  int
 	AllocDir string
 	Isolated bool
-	// HostEnv is what a task that is not isolated inherits from the agent.
+	// HostEnv is what a task that runs a program of the host inherits from the agent.
 	HostEnv map[string]string
 	// Address is that of the group's own network namespace, if it has one.
 	Address *model.AllocNetworkStatus
@@ -65,6 +65,11 @@ func (in Input) Scope() *Scope {
 	s := &Scope{Env: make(map[string]string, 48+len(in.HostEnv)), node: in.Node, region: in.Alloc.Job.Region, secrets: in.Secrets}
 	if !in.Isolated {
 		maps.Copy(s.Env, in.HostEnv)
+	} else if in.Task != nil && (in.Task.Driver == "exec" || in.Task.Driver == "java") {
+		maps.Copy(s.Env, in.HostEnv)
+		for _, name := range []string{"HOME", "USER", "LOGNAME", "TMPDIR", "PWD", "OLDPWD"} { // the task's user and folders are its own
+			delete(s.Env, name)
+		}
 	}
 	set := func(name, value string) { s.Env[cleanName(name)] = value }
 	in.describeAlloc(set)

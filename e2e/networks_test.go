@@ -246,3 +246,16 @@ func TestExecTaskResolvesNamesWhateverTheHostHasInEtc(t *testing.T) {
 	newYard(t, harness.Options{}).try("exec",
 		trial{"bridged", "network { mode = \"bridge\" }\n" + shellTask("main", "exec", "getent hosts agent0.node.consul localhost", "", ""), []string{sealed.HostIP, "localhost"}})
 }
+
+func TestRestartedContainerDoesNotFindTheRoutesItAdded(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{Config: "plugin \"docker\" {\nconfig { allow_caps = [\"all\"] }\n}"})
+	y.submit("job \"vpn\" {\ngroup \"vpn\" {\nnetwork {\nport \"http\" { to = 80 }\n}\n" + shellTask("vpn", "docker",
+		"set -e; ip route add 10.9.0.0/16 dev eth0; echo run >>/local/index.html; exec httpd -f -h /local", "ports = [\"http\"]\ncap_add = [\"NET_ADMIN\"]", "") + "}\n}")
+	id := y.WaitRunning("vpn", 1)[0].ID
+	awaitPage(t, "http://"+y.address(id, "http"), "run\n")
+	y.Must("alloc", "restart", id)
+	awaitPage(t, "http://"+y.address(id, "http"), "run\nrun\n")
+}

@@ -101,7 +101,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 		return nil
 	}
 	scope := in.Scope()
-	owner, namespace, err := h.taskNamespace(ctx, l, c)
+	owner, namespace, err := h.taskNamespace(ctx, in, l, c)
 	if err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (h *Host) filesDir(allocID, owner string) string {
 
 // taskNamespace returns a task's network namespace, which is nil for the host's,
 // and the name under which those who share it keep their files.
-func (h *Host) taskNamespace(ctx context.Context, l *launch.Launch, c *driverspec.Docker) (string, *network.Namespace, error) {
+func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Launch, c *driverspec.Docker) (string, *network.Namespace, error) {
 	own, grouped := network.TaskID(l.AllocID, l.Task), l.Network.Mode != model.NetworkModeHost
 	for _, label := range c.Ports {
 		if !slices.ContainsFunc(l.Network.Ports, func(p launch.Port) bool { return p.Label == label }) {
@@ -181,8 +181,26 @@ func (h *Host) taskNamespace(ctx context.Context, l *launch.Launch, c *driverspe
 			spec.Ports = append(spec.Ports, network.Port{HostIP: p.HostIP, Host: p.Host, To: p.To})
 		}
 	}
+	if needsFreshNetwork(in, c) {
+		if err := h.networks.Remove(ctx, own); err != nil {
+			return "", nil, err
+		}
+	}
 	namespace, err := h.networks.Ensure(ctx, spec)
 	return own, namespace, err
+}
+
+// needsFreshNetwork reports whether a container may have left links, routes or
+// rules in its namespace, which Docker would not show its next run. One that a sibling shares is kept.
+func needsFreshNetwork(in launch.Input, c *driverspec.Docker) bool {
+	mayChange := c.Privileged || slices.ContainsFunc(c.CapAdd, func(name string) bool {
+		name = strings.TrimPrefix(strings.ToLower(name), "cap_")
+		return name == "net_admin" || name == "all"
+	})
+	return mayChange && !slices.ContainsFunc(in.Group().Tasks, func(t *model.Task) bool {
+		mode, _ := t.Config["network_mode"].(string)
+		return strings.HasPrefix(mode, "container:") || strings.HasPrefix(mode, "task:")
+	})
 }
 
 func errNoPort(label string, ports []launch.Port) error {

@@ -114,6 +114,9 @@ func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *
 		c.portReference(g, t, k.PortLabel)
 	}
 	if k.Type == model.CheckTypeHTTP {
+		if !slices.Contains([]string{"", "http", "https"}, strings.ToLower(k.Protocol)) && !interpolated(k.Protocol) {
+			c.mistake("protocol", "protocol must be http or https, not %q", k.Protocol)
+		}
 		if u, err := url.Parse(k.Path); k.Path == "" || !interpolated(k.Path) && (err != nil || u.IsAbs()) {
 			c.fail("path", `an http check needs a path such as "/health", not %q`, k.Path)
 		}

@@ -147,6 +147,9 @@ func (c *checker) logs(g *model.TaskGroup, l *model.LogConfig) {
 
 func (c *checker) volumeMount(g *model.TaskGroup, m *model.VolumeMount) {
 	c.required("volume", m.Volume)
+	if m.Destination == "" {
+		c.mistake("", "destination is required")
+	}
 	if m.Volume != "" && g.Volumes[m.Volume] == nil {
 		c.fail("volume", "the group has no volume %q%s", m.Volume, suggest.Hint(m.Volume, slices.Collect(maps.Keys(g.Volumes))))
 	}

@@ -142,6 +142,8 @@ func (c *checker) identity(id *model.WorkloadIdentity) {
 	c.oneOf("change_mode", id.ChangeMode, "", model.ChangeModeNoop, model.ChangeModeRestart, model.ChangeModeSignal)
 	if id.ChangeMode == model.ChangeModeSignal {
 		c.required("change_signal", id.ChangeSignal)
+	} else if id.ChangeSignal != "" {
+		c.fail("change_signal", `change_signal needs change_mode = "signal"`)
 	}
 	c.signal("change_signal", id.ChangeSignal)
 	c.lasts("ttl", id.TTL, 0)

@@ -19,6 +19,7 @@ type jobDecoder struct {
 	loose    []*model.Task        // those that stand directly in the job
 }
 
+// decodeJob returns as much of the job as it could read, beside any problems.
 func decodeJob(name string, body syntax.Body, format string) (*File, syntax.Problems) {
 	job := &model.Job{}
 	d := &jobDecoder{format: format, vaults: map[any]*model.Vault{}}
@@ -44,11 +45,11 @@ func decodeJob(name string, body syntax.Body, format string) (*File, syntax.Prob
 	if found == nil && d.Problems == nil {
 		d.Problems.Add(syntax.Pos{File: name}, `the file has no job block; "caravan job init" writes an example`)
 	}
-	if d.Problems != nil {
+	if job.ID == "" && d.Problems != nil {
 		return nil, d.Problems
 	}
 	d.finish(job)
-	return &File{Job: job, Submission: &model.JobSubmission{Format: format}, Warnings: d.warnings, blocks: d.Blocks}, nil
+	return &File{Job: job, Submission: &model.JobSubmission{Format: format}, Warnings: d.warnings, blocks: d.Blocks}, d.Problems
 }
 
 func (d *jobDecoder) special(item *syntax.Item, into any) bool {
@@ -73,6 +74,10 @@ func (d *jobDecoder) special(item *syntax.Item, into any) bool {
 		return d.inheritedVault(item, into)
 	case *model.Task:
 		return item.Key == "scaling" && d.taskScaling(item, into)
+	case *model.Resources, *model.LogConfig, *model.EphemeralDisk:
+		if text, _ := syntax.Text(item.Value); text == "0" && slices.Contains([]string{"cpu", "memory", "max_files", "max_file_size", "size"}, item.Key) {
+			d.warnings.Add(item.Pos, "%s = 0 counts as not set, and not as no limit", item.Key)
+		}
 	case *model.Constraint:
 		return d.shorthand(item, &into.LTarget, &into.Operand, &into.RTarget)
 	case *model.Affinity:
@@ -183,6 +188,9 @@ func (d *jobDecoder) finishTask(t *model.Task, inherited *model.Vault) {
 	finishConstraints(t.Constraints, t.Affinities)
 	if t.Resources != nil {
 		finishNetworks(t.Resources.Networks)
+		for _, device := range t.Resources.Devices {
+			finishConstraints(device.Constraints, device.Affinities)
+		}
 	}
 	if t.Vault == nil && inherited != nil {
 		t.Vault = model.Copy(inherited)

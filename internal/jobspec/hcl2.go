@@ -17,8 +17,13 @@ import (
 )
 
 func parseHCL2Syntax(name string, text []byte) (*hclsyntax.Body, syntax.Problems) {
-	if problems := checkShape(name, text); problems != nil {
+	// The start alone shows most hopeless files for what they are, and much sooner.
+	if problems := checkShape(name, text[:min(len(text), 64<<10)]); problems != nil {
 		return nil, problems
+	} else if len(text) > 64<<10 {
+		if problems := checkShape(name, text); problems != nil {
+			return nil, problems
+		}
 	}
 	file, diagnostics := hclsyntax.ParseConfig(append(text[:len(text):len(text)], '\n'), name, hcl.InitialPos)
 	var problems syntax.Problems
@@ -73,11 +78,11 @@ func evaluateHCL2(source *Source, body *hclsyntax.Body) (*File, syntax.Problems)
 		return nil, syntax.Problems{*e.budget.err}
 	}
 	file, problems := decodeJob(source.Name, tree, FormatHCL2)
-	if problems = append(e.problems, problems...); problems != nil {
-		return nil, problems
+	if e.problems != nil || file == nil {
+		return nil, append(e.problems, problems...)
 	}
 	file.Submission = submission
-	return file, nil
+	return file, problems
 }
 
 func (e *evaluator) body(body *hclsyntax.Body, scope *hcl.EvalContext) syntax.Body {
@@ -205,14 +210,22 @@ func (e *evaluator) keepRunTimeNames(expression hclsyntax.Expression, scope *hcl
 	for root.Parent() != nil {
 		root = root.Parent()
 	}
+	var tried, typed hcl.Range // where a name may be missing, and where it is a type; a call is visited before its arguments
 	_ = hclsyntax.VisitAll(expression, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			if (call.Name == "try" || call.Name == "can") && !tried.Overlaps(call.Range()) {
+				tried = call.Range()
+			} else if call.Name == "convert" && len(call.Args) == 2 {
+				typed = call.Args[1].Range()
+			}
+		}
 		name, ok := node.(*hclsyntax.ScopeTraversalExpr)
-		if !ok || !free[name.SrcRange.Start.Byte] || name.SrcRange.Filename != e.source.Name {
+		if !ok || !free[name.SrcRange.Start.Byte] || typed.Overlaps(name.SrcRange) || name.SrcRange.Filename != e.source.Name {
 			return nil
 		}
 		value := cty.StringVal(e.runTimeText(name.SrcRange))
 		if defined, isDefined := lookUp(scope, name.Traversal.RootName()); isDefined {
-			if e.isDeclared(name, defined) {
+			if tried.Overlaps(name.SrcRange) || e.isDeclared(name, defined) {
 				return nil
 			}
 			value = cty.DynamicVal

@@ -5,6 +5,7 @@
 package jobspec
 
 import (
+	"slices"
 	"strings"
 
 	"caravan/internal/jobcheck"
@@ -72,6 +73,10 @@ func Parse(source Source) (*File, error) {
 		file, problems = parseEitherHCL(&source)
 	}
 	if problems != nil {
+		if file != nil {
+			file.name, file.text = source.Name, text
+			file.addFaultsOfValues(&problems)
+		}
 		problems.Quote(source.Name, text)
 		return nil, problems
 	}
@@ -163,6 +168,22 @@ func (f *File) Check() (errs, warnings syntax.Problems) {
 	errs.Quote(f.name, f.text)
 	warnings.Quote(f.name, f.text)
 	return errs, append(f.Warnings, warnings...)
+}
+
+// addFaultsOfValues checks what could be read of a faulty file, so that all its errors come at once.
+// What is missing from the job may only have been mistyped, so that is left for the next run.
+func (f *File) addFaultsOfValues(problems *syntax.Problems) {
+	f.Job.SetDefaults()
+	for _, p := range jobcheck.Inspect(f.Job) {
+		block := f.blocks[p.Blocks[len(p.Blocks)-1]]
+		if p.Severity == jobcheck.Warning || block == nil || findKey(block.Body(), p.Key) == nil {
+			continue
+		}
+		at := f.locate(p)
+		if !slices.ContainsFunc(*problems, func(known syntax.Problem) bool { return known.Pos == at }) {
+			problems.Add(at, "%s", p.Error())
+		}
+	}
 }
 
 // locate returns the place of the key at fault, or else of the innermost block that the file has.

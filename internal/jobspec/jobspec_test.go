@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/nomad/api"
 	"golang.org/x/text/encoding/unicode"
 
 	"caravan/internal/model"
@@ -54,6 +55,12 @@ func TestExpressionsAreEvaluatedAndRunTimeNamesKept(t *testing.T) {
 		`var.name == "web" ? 1 : 2`:                              "1",
 		`replace(indent(2, "a\nb"), " ", "_")`:                   "a\n__b",
 		`length(setproduct(["a", "b"], [1, 2]))`:                 "4",
+		`try(var.none, local.none, "x")`:                         "x",
+		`can(try(1, 2) + var.none)`:                              "false",
+		`convert([1], list(string))[0]`:                          "1",
+		`reverse("ab")`:                                          "ba",
+		`reverse(["a", "b"])[0]`:                                 "b",
+		`coalesce(null, "", "b")`:                                "",
 		`1.50`:                                                   "1.5",
 	} {
 		text := inTask("env {\n V = "+expression+"\n}") + `
@@ -183,7 +190,7 @@ func TestHowAFileWasSavedDoesNotMatter(t *testing.T) {
 		windows := strings.ReplaceAll(clean, "\n", "\r\n")
 		little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 		big, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)
-		for _, text := range []string{clean, windows, "\ufeff" + windows, little, big, strings.ReplaceAll(clean, "\n", "\r"), strings.TrimSpace(clean)} {
+		for _, text := range []string{clean, windows, "\ufeff" + windows, little, big, strings.ReplaceAll(clean, "\n", "\r"), strings.TrimSpace(clean), strings.ReplaceAll(clean, "EOT", "EOT \t")} {
 			equal(t, firstTask(mustParse(t, Source{Text: []byte(text)})).Templates[0].EmbeddedTmpl, "grüß\n two\n")
 		}
 	}
@@ -224,7 +231,10 @@ func TestAProblemHasItsLineTextAndCure(t *testing.T) {
 		"":                                     {"no job block"},
 		"job \"a\" {}\njob \"b\" {}":           {"job.hcl:2:1: a file holds one job"},
 		"{\"ID\": \"j\",\n\"TaskGroup\": [1]}": {"job.hcl:2:1", `did you mean "TaskGroups"?`},
-		"{\"ID\": \"j\",\n}":                   {"job.hcl:2:1: invalid JSON"},
+		"{\"ID\": \"j\",\n}":                   {"job.hcl:2:1: invalid JSON: remove the comma"},
+		"// mine\n{\"ID\": \"j\"}":             {"job.hcl:1:1", "no comments"},
+		"```hcl\njob \"a\" {}\n```":            {"job.hcl:1:1", "Markdown"},
+		inTask("usr = 1\nconfig { comand = 1 }\nkill_signal = \"TREM\""): {`job.hcl:5:1: unknown key "usr"`, `job.hcl:6:10:`, `job.hcl:7:1:`},
 	} {
 		got := problemsOf(Source{Text: []byte(text)})
 		for _, part := range want {
@@ -307,4 +317,51 @@ func TestFormatChangesOnlyTheLayout(t *testing.T) {
 			t.Errorf("%s is not formatted: %v", name, err)
 		}
 	}
+}
+
+func TestZeroIsNeverTakenForNoLimitOrNoWait(t *testing.T) {
+	file := mustParse(t, Source{Text: []byte(inTask("config { command = \"true\" }\nkill_timeout = \"0s\"\nresources { memory = 0 }"))})
+	_, warnings := file.Check()
+	equal(t, *firstTask(file).KillTimeout, 5*time.Second)
+	equal(t, strings.HasPrefix(warnings.Error(), "job.hcl:7:13: memory = 0 counts as not set"), true)
+}
+
+func TestWrittenJSONHasNullWhereNomadsHas(t *testing.T) {
+	text, err := json.Marshal(Written{mustParse(t, Source{Text: []byte(inTask("resources { cpu = 5 }\nkill_timeout = \"0s\""))}).Job})
+	testkit.Must(t, err)
+	for _, want := range []string{`"Type":null`, `"Priority":null`, `"CPU":5`, `"MemoryMB":null`, `"User":""`, `"KillTimeout":0`} {
+		if !strings.Contains(string(text), want) {
+			t.Errorf("want %s in %s", want, text)
+		}
+	}
+}
+
+// Every key that Nomad's client declares for a job file must be one here.
+func TestNoKeyOfNomadsIsUnknown(t *testing.T) {
+	var visit func(path string, theirs, ours reflect.Type)
+	inner := func(t reflect.Type) reflect.Type {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+			t = t.Elem()
+		}
+		return t
+	}
+	keys := func(t reflect.Type) map[string]reflect.Type {
+		found := map[string]reflect.Type{}
+		for field := range t.Fields() {
+			if key, option, _ := strings.Cut(field.Tag.Get("hcl"), ","); key != "" && (option != "label" || t.PkgPath() == "caravan/internal/model") {
+				found[key] = inner(field.Type)
+			}
+		}
+		return found
+	}
+	visit = func(path string, theirs, ours reflect.Type) {
+		for key, kind := range keys(theirs) {
+			if own := keys(ours)[key]; own == nil {
+				t.Errorf("%s > %s is unknown", path, key)
+			} else if kind.Kind() == reflect.Struct && own.Kind() == reflect.Struct {
+				visit(path+" > "+key, kind, own)
+			}
+		}
+	}
+	visit("job", reflect.TypeFor[api.Job](), reflect.TypeFor[model.Job]())
 }

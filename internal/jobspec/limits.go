@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -139,8 +140,13 @@ func (b *budget) meter(expression hclsyntax.Expression) {
 		case *hclsyntax.ConditionalExpr:
 			parts = append(parts, &node.TrueResult, &node.FalseResult)
 		case *hclsyntax.FunctionCallExpr:
+			if slices.Contains([]string{"list", "set", "map", "object", "tuple"}, node.Name) { // types, which are never evaluated
+				break
+			}
 			for i := range node.Args {
-				parts = append(parts, &node.Args[i])
+				if isType := node.Name == "convert" && i == 1; !isType {
+					parts = append(parts, &node.Args[i])
+				}
 			}
 		}
 		return nil

@@ -81,7 +81,9 @@ func (g *TaskGroup) setDefaults(j *Job, update *UpdateStrategy) {
 func (t *Task) setDefaults(j *Job, g *TaskGroup) {
 	orPointer(&t.Resources, Resources{})
 	t.Resources.setDefaults()
-	orPointer(&t.KillTimeout, 5*time.Second)
+	if Val(t.KillTimeout) == 0 { // as in Nomad, zero does not mean at once
+		t.KillTimeout = new(5 * time.Second)
+	}
 	orPointer(&t.LogConfig, LogConfig{})
 	orDefault(&t.LogConfig.MaxFiles, 10)
 	orDefault(&t.LogConfig.MaxFileSizeMB, 10)

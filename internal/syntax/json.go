@@ -14,13 +14,25 @@ func ParseJSON(name string, text []byte) (Body, Problems) {
 	var body Body
 	// Tokens give no reliable offset for an error; a whole parse does.
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		r.problems.Add(posAt(name, text, int(bad.Offset)-1), "invalid JSON: %v", bad)
+		r.problems.Add(posAt(name, text, int(bad.Offset)-1), "invalid JSON: %s", explainJSON(text, bad))
 	} else if body, ok = r.value(0).(Body); !ok && r.problems == nil {
 		r.problems.Add(r.at, "the file must hold a JSON object")
 	}
 	r.problems.Quote(name, text)
 	r.problems.ExplainTypography()
 	return body, r.problems
+}
+
+// explainJSON names the two habits from other languages that JSON does not allow.
+func explainJSON(text []byte, bad *json.SyntaxError) string {
+	before, rest := bytes.TrimSpace(text[:max(bad.Offset-1, 0)]), text[max(bad.Offset-1, 0):]
+	switch {
+	case len(rest) > 0 && (rest[0] == '/' || rest[0] == '#'):
+		return "JSON has no comments; remove this one"
+	case len(rest) > 0 && (rest[0] == '}' || rest[0] == ']') && bytes.HasSuffix(before, []byte(",")):
+		return "remove the comma before this bracket"
+	}
+	return bad.Error()
 }
 
 type jsonReader struct {

@@ -58,7 +58,7 @@ func (d *Decoder) scalar(value any, into reflect.Value) error {
 	wrong := func(want string) error { return fmt.Errorf("must be %s, not %s", want, describe(value)) }
 	switch {
 	case into.Type() == reflect.TypeFor[time.Duration]():
-		if nanoseconds, isNumber := value.(int64); isNumber && (d.GoNames || nanoseconds >= int64(time.Millisecond)) {
+		if nanoseconds, err := strconv.ParseInt(text, 10, 64); err == nil && (d.GoNames || nanoseconds >= int64(time.Millisecond)) {
 			into.SetInt(nanoseconds)
 			return nil
 		}

@@ -77,6 +77,7 @@ func (d *Decoder) DescribeUnknown(block string, item *Item, into any) string {
 		home = "at the top level"
 	}
 	switch {
+	case hint != "" && strings.Count(home, ">") > 2: // too far away to be meant
 	case found && hint != "":
 		return message + hint + " Otherwise it belongs " + home
 	case found:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -52,8 +53,11 @@ func Clean(name string, data []byte) ([]byte, Problems) {
 			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 		}
 	}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
+		return nil, Problems{{Pos: posAt(name, data, bytes.IndexByte(data, '`')), Message: "the file is wrapped in a Markdown code fence; remove the lines with ```"}}
+	}
 	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-		return data, nil
+		return trimHeredocMarks(data), nil
 	}
 	offset := 0
 	for {
@@ -66,6 +70,33 @@ func Clean(name string, data []byte) ([]byte, Problems) {
 	problems := Problems{{Pos: posAt(name, data, offset), Message: fmt.Sprintf("the byte 0x%02x is not UTF-8 text; save the file as UTF-8", data[offset])}}
 	problems.Quote(name, data)
 	return nil, problems
+}
+
+var heredocOpening = regexp.MustCompile(`<<-?([\pL_][\pL\d_-]*)[ \t]*\n$`)
+
+// trimHeredocMarks drops the unseen spaces after the words that open and close a heredoc, which both dialects trip over.
+func trimHeredocMarks(text []byte) []byte {
+	if !bytes.Contains(text, []byte("<<")) {
+		return text
+	}
+	trimmed := make([]byte, 0, len(text))
+	var mark []byte // of the heredoc that the line is in
+	for line := range bytes.Lines(text) {
+		isMark := mark != nil && bytes.Equal(bytes.TrimSpace(line), mark)
+		if isMark {
+			mark = nil
+		} else if mark == nil && bytes.Contains(line, []byte("<<")) {
+			if opening := heredocOpening.FindSubmatch(line); opening != nil {
+				isMark, mark = true, opening[1]
+			}
+		}
+		if content, ended := bytes.CutSuffix(line, []byte("\n")); isMark && ended {
+			trimmed = append(append(trimmed, bytes.TrimRight(content, " \t")...), '\n')
+		} else {
+			trimmed = append(trimmed, line...)
+		}
+	}
+	return trimmed
 }
 
 // byteOrder knows UTF-16 by its mark, or by the zero half of its first character.
@@ -99,7 +130,14 @@ func (ps Problems) ExplainTypography() {
 }
 
 // IsJSON reports whether clean text is JSON rather than HCL.
-func IsJSON(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) }
+func IsJSON(text []byte) bool {
+	for line := range bytes.Lines(text) { // JSON has no comments, but saying so is the JSON reader's job
+		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
+			return line[0] == '{'
+		}
+	}
+	return false
+}
 
 // Parse reads clean text that is either HCL1 or JSON.
 func Parse(name string, text []byte) (Body, Problems) {

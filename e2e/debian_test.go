@@ -143,24 +143,29 @@ func newMachine(t *testing.T, root, registry string) *machine {
 	agent.URL = "http://" + machineIP + ":4646"
 	return &machine{yard: &yard{Agent: agent, t: t}, command: []string{
 		"-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048", "-nodefaults", "-display", "none", "-serial", "file:/dev/stdout",
-		"-kernel", root + "/vmlinuz", "-initrd", root + "/initrd.img", "-append", "root=/dev/vda rw quiet console=ttyS0 mitigations=off systemd.journald.forward_to_console",
+		"-kernel", root + "/vmlinuz", "-initrd", root + "/initrd.img", "-append", "root=/dev/vda rw quiet console=ttyS0 mitigations=off ipv6.disable=1 systemd.journald.forward_to_console",
 		"-drive", "file=" + work + "/disk,format=raw,if=virtio", "-netdev", "tap,id=lan,ifname=wire,script=no,downscript=no", "-device", "virtio-net-pci,netdev=lan",
 	}}
 }
 
 func (m *machine) powerOn() { m.qemu = harness.Spawn(m.t, nil, "qemu-system-x86_64", m.command...) }
 
-// awaitBoot waits, for longer than other things since the processor is emulated, for an agent of the nth boot of this QEMU.
-func (m *machine) awaitBoot(n int) {
+// await is more patient than testkit.Eventually, since the processor is emulated.
+func (m *machine) await(what string, done func() bool) {
 	m.t.Helper()
-	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(time.Second) {
-		if strings.Count(m.qemu.Log(), "Reached target basic.target") >= n && m.Try(http.MethodGet, "/v1/agent/health", nil, nil) == nil {
-			return
-		}
+	for deadline := time.Now().Add(10 * time.Minute); !done(); time.Sleep(time.Second) {
 		if m.qemu.Ended() || time.Now().After(deadline) {
-			m.t.Fatal("the machine does not boot")
+			m.t.Fatal("waited in vain for " + what)
 		}
 	}
+}
+
+// awaitAgent waits until systemd has started the agent so many times since the power came on.
+func (m *machine) awaitAgent(starts int) {
+	m.t.Helper()
+	m.await(fmt.Sprint("start ", starts, " of the agent"), func() bool {
+		return strings.Count(m.qemu.Log(), "systemd[1]: Started caravan.service") >= starts && m.Try(http.MethodGet, "/v1/agent/health", nil, nil) == nil
+	})
 }
 
 func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testing.T) {
@@ -180,7 +185,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	m := newMachine(t, root, machineGateway+":5000")
 	m.image = machineGateway + ":5000/busybox:1"
 	m.powerOn()
-	m.awaitBoot(1)
+	m.awaitAgent(1)
 
 	m.submit("job \"host\" {\n" + shellTask("host", "raw_exec", "exec sleep 86400", "", "resources { memory = 256 }") + "}")
 	host := m.WaitRunning("host", 1)[0].ID
@@ -234,23 +239,20 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 		}
 	}
 	currentRun := func() string {
-		awaitPage(t, shop.URL+"/key", "sesame")
+		m.await("the shop", func() bool {
+			response, _ := shop.Send(http.MethodGet, "/key", nil)
+			return response.Body == "sesame"
+		})
 		response, err := shop.Send(http.MethodGet, "/run", nil)
 		testkit.Must(t, err)
 		return response.Body
 	}
 	first := currentRun()
-	const agentPID = "systemctl show -P MainPID caravan"
-	for what, script := range map[string]string{
-		"restart": "systemctl --no-block restart caravan",
-		"crash":   "kill -9 $(" + agentPID + ")",
-		"upgrade": "systemd-run dpkg -i /second/*.deb",
-	} {
-		before := strings.TrimSpace(m.shell(host, "host", agentPID))
+	for i, script := range []string{"systemctl --no-block restart caravan", "kill -9 $(systemctl show -P MainPID caravan)", "systemd-run dpkg -i /second/*.deb"} {
 		m.shell(host, "host", script)
-		m.awaitShell(host, "host", "[ $("+agentPID+") != "+before+" ] && systemctl is-active caravan", "active")
+		m.awaitAgent(2 + i)
 		if got := currentRun(); got != first {
-			t.Errorf("after the agent's %s, the task is a new one", what)
+			t.Errorf("after %s, the task is a new one", script)
 		}
 	}
 	m.awaitShell(host, "host", `for p in $(grep -lx caravan-keeper /proc/[0-9]*/comm); do readlink $(dirname $p)/exe; done`, "/usr/bin/caravan\n")
@@ -265,14 +267,12 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 			t.Errorf("after %s there are %d allocations", after, len(allocs))
 		}
 	}
-	began := time.Now()
 	m.shell(host, "host", "systemctl --no-block reboot")
-	m.awaitBoot(2)
-	t.Logf("rebooted in %s", time.Since(began).Round(time.Second))
+	m.awaitAgent(5)
 	cameBack("a reboot", 2)
 	m.awaitShell(host, "host", "sync /var/lib/caravan/alloc/*/alloc/data/boots && echo synced", "synced")
 	m.qemu.Kill()
 	m.powerOn()
-	m.awaitBoot(1)
+	m.awaitAgent(1)
 	cameBack("a power cut", 3)
 }

@@ -3,12 +3,14 @@
 package relay
 
 import (
+	"cmp"
 	"crypto/tls"
 	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"unsafe"
 )
 
 // A connection holds a buffer only while bytes are passing, so an idle one costs little.
@@ -21,6 +23,50 @@ const (
 type buffer [sealedChunk]byte
 
 var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+// transfer reads or writes a socket, which never blocks. So the Go scheduler is
+// not told of the call: that would wake its monitor thread for every packet.
+func transfer(call, fd uintptr, p []byte) (int, error) {
+	for {
+		switch n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p))); errno {
+		case 0:
+			return int(n), nil
+		case syscall.EINTR:
+		default:
+			return 0, errno
+		}
+	}
+}
+
+// drain writes to a socket, for one goroutine at a time.
+type drain struct {
+	raw     syscall.RawConn
+	attempt func(fd uintptr) bool
+	rest    []byte
+	err     error
+}
+
+func newDrain(conn *net.TCPConn) *drain {
+	d := &drain{}
+	d.raw, _ = conn.SyscallConn()
+	d.attempt = func(fd uintptr) bool {
+		for d.err = nil; d.err == nil && len(d.rest) > 0; {
+			var n int
+			n, d.err = transfer(syscall.SYS_WRITE, fd, d.rest)
+			d.rest = d.rest[n:]
+		}
+		return d.err != syscall.EAGAIN
+	}
+	return d
+}
+
+func (d *drain) write(p []byte) (int, error) {
+	d.rest = p
+	err := d.raw.Write(d.attempt)
+	n := len(p) - len(d.rest)
+	d.rest = nil
+	return n, cmp.Or(err, d.err)
+}
 
 // source reads a socket into pooled buffers.
 type source struct {
@@ -36,9 +82,7 @@ func newSource(conn *net.TCPConn) *source {
 	s.raw, _ = conn.SyscallConn() // it fails only for a nil connection
 	s.attempt = func(fd uintptr) bool {
 		s.buffer = buffers.Get().(*buffer)
-		for s.err = syscall.EINTR; s.err == syscall.EINTR; {
-			s.n, s.err = syscall.Read(int(fd), s.buffer[:chunk])
-		}
+		s.n, s.err = transfer(syscall.SYS_READ, fd, s.buffer[:chunk])
 		if s.n <= 0 {
 			s.release()
 		}
@@ -75,7 +119,8 @@ type wire struct {
 	fetched []byte
 
 	mu     sync.Mutex // TLS may write from its reader too, to answer a key update
-	corked []byte     // not nil while writes are being gathered
+	drain  *drain
+	corked []byte // not nil while writes are being gathered
 }
 
 // errDry is temporary, so that TLS keeps the part of a record that it has.
@@ -100,7 +145,7 @@ func (w *wire) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.corked == nil {
-		return w.TCPConn.Write(p)
+		return w.drain.write(p)
 	}
 	w.corked = append(w.corked, p...)
 	return len(p), nil
@@ -112,7 +157,7 @@ type secureConn struct {
 }
 
 func newSecureConn(conn *net.TCPConn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) *secureConn {
-	w := &wire{TCPConn: conn}
+	w := &wire{TCPConn: conn, drain: newDrain(conn)}
 	return &secureConn{side(w, config), w}
 }
 
@@ -132,7 +177,7 @@ func (c *secureConn) writeAtOnce(p []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
-		_, err = w.TCPConn.Write(w.corked)
+		_, err = w.drain.write(w.corked)
 	}
 	w.corked = nil
 	return err
@@ -173,7 +218,7 @@ func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64) (readFailed bo
 }
 
 func open(from *secureConn, to *net.TCPConn, count *atomic.Int64) (readFailed bool) {
-	w := from.wire
+	w, drain := from.wire, newDrain(to)
 	for w.source = newSource(w.TCPConn); ; {
 		data := buffers.Get().(*buffer)
 		var n int
@@ -185,7 +230,7 @@ func open(from *secureConn, to *net.TCPConn, count *atomic.Int64) (readFailed bo
 		}
 		if n > 0 {
 			count.Add(int64(n))
-			_, failure = to.Write(data[:n])
+			_, failure = drain.write(data[:n])
 		}
 		buffers.Put(data)
 		if err == errDry && failure == nil {

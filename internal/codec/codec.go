@@ -3,7 +3,6 @@
 package codec
 
 import (
-	"io"
 	"math"
 	"reflect"
 	"sync"
@@ -14,8 +13,8 @@ import (
 // Raw is a value that is already encoded.
 type Raw = cbor.RawMessage
 
-var encoding = sync.OnceValue(func() cbor.UserBufferEncMode {
-	return must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode())
+var encoding = sync.OnceValue(func() cbor.EncMode {
+	return must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode())
 })
 
 var sorted = sync.OnceValue(func() cbor.EncMode {
@@ -48,20 +47,18 @@ func must[T any](mode T, err error) T {
 }
 
 // Marshal encodes v.
-func Marshal(v any) ([]byte, error) { return encoding().Marshal(v) }
+func Marshal(v any) ([]byte, error) {
+	e := Encoder{Bytes: make([]byte, 0, 512)}
+	err := e.Encode(v)
+	return e.Bytes, err
+}
 
 // MarshalSorted encodes v so that equal values give equal bytes.
 func MarshalSorted(v any) ([]byte, error) { return sorted().Marshal(v) }
 
-// NewEncoder returns an encoder that writes one value after another to w.
-func NewEncoder(w io.Writer) *cbor.Encoder { return encoding().NewEncoder(w) }
-
-// Unmarshal decodes a message, passing over fields that a newer sender added.
+// Unmarshal decodes a message into a zero value, passing over fields that a newer sender added.
 func Unmarshal(data []byte, v any) error { return lenient().Unmarshal(data, v) }
 
 // UnmarshalStrict decodes stored data. An unknown field is an error, since
 // writing the value back would lose it.
 func UnmarshalStrict(data []byte, v any) error { return strict().Unmarshal(data, v) }
-
-// UnmarshalFirst is UnmarshalStrict for the first of several values. It returns the rest.
-func UnmarshalFirst(data []byte, v any) ([]byte, error) { return strict().UnmarshalFirst(data, v) }

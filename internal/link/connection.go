@@ -14,7 +14,7 @@ import (
 
 const (
 	maxStatusesPerReport = 256
-	// ackTimeout is longer than a server waits for a leader, so it passes only if the server is silent.
+	// ackTimeout passes only if the server is silent, since a busy one says so.
 	ackTimeout = 9 * time.Second
 )
 
@@ -37,10 +37,10 @@ func (c *Client) connect(ctx context.Context, addr string, node Attachment) (reg
 		return false, errors.Join(err, session.Close())
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	acks, received := make(chan *Ack, 1), make(chan struct{})
+	acks, busy, received := make(chan *Ack, 1), make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(received)
-		cancel(c.receive(ctx, stream, acks, node.Apply))
+		cancel(c.receive(ctx, stream, acks, busy, node.Apply))
 		_ = session.Close()
 	}()
 	defer func() {
@@ -61,14 +61,17 @@ func (c *Client) connect(ctx context.Context, addr string, node Attachment) (reg
 		if err := WriteFrame(stream, report); err != nil {
 			return registered, err
 		}
-		timer.Reset(ackTimeout)
 		var ack *Ack
-		select {
-		case ack = <-acks:
-		case <-timer.C:
-			return registered, fmt.Errorf("server %s did not answer within %s", addr, ackTimeout)
-		case <-ctx.Done():
-			return registered, context.Cause(ctx)
+		for ack == nil {
+			timer.Reset(ackTimeout)
+			select {
+			case ack = <-acks:
+			case <-busy:
+			case <-timer.C:
+				return registered, fmt.Errorf("server %s did not answer within %s", addr, ackTimeout)
+			case <-ctx.Done():
+				return registered, context.Cause(ctx)
+			}
 		}
 		if c.acknowledged(report, ack, session) && c.options.Learned != nil {
 			c.options.Learned(ack.Servers)
@@ -129,11 +132,17 @@ func (c *Client) acknowledged(report Report, ack *Ack, session *Session) (learne
 	return learned
 }
 
-func (c *Client) receive(ctx context.Context, stream io.Reader, acks chan<- *Ack, apply func(Delta)) error {
+func (c *Client) receive(ctx context.Context, stream io.Reader, acks chan<- *Ack, busy chan<- struct{}, apply func(Delta)) error {
 	for {
 		var down Down
 		if err := ReadFrame(stream, maxChangeFrame, &down); err != nil {
 			return fmt.Errorf("the connection ended: %w", err)
+		}
+		if down.Busy {
+			select {
+			case busy <- struct{}{}:
+			default:
+			}
 		}
 		if down.Ack != nil {
 			if down.Ack.Error != "" {

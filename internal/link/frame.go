@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 
 	"caravan/internal/codec"
 )
@@ -22,14 +23,21 @@ const (
 	maxChangeFrame = 1 << 30
 )
 
+// frameRoom holds most frames whole.
+type frameRoom [4096]byte
+
+var frameRooms = sync.Pool{New: func() any { return new(frameRoom) }}
+
 // WriteFrame sends v as its length and its CBOR, in one write.
 func WriteFrame(w io.Writer, v any) error {
-	frame := bytes.NewBuffer(make([]byte, 4, 512))
-	if err := codec.NewEncoder(frame).Encode(v); err != nil {
+	room := frameRooms.Get().(*frameRoom)
+	defer frameRooms.Put(room)
+	frame := codec.Encoder{Bytes: room[:4]}
+	if err := frame.Encode(v); err != nil {
 		return err
 	}
-	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-4))
-	_, err := w.Write(frame.Bytes())
+	binary.BigEndian.PutUint32(frame.Bytes, uint32(len(frame.Bytes)-4))
+	_, err := w.Write(frame.Bytes)
 	return err
 }
 
@@ -43,8 +51,9 @@ func ReadFrame(r io.Reader, limit int, v any) error {
 	if size > int64(limit) {
 		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, limit)
 	}
-	// Grown as bytes arrive, so that a false length reserves nothing.
-	frame := bytes.NewBuffer(make([]byte, 0, min(size, 64<<10)+bytes.MinRead))
+	room := frameRooms.Get().(*frameRoom)
+	defer frameRooms.Put(room)
+	frame := bytes.NewBuffer(room[:0]) // grown as bytes arrive, so that a false length reserves nothing
 	if _, err := io.CopyN(frame, r, size); err != nil {
 		return err
 	}

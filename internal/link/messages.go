@@ -26,8 +26,9 @@ type Ack struct {
 	Servers []string `cbor:",omitempty"`
 }
 
-// Down is what a server sends: an Ack, or changes.
+// Down is what a server sends: an Ack, changes, or word that the Ack will come.
 type Down struct {
+	Busy    bool
 	Ack     *Ack     `cbor:",omitempty"`
 	Changes *Changes `cbor:",omitempty"`
 }

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"encoding/binary"
 	"io"
 	"log"
 	"net"
@@ -27,9 +28,37 @@ func Multiplex(conn net.Conn, dialed, keepAlive bool) (*Session, error) {
 	config.MaxStreamWindowSize = 1 << 20
 	config.StreamCloseTimeout = 30 * time.Second
 	if dialed {
-		return yamux.Client(conn, config)
+		return yamux.Client(&wholeFrames{Conn: conn}, config)
 	}
-	return yamux.Server(conn, config)
+	return yamux.Server(&wholeFrames{Conn: conn}, config)
+}
+
+// wholeFrames sends a header together with its data. Yamux writes them apart,
+// from one goroutine, which doubles the system calls and packets.
+type wholeFrames struct {
+	net.Conn
+	header  [12]byte
+	holding bool
+}
+
+func (w *wholeFrames) Write(data []byte) (int, error) {
+	const typeData = 0
+	if !w.holding {
+		if w.holding = len(data) == len(w.header) && data[1] == typeData && binary.BigEndian.Uint32(data[8:]) > 0; w.holding {
+			return copy(w.header[:], data), nil
+		}
+		return w.Conn.Write(data)
+	}
+	w.holding = false
+	room := frameRooms.Get().(*frameRoom)
+	defer frameRooms.Put(room)
+	start := copy(room[:], w.header[:])
+	n := copy(room[start:], data)
+	_, err := w.Conn.Write(room[:start+n])
+	if err == nil && n < len(data) {
+		_, err = w.Conn.Write(data[n:])
+	}
+	return len(data), err
 }
 
 // NewTransport returns an HTTP transport whose connections are streams of the

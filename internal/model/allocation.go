@@ -42,8 +42,8 @@ type Allocation struct {
 	// Job is that version. It is not stored: the link and the API attach it.
 	Job *Job `cbor:"-"`
 
-	AllocatedResources *AllocatedResources
-	Metrics            *AllocationMetric
+	AllocatedResources *AllocatedResources `cbor:",shared"`
+	Metrics            *AllocationMetric   `cbor:",shared"`
 
 	DesiredStatus         string
 	DesiredDescription    string

@@ -55,7 +55,9 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	if report.Node == nil && len(report.Allocs) == 0 && node.Status == model.NodeReady && timed {
 		return ack, nil
 	}
-	ack.Index, err = t.writer.Write(ctx, func(tx *store.Txn) error {
+	t.heartbeats.Await(report.NodeID, time.Now())
+	defer func() { t.heartbeats.Beat(report.NodeID, time.Now()) }()
+	ack.Index, err = t.writer.Report(ctx, func(tx *store.Txn) error {
 		node, err := authenticateNode(tx, report)
 		switch {
 		case err != nil:

@@ -222,7 +222,7 @@ func (c *Cluster) observe() {
 		for {
 			select {
 			case <-c.machine.snapshotDue:
-				if c.machine.logBytes.Load() > snapshotAfterBytes {
+				if c.machine.needsSnapshot() {
 					_ = c.raft.Snapshot().Error() // Raft logs a failure
 				}
 			case <-c.ctx.Done():

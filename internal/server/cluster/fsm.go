@@ -11,11 +11,16 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"caravan/internal/codec"
 	"caravan/internal/server/store"
 )
 
-// snapshotAfterBytes of entries, or as many as the last snapshot had, a new one is due.
-const snapshotAfterBytes = 32 << 20
+// A snapshot is due after so many bytes of entries, or changed rows. Both grow
+// with the state, so that snapshots take a fixed share of the time and a restart replays little.
+const (
+	snapshotAfterBytes = 32 << 20
+	snapshotAfterRows  = 100_000
+)
 
 // machine applies the log to the store.
 type machine struct {
@@ -24,8 +29,10 @@ type machine struct {
 	halt        func(error)
 	halted      atomic.Bool
 	snapshotDue chan struct{}
+	// decoder is made on first use, which a lone server's first run never has.
+	decoder *codec.Decoder
 
-	logBytes, snapshotBytes atomic.Int64
+	logBytes, logRows, snapshotBytes, snapshotRows atomic.Int64
 
 	mu sync.Mutex
 	// proposed are this leader's own commits, which it need not decode again.
@@ -53,7 +60,10 @@ func (m *machine) commitOf(entry []byte) (*store.Commit, error) {
 		}
 	}
 	m.mu.Unlock()
-	return state.Apply(entry)
+	if m.decoder == nil {
+		m.decoder = store.NewDecoder()
+	}
+	return state.Apply(entry, m.decoder)
 }
 
 func (m *machine) Apply(entry *raft.Log) any {
@@ -69,26 +79,39 @@ func (m *machine) Apply(entry *raft.Log) any {
 		return err
 	}
 	m.store.Publish(commit)
-	if m.logBytes.Add(int64(len(entry.Data))) > max(snapshotAfterBytes, m.snapshotBytes.Load()) {
-		select {
-		case m.snapshotDue <- struct{}{}:
-		default:
-		}
+	m.logBytes.Add(int64(len(entry.Data)))
+	if m.logRows.Add(int64(len(commit.Changes))); m.needsSnapshot() {
+		wake(m.snapshotDue)
 	}
 	return nil
+}
+
+func (m *machine) needsSnapshot() bool {
+	return m.logBytes.Load() > max(snapshotAfterBytes, m.snapshotBytes.Load()) || m.logRows.Load() > max(snapshotAfterRows, m.snapshotRows.Load())
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	if m.halted.Load() {
 		return nil, raft.ErrRaftShutdown // the state lacks entries that Raft thinks it holds
 	}
+	state := m.store.State()
+	m.countFrom(state)
+	return snapshot{m, state}, nil
+}
+
+func (m *machine) countFrom(state *store.State) {
 	m.logBytes.Store(0)
-	return snapshot{m, m.store.State()}, nil
+	m.logRows.Store(0)
+	m.snapshotRows.Store(0)
+	for _, table := range state.Tables() {
+		m.snapshotRows.Add(int64(table.Rows))
+	}
 }
 
 func (m *machine) Restore(source io.ReadCloser) error {
 	state, err := store.Load(bufio.NewReader(source))
 	if err == nil {
+		m.countFrom(state)
 		m.store.Publish(&store.Commit{State: state, Reset: true})
 	}
 	return err

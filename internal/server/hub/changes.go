@@ -39,6 +39,24 @@ func (s *session) write(down link.Down) error {
 	return link.WriteFrame(s.stream, down)
 }
 
+// stall keeps the node waiting until the function that it returns is called.
+func (s *session) stall() (answered func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(stillBusyEvery, func() {
+		for s.write(link.Down{Busy: true}) == nil {
+			select {
+			case <-time.After(stillBusyEvery):
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		timer.Stop()
+		close(done)
+	}
+}
+
 func (h *Hub) follow(commit *store.Commit) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

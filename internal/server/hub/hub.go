@@ -20,9 +20,10 @@ import (
 
 const (
 	firstReportWithin = 15 * time.Second
-	// reportTimeout is below the time for which a node waits for an Ack.
-	reportTimeout = 7 * time.Second
-	writeTimeout  = 30 * time.Second
+	// A busy server tells a node to wait on, as one that gave up and connected anew would make it busier.
+	stillBusyEvery = 3 * time.Second
+	reportTimeout  = 2 * time.Minute
+	writeTimeout   = 30 * time.Second
 )
 
 // NodeReport is a report, and the node that it is known to come from.
@@ -112,7 +113,9 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello) error 
 			return nil // nodes come and go
 		}
 		impatience.Stop()
+		answered := s.stall()
 		ack, err := h.store(ctx, report, first)
+		answered()
 		if err != nil {
 			_ = s.write(link.Down{Ack: &link.Ack{Error: err.Error()}})
 			_ = stream.SetReadDeadline(time.Now().Add(time.Second))

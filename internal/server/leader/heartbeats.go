@@ -56,6 +56,13 @@ func (h *Heartbeats) Beat(nodeID string, now time.Time) time.Duration {
 	return ttl / 2
 }
 
+// Await stops a node's clock until its next Beat, while it is the one that waits.
+func (h *Heartbeats) Await(nodeID string, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.nodes[nodeID] = beat{now.Add(time.Hour), now.Add(time.Hour)}
+}
+
 // Live reports whether a node is being timed, which it is not once it is silent.
 func (h *Heartbeats) Live(nodeID string) bool {
 	h.mu.Lock()

@@ -1,11 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -25,7 +25,6 @@ const entryHeaderSize = 1 + 1 + 8 + 8
 const compressAbove = 2048
 
 type rowHeader struct {
-	_     struct{} `cbor:",toarray"`
 	Table string
 	Index uint64
 	// Deleted is the key of a deleted row. No row follows it.
@@ -42,15 +41,19 @@ func (e *NewerError) Error() string {
 	return fmt.Sprintf("it has format level %d, and this version of Caravan reads up to %d: run a newer version", e.Level, Level)
 }
 
+type scratch struct{ rows, compressed []byte }
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
 // Encode returns the log entry that makes the commit on any replica.
 func (c *Commit) Encode() ([]byte, error) {
-	var entry bytes.Buffer
-	entry.Grow(entryHeaderSize + 512*len(c.Changes))
-	entry.Write(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{Level, 0}, c.base), c.State.stamp))
-	out := codec.NewEncoder(&entry)
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	out := codec.Encoder{Bytes: room.rows[:0], Rows: len(c.Changes) > 8}
+	var header rowHeader
 	for i := range c.Changes {
 		change := &c.Changes[i]
-		header := rowHeader{Table: change.table.name, Index: change.Index}
+		header = rowHeader{Table: change.table.name, Index: change.Index}
 		if change.New == nil {
 			header.Deleted = &change.key
 		}
@@ -62,11 +65,13 @@ func (c *Commit) Encode() ([]byte, error) {
 			return nil, fmt.Errorf("encode a row of %s: %w", change.table.name, err)
 		}
 	}
-	data := entry.Bytes()
-	if len(data) > compressAbove {
-		data[1] = 1
-		data = append(data[:entryHeaderSize:entryHeaderSize], s2.Encode(nil, data[entryHeaderSize:])...)
+	rows, compressed := out.Bytes, byte(0)
+	if room.rows = rows; len(rows) > compressAbove {
+		room.compressed = s2.Encode(room.compressed[:cap(room.compressed)], rows)
+		rows, compressed = room.compressed, 1
 	}
+	data := append(make([]byte, 0, entryHeaderSize+len(rows)+crc32.Size), Level, compressed)
+	data = append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, c.base), c.State.stamp), rows...)
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
 }
 
@@ -88,8 +93,11 @@ func Check(entry []byte) error {
 	return nil
 }
 
+// NewDecoder returns what Apply reads with. Rows share more, the longer one is used.
+func NewDecoder() *codec.Decoder { return codec.NewDecoder(1 << 15) }
+
 // Apply returns the commit that a log entry makes on s.
-func (s *State) Apply(entry []byte) (*Commit, error) {
+func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 	if err := Check(entry); err != nil {
 		return nil, err
 	}
@@ -99,14 +107,17 @@ func (s *State) Apply(entry []byte) (*Commit, error) {
 	rows := entry[entryHeaderSize : len(entry)-crc32.Size]
 	var err error
 	if entry[1] == 1 {
-		if rows, err = s2.Decode(nil, rows); err != nil {
+		room := scratches.Get().(*scratch)
+		defer scratches.Put(room)
+		if rows, err = s2.Decode(room.rows[:cap(room.rows)], rows); err != nil {
 			return nil, err
 		}
+		room.rows = rows
 	}
 	tx := s.Begin(time.Time{})
 	for len(rows) > 0 {
 		var header rowHeader
-		if rows, err = codec.UnmarshalFirst(rows, &header); err != nil {
+		if rows, err = in.Decode(rows, &header); err != nil {
 			return nil, err
 		}
 		t := tableNamed(header.Table)
@@ -119,7 +130,7 @@ func (s *State) Apply(entry []byte) (*Commit, error) {
 			continue
 		}
 		row := t.newRow()
-		if rows, err = codec.UnmarshalFirst(rows, row); err != nil {
+		if rows, err = in.Decode(rows, row); err != nil {
 			return nil, fmt.Errorf("a row of %s: %w", t.name, err)
 		}
 		tx.write(t, t.indexes[0].key(row), row)

@@ -12,7 +12,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -67,16 +67,14 @@ func (s *State) Save(w io.Writer) error {
 		return err
 	}
 	out := s2.NewWriter(w, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
-	var value bytes.Buffer
-	encoder := codec.NewEncoder(&value)
+	value := codec.Encoder{Rows: true}
 	put := func(v any) error {
-		value.Reset()
-		value.WriteString("size")
-		if err := encoder.Encode(v); err != nil {
+		value.Bytes = append(value.Bytes[:0], "size"...)
+		if err := value.Encode(v); err != nil {
 			return err
 		}
-		binary.BigEndian.PutUint32(value.Bytes(), uint32(value.Len()-4))
-		_, err := out.Write(value.Bytes())
+		binary.BigEndian.PutUint32(value.Bytes, uint32(len(value.Bytes)-4))
+		_, err := out.Write(value.Bytes)
 		return err
 	}
 	err := put(snapshotHeader{s.index, s.stamp, s.Tables()})
@@ -95,7 +93,7 @@ func Load(r io.Reader) (*State, error) {
 	if level[0] > Level {
 		return nil, &NewerError{int(level[0])}
 	}
-	in := bufio.NewReader(s2.NewReader(r))
+	in, decoder := bufio.NewReader(s2.NewReader(r)), NewDecoder()
 	var value bytes.Buffer
 	next := func(v any) error {
 		var size uint32
@@ -106,30 +104,52 @@ func Load(r io.Reader) (*State, error) {
 		if _, err := io.CopyN(&value, in, int64(min(size, maxRowSize))); err != nil {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
 		}
-		return codec.UnmarshalStrict(value.Bytes(), v)
+		_, err := decoder.Decode(value.Bytes(), v)
+		return err
 	}
 	var header snapshotHeader
 	if err := next(&header); err != nil {
 		return nil, err
 	}
-	tx := Empty().Begin(time.Time{})
-	s := &State{index: header.Index, stamp: header.Stamp, trees: tx.trees, changed: tx.base.changed}
+	s := Empty()
+	s.index, s.stamp = header.Index, header.Stamp
+	var indexing sync.WaitGroup
+	defer indexing.Wait()
 	for _, size := range header.Tables {
 		t := tableNamed(size.Name)
 		if t == nil {
 			return nil, fmt.Errorf("it has a table %q that this version of Caravan does not know", size.Name)
 		}
 		s.changed[t.id] = size.LastChange
+		var rows []any
 		for range size.Rows {
 			row := t.newRow()
 			if err := next(row); err != nil {
 				return nil, fmt.Errorf("table %s: %w", t.name, err)
 			}
-			tx.writable(t.indexes[0].slot).Load(entry{t.indexes[0].key(row), row})
-			tx.reindex(t, nil, row)
+			rows = append(rows, row)
+		}
+		for i, x := range t.indexes {
+			indexing.Go(func() { x.fill(s.trees[x.slot], rows, i == 0) })
 		}
 	}
 	return s, nil
+}
+
+// fill sorts first, since a tree takes rows in their order many times faster.
+func (x index) fill(empty *tree, rows []any, primary bool) {
+	var entries []entry
+	for _, row := range rows {
+		if e := (entry{x.key(row), row}); primary {
+			empty.Load(e)
+		} else if e.key != (Key{}) {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return a.key.compare(&b.key) })
+	for _, e := range entries {
+		empty.Load(e)
+	}
 }
 
 // Succeeding returns the same rows as a state that follows index, so that

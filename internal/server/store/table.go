@@ -17,6 +17,16 @@ import (
 // Key orders the rows of an index. Unused parts stay empty.
 type Key [3]string
 
+func (k *Key) compare(other *Key) int {
+	if c := strings.Compare(k[0], other[0]); c != 0 {
+		return c
+	}
+	if c := strings.Compare(k[1], other[1]); c != 0 {
+		return c
+	}
+	return strings.Compare(k[2], other[2])
+}
+
 type entry struct {
 	key Key
 	row any
@@ -26,15 +36,7 @@ type tree = btree.BTreeG[entry]
 
 func newTree() *tree {
 	// Narrow nodes, since each commit copies the nodes that it touches.
-	return btree.NewBTreeGOptions(func(a, b entry) bool {
-		if c := strings.Compare(a.key[0], b.key[0]); c != 0 {
-			return c < 0
-		}
-		if c := strings.Compare(a.key[1], b.key[1]); c != 0 {
-			return c < 0
-		}
-		return a.key[2] < b.key[2]
-	}, btree.Options{Degree: 12, NoLocks: true})
+	return btree.NewBTreeGOptions(func(a, b entry) bool { return a.key.compare(&b.key) < 0 }, btree.Options{Degree: 8, NoLocks: true})
 }
 
 // table is what the store knows of a table whatever its row type.

@@ -19,9 +19,10 @@ import (
 
 // Bounds on one entry. A batch ends at the first request that passes one.
 const (
-	maxRequests = 512
+	maxRequests = 2048
 	maxChanges  = 4096
-	maxBuild    = 25 * time.Millisecond
+	// Requests get maxBuild, or as long as the reactors last took.
+	maxBuild = 25 * time.Millisecond
 	// One entry is built while the one before is synced.
 	maxInFlight = 2
 )
@@ -75,16 +76,18 @@ type Writer struct {
 	logger   *slog.Logger
 	builders []NewReactor
 	reactors []Reactor
+	reacted  time.Duration
 	tip      atomic.Pointer[store.State]
-	queue    chan *request
-	stopped  chan struct{}
+	// Reports have a queue of their own, so that thousands of nodes get half the turns and not all.
+	queue, reports chan *request
+	stopped        chan struct{}
 }
 
 // New returns a writer that builds on a state which holds the whole log.
 func New(base *store.State, log Log, logger *slog.Logger, reactors ...NewReactor) *Writer {
 	w := &Writer{
 		log: log, logger: logger, builders: reactors, reactors: make([]Reactor, len(reactors)),
-		queue: make(chan *request), stopped: make(chan struct{}),
+		queue: make(chan *request), reports: make(chan *request), stopped: make(chan struct{}),
 	}
 	w.tip.Store(base)
 	return w
@@ -95,9 +98,18 @@ func (w *Writer) Proposed() uint64 { return w.tip.Load().Index() }
 
 // Write runs change, and returns an index of a state that holds its effect.
 func (w *Writer) Write(ctx context.Context, change func(*store.Txn) error) (uint64, error) {
+	return w.submit(ctx, w.queue, change)
+}
+
+// Report is Write for what a node has to say.
+func (w *Writer) Report(ctx context.Context, change func(*store.Txn) error) (uint64, error) {
+	return w.submit(ctx, w.reports, change)
+}
+
+func (w *Writer) submit(ctx context.Context, queue chan<- *request, change func(*store.Txn) error) (uint64, error) {
 	r := &request{ctx: ctx, change: change, done: make(chan struct{})}
 	select {
-	case w.queue <- r:
+	case queue <- r:
 	case <-w.stopped:
 		return 0, ErrNotLeader
 	case <-ctx.Done():
@@ -134,6 +146,7 @@ func (w *Writer) Run(ctx context.Context) error {
 		var first *request
 		select {
 		case first = <-w.queue:
+		case first = <-w.reports:
 		case <-timer.C:
 		case <-ctx.Done():
 			return context.Cause(ctx)
@@ -163,13 +176,16 @@ func (w *Writer) build(ctx context.Context, next *request) (b batch, wake time.T
 	for next != nil {
 		w.run(tx, next)
 		b.requests, next = append(b.requests, next), nil
-		if len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < maxBuild {
+		if len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < max(maxBuild, w.reacted) {
 			select {
 			case next = <-w.queue:
+			case next = <-w.reports:
 			default:
 			}
 		}
 	}
+	began = time.Now()
+	defer func() { w.reacted = time.Since(began) }()
 	for i := range w.reactors {
 		if at := w.react(tx, i); !at.IsZero() && (wake.IsZero() || at.Before(wake)) {
 			wake = at

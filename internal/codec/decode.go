@@ -1,0 +1,203 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"reflect"
+	"time"
+)
+
+// Decoder reads stored rows, whose checksum has been verified. Equal texts and
+// shared values come out as one copy, so that a replica is no larger than the
+// leader that made them. An unknown field is an error, since writing the row
+// back would lose it.
+type Decoder struct {
+	data   []byte
+	seed   maphash.Seed
+	texts  []string
+	shared map[*field]map[string]reflect.Value
+}
+
+// NewDecoder returns a decoder that remembers about so many texts.
+func NewDecoder(texts int) *Decoder {
+	return &Decoder{seed: maphash.MakeSeed(), texts: make([]string, max(1, texts)), shared: map[*field]map[string]reflect.Value{}}
+}
+
+type malformed struct{ error }
+
+// Decode reads the first value of data into the zero value that v points to. It returns the rest.
+func (d *Decoder) Decode(data []byte, v any) (rest []byte, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			failure, ok := r.(malformed)
+			if !ok {
+				panic(r)
+			}
+			err = failure.error
+		}
+	}()
+	d.data = data
+	target := reflect.ValueOf(v).Elem()
+	d.value(shapeOf(target.Type()), target)
+	return d.data, nil
+}
+
+func (d *Decoder) peek() byte {
+	d.need(1)
+	return d.data[0]
+}
+
+func (d *Decoder) need(n uint64) {
+	if n > uint64(len(d.data)) {
+		panic(malformed{errors.New("a value is cut short")})
+	}
+}
+
+func (d *Decoder) take(n uint64) (taken []byte) {
+	d.need(n)
+	taken, d.data = d.data[:n], d.data[n:]
+	return taken
+}
+
+func (d *Decoder) head() (major byte, n uint64) {
+	first := d.take(1)[0]
+	if major, n = first&0xe0, uint64(first&31); n < 24 {
+		return major, n
+	}
+	size := uint64(1) << (n - 24)
+	n = 0
+	for _, b := range d.take(size) {
+		n = n<<8 | uint64(b)
+	}
+	return major, n
+}
+
+// length reads the head of a text, an array or a map.
+func (d *Decoder) length(want byte) uint64 {
+	major, n := d.head()
+	if major != want {
+		panic(malformed{fmt.Errorf("a value has CBOR type %d in place of %d", major>>5, want>>5)})
+	}
+	d.need(n)
+	return n
+}
+
+// raw passes over a value, and returns its bytes.
+func (d *Decoder) raw() []byte {
+	start := d.data
+	for left := uint64(1); left > 0; left-- {
+		switch major, n := d.head(); major {
+		case majorBytes, majorText:
+			d.take(n)
+		case majorArray, majorMap:
+			if d.need(n); major == majorMap {
+				n *= 2
+			}
+			left += n
+		case majorTag:
+			left++
+		}
+	}
+	return start[:len(start)-len(d.data)]
+}
+
+func (d *Decoder) text() string {
+	text := d.take(d.length(majorText))
+	slot := &d.texts[maphash.Bytes(d.seed, text)%uint64(len(d.texts))]
+	if *slot != string(text) {
+		*slot = string(text)
+	}
+	return *slot
+}
+
+func (d *Decoder) value(s *shape, v reflect.Value) {
+	switch first := d.peek(); {
+	case s.kind == reflect.Interface && first&0xe0 == majorText:
+		v.Set(reflect.ValueOf(d.text()))
+	case s.foreign:
+		d.byLibrary(v)
+	case first == simpleNull:
+		d.take(1)
+	case s.kind == reflect.String:
+		v.SetString(d.text())
+	case s.isTime:
+		if err := v.Addr().Interface().(*time.Time).UnmarshalText(d.take(d.length(majorText))); err != nil {
+			panic(malformed{err})
+		}
+	case s.kind == reflect.Struct:
+		d.structure(s, v)
+	case s.elem == nil:
+		d.scalar(first, v)
+	case s.kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		d.value(s.elem, v.Elem())
+	case s.kind == reflect.Slice:
+		n := int(d.length(majorArray))
+		v.Set(reflect.MakeSlice(v.Type(), n, n))
+		for i := range n {
+			d.value(s.elem, v.Index(i))
+		}
+	default:
+		n := int(d.length(majorMap))
+		v.Set(reflect.MakeMapWithSize(v.Type(), n))
+		key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		for range n {
+			key.SetString(d.text())
+			elem.SetZero()
+			d.value(s.elem, elem)
+			v.SetMapIndex(key, elem)
+		}
+	}
+}
+
+func (d *Decoder) byLibrary(v reflect.Value) {
+	if err := strict().Unmarshal(d.raw(), v.Addr().Interface()); err != nil {
+		panic(malformed{err})
+	}
+}
+
+func (d *Decoder) scalar(first byte, v reflect.Value) {
+	before := d.data
+	switch major, n := d.head(); {
+	case major == majorUint && v.CanUint() && !v.OverflowUint(n):
+		v.SetUint(n)
+	case major == majorUint && v.CanInt() && n <= math.MaxInt64 && !v.OverflowInt(int64(n)):
+		v.SetInt(int64(n))
+	case (first == simpleTrue || first == simpleFalse) && v.Kind() == reflect.Bool:
+		v.SetBool(first == simpleTrue)
+	default:
+		d.data = before
+		d.byLibrary(v)
+	}
+}
+
+func (d *Decoder) structure(s *shape, v reflect.Value) {
+	for range d.length(majorMap) {
+		name := d.take(d.length(majorText))
+		switch f := s.byName[string(name)]; {
+		case f == nil:
+			panic(malformed{fmt.Errorf("%s has a field %.100q that this version of Caravan does not know", v.Type(), name)})
+		case f.shared:
+			d.once(f, f.of(v))
+		default:
+			d.value(f.shape, f.of(v))
+		}
+	}
+}
+
+func (d *Decoder) once(f *field, pointer reflect.Value) {
+	before := d.data
+	raw := d.raw()
+	if known, ok := d.shared[f][string(raw)]; ok {
+		pointer.Set(known)
+		return
+	}
+	d.data = before
+	d.value(f.shape, pointer)
+	if d.shared[f] == nil || len(d.shared[f]) == maxShared {
+		d.shared[f] = map[string]reflect.Value{}
+	}
+	d.shared[f][string(raw)] = reflect.ValueOf(pointer.Interface())
+}

@@ -1,0 +1,126 @@
+package codec
+
+import (
+	"cmp"
+	encodings "encoding"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// CBOR's major types, and its simple values.
+const (
+	majorUint = iota << 5
+	majorNegative
+	majorBytes
+	majorText
+	majorArray
+	majorMap
+	majorTag
+	majorSimple
+
+	simpleFalse   = majorSimple | 20
+	simpleTrue    = majorSimple | 21
+	simpleNull    = majorSimple | 22
+	simpleFloat64 = majorSimple | 27
+)
+
+// shape says how the values of one type are written.
+type shape struct {
+	kind reflect.Kind
+	// foreign types are left to the library.
+	foreign, isTime bool
+	elem            *shape
+	fields          []field
+	byName          map[string]*field
+}
+
+type field struct {
+	name  string
+	index []int
+	shape *shape
+	// shared, the tag option, marks a pointer to what many rows have in common and none changes.
+	shared bool
+}
+
+var (
+	shapes   sync.Map
+	shapesMu sync.Mutex
+)
+
+func shapeOf(t reflect.Type) *shape {
+	if known, ok := shapes.Load(t); ok {
+		return known.(*shape)
+	}
+	shapesMu.Lock()
+	defer shapesMu.Unlock()
+	made := map[reflect.Type]*shape{}
+	s := makeShape(t, made)
+	for t, s := range made {
+		shapes.Store(t, s)
+	}
+	return s
+}
+
+func makeShape(t reflect.Type, made map[reflect.Type]*shape) *shape {
+	if known, ok := shapes.Load(t); ok {
+		return known.(*shape)
+	} else if made[t] != nil {
+		return made[t]
+	}
+	s := &shape{kind: t.Kind(), isTime: t == reflect.TypeFor[time.Time]()}
+	made[t] = s
+	switch pointer := reflect.PointerTo(t); {
+	case s.isTime:
+	case pointer.Implements(reflect.TypeFor[cbor.Marshaler]()), pointer.Implements(reflect.TypeFor[encodings.BinaryMarshaler]()):
+		s.foreign = true
+	case s.kind == reflect.Struct:
+		s.byName = map[string]*field{}
+		s.foreign = !s.addFields(t, nil, made) || len(s.fields) > math.MaxUint8
+		for i, f := range s.fields {
+			s.foreign = s.foreign || s.byName[f.name] != nil
+			s.byName[f.name] = &s.fields[i]
+		}
+	case s.kind == reflect.Pointer, s.kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8, s.kind == reflect.Map && t.Key() == reflect.TypeFor[string]():
+		s.elem = makeShape(t.Elem(), made)
+	default:
+		s.foreign = s.kind != reflect.String && s.kind != reflect.Float64 && s.kind > reflect.Uint64
+	}
+	return s
+}
+
+// addFields names fields as the library does. It returns false for a struct that needs its rarer rules.
+func (s *shape) addFields(t reflect.Type, within []int, made map[reflect.Type]*shape) bool {
+	for f := range t.Fields() {
+		tag := cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json"))
+		name, options, _ := strings.Cut(tag, ",")
+		index := slices.Concat(within, f.Index)
+		switch {
+		case strings.Contains(options, "toarray") || strings.Contains(options, "keyasint"):
+			return false
+		case tag == "-":
+		case f.Anonymous:
+			if name != "" || f.Type.Kind() != reflect.Struct || !s.addFields(f.Type, index, made) {
+				return false
+			}
+		case f.IsExported():
+			s.fields = append(s.fields, field{cmp.Or(name, f.Name), index, makeShape(f.Type, made), options == "shared" && f.Type.Kind() == reflect.Pointer})
+		}
+	}
+	return true
+}
+
+func (f *field) of(v reflect.Value) reflect.Value {
+	for _, i := range f.index {
+		v = v.Field(i)
+	}
+	return v
+}
+
+// maxShared bounds the shared values that an Encoder or a Decoder remembers.
+const maxShared = 8192

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"caravan/internal/model"
+	"caravan/internal/testkit"
+)
+
+func hash(t *testing.T, s *State) string {
+	t.Helper()
+	sum, err := s.Hash()
+	testkit.Must(t, err)
+	return sum
+}
+
+// A replica that applies the entries, and one that restarts from a snapshot at any step, equal the leader.
+func TestReplicasEqualTheLeader(t *testing.T) {
+	for seed := range uint64(10) {
+		random, leader, replica, decoder := rand.New(rand.NewPCG(seed, 0)), Empty(), Empty(), NewDecoder()
+		onNode := map[string]string{}
+		for step := range 60 {
+			before, tx := hash(t, leader), leader.Begin(time.Time{})
+			for range 1 + random.IntN(8) {
+				alloc, fails, deletes := new(model.Allocation), random.IntN(5) == 0, random.IntN(4) == 0
+				testkit.Fill(random, alloc)
+				alloc.ID, alloc.NodeID = fmt.Sprint("a", random.IntN(40)), fmt.Sprint("n", random.IntN(3))
+				_ = tx.Try(func() error {
+					if Allocs.Put(tx, alloc); deletes {
+						Allocs.Delete(tx, alloc.ID)
+					}
+					if fails {
+						return errors.New("undone")
+					}
+					if onNode[alloc.ID] = alloc.NodeID; deletes {
+						delete(onNode, alloc.ID)
+					}
+					return nil
+				})
+				tx.Next()
+			}
+			commit := tx.Commit()
+			if hash(t, leader) != before {
+				t.Fatalf("seed %d, step %d: a transaction changed the state that it began on", seed, step)
+			} else if commit == nil {
+				continue
+			}
+			entry, err := commit.Encode()
+			testkit.Must(t, err)
+			applied, err := replica.Apply(entry, decoder)
+			testkit.Must(t, err)
+			if leader, replica = commit.State, applied.State; random.IntN(10) == 0 {
+				var saved bytes.Buffer
+				testkit.Must(t, replica.Save(&saved))
+				replica, err = Load(&saved)
+				testkit.Must(t, err)
+			}
+			if _, err := replica.Apply(entry, decoder); !errors.Is(err, ErrStale) {
+				t.Fatalf("seed %d, step %d: an entry applied twice gives %v", seed, step, err)
+			}
+			indexed := map[string]string{}
+			for alloc := range AllocsByNode.All(replica) {
+				indexed[alloc.ID] += alloc.NodeID
+			}
+			if !reflect.DeepEqual(Allocs.List(leader), Allocs.List(replica)) || !reflect.DeepEqual(indexed, onNode) || leader.Index() != replica.Index() {
+				t.Fatalf("seed %d, step %d: the replica differs", seed, step)
+			}
+		}
+	}
+}
+
+func TestEveryTableSurvivesASnapshot(t *testing.T) {
+	random, tx := rand.New(rand.NewPCG(1, 0)), Empty().Begin(time.Time{})
+	for _, table := range schema.tables {
+		row := table.newRow()
+		testkit.Fill(random, row)
+		tx.write(table, table.indexes[0].key(row), row)
+	}
+	state := tx.Commit().State
+	var saved bytes.Buffer
+	testkit.Must(t, state.Save(&saved))
+	loaded, err := Load(bytes.NewReader(saved.Bytes()))
+	testkit.Must(t, err)
+	if hash(t, loaded) != hash(t, state) || len(loaded.Tables()) != len(schema.tables) {
+		t.Errorf("the loaded state has %v", loaded.Tables())
+	}
+	saved.Bytes()[0]++
+	if _, err := Load(&saved); !errors.As(err, new(*NewerError)) {
+		t.Errorf("a newer snapshot gives %v", err)
+	}
+}
+
+func TestAWatchWakesForTheTablesThatItRead(t *testing.T) {
+	s := New()
+	watch := s.Watch()
+	Namespaces.Get(watch, "a")
+	publish := func(write func(*Txn)) error {
+		tx := s.State().Begin(time.Time{})
+		write(tx)
+		s.Publish(tx.Commit())
+		over, cancel := context.WithCancel(t.Context())
+		cancel()
+		return s.Wait(over, watch)
+	}
+	if publish(func(tx *Txn) { KV.Put(tx, &model.KVPair{Key: "a"}) }) == nil {
+		t.Error("another table woke it")
+	}
+	testkit.Must(t, publish(func(tx *Txn) { Namespaces.Put(tx, &model.Namespace{Name: "b"}) }))
+}
+
+// BenchmarkApply applies an entry of 1,000 new allocations to a state of 100,000.
+func BenchmarkApply(b *testing.B) {
+	resources := &model.AllocatedResources{Tasks: map[string]*model.AllocatedTaskResources{"task": {Cpu: model.AllocatedCpuResources{CpuShares: 100}}}}
+	place := func(on *State, job string, count int) *Commit {
+		tx := on.Begin(time.Now())
+		for i := range count {
+			Allocs.Put(tx, &model.Allocation{
+				ID: model.NewID(), Namespace: "default", JobID: job, TaskGroup: "group", Name: fmt.Sprintf("%s.group[%d]", job, i), NodeID: fmt.Sprint("node", i%1000),
+				DesiredStatus: model.AllocDesiredRun, ClientStatus: model.AllocPending, AllocatedResources: resources, CreateTime: tx.Now().UnixNano(),
+			})
+		}
+		return tx.Commit()
+	}
+	state, decoder := place(Empty(), "old", 100_000).State, NewDecoder()
+	entry, err := place(state, "new", 1000).Encode()
+	testkit.Must(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := state.Apply(entry, decoder)
+		testkit.Must(b, err)
+	}
+	b.ReportMetric(float64(len(entry))/1000, "bytes/row")
+}

@@ -1,0 +1,86 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// heldLog answers each entry with the next verdict that it is given.
+type heldLog struct {
+	commits  []*store.Commit
+	verdicts chan error
+}
+
+func (l *heldLog) Propose(commit *store.Commit) func() error {
+	l.commits = append(l.commits, commit)
+	return func() error { return <-l.verdicts }
+}
+
+func (*heldLog) Confirm(context.Context) error { return nil }
+
+func start(t *testing.T) (*Writer, *heldLog) {
+	log := &heldLog{verdicts: make(chan error)}
+	w := New(store.Empty(), log, slog.New(slog.DiscardHandler))
+	go func() { _ = w.Run(t.Context()) }()
+	return w, log
+}
+
+func put(key string, then func() error) func(*store.Txn) error {
+	return func(tx *store.Txn) error {
+		store.KV.Put(tx, &model.KVPair{Key: key})
+		return then()
+	}
+}
+
+func succeed() error { return nil }
+
+func TestQueuedRequestsShareAnEntryAndFailAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, log := start(t)
+		var writers sync.WaitGroup
+		errs, indexes := make([]error, 12), make([]uint64, 12)
+		for i := range errs {
+			then := map[int]func() error{5: func() error { return errors.New("refused") }, 6: func() error { panic("a bug") }}[i]
+			if then == nil {
+				then = succeed
+			}
+			writers.Go(func() { indexes[i], errs[i] = w.Write(t.Context(), put(fmt.Sprint(i), then)) })
+			synctest.Wait()
+		}
+		if indexes[0] != 0 {
+			t.Error("a request was answered before its entry was in the log")
+		}
+		close(log.verdicts)
+		writers.Wait()
+		if len(log.commits) != maxInFlight+1 || store.KV.Len(log.commits[maxInFlight].State) != 10 {
+			t.Fatalf("there are %d entries", len(log.commits))
+		}
+		for i, err := range errs {
+			if fails := i == 5 || i == 6; fails != (err != nil) || !fails && i > 0 && indexes[i] != indexes[i-1]+1 {
+				t.Errorf("request %d got index %d and %v", i, indexes[i], err)
+			}
+		}
+	})
+}
+
+func TestAFailedEntryEndsTheWriter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, log := start(t)
+		go func() { log.verdicts <- ErrUnsure }()
+		if _, err := w.Write(t.Context(), put("a", succeed)); !errors.Is(err, ErrUnsure) {
+			t.Errorf("the request got %v", err)
+		}
+		synctest.Wait()
+		if _, err := w.Write(t.Context(), put("b", succeed)); !errors.Is(err, ErrNotLeader) {
+			t.Errorf("the next got %v", err)
+		}
+	})
+}

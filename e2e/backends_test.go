@@ -86,7 +86,7 @@ func TestTemplatesReadTheSameFromBuiltInPartsAndRealOnes(t *testing.T) {
 			} else {
 				agent = harness.Start(t, harness.Options{Name: "real"})
 				consul = peerAt(t, "consul", "CONSUL_HTTP_ADDR="+agent.URL)
-				putSecret = func(path, pair string) { agent.Must("var", "put", "-force", path, pair) }
+				putSecret = func(path, pair string) { agent.Must("var", "put", "-force", strings.ReplaceAll(path, ".", "_"), pair) }
 			}
 			checkTemplateTable(t, agent, consul, putSecret)
 		})
@@ -99,6 +99,7 @@ func checkTemplateTable(t *testing.T, agent *harness.Agent, consul peer, putSecr
 	}
 	putSecret("secret/shop/db", "password=first")
 	putSecret("old/shop", "password=plain")
+	putSecret("old/shop.example.com", "password=dotted")
 	check := func(kind string) string {
 		return "check {\n" + kind + "\ninterval = \"1s\"\ntimeout = \"10s\"\n}"
 	}
@@ -118,6 +119,7 @@ func checkTemplateTable(t *testing.T, agent *harness.Agent, consul peer, putSecr
 		{`{{ range nomadService "native" }}{{ .Port }}{{ end }} {{ range nomadService 1 (env "NOMAD_ALLOC_ID") "native" }}{{ .JobID }}{{ end }}`, "7001 db"},
 		{`{{ with secret "secret/data/shop/db" }}{{ .Data.data.password }}{{ end }} {{ with secret "secret/shop/db" }}{{ .Data.data.password }}{{ end }}`, "first first"},
 		{`{{ with secret "old/shop" }}{{ range $k, $v := .Data }}{{ $k }}={{ $v }}{{ end }}{{ end }} {{ secrets "secret/metadata/shop" }}`, "password=plain [db]"},
+		{`{{ (secret "old/shop.example.com").Data.password }}`, "dotted"},
 		{`{{ env "FROM_BLOCK" | sprig_upper }}`, "FIRST"},
 	}
 	blocks := []string{"vault {}", "secret \"db\" {\nprovider = \"vault\"\npath = \"secret/data/shop/db\"\nconfig { engine = \"kv_v2\" }\n}", `env { FROM_BLOCK = "${secret.db.password}" }`}

@@ -54,7 +54,7 @@ func New(options Options) *API {
 	a := &API{Options: options, router: newRouter(Routes())}
 	a.metrics = sync.OnceValue(a.newMetrics)
 	if options.Config.Server.Enabled {
-		raftMetrics()
+		raftMetrics().keep(options.Config.Telemetry.PrometheusMetrics)
 	}
 	a.serversCheck.Store(options.Config.ACL.Enabled)
 	return a

@@ -16,22 +16,30 @@ type raftMeasures struct {
 	recent *gometrics.InmemSink
 }
 
-// raftMetrics starts to keep them. The library reports to one sink a process.
-var raftMetrics = sync.OnceValue(func() raftMeasures {
-	m := raftMeasures{prometheus.NewRegistry(), gometrics.NewInmemSink(10*time.Second, 20*time.Second)}
-	// Neither can fail: the registry is new, and the filters are plain.
-	totals, _ := promsink.NewPrometheusSinkFrom(promsink.PrometheusOpts{Registerer: m.totals})
-	_, _ = gometrics.NewGlobal(&gometrics.Config{
+// raftMetrics is shared, as the library reports to one sink a process.
+var raftMetrics = sync.OnceValue(func() *raftMeasures {
+	return &raftMeasures{totals: prometheus.NewRegistry(), recent: gometrics.NewInmemSink(10*time.Second, 20*time.Second)}
+})
+
+// keep starts to keep them. Prometheus's summaries hold most of a megabyte, so they are kept only on request.
+func (m *raftMeasures) keep(forPrometheus bool) {
+	sinks := gometrics.FanoutSink{m.recent}
+	if forPrometheus {
+		// It fails only if the process has a server already.
+		if totals, err := promsink.NewPrometheusSinkFrom(promsink.PrometheusOpts{Registerer: m.totals}); err == nil {
+			sinks = append(sinks, totals)
+		}
+	}
+	_, _ = gometrics.NewGlobal(&gometrics.Config{ // its filters are plain, so it cannot fail
 		ServiceName: "nomad", TimerGranularity: time.Millisecond,
 		AllowedPrefixes: []string{"nomad.raft."},
 		// The server reports the first four itself; the last is the workings of the log's store.
 		BlockedPrefixes: []string{"nomad.raft.peers", "nomad.raft.lastIndex", "nomad.raft.appliedIndex", "nomad.raft.commitIndex", "nomad.raft.boltdb.txstats"},
-	}, gometrics.FanoutSink{totals, m.recent})
-	return m
-})
+	}, sinks)
+}
 
 // lastInterval returns the counters and timings of the last ten seconds.
-func (m raftMeasures) lastInterval() gometrics.MetricsSummary {
+func (m *raftMeasures) lastInterval() gometrics.MetricsSummary {
 	shown, _ := m.recent.DisplayMetrics(nil, nil)
 	summary, _ := shown.(gometrics.MetricsSummary)
 	return summary

@@ -85,10 +85,14 @@ type Exec struct {
 	NoPivotRoot    bool     `hcl:"no_pivot_root"`
 	DefaultPIDMode string   `hcl:"default_pid_mode"` // private or host
 	DefaultIPCMode string   `hcl:"default_ipc_mode"` // private or host
+	DeniedHostUIDs string   `hcl:"denied_host_uids"`
+	DeniedHostGIDs string   `hcl:"denied_host_gids"`
 }
 
 // RawExec configures the raw_exec driver.
 type RawExec struct {
-	Enabled       bool     `hcl:"enabled"`
-	DeniedEnvvars []string `hcl:"denied_envvars"`
+	Enabled        bool     `hcl:"enabled"`
+	DeniedEnvvars  []string `hcl:"denied_envvars"`
+	DeniedHostUIDs string   `hcl:"denied_host_uids"`
+	DeniedHostGIDs string   `hcl:"denied_host_gids"`
 }

@@ -70,7 +70,9 @@ func (c *Agent) validate() error {
 	for _, isolated := range []Exec{c.Plugins.Exec, c.Plugins.Java} {
 		f.oneOf("default_pid_mode", isolated.DefaultPIDMode, "private", "host")
 		f.oneOf("default_ipc_mode", isolated.DefaultIPCMode, "private", "host")
+		isolated.DeniedIDs().validate(&f)
 	}
+	c.Plugins.RawExec.DeniedIDs().validate(&f)
 	return errors.Join(f...)
 }
 

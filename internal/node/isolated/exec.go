@@ -80,6 +80,9 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 	} else if err != nil {
 		return fmt.Errorf("%w on this node; add the account, or name it by number", err)
 	}
+	if err := d.plugin.DeniedIDs().Check(p.User.UID, append([]uint32{p.User.GID}, p.User.AdditionalGids...)...); err != nil {
+		return err
+	}
 	// As under Nomad, an ordinary user may listen on a low port, and use root's files in its folders and volumes.
 	kept, _ := capabilityNames(append([]string{"net_bind_service", "dac_override"}, task.CapAdd...))
 	kept = slices.DeleteFunc(kept, func(name string) bool { return !slices.Contains(granted, name) })

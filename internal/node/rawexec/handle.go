@@ -106,10 +106,12 @@ func (h *handle) Usage() (driver.Usage, error) {
 }
 
 // explain adds the cure to the errors of execve that mislead.
-func explain(err error) error {
+func (p *process) explain(program string, err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOENT):
-		return driver.Permanent(fmt.Errorf("%w (the work_dir, or the interpreter or loader that the program names, is missing)", err))
+		return driver.Permanent(fmt.Errorf("%w (%s)", err, p.whatIsMissing(program)))
+	case errors.Is(err, syscall.EACCES) && strings.HasPrefix(program, p.launch.Dirs.Secrets()+"/"):
+		return driver.Permanent(fmt.Errorf("%w (nothing in secrets/ can be executed: move it to local/, or give it to its interpreter as an argument)", err))
 	case errors.Is(err, syscall.ENOEXEC):
 		return driver.Permanent(fmt.Errorf("%w (a script needs a #! line, and a binary must be built for this machine)", err))
 	case errors.Is(err, syscall.EACCES):
@@ -120,6 +122,26 @@ func explain(err error) error {
 		return driver.Permanent(fmt.Errorf("%w (one argument or variable may have 128 KiB at most; put it in a template file)", err))
 	}
 	return err
+}
+
+// whatIsMissing says why a program that exists was not found.
+func (p *process) whatIsMissing(program string) string {
+	if _, err := os.Stat(p.WorkDir); err != nil {
+		return fmt.Sprintf("the work_dir %s does not exist", p.WorkDir)
+	}
+	head := make([]byte, 256)
+	if f, err := os.OpenFile(program, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
+		_, _ = f.Read(head) // what cannot be read is taken for a binary
+		f.Close()
+	}
+	line, _, _ := strings.Cut(string(head), "\n")
+	switch {
+	case !strings.HasPrefix(line, "#!"):
+		return "the loader that it names is missing: build it statically, or for this machine's C library"
+	case strings.HasSuffix(line, "\r"):
+		return "its #! line ends in a carriage return: save it with Unix line endings"
+	}
+	return "the interpreter on its #! line is not on this node"
 }
 
 type account struct {

@@ -76,7 +76,7 @@ func (d *Driver) Start(_ context.Context, l *launch.Launch, _ driver.Events) (dr
 	}
 	process, err := d.keeper.Start(spec)
 	if err != nil {
-		return nil, explain(err)
+		return nil, p.explain(program, err)
 	}
 	return &handle{Process: process, driver: d, run: l.Run}, nil
 }
@@ -145,6 +145,10 @@ func (d *Driver) describe(l *launch.Launch) (*process, error) {
 				env[name] = value
 			}
 		}
+	}
+	runsAs := cmp.Or(p.user, &keeper.User{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())})
+	if err := d.config.DeniedIDs().Check(runsAs.UID, append([]uint32{runsAs.GID}, runsAs.Groups...)...); err != nil {
+		return nil, err
 	}
 	denied := slices.Concat(d.config.DeniedEnvvars, p.DeniedEnvvars)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

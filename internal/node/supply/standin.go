@@ -20,6 +20,11 @@ import (
 // dynamicEngine matches the paths at which Vault makes a secret instead of reading one.
 var dynamicEngine = regexp.MustCompile(`^(auth|sys|identity)/|/(creds|static-creds|static-cred|sts|issue|sign|encrypt|decrypt|datakey|code)/`)
 
+var notInVariables = regexp.MustCompile(`[^a-zA-Z0-9_~/-]`)
+
+// variableFor replaces what a path may hold in Vault, such as a dot, and not as a variable's.
+func variableFor(path string) string { return notInVariables.ReplaceAllString(path, "_") }
+
 func errNeedsVault(path string) error {
 	return render.Refuse("%q is made by one of Vault's dynamic engines, which needs a real Vault: set vault.address in the agent's configuration", path)
 }
@@ -28,10 +33,10 @@ func errNeedsVault(path string) error {
 // which the variable's path may or may not have. nested adds that shape for a path without it.
 func (r *reading) standInSecret(path string, nested bool) (*dep.Secret, error) {
 	path, _, _ = strings.Cut(path, "?")
-	paths := []string{path}
-	mount, rest, version2 := strings.Cut(path, "/data/")
+	paths := []string{variableFor(path)}
+	mount, rest, version2 := strings.Cut(paths[0], "/data/")
 	if version2 {
-		paths = []string{mount + "/" + rest, path}
+		paths = []string{mount + "/" + rest, paths[0]}
 	}
 	why, unknown := error(nil), false
 	for _, candidate := range paths {
@@ -80,7 +85,7 @@ func asSecret(v *model.Variable, version2, nested bool) *dep.Secret {
 
 // standInList lists the variables below a path as Vault does, with a slash after each folder.
 func (r *reading) standInList(path string) []string {
-	prefix := strings.Replace(path+"/", "/metadata/", "/", 1)
+	prefix := strings.Replace(variableFor(path)+"/", "/metadata/", "/", 1)
 	var found []model.VariableMetadata
 	r.read(r.variableListQuery(labelOf("secrets", path), prefix, ""), &found)
 	var names []string

@@ -5,12 +5,14 @@ package supply
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"caravan/internal/model"
@@ -61,11 +63,22 @@ func (p *pass) render(i int, spec *model.Template, last *rendering) error {
 	}
 	if last == nil || !bytes.Equal(next.Output, last.Output) || p.redo || p.starting && !p.dir.Exists(place) {
 		if err := p.write(place, spec, next.Output); err != nil {
-			return fmt.Errorf("write it: %w", err)
+			return explainWrite(place, err)
 		}
 	}
 	p.memory.Renderings[i] = next
 	return err
+}
+
+func explainWrite(place string, err error) error {
+	_, inTask, _ := strings.Cut(place, "/")
+	switch {
+	case errors.Is(err, syscall.EEXIST), errors.Is(err, syscall.EISDIR):
+		return errors.New("its destination is a folder; name a file in it")
+	case errors.Is(err, syscall.ENOSPC) && strings.HasPrefix(inTask, "secrets/"):
+		return errors.New("secrets/ is full; raise the task's resources.secrets, which is 1 MiB by default")
+	}
+	return fmt.Errorf("write it: %w", err)
 }
 
 // evaluate returns a template's new rendering, or nil if there is none yet.
@@ -118,7 +131,9 @@ func (p *pass) parse(i int, spec *model.Template) (*render.Template, error) {
 	text := spec.EmbeddedTmpl
 	if spec.SourcePath != "" {
 		data, err := p.readFile(p.scope.Expand(spec.SourcePath))
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("its source %q is not in the task's folder; fetch it with an artifact, or put the text in the job with data = file(...)", spec.SourcePath)
+		} else if err != nil {
 			return nil, fmt.Errorf("read its source: %w", err)
 		}
 		text = string(data)

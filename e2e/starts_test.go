@@ -1,0 +1,45 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"caravan/e2e/harness"
+)
+
+func TestAProgramOrTemplateThatCannotStartSaysWhatToChange(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	const denied = "config {\ndenied_host_uids = \"1-9,77\"\ndenied_host_gids = \"88\"\n}"
+	y := &yard{t: t, Agent: harness.Start(t, harness.Options{Config: "plugin \"raw_exec\" {\n" + strings.Replace(denied, "{", "{\nenabled = true", 1) + "\n}\nplugin \"exec\" {\n" + denied + "\n}"})}
+	raw := func(name, config, blocks string, want ...string) trial {
+		return trial{name, shellTask("main", "raw_exec", "", config, blocks), want}
+	}
+	program := func(name, place, text, want string) trial {
+		return raw(name, fmt.Sprintf("command = %q", place), templateBlock(place, text, `perms = "755"`), want)
+	}
+	const id = "command = \"id\"\nargs = [\"-u\"]"
+	y.try("starts",
+		program("script", "local/run", "#!/bin/sh\necho {{ add 1 2 }} ran\n", "3 ran"),
+		program("crlf", "local/run", "#!/bin/sh\r\necho\r\n", "Unix line endings"),
+		program("interpreter", "local/run", "#!/bin/none\n", "interpreter on its #! line"),
+		program("bare", "local/run", "echo\n", "needs a #! line"),
+		program("secret", "secrets/run", "#!/bin/sh\n", "nothing in secrets/ can be executed"),
+		raw("folder", id+"\nwork_dir = \"/none\"", "", "work_dir /none does not exist"),
+		raw("destination", id, templateBlock("local/", "x"), "destination is a folder"),
+		raw("full", id, templateBlock("secrets/big", `{{ sprig_repeat 2000000 "x" }}`), "resources.secrets"),
+		raw("roomy", id, templateBlock("secrets/big", `{{ sprig_repeat 2000000 "x" }}`)+"resources {\nmemory = 32\nsecrets = 4\n}", "Exit Code: 0"),
+		raw("source", id, "template {\nsource = \"local/none\"\ndestination = \"a\"\n}", "fetch it with an artifact"),
+		raw("allowed", id, `user = "10"`, "10\n"),
+		raw("uid", id, `user = "77"`, "uid 77 is disallowed"),
+		raw("gid", id, `user = "10:88"`, "gid 88 is disallowed"),
+		trial{"isolated", shellTask("main", "exec", "", id, `user = "daemon"`), []string{"uid 1 is disallowed"}},
+		trial{"chroot", shellTask("main", "exec", "cat /etc/app/conf", "", templateBlock("etc/app/conf", "found")), []string{"found"}},
+	)
+	bad := harness.File(t, "bad.hcl", "data_dir = \"/d\"\nserver { enabled = true }\nplugin \"exec\" {\nconfig { denied_host_uids = \"9-1\" }\n}")
+	harness.Contains(t, y.Run("config", "validate", bad).Output(), `denied_host_uids must be a list`)
+	other := harness.File(t, "job.hcl", groupJob("j", "batch", scriptTask("t", "true", `vault { cluster = "other" }`)))
+	harness.Contains(t, y.Run("job", "validate", other).Output(), "cluster has no effect")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -94,11 +95,26 @@ func (c *call) showAlloc(short, detailed bool) error {
 		if c.verbose && a.Metrics != nil {
 			c.heading("Placement Metrics")
 			c.printMetrics("  ", a.Metrics)
-			c.table("Node|final score", rowsOf(a.Metrics.ScoreMetaData, func(s *api.NodeScoreMeta) row { return row{s.NodeID, fmt.Sprintf("%.3g", s.NormScore)} }))
+			c.printScores(a.Metrics.ScoreMetaData)
 		}
 		diagnosis, _ := get[model.Diagnosis](c, route("allocation/%s/why", a.ID))
 		c.printDiagnosisIfIll(diagnosis)
 	})
+}
+
+func (c *call) printScores(nodes []*api.NodeScoreMeta) {
+	scorers := map[string]float64{}
+	for _, node := range nodes {
+		maps.Copy(scorers, node.Scores)
+	}
+	names := sortedKeys(scorers)
+	c.table(strings.Join(slices.Concat([]string{"Node"}, names, []string{"final score"}), "|"), rowsOf(nodes, func(s *api.NodeScoreMeta) row {
+		r := row{s.NodeID}
+		for _, name := range names {
+			r = append(r, fmt.Sprintf("%.3g", s.Scores[name]))
+		}
+		return append(r, fmt.Sprintf("%.3g", s.NormScore))
+	}))
 }
 
 func (c *call) allocRows(a *api.Allocation) []row {
@@ -235,10 +251,10 @@ func (c *call) printTaskResources(a *api.Allocation, task *api.Task, usage api.R
 	c.table("CPU|Memory|Disk|Addresses", rows)
 	if m, p := usage.MemoryStats, usage.CpuStats; detailed && m != nil && p != nil {
 		c.heading("Memory Stats")
-		c.table("RSS|Cache|Swap|Usage|Max Usage", []row{{units.FormatBytes(m.RSS), units.FormatBytes(m.Cache), units.FormatBytes(m.Swap), units.FormatBytes(m.Usage), units.FormatBytes(m.MaxUsage)}})
+		c.table("Cache|Max Usage|RSS|Swap|Usage", []row{{units.FormatBytes(m.Cache), units.FormatBytes(m.MaxUsage), units.FormatBytes(m.RSS), units.FormatBytes(m.Swap), units.FormatBytes(m.Usage)}})
 		c.heading("CPU Stats")
 		percent := func(n float64) string { return fmt.Sprintf("%.2f%%", n) }
-		c.table("Percent|System Mode|User Mode|Throttled Periods|Throttled Time", []row{{percent(p.Percent), percent(p.SystemMode), percent(p.UserMode), p.ThrottledPeriods, p.ThrottledTime}})
+		c.table("Percent|System Mode|Throttled Periods|Throttled Time|User Mode", []row{{percent(p.Percent), percent(p.SystemMode), p.ThrottledPeriods, p.ThrottledTime, percent(p.UserMode)}})
 	}
 	if len(task.VolumeMounts) > 0 {
 		c.heading("Host Volumes:")

@@ -85,6 +85,10 @@ func Main(p Process) int {
 	case len(words) > 0 && words[0] == "help":
 		words = append(slices.Clone(words[1:]), "-help")
 	}
+	if reason := whyAbsent(words); reason != "" {
+		c.notef("Error: %s", reason)
+		return exitUnknownCommand
+	}
 	cmd, rest := c.find(words)
 	if cmd == nil {
 		return c.explainGroup(words)

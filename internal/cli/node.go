@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -188,6 +189,7 @@ func (c *call) printNodeResources(n *api.Node, allocs []*api.Allocation, host *a
 	}
 	ram, storage := model.Val(host.Memory), model.Val(host.AllocDirStats)
 	of := func(used, all uint64) string { return units.FormatBytes(used) + "/" + units.FormatBytes(all) }
+	c.printAllocUsage(allocs, total)
 	c.heading("Host Resource Utilization")
 	c.table("CPU|Memory|Disk", []row{{fmt.Sprintf("%.0f/%d MHz", host.CPUTicksConsumed, total.Cpu.CpuShares), of(ram.Used, ram.Total), of(storage.Used, storage.Size)}})
 	if !detailed {
@@ -202,6 +204,22 @@ func (c *call) printNodeResources(n *api.Node, allocs []*api.Allocation, host *a
 	c.table("Device|MountPoint|Used|Inodes Used", rowsOf(host.DiskStats, func(d *api.HostDiskStats) row {
 		return row{d.Device, d.Mountpoint, of(d.Used, d.Size), percent(d.InodesUsedPercent)}
 	}))
+}
+
+// printAllocUsage sums what a node's running allocations use.
+func (c *call) printAllocUsage(allocs []*api.Allocation, total api.NodeResources) {
+	ticks, memory := 0.0, uint64(0)
+	for _, a := range allocs {
+		if a.ClientStatus != api.AllocClientStatusRunning {
+			continue
+		}
+		usage, _ := get[api.AllocResourceUsage](c.fork(a.Namespace), route("client/allocation/%s/stats", a.ID)) // it may have just ended
+		used := model.Val(usage.ResourceUsage)
+		ticks += model.Val(used.CpuStats).TotalTicks
+		memory += cmp.Or(model.Val(used.MemoryStats).Usage, model.Val(used.MemoryStats).RSS)
+	}
+	c.heading("Allocation Resource Utilization")
+	c.table("CPU|Memory", []row{{fmt.Sprintf("%.0f/%d MHz", ticks, total.Cpu.CpuShares), units.FormatBytes(memory) + "/" + mebibytes(total.Memory.MemoryMB)}})
 }
 
 // nodeFlag declares -node-id, and returns what resolves it; with no flag that gives "".

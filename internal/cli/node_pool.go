@@ -93,7 +93,14 @@ func poolNodes(c *call) func() error {
 	p := c.pageFlags()
 	return func() error {
 		nodes, err := getPage[*api.NodeListStub](c, route("node/pool/%s/nodes", c.args[0]), p)
-		return c.listNodes(nodes, err, false, false)
+		if c.verbose {
+			return showList(c, nodes, err, "No nodes", "ID|DC|Name|Class|Address|Version|Drain|Eligibility|Status", func(n *api.NodeListStub) row {
+				return row{n.ID, n.Datacenter, n.Name, n.NodeClass, n.Address, n.Version, n.Drain, n.SchedulingEligibility, n.Status}
+			})
+		}
+		return showList(c, nodes, err, "No nodes", "ID|DC|Name|Class|Drain|Eligibility|Status", func(n *api.NodeListStub) row {
+			return row{c.id(n.ID), n.Datacenter, n.Name, n.NodeClass, n.Drain, n.SchedulingEligibility, n.Status}
+		})
 	}
 }
 

@@ -116,13 +116,15 @@ func findingLines(f model.Finding, withEvidence bool) []string {
 // status hands its argument to the command for the first kind of object that has it.
 func status(c *call) func() error {
 	c.formatFlags()
+	open := c.uiFlag()
 	return func() error {
 		if len(c.args) == 0 {
+			open("jobs")
 			return c.listJobs(route("jobs"), &pages{})
 		}
 		var first error
 		for _, try := range []func() error{
-			func() error { return c.showJob(jobView{}) },
+			func() error { return c.showJob(jobView{open: open}) },
 			func() error { return c.showAlloc(false, false) },
 			func() error { return c.showNode(nodeView{}) },
 			func() error { return c.showDeployment(false) },

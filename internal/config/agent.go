@@ -13,7 +13,6 @@ type Agent struct {
 	Region     string `hcl:"region"`
 	Datacenter string `hcl:"datacenter"`
 	DataDir    string `hcl:"data_dir"` // may be empty under Dev: the agent then makes a temporary one
-	PluginDir  string `hcl:"plugin_dir"`
 	BindAddr   string `hcl:"bind_addr"`
 
 	Ports     Ports     `hcl:"ports"`

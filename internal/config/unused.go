@@ -28,7 +28,7 @@ func unusedKeys(block any) (quiet, noted string) {
 	switch block.(type) {
 	case *Agent:
 		return "disable_update_check disable_anonymous_signature",
-			"log_include_location eventlog rpc keyring sentinel reporting atlas"
+			"plugin_dir log_include_location eventlog rpc keyring sentinel reporting atlas"
 	case *Server:
 		return "", `authoritative_region raft_protocol protocol_version rejoin_after_leave num_schedulers enabled_schedulers
 			max_heartbeats_per_second raft_boltdb raft_logstore root_key_* enable_event_broker search plan_rejection_tracker

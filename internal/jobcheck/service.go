@@ -201,6 +201,9 @@ func (c *checker) upstreams(g *model.TaskGroup) {
 		for _, u := range model.Val(model.Val(s.Sidecar()).Proxy).Upstreams {
 			c.in(u, "upstream", u.DestinationName, func() {
 				c.required("destination_name", u.DestinationName)
+				if u.DestinationPeer != "" || u.DestinationPartition != "" {
+					c.warn("", "Caravan's mesh has no peers or partitions: the upstream leads to this cluster's service")
+				}
 				if u.LocalBindSocketPath != "" {
 					c.warn("local_bind_socket_path", "local_bind_socket_path is not supported; use local_bind_port")
 					return

@@ -118,3 +118,19 @@ func TestPullGoesThroughTheAgentsProxy(t *testing.T) {
 	})}
 	y.try("proxied", scriptTrial("pull", "echo ran", "", "", "ran\n"))
 }
+
+func TestImageStaysWhileItsTaskWaitsToRestart(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{Config: "plugin \"docker\" {\nconfig {\ngc { image_delay = \"1ms\" }\n}\n}"})
+	y.submit("job \"failing\" {\n" + shellTask("box", "docker", "exit 1", "", "restart {\ndelay = \"10m\"\nattempts = 1\n}") + "}")
+	testkit.Eventually(t, "the task to fail", func() error {
+		return harness.Want(strings.Contains(taskEvents(y.Allocs("failing")[0], "box"), "Restarting"), "it has not")
+	})
+	y.try("brief", scriptTrial("brief", "true", fmt.Sprintf("image = %q", y.registry.Push("brief:1", registry.Busybox(t, registry.Text("x", "")))), "", "Exit Code: 0"))
+	y.WaitLog("brief:1")
+	if strings.Contains(y.Log(), "busybox:1") {
+		t.Errorf("the image is removed:\n%s", y.Log())
+	}
+}

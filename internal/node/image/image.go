@@ -17,6 +17,7 @@ import (
 // Image is an image that is ready to run.
 type Image struct {
 	ID     string // the digest of its configuration
+	Source string `json:",omitempty"` // the digest of the manifest or index that its name stood for
 	Config v1.ImageConfig
 	// Layers are the hashes of the uncompressed layers, the lowest first.
 	Layers []string

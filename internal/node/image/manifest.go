@@ -11,8 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/opencontainers/go-digest"
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
@@ -31,6 +33,8 @@ type manifest struct {
 	Manifests     []v1.Descriptor
 	Config        v1.Descriptor
 	Layers        []v1.Descriptor
+
+	source string // the digest of the first document on the way to it
 }
 
 // document fetches a manifest or a configuration, and verifies it if its digest is known.
@@ -41,7 +45,7 @@ func (s *session) document(ctx context.Context, kind, name string, tell func(str
 		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(name))}
 	}
 	err = retry(ctx, tell, func() error {
-		response, err := s.get(ctx, "/"+kind+"/"+name, manifestTypes)
+		response, err := s.request(ctx, http.MethodGet, "/"+kind+"/"+name, manifestTypes)
 		if err != nil {
 			return err
 		}
@@ -60,15 +64,29 @@ func (s *session) document(ctx context.Context, kind, name string, tell func(str
 	return data, err
 }
 
+// moved reports whether a tag may stand for something new. It asks briefly, since
+// a cached image is at hand, and with HEAD, which Docker Hub's rate limit does not count.
+func (s *session) moved(ctx context.Context, tag, from string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	response, err := s.request(ctx, http.MethodHead, "/manifests/"+tag, manifestTypes)
+	if err != nil {
+		return errors.As(err, new(*StatusError)), err // a GET's answer says more
+	}
+	response.Body.Close()
+	return from == "" || response.Header.Get("Docker-Content-Digest") != from, nil
+}
+
 // manifest returns the manifest of the image for this machine.
 func (s *session) manifest(ctx context.Context, ref Reference, tell func(string)) (*manifest, error) {
-	name := cmp.Or(ref.Digest, ref.Tag)
+	name, source := cmp.Or(ref.Digest, ref.Tag), ""
 	for range 4 {
 		data, err := s.document(ctx, "manifests", name, tell)
 		if err != nil {
 			return nil, err
 		}
-		var m manifest
+		source = cmp.Or(source, digest.FromBytes(data).String())
+		m := manifest{source: source}
 		switch err := json.Unmarshal(data, &m); {
 		case err != nil:
 			return nil, fatal{fmt.Errorf("%s did not answer with a manifest; is it a registry? (%w)", s.host, err)}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ type Request struct {
 	Force     bool // ask the registry, and fail if it is away
 	Logins    Logins
 	Tell      func(message string) // is told of progress
+
+	cached *entry // what serves, unless the registry has something newer
 }
 
 // Get returns an image, from the cache if it may: a tag other than "latest" is
@@ -52,6 +55,8 @@ func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
 	}
 	if old == nil {
 		r.Tell("Downloading image")
+	} else if !r.Force {
+		r.cached = old
 	}
 	img, private, err := s.pull(ctx, r)
 	switch {
@@ -102,11 +107,18 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	var m *manifest
 	err = r.Logins.Attempt(ctx, CanonicalHost(base.Host), func(login func() Login) (err error) {
 		from = &session{transport: s.transport, scheme: base.Scheme, host: base.Host, prefix: strings.TrimPrefix(prefix, "/"), repository: r.Ref.Repository, login: login}
+		if r.cached != nil {
+			if moved, err := from.moved(ctx, r.Ref.Tag, r.cached.Image.Source); !moved {
+				return err
+			}
+		}
 		m, err = from.manifest(ctx, r.Ref, r.Tell)
 		return err
 	})
 	if err != nil {
 		return nil, false, err
+	} else if m == nil {
+		return r.cached.Image, from.loggedIn, nil
 	}
 	config, err := from.document(ctx, "blobs", m.Config.Digest.String(), r.Tell)
 	if err != nil {
@@ -118,12 +130,11 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	if len(img.Layers) != len(m.Layers) {
 		return nil, false, fatal{errors.New("the image's manifest and configuration list different layers")}
 	}
+	img.Source = m.source
 	s.Hold(r.Holder, img)
 	err = s.fetchLayers(ctx, from, img, m.Layers, r.Tell)
 	return img, from.loggedIn, err
 }
-
-const progressEvery = 10 * time.Second
 
 func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blobs []v1.Descriptor, tell func(string)) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -143,7 +154,7 @@ func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blob
 	done := make(chan error, 1)
 	go func() { done <- group.Wait() }()
 	// Ever more rarely, since a task keeps only its last few events.
-	for wait := progressEvery; ; wait *= 2 {
+	for wait := s.progressEvery; ; wait *= 2 {
 		select {
 		case err := <-done:
 			return err
@@ -166,7 +177,7 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 	patience := cmp.Or(s.options.ActivityTimeout, 2*time.Minute)
 	stalled := time.AfterFunc(patience, func() { cancel(fmt.Errorf("%s sent nothing for %s", from.host, patience)) })
 	defer stalled.Stop()
-	response, err := from.get(ctx, "/blobs/"+blob.Digest.String(), "*/*")
+	response, err := from.request(ctx, http.MethodGet, "/blobs/"+blob.Digest.String(), "*/*")
 	if err != nil {
 		return err
 	}

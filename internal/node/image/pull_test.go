@@ -201,7 +201,13 @@ func TestEachLayerIsFetchedOnceAndOnlyLatestMoves(t *testing.T) {
 		})
 	}
 	all.Wait()
-	equal(t, "layers fetched", r.Requests("/blobs/")-r.Requests("/manifests/"), 3) // each manifest has a configuration
+	equal(t, "layers and configurations fetched", r.Requests("/blobs/"), 3+2)
+	r.Intercept(func(_ http.ResponseWriter, request *http.Request) bool {
+		equal(t, "the question for an unchanged latest", request.Method, http.MethodHead)
+		return false
+	})
+	equal(t, "an unchanged latest", r.files(names[1]), "b base")
+	r.Intercept(nil)
 	pinned := r.Host + "/a@" + r.Digest("a:1")
 	r.Push("a:1", r.of("moved"))
 	r.Push("b:latest", r.of("moved"))
@@ -264,6 +270,32 @@ func TestCutAndDamagedPullsLeaveNothingTrusted(t *testing.T) {
 	testkit.Must(t, r.store.Sync())
 	r.store.boot = "next"
 	equal(t, "a synced layer is trusted", r.store.hasLayer(img.Layers[0]), true)
+}
+
+func TestSlowPullTellsOfItsProgress(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	r.store.progressEvery = time.Millisecond
+	told := make(chan struct{})
+	release := sync.OnceFunc(func() { close(told) })
+	r.Intercept(func(_ http.ResponseWriter, request *http.Request) bool {
+		if r.Requests("/blobs/") > 1 { // the first is the configuration
+			select {
+			case <-told:
+			case <-request.Context().Done():
+			}
+		}
+		return false
+	})
+	equal(t, "files", r.files(r.Push("app:1", r.of("slow")), func(q *Request) {
+		q.Tell = func(message string) {
+			if strings.HasPrefix(message, "Image pull progress: 0.0 of") {
+				release()
+			}
+		}
+	}), "slow")
 }
 
 func TestFullDiskIsNamed(t *testing.T) {

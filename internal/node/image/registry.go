@@ -113,21 +113,21 @@ func retry(ctx context.Context, tell func(string), do func() error) error {
 	}
 }
 
-// get returns a successful answer for a path below the repository, and logs in when asked to.
-func (s *session) get(ctx context.Context, path, accept string) (*http.Response, error) {
+// request returns a successful answer for a path below the repository, and logs in when asked to.
+func (s *session) request(ctx context.Context, method, path, accept string) (*http.Response, error) {
 	for asked := false; ; asked = true {
 		s.mu.Lock()
 		scheme, authorization := s.scheme, s.authorization
 		s.mu.Unlock()
-		request := func(scheme string) (*http.Response, error) {
+		try := func(scheme string) (*http.Response, error) {
 			address := scheme + "://" + s.host + "/v2/" + s.prefix + s.repository + path
-			return s.send(ctx, http.MethodGet, address, http.Header{"Accept": {accept}, "Authorization": {authorization}}, "")
+			return s.send(ctx, method, address, http.Header{"Accept": {accept}, "Authorization": {authorization}}, "")
 		}
 		used := cmp.Or(scheme, "https")
-		response, err := request(used)
+		response, err := try(used)
 		if err != nil && scheme == "" && s.transport.allowsPlain(s.host) {
 			used = "http"
-			response, err = request(used)
+			response, err = try(used)
 		}
 		if errors.Is(err, http.ErrSchemeMismatch) {
 			return nil, fatal{errPlain(s.host)}

@@ -33,6 +33,8 @@ type Store struct {
 	boot      string
 	slots     chan struct{} // bounds the layers being fetched
 
+	progressEvery time.Duration
+
 	mu    sync.Mutex
 	names map[string]*entry
 	held  map[string]*Image
@@ -59,7 +61,7 @@ type index struct {
 func Open(o Options) (*Store, error) {
 	s := &Store{
 		options: o, transport: &transport{insecure: o.Insecure, caFile: o.CAFile}, boot: keeper.BootID(), slots: make(chan struct{}, layersAtOnce),
-		names: map[string]*entry{}, held: map[string]*Image{}, busy: map[string]chan struct{}{},
+		names: map[string]*entry{}, held: map[string]*Image{}, busy: map[string]chan struct{}{}, progressEvery: 10 * time.Second,
 	}
 	var stored index
 	data, _ := os.ReadFile(s.indexPath())

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -53,8 +54,10 @@ type Runtime struct {
 
 	hasBase atomic.Bool
 
-	mu         sync.Mutex
-	runs       map[string]*record
+	mu   sync.Mutex
+	runs map[string]*record
+	// resting has the allocation of each container, by name, whose image is held for its next run.
+	resting    map[string]string
 	started    chan struct{} // closed and replaced whenever a container starts
 	forwarders map[string]func()
 }
@@ -68,7 +71,7 @@ func Open(o Options) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runtime{Options: o, runs: map[string]*record{}, started: make(chan struct{}), forwarders: map[string]func(){}}
+	r := &Runtime{Options: o, runs: map[string]*record{}, resting: map[string]string{}, started: make(chan struct{}), forwarders: map[string]func(){}}
 	plugin := &o.Config.Plugins.Docker
 	r.images, err = image.Open(image.Options{
 		Dir: filepath.Join(o.Dir, "images"), Insecure: plugin.InsecureRegistries, Mirrors: plugin.Mirrors,
@@ -111,6 +114,17 @@ func (r *Runtime) removeOrphans(ctx context.Context, live func(allocID string) b
 			if err := r.destroy(ctx, rec.ID); err != nil {
 				r.Logger.Warn("a container is left over", "name", rec.Name, "error", err)
 			}
+		}
+	}
+	r.mu.Lock()
+	resting := maps.Clone(r.resting)
+	r.mu.Unlock()
+	for name, allocID := range resting {
+		if !live(allocID) {
+			r.mu.Lock()
+			r.images.Release(name)
+			delete(r.resting, name)
+			r.mu.Unlock()
 		}
 	}
 }

@@ -165,11 +165,15 @@ func (r *Runtime) destroy(ctx context.Context, id string) error {
 	if err := os.RemoveAll(r.runDir(id)); err != nil {
 		return err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if rec := r.runs[id]; rec != nil && rec.Image != nil {
+		r.images.Hold(rec.Name, rec.Image)
+		r.resting[rec.Name] = rec.AllocID
+	}
 	if r.images.Release(id); r.engine != nil {
 		r.engine.Release(id)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	delete(r.runs, id)
 	return nil
 }

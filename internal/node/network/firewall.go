@@ -12,6 +12,7 @@ import (
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
 	"github.com/google/nftables/userdata"
+	"github.com/google/nftables/xt"
 	"golang.org/x/sys/unix"
 )
 
@@ -30,6 +31,7 @@ type firewall struct {
 
 	mu     sync.Mutex
 	conn   *nftables.Conn             // lasting, since closing one waits for the kernel
+	opened bool                       // this process has seen to the host's chains
 	mapped map[portKey]netip.AddrPort // by this process
 }
 
@@ -184,14 +186,29 @@ func (f *firewall) openHostFirewall(subnet netip.Prefix) error {
 			c.InsertRule(&nftables.Rule{Table: table, Chain: chain, UserData: f.mark(), Exprs: slices.Concat(match, clause{&expr.Counter{}}, verdict(expr.VerdictAccept))})
 		}
 	}
+	f.opened = true
 	return f.flush()
 }
 
+func (f *firewall) comment() string { return "caravan bridge " + f.bridge }
+
 func (f *firewall) mark() []byte {
-	return userdata.AppendString(nil, userdata.TypeComment, "caravan bridge "+f.bridge)
+	return userdata.AppendString(nil, userdata.TypeComment, f.comment())
 }
 
+// isOpen reports whether a chain has the bridge's rules, as they were made or as iptables-restore writes them.
 func (f *firewall) isOpen(chain *nftables.Chain) bool {
-	rules, _ := f.conn.GetRules(chain.Table, chain)
-	return slices.ContainsFunc(rules, func(r *nftables.Rule) bool { return bytes.Equal(r.UserData, f.mark()) })
+	rules, err := f.conn.GetRules(chain.Table, chain)
+	if err != nil {
+		return f.opened // a chain that cannot be read gets them once
+	}
+	return slices.ContainsFunc(rules, func(r *nftables.Rule) bool {
+		return bytes.Equal(r.UserData, f.mark()) || slices.ContainsFunc(r.Exprs, func(e expr.Any) bool {
+			if match, ok := e.(*expr.Match); ok {
+				comment, ok := match.Info.(*xt.Comment)
+				return ok && string(*comment) == f.comment()
+			}
+			return false
+		})
+	})
 }

@@ -3,6 +3,7 @@
 package network
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -153,7 +154,7 @@ func TestWhatExistsIsFoundAgainAndRepaired(t *testing.T) {
 	if !sealed.Enter(t) {
 		return
 	}
-	sealed.Need(t, "nft")
+	sealed.Need(t, "nft", "iptables")
 	options := Options{Dir: t.TempDir()}
 	first := serve(t, manager(t, options), web("a", 8001))
 	m := manager(t, options)
@@ -168,6 +169,16 @@ func TestWhatExistsIsFoundAgainAndRepaired(t *testing.T) {
 	run(t, "nft flush ruleset")
 	testkit.Must(t, m.Repair())
 	mustReach(t, host, sealed.HostIP+":8001", "a")
+
+	run(t, `for match in "conntrack --ctstate RELATED" "limit --limit 3/min" "addrtype --dst-type LOCAL" "multiport -p tcp --dports 1,2" "comment --comment other"; do
+		iptables -A FORWARD -m $match -j LOG; done`)
+	for _, change := range []string{"true", "iptables-save | iptables-restore", "iptables -F"} {
+		run(t, change)
+		testkit.Must(t, errors.Join(m.Repair(), m.Repair()))
+		if rules := run(t, "iptables -S"); strings.Count(rules, "caravan bridge") != 4 {
+			t.Fatalf("after %s, the rules are:\n%s", change, rules)
+		}
+	}
 
 	testkit.Must(t, createNamespace(m.Path("half-made")))
 	serve(t, m, web("half-made", 8002))

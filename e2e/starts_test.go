@@ -43,3 +43,18 @@ func TestAProgramOrTemplateThatCannotStartSaysWhatToChange(t *testing.T) {
 	other := harness.File(t, "job.hcl", groupJob("j", "batch", scriptTask("t", "true", `vault { cluster = "other" }`)))
 	harness.Contains(t, y.Run("job", "validate", other).Output(), "cluster has no effect")
 }
+
+func TestATaskDoesNotInheritTheAgentsStandingWithTheOOMKiller(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// Not every root may lower the score. A raised one must not be inherited either.
+	agent := harness.Start(t, harness.Options{Wrap: []string{"sh", "-c", `echo -1000 >/proc/self/oom_score_adj || echo 500 >/proc/self/oom_score_adj; exec "$@"`, "-"}})
+	agent.Submit(groupJob("app", "service", scriptTask("t", "cat /proc/self/oom_score_adj"+thenIdle)))
+	id := agent.WaitRunning("app", 1)[0].ID
+	awaitOutput(t, agent, id, "t", "0")
+	got := harness.Exec(t, agent.Env(), "go\n", harness.Binary(), "alloc", "exec", id, "sh", "-c", "read word; cat /proc/$$/oom_score_adj")
+	if got.Stdout != "0\n" {
+		t.Errorf("a command beside the task has the score %s", got.Output())
+	}
+}

@@ -1,10 +1,7 @@
 //go:build long
 
-// Package node measures one node under load, each trial on a sealed host. As root:
-//
-//	CARAVAN_TEST_VERBOSE=1 go test -tags long -timeout 1h -v ./bench/node
-//
-// BENCH_SCALE=0.1 runs each at a tenth of its size.
+// Package node measures one node under load, each trial on a sealed host. Run it
+// with "bench/run node". BENCH_SCALE=0.1 runs each at a tenth of its size.
 package node
 
 import (

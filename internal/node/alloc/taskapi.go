@@ -7,8 +7,13 @@ import (
 	"os"
 	"strconv"
 
+	"golang.org/x/net/netutil"
+
 	"caravan/internal/node/launch"
 )
+
+// maxAPIConnections keeps one task from using up the agent's descriptors. Further ones wait.
+const maxAPIConnections = 256
 
 // serveAPI listens on secrets/api.sock, unless the task has that socket.
 func (t *task) serveAPI(in launch.Input) error {
@@ -28,6 +33,7 @@ func (t *task) serveAPI(in launch.Input) error {
 	if r.gone || t.dead() {
 		return listener.Close()
 	}
+	listener = netutil.LimitListener(listener, maxAPIConnections)
 	t.api = listener
 	go func() { _ = r.node.TaskAPI.Serve(listener) }() // until the listener is closed
 	return nil

@@ -63,6 +63,8 @@ func serve(dir string) error {
 	syscall.CloseOnExec(lockFD)
 	syscall.CloseOnExec(listenerFD)
 	_ = writeTo("/proc/self/comm", roleName)
+	// Service files often shield the agent from the OOM killer. A task that inherited that would hang at its limit.
+	_ = writeTo("/proc/self/oom_score_adj", "0")
 	runtime.GOMAXPROCS(min(runtime.NumCPU(), 4))
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)

@@ -61,19 +61,26 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 		}
 	}
 	namespace := "/proc/" + strconv.Itoa(h.PID()) + "/ns/net"
+	start := func() error {
+		err := proc.Start()
+		if err == nil { // in place of the agent's own; the command may have ended already
+			_ = os.WriteFile("/proc/"+strconv.Itoa(proc.Process.Pid)+"/oom_score_adj", []byte(strconv.Itoa(p.OOMScoreAdj)), 0)
+		}
+		return err
+	}
 	return driver.RunAttached(ctx, proc, cmd, func() error {
 		return cgroup.StartIn(legacy, func() error {
 			switch {
 			case l.Network.Mode == "host":
-				return proc.Start()
+				return start()
 			case len(legacy) == 0:
-				return network.Inside(namespace, proc.Start)
+				return network.Inside(namespace, start)
 			}
 			// This thread is in the cgroups, and ends afterwards.
 			if err := enterNetwork(namespace); err != nil {
 				return err
 			}
-			return proc.Start()
+			return start()
 		})
 	})
 }

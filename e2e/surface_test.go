@@ -19,7 +19,7 @@ import (
 	"caravan/internal/testkit"
 )
 
-func idleJob(id string) object {
+func emptyJob(id string) object {
 	return object{"Job": object{"ID": id, "TaskGroups": []object{{"Name": "g", "Count": 0, "Tasks": []object{{"Name": "t", "Driver": "raw_exec", "Config": object{"command": "true"}}}}}}}
 }
 
@@ -29,7 +29,7 @@ func TestListsBlockFilterAndComeInPages(t *testing.T) {
 	}
 	agent := harness.Start(t, harness.Options{ServerOnly: true})
 	for _, id := range []string{"a1", "a2", "a3", "b/c"} {
-		agent.Put("/v1/jobs", idleJob(id), nil)
+		agent.Put("/v1/jobs", emptyJob(id), nil)
 	}
 	list := func(q nomad.QueryOptions, want string) *nomad.QueryMeta {
 		t.Helper()
@@ -54,7 +54,7 @@ func TestListsBlockFilterAndComeInPages(t *testing.T) {
 	if list(nomad.QueryOptions{Prefix: "b", WaitIndex: first.LastIndex, WaitTime: 200 * time.Millisecond}, "b/c"); time.Since(asked) < 200*time.Millisecond {
 		t.Error("a blocking query returned with no change")
 	}
-	time.AfterFunc(50*time.Millisecond, func() { _ = agent.Try(http.MethodPut, "/v1/jobs", idleJob("b2"), nil) })
+	time.AfterFunc(50*time.Millisecond, func() { _ = agent.Try(http.MethodPut, "/v1/jobs", emptyJob("b2"), nil) })
 	list(nomad.QueryOptions{Prefix: "b", WaitIndex: first.LastIndex}, "b/c b2")
 
 	for _, c := range []struct {
@@ -67,7 +67,7 @@ func TestListsBlockFilterAndComeInPages(t *testing.T) {
 		{"GET /v1/allocation/abc", nil, "UUID must be 36 characters"},
 		{"GET /v1/metrics?format=prometheus", nil, "415 Prometheus is not enabled"},
 		{"GET /v1/volume/csi/v", nil, "501 /v1/volume/csi/v is not implemented"},
-		{"PUT /v1/jobs", object{"Job": idleJob("a1")["Job"], "EnforceIndex": true, "JobModifyIndex": 1}, "500 Enforcing job modify index 1: job exists with conflicting job modify index"},
+		{"PUT /v1/jobs", object{"Job": emptyJob("a1")["Job"], "EnforceIndex": true, "JobModifyIndex": 1}, "500 Enforcing job modify index 1: job exists with conflicting job modify index"},
 		{"PUT /v1/jobs", object{"Job": object{"ID": "empty"}}, "500 1 error occurred:\n\t* Missing job task groups"},
 		{"PUT /v1/jobs/parse", object{"JobHCL": `job "a" { name = file("/etc/hostname") }`}, "a server reads no files"},
 		{"PUT /v1/jobs/parse", object{"JobHCL": strings.Repeat("#", 5<<20)}, "limit"},
@@ -104,8 +104,8 @@ func TestTheEventStreamChoosesByKeyAndResumesFromAnIndex(t *testing.T) {
 		t.Fatalf("the stream ended before %v", want)
 		return 0
 	}
-	agent.Put("/v1/jobs", idleJob("a"), nil)
-	agent.Put("/v1/jobs", idleJob("b"), nil)
+	agent.Put("/v1/jobs", emptyJob("a"), nil)
+	agent.Put("/v1/jobs", emptyJob("b"), nil)
 	agent.Must("job", "stop", "a")
 	follow(0, "a", "JobRegistered a", "JobDeregistered a")
 	follow(follow(0, "*", "JobRegistered a")+1, "*", "JobRegistered b", "JobDeregistered a")

@@ -47,7 +47,7 @@ func run(args []string, stdout io.Writer) error {
 		return err
 	}
 	a.announce(stdout)
-	go trimWhenIdle(a.ctx)
+	go tendHeap(a.ctx)
 	notifySystemd("READY=1")
 	for {
 		select {

@@ -20,6 +20,9 @@ func (c *Agent) Finish() error {
 	if c.LogLevel == "err" {
 		c.LogLevel = "error"
 	}
+	if c.DataDir == "" && !c.Dev && (c.Secure || c.JoinToken != "") {
+		c.DataDir = "/var/lib/caravan" // as the package has it, so that securing a machine takes one flag
+	}
 	for _, dir := range []*string{&c.DataDir, &c.Server.DataDir, &c.Client.StateDir, &c.Client.AllocDir, &c.Client.HostVolumesDir} {
 		if absolute, err := filepath.Abs(*dir); err == nil && *dir != "" {
 			*dir = absolute

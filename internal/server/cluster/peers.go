@@ -147,9 +147,14 @@ func Handle[In, Out any](mux *http.ServeMux, name string, answer func(context.Co
 type streams struct {
 	cluster  *Cluster
 	accepted chan net.Conn
+	// closed is closed by Raft, which takes any earlier end for a failure.
+	closed  chan struct{}
+	closing sync.Once
 }
 
-func newStreams(c *Cluster) *streams { return &streams{c, make(chan net.Conn)} }
+func newStreams(c *Cluster) *streams {
+	return &streams{cluster: c, accepted: make(chan net.Conn), closed: make(chan struct{})}
+}
 
 // ServeRaft hands Raft a connection whose handshake is done. It closes it when the cluster does.
 func (c *Cluster) ServeRaft(conn net.Conn) {
@@ -177,7 +182,7 @@ func (s *streams) Accept() (net.Conn, error) {
 	select {
 	case conn := <-s.accepted:
 		return conn, nil
-	case <-s.cluster.ctx.Done():
+	case <-s.closed:
 		return nil, net.ErrClosed
 	}
 }
@@ -204,7 +209,11 @@ func (s *streams) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
 	return "", errors.New("not heard from yet")
 }
 
-func (*streams) Close() error     { return nil }
+func (s *streams) Close() error {
+	s.closing.Do(func() { close(s.closed) })
+	return nil
+}
+
 func (s *streams) Addr() net.Addr { return advertised(s.cluster.options.Config.Advertise.RPC) }
 
 type advertised string

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -30,12 +31,30 @@ func needsTrim(trimmed, before, now heap) bool {
 	return now.allocated-before.allocated < quietBytes && now.allocated-trimmed.allocated > max(worthTrimming, now.live/2)
 }
 
-// trimWhenIdle gives memory back to the machine after each burst of work. Left
-// to itself, Go keeps twice its live heap for a next burst, which tasks could use.
-func trimWhenIdle(ctx context.Context) {
+// gcPercent lets a small heap grow further during a burst, which would else go
+// largely into collections, and a very large one less.
+func gcPercent(before, now heap) int {
+	const burstBytes, burstRoom, largeHeap = 8 << 20, 32 << 20, 1 << 30
+	switch {
+	case now.live > largeHeap:
+		return 60
+	case now.allocated-before.allocated > burstBytes:
+		return int(min(500, max(100, 100*burstRoom/max(1, now.live))))
+	}
+	return 100
+}
+
+// tendHeap paces the collector, and gives memory back to the machine after each burst of
+// work. Left to itself, Go keeps twice its live heap for a next burst, which tasks could use.
+func tendHeap(ctx context.Context) {
 	var trimmed, before heap
+	percent, paced := 100, os.Getenv("GOGC") == ""
 	for sleep(ctx, trimLookEvery) {
 		now := readHeap()
+		if next := gcPercent(before, now); paced && next != percent {
+			percent = next
+			debug.SetGCPercent(percent)
+		}
 		if needsTrim(trimmed, before, now) {
 			debug.FreeOSMemory()
 			trimmed = now

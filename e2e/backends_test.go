@@ -225,3 +225,34 @@ func TestVaultTokensAreRenewedReplacedAndRevoked(t *testing.T) {
 	testkit.Must(t, os.WriteFile(filepath.Join(agent.DataDir, "alloc", old, "t/local/crash"), nil, 0o644))
 	awaitOutput(t, agent, old, "t", "one token", "one token")
 }
+
+func TestALeaseIsRenewedUntilItsEndAndThenReplacedWithNoTurn(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// Vault's Consul engine is the one that issues renewable secrets with nothing more installed.
+	consul, _ := startRealConsul(t)
+	vault, _ := startRealVault(t)
+	consul("acl", "policy", "create", "-name=reader", `-rules=key_prefix "" { policy = "read" }`)
+	vault("secrets", "enable", "consul")
+	vault("write", "consul/config/access", "address="+realConsulAddress, "token="+realConsulToken)
+	vault("write", "consul/roles/app", "policies=reader", "ttl=6s", "max_ttl=10s")
+	vault("policy", "write", "issuer", harness.File(t, "issuer.hcl", `path "consul/creds/*" { capabilities = ["read"] }`))
+	agent := harness.Start(t, harness.Options{Config: realVaultBlock(`token = "root"`)})
+	agent.Submit(groupJob("app", "service", "count = 2", `update { min_healthy_time = "4m" }`, scriptTask("t", "echo $LEASE"+thenIdle, `vault { policies = ["issuer"] }`,
+		templateBlock("secrets/env", `LEASE={{ (secret "consul/creds/app").LeaseID }}`, asEnv))))
+	allocs := agent.WaitRunning("app", 2)
+	leases := func(id string) []string { return strings.Fields(allocFile(agent, id, "alloc/logs/t.stdout.0")) }
+	awaitText(t, func() string { return strings.Join(leases(allocs[0].ID), " ") }, "consul/creds/app/")
+	testkit.Eventually(t, "a renewal", func() error {
+		held := leases(allocs[0].ID)
+		found := harness.Exec(t, []string{"VAULT_ADDR=" + realVaultAddress, "VAULT_TOKEN=root"}, "", "vault", "write", "-field=last_renewal", "sys/leases/lookup", "lease_id="+held[len(held)-1])
+		return harness.Want(strings.HasPrefix(found.Stdout, "20"), "Vault says %s", found.Output())
+	})
+	for _, alloc := range allocs {
+		testkit.Eventually(t, "a restart with another lease", func() error {
+			held := leases(alloc.ID)
+			return harness.Want(len(held) > 1 && held[0] != held[1], "it has had %v", held)
+		})
+	}
+}

@@ -58,3 +58,20 @@ func TestATaskDoesNotInheritTheAgentsStandingWithTheOOMKiller(t *testing.T) {
 		t.Errorf("a command beside the task has the score %s", got.Output())
 	}
 }
+
+func TestAServiceWithAnUnknownNameWaitsForTheNodesMeta(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	agent := harness.Start(t, harness.Options{})
+	agent.Submit(groupJob("app", "service", "service {\nname = \"web-${meta.rack}\"\ntags = [\"rewrite=/$${1}\"]\n}",
+		scriptTask("t", "exec sleep 600", templateBlock("local/rack", `rack {{ env "meta.rack" }}`, `change_mode = "noop"`))))
+	id := agent.WaitRunning("app", 1)[0].ID
+	awaitText(t, func() string { return agent.Run("why", "app").Output() }, "is not registered: ${meta.rack} has no value")
+	if listed := bodyOf(agent, "/v1/services")(); strings.Contains(listed, "web") {
+		t.Errorf("the catalog has %s", listed)
+	}
+	agent.Must("node", "meta", "apply", "rack=r1")
+	awaitText(t, bodyOf(agent, "/v1/service/web-r1"), id, "rewrite=/${1}")
+	awaitText(t, func() string { return allocFile(agent, id, "t/local/rack") }, "rack r1")
+}

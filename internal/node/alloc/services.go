@@ -128,6 +128,10 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 			continue
 		}
 		address, port, err := r.locate(in, owner, s.AddressMode, label)
+		// Not in tags, where a proxy's rules have a ${...} of their own.
+		if names := scope.Unresolved(s.Name + " " + s.Address); len(names) > 0 {
+			err = fmt.Errorf("${%s} has no value on node %s", names[0], in.Node.Name)
+		}
 		if err != nil {
 			r.catalog.problems = append(r.catalog.problems, model.Problem{
 				Kind: "service", Task: model.Val(in.Task).Name, Message: fmt.Sprintf("Service %q is not registered: %v", name, err),

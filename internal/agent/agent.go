@@ -22,6 +22,7 @@ import (
 	"caravan/internal/pki"
 	"caravan/internal/server"
 	"caravan/internal/server/cluster"
+	"caravan/web"
 )
 
 // runningNode is the node half, which exists on Linux only.
@@ -160,6 +161,9 @@ func (a *Agent) openServer() (err error) {
 
 func (a *Agent) openAPI() error {
 	options := api.Options{Config: a.config, Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http")}
+	if a.config.UI.Enabled {
+		options.Console = web.Handler()
+	}
 	if audit := a.config.Audit; audit.Enabled {
 		file := &logging.File{
 			Path:     cmp.Or(audit.Path, filepath.Join(a.config.DataDir, "audit", "audit.log")),

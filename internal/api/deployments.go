@@ -27,7 +27,10 @@ func deploymentRoutes() []Route {
 }
 
 func listDeployments(c *Call) (any, error) {
-	visible := Where(store.Deployments.Prefixed(c.State, c.Query.Get("prefix")), func(d *model.Deployment) bool { return c.Sees(d.Namespace) })
+	onlyActive := c.Bool("active", false)
+	visible := Where(store.Deployments.Prefixed(c.State, c.Query.Get("prefix")), func(d *model.Deployment) bool {
+		return (!onlyActive || d.Active()) && c.Sees(d.Namespace)
+	})
 	return listByAge(c, visible, func(d *model.Deployment) (uint64, string) { return d.CreateIndex, d.ID }, Whole)
 }
 

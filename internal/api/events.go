@@ -82,9 +82,16 @@ func streamEvents(c *Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	index, _ := c.Uint("index")
+	index := c.State.Index() + 1
+	if c.Query.Get("index") != "next" {
+		index, _ = c.Uint("index")
+	}
 	if c.badQuery != nil {
-		return nil, fault.Invalid("Unable to parse index: %q is not a whole number", c.Query.Get("index"))
+		return nil, fault.Invalid("Unable to parse index: %q is neither a whole number nor \"next\"", c.Query.Get("index"))
+	}
+	payloads := c.Bool("payloads", true)
+	if c.badQuery != nil {
+		return nil, c.badQuery
 	}
 	subscription, err := c.Server.Events.Subscribe(index)
 	if err != nil {
@@ -105,6 +112,9 @@ func streamEvents(c *Call) (any, error) {
 		batch = slices.DeleteFunc(batch, func(e events.Event) bool { return !wantsEvent(c, topics, e) })
 		if len(batch) > 0 && !c.stillAllowed() {
 			break
+		}
+		for i := 0; i < len(batch) && !payloads; i++ {
+			batch[i].Payload = nil
 		}
 		for len(batch) > 0 && err == nil {
 			n := 1

@@ -21,6 +21,7 @@ func jobRoutes() []Route {
 		{Method: Get, Path: "/v1/jobs", Permission: ListIn(acl.ListJobs), Handle: listJobs},
 		{Method: Put, Path: "/v1/jobs", Permission: OnObject(submittedNamespace, acl.SubmitJob, acl.RegisterJob), Handle: registerJob},
 		{Method: Put, Path: "/v1/jobs/parse", Permission: InNamespace(acl.ParseJob, acl.SubmitJob), Handle: parseJob, Traits: ReadOnly},
+		{Method: Put, Path: "/v1/jobs/check", Permission: ListIn(acl.ParseJob, acl.SubmitJob), Handle: checkJobFile, Traits: ReadOnly},
 		{Method: Get, Path: "/v1/jobs/statuses", Permission: ListIn(acl.ReadJob), Handle: listJobStatuses},
 		{Method: Put, Path: "/v1/jobs/statuses", Permission: ListIn(acl.ReadJob), Handle: listJobStatuses, Traits: ReadOnly},
 		{Method: Put, Path: "/v1/validate/job", Permission: OnObject(submittedNamespace, acl.ReadJob), Handle: validateJob, Traits: ReadOnly},

@@ -17,6 +17,7 @@ func nodeRoutes() []Route {
 	itself := Rule("the node's own link", func(c *Call) bool { return c.Who.NodeID != "" && c.Who.NodeID == c.Param("id") })
 	return []Route{
 		{Method: Get, Path: "/v1/nodes", Permission: read, Handle: listNodes},
+		{Method: Get, Path: "/v1/nodes/usage", Permission: read, Handle: listNodeUsage},
 		{Method: Get, Path: "/v1/node/{id}", Permission: AnyOf(read, itself), Handle: readNode},
 		{Method: Get, Path: "/v1/node/{id}/allocations", Permission: read, Handle: listNodeAllocs},
 		{Method: Put, Path: "/v1/node/{id}/drain", Permission: AnyOf(write, itself), Handle: drainNode},

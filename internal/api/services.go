@@ -65,6 +65,8 @@ func listServices(c *Call) (any, error) {
 	type stub struct {
 		ServiceName string
 		Tags        []string
+		// Healthy counts the instances that may be sent traffic.
+		Instances, Healthy int
 	}
 	type group struct {
 		Namespace string
@@ -79,10 +81,13 @@ func listServices(c *Call) (any, error) {
 		}
 		g := groups[len(groups)-1]
 		if len(g.Services) == 0 || g.Services[len(g.Services)-1].ServiceName != instance.ServiceName {
-			g.Services = append(g.Services, &stub{instance.ServiceName, []string{}})
+			g.Services = append(g.Services, &stub{ServiceName: instance.ServiceName, Tags: []string{}})
 		}
 		s := g.Services[len(g.Services)-1]
 		s.Tags = mergeTags(s.Tags, instance.Tags)
+		if s.Instances++; instance.Usable() {
+			s.Healthy++
+		}
 	}
 	return groups, err
 }

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"errors"
+
+	"caravan/internal/jobspec"
+	"caravan/internal/model"
+	"caravan/internal/syntax"
+)
+
+// placedProblem is a fault in a job file. Line and Column are zero if it has no place there.
+type placedProblem struct {
+	Line, Column int
+	Message      string
+}
+
+// checkJobFile reads a job file as "job validate" does, for an editor. The
+// answer has a job, without its defaults, only if it has no errors.
+func checkJobFile(c *Call) (any, error) {
+	var request struct{ JobHCL, Variables string }
+	if err := c.Decode(&request); err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Job              *model.Job
+		Submission       *model.JobSubmission
+		Errors, Warnings []placedProblem
+	}
+	const name = "job"
+	placed := func(problems syntax.Problems) []placedProblem {
+		list := []placedProblem{}
+		for _, p := range problems {
+			if p.File == name {
+				list = append(list, placedProblem{p.Line, p.Column, p.Message})
+			} else {
+				list = append(list, placedProblem{Message: p.Error()})
+			}
+		}
+		return list
+	}
+	file, err := jobspec.Parse(jobspec.Source{Name: name, Text: []byte(request.JobHCL), Variables: request.Variables, Sealed: true})
+	if problems, ok := errors.AsType[syntax.Problems](err); ok {
+		answer.Errors, answer.Warnings = placed(problems), placed(nil)
+		return answer, nil
+	} else if err != nil {
+		return nil, err
+	}
+	asWritten := model.Copy(file.Job)
+	errs, warnings := file.Check()
+	if answer.Errors, answer.Warnings = placed(errs), placed(warnings); len(errs) == 0 {
+		answer.Job, answer.Submission = asWritten, file.Submission
+	}
+	return answer, nil
+}

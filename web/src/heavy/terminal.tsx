@@ -1,0 +1,104 @@
+// xterm.js, on the exec websocket.
+import { FitAddon } from "@xterm/addon-fit";
+import { Terminal as XTerm } from "@xterm/xterm";
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { secret, url } from "../api/client";
+import { fromBase64, toBase64 } from "../lib/bytes";
+import { colour, styleNonce } from "../lib/theme";
+
+/** xterm.js writes style sheets and style attributes. Through this document it does so in ways that the policy allows. */
+const compliantDocument = new Proxy(document, {
+  get(target, name): unknown {
+    if (name === "createElement") return createCompliantElement;
+    const value: unknown = Reflect.get(target, name);
+    return typeof value === "function" ? value.bind(target) : value;
+  },
+});
+
+function createCompliantElement(tag: string): HTMLElement {
+  const element = document.createElement(tag);
+  if (tag === "style") element.nonce = styleNonce;
+  if (tag === "span") {
+    element.setAttribute = (name, value) => {
+      if (name === "style") element.style.cssText = value;
+      else Element.prototype.setAttribute.call(element, name, value);
+    };
+  }
+  return element;
+}
+
+interface Frame {
+  stdout?: { data?: string };
+  stderr?: { data?: string };
+  result?: { exit_code?: number };
+}
+
+interface Props {
+  allocID: string;
+  task: string;
+  command: string[];
+  /** It is told how the session ended. */
+  onEnd: (how: string) => void;
+}
+
+function connect(terminal: XTerm, { allocID, task, command, onEnd }: Props): () => void {
+  const path = url`/v1/client/allocation/${allocID}/exec?task=${task}&tty=true&ws_handshake=true&command=${JSON.stringify(command)}`;
+  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+  const early: object[] = [{ version: 1, auth_token: secret.peek() }, { tty_size: { width: terminal.cols, height: terminal.rows } }];
+  const send = (frame: object): void => {
+    if (socket.readyState === WebSocket.CONNECTING) early.push(frame);
+    else if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(frame));
+  };
+  let ending = "";
+  socket.onopen = () => early.splice(0).forEach(send);
+  socket.onmessage = ({ data }: MessageEvent<string>) => {
+    const { stdout, stderr, result } = JSON.parse(data) as Frame;
+    terminal.write(fromBase64(stdout?.data ?? stderr?.data ?? ""));
+    if (result) ending = `The command ended with status ${result.exit_code ?? 0}.`;
+  };
+  socket.onclose = ({ reason }) => onEnd(ending || reason || "The connection was lost.");
+  terminal.onData((text) => send({ stdin: { data: toBase64(text) } }));
+  terminal.onResize(({ cols, rows }) => send({ tty_size: { width: cols, height: rows } }));
+  const heartbeat = setInterval(() => send({}), 10_000);
+  return () => {
+    clearInterval(heartbeat);
+    socket.onclose = socket.onmessage = null;
+    socket.close();
+  };
+}
+
+/** One session: it starts when shown, with the first props, and ends when taken away. */
+export function Terminal(props: Props): JSX.Element {
+  const frame = useRef<HTMLDivElement>(null);
+  const first = useRef(props);
+  useEffect(() => {
+    if (!frame.current) return;
+    const terminal = new XTerm({
+      documentOverride: compliantDocument,
+      fontFamily: colour("mono"),
+      fontSize: 13,
+      lineHeight: 1.2,
+      scrollback: 5000,
+      theme: { background: colour("screen"), foreground: colour("screen-text") },
+    });
+    const fit = new FitAddon();
+    terminal.loadAddon(fit);
+    terminal.open(frame.current);
+    fit.fit();
+    terminal.focus();
+    const resizes = new ResizeObserver(() => fit.fit());
+    resizes.observe(frame.current);
+    const disconnect = connect(terminal, first.current);
+    return () => {
+      disconnect();
+      resizes.disconnect();
+      terminal.dispose();
+    };
+  }, []);
+  return (
+    <div class="screen terminal-frame">
+      <div ref={frame} />
+    </div>
+  );
+}

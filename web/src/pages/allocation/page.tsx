@@ -1,0 +1,107 @@
+import { RotateCw, Square, Zap } from "lucide-preact";
+import type { JSX } from "preact";
+import { put, url } from "../../api/client";
+import { useQuery } from "../../api/query";
+import { rights } from "../../api/session";
+import type { Allocation } from "../../api/types";
+import { shortID } from "../../lib/format";
+import { to } from "../../lib/links";
+import { isOver } from "../../lib/state";
+import { Action, Field, type Attempt } from "../../parts/action";
+import { AllocationBadges } from "../../parts/allocations";
+import { Card, Loaded, Page, Tabs } from "../../parts/basics";
+import { Files } from "./files";
+import { Logs } from "./logs";
+import { Shell } from "./shell";
+import { Summary } from "./summary";
+import { tasksOf, type OfAllocation } from "./tasks";
+
+const views: [id: string, label: string, view: (props: OfAllocation) => JSX.Element][] = [
+  ["", "Overview", Summary],
+  ["logs", "Logs", Logs],
+  ["fs", "Files", Files],
+  ["exec", "Terminal", Shell],
+];
+
+const signals = ["SIGHUP", "SIGUSR1", "SIGUSR2", "SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"];
+
+function Actions({ allocation: a }: OfAllocation): JSX.Element | null {
+  if (isOver(a)) return null;
+  const denied = rights().lacksIn(a.Namespace, "alloc-lifecycle");
+  const name = shortID(a.ID);
+  const taskField = (
+    <Field label="Task">
+      <select name="task">
+        <option value="">All that run</option>
+        {tasksOf(a).map((task) => (
+          <option key={task.Name}>{task.Name}</option>
+        ))}
+      </select>
+    </Field>
+  );
+  const restart = ({ field }: Attempt): Promise<string> =>
+    put(url`client/allocation/${a.ID}/restart`, { TaskName: field("task") }).then(() => `Restarting ${name}.`);
+  const signal = ({ field }: Attempt): Promise<string> =>
+    put(url`client/allocation/${a.ID}/signal`, { Task: field("task"), Signal: field("signal") }).then(
+      () => `Sent ${field("signal")} to ${name}.`,
+    );
+  const stop = (): Promise<string> => put(url`allocation/${a.ID}/stop`).then(() => `Stopping ${name}.`);
+  return (
+    <>
+      <Action label="Restart" icon={RotateCw} denied={denied} question={`Restart ${name}?`} run={restart}>
+        <p>It is stopped and started again on the same node, and keeps its files.</p>
+        {taskField}
+      </Action>
+      <Action label="Signal" icon={Zap} denied={denied} question={`Send a signal to ${name}?`} run={signal}>
+        {taskField}
+        <Field label="Signal">
+          <input name="signal" list="signals" required defaultValue="SIGHUP" />
+        </Field>
+        <datalist id="signals">
+          {signals.map((option) => (
+            <option key={option} value={option} />
+          ))}
+        </datalist>
+      </Action>
+      <Action label="Stop" icon={Square} kind="danger" denied={denied} question={`Stop ${name}?`} run={stop}>
+        <p>If its job still wants it, another allocation takes its place, on any node that fits.</p>
+      </Action>
+    </>
+  );
+}
+
+export function AllocationPage({ rest }: { rest: string }): JSX.Element {
+  const [id = "", ...below] = rest.split("/");
+  const query = useQuery<Allocation>(url`allocation/${id}?stale`, { topics: ["Allocation"], key: id });
+  const a = query.data;
+  if (!a) {
+    return (
+      <Page title={`Allocation ${shortID(id)}`} trail={[["Jobs", "/ui/jobs"]]}>
+        <Card>
+          <Loaded query={query}>{() => null}</Loaded>
+        </Card>
+      </Page>
+    );
+  }
+  // Nomad's addresses may name a task before the view.
+  const [current = "", , Shown = Summary] = views.find(([view]) => view && below.includes(view)) ?? [];
+  return (
+    <Page
+      title={a.Name}
+      trail={[
+        ["Jobs", "/ui/jobs"],
+        [a.JobID, to.job(a.Namespace, a.JobID)],
+      ]}
+      status={<AllocationBadges allocation={a} />}
+      summary={
+        <>
+          <span class="mono">{shortID(a.ID)}</span> on <a href={to.node(a.NodeID)}>{a.NodeName}</a>
+        </>
+      }
+      actions={<Actions allocation={a} />}
+    >
+      <Tabs tabs={views.map(([view, label]) => [view, label])} current={current} href={(view) => to.allocation(id, view)} />
+      <Shown allocation={a} />
+    </Page>
+  );
+}

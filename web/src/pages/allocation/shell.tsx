@@ -1,0 +1,68 @@
+import { Plug, SquareTerminal, Unplug } from "lucide-preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { rights } from "../../api/session";
+import { Button } from "../../parts/action";
+import { Card, Empty, Notice } from "../../parts/basics";
+import { lazy } from "../../parts/lazy";
+import { useChosenTask, type OfAllocation } from "./tasks";
+
+const Terminal = lazy(async () => {
+  // The terminal measures its font once.
+  const [module] = await Promise.all([import("../../heavy/terminal"), document.fonts.load("13px JetBrains Mono")]);
+  return module.Terminal;
+});
+
+/** Splits a command at spaces, except inside quotes. */
+const wordsOf = (command: string): string[] =>
+  Array.from(command.matchAll(/"([^"]*)"|'([^']*)'|\S+/g), (word) => word[1] ?? word[2] ?? word[0]);
+
+export function Shell({ allocation: a }: OfAllocation): JSX.Element {
+  const [task, taskPicker] = useChosenTask(a);
+  const [command, setCommand] = useState("/bin/sh");
+  const [run, setRun] = useState<{ number: number; task: string; ending?: string }>();
+  const name = task?.Name ?? "";
+  const open = run && !run.ending;
+  const denied =
+    rights().lacksIn(a.Namespace, "alloc-exec") ??
+    (task?.Driver === "raw_exec" ? rights().lacksIn(a.Namespace, "alloc-node-exec") : undefined) ??
+    (a.TaskStates?.[name]?.State === "running" ? undefined : `The task ${name} is not running.`);
+  const connect = (): void => setRun({ number: (run?.number ?? 0) + 1, task: name });
+  return (
+    <Card
+      aside={
+        <>
+          <input
+            class="mono grow"
+            aria-label="Command"
+            value={command}
+            disabled={open}
+            onInput={(e) => setCommand(e.currentTarget.value)}
+            onKeyDown={(e) => e.key === "Enter" && !denied && connect()}
+          />
+          {!open && taskPicker}
+          {open ? (
+            <Button label="Disconnect" icon={Unplug} onClick={() => setRun(undefined)} />
+          ) : (
+            <Button label="Connect" icon={Plug} kind="primary" denied={denied} onClick={connect} />
+          )}
+        </>
+      }
+    >
+      {run?.ending && <Notice tone="quiet">{run.ending}</Notice>}
+      {run ? (
+        <Terminal
+          key={run.number}
+          allocID={a.ID}
+          task={run.task}
+          command={wordsOf(command)}
+          onEnd={(ending) => setRun({ ...run, ending })}
+        />
+      ) : (
+        <Empty icon={SquareTerminal} title={`A terminal in ${name}`}>
+          {denied ?? "Press Connect to run the command inside the task, with its files, network and environment."}
+        </Empty>
+      )}
+    </Card>
+  );
+}

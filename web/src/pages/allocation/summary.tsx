@@ -1,0 +1,172 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { url } from "../../api/client";
+import { useQuery } from "../../api/query";
+import type { Allocation, AllocationStats, CheckStatus, Diagnosis, Task } from "../../api/types";
+import { address, mebibytes, megahertz, plural } from "../../lib/format";
+import { to } from "../../lib/links";
+import { AllocationLink } from "../../parts/allocations";
+import { Badge, Card, Facts, Time, Timeline } from "../../parts/basics";
+import { Why } from "../../parts/findings";
+import { lazy } from "../../parts/lazy";
+import { taskMoments } from "../job/history";
+import { whatRuns } from "../job/summary";
+import { tasksOf, type OfAllocation } from "./tasks";
+
+const Chart = lazy(async () => (await import("../../heavy/chart")).Chart);
+
+/** Five minutes. Nodes keep no history, so it begins when the page is opened. */
+const mostSamples = 150;
+
+interface Samples {
+  samples: AllocationStats[];
+  trouble?: string;
+}
+
+function useSamples(a: Allocation): Samples {
+  const [samples, setSamples] = useState<AllocationStats[]>([]);
+  const { data, error } = useQuery<AllocationStats>(a.ClientStatus === "running" ? url`client/allocation/${a.ID}/stats` : undefined, {
+    every: 2000,
+  });
+  useEffect(() => {
+    if (data) setSamples((before) => [...before.slice(1 - mostSamples), data]);
+  }, [data]);
+  return { samples, trouble: error?.message };
+}
+
+function Gauge({
+  label,
+  times,
+  values,
+  limit,
+  unit,
+}: {
+  label: string;
+  times: number[];
+  values: number[];
+  limit: number;
+  unit: (n: number) => string;
+}): JSX.Element {
+  return (
+    <figure>
+      <figcaption class="row spread">
+        <strong>{label}</strong>
+        <span class="muted">
+          {unit(values.at(-1) ?? 0)} of {unit(limit)}
+        </span>
+      </figcaption>
+      <Chart times={times} values={values} limit={limit} unit={unit} />
+    </figure>
+  );
+}
+
+function TaskCard({ allocation: a, task, samples, trouble }: OfAllocation & Samples & { task: Task }): JSX.Element {
+  const state = a.TaskStates?.[task.Name];
+  const given = a.AllocatedResources?.Tasks?.[task.Name];
+  const own = samples.flatMap(({ Timestamp, Tasks }) => {
+    const usage = Tasks?.[task.Name]?.ResourceUsage;
+    return usage
+      ? [{ time: Timestamp / 1e9, cpu: usage.CpuStats.TotalTicks, memory: (usage.MemoryStats.Usage || usage.MemoryStats.RSS) / 2 ** 20 }]
+      : [];
+  });
+  const times = own.map(({ time }) => time);
+  const status = state?.Failed ? "failed" : state?.State === "dead" ? "ended" : (state?.State ?? "pending");
+  return (
+    <Card
+      title={
+        <>
+          {task.Name} <Badge status={status} />
+        </>
+      }
+      aside={
+        <>
+          {!!state?.Restarts && <span class="muted">{plural(state.Restarts, "restart")}</span>}
+          <a href={to.allocation(a.ID, "logs") + url`?task=${task.Name}`}>Logs</a>
+        </>
+      }
+      padded
+    >
+      <p class="clipped">
+        <span class="tag">{task.Driver}</span> <span class="mono muted">{whatRuns(task)}</span>
+      </p>
+      {status === "running" && trouble && <p class="muted">Its use of CPU and memory cannot be read: {trouble}</p>}
+      {status === "running" && !trouble && given && (
+        <div class="gauges">
+          <Gauge label="CPU" times={times} values={own.map(({ cpu }) => cpu)} limit={given.Cpu.CpuShares} unit={megahertz} />
+          <Gauge
+            label="Memory"
+            times={times}
+            values={own.map(({ memory }) => memory)}
+            limit={Math.max(given.Memory.MemoryMB, given.Memory.MemoryMaxMB)}
+            unit={mebibytes}
+          />
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function Check({ check, namespace }: { check: CheckStatus; namespace: string }): JSX.Element {
+  return (
+    <li class="stack tight">
+      <div class="row spread">
+        <span>
+          <a href={to.service(namespace, check.Service)}>{check.Service}</a> <span class="muted">{check.Check}</span>
+        </span>
+        <Badge status={{ success: "passing", failure: "failing" }[check.Status] ?? check.Status} />
+      </div>
+      {check.Target && <small class="mono">{check.Target + (check.StatusCode ? ` → ${check.StatusCode}` : "")}</small>}
+      {check.Status === "failure" && check.Output && <pre>{check.Output.slice(0, 500)}</pre>}
+    </li>
+  );
+}
+
+export function Summary({ allocation: a }: OfAllocation): JSX.Element {
+  const diagnosis = useQuery<Diagnosis>(url`allocation/${a.ID}/why?stale`, { topics: ["Allocation"], key: a.ID, every: 5000 }).data;
+  const samples = useSamples(a);
+  const moments = taskMoments(a, false);
+  const ports = a.AllocatedResources?.Shared.Ports ?? [];
+  return (
+    <>
+      <Why diagnosis={diagnosis} linked={false} />
+      <div class="columns">
+        <div class="stack">
+          {tasksOf(a).map((task) => (
+            <TaskCard key={task.Name} allocation={a} task={task} {...samples} />
+          ))}
+          <Card title="Task events" padded>
+            {moments.length > 0 ? <Timeline moments={moments} /> : <p class="muted">Its node has not reported any yet.</p>}
+          </Card>
+        </div>
+        <div class="stack">
+          <Card title="Details" padded>
+            <Facts
+              facts={[
+                ["ID", <span class="mono">{a.ID}</span>],
+                ["Job", <a href={to.job(a.Namespace, a.JobID)}>{a.JobID}</a>],
+                ["Version", a.JobVersion],
+                ["Node", <a href={to.node(a.NodeID)}>{a.NodeName}</a>],
+                ["Created", <Time at={a.CreateTime} />],
+                ["Replaces", a.PreviousAllocation && <AllocationLink id={a.PreviousAllocation} />],
+                ["Replaced by", a.NextAllocation && <AllocationLink id={a.NextAllocation} />],
+                ...ports.map(({ Label, HostIP, Value, To }): [string, JSX.Element] => [
+                  `Port ${Label}`,
+                  <span class="mono">{address(HostIP, Value) + (To > 0 ? ` → ${To}` : "")}</span>,
+                ]),
+              ]}
+            />
+          </Card>
+          {a.Checks && (
+            <Card title="Checks">
+              <ul class="list">
+                {a.Checks.map((check) => (
+                  <Check key={check.ID} check={check} namespace={a.Namespace} />
+                ))}
+              </ul>
+            </Card>
+          )}
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,65 @@
+import type { JSX } from "preact";
+import { jobTopics, useQuery } from "../../api/query";
+import type { Diagnosis, Job } from "../../api/types";
+import { sentence } from "../../lib/format";
+import { parseName, to, useParams } from "../../lib/links";
+import { jobState } from "../../lib/state";
+import { Badge, Card, Loaded, Page, Tabs, type Crumb } from "../../parts/basics";
+import { JobActions } from "./actions";
+import { Events, Rollouts, Versions } from "./history";
+import { isParent, jobPath, useOfJob } from "./reads";
+import { EditJob } from "./run";
+import { Allocations, Definition, JobServices, Summary } from "./summary";
+
+type View = (props: { job: Job; diagnosis?: Diagnosis }) => JSX.Element;
+
+/** A periodic or parameterized job runs nothing itself, and has only the views that are not marked. */
+const views: [id: string, label: string, view: View, needsAllocations?: true][] = [
+  ["", "Overview", Summary],
+  ["allocations", "Allocations", Allocations, true],
+  ["services", "Services", JobServices, true],
+  ["deployments", "Rollouts", Rollouts, true],
+  ["events", "Events", Events, true],
+  ["versions", "Versions", Versions],
+  ["definition", "Definition", Definition],
+];
+
+export function JobPage({ rest }: { rest: string }): JSX.Element {
+  const [params] = useParams();
+  const { name, namespace, tab } = parseName(rest, params.namespace, ["edit", "evaluations", ...views.map(([id]) => id)]);
+  const named = { ID: name, Namespace: namespace };
+  const query = useOfJob<Job>(named, "", ["Job"]);
+  const job = query.data;
+  const diagnosis = useQuery<Diagnosis>(job && jobPath(named, "why", "stale"), {
+    topics: jobTopics,
+    key: job && isParent(job) ? undefined : name,
+    every: 5000,
+  }).data;
+  const trail: Crumb[] = [["Jobs", "/ui/jobs"]];
+  if (namespace !== "default") trail.push([namespace, `/ui/jobs?namespace=${encodeURIComponent(namespace)}`]);
+  if (job?.ParentID) trail.push([job.ParentID, to.job(namespace, job.ParentID)]);
+  if (!job) {
+    return (
+      <Page title={name} trail={trail}>
+        <Card>
+          <Loaded query={query}>{() => null}</Loaded>
+        </Card>
+      </Page>
+    );
+  }
+  if (tab === "edit") return <EditJob job={job} trail={[...trail, [name, to.job(namespace, name)]]} />;
+  const offered = views.filter(([, , , needsAllocations]) => !needsAllocations || !isParent(job));
+  const [current = "", , Shown = Summary] = offered.find(([id]) => id === (tab === "evaluations" ? "events" : tab)) ?? [];
+  return (
+    <Page
+      title={name}
+      trail={trail}
+      status={<Badge status={jobState(job, diagnosis?.Verdict)} />}
+      summary={job.Stop ? "Stopped. Its definition and history are kept." : sentence(diagnosis?.Summary ?? "…")}
+      actions={<JobActions job={job} failing={diagnosis?.Verdict === "failing"} />}
+    >
+      <Tabs tabs={offered.map(([id, label]) => [id, label])} current={current} href={(id) => to.job(namespace, name, id)} />
+      <Shown job={job} diagnosis={diagnosis} />
+    </Page>
+  );
+}

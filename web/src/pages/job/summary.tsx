@@ -1,0 +1,218 @@
+// The views of a job as it is now.
+import { CalendarClock } from "lucide-preact";
+import type { JSX } from "preact";
+import { url } from "../../api/client";
+import { useQuery } from "../../api/query";
+import { rights } from "../../api/session";
+import type { AllocationStub, Deployment, Diagnosis, Group, Job, JobStub, ServiceInstance, Task } from "../../api/types";
+import { distinct, found, mebibytes, megahertz, plural } from "../../lib/format";
+import { isWebAddress, useParams } from "../../lib/links";
+import { allocationState, isActive, isOver, rolloutState } from "../../lib/state";
+import { AllocationTable } from "../../parts/allocations";
+import { Badge, Card, Empty, Facts, Loaded, Time } from "../../parts/basics";
+import { Why } from "../../parts/findings";
+import { InstanceTable } from "../../parts/instances";
+import { RolloutActions, RolloutProgress } from "../../parts/rollout";
+import { Filter, NoMatch, passes, SearchBox } from "../../parts/table";
+import { counted, JobTable, kindOf } from "../jobs";
+import { Revert, Scale } from "./actions";
+import { isParameterized, isParent, isSystem, useOfJob, useSource } from "./reads";
+import { Editor } from "./run";
+
+function LiveRollout({ job, rollout }: { job: Job; rollout: Deployment }): JSX.Element {
+  const versions = useOfJob<{ Versions: Job[] }>(job, "versions", ["Job"]).data?.Versions;
+  const stable = versions?.find((version) => version.Stable && !version.Stop && version.Version < job.Version);
+  return (
+    <Card
+      title={
+        <>
+          Rollout of version {rollout.JobVersion} <Badge status={rolloutState(rollout)} />
+        </>
+      }
+      aside={
+        <>
+          <RolloutActions rollout={rollout} />
+          {stable && <Revert job={job} version={stable.Version} label={`Revert to ${stable.Version}`} />}
+        </>
+      }
+      padded
+    >
+      <RolloutProgress rollout={rollout} />
+    </Card>
+  );
+}
+
+export function whatRuns(task: Task): string {
+  const what = task.Config?.image ?? task.Config?.command ?? task.Config?.jar_path;
+  return typeof what === "string" ? what : "";
+}
+
+function GroupRow({ job, group, allocations }: { job: Job; group: Group; allocations: AllocationStub[] }): JSX.Element {
+  const running = allocations.filter((a) => a.TaskGroup === group.Name && allocationState(a) === "running").length;
+  return (
+    <li class="stack tight">
+      <div class="row small">
+        <strong>{group.Name}</strong>
+        <span class="muted grow">
+          {isParent(job) ? `count ${group.Count}` : isSystem(job) ? `${running} running` : `${running} running, ${group.Count} wanted`}
+        </span>
+        {!isParent(job) && !job.Stop && <Scale job={job} group={group} />}
+      </div>
+      {group.Tasks?.map((task) => (
+        <div key={task.Name} class="task-line">
+          <span>
+            {task.Name} <span class="tag">{task.Driver}</span>{" "}
+            {task.Lifecycle && <span class="tag">{task.Lifecycle.Sidecar ? "sidecar" : task.Lifecycle.Hook}</span>}
+          </span>
+          <span class="mono muted clipped">{whatRuns(task)}</span>
+          <span class="muted nowrap">
+            {task.Resources.Cores ? plural(task.Resources.Cores, "core") : megahertz(task.Resources.CPU)} ·{" "}
+            {mebibytes(task.Resources.MemoryMB)}
+          </span>
+        </div>
+      ))}
+    </li>
+  );
+}
+
+function Details({ job }: { job: Job }): JSX.Element {
+  const { Periodic, UI } = job;
+  const links = UI?.Links?.filter((link) => isWebAddress(link.Url)) ?? [];
+  return (
+    <div class="stack">
+      <Card title="Details" padded>
+        {UI?.Description && <p class="description">{UI.Description}</p>}
+        <Facts
+          facts={[
+            ["Name", job.Name !== job.ID && job.Name],
+            ["Type", job.Type],
+            ["Schedule", Periodic && <code>{`${Periodic.Spec || Periodic.Specs?.join("; ")} ${Periodic.TimeZone}`.trim()}</code>],
+            ["Version", job.Version],
+            ["Submitted", <Time at={job.SubmitTime} />],
+            ["Namespace", job.Namespace],
+            ["Node pool", job.NodePool],
+            ["Datacenters", job.Datacenters?.join(", ").replace(/^\*$/, "any")],
+            ["Priority", job.Priority],
+            ...links.map(({ Label, Url }): [string, JSX.Element] => [
+              Label,
+              <a href={Url} target="_blank" rel="noreferrer">
+                {Url}
+              </a>,
+            ]),
+          ]}
+        />
+      </Card>
+      {Object.keys(job.Meta ?? {}).length > 0 && (
+        <Card title="Meta" padded>
+          <Facts facts={Object.entries(job.Meta ?? {})} literal />
+        </Card>
+      )}
+    </div>
+  );
+}
+
+function Launches({ job }: { job: Job }): JSX.Element {
+  const children = useQuery<JobStub[]>(url`jobs?namespace=${job.Namespace}&prefix=${job.ID}%2F&stale`, {
+    topics: ["Job", "Allocation"],
+    denied: rights().lacksIn(job.Namespace, "list-jobs"),
+  });
+  const stateOf = (child: JobStub): string => {
+    if (child.Stop || child.Status !== "dead") return child.Stop ? "stopped" : child.Status;
+    return counted(child, "Complete") === 0 && counted(child, "Failed") + counted(child, "Lost") > 0 ? "failed" : "complete";
+  };
+  const none = (
+    <Empty icon={CalendarClock} title="No launches yet">
+      Press {isParameterized(job) ? "Dispatch to run it." : "Launch now, or wait for its schedule."}
+    </Empty>
+  );
+  return (
+    <Card title="Launches">
+      <Loaded query={children}>
+        {(all) => {
+          const own = all.filter((child) => child.ParentID === job.ID).sort((a, b) => b.SubmitTime - a.SubmitTime);
+          return <JobTable jobs={own.map((child) => ({ ...child, state: stateOf(child), kind: kindOf(child) }))} empty={none} />;
+        }}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function Summary({ job, diagnosis }: { job: Job; diagnosis?: Diagnosis }): JSX.Element {
+  const allocations = useOfJob<AllocationStub[]>(job, "allocations", ["Allocation"]);
+  const rollout = useOfJob<Deployment | null>(job, "deployment", ["Deployment"]).data;
+  const current = (all: AllocationStub[]): AllocationStub[] => {
+    const standing = all.filter((a) => !isOver(a) || (a.DesiredStatus === "run" && !a.NextAllocation));
+    return standing.length > 0 ? standing : all;
+  };
+  return (
+    <>
+      <Why diagnosis={diagnosis} />
+      {rollout?.JobVersion === job.Version && (isActive(rollout) || rollout.Status === "failed") && (
+        <LiveRollout job={job} rollout={rollout} />
+      )}
+      <div class="columns">
+        <div class="stack">
+          <Card title="Groups">
+            <ul class="list">
+              {job.TaskGroups?.map((group) => (
+                <GroupRow key={group.Name} job={job} group={group} allocations={allocations.data ?? []} />
+              ))}
+            </ul>
+          </Card>
+          {isParent(job) ? (
+            <Launches job={job} />
+          ) : (
+            <Card title="Allocations">
+              <Loaded query={allocations}>{(all) => <AllocationTable allocations={current(all)} of="job" />}</Loaded>
+            </Card>
+          )}
+        </div>
+        <Details job={job} />
+      </div>
+    </>
+  );
+}
+
+export function Allocations({ job }: { job: Job }): JSX.Element {
+  const [params] = useParams();
+  const allocations = useOfJob<AllocationStub[]>(job, "allocations", ["Allocation"]);
+  const all = allocations.data ?? [];
+  const shown = all.filter(
+    (a) =>
+      passes(params.status, allocationState(a)) &&
+      passes(params.group, a.TaskGroup) &&
+      found(params.search ?? "", a.ID, a.Name, a.NodeName),
+  );
+  return (
+    <Card
+      aside={
+        <>
+          <SearchBox label="Search by ID or node" />
+          <Filter name="status" all="Any status" options={distinct(all.map(allocationState))} />
+          <Filter name="group" all="All groups" options={distinct(all.map((a) => a.TaskGroup))} />
+        </>
+      }
+    >
+      <Loaded query={allocations}>
+        {() => <AllocationTable allocations={shown} of="job" main empty={all.length > 0 ? <NoMatch /> : undefined} />}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function JobServices({ job }: { job: Job }): JSX.Element {
+  const instances = useOfJob<ServiceInstance[]>(job, "services", ["Service"]);
+  return (
+    <Card>
+      <Loaded query={instances}>{(all) => <InstanceTable instances={all} of="job" />}</Loaded>
+    </Card>
+  );
+}
+
+export function Definition({ job }: { job: Job }): JSX.Element {
+  return (
+    <Card title={`Version ${job.Version}`}>
+      <Loaded query={useSource(job)}>{({ text }) => <Editor key={text} text={text} />}</Loaded>
+    </Card>
+  );
+}

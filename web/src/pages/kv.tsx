@@ -1,0 +1,153 @@
+// The key-value store, which templates read with "key".
+import { Database, Pencil, Plus, Trash2 } from "lucide-preact";
+import type { JSX } from "preact";
+import { useLocation } from "preact-iso/router";
+import { useState } from "preact/hooks";
+import { put, remove, url } from "../api/client";
+import { useQuery } from "../api/query";
+import { rights } from "../api/session";
+import type { KVPair } from "../api/types";
+import { fromBase64 } from "../lib/bytes";
+import { found } from "../lib/format";
+import { to, useParams } from "../lib/links";
+import { Action, Button, Field, tell } from "../parts/action";
+import { Card, Empty, Loaded, Page, type Crumb } from "../parts/basics";
+import { Form } from "../parts/form";
+import { Secret } from "../parts/secret";
+import { NoMatch, SearchBox, Table, type Column } from "../parts/table";
+
+const trail: Crumb[] = [["Key-value", "/ui/kv"]];
+
+const columns: Column<string>[] = [
+  {
+    title: "Key",
+    sort: (key) => key,
+    cell: (key) => (
+      <a class="name" href={to.key(key)}>
+        {key}
+      </a>
+    ),
+  },
+];
+
+export function Keys(): JSX.Element {
+  const [{ search = "" }] = useParams();
+  const keys = useQuery<string[]>("kv/?keys&stale", { every: 5000, denied: rights().lacksFor("Keys", "read") });
+  const none = (
+    <Empty icon={Database} title="No keys yet">
+      Keep settings here, and read them in a template with <code>{'{{ key "app/colour" }}'}</code>.
+    </Empty>
+  );
+  return (
+    <Page
+      title="Key-value"
+      actions={<Button label="New key" icon={Plus} kind="primary" href="/ui/kv/entry" denied={rights().lacksFor("Keys", "write")} />}
+    >
+      <Card aside={<SearchBox label="Search keys" />}>
+        <Loaded query={keys}>
+          {(all) => (
+            <Table
+              rows={all.filter((key) => found(search, key))}
+              columns={columns}
+              id={(key) => key}
+              empty={all.length > 0 ? <NoMatch /> : none}
+              main
+            />
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+/** It is undefined for a value that is not text. */
+function textOf(pair: KVPair): string | undefined {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(fromBase64(pair.Value ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+function KeyForm({ pair, onDone }: { pair?: KVPair; onDone: (saved?: string) => void }): JSX.Element {
+  const [opened] = useState(pair);
+  const [key, setKey] = useState(opened?.Key ?? "");
+  const [value, setValue] = useState((opened && textOf(opened)) ?? "");
+  async function save(): Promise<void> {
+    if (!(await put<boolean>(url`kv/${key}?cas=${opened?.ModifyIndex ?? 0}&flags=${opened?.Flags ?? 0}`, value))) {
+      throw new Error(opened ? "It was changed since you opened it. Cancel to see it as it is." : "That key exists already.");
+    }
+    tell(`Saved ${key}.`);
+    onDone(key);
+  }
+  return (
+    <Form label="Save" submit={save} beside={<Button label="Cancel" onClick={() => onDone()} />}>
+      {!opened && (
+        <Field label="Key">
+          <input class="mono" name="key" required placeholder="app/colour" value={key} onInput={(e) => setKey(e.currentTarget.value)} />
+        </Field>
+      )}
+      <Field label="Value">
+        <textarea name="value" rows={10} spellcheck={false} value={value} onInput={(e) => setValue(e.currentTarget.value)} />
+      </Field>
+    </Form>
+  );
+}
+
+/** Without a key in the address, it makes one. */
+export function KeyPage(): JSX.Element {
+  const { route } = useLocation();
+  const [{ key }] = useParams();
+  const [editing, setEditing] = useState(false);
+  const query = useQuery<KVPair[]>(key && url`kv/${key}`, {
+    every: editing ? undefined : 5000,
+    denied: key && rights().lacksFor("Keys", "read", key),
+  });
+  const pair = query.data?.[0];
+  if (!key) {
+    return (
+      <Page title="New key" trail={trail}>
+        <Card>
+          <KeyForm onDone={(saved) => route(saved ? to.key(saved) : "/ui/kv")} />
+        </Card>
+      </Page>
+    );
+  }
+  const text = pair && textOf(pair);
+  const denied = rights().lacksFor("Keys", "write", key);
+  const destroy = async (): Promise<string> => {
+    await remove(url`kv/${key}`);
+    route("/ui/kv");
+    return `Deleted ${key}.`;
+  };
+  const actions = pair && !editing && (
+    <>
+      <Button
+        label="Edit"
+        icon={Pencil}
+        denied={denied ?? (text === undefined ? "The value is not text." : undefined)}
+        onClick={() => setEditing(true)}
+      />
+      <Action label="Delete" icon={Trash2} kind="danger" denied={denied} question={`Delete ${key}?`} run={destroy}>
+        <p>Its value is gone for good.</p>
+      </Action>
+    </>
+  );
+  return (
+    <Page title={key} trail={trail} actions={actions}>
+      <Card>
+        {editing ? (
+          <KeyForm pair={pair} onDone={() => setEditing(false)} />
+        ) : (
+          <Loaded query={query}>
+            {() => (
+              <ul class="list">
+                <Secret key={key} name={text === undefined ? "value, in base64" : "value"} value={text ?? pair?.Value ?? ""} />
+              </ul>
+            )}
+          </Loaded>
+        )}
+      </Card>
+    </Page>
+  );
+}

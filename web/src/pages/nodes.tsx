@@ -1,0 +1,72 @@
+import type { JSX } from "preact";
+import { useNodes } from "../api/reads";
+import type { NodeUsage } from "../api/types";
+import { count, distinct, found, mebibytes, megahertz, percent } from "../lib/format";
+import { to, useParams } from "../lib/links";
+import { nodeState } from "../lib/state";
+import { Badge, Card, Loaded, Meter, Page } from "../parts/basics";
+import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
+import { NoNodes } from "./overview";
+
+function share(title: "CPU" | "Memory", unit: (n: number) => string): Column<NodeUsage> {
+  const taken = (node: NodeUsage): number => percent(node.Allocated[title], node.Capacity[title]);
+  const cell = (node: NodeUsage): JSX.Element => (
+    <div class="inline-bar">
+      <Meter used={node.Allocated[title]} total={node.Capacity[title]} unit={unit} />
+      {Math.round(taken(node))}%
+    </div>
+  );
+  return { title, minor: true, sort: taken, cell };
+}
+
+const columns: Column<NodeUsage>[] = [
+  {
+    title: "Name",
+    sort: (node) => node.Name,
+    cell: (node) => (
+      <>
+        <a class="name" href={to.node(node.ID)}>
+          {node.Name}
+        </a>{" "}
+        {node.NodeClass && <span class="tag">{node.NodeClass}</span>}
+      </>
+    ),
+  },
+  { title: "Status", sort: nodeState, cell: (node) => <Badge status={nodeState(node)} /> },
+  { title: "Datacenter", minor: true, sort: (node) => node.Datacenter, cell: (node) => node.Datacenter },
+  { title: "Pool", minor: true, sort: (node) => node.NodePool, cell: (node) => node.NodePool },
+  share("CPU", megahertz),
+  share("Memory", mebibytes),
+  { title: "Allocations", end: true, sort: (node) => node.Allocations, cell: (node) => count(node.Allocations) },
+];
+
+export function Nodes(): JSX.Element {
+  const [params] = useParams();
+  const nodes = useNodes();
+  const all = nodes.data ?? [];
+  const ready = (node: NodeUsage): number => Number(nodeState(node) === "ready");
+  const shown = all
+    .filter(
+      (node) => passes(params.status, nodeState(node)) && passes(params.datacenter, node.Datacenter) && passes(params.pool, node.NodePool),
+    )
+    .filter((node) => found(params.search ?? "", node.Name, node.ID, node.NodeClass))
+    .sort((a, b) => ready(a) - ready(b) || (a.Name < b.Name ? -1 : 1));
+  return (
+    <Page title="Nodes">
+      <Card
+        aside={
+          <>
+            <SearchBox label="Search nodes" />
+            <Filter name="status" all="Any status" options={distinct(all.map(nodeState))} />
+            <Filter name="datacenter" all="All datacenters" options={distinct(all.map((node) => node.Datacenter))} />
+            <Filter name="pool" all="Any pool" options={distinct(all.map((node) => node.NodePool))} />
+          </>
+        }
+      >
+        <Loaded query={nodes}>
+          {() => <Table rows={shown} columns={columns} id={(node) => node.ID} empty={all.length > 0 ? <NoMatch /> : <NoNodes />} main />}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}

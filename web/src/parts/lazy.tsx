@@ -1,0 +1,26 @@
+import type { ComponentType, JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { Notice, Skeleton } from "./basics";
+
+/** A component whose code is fetched when it is first shown. */
+export function lazy<P extends object>(load: () => Promise<ComponentType<P>>): (props: P) => JSX.Element {
+  let Component: ComponentType<P> | undefined;
+  return function Lazy(props: P): JSX.Element {
+    const [outcome, setOutcome] = useState<"loaded" | "failed">();
+    useEffect(() => {
+      load().then(
+        (loaded) => {
+          Component = loaded;
+          setOutcome("loaded");
+        },
+        () => setOutcome("failed"),
+      );
+    }, []);
+    if (Component) return <Component {...props} />;
+    return outcome === "failed" ? (
+      <Notice>This part could not be fetched: the agent is down, or was upgraded. Reload the page.</Notice>
+    ) : (
+      <Skeleton />
+    );
+  };
+}

@@ -49,6 +49,15 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, class: "muted" },
 ]);
 
+/** Left to itself, Chromium replaces a selection with an inline style, which the policy forbids. */
+const replaceSelections = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || data === null || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 function mark(text: Text, problems: PlacedProblem[], severity: Diagnostic["severity"]): Diagnostic[] {
   return problems
     .filter(({ Line }) => Line >= 1 && Line <= text.lines)
@@ -80,6 +89,7 @@ export function Editor(props: Props): JSX.Element {
       indentOnInput(),
       highlightActiveLine(),
       lintGutter(),
+      replaceSelections,
       EditorView.updateListener.of((update) => update.docChanged && latest.current.onChange?.(update.state.doc.toString())),
     ];
     const editor = new EditorView({

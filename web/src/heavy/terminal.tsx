@@ -7,17 +7,12 @@ import { secret, url } from "../api/client";
 import { fromBase64, toBase64 } from "../lib/bytes";
 import { colour, styleNonce } from "../lib/theme";
 
-/** xterm.js writes style sheets and style attributes. Through this document it does so in ways that the policy allows. */
-const compliantDocument = new Proxy(document, {
-  get(target, name): unknown {
-    if (name === "createElement") return createCompliantElement;
-    const value: unknown = Reflect.get(target, name);
-    return typeof value === "function" ? value.bind(target) : value;
-  },
-});
-
+/**
+ * xterm.js writes style sheets and style attributes, takes no nonce, and passes over its documentOverride for some.
+ * While a terminal is open this makes the document's elements, which then do both in ways that the policy allows.
+ */
 function createCompliantElement(tag: string): HTMLElement {
-  const element = document.createElement(tag);
+  const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
   if (tag === "style") element.nonce = styleNonce;
   if (tag === "span") {
     element.setAttribute = (name, value) => {
@@ -74,8 +69,8 @@ export function Terminal(props: Props): JSX.Element {
   const first = useRef(props);
   useEffect(() => {
     if (!frame.current) return;
+    document.createElement = createCompliantElement;
     const terminal = new XTerm({
-      documentOverride: compliantDocument,
       fontFamily: colour("mono"),
       fontSize: 13,
       lineHeight: 1.2,
@@ -94,6 +89,7 @@ export function Terminal(props: Props): JSX.Element {
       disconnect();
       resizes.disconnect();
       terminal.dispose();
+      Reflect.deleteProperty(document, "createElement");
     };
   }, []);
   return (

@@ -234,13 +234,18 @@ export function Overview(): JSX.Element {
         />
       </div>
       <div class="columns">
-        <Card title="Needs attention">
-          <Loaded query={diagnoses}>
-            {(found) => (
-              <Attention cluster={clusterConcerns(noLeader, health.data, absent)} diagnoses={found} hasJobs={jobs.data?.length !== 0} />
-            )}
-          </Loaded>
-        </Card>
+        <div class="stack">
+          <Card title="Needs attention">
+            <Loaded query={diagnoses}>
+              {(found) => (
+                <Attention cluster={clusterConcerns(noLeader, health.data, absent)} diagnoses={found} hasJobs={jobs.data?.length !== 0} />
+              )}
+            </Loaded>
+          </Card>
+          <Card title="Nodes, and what runs on each" padded>
+            <Loaded query={nodes}>{(found) => (found.length > 0 ? <NodeMap nodes={found} /> : <NoNodes />)}</Loaded>
+          </Card>
+        </div>
         <div class="stack">
           <Card title="Rollouts">
             <Loaded query={rollouts}>{(found) => <Rollouts rollouts={found} />}</Loaded>
@@ -252,9 +257,6 @@ export function Overview(): JSX.Element {
           </Card>
         </div>
       </div>
-      <Card title="Nodes, and what runs on each" padded>
-        <Loaded query={nodes}>{(found) => (found.length > 0 ? <NodeMap nodes={found} /> : <NoNodes />)}</Loaded>
-      </Card>
     </Page>
   );
 }

@@ -26,7 +26,7 @@ export function Findings({ findings, linked = true }: { findings: Finding[]; lin
       {findings.map(({ Group, Task, Message, Detail, Cure: cure, AllocID, Count = 1 }, i) => (
         <li key={i}>
           <p>
-            {(Group ?? Task) && <span class="tag">{[Group, Task].filter(Boolean).join(" / ")}</span>} {sentence(Message)}{" "}
+            {(Group ?? Task) && <span class="tag">{[...new Set([Group, Task])].filter(Boolean).join(" / ")}</span>} {sentence(Message)}{" "}
             {linked && AllocID && (
               <span class="muted nowrap">
                 <a class="mono" href={to.allocation(AllocID)}>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { JobName, NodeUsage } from "../api/types";
-import { distinct, mebibytes, megahertz, percent, plural, sum } from "../lib/format";
+import { distinct, mebibytes, percent, plural, sum } from "../lib/format";
 import { to } from "../lib/links";
 import { nodeState, toneOf } from "../lib/state";
 import { Badge, type Parent } from "./basics";
@@ -11,17 +11,19 @@ const mostCards = 12;
 const mostSquares = 2000;
 const mostNames = 6;
 
-/** A job has the same colour on every node. */
-function colourOf(job: JobName): string {
-  let hash = 0;
-  for (const letter of job.Namespace + job.ID) hash = (Math.imul(hash, 31) + letter.charCodeAt(0)) >>> 0;
-  return `oklch(0.7 0.12 ${(hash % 997) * 137.5})`;
+const keyOf = (job: JobName): string => `${job.Namespace} ${job.ID}`;
+
+/** A job has one colour among the nodes that are shown together. The golden angle keeps the hues apart. */
+function palette(nodes: NodeUsage[]): (job: JobName) => string {
+  const jobs = distinct(nodes.flatMap((node) => node.Jobs.map(keyOf)));
+  return (job) => `oklch(0.7 0.13 ${280 + jobs.indexOf(keyOf(job)) * 137.5})`;
 }
 
 const fullness = (node: NodeUsage): number =>
   Math.max(percent(node.Allocated.CPU, node.Capacity.CPU), percent(node.Allocated.Memory, node.Capacity.Memory));
 
-function NodeCard({ node }: { node: NodeUsage }): JSX.Element {
+function NodeCard({ node, among = [node] }: { node: NodeUsage; among?: NodeUsage[] }): JSX.Element {
+  const colourOf = palette(among);
   const { Capacity, Allocated, Jobs } = node;
   const named = Jobs.slice(0, mostNames);
   const others = node.Allocations - sum(named, (job) => job.Allocations);
@@ -43,7 +45,7 @@ function NodeCard({ node }: { node: NodeUsage }): JSX.Element {
         )}
       </div>
       <small>
-        {mebibytes(Allocated.Memory)} of {mebibytes(Capacity.Memory)} · {megahertz(Allocated.CPU)} of {megahertz(Capacity.CPU)}
+        {mebibytes(Allocated.Memory)} of {mebibytes(Capacity.Memory)} · CPU {Math.round(percent(Allocated.CPU, Capacity.CPU))}%
       </small>
       <div class="tenants">
         {named.map((job, i) => (
@@ -110,7 +112,7 @@ export function NodeMap({ nodes }: { nodes: NodeUsage[] }): JSX.Element {
     return (
       <div class="nodes">
         {byName.map((node) => (
-          <NodeCard key={node.ID} node={node} />
+          <NodeCard key={node.ID} node={node} among={nodes} />
         ))}
       </div>
     );

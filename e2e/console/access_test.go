@@ -1,0 +1,123 @@
+package console
+
+import (
+	"regexp"
+	"testing"
+
+	"caravan/e2e/harness"
+)
+
+const readerRules = `
+namespace "*" {
+  policy = "read"
+  variables {
+    path "app/*" { capabilities = ["read"] }
+  }
+}
+namespace "sand*" { policy = "write" }
+node { policy = "read" }
+`
+
+func TestATokenDecidesWhatIsOffered(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	agent := harness.Start(t, harness.Options{Config: "acl { enabled = true }"})
+	agent.Bootstrap()
+	agent.Must("namespace", "apply", "sandbox")
+	agent.Submit(scripted("guarded", quick, "exec sleep 600", 32))
+	agent.Submit(scripted("toy", quick+"\nnamespace = \"sandbox\"", "exec sleep 600", 32))
+	agent.PutVariable("app/db", map[string]string{"password": "hunter2"})
+	agent.Put("/v1/acl/policy/reader", map[string]string{"Name": "reader", "Rules": readerRules}, nil)
+	var reader struct{ AccessorID, SecretID string }
+	agent.Put("/v1/acl/token", map[string]any{"Name": "night shift", "Type": "client", "Policies": []string{"reader"}}, &reader)
+	alloc := agent.WaitRunning("guarded", 1)[0]
+
+	// Signing in leads on to the page that was asked for.
+	b := newBrowser(t, agent)
+	b.expectError(`/acl/token/self.*status of 403`)
+	b.open("jobs/guarded@default", "This cluster asks for a token")
+	b.photograph("sign-in")
+	b.fill("[name=token]", "00000000-0000-0000-0000-000000000001")
+	b.click("Sign in")
+	b.await(`document.querySelector("form [role=alert]") && document.querySelector("[name=token]").value.endsWith("01")`)
+	b.fill("[name=token]", reader.SecretID)
+	b.click("Sign in")
+	b.see("1 of 1 allocation running", "night shift")
+
+	b.disabled("Stop", "submit-job in namespace “default”")
+	b.disabled("Scale", "scale-job")
+	b.click(alloc.ID[:8])
+	b.disabled("Restart", "alloc-lifecycle")
+	b.click("Logs")
+	b.see("lacks read-logs")
+	b.photograph("denied")
+	b.click("Terminal")
+	b.disabled("Connect", "alloc-exec")
+	b.open("clients/" + alloc.NodeID)
+	b.disabled("Drain", "node:write")
+	b.open("servers", "lacks operator:read", "Alive")
+	b.open("settings/tokens", "Policy reader")
+	b.photograph("token")
+	b.open("jobs/toy@sandbox")
+	b.confirm("Stop")
+	b.see("Stopped")
+
+	b.open("variables/var/app/db@default", "password")
+	b.disabled("Edit", "write on the variable")
+	b.seeNo("hunter2")
+	b.click("Show")
+	b.see("hunter2")
+
+	// A token that is revoked takes what it read with it.
+	b.expectError(`status of 403`)
+	agent.Must("acl", "token", "delete", reader.AccessorID)
+	b.see("You were signed out")
+	b.seeNo("hunter2")
+
+	link := regexp.MustCompile(`http://\S+`).FindString(agent.Must("ui", "-authenticate", "-show-url"))
+	b.open(link, "Bootstrap Token", "Nothing needs attention")
+	b.await(`location.search === ""`)
+	b.open("allocations/" + alloc.ID + "/exec")
+	b.click("Connect")
+	b.enter("echo $NOMAD_JOB_ID")
+	b.await(`document.querySelector(".xterm-rows").textContent.includes("guarded")`)
+
+	editSecrets(t, b, agent)
+}
+
+func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
+	b.open("variables/new")
+	b.fill("[name=path]", "app/mail")
+	b.fill("[aria-label=Key]", "host")
+	b.fill("[aria-label=Value]", "smtp.example")
+	b.click("Save")
+	b.see("Saved app/mail")
+	harness.Contains(t, agent.Must("var", "get", "-item=host", "app/mail"), "smtp.example")
+
+	// An edit does not overwrite one that came between.
+	b.expectError(`/var/app/mail.*status of 409`)
+	b.click("Edit")
+	b.fill("[aria-label=Value]", "mine")
+	agent.PutVariable("app/mail", map[string]string{"host": "theirs"})
+	b.click("Save")
+	b.see("was changed since you opened it")
+	b.await(`document.querySelector("[aria-label=Value]").value === "mine"`)
+	b.seeNo("theirs")
+	b.photograph("variable-edit")
+	b.click("Cancel")
+	b.confirm("Delete")
+	b.see("app/db")
+	b.await(`!document.querySelector("table").textContent.includes("app/mail")`)
+
+	b.open("kv", "No keys yet")
+	b.click("New key")
+	b.fill("[name=key]", "app/grüße")
+	b.fill("[name=value]", "süß")
+	b.click("Save")
+	b.click("Show")
+	b.see("süß")
+	harness.Contains(t, agent.Do("GET", "/v1/kv/app/grüße?raw", nil).Body, "süß")
+	b.confirm("Delete")
+	b.see("No keys yet")
+}

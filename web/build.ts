@@ -15,7 +15,7 @@ const { metafile, outputFiles } = await build({
   splitting: true,
   minify: true,
   format: "esm",
-  target: ["es2022", "chrome123", "firefox121", "safari17.5"],
+  target: ["es2022", "chrome123", "firefox124", "safari17.5"],
   legalComments: "none", // licenses.txt has them whole
   metafile: true,
   write: false,

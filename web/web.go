@@ -58,7 +58,9 @@ func (c *console) serveAsset(w http.ResponseWriter, r *http.Request, name string
 		http.Error(w, "This version of the console has no such file: reload the page", http.StatusNotFound)
 		return
 	}
-	w.Header().Set("Cache-Control", "public, max-age=31536000, immutable") // a name holds its file's hash
+	if name != "licenses.txt" { // every other name holds its file's hash
+		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
 	w.Header().Set("Vary", "Accept-Encoding")
 	kind := path.Ext(name)
 	if kind != ".woff2" && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {

@@ -202,7 +202,8 @@ func (b *browser) fill(selector, text string) {
 func (b *browser) enter(line string) {
 	b.t.Helper()
 	b.await(`document.activeElement.matches(".xterm-helper-textarea")`)
-	b.insert(line + "\r")
+	b.insert(line)
+	b.keys(kb.Enter)
 }
 
 func (b *browser) insert(text string) {

@@ -95,6 +95,8 @@ func readVolume(c *Call) (any, error) {
 	return nil, fault.NotFound("volume not found")
 }
 
+var accessModes = []string{model.AccessReaderOnly, model.AccessWriter, model.AccessSingleWriter, model.AccessMultiWriter}
+
 func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
 	current := store.HostVolumes.Get(c.State, v.ID)
 	switch {
@@ -114,6 +116,8 @@ func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
 		return fault.Invalid("volume validation failed: a constraint or capability is null")
 	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return c.AttachmentMode == "block-device" }):
 		return fault.Invalid("volume validation failed: block devices are not implemented; use attachment_mode = \"file-system\"")
+	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return !slices.Contains(accessModes, c.AccessMode) }):
+		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
 	case current != nil:
 		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
 	}

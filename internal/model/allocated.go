@@ -35,6 +35,14 @@ type AllocatedSharedResources struct {
 	DiskMB   int64
 	Networks []*NetworkResource
 	Ports    []PortMapping
+
+	VolumeClaims []VolumeClaim `json:",omitempty" cbor:",omitempty"`
+}
+
+// VolumeClaim says that an allocation writes to a dynamic host volume, and whether it must be the only one that does.
+type VolumeClaim struct {
+	ID    string
+	Alone bool
 }
 
 // PortMapping is a port on the host (Value), and where it leads (To).

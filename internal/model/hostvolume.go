@@ -7,6 +7,17 @@ const (
 	VolumeUnavailable = "unavailable"
 )
 
+// The ways in which a host volume is mounted.
+const (
+	AccessReaderOnly   = "single-node-reader-only"
+	AccessWriter       = "single-node-writer"
+	AccessSingleWriter = "single-node-single-writer"
+	AccessMultiWriter  = "single-node-multi-writer"
+
+	AttachFileSystem  = "file-system"
+	AttachBlockDevice = "block-device"
+)
+
 // HostVolume is a folder of a node that was made or registered through the API.
 type HostVolume struct {
 	Namespace                 string

@@ -137,11 +137,16 @@ func (ask *Ask) sizeOn(h *host) Size {
 }
 
 // grant picks the cores and ports of one allocation on a host that lacks nothing.
-func (ask *Ask) grant(h *host, oversubscribe bool, chance *rand.Rand) *model.AllocatedResources {
+func (ask *Ask) grant(h *host, index int, oversubscribe bool, chance *rand.Rand) *model.AllocatedResources {
 	given := &model.AllocatedResources{
 		Tasks:          make(map[string]*model.AllocatedTaskResources, len(ask.group.Tasks)),
 		TaskLifecycles: make(map[string]*model.TaskLifecycle, len(ask.group.Tasks)),
 		Shared:         model.AllocatedSharedResources{DiskMB: ask.size.Disk},
+	}
+	for _, wanted := range ask.volumes {
+		if claim, claims := claimOf(h.node, wanted, index); claims {
+			given.Shared.VolumeClaims = append(given.Shared.VolumeClaims, claim)
+		}
 	}
 	picked, cores := h.pickPorts(ask, chance), h.freeCores()
 	for _, network := range ask.group.Networks {

@@ -19,20 +19,22 @@ type Cluster struct {
 	byID  map[string]*host
 	// ready counts the schedulable nodes of each pool and datacenter.
 	ready map[zone]int
+	// volumes holds the dynamic host volumes by ID.
+	volumes map[string]*model.HostVolume
 }
 
 type zone struct{ pool, datacenter string }
 
 // NewCluster returns a cluster with no nodes.
 func NewCluster() *Cluster {
-	return &Cluster{byID: map[string]*host{}, ready: map[zone]int{}}
+	return &Cluster{byID: map[string]*host{}, ready: map[zone]int{}, volumes: map[string]*model.HostVolume{}}
 }
 
 // SetNode adds a node or takes note of its change, and reports whether it is new.
 func (c *Cluster) SetNode(node *model.Node) (added bool) {
 	h := c.byID[node.ID]
 	if added = h == nil; added {
-		h = &host{}
+		h = &host{volumes: c.volumes}
 		c.hosts, c.byID[node.ID] = append(c.hosts, h), h
 	}
 	c.countReady(h, -1)
@@ -94,7 +96,7 @@ func firstOf(a, b *model.Allocation) *model.Allocation {
 func (c *Cluster) Feasible(ask *Ask) []*model.Node {
 	var nodes []*model.Node
 	for _, h := range c.hosts {
-		if h.schedulable && ask.refusal(h.node) == nil {
+		if h.schedulable && ask.refusal(h) == nil {
 			nodes = append(nodes, h.node)
 		}
 	}
@@ -105,7 +107,7 @@ func (c *Cluster) Feasible(ask *Ask) []*model.Node {
 // aside the rules that depend on the job's other allocations.
 func (c *Cluster) HasRoom(ask *Ask, nodeID string) bool {
 	h := c.byID[nodeID]
-	return h != nil && h.schedulable && h.lacks(ask) == "" && ask.refusal(h.node) == nil
+	return h != nil && h.schedulable && h.lacks(ask) == "" && ask.refusal(h) == nil && ask.writerRefusal(h, false, 0) == nil
 }
 
 // Usage returns how much of a node is in use, and how much it offers.

@@ -152,7 +152,17 @@ func describeRefusal(why refusal, hosts []*host, of int) model.Problem {
 	case refusedVolume:
 		return model.Problem{
 			Message: fmt.Sprintf("host volume %q is missing or read-only on %s", why.subject, share),
-			Cure:    "Add a host_volume block of that name to a client's configuration, or create the volume.",
+			Cure:    "Add a host_volume block of that name to a client's configuration, or create the volume in the job's namespace.",
+		}
+	case refusedAccess:
+		return model.Problem{
+			Message: fmt.Sprintf("host volume %s on %s", why.subject, share),
+			Cure:    "Change the volume block's access_mode, or add a capability block to the volume.",
+		}
+	case refusedWriter:
+		return model.Problem{
+			Message: fmt.Sprintf("host volume %q has another writer on %s, and one of the two is a single writer", why.subject, share),
+			Cure:    "It is waiting for the other to stop. To share the volume, use access_mode \"single-node-multi-writer\" in both.",
 		}
 	case refusedSticky:
 		return model.Problem{

@@ -14,12 +14,17 @@ const (
 	refusedConstraint
 	refusedDriver
 	refusedVolume
+	refusedAccess
+	refusedWriter
 	refusedNetwork
 	refusedHostNetwork
 	refusedDistinct
 	refusedUnsupported
 	refusedSticky
 )
+
+// missingVolumes is Nomad's word for every refusal over a host volume.
+const missingVolumes = "missing compatible host volumes"
 
 // refusal is why a node cannot run a group, however much room it has.
 type refusal struct {
@@ -43,7 +48,8 @@ func (ask *Ask) Allows(node *model.Node) bool {
 
 // refusal returns why a node cannot run the group, or nil. It leaves out volumes
 // that depend on the allocation's index.
-func (ask *Ask) refusal(node *model.Node) *refusal {
+func (ask *Ask) refusal(h *host) *refusal {
+	node := h.node
 	why, known := ask.byClass[node.ComputedClass]
 	if !known {
 		why = ask.classRefusal(node)
@@ -61,7 +67,7 @@ func (ask *Ask) refusal(node *model.Node) *refusal {
 		why = ask.networkRefusal(node)
 	}
 	if why == nil {
-		why = ask.volumeRefusal(node, false, 0)
+		why = ask.volumeRefusal(h, false, 0)
 	}
 	return why
 }
@@ -105,35 +111,3 @@ func (ask *Ask) networkRefusal(node *model.Node) *refusal {
 	return nil
 }
 
-// volumeRefusal checks either the volumes that are per_alloc, or the others.
-func (ask *Ask) volumeRefusal(node *model.Node, perAlloc bool, index int) *refusal {
-	for _, wanted := range ask.volumes {
-		if wanted.PerAlloc != perAlloc {
-			continue
-		}
-		source := wanted.Source
-		if perAlloc {
-			source = fmt.Sprintf("%s[%d]", source, index)
-		}
-		if offered := node.HostVolumes[source]; offered == nil || offered.ReadOnly && !wanted.ReadOnly {
-			return &refusal{refusedVolume, "missing compatible host volumes", source}
-		}
-	}
-	return nil
-}
-
-// Alike reports whether every allocation of the group suits the same nodes, so
-// that one failure stands for all.
-func (ask *Ask) Alike() bool {
-	return !slices.ContainsFunc(ask.volumes, func(v *model.VolumeRequest) bool { return v.PerAlloc || v.Sticky })
-}
-
-// stickyVolume returns the volume that binds an allocation to its first node, or nothing.
-func (ask *Ask) stickyVolume() string {
-	for _, volume := range ask.volumes {
-		if volume.Sticky {
-			return volume.Source
-		}
-	}
-	return ""
-}

@@ -20,6 +20,8 @@ type host struct {
 	coresHeld map[uint16]int
 	reserved  []portRange
 	portsHeld map[port]int
+	volumes map[string]*model.HostVolume // the cluster's
+	writers map[model.VolumeClaim]int
 }
 
 func (h *host) describe(node *model.Node) {
@@ -36,7 +38,7 @@ type hold int
 
 const (
 	holdsNothing hold = iota
-	// holdsNames is ports and cores alone: they stay taken until the processes are gone.
+	// holdsNames is ports, cores and volumes alone: they stay taken until the processes are gone.
 	holdsNames
 	holdsAll
 )
@@ -63,6 +65,9 @@ func (h *host) count(a *model.Allocation, n int) {
 	}
 	for _, p := range a.AllocatedResources.Shared.Ports {
 		bump(&h.portsHeld, port{p.HostIP, p.Value}, n)
+	}
+	for _, claim := range a.AllocatedResources.Shared.VolumeClaims {
+		bump(&h.writers, claim, n)
 	}
 	for _, task := range a.AllocatedResources.Tasks {
 		for _, core := range task.Cpu.ReservedCores {

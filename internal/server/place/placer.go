@@ -129,8 +129,8 @@ func (p *Placer) Place(r Request) (spot *Spot) {
 		h.count(victim, -1)
 		defer h.count(victim, 1)
 	}
-	if p.resources == nil || p.ask.cores > 0 || len(p.ask.ports)+len(p.ask.group.Networks) > 0 {
-		p.resources = p.ask.grant(h, p.Oversubscribe, p.Chance)
+	if p.resources == nil || p.ask.cores > 0 || len(p.ask.ports)+len(p.ask.group.Networks)+len(p.ask.volumes) > 0 {
+		p.resources = p.ask.grant(h, r.Index, p.Oversubscribe, p.Chance)
 	}
 	spot.Resources = p.resources
 	p.count(h, true, 1)
@@ -171,7 +171,10 @@ func (p *Placer) accepts(h *host, r Request) bool {
 }
 
 func (p *Placer) refusal(h *host, r Request) *refusal {
-	if why := p.ask.refusal(h.node); why != nil {
+	if why := p.ask.refusal(h); why != nil {
+		return why
+	}
+	if why := p.ask.writerRefusal(h, false, 0); why != nil {
 		return why
 	}
 	for _, t := range p.tallies {
@@ -180,9 +183,9 @@ func (p *Placer) refusal(h *host, r Request) *refusal {
 		}
 	}
 	if only := p.only(r); only != "" && only != h.node.ID {
-		return &refusal{refusedSticky, "missing compatible host volumes", p.ask.stickyVolume()}
+		return &refusal{refusedSticky, missingVolumes, p.ask.stickyVolume()}
 	}
-	return p.ask.volumeRefusal(h.node, true, r.Index)
+	return p.ask.indexRefusal(h, r.Index)
 }
 
 // best returns the node that ranks highest among those that suit the request.
@@ -204,7 +207,7 @@ func (p *Placer) best(r Request) *host {
 		if h == nil {
 			return avoided
 		}
-		if p.ask.volumeRefusal(h.node, true, r.Index) == nil {
+		if p.ask.indexRefusal(h, r.Index) == nil {
 			if !slices.Contains(r.Avoid, h.node.ID) {
 				return h
 			}

@@ -151,7 +151,7 @@ func (p *Placer) score(h *host) (score float64, ok bool) {
 		return 0, false
 	}
 	full := h.lacks(p.ask) != ""
-	if full && !p.preempting || p.ask.refusal(h.node) != nil {
+	if full && !p.preempting || p.ask.refusal(h) != nil || p.ask.writerRefusal(h, false, 0) != nil {
 		return 0, false
 	}
 	for _, t := range p.tallies {

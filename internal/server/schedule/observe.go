@@ -21,6 +21,11 @@ func (s *Scheduler) observe() {
 			s.nodeChanged(before, after)
 		} else if before, after, ok := store.Evals.Changed(change); ok {
 			s.evalChanged(before, after)
+		} else if before, after, ok := store.HostVolumes.Changed(change); ok {
+			if s.cluster.SetVolume(before, after); after != nil {
+				s.nodesChanged = after.NodeID
+				s.roomy.add(after.NodeID)
+			}
 		} else if _, _, ok := store.SchedulerConfig.Changed(change); ok {
 			s.retryWaiting()
 		}
@@ -36,6 +41,9 @@ func (s *Scheduler) observe() {
 func (s *Scheduler) allocChanged(before, after *model.Allocation) {
 	if s.cluster.Change(before, after) && len(s.waiting.byKey) > 0 {
 		s.roomy.add(before.NodeID)
+	}
+	if before == nil || after == nil || before.Finished() != after.Finished() {
+		s.outdateReasons()
 	}
 	s.bookAlloc(before, after)
 	if after == nil && s.waiting.byKey[ownerOf(before)] != nil {
@@ -113,6 +121,7 @@ func (s *Scheduler) evalChanged(before, after *model.Evaluation) {
 }
 
 func (s *Scheduler) nodeChanged(before, after *model.Node) {
+	s.outdateReasons()
 	if after == nil {
 		s.cluster.RemoveNode(before.ID)
 		s.draining.remove(before.ID)

@@ -110,6 +110,9 @@ func newView(state *store.State, cfg config.Server) *Scheduler {
 	for node := range store.Nodes.All(state) {
 		s.cluster.SetNode(node)
 	}
+	for volume := range store.HostVolumes.All(state) {
+		s.cluster.SetVolume(nil, volume)
+	}
 	for a := range store.AllocsByNode.All(state) {
 		s.cluster.Change(nil, a)
 	}
@@ -140,6 +143,7 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	for key := range s.timers.due(tx.Now()) {
 		s.enqueue(key, cause{trigger: model.TriggerScheduled})
 	}
+	s.retellReasons()
 	paused := Configuration(tx).PauseEvalBroker
 	if !paused {
 		s.offerRoom()
@@ -150,7 +154,7 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	s.answerTurns()
 	s.settle()
 	s.collect()
-	wake := earliest(s.tendNodes(), s.timers.first(), s.nextSweep)
+	wake := earliest(s.tendNodes(), s.timers.first(), s.waiting.retellAt, s.nextSweep)
 	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.roomy.items) > 0) {
 		return tx.Now()
 	}

@@ -99,6 +99,8 @@ func (s *script) run(command string, args, blocks []string) error {
 	switch command {
 	case "nodes":
 		return s.addNodes(args)
+	case "volume":
+		return s.batch(s.addVolume(args))
 	case "run":
 		return s.batch(s.register(s.jobFrom(args, blocks)))
 	case "plan":
@@ -195,6 +197,21 @@ func (s *script) addNodes(args []string) error {
 		requests = append(requests, func(tx *store.Txn) error { return schedule.RegisterNode(tx, node) })
 	}
 	return s.batch(requests...)
+}
+
+// addVolume makes a dynamic host volume from: NAME NODE NAMESPACE [MODE...].
+func (s *script) addVolume(args []string) func(*store.Txn) error {
+	volume := &model.HostVolume{ID: args[0] + "@" + args[1], Name: args[0], NodeID: args[1], Namespace: args[2]}
+	for _, mode := range args[3:] {
+		volume.RequestedCapabilities = append(volume.RequestedCapabilities, &model.HostVolumeCapability{AccessMode: "single-node-" + mode})
+	}
+	return func(tx *store.Txn) error {
+		node := *store.Nodes.Get(tx, volume.NodeID)
+		node.HostVolumes = maps.Clone(node.HostVolumes)
+		node.HostVolumes[volume.Name] = &model.HostVolumeInfo{Name: volume.Name, ID: volume.ID}
+		store.HostVolumes.Put(tx, volume)
+		return schedule.RegisterNode(tx, &node)
+	}
 }
 
 func (s *script) jobFrom(args, blocks []string) *model.Job {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 	"sort"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/server/place"
@@ -30,6 +31,8 @@ type waitingRoom struct {
 	// line may hold waiters that have left, and those have no needs.
 	line  []*waiter
 	byKey map[jobKey]*waiter
+	// retellAt, once the cluster has changed, is when their reasons are worked out again.
+	retellAt time.Time
 }
 
 // set records what a job waits for. It keeps its place in the line.
@@ -51,6 +54,23 @@ func (w *waitingRoom) set(key jobKey, priority int, needs []need) {
 	w.byKey[key] = &waiter{key, priority, needs}
 	at := sort.Search(len(w.line), func(i int) bool { return w.line[i].priority < priority })
 	w.line = slices.Insert(w.line, at, w.byKey[key])
+}
+
+// outdateReasons notes that what the waiting jobs say of the nodes may no longer be true.
+// The more there is to work out again, the longer that is put off.
+func (s *Scheduler) outdateReasons() {
+	const soonest, perJob, perJobAndNode = 5 * time.Second, 20 * time.Millisecond, 50 * time.Microsecond
+	if jobs := len(s.waiting.byKey); jobs > 0 && s.waiting.retellAt.IsZero() {
+		cost := time.Duration(jobs) * (perJob + time.Duration(s.cluster.Len())*perJobAndNode)
+		s.waiting.retellAt = s.tx.Now().Add(max(soonest, cost))
+	}
+}
+
+func (s *Scheduler) retellReasons() {
+	if at := s.waiting.retellAt; !at.IsZero() && !at.After(s.tx.Now()) {
+		s.waiting.retellAt = time.Time{}
+		s.retryWaiting()
+	}
 }
 
 // offerRoom gives the room that nodes have gained to the jobs that wait, in order.

@@ -33,7 +33,7 @@ export function Chart({ times, values, limit, unit }: Props): JSX.Element {
     const options: UPlot.Options = {
       width: element.clientWidth,
       height,
-      padding: [8, 4, 0, 0],
+      padding: [8, 6, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {
@@ -46,7 +46,12 @@ export function Chart({ times, values, limit, unit }: Props): JSX.Element {
       ],
       series: [
         {},
-        { stroke: colour("accent"), fill: `${colour("accent")}26`, width: 2, points: { show: false } },
+        {
+          stroke: colour("accent"),
+          fill: `${colour("accent")}26`,
+          width: 2,
+          points: { show: true, size: 5, fill: colour("accent"), filter: (chart) => [chart.data[0].length - 1] },
+        },
         { stroke: colour("bad"), dash: [4, 4], width: 1, points: { show: false } },
       ],
     };

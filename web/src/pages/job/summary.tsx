@@ -44,7 +44,8 @@ function LiveRollout({ job, rollout }: { job: Job; rollout: Deployment }): JSX.E
 
 export function whatRuns(task: Task): string {
   const what = task.Config?.image ?? task.Config?.command ?? task.Config?.jar_path;
-  return typeof what === "string" ? what : "";
+  const args: unknown[] = !task.Config?.image && Array.isArray(task.Config?.args) ? task.Config.args : [];
+  return [what, ...args].filter((word) => typeof word === "string").join(" ");
 }
 
 function GroupRow({ job, group, allocations }: { job: Job; group: Group; allocations: AllocationStub[] }): JSX.Element {

@@ -43,8 +43,6 @@ func TestWhyNamesEachCauseAndItsCure(t *testing.T) {
 		awaitText(t, why, c.says...)
 		if text := why(); strings.Count(text, "\n") > 10 {
 			t.Errorf("why %s is not a few lines:\n%s", c.id, text)
-		} else {
-			t.Log(text)
 		}
 		harness.Contains(t, agent.Run("job", "status", c.id).Output(), c.says[0])
 		if allocs := agent.Allocs(c.id); len(allocs) > 0 {
@@ -80,8 +78,8 @@ func TestContradictorySettingsAreRefusedByField(t *testing.T) {
 		{batch + "\nperiodic {\ncrons = [\"@daily\"]\ntime_zone = \"Mars/Olympus\"\n}", "", "Mars/Olympus"},
 		{"periodic { crons = [\"@daily\"] }", "", "periodic"},
 		{"", "constraint {\nattribute = \"${meta.x}\"\nregexp = \"(\"\n}", "constraint"},
-		{"", "spread {\nattribute = \"${meta.x}\"\ntarget \"a\" { percent = 70 }\ntarget \"b\" { percent = 70 }\n}", "percent"},
-		{"", "count = 5\nscaling { max = 3 }", "count"},
+		{"", "spread {\nattribute = \"${meta.x}\"\ntarget \"a\" { percent = 70 }\ntarget \"b\" { percent = 70 }\n}", "spread: the targets"},
+		{"", "count = 5\nscaling {\nmin = 1\nmax = 3\n}", "count"},
 		{"", "disconnect {\nlost_after = \"1h\"\nstop_on_client_after = \"1m\"\n}", "stop_on_client_after"},
 	} {
 		// The server refuses it itself, whichever client sends it.

@@ -149,22 +149,15 @@ func (b *browser) seeNo(text string) {
 const control = `["dialog[open]", "main", "body"].flatMap(scope => [...document.querySelectorAll(scope + " :is(a, button, summary)")])
 	.find(e => (e.ariaLabel ?? e.textContent.trim()) === %s)`
 
-// click waits until a control is enabled and not covered, and clicks it with the mouse.
+// click waits until a control is enabled and not covered, and presses it. The two are one step, since a live page moves.
 func (b *browser) click(name string) {
 	b.t.Helper()
-	var at []float64
-	testkit.Eventually(b.t, "the control "+name, func() (err error) {
-		at, err = chromedp.Run(b.ctx, chromedp.Evaluate[[]float64](script(`(async e => {
-			if (!e || e.disabled || e.ariaDisabled === "true") return [];
-			e.scrollIntoView({block: "nearest"});
-			const middle = () => { const box = e.getClientRects()[0]; return box ? [box.x + box.width / 2, box.y + box.height / 2] : [] };
-			const before = middle();
-			await new Promise(done => setTimeout(done, 50));
-			return before.length && String(before) === String(middle()) && e.contains(document.elementFromPoint(...before)) ? before : [];
-		})(`+control+`)`, name), chromedp.EvalAwaitPromise))
-		return harness.Want(len(at) == 2, "it cannot be clicked (%v)", err)
-	})
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	b.await(`(e => {
+		if (!e || e.disabled || e.ariaDisabled === "true") return false;
+		e.scrollIntoView({block: "nearest"});
+		const box = e.getClientRects()[0];
+		return box && e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)) && (e.focus(), e.click(), true);
+	})(`+control+`)`, name)
 }
 
 // answer presses the open dialog's button, and waits for the dialog to close.

@@ -42,7 +42,7 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 	site.version = "v2"
 	b.fill(editor, site.file())
 	b.click("Plan")
-	b.see("1 as canaries", "Env[VERSION] = v2", "forces create/destroy update")
+	b.see("1 to try as a canary", "Env[VERSION] = v2", "forces create/destroy update")
 	b.photograph("run-plan")
 	b.click("Run")
 	b.see("Rollout of version 1", "1 of 2 healthy")

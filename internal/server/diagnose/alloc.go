@@ -85,6 +85,7 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 		if problem.Kind == mesh.ProblemKind {
 			subject = problem.Message // an allocation has one for each upstream
 		}
+		problem.Message += e.nextTry(a, problem.Task)
 		e.add(model.VerdictFailing, a, subject, problem)
 		found = true
 	}
@@ -101,7 +102,9 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	}
 	for name, task := range a.TaskStates {
 		if task.Failed || task.State == model.TaskPending && task.Restarts > 0 && !a.Stopped() {
-			e.add(model.VerdictFailing, a, "", describeTask(a, name, task))
+			problem := describeTask(a, name, task)
+			problem.Message += e.nextTry(a, name)
+			e.add(model.VerdictFailing, a, "", problem)
 			found = true
 		}
 	}
@@ -111,6 +114,20 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 		found = true
 	}
 	return found
+}
+
+// nextTry says when a task that waits out its restart delay is started again, and is otherwise empty.
+func (e *examiner) nextTry(a *model.Allocation, name string) string {
+	task := a.TaskStates[name]
+	if task == nil || task.State != model.TaskPending || a.Terminal() {
+		return ""
+	}
+	for _, event := range slices.Backward(task.Events) {
+		if wait := time.Unix(0, event.Time+event.StartDelay).Sub(e.now); event.Type == model.EventRestarting && wait > 0 {
+			return fmt.Sprintf("; its next try, restart %d, is in %s", task.Restarts, max(time.Second, wait.Round(time.Second)))
+		}
+	}
+	return ""
 }
 
 func describeCheck(check *model.CheckStatus) model.Problem {

@@ -72,7 +72,7 @@ function Squares({ centre, nodes }: { centre: string; nodes: NodeUsage[] }): JSX
           {nodes.length > mostSquares && `; the fullest ${mostSquares} are shown`}
         </span>
       </p>
-      <div class="squares">
+      <div class={nodes.length > 300 ? "squares fine" : "squares"}>
         {nodes.slice(0, mostSquares).map((node, i) => {
           const state = nodeState(node);
           const look = state === "ready" ? `heat-${Math.ceil(fullness(node) / 25)}` : toneOf(state);

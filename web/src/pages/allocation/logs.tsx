@@ -125,5 +125,11 @@ function LogView({ allocation: a }: OfAllocation): JSX.Element {
 
 export function Logs({ allocation }: OfAllocation): JSX.Element {
   const denied = rights().lacksIn(allocation.Namespace, "read-logs", "read-fs");
-  return denied ? <Denied reason={denied} /> : <LogView allocation={allocation} />;
+  return denied ? (
+    <Card>
+      <Denied reason={denied} />
+    </Card>
+  ) : (
+    <LogView allocation={allocation} />
+  );
 }

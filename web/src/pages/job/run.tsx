@@ -74,7 +74,7 @@ const check = (draft: Draft, signal?: AbortSignal): Promise<CheckedFile> =>
 
 const effects: [key: string, words: string, tone: Tone][] = [
   ["Place", "to create", "good"],
-  ["Canary", "as canaries", "busy"],
+  ["Canary", "to try as a canary", "busy"],
   ["InPlaceUpdate", "to update in place", "busy"],
   ["DestructiveUpdate", "to replace", "warn"],
   ["Migrate", "to move", "warn"],

@@ -31,8 +31,8 @@ function LiveRollout({ job, rollout }: { job: Job; rollout: Deployment }): JSX.E
       }
       aside={
         <>
-          <RolloutActions rollout={rollout} />
           {stable && <Revert job={job} version={stable.Version} label={`Revert to ${stable.Version}`} />}
+          <RolloutActions rollout={rollout} />
         </>
       }
       padded
@@ -147,10 +147,10 @@ export function Summary({ job, diagnosis }: { job: Job; diagnosis?: Diagnosis })
   };
   return (
     <>
-      <Why diagnosis={diagnosis} />
       {rollout?.JobVersion === job.Version && (isActive(rollout) || rollout.Status === "failed") && (
         <LiveRollout job={job} rollout={rollout} />
       )}
+      <Why diagnosis={diagnosis} />
       <div class="columns">
         <div class="stack">
           <Card title="Groups">

@@ -201,6 +201,17 @@ func TestImportCopiesARealNomad(t *testing.T) {
 	wantSameMeaning(t, source, target, "var/nomad/jobs/life", "")
 	stopped(false)
 	harness.Contains(t, run(0, "-apply", "-start"), "0 copied")
+
+	// The way back, as docs/moving.md gives it.
+	target.Must("job", "run", "-detach", example("periodic"))
+	target.PutVariable("made/here", map[string]string{"k": "v"})
+	for _, pipe := range [][2]string{{"job inspect nightly", "job run -detach -json -"}, {"var get -out json made/here", "var put -force -in json -"}} {
+		if result := harness.Exec(t, source.Env(), target.Must(strings.Fields(pipe[0])...), "nomad", strings.Fields(pipe[1])...); result.Code != 0 {
+			t.Errorf("caravan %s | nomad %s: %s", pipe[0], pipe[1], result.Output())
+		}
+	}
+	harness.Contains(t, source.Nomad("job", "inspect", "nightly"), "Europe/Paris")
+	wantSameMeaning(t, source, target, "var/made/here", "")
 }
 
 func TestAnInterruptedImportSaysSoAndGoesOn(t *testing.T) {

@@ -48,8 +48,8 @@ type Agent struct {
 	Audit     Audit     `hcl:"audit"`
 
 	Dev       bool   // -dev: server and node in one, on loopback
-	Secure    bool   // -secure
-	JoinToken string `json:"-"` // -join-token
+	Secure    bool   `hcl:"secure"` // or -secure
+	JoinToken string `json:"-"`     // -join-token
 	Listen    Listen
 	Files     []string // the files that were read, in order
 	Notes     []string // settings that have no meaning here, to be logged once

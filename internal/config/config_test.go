@@ -127,3 +127,25 @@ func FuzzConfig(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryKeyOfNomadsIsObeyedOrNoted(t *testing.T) {
+	c, err := FromFlags([]string{"-config", "testdata/nomad.hcl"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range []string{"plugin_dir", "num_schedulers", "node_max_allocs", "statsd_address", "infra_image", "keyring"} {
+		if count := strings.Count(strings.Join(c.Notes, "\n"), ": "+key+" has no effect"); count != 1 {
+			t.Errorf("%s is noted %d times", key, count)
+		}
+	}
+}
+
+func TestSecureIsAKeyAndAFlagThatWins(t *testing.T) {
+	for text, flag := range map[string]string{"secure = true": "-client", "secure = false": "-secure"} {
+		path := filepath.Join(t.TempDir(), "agent.hcl")
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
+		if c, err := FromFlags([]string{"-dev", flag, "-config", path}); err != nil || !c.Secure || !c.ACL.Enabled {
+			t.Errorf("%s with %s is not secure: %v", text, flag, err)
+		}
+	}
+}

@@ -168,6 +168,7 @@ func FromFlags(args []string) (*Agent, error) {
 	if c.Dev { // as in Nomad, a file cannot take either half away
 		c.Server.Enabled, c.Client.Enabled = true, true
 	}
+	c.Secure = c.Secure || a.secure
 	if l.vaultOff {
 		c.Vault.Address = ""
 	}
@@ -189,7 +190,7 @@ func (a *arguments) base() *Agent {
 	if a.devVault {
 		c.Vault.Address = "http://127.0.0.1:8200"
 	}
-	c.Secure, c.JoinToken = a.secure, cmp.Or(a.joinToken, os.Getenv("CARAVAN_JOIN_TOKEN"))
+	c.JoinToken = cmp.Or(a.joinToken, os.Getenv("CARAVAN_JOIN_TOKEN"))
 	c.Consul.Address = cmp.Or(os.Getenv("CONSUL_HTTP_ADDR"), c.Consul.Address)
 	c.Consul.Token, c.Consul.Auth = os.Getenv("CONSUL_HTTP_TOKEN"), os.Getenv("CONSUL_HTTP_AUTH")
 	c.Consul.CAFile = os.Getenv("CONSUL_CACERT")

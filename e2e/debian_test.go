@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -143,28 +144,25 @@ func newMachine(t *testing.T, root, registry string) *machine {
 	agent.URL = "http://" + machineIP + ":4646"
 	return &machine{yard: &yard{Agent: agent, t: t}, command: []string{
 		"-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048", "-nodefaults", "-display", "none", "-serial", "file:/dev/stdout",
-		"-kernel", root + "/vmlinuz", "-initrd", root + "/initrd.img", "-append", "root=/dev/vda rw quiet console=ttyS0 mitigations=off ipv6.disable=1 systemd.journald.forward_to_console",
+		"-kernel", root + "/vmlinuz", "-initrd", root + "/initrd.img", "-append",
+		"root=/dev/vda rw quiet console=ttyS0 mitigations=off ipv6.disable=1 systemd.journald.forward_to_console systemd.mask=getty.target systemd.mask=e2scrub_reap.service",
 		"-drive", "file=" + work + "/disk,format=raw,if=virtio", "-netdev", "tap,id=lan,ifname=wire,script=no,downscript=no", "-device", "virtio-net-pci,netdev=lan",
 	}}
 }
 
 func (m *machine) powerOn() { m.qemu = harness.Spawn(m.t, nil, "qemu-system-x86_64", m.command...) }
 
-// await is more patient than testkit.Eventually, since the processor is emulated.
-func (m *machine) await(what string, done func() bool) {
-	m.t.Helper()
-	for deadline := time.Now().Add(10 * time.Minute); !done(); time.Sleep(time.Second) {
-		if m.qemu.Ended() || time.Now().After(deadline) {
-			m.t.Fatal("waited in vain for " + what)
-		}
-	}
-}
-
 // awaitAgent waits until systemd has started the agent so many times since the power came on.
 func (m *machine) awaitAgent(starts int) {
 	m.t.Helper()
-	m.await(fmt.Sprint("start ", starts, " of the agent"), func() bool {
-		return strings.Count(m.qemu.Log(), "systemd[1]: Started caravan.service") >= starts && m.Try(http.MethodGet, "/v1/agent/health", nil, nil) == nil
+	testkit.Eventually(m.t, fmt.Sprint("start ", starts, " of the agent"), func() error {
+		if m.qemu.Ended() {
+			m.t.Fatal("QEMU has ended")
+		}
+		if strings.Count(m.qemu.Log(), "systemd[1]: Started caravan.service") < starts {
+			return errors.New("systemd has not started it")
+		}
+		return m.Try(http.MethodGet, "/v1/agent/health", nil, nil)
 	})
 }
 
@@ -177,6 +175,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	if !harness.Enter(t) {
 		return
 	}
+	testkit.Patience = 5 * time.Minute
 	images := registry.Start(t)
 	images.Push("busybox:1", registry.Busybox(t))
 	listener, err := net.Listen("tcp", ":5000")
@@ -239,10 +238,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 		}
 	}
 	currentRun := func() string {
-		m.await("the shop", func() bool {
-			response, _ := shop.Send(http.MethodGet, "/key", nil)
-			return response.Body == "sesame"
-		})
+		awaitPage(t, shop.URL+"/key", "sesame")
 		response, err := shop.Send(http.MethodGet, "/run", nil)
 		testkit.Must(t, err)
 		return response.Body

@@ -8,7 +8,8 @@ import (
 
 // Patience is how long a test waits for something that should happen soon.
 // It is generous, since tests must also pass on a busy machine.
-const Patience = 60 * time.Second
+// A test on an emulated machine raises it, in its own sealed host.
+var Patience = 60 * time.Second
 
 // Eventually polls check until it returns nil, and fails the test with its
 // last error if that takes longer than Patience.

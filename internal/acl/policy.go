@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl"
 	"github.com/hashicorp/hcl/hcl/ast"
@@ -20,6 +21,8 @@ const (
 	maxPolicyBytes = 1 << 20
 	maxPolicyDepth = 64
 )
+
+var validLabel = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9_*-]{1,128}$`) })
 
 // Policy is a parsed set of rules.
 type Policy struct{ rules []rule }
@@ -141,7 +144,7 @@ func (p *parser) block(item *ast.ObjectItem) {
 	default:
 		for _, labelled := range items {
 			label := keyText(labelled.Keys[0])
-			if valid, _ := regexp.MatchString(`^[a-zA-Z0-9_*-]{1,128}$`, label); !valid && name != ruleKey && name != ruleIntention {
+			if !validLabel().MatchString(label) && name != ruleKey && name != ruleIntention {
 				p.fail(labelled.Pos(), "%s name %q may hold only letters, digits, -, _ and *", name, label)
 			}
 			p.rule(rule{kind: name, name: label}, labelled.Pos(), p.inner(labelled))

@@ -67,7 +67,7 @@ func (c *Commit) Encode() ([]byte, error) {
 	}
 	rows, compressed := out.Bytes, byte(0)
 	if room.rows = rows; len(rows) > compressAbove {
-		room.compressed = s2.Encode(room.compressed[:cap(room.compressed)], rows)
+		room.compressed = s2.EncodeSnappy(room.compressed[:cap(room.compressed)], rows)
 		rows, compressed = room.compressed, 1
 	}
 	data := append(make([]byte, 0, entryHeaderSize+len(rows)+crc32.Size), Level, compressed)

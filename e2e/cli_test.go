@@ -36,14 +36,16 @@ func TestCommandsPrintTheKeysColumnsAndCodesOfNomads(t *testing.T) {
 	agent := harness.Start(t, harness.Options{})
 	agent.Must("job", "run", "testdata/life.nomad.hcl")
 	agent.Must("job", "run", example("periodic"))
+	huge := harness.File(t, "huge.hcl", "job \"huge\" {\n"+shellTask("t", "raw_exec", "true", "", "resources { memory = 9999999 }")+"}")
+	agent.Must("job", "run", "-detach", huge)
 	agent.Must("var", "put", "a/b", "k=v")
 	agent.Must("job", "scale", "life", "2")
 	alloc := agent.WaitRunning("life", 2)[0]
 	var deployment struct{ ID string }
 	agent.Get("/v1/job/life/deployment", &deployment)
-	names := strings.NewReplacer("ALLOC", alloc.ID[:8], "EVAL", alloc.EvalID[:8], "DEPLOYMENT", deployment.ID[:8], "FILE", "testdata/life.nomad.hcl")
+	names := strings.NewReplacer("ALLOC", alloc.ID[:8], "EVAL", alloc.EvalID[:8], "DEPLOYMENT", deployment.ID[:8], "HUGE", huge, "FILE", "testdata/life.nomad.hcl")
 	for line := range strings.SplitSeq(`status, job status life, job status -verbose -evals life, job status nightly, job allocs life, job deployments life,
-		job history life, job scaling-events life, job plan FILE, job plan -var edition=2 FILE, job validate FILE, job plan nowhere, job status nope,
+		job history life, job scaling-events life, job plan FILE, job plan -var edition=2 FILE, job validate FILE, job plan HUGE, job plan nowhere, job status nope,
 		alloc status ALLOC, alloc status -verbose -stats ALLOC, alloc checks ALLOC, alloc fs ALLOC t, alloc exec ALLOC false, alloc status abcd,
 		node status, node status -verbose, node status -allocs -os, node status -self, node pool list, node pool nodes default, node pool jobs default,
 		eval list, eval status EVAL, deployment list, deployment status DEPLOYMENT, service list, service info life, server members, scaling policy list,

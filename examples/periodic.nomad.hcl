@@ -14,8 +14,6 @@ job "nightly" {
   }
 
   group "report" {
-    max_run_duration = "1h"
-
     task "df" {
       driver = "raw_exec"
 

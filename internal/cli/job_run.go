@@ -246,12 +246,12 @@ func jobPlan(c *call) func() error {
 		plan, err := put[struct {
 			api.JobPlanResponse
 			Findings []model.Finding
-		}](c, route("job/%s/plan", job.Job.ID), map[string]any{"Job": jobspec.Written{Job: job.Job}, "Diff": *showDiff})
+		}](c, route("job/%s/plan", job.Job.ID), map[string]any{"Job": jobspec.Written{Job: job.Job}, "Diff": true})
 		if err != nil {
 			return err
 		}
 		c.warnAfter(job, plan.Warnings)
-		if plan.Diff != nil {
+		if plan.Diff != nil && *showDiff {
 			c.printDiff(plan.Diff)
 		}
 		c.heading("Scheduler dry-run:")
@@ -272,6 +272,9 @@ func jobPlan(c *call) func() error {
 		}
 		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n%s job run -check-index %[1]d %[3]s",
 			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), shellWord(c.args[0])), " "))
+		if model.Val(plan.Diff).Type == model.DiffNone && len(plan.FailedTGAllocs) > 0 {
+			return nil // the same job already waits for room
+		}
 		for _, u := range annotations.DesiredTGUpdates {
 			if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {
 				return exitCode(1)

@@ -7,6 +7,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -64,7 +65,7 @@ func initEnv() []string { return []string{"GOMAXPROCS=1"} }
 
 // Start returns once the container's own program runs, or with the reason why it cannot.
 func (r *Runtime) Start(ctx context.Context, c *Container) (*keeper.Process, error) {
-	order := &inside.Order{Spec: c.Spec, Overlay: c.Overlay, Reap: c.Init, NoPivot: c.NoPivot}
+	order := &inside.Order{Overlay: c.Overlay, Reap: c.Init, NoPivot: c.NoPivot}
 	run := keeper.Spec{
 		ID: c.ID, Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/",
 		Terminal: c.Spec.Process.Terminal, OpenStdin: c.OpenStdin, Logs: c.Logs,
@@ -76,7 +77,7 @@ func (r *Runtime) Start(ctx context.Context, c *Container) (*keeper.Process, err
 	if err := prepare(c, order, &run); err != nil {
 		return nil, err
 	}
-	h, err := r.handOver(order)
+	h, err := r.handOver(order, c.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -127,18 +128,25 @@ type handover struct {
 	binary, order, theirs, report *os.File
 }
 
-func (r *Runtime) handOver(order *inside.Order) (*handover, error) {
+func (r *Runtime) handOver(order *inside.Order, spec *specs.Spec) (*handover, error) {
 	binary, err := r.binary()
 	if err != nil {
 		return nil, fmt.Errorf("make a sealed copy of the caravan binary: %w", err)
 	}
-	if profile := order.Spec.Linux.Seccomp; profile != nil && order.Delegate == nil {
-		if order.Filter, err = r.filter(profile); err != nil {
-			return nil, err
-		}
-		// The init has no use for the source, which takes long to decode.
-		spec, linux := *order.Spec, *order.Spec.Linux
-		linux.Seccomp, spec.Linux, order.Spec = nil, &linux, &spec
+	linux := spec.Linux
+	order.Spec = inside.Spec{
+		Root: *cmp.Or(spec.Root, &specs.Root{}), Hostname: spec.Hostname, Process: spec.Process, Mounts: spec.Mounts,
+		Namespaces: linux.Namespaces, Sysctl: linux.Sysctl, Devices: linux.Devices, MaskedPaths: linux.MaskedPaths, ReadonlyPaths: linux.ReadonlyPaths,
+	}
+	if order.Delegate != nil {
+		whole := *spec
+		whole.Root = &specs.Root{Path: filepath.Join(spec.Root.Path, inside.DelegatedRoot), Readonly: spec.Root.Readonly}
+		order.Bundle, err = json.Marshal(whole)
+	} else if linux.Seccomp != nil {
+		order.Filter, err = r.filter(linux.Seccomp)
+	}
+	if err != nil {
+		return nil, err
 	}
 	h := &handover{binary: binary}
 	if h.order, err = inMemory(order); err != nil {

@@ -28,7 +28,7 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 	if c.Delegate != "" {
 		return c.execDelegated(ctx, cmd)
 	}
-	h, err := r.handOver(&inside.Order{Spec: c.Spec, Join: pid})
+	h, err := r.handOver(&inside.Order{Join: pid}, c.Spec)
 	if err != nil {
 		return 0, err
 	}

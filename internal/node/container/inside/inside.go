@@ -35,7 +35,7 @@ const (
 
 // Order is all that the init is told.
 type Order struct {
-	Spec *specs.Spec
+	Spec Spec
 	// Overlay, if set, is mounted on the spec's root first.
 	Overlay *Overlay `json:",omitempty"`
 	// Filter is the spec's seccomp profile, compiled.
@@ -47,8 +47,26 @@ type Order struct {
 	NoPivot bool `json:",omitempty"`
 	// Join is the PID of a running container, in which to run the spec's process.
 	Join int `json:",omitempty"`
-	// Delegate is the command line of another runtime, which finds the bundle in its working folder.
-	Delegate []string `json:",omitempty"`
+	// Delegate is the command line of another runtime, which finds the bundle in its
+	// working folder. Bundle is the whole spec for it, whose root is DelegatedRoot.
+	Delegate []string        `json:",omitempty"`
+	Bundle   json.RawMessage `json:",omitempty"`
+}
+
+// DelegatedRoot is the root of another runtime's container, below the spec's own.
+const DelegatedRoot = "rootfs"
+
+// Spec is the part of an OCI spec that the init obeys. Preparing to decode the whole would slow each start.
+type Spec struct {
+	Root     specs.Root
+	Hostname string
+	Process  *specs.Process
+	Mounts   []specs.Mount
+
+	Namespaces                 []specs.LinuxNamespace
+	Sysctl                     map[string]string
+	Devices                    []specs.LinuxDevice
+	MaskedPaths, ReadonlyPaths []string
 }
 
 // Overlay is a root made of an image's layers.
@@ -131,7 +149,7 @@ func (o *Order) create() error {
 
 // enterNamespaces sees to those that could not be given at the fork.
 func (o *Order) enterNamespaces() error {
-	for _, ns := range o.Spec.Linux.Namespaces {
+	for _, ns := range o.Spec.Namespaces {
 		var err error
 		switch {
 		case ns.Type == specs.CgroupNamespace:
@@ -145,7 +163,7 @@ func (o *Order) enterNamespaces() error {
 			return fmt.Errorf("set up the %s namespace: %w", ns.Type, err)
 		}
 	}
-	for key, value := range o.Spec.Linux.Sysctl {
+	for key, value := range o.Spec.Sysctl {
 		if err := writeProc("/proc/sys/"+strings.ReplaceAll(key, ".", "/"), value); err != nil {
 			return fmt.Errorf("set sysctl %s to %q: %w", key, value, err)
 		}
@@ -212,19 +230,15 @@ func (o *Order) delegate() error {
 		return fmt.Errorf("detach the mounts from the host's: %w", err)
 	}
 	bundle := o.Spec.Root.Path
-	o.Spec.Root.Path = bundle + "/rootfs"
-	config, err := json.Marshal(o.Spec)
-	if err != nil {
-		return err
-	}
-	_ = os.Mkdir(o.Spec.Root.Path, 0o755) // runc's exec, on the host, wants to find the folder
+	root := bundle + "/" + DelegatedRoot
+	_ = os.Mkdir(root, 0o755) // runc's exec, on the host, wants to find the folder
 	if err := unix.Mount("tmpfs", bundle, "tmpfs", 0, "mode=700"); err != nil {
 		return fmt.Errorf("mount the bundle: %w", err)
 	}
-	if err := errors.Join(os.WriteFile(bundle+"/config.json", config, 0o600), os.Mkdir(o.Spec.Root.Path, 0o755)); err != nil {
+	if err := errors.Join(os.WriteFile(bundle+"/config.json", o.Bundle, 0o600), os.Mkdir(root, 0o755)); err != nil {
 		return err
 	}
-	if err := errors.Join(o.Overlay.Mount(o.Spec.Root.Path), unix.Chdir(bundle)); err != nil {
+	if err := errors.Join(o.Overlay.Mount(root), unix.Chdir(bundle)); err != nil {
 		return err
 	}
 	return explainExec(o.Delegate[0], syscall.Exec(o.Delegate[0], o.Delegate, []string{"PATH=" + DefaultPath}))

@@ -95,7 +95,7 @@ func (r root) mount(m specs.Mount, clone int) error {
 	}
 	o := parseOptions(m.Options)
 	if m.Type != "bind" {
-		return r.at(inner, true, func(target int) error {
+		return r.atResolved(inner, true, func(target int) error {
 			return unix.Mount(m.Source, fdPath(target), m.Type, o.flags, strings.Join(o.data, ","))
 		})
 	}
@@ -107,7 +107,7 @@ func (r root) mount(m specs.Mount, clone int) error {
 	}
 	defer unix.Close(source)
 	folder := fileType(source) == unix.S_IFDIR
-	err = r.at(inner, folder, func(target int) error {
+	err = r.atResolved(inner, folder, func(target int) error {
 		if clone != 0 {
 			return unix.MoveMount(clone, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 		}
@@ -116,7 +116,7 @@ func (r root) mount(m specs.Mount, clone int) error {
 	if err != nil {
 		return err
 	}
-	return r.at(inner, folder, func(mounted int) error { return adjustBind(mounted, o) })
+	return r.atResolved(inner, folder, func(mounted int) error { return adjustBind(mounted, o) })
 }
 
 // replaceableInProc lists the files that tools such as lxcfs stand in for.

@@ -94,7 +94,7 @@ func (o *Order) buildRoot() error {
 		}
 		if m.Destination == "/dev" {
 			if ownDev = m.Type == "tmpfs"; ownDev {
-				if err := r.makeDevices(o.Spec.Linux.Devices); err != nil {
+				if err := r.makeDevices(o.Spec.Devices); err != nil {
 					return err
 				}
 			}
@@ -110,7 +110,7 @@ func (o *Order) buildRoot() error {
 	if err := r.enter(o.NoPivot); err != nil {
 		return fmt.Errorf("enter the container's root: %w", err)
 	}
-	return restrict(o.Spec)
+	return restrict(&o.Spec)
 }
 
 // at calls do with a descriptor of a path inside the root, and makes the path if it is missing.
@@ -119,6 +119,10 @@ func (r root) at(path string, folder bool, do func(fd int) error) error {
 	if err != nil {
 		return err
 	}
+	return r.atResolved(inner, folder, do)
+}
+
+func (r root) atResolved(inner string, folder bool, do func(fd int) error) error {
 	fd, err := unix.FcntlInt(uintptr(r.fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -234,8 +238,8 @@ func (r root) enter(noPivot bool) error {
 }
 
 // restrict hides and write-protects what the spec lists. The root is entered by now.
-func restrict(spec *specs.Spec) error {
-	for _, path := range spec.Linux.ReadonlyPaths {
+func restrict(spec *Spec) error {
+	for _, path := range spec.ReadonlyPaths {
 		err := unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, "")
 		if err == nil {
 			err = remount(path, unix.MS_RDONLY)
@@ -244,7 +248,7 @@ func restrict(spec *specs.Spec) error {
 			return fmt.Errorf("make %s read-only: %w", path, err)
 		}
 	}
-	for _, path := range spec.Linux.MaskedPaths {
+	for _, path := range spec.MaskedPaths {
 		err := unix.Mount("/dev/null", path, "", unix.MS_BIND, "")
 		if err == unix.ENOTDIR {
 			err = unix.Mount("tmpfs", path, "tmpfs", unix.MS_RDONLY, "")

@@ -91,6 +91,35 @@ func TestPoolsClassesPrioritiesAndDrainsDecideWhereWorkRuns(t *testing.T) {
 	expect("daemon", "gpu large small")
 }
 
+func TestAStickyVolumeHoldsItsWorkUntilItsClaimIsDeleted(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	first := harness.Start(t, harness.Options{Name: "first"})
+	create := func(node *harness.Agent) {
+		first.Nomad("volume", "create", harness.File(t, "data.hcl", fmt.Sprintf("type = \"host\"\nname = \"data\"\nplugin_id = \"mkdir\"\nnode_id = %q", node.NodeID())))
+	}
+	create(first)
+	const volume = "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\nsticky = true\n}"
+	first.Must("namespace", "apply", "other")
+	first.Submit(sizedJob("stranger", 32, `namespace = "other"`, volume))
+	harness.Contains(t, first.Run("why", "-namespace=other", "stranger").Output(), `host volume "data" is missing`)
+	first.Submit(sizedJob("db", 32, "", healthyAtOnce+volume))
+	first.WaitRunning("db", 1)
+
+	create(harness.Start(t, harness.Options{Name: "second", ClientOnly: true, Join: []*harness.Agent{first}}))
+	first.Nomad("node", "drain", "-enable", "-yes", "-force", first.NodeID())
+	harness.Contains(t, first.Run("why", "db").Output(), `sticky volume "data"`)
+	var claims []struct{ ID string }
+	if first.Get("/v1/volumes/claims", &claims); len(claims) != 1 {
+		t.Fatalf("the claims are %v", claims)
+	}
+	first.Nomad("volume", "claim", "delete", "-y", claims[0].ID)
+	if got := nodeNames(first.WaitRunning("db", 1)); got != "second" {
+		t.Errorf("it runs on %s", got)
+	}
+}
+
 func TestWorkOnASilentNodeIsReplacedAndReconciled(t *testing.T) {
 	if !harness.Enter(t) {
 		return

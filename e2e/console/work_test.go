@@ -101,7 +101,7 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 
 	b.keys("/")
 	b.await(`document.activeElement.role === "combobox"`)
-	b.keys("gia")
+	b.fill("[role=combobox]", "gia")
 	b.await(`document.querySelector("[aria-selected=true]")?.textContent.startsWith("giant")`)
 	b.photograph("jump")
 	b.keys(kb.Enter)

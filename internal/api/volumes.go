@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"crypto/sha256"
-	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -29,6 +28,7 @@ func volumeRoutes() []Route {
 		{Method: Get, Path: "/v1/volume/host/{id}", Permission: OnObject(stored, acl.HostVolumeRead), Handle: readVolume},
 		{Method: Delete, Path: "/v1/volume/host/{id}", Permission: OnObject(stored, acl.HostVolumeDelete), Handle: deleteVolume},
 		{Method: Get, Path: "/v1/volumes/claims", Permission: ListIn(acl.HostVolumeRead), Handle: listClaims},
+		{Method: Delete, Path: "/v1/volumes/claim/{id}", Permission: InNamespace(acl.HostVolumeWrite), Handle: deleteClaim},
 		// No CSI plugin can exist, so the true list is the empty one.
 		{Method: Get, Path: "/v1/plugins", Permission: Rule("plugin:list", func(c *Call) bool { return c.Who.Plugin(acl.List) }), Handle: func(*Call) (any, error) { return []any{}, nil }},
 	}
@@ -208,27 +208,4 @@ func deleteVolume(c *Call) (any, error) {
 		store.HostVolumes.Delete(tx, stored.ID)
 		return map[string]any{"Index": tx.Index()}, nil
 	})
-}
-
-// listClaims shows which allocation a sticky volume binds to its node.
-func listClaims(c *Call) (any, error) {
-	type claim struct {
-		ID, Namespace, JobID, TaskGroupName, AllocID, VolumeID, VolumeName string
-		model.Indexes
-	}
-	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
-	claims := map[string]claim{}
-	for alloc := range store.Allocs.All(c.State) {
-		if alloc.Stopped() || alloc.NextAllocation != "" || !c.Sees(alloc.Namespace) || !asked("job_id", alloc.JobID) || !asked("task_group", alloc.TaskGroup) {
-			continue
-		}
-		for name, request := range sourcesOf(c.State, alloc) {
-			if id := derivedID(alloc.Namespace + "/" + alloc.Name + "/" + name); request.Sticky && asked("volume_name", name) {
-				volumeID := model.Val(model.Val(store.Nodes.Get(c.State, alloc.NodeID)).HostVolumes[name]).ID
-				claims[id] = claim{id, alloc.Namespace, alloc.JobID, alloc.TaskGroup, alloc.ID, volumeID, name, alloc.Indexes}
-			}
-		}
-	}
-	sorted := slices.SortedFunc(maps.Values(claims), func(a, b claim) int { return strings.Compare(a.ID, b.ID) })
-	return List(c, slices.Values(sorted), func(claim claim) string { return claim.ID }, Whole)
 }

@@ -59,6 +59,8 @@ type Allocation struct {
 	// HandedOver says that a successor on the same node, which waits for this
 	// allocation to end, has been given its CPU, memory and disk.
 	HandedOver bool `json:"-" cbor:"HandedOver,omitempty"`
+	// Unbound says that its sticky volumes were given up, so that its successor may go to any node.
+	Unbound bool `json:"-" cbor:"Unbound,omitempty"`
 
 	ClientStatus      string
 	ClientDescription string

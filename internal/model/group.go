@@ -44,6 +44,16 @@ func (g *TaskGroup) Task(name string) *Task {
 	return nil
 }
 
+// HasStickyVolume reports whether a volume binds the group's allocations to their nodes.
+func (g *TaskGroup) HasStickyVolume() bool {
+	for _, volume := range g.Volumes {
+		if volume.Sticky {
+			return true
+		}
+	}
+	return false
+}
+
 // NetworkMode returns "host", "bridge", "none" or "cni/NAME".
 func (g *TaskGroup) NetworkMode() string {
 	if len(g.Networks) == 0 || g.Networks[0].Mode == "" {

@@ -167,7 +167,7 @@ func describeRefusal(why refusal, hosts []*host, of int) model.Problem {
 	case refusedSticky:
 		return model.Problem{
 			Message: fmt.Sprintf("sticky volume %q keeps it from %s", why.subject, share),
-			Cure:    "Make room on the node that holds its data, or purge that node.",
+			Cure:    "Make room on the node that holds its data, or give the data up: purge that node, or delete the volume's claim.",
 		}
 	case refusedNetwork:
 		return model.Problem{

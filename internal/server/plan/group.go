@@ -173,16 +173,32 @@ func (g *group) placement(s *slot, previous *member) Placement {
 	}
 	next := Placement{Index: s.index, Node: s.node, Canary: s.canary}
 	if previous != nil {
-		next.Previous, next.Home = previous.ID, previous.NodeID
+		next.Previous = previous.ID
 		if g.held() && !s.canary && g.needsReplace(previous) && previous.DesiredDescription != NotNeeded {
 			job = g.Version(previous.JobModifyIndex)
 		}
 	}
 	next.Job, next.Group = job, job.Group(g.spec.Name)
+	if previous != nil && g.holdsDataFor(previous, next.Group) {
+		next.Home = previous.NodeID
+	}
 	if job == g.Job {
 		next.DeploymentID = g.deploymentID()
 	}
 	return next
+}
+
+// holdsDataFor reports whether an allocation's node may have data that its successor wants.
+// It has none in a sticky volume that is new to the group, or whose claim was deleted.
+func (g *group) holdsDataFor(previous *member, next *model.TaskGroup) bool {
+	for _, had := range model.Val(g.specOf(previous)).Volumes {
+		for _, wanted := range next.Volumes {
+			if wanted.Sticky && wanted.Source == had.Source {
+				return !previous.Unbound
+			}
+		}
+	}
+	return !next.HasStickyVolume()
 }
 
 // roll replaces as many outdated allocations as max_parallel allows, and at most limit.

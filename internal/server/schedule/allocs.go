@@ -141,3 +141,11 @@ func StopAlloc(tx *store.Txn, id string, how Stop) (string, error) {
 	store.Evals.Put(tx, eval)
 	return eval.ID, nil
 }
+
+// Unbind gives up an allocation's sticky volumes. It runs on, and its successor may go anywhere.
+func Unbind(tx *store.Txn, a *model.Allocation) {
+	freed := *a
+	freed.Unbound = true
+	store.Allocs.Put(tx, &freed)
+	requestEval(tx, store.Jobs.Get(tx, a.Namespace, a.JobID), model.TriggerQueuedAllocs, 0)
+}

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -126,14 +125,14 @@ func (w *Sweep) expired(tx *store.Txn, job *model.Job, allocs []*model.Allocatio
 // good, or where its data is, or that a replacement must wait.
 func remembers(r store.Reader, job *model.Job, a *model.Allocation, runSince uint64) bool {
 	group := job.Group(a.TaskGroup)
-	if group == nil || job.Stop || a.JobModifyIndex < job.CreateIndex || job.IsSystem() && store.Nodes.Get(r, a.NodeID) == nil {
+	if group == nil || a.JobModifyIndex < job.CreateIndex || job.IsSystem() && store.Nodes.Get(r, a.NodeID) == nil {
 		return false
 	}
-	if plan.Done(a, runSince) || plan.Broken(a, runSince) {
+	if a.NextAllocation == "" && group.HasStickyVolume() && a.Index() < model.Val(group.Count) {
 		return true
 	}
-	sticky := slices.ContainsFunc(slices.Collect(maps.Values(group.Volumes)), func(v *model.VolumeRequest) bool { return v.Sticky })
-	return a.NextAllocation == "" && (sticky && a.Index() < model.Val(group.Count) || a.ClientStatus == model.AllocLost && isOpen(r, a.FollowupEvalID))
+	waits := a.NextAllocation == "" && a.ClientStatus == model.AllocLost && isOpen(r, a.FollowupEvalID)
+	return !job.Stop && (waits || plan.Done(a, runSince) || plan.Broken(a, runSince))
 }
 
 func isOpen(r store.Reader, evalID string) bool {

@@ -118,6 +118,8 @@ func (s *script) run(command string, args, blocks []string) error {
 		return s.batch(func(tx *store.Txn) error { return only(schedule.Evaluate(tx, s.job(first), true)) })
 	case "stop-alloc":
 		return s.batch(func(tx *store.Txn) error { return only(schedule.StopAlloc(tx, s.alloc(first).ID, schedule.Stop{})) })
+	case "unbind":
+		return change(func(tx *store.Txn) { schedule.Unbind(tx, s.alloc(first)) })
 	case "promote":
 		return steer(func(tx *store.Txn, id string) (schedule.Steered, error) { return schedule.Promote(tx, id, nil) })
 	case "pause", "resume":

@@ -119,7 +119,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 		files.Hostname = cmp.Or(c.Hostname, files.Hostname)
 	}
 	if files.Hostname == "" && namespace != nil {
-		files.Hostname = model.ShortID(l.AllocID)
+		files.Hostname = defaultHostname(l.AllocID)
 	} else if files.Hostname == "" {
 		files.Hostname, _ = os.Hostname()
 	}
@@ -144,6 +144,15 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 	}
 	l.Network.Hostname, l.Network.HostsFile, l.Network.ResolvFile, l.Network.HostnameFile = files.Hostname, paths.Hosts, paths.Resolver, paths.Hostname
 	return h.writeOwnFiles(l, c, files)
+}
+
+// defaultHostname is the allocation's short ID, or more of it where that is all digits, which resolvers would read as an address.
+func defaultHostname(allocID string) string {
+	short := model.ShortID(allocID)
+	if strings.Trim(short, "0123456789") == "" {
+		return fmt.Sprintf("%.13s", allocID)
+	}
+	return short
 }
 
 // filesDir is out of every task's reach, so that none can put a link in a file's place.

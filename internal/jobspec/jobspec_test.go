@@ -365,3 +365,10 @@ func TestNoKeyOfNomadsIsUnknown(t *testing.T) {
 	}
 	visit("job", reflect.TypeFor[api.Job](), reflect.TypeFor[model.Job]())
 }
+
+func TestAnExportedSystemJobMayHaveAnEmptyReschedulePolicy(t *testing.T) {
+	const job = `{"ID": "j", "Type": "system", "TaskGroups": [{"Name": "g", "ReschedulePolicy": {"Attempts": %d, "Interval": 0.0, "Delay": 5e9},
+		"Tasks": [{"Name": "t", "Driver": "exec", "KillTimeout": "5000000000", "Config": {"command": "true"}}]}]}`
+	equal(t, problemsOf(Source{Text: fmt.Appendf(nil, job, 0)}), "")
+	equal(t, strings.Contains(problemsOf(Source{Text: fmt.Appendf(nil, job, 1)}), "cannot have a reschedule block"), true)
+}

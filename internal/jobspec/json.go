@@ -40,6 +40,12 @@ func parseJSON(source *Source) (*File, syntax.Problems) {
 	if file.Job.ID = cmp.Or(file.Job.ID, file.Job.Name); file.Job.ID == "" && d.Problems == nil {
 		d.Problems.Add(root.Pos, `this is no job: it has no "ID"`)
 	}
+	for _, g := range file.Job.TaskGroups {
+		// An exported system job may have a policy that only says what holds anyway.
+		if p := g.ReschedulePolicy; file.Job.IsSystem() && p != nil && model.Val(p.Attempts) == 0 && !model.Val(p.Unlimited) {
+			g.ReschedulePolicy = nil
+		}
+	}
 	file.blocks = d.Blocks
 	return file, d.Problems
 }

@@ -199,7 +199,7 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 	}
 	volume := harness.Dir(t)
 	testkit.Must(t, os.WriteFile(volume+"/file", []byte("in the volume\n"), 0o644))
-	y := newYard(t, harness.Options{Env: []string{"FROM_AGENT=inherited"}, Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}\nplugin \"docker\" {\nconfig { allow_runtimes = [\"runc\", \"crun\", \"runsc\"] }\n}", volume)})
+	y := newYard(t, harness.Options{Env: []string{"FROM_AGENT=inherited"}, Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}", volume)})
 	y.registry.Intercept(serveFile("/tool", []byte("#!/bin/sh\necho fetched $1 $(stat -c %U $0)\n")))
 	const request, mount = "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\nread_only = true\n}\n", "volume_mount {\nvolume = \"v\"\ndestination = \"/v\"\n}\n"
 	y.try("all",
@@ -215,7 +215,7 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 		trial{"podman", request + shellTask("main", "podman", "pwd; cat /v/file; grep -c ' /run \\| /l .*noexec' /proc/mounts", "image = \"docker://IMAGE\"\nvolumes = [\"local:/l:rw:noexec\"]\nworking_dir = \"/tmp\"\ntmpfs = [\"/run\"]", mount), []string{"/tmp\nin the volume\n2\n"}},
 		scriptTrial("runc", `echo $$ $(id -u); grep Seccomp: /proc/self/status; hostname -i; echo hi >/local/x; exit 3`, `runtime = "runc"`, `user = "app"`, "1 1000\nSeccomp:\t2\n172.26.", "Exit Code: 3"),
 		scriptTrial("crun", `echo $$; grep Seccomp: /proc/self/status; hostname -i`, `runtime = "crun"`, "", "1\nSeccomp:\t2\n172.26."),
-		scriptTrial("absent-runtime", "true", `runtime = "runsc"`, "", "runsc is not on the agent's PATH"),
+		scriptTrial("absent-runtime", "true", `runtime = "nvidia"`, "", "nvidia-container-runtime is not on the agent's PATH"),
 	)
 }
 

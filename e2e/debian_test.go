@@ -189,6 +189,12 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	m.submit("job \"host\" {\n" + shellTask("host", "raw_exec", "exec sleep 86400", "", "resources { memory = 256 }") + "}")
 	host := m.WaitRunning("host", 1)[0].ID
 	harness.Contains(t, m.shell(host, "host", "stat -fc %T /sys/fs/cgroup; systemctl daemon-reload && echo reloaded"), "cgroup2fs\nreloaded\n")
+	m.shell(host, "host", `printf 'install %s /bin/false\n' bridge overlay >/etc/modprobe.d/lacking.conf`)
+	m.try("lacking",
+		scriptTrial("bridge", "true", "", "", "the kernel needs the bridge module"),
+		scriptTrial("overlay", "true", `network_mode = "host"`, "", "modprobe overlay"),
+	)
+	m.shell(host, "host", "rm /etc/modprobe.d/lacking.conf")
 	for i, trial := range limitTrials(2) {
 		m.try(fmt.Sprint("limit", i), trial)
 	}

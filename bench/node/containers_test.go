@@ -89,20 +89,45 @@ func TestAContainerStartBesideDockerRun(t *testing.T) {
 
 // The cost is that of all Caravan's processes, beside as many allocations with a plain service.
 func TestAnIdleAllocationInTheMesh(t *testing.T) {
+	sealed.Need(t, "busybox")
 	if !sealed.Enter(t) {
 		return
 	}
 	count, agent := scaled(200), harness.Start(t, harness.Options{Config: roomy})
+	settled := func() float64 {
+		time.Sleep(3 * time.Second) // the agent gives memory back once it is idle
+		return overheadMiB()
+	}
 	add := func(id string, count int, connect string) (kibEach float64) {
-		before := overheadMiB()
+		before := settled()
 		agent.Submit(service(id, count, fmt.Sprintf("network { mode = \"bridge\" }\nservice {\nname = \"%s-${NOMAD_ALLOC_INDEX}\"\nport = 80\naddress_mode = \"alloc\"\n%s\n}\n%s", id, connect, shell("exec sleep 86400", ""))))
 		awaitCount(t, agent, id, "Running", count)
-		return 1024 * (overheadMiB() - before) / float64(count)
+		return 1024 * (settled() - before) / float64(count)
 	}
-	const connect = "connect {\nsidecar_service {\nproxy {\nupstreams {\ndestination_name = \"first-0\"\nlocal_bind_port = 7000\n}\n}\n}\n}"
+	const connect = "connect {\nsidecar_service {\nproxy {\nupstreams {\ndestination_name = \"late\"\nlocal_bind_port = 7000\n}\n}\n}\n}"
 	add("first", 1, connect)
 	plain := add("plain", count, "")
 	t.Logf("for each of %d allocations: %.0f KiB in the mesh, %.0f KiB outside it", count, add("meshed", count, connect), plain)
+
+	dial := func(allocID string) (conn net.Conn, err error) {
+		err = network.Inside(filepath.Join(agent.DataDir, "client/network", allocID+".ns"), func() error {
+			conn, err = net.Dial("tcp", "127.0.0.1:7000")
+			return err
+		})
+		return conn, err
+	}
+	// The relay reads its allocations in the order of their IDs.
+	last := slices.MaxFunc(agent.WaitRunning("meshed", count), func(a, b *nomad.AllocationListStub) int { return strings.Compare(a.ID, b.ID) })
+	began := time.Now()
+	agent.Submit(service("late", 1, "network { mode = \"bridge\" }\nservice {\nname = \"late\"\nport = 80\nconnect {\nsidecar_service {}\n}\n}\n"+shell("exec busybox nc -ll -p 80 -e echo hello", "")))
+	testkit.Eventually(t, "the new instance", func() error {
+		conn, err := dial(last.ID)
+		testkit.Must(t, err)
+		defer conn.Close()
+		_, err = conn.Read(make([]byte, 1))
+		return err
+	})
+	t.Logf("a new instance answers through the mesh %s after its job was submitted", time.Since(began).Round(time.Millisecond))
 
 	relay := func() (pid int) {
 		for _, folder := range ownProcesses() {
@@ -112,18 +137,14 @@ func TestAnIdleAllocationInTheMesh(t *testing.T) {
 		}
 		return pid
 	}
-	allocs := agent.WaitRunning("meshed", count)
-	last := slices.MaxFunc(allocs, func(a, b *nomad.AllocationListStub) int { return strings.Compare(a.ID, b.ID) })
 	old, began := relay(), time.Now()
 	testkit.Must(t, syscall.Kill(old, syscall.SIGKILL))
 	testkit.Eventually(t, "the next relay", func() error {
 		if pid := relay(); pid == old || pid == 0 {
 			return errors.New("there is none")
 		}
-		return network.Inside(filepath.Join(agent.DataDir, "client/network", last.ID+".ns"), func() error {
-			_, err := net.Dial("tcp", "127.0.0.1:7000")
-			return err
-		})
+		_, err := dial(last.ID)
+		return err
 	})
 	t.Logf("a killed relay listens for them all again after %s", time.Since(began).Round(time.Millisecond))
 }

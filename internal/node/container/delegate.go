@@ -11,6 +11,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -50,6 +53,14 @@ func (c *Container) delegateCommand(verb string) []string {
 func (c *Container) delegateName() string {
 	sum := sha256.Sum256([]byte(c.ID))
 	return hex.EncodeToString(sum[:8])
+}
+
+// SignalDelegated has the other runtime pass a signal on, since not every one forwards those that it gets.
+func (c *Container) SignalDelegated(sig syscall.Signal) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	args := append(c.delegateCommand("kill"), c.delegateName(), strconv.Itoa(int(sig)))
+	return exec.CommandContext(ctx, args[0], args[1:]...).Run()
 }
 
 func (c *Container) execDelegated(ctx context.Context, cmd driver.Command) (int, error) {

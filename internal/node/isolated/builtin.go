@@ -123,8 +123,13 @@ func (h *handle) Result() driver.Result {
 }
 
 func (h *handle) Signal(sig syscall.Signal) error {
-	if sig == syscall.SIGKILL && h.record.Delegate != "" {
-		return h.Kill() // the one signal that the other runtime cannot pass on
+	c := &container.Container{ID: h.record.ID, Delegate: h.record.Delegate, StateDir: h.runtime.stateDir(h.record.ID)}
+	switch {
+	case c.Delegate == "":
+	case sig == syscall.SIGKILL:
+		return h.Kill()
+	case c.SignalDelegated(sig) == nil: // it fails while the runtime has yet to make the container
+		return nil
 	}
 	return h.Process.Signal(sig)
 }

@@ -12,8 +12,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"caravan/internal/node/network"
 	"caravan/internal/testkit"
@@ -92,9 +94,14 @@ func BenchmarkTwoHops(b *testing.B) {
 		b.Run("round-trip/"+path[0], func(b *testing.B) {
 			conn := open(echo)
 			defer conn.Close()
+			var times []time.Duration
 			for data := []byte{0}; b.Loop(); {
+				began := time.Now()
 				testkit.Must(b, roundTrip(conn, data))
+				times = append(times, time.Since(began))
 			}
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/2]), "median-ns")
 		})
 		b.Run("throughput/"+path[0], func(b *testing.B) {
 			conn, data := open(sink), make([]byte, 16<<20)

@@ -34,7 +34,7 @@ func TestTheArchiveAndThePackageRunTheFirstExample(t *testing.T) {
 		harness.Contains(t, harness.Must(t, command[0], command[1:]...), "Hello, world, from allocation 1")
 		licences, err := os.ReadFile(files + "/THIRD-PARTY-LICENSES")
 		testkit.Must(t, err)
-		harness.Contains(t, string(licences), "github.com/hashicorp/raft v", "Mozilla Public License", "The Go Authors")
+		harness.Contains(t, string(licences), "github.com/hashicorp/raft v", "Mozilla Public License", "The Go Authors", "preact")
 	}
 
 	agent := harness.Spawn(t, nil, root+"/usr/bin/caravan", "agent", "-config", root+"/etc/caravan.d", "-data-dir", harness.Dir(t))

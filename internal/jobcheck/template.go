@@ -31,7 +31,7 @@ var templateFunctions = sync.OnceValue(func() map[string]any {
 		writeToFile add subtract multiply divide modulo minimum maximum spew_dump spew_printf spew_sdump spew_sprintf`) {
 		names[name] = true
 	}
-	for name := range sprig.TxtFuncMap() {
+	for name := range sprig.HermeticTxtFuncMap() {
 		names["sprig_"+name] = true
 	}
 	return names

@@ -3,105 +3,17 @@ package render
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"text/template"
-	"text/template/parse"
 	"time"
+
+	"github.com/Masterminds/sprig/v3"
+	consultemplate "github.com/hashicorp/consul-template/template"
 )
-
-// Parse reads a template, and rewrites it so that every output, assignment and
-// turn of a loop passes a guard. The library offers no other way to stop one.
-// Each action keeps its line.
-func Parse(source, left, right string) (*Template, error) {
-	trees, tree := map[string]*parse.Tree{}, parse.New("")
-	tree.Mode = parse.SkipFuncCheck
-	if _, err := tree.Parse(source, left, right, trees); err != nil {
-		return nil, explain("parse: "+err.Error(), false)
-	}
-	w := &rewriter{source: source, line: 1}
-	w.action(0, "_step")
-	w.list(tree.Root)
-	for _, name := range slices.Sorted(maps.Keys(trees)) {
-		if name != "" {
-			w.action(0, "define "+strconv.Quote(name))
-			w.action(0, "_enter")
-			w.list(trees[name].Root)
-			w.action(0, "_leave")
-			w.action(0, "end")
-		}
-	}
-	return &Template{Source: source, guarded: w.out.String(), texts: w.texts}, nil
-}
-
-type rewriter struct {
-	source  string
-	out     strings.Builder
-	texts   []string
-	line    int // of out
-	scanned int // how much of source has been looked at
-	newline int // line breaks in that part
-}
-
-// action writes an action on the line that a position of the source has, or a later one.
-func (w *rewriter) action(at parse.Pos, text string) {
-	if int(at) > w.scanned {
-		w.newline, w.scanned = w.newline+strings.Count(w.source[w.scanned:at], "\n"), int(at)
-	}
-	behind := max(0, w.newline+1-w.line)
-	w.out.WriteString("{{" + strings.Repeat("\n", behind) + " " + text + " }}")
-	w.line += behind + strings.Count(text, "\n")
-}
-
-func (w *rewriter) list(list *parse.ListNode) {
-	if list == nil {
-		return
-	}
-	for _, node := range list.Nodes {
-		switch n := node.(type) {
-		case *parse.TextNode:
-			w.action(0, "_text "+strconv.Itoa(len(w.texts)))
-			w.texts = append(w.texts, string(n.Text))
-		case *parse.ActionNode:
-			if len(n.Pipe.Decl) > 0 {
-				w.action(n.Pos, n.Pipe.String()+" | _keep")
-			} else {
-				w.action(n.Pos, n.Pipe.String()+" | _emit")
-			}
-		case *parse.IfNode:
-			w.branch("if", &n.BranchNode)
-		case *parse.WithNode:
-			w.branch("with", &n.BranchNode)
-		case *parse.RangeNode:
-			w.branch("range", &n.BranchNode)
-		case *parse.TemplateNode:
-			call := "template " + strconv.Quote(n.Name)
-			if n.Pipe != nil {
-				call += " " + n.Pipe.String() + " | _keep"
-			}
-			w.action(n.Pos, call)
-		case *parse.BreakNode:
-			w.action(n.Pos, "break")
-		case *parse.ContinueNode:
-			w.action(n.Pos, "continue")
-		}
-	}
-}
-
-func (w *rewriter) branch(keyword string, n *parse.BranchNode) {
-	if w.action(n.Pos, keyword+" "+n.Pipe.String()); keyword == "range" {
-		w.action(0, "_step")
-	}
-	if w.list(n.List); n.ElseList != nil {
-		w.action(0, "else")
-		w.list(n.ElseList)
-	}
-	w.action(0, "end")
-}
 
 // guard counts what one rendering uses.
 type guard struct {
@@ -114,6 +26,9 @@ type guard struct {
 
 // maxItems bounds the lists that a template can make from a number.
 const maxItems = 1 << 20
+
+// maxDepth bounds the nesting of values, and of calls between templates.
+const maxDepth = 200
 
 func (g *guard) spend(size int) error {
 	if g.output += size; g.output > MaxOutput {
@@ -134,47 +49,101 @@ func (g *guard) fits(count, size int) error {
 
 // enter bounds the calls between templates, which through executeTemplate could overflow the stack.
 func (g *guard) enter() (string, error) {
-	if g.depth++; g.depth > 200 {
+	if g.depth++; g.depth > maxDepth {
 		g.exceeded = errors.New("its templates call each other too deep")
 	}
 	return "", g.spend(0)
 }
 
-func sizeOf(v reflect.Value) int {
-	for v.Kind() == reflect.Interface {
-		v = v.Elem()
+// weigh refuses a value that is too large once written out. Lists and maps may
+// share their parts, or hold themselves, which would overflow the stack of a printer.
+func (g *guard) weigh(v reflect.Value) error {
+	if !v.IsValid() {
+		return g.spend(0)
 	}
-	switch v.Kind() {
-	case reflect.String:
-		return v.Len()
-	case reflect.Slice, reflect.Map:
-		return v.Len() * (MaxOutput / maxItems)
+	return g.fits(1, g.addSize(0, v.Interface(), 0))
+}
+
+// addSize stops at the limit. Only a template's own lists and maps can share parts, so others count by their length.
+func (g *guard) addSize(size int, value any, depth int) int {
+	const perItem = MaxOutput / maxItems
+	if depth > maxDepth {
+		g.exceeded = errors.New("it makes a value that holds itself, or is nested too deep")
 	}
-	return 0
+	if size > MaxOutput || g.exceeded != nil {
+		return size
+	}
+	switch v := value.(type) {
+	case string:
+		size += len(v)
+	case []any:
+		for _, item := range v {
+			size = g.addSize(size+perItem, item, depth+1)
+		}
+	case [][]any:
+		for _, item := range v {
+			size = g.addSize(size+perItem, item, depth+1)
+		}
+	case map[string]any:
+		for key, item := range v {
+			size = g.addSize(size+perItem+len(key), item, depth+1)
+		}
+	default:
+		if other := reflect.ValueOf(value); other.Kind() == reflect.Slice || other.Kind() == reflect.Map {
+			size += other.Len() * perItem
+		}
+	}
+	return size
+}
+
+// scratch is the library's, but for letting a map hold itself unnoticed.
+type scratch struct {
+	*consultemplate.Scratch
+	guard *guard
+}
+
+func (s scratch) MapSet(name, key string, value any) (string, error) {
+	return s.set(s.Scratch.MapSet, name, key, value)
+}
+
+func (s scratch) MapSetX(name, key string, value any) (string, error) {
+	return s.set(s.Scratch.MapSetX, name, key, value)
+}
+
+func (s scratch) set(into func(name, key string, value any) (string, error), name, key string, value any) (string, error) {
+	if _, err := into(name, key, value); err != nil {
+		return "", err
+	}
+	return "", s.guard.weigh(reflect.ValueOf(value))
 }
 
 func (g *guard) functions() template.FuncMap {
-	indent := func(pad string) func(int, string) (string, error) {
+	indent := func(lead string) func(int, string) (string, error) {
 		return func(spaces int, text string) (string, error) {
 			if err := g.fits(strings.Count(text, "\n")+1, spaces); err != nil {
 				return "", err
 			}
 			margin := strings.Repeat(" ", spaces)
-			return pad + margin + strings.ReplaceAll(text, "\n", "\n"+margin), nil
+			return lead + margin + strings.ReplaceAll(text, "\n", "\n"+margin), nil
 		}
 	}
+	pad := scratch{new(consultemplate.Scratch), g}
 	return template.FuncMap{
-		"_step":  func() (string, error) { return "", g.spend(0) },
-		"_enter": g.enter,
-		"_leave": func() string { g.depth--; return "" },
-		"_text":  func(i int) (string, error) { return g.texts[i], g.spend(len(g.texts[i])) },
-		"_keep":  func(v reflect.Value) (reflect.Value, error) { return v, g.fits(1, sizeOf(v)) },
-		"_emit":  func(v reflect.Value) (reflect.Value, error) { return v, g.spend(len(fmt.Sprint(v))) },
+		"_step":   func() (string, error) { return "", g.spend(0) },
+		"_enter":  g.enter,
+		"_leave":  func() string { g.depth--; return "" },
+		"_text":   func(i int) (string, error) { return g.texts[i], g.spend(len(g.texts[i])) },
+		keep:      func(v reflect.Value) (reflect.Value, error) { return v, g.weigh(v) },
+		"_emit":   g.emit,
+		"scratch": func() scratch { return pad },
 
 		// These can make much from little in one call.
 		"loop": g.loop, "indent": g.indent, "replaceAll": g.replace, "regexReplaceAll": g.regexReplace,
 		"sprig_replace": g.replace, "sprig_indent": indent(""), "sprig_nindent": indent("\n"),
-		"sprig_regexReplaceAll": func(pattern, text, with string) (string, error) { return g.regexReplace(pattern, with, text) },
+		"sprig_regexReplaceAll":        func(pattern, text, with string) (string, error) { return g.regexReplace(pattern, with, text) },
+		"sprig_mustRegexReplaceAll":    func(pattern, text, with string) (string, error) { return g.regexReplace(pattern, with, text) },
+		"sprig_regexReplaceAllLiteral": g.regexReplaceLiteral, "sprig_mustRegexReplaceAllLiteral": g.regexReplaceLiteral,
+		"printf": g.printf, "join": g.join, "sprig_join": g.joinAny, "sprig_wrapWith": g.wrapWith,
 		"sprig_repeat": func(count int, text string) (string, error) {
 			if err := g.fits(count, len(text)); err != nil {
 				return "", err
@@ -185,6 +154,66 @@ func (g *guard) functions() template.FuncMap {
 		"sprig_untilStep": g.steps,
 		"sprig_seq":       g.sequence,
 	}
+}
+
+func (g *guard) emit(v reflect.Value) (reflect.Value, error) {
+	if err := g.weigh(v); err != nil {
+		return v, err
+	}
+	return v, g.spend(len(fmt.Sprint(v)))
+}
+
+// repeats matches the verbs that can make much from little: those with a width, or that name their argument.
+var repeats = regexp.MustCompile(`%[^a-zA-Z%]*(\[|\*|\d{4})`)
+
+func (g *guard) printf(format string, args ...any) (string, error) {
+	const widest = 1e6 // fmt allows no more
+	if count := len(repeats.FindAllStringIndex(format, maxItems)); count > 0 {
+		size := len(fmt.Sprint(args...))
+		if strings.Contains(format, "*") || wide.MatchString(format) {
+			size += widest
+		}
+		if err := g.fits(count, size); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf(format, args...), nil
+}
+
+var wide = regexp.MustCompile(`%[^a-zA-Z%]*\d{4}`)
+
+func (g *guard) join(separator string, parts []string) (string, error) {
+	if err := g.fits(len(parts), len(separator)); err != nil {
+		return "", err
+	}
+	return strings.Join(parts, separator), nil
+}
+
+var sprigFunctions = sync.OnceValue(sprig.HermeticTxtFuncMap)
+
+func (g *guard) joinAny(separator string, list any) (string, error) {
+	if v := reflect.ValueOf(list); v.Kind() == reflect.Slice && g.fits(v.Len(), len(separator)) != nil {
+		return "", g.exceeded
+	}
+	return sprigFunctions()["join"].(func(string, any) string)(separator, list), nil
+}
+
+func (g *guard) wrapWith(width int, separator, text string) (string, error) {
+	if err := g.fits(len(text)/max(width, 1), len(separator)); err != nil {
+		return "", err
+	}
+	return sprigFunctions()["wrapWith"].(func(int, string, string) string)(width, separator, text), nil
+}
+
+func (g *guard) regexReplaceLiteral(pattern, text, with string) (string, error) {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return "", err
+	}
+	if err := g.fits(len(compiled.FindAllStringIndex(text, maxItems)), len(with)); err != nil {
+		return "", err
+	}
+	return compiled.ReplaceAllLiteralString(text, with), nil
 }
 
 func (g *guard) replace(old, with, text string) (string, error) {

@@ -92,8 +92,10 @@ func explain(text string, secretRead bool) error {
 	} else if secretRead && !valueless.MatchString(cause) {
 		cause = "it failed on a value that is not shown, as the template reads secrets"
 	}
-	if action != "" {
-		action = " at {{ " + action + " }}"
+	if action == keep { // it failed on what a function gave
+		action = ""
+	} else if action != "" {
+		action = " at {{ " + strings.ReplaceAll(action, " | "+keep, "") + " }}"
 	}
 	return fmt.Errorf("line %s%s: %s%s", line, action, call, cause)
 }

@@ -30,6 +30,10 @@ func TestGuardsChangeNoOutput(t *testing.T) {
 		`{{ scratch.Set "k" 1 }}{{ scratch.Get "k" }} {{ scratch.Get "none" }} {{ 1.50 }} {{ 'a' }} {{ 0x10 }} {{ and 1 0 }}`,
 		`{{ "a\n\nb\n" | indent 2 }}|{{ "a\n\nb" | sprig_indent 2 }}|{{ "a" | sprig_nindent 1 }}|{{ "ab" | sprig_repeat 2 }}`,
 		`{{ "aba" | replaceAll "a" "c" }} {{ "aba" | sprig_replace "a" "" }} {{ "a1" | regexReplaceAll "(\\d)" "<$1>" }} {{ sprig_regexReplaceAll "a(x*)" "axb" "${1}!" }}`,
+		`{{ printf "%-5s|%03d|%[1]q|%*d" "a" 7 2 1 }} {{ split "," "a,b" | join "+" }} {{ sprig_list 1 "b" | sprig_join "-" }} {{ sprig_join "-" 5 }} {{ sprig_wrapWith 2 "|" "abcde" }}`,
+		`{{ sprig_regexReplaceAllLiteral "a(x*)" "axb" "${1}" }} {{ sprig_mustRegexReplaceAll "a(x*)" "axb" "${1}" }} {{ (parseJSON "{\"a\":[1]}").a }} {{ or (not 1) (index (parseJSON "{}") "x") | toJSON }}`,
+		`{{ scratch.MapSet "m" "b" 2 }}{{ scratch.MapSetX "m" "b" 3 }}{{ $s := scratch }}{{ $s.MapSet "m" "a" 1 }}{{ scratch.MapValues "m" }} {{ scratch.Key "m" }} {{ and false (index (split "," "") 9) }}`,
+		`{{ with $x := sprig_dict "a" 1 }}{{ $x.a }}{{ end }}{{ range $k, $v := sprig_dict "b" 2 }}{{ $k }}{{ $v }}{{ end }}{{ range 2 | add 1 }}.{{ end }}{{ (sprig_toDate "2006" "2020").Year }}`,
 		`{{ sprig_until 3 }}{{ sprig_until -2 }}{{ sprig_untilStep 1 8 3 }}{{ sprig_untilStep 3 0 1 }}|{{ sprig_seq 3 }}|{{ sprig_seq 0 }}|{{ sprig_seq 2 -2 }}|{{ sprig_seq 0 2 5 }}|{{ sprig_seq 0 -2 5 }}`,
 	} {
 		plain, err := consultemplate.NewTemplate(&consultemplate.NewTemplateInput{Contents: source})
@@ -58,13 +62,19 @@ func TestOtherDelimitersLeaveBracesAlone(t *testing.T) {
 
 func TestRunawayTemplatesAreStopped(t *testing.T) {
 	for source, want := range map[string]string{
-		`{{ range 999999999999 }}{{ end }}`:                                           "longer than the limit",
-		`{{ $a := sprig_repeat 1000000 "x" }}{{ range 99 }}{{ $a }}{{ end }}`:         "output is over the limit",
-		`{{ $a := "x" }}{{ range 64 }}{{ $a = print $a $a }}{{ end }}`:                "value over the limit",
-		`{{ sprig_repeat 999999999999 "x" }}`:                                         "value over the limit",
-		`{{ range loop 999999999999 }}{{ end }}`:                                      "value over the limit",
-		`{{ $a := sprig_repeat 100000 "x" }}{{ replaceAll "x" $a $a }}`:               "value over the limit",
-		`{{ define "a" }}{{ executeTemplate "a" }}{{ end }}{{ executeTemplate "a" }}`: "too deep",
+		`{{ range 999999999999 }}{{ end }}`:                                                                      "longer than the limit",
+		`{{ $a := sprig_repeat 1000000 "x" }}{{ range 99 }}{{ $a }}{{ end }}`:                                    "output is over the limit",
+		`{{ $a := "x" }}{{ range 64 }}{{ $a = print $a $a }}{{ end }}`:                                           "value over the limit",
+		`{{ sprig_repeat 999999999999 "x" }}`:                                                                    "value over the limit",
+		`{{ range loop 999999999999 }}{{ end }}`:                                                                 "value over the limit",
+		`{{ $a := sprig_repeat 100000 "x" }}{{ replaceAll "x" $a $a }}`:                                          "value over the limit",
+		`{{ $a := sprig_list 1 }}{{ range 64 }}{{ $a = sprig_list $a $a }}{{ end }}{{ $a }}`:                     "value over the limit",
+		`{{ $a := sprig_repeat 100000 "x" }}{{ printf (sprig_repeat 99999 "%[1]s") $a }}`:                        "value over the limit",
+		`{{ printf (sprig_repeat 99999 "%999999[1]d") 1 }}`:                                                      "value over the limit",
+		`{{ sprig_until 999999 | sprig_join (sprig_repeat 999999 "x") }}`:                                        "value over the limit",
+		`{{ $d := sprig_dict }}{{ sprig_set $d "a" $d | print }}`:                                                "holds itself",
+		`{{ scratch.MapSet "m" "a" 1 }}{{ $m := scratch.Get "m" }}{{ scratch.MapSet "m" "a" $m }}{{ print $m }}`: "holds itself",
+		`{{ define "a" }}{{ executeTemplate "a" }}{{ end }}{{ executeTemplate "a" }}`:                            "too deep",
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -87,6 +97,8 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 		"a\n\n{{ key \"k\" | base64Decode | parseInt }}":         "line 3 at {{ parseInt }}: error calling parseInt: it failed on a value that is not shown",
 		"{{ if true }}\n{{ range key \"k\" }}{{ end }}{{ end }}": "line 2",
 		"\n{{ key \"k\" }}\n{{ secret \"s\" }}":                  "line 3: it needs a real Vault",
+		`{{ index (split "," "a") 5 }}`:                          `line 1 at {{ index (split "," "a") 5 }}`,
+		`{{ (key "k").field }}`:                                  "line 1: can't evaluate field",
 		"\n{{ plugin \"sh\" }}":                                  "function_denylist",
 		"\n\n\n{{ nothing }}":                                    `line 4: function "nothing" not defined`,
 		"\n{{ end }}":                                            "line 2: unexpected {{end}}",

@@ -99,6 +99,10 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 	}
 
 	followHints(t, b, agent)
+
+	b.open("mesh", "Refused")
+	b.confirm("Allow")
+	b.await(`document.querySelectorAll(".arrow.good").length === 3`)
 }
 
 // followHints opens each address that nomad's commands print.

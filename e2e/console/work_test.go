@@ -172,6 +172,13 @@ func TestJobsAreSteeredFromTheirPages(t *testing.T) {
 	b.confirm("Stop")
 	b.see("Complete")
 
+	// A job that came with no file is edited as JSON.
+	b.expectError(`/submission.*status of 404`)
+	agent.Put("/v1/jobs", strings.Replace(smallJob("bare", 32), `"Count": 3`, `"Count": 0`, 1), nil)
+	b.open("jobs/bare@default/edit", `"ID": "bare"`)
+	b.click("Plan")
+	b.see("Nothing in the job changes")
+
 	b.open("jobs/backup", "No launches yet")
 	b.confirm("Launch now")
 	b.see("backup/periodic-", "Complete")

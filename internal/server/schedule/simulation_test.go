@@ -71,7 +71,12 @@ func (s *simulation) log(format string, args ...any) {
 func (s *simulation) addNode(i int, memory int64) func(*store.Txn) error {
 	node := newNode(fmt.Sprint("n", i), memory)
 	node.Meta["rack"] = fmt.Sprint("r", i%3)
-	return func(tx *store.Txn) error { return schedule.RegisterNode(tx, node) }
+	node.HostVolumes["data"] = &model.HostVolumeInfo{Name: "data", ID: node.ID}
+	modes := []*model.HostVolumeCapability{{AccessMode: model.AccessSingleWriter}, {AccessMode: model.AccessMultiWriter}}
+	return func(tx *store.Txn) error {
+		store.HostVolumes.Put(tx, &model.HostVolume{ID: node.ID, Name: "data", Namespace: "default", NodeID: node.ID, RequestedCapabilities: modes})
+		return schedule.RegisterNode(tx, node)
+	}
 }
 
 func (s *simulation) step() {
@@ -171,6 +176,9 @@ func (s *simulation) vary(id string) jobText {
 			text.count = s.chance.IntN(6)
 			parts = append(parts, pick(s, "", "", "constraint { distinct_hosts = true }", "spread { attribute = \"${meta.rack}\" }"))
 		}
+		if mode := map[string]string{"service1": model.AccessSingleWriter, "batch1": model.AccessMultiWriter}[id]; mode != "" {
+			parts = append(parts, pick(s, "", fmt.Sprintf("volume \"v\" {\ntype = \"host\"\nsource = \"data\"\naccess_mode = %q\n}", mode)))
+		}
 		if !strings.Contains(id, "batch") {
 			canary := pick(s, 0, 0, 1, 2)
 			parts = append(parts, fmt.Sprintf("update {\nmax_parallel = %d\ncanary = %d\nauto_revert = %v\nauto_promote = %v\n}",
@@ -238,6 +246,7 @@ func (s *simulation) check(commit *store.Commit) {
 
 func (s *simulation) checkNode(node *model.Node) {
 	var memory int64
+	var writers []string
 	ports, present := map[int]bool{}, map[string]*model.Allocation{}
 	for a := range store.AllocsByNode.All(s.state, node.ID) {
 		if a.Terminal() {
@@ -251,6 +260,9 @@ func (s *simulation) checkNode(node *model.Node) {
 			ports[port.Value] = true
 		}
 		job := store.JobOf(s.state, a)
+		if volume := job.TaskGroups[0].Volumes["v"]; volume != nil {
+			writers = append(writers, volume.AccessMode)
+		}
 		for _, c := range job.TaskGroups[0].Constraints {
 			twin := present[a.JobID]
 			shares := twin != nil && twin.JobModifyIndex == a.JobModifyIndex && len(twin.AllocStates)+len(a.AllocStates) == 0
@@ -262,6 +274,9 @@ func (s *simulation) checkNode(node *model.Node) {
 			s.t.Fatalf("%s is twice on %s", a.Name, node.ID)
 		}
 		present[a.JobID] = a
+	}
+	if len(writers) > 1 && slices.Contains(writers, model.AccessSingleWriter) {
+		s.t.Fatalf("the volume of %s has the writers %v", node.ID, writers)
 	}
 	if memory > place.CapacityOf(node).Memory {
 		s.t.Fatalf("%s is overbooked, with %d MiB", node.ID, memory)
@@ -360,7 +375,7 @@ func (s *simulation) settle() {
 	_ = s.batch(s.reports(true)...)
 	s.wait(25 * time.Hour)
 	for _, table := range s.state.Tables() {
-		if table.Rows > 0 && !strings.Contains("nodes node_pools namespaces scheduler_config", table.Name) {
+		if table.Rows > 0 && !strings.Contains("host_volumes nodes node_pools namespaces scheduler_config", table.Name) {
 			s.t.Errorf("%d rows of %s were never collected", table.Rows, table.Name)
 		}
 	}

@@ -44,7 +44,7 @@ func (w *world) elect() {
 	w.scheduler = schedule.New(w.state, w.config)
 	w.seed += 1 << 32
 	w.scheduler.Seed(w.seed)
-	w.batch()
+	_ = w.batch() // only a request can fail
 }
 
 // batch runs requests in one transaction, and lets the scheduler work until it rests. It returns the last error.
@@ -79,7 +79,7 @@ func (w *world) wait(d time.Duration) {
 	end := w.now.Add(d)
 	for !w.wake.IsZero() && !w.wake.After(end) {
 		w.now = w.wake.UTC()
-		w.batch()
+		_ = w.batch() // only a request can fail
 	}
 	w.now = end
 }

@@ -17,9 +17,7 @@ func (c *checker) placement(constraints []*model.Constraint, affinities []*model
 	}
 	for _, a := range affinities {
 		c.in(a, "affinity", "", func() {
-			if c.job.IsSystem() {
-				c.fail("", "a %s job runs on every node, so it cannot have an affinity", c.job.Type)
-			}
+			c.needsChoice("an affinity")
 			if *a.Weight == 0 {
 				c.fail("weight", "weight must not be zero")
 			}
@@ -29,6 +27,16 @@ func (c *checker) placement(constraints []*model.Constraint, affinities []*model
 	}
 	for _, s := range spreads {
 		c.in(s, "spread", "", func() { c.spread(s) })
+	}
+}
+
+// needsChoice is for a preference among nodes. Nomad refuses one in a system job, and stores it in a sysbatch job.
+func (c *checker) needsChoice(what string) {
+	switch c.job.Type {
+	case model.JobTypeSystem:
+		c.fail("", "a system job runs on every node, so it cannot have %s", what)
+	case model.JobTypeSysBatch:
+		c.warn("", "a sysbatch job runs on every node, so %s has no effect", what)
 	}
 }
 
@@ -60,9 +68,12 @@ func (c *checker) comparison(attribute, operator, value string) {
 		if _, err := regexp.Compile(value); err != nil {
 			c.fail("value", "%q is not a regular expression: %v", value, err)
 		}
+		return
 	case model.OpVersion, model.OpSemver:
 		if _, err := version.NewConstraint(value); err != nil && !interpolated(value) {
 			c.fail("value", `%q is not a version constraint such as ">= 1.2, < 2.0"`, value)
+		} else if operator == model.OpSemver && strings.Contains(value, "~>") {
+			c.fail("value", `semver has no ~>: write both bounds, or use the operator "version"`)
 		}
 		return
 	default:
@@ -88,9 +99,7 @@ func (c *checker) target(attribute string) {
 }
 
 func (c *checker) spread(s *model.Spread) {
-	if c.job.IsSystem() {
-		c.fail("", "a %s job runs on every node, so it cannot have a spread", c.job.Type)
-	}
+	c.needsChoice("a spread")
 	c.target(s.Attribute)
 	c.between("weight", *s.Weight, 1, 100)
 	total, seen := 0, map[string]bool{}

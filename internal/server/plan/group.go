@@ -143,11 +143,17 @@ func (g *group) fill(slots []*slot) {
 			if !s.live() || !s.holder.edited {
 				g.counts.Ignore++
 			}
-		case g.mayStillRun(s.last), s.last == nil && g.is(model.DeploymentPaused):
+		case g.mayStillRun(s.last), s.last == nil && g.is(model.DeploymentPaused), g.waitsForPromotion(s):
 		default:
 			g.refill(s)
 		}
 	}
+}
+
+// waitsForPromotion reports whether an empty slot is one that a version on trial has added.
+func (g *group) waitsForPromotion(s *slot) bool {
+	added := s.last == nil || s.last.DesiredDescription == NotNeeded
+	return added && !s.canary && !g.Job.IsSystem() && g.out.Deployment.Active() && g.state.AwaitsPromotion()
 }
 
 func (g *group) refill(s *slot) {

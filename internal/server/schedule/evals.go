@@ -127,14 +127,17 @@ func (p *pass) outcome() (outcome model.Evaluation) {
 	}
 	for _, f := range p.failures {
 		outcome.QueuedAllocations[f.group] += f.count
+		for _, problem := range f.problems {
+			outcome.Findings = append(outcome.Findings, model.Finding{Problem: problem, Group: f.group, Count: f.count})
+		}
+		if f.count == 0 && f.metrics.NodesEvaluated == 0 {
+			continue // to Nomad's clients, a system job that is there before its nodes has not failed
+		}
 		if outcome.FailedTGAllocs == nil {
 			outcome.FailedTGAllocs = map[string]*model.AllocationMetric{}
 		}
 		f.ask.Shortfall(f.metrics, f.count)
 		outcome.FailedTGAllocs[f.group] = f.metrics
-		for _, problem := range f.problems {
-			outcome.Findings = append(outcome.Findings, model.Finding{Problem: problem, Group: f.group, Count: f.count})
-		}
 	}
 	return outcome
 }

@@ -324,7 +324,7 @@ func (s *script) describe(commit *store.Commit) {
 		} else if before, n, _ := store.Nodes.Changed(change); n != nil && before != nil && (before.Status != n.Status || before.Drain && !n.Drain) {
 			add("node %s: %s (%s)", n.Name, n.Status, n.Events[len(n.Events)-1].Message)
 		} else if before, e, _ := store.Evals.Changed(change); e != nil && e.Status == model.EvalBlocked {
-			if metrics := e.FailedTGAllocs["g"]; before == nil || !maps.Equal(before.QueuedAllocations, e.QueuedAllocations) {
+			if metrics := model.Val(e.FailedTGAllocs["g"]); before == nil || !maps.Equal(before.QueuedAllocations, e.QueuedAllocations) {
 				add("blocked %s: %d queued, filtered %v, exhausted %v", e.JobID, e.QueuedAllocations["g"], metrics.ConstraintFiltered, metrics.DimensionExhausted)
 			}
 		}

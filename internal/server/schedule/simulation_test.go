@@ -27,7 +27,11 @@ const simulatedSteps = 250
 // TestSimulation plays random histories. Each subtest is named for its seed;
 // -seed N -seeds 1 plays it again.
 func TestSimulation(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	count := *seeds
+	if testing.Short() {
+		count = min(count, 3)
+	}
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			s := &simulation{world: newWorld(t, seed), chance: rand.New(rand.NewPCG(seed, 1)), texts: map[string]jobText{}, done: map[string]bool{}}

@@ -133,6 +133,17 @@ func TestContainerIsStoppedWithItsImagesSignal(t *testing.T) {
 		trial{"job", group(config, `kill_signal = "SIGUSR1"`), []string{"got USR1"}})
 }
 
+func TestAgentsUmaskDoesNotLockATasksUserOut(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{Wrap: []string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, Config: "plugin \"docker\" {\nconfig {\nvolumes { enabled = true }\n}\n}"})
+	config := fmt.Sprintf("image = %q\nhostname = \"own\"\nvolumes = [\"%s/new:/host\"]\nmounts = [{ source = \"new\", target = \"/named\" }]",
+		y.registry.Push("app:1", registry.Busybox(t, registry.Text("implied/file", ""))), harness.Dir(t))
+	y.try("umask", trial{"modes", "network { mode = \"bridge\" }\n" + shellTask("main", "docker", "echo $(stat -c %a /implied /host /named /etc/hostname /etc/hosts)", config, `user = "app"`),
+		[]string{"755 755 755 644 644\n"}})
+}
+
 func hasEveryCapability() bool {
 	status, _ := os.ReadFile("/proc/self/status")
 	return regexp.MustCompile(`CapBnd:\s0*[137]?f+\n`).Match(status)

@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/driverspec"
 	"caravan/internal/model"
+	"caravan/internal/node/container"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/isolated"
@@ -143,7 +144,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 		return err
 	}
 	l.Network.Hostname, l.Network.HostsFile, l.Network.ResolvFile, l.Network.HostnameFile = files.Hostname, paths.Hosts, paths.Resolver, paths.Hostname
-	return h.writeOwnFiles(l, c, files)
+	return container.WithUsualUmask(func() error { return h.writeOwnFiles(l, c, files) })
 }
 
 // defaultHostname is the allocation's short ID, or more of it where that is all digits, which resolvers would read as an address.

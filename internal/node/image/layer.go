@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/node/cgroup"
+	"caravan/internal/node/container"
 	"caravan/internal/node/container/inside"
 )
 
@@ -71,7 +72,7 @@ func (s *Store) ensureLayer(ctx context.Context, id string, fetch func() error) 
 
 // unpack stores a layer, if its content has the hash id and verify agrees.
 func (s *Store) unpack(id string, packed io.Reader, verify func() error) error {
-	err := s.unpackAside(id, packed, verify)
+	err := container.WithUsualUmask(func() error { return s.unpackAside(id, packed, verify) })
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		return fatal{fmt.Errorf("the disk that holds %s is full; free some space, or move the agent's data_dir: %w", s.options.Dir, unix.ENOSPC)}
 	}

@@ -13,7 +13,10 @@ import (
 	"strings"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
+
 	"golang.org/x/sys/unix"
+
+	"caravan/internal/node/container"
 )
 
 // hostFolders returns where in a task each folder of the host goes.
@@ -41,7 +44,7 @@ func hostMounts(folders map[string]string, root string, others []mount) (mounts 
 		for _, other := range others {
 			if below, ok := strings.CutPrefix(filepath.Join("/", other.Target), target+"/"); ok {
 				if _, err := os.Lstat(filepath.Join(source, below)); errors.Is(err, fs.ErrNotExist) {
-					makeMountPoint(root, other)
+					_ = container.WithUsualUmask(func() error { return makeMountPoint(root, other) }) // a failure shows at the mount
 				}
 			}
 		}
@@ -54,21 +57,25 @@ func hostMounts(folders map[string]string, root string, others []mount) (mounts 
 	return mounts
 }
 
-// makeMountPoint makes in the task's folder the target that a read-only folder of the host lacks. A failure shows at the mount.
-func makeMountPoint(dir string, m mount) {
+// makeMountPoint makes in the task's folder the target that a read-only folder of the host lacks.
+func makeMountPoint(dir string, m mount) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return
+		return err
 	}
 	defer root.Close()
 	place := filepath.Join(".", m.Target)
 	if info, err := os.Stat(m.Source); err != nil || info.IsDir() {
-		_ = root.MkdirAll(place, 0o755)
-	} else if root.MkdirAll(filepath.Dir(place), 0o755) == nil {
-		if file, err := root.OpenFile(place, os.O_CREATE|os.O_EXCL, 0o644); err == nil {
-			file.Close()
-		}
+		return root.MkdirAll(place, 0o755)
 	}
+	if err := root.MkdirAll(filepath.Dir(place), 0o755); err != nil {
+		return err
+	}
+	file, err := root.OpenFile(place, os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 func holdsFiles(dir string) bool {

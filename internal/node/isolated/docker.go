@@ -101,7 +101,7 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if err := d.applyImage(t, c.Spec, rec); err != nil {
 		return nil, driver.Permanent(err)
 	}
-	if err := d.makeRoot(t, c, rec); err != nil {
+	if err := container.WithUsualUmask(func() error { return d.makeRoot(t, c, rec) }); err != nil {
 		return nil, err
 	}
 	return d.start(ctx, l, c, rec)

@@ -20,6 +20,7 @@ import (
 	"caravan/internal/config"
 	"caravan/internal/driverspec"
 	"caravan/internal/node/cgroup"
+	"caravan/internal/node/container"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/image"
 	"caravan/internal/node/launch"
@@ -51,7 +52,7 @@ func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 		t.Logging = driverspec.Logging(plugin.Logging)
 	}
 	for _, step := range []func() error{t.checkPrivileges, t.readImage, t.readLimits, t.configMounts} {
-		if err := step(); err != nil {
+		if err := container.WithUsualUmask(step); err != nil {
 			return nil, driver.Permanent(err)
 		}
 	}

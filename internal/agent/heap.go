@@ -34,10 +34,10 @@ func needsTrim(trimmed, before, now heap) bool {
 // gcPercent lets a small heap grow further during a burst, which would else go
 // largely into collections, and a very large one less.
 func gcPercent(before, now heap) int {
-	const burstBytes, burstRoom, largeHeap = 8 << 20, 32 << 20, 1 << 30
+	const burstBytes, burstRoom, largeHeap = 8 << 20, 32 << 20, 2 << 30
 	switch {
 	case now.live > largeHeap:
-		return 60
+		return 70
 	case now.allocated-before.allocated > burstBytes:
 		return int(min(500, max(100, 100*burstRoom/max(1, now.live))))
 	}

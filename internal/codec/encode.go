@@ -58,6 +58,8 @@ func (e *Encoder) value(s *shape, v reflect.Value) {
 		e.text(v.String())
 	case s.kind == reflect.Interface:
 		e.dynamic(v.Interface())
+	case s.foreign && v.Type() == reflect.TypeFor[Raw]() && v.Len() > 0:
+		e.Bytes = append(e.Bytes, v.Bytes()...)
 	case s.foreign:
 		data, err := encoding().Marshal(v.Interface())
 		if e.Bytes = append(e.Bytes, data...); err != nil {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
@@ -57,6 +58,14 @@ func (s *session) stall() (answered func()) {
 	}
 }
 
+// After an entry for many nodes, each rests before its next frame. Under a
+// flood of placements a frame then carries several, at little more than the cost of one.
+const (
+	bulkNodes        = 128
+	bulkPausePerNode = time.Millisecond / 2
+	longestBulkPause = 500 * time.Millisecond
+)
+
 func (h *Hub) follow(commit *store.Commit) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -66,9 +75,10 @@ func (h *Hub) follow(commit *store.Commit) {
 		}
 		return
 	}
+	touched := map[*session]bool{}
 	for _, change := range commit.Changes {
 		if before, after, ok := store.Allocs.Changed(change); ok {
-			h.noteAlloc(before, after)
+			touched[h.noteAlloc(before, after)] = true
 		} else if _, node, ok := store.Nodes.Changed(change); ok && node != nil {
 			if s := h.sessions[node.ID]; s != nil {
 				s.unsent.node = true
@@ -76,25 +86,31 @@ func (h *Hub) follow(commit *store.Commit) {
 			}
 		}
 	}
+	if len(touched) > bulkNodes {
+		h.bulkUntil = time.Now().Add(min(longestBulkPause, time.Duration(len(touched))*bulkPausePerNode))
+	}
 }
 
-func (h *Hub) noteAlloc(before, after *model.Allocation) {
+// noteAlloc returns the link that is to carry the change, or nil.
+func (h *Hub) noteAlloc(before, after *model.Allocation) *session {
 	alloc := after
 	if after == nil {
 		alloc = before
 	} else if before != nil && before.AllocModifyIndex == after.AllocModifyIndex {
-		return
+		return nil
 	}
 	if alloc == nil {
-		return
+		return nil
 	}
-	if s := h.sessions[alloc.NodeID]; s != nil {
+	s := h.sessions[alloc.NodeID]
+	if s != nil {
 		if s.unsent.allocs == nil {
 			s.unsent.allocs = map[string]struct{}{}
 		}
 		s.unsent.allocs[alloc.ID] = struct{}{}
 		s.flush()
 	}
+	return s
 }
 
 // flush starts a sender, so that an idle node costs none. The hub's lock is held.
@@ -108,6 +124,7 @@ func (s *session) flush() {
 			s.hub.mu.Lock()
 			next := s.unsent
 			s.unsent, s.sending = unsent{}, !next.empty()
+			rested := s.hub.bulkUntil
 			s.hub.mu.Unlock()
 			if next.empty() {
 				return
@@ -120,6 +137,9 @@ func (s *session) flush() {
 				s.hub.options.Logger.Debug("cannot send changes to a node", "node_id", s.nodeID, "error", err)
 				_ = s.link.Close()
 				return
+			}
+			if pause := time.Until(rested); pause > 0 {
+				time.Sleep(pause + rand.N(pause))
 			}
 		}
 	}()

@@ -52,6 +52,8 @@ type Hub struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
+	// bulkUntil is when the latest flood of changes counts as over.
+	bulkUntil time.Time
 }
 
 // New returns a hub that follows the store.

@@ -110,4 +110,3 @@ func (ask *Ask) networkRefusal(node *model.Node) *refusal {
 	}
 	return nil
 }
-

@@ -20,8 +20,8 @@ type host struct {
 	coresHeld map[uint16]int
 	reserved  []portRange
 	portsHeld map[port]int
-	volumes map[string]*model.HostVolume // the cluster's
-	writers map[model.VolumeClaim]int
+	volumes   map[string]*model.HostVolume // the cluster's
+	writers   map[model.VolumeClaim]int
 }
 
 func (h *host) describe(node *model.Node) {

@@ -140,13 +140,13 @@ func Load(r io.Reader) (*State, error) {
 func (x index) fill(empty *tree, rows []any, primary bool) {
 	var entries []entry
 	for _, row := range rows {
-		if e := (entry{x.key(row), row}); primary {
-			empty.Load(e)
-		} else if e.key != (Key{}) {
-			entries = append(entries, e)
+		if key := x.key(row); primary {
+			empty.Load(entryOf(key, row))
+		} else if key != (Key{}) {
+			entries = append(entries, entryOf(key, row))
 		}
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return a.key.compare(&b.key) })
+	slices.SortFunc(entries, x.compare)
 	for _, e := range entries {
 		empty.Load(e)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -137,4 +138,23 @@ func BenchmarkApply(b *testing.B) {
 		testkit.Must(b, err)
 	}
 	b.ReportMetric(float64(len(entry))/1000, "bytes/row")
+}
+
+func TestEntriesSortAsTheirKeysDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	newKey := func() (key Key) {
+		for i := range key {
+			for range random.IntN(4) {
+				key[i] += []string{"\x00", "\x01", "\xff", "a", "elevenbytes"}[random.IntN(5)]
+			}
+		}
+		return key
+	}
+	for range 200_000 {
+		a, b := newKey(), newKey()
+		copy(b[:random.IntN(3)], a[:])
+		if got, want := (index{}).compare(probe(a), probe(b)), slices.Compare(a[:], b[:]); got != want {
+			t.Fatalf("%q against %q gives %d", a, b, got)
+		}
+	}
 }

@@ -9,35 +9,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/tidwall/btree"
-
 	"caravan/internal/model"
 )
-
-// Key orders the rows of an index. Unused parts stay empty.
-type Key [3]string
-
-func (k *Key) compare(other *Key) int {
-	if c := strings.Compare(k[0], other[0]); c != 0 {
-		return c
-	}
-	if c := strings.Compare(k[1], other[1]); c != 0 {
-		return c
-	}
-	return strings.Compare(k[2], other[2])
-}
-
-type entry struct {
-	key Key
-	row any
-}
-
-type tree = btree.BTreeG[entry]
-
-func newTree() *tree {
-	// Narrow nodes, since each commit copies the nodes that it touches.
-	return btree.NewBTreeGOptions(func(a, b entry) bool { return a.key.compare(&b.key) < 0 }, btree.Options{Degree: 8, NoLocks: true})
-}
 
 // table is what the store knows of a table whatever its row type.
 type table struct {
@@ -54,8 +27,8 @@ type index struct {
 
 // schema is filled while the package initialises, and fixed after that.
 var schema struct {
-	tables []*table
-	slots  int
+	tables  []*table
+	indexes []index // by slot
 }
 
 func tableNamed(name string) *table {
@@ -97,10 +70,9 @@ func newTable[T any](name string, key func(*T) Key) Table[T] {
 // newIndex declares a further order of a table. No two rows may share a key,
 // and a row whose key is the zero Key is left out.
 func newIndex[T any](t Table[T], key func(*T) Key) Index[T] {
-	slot := schema.slots
-	schema.slots++
-	t.table.indexes = append(t.table.indexes, index{slot, func(row any) Key { return key(row.(*T)) }})
-	return Index[T]{t.table, slot}
+	x := index{len(schema.indexes), func(row any) Key { return key(row.(*T)) }}
+	schema.indexes, t.table.indexes = append(schema.indexes, x), append(t.table.indexes, x)
+	return Index[T]{t.table, x.slot}
 }
 
 func keyOf(parts []string) (key Key) {
@@ -110,7 +82,7 @@ func keyOf(parts []string) (key Key) {
 
 // Get returns the row with this key, or nil.
 func (x Index[T]) Get(r Reader, parts ...string) *T {
-	found, _ := r.tree(x.table, x.slot).Get(entry{key: keyOf(parts)})
+	found, _ := r.tree(x.table, x.slot).Get(probe(keyOf(parts)))
 	row, _ := found.row.(*T)
 	return row
 }
@@ -128,15 +100,19 @@ func (x Index[T]) Prefixed(r Reader, parts ...string) iter.Seq[*T] {
 }
 
 func (x Index[T]) scan(r Reader, from Key, exact int, prefix string) iter.Seq[*T] {
-	rows := r.tree(x.table, x.slot)
+	rows, keyOf := r.tree(x.table, x.slot), schema.indexes[x.slot].key
 	return func(yield func(*T) bool) {
-		rows.Ascend(entry{key: from}, func(e entry) bool {
+		rows.Ascend(probe(from), func(e entry) bool {
+			var key Key
+			if exact > 0 || prefix != "" {
+				key = keyOf(e.row)
+			}
 			for i := range exact {
-				if e.key[i] != from[i] {
+				if key[i] != from[i] {
 					return false
 				}
 			}
-			return (prefix == "" || strings.HasPrefix(e.key[exact], prefix)) && yield(e.row.(*T))
+			return (prefix == "" || strings.HasPrefix(key[exact], prefix)) && yield(e.row.(*T))
 		})
 	}
 }

@@ -18,9 +18,9 @@ type State struct {
 // Empty returns the state of a new cluster.
 func Empty() *State {
 	// The index starts at 1, since clients take 0 to mean "do not block".
-	s := &State{index: 1, trees: make([]*tree, schema.slots), changed: make([]uint64, len(schema.tables))}
+	s := &State{index: 1, trees: make([]*tree, len(schema.indexes)), changed: make([]uint64, len(schema.tables))}
 	for i := range s.trees {
-		s.trees[i] = newTree()
+		s.trees[i] = schema.indexes[i].newTree()
 	}
 	return s
 }
@@ -120,9 +120,9 @@ func (tx *Txn) set(t *table, key Key, row any) any {
 	rows := tx.writable(t.indexes[0].slot)
 	var old entry
 	if row == nil {
-		old, _ = rows.Delete(entry{key: key})
+		old, _ = rows.Delete(probe(key))
 	} else {
-		old, _ = rows.Set(entry{key, row})
+		old, _ = rows.Set(entryOf(key, row))
 	}
 	return old.row
 }
@@ -137,10 +137,10 @@ func (tx *Txn) reindex(t *table, old, row any) {
 			after = x.key(row)
 		}
 		if before != after && before != (Key{}) {
-			tx.writable(x.slot).Delete(entry{key: before})
+			tx.writable(x.slot).Delete(probe(before))
 		}
 		if after != (Key{}) {
-			tx.writable(x.slot).Set(entry{after, row})
+			tx.writable(x.slot).Set(entryOf(after, row))
 		}
 	}
 }

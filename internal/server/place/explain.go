@@ -57,7 +57,7 @@ func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []
 		problems = append(problems, p.exhaustion(dimension, exhausted[dimension]))
 	}
 	reasons := slices.SortedFunc(maps.Keys(refused), func(a, b refusal) int {
-		return cmp.Or(len(refused[b])-len(refused[a]), strings.Compare(a.key+a.subject, b.key+b.subject))
+		return cmp.Or(len(refused[b])-len(refused[a]), strings.Compare(a.key+a.subject, b.key+b.subject), cmp.Compare(a.kind, b.kind))
 	})
 	for _, why := range reasons[:min(len(reasons), mostListed)] {
 		problems = append(problems, describeRefusal(why, refused[why], metrics.NodesEvaluated))

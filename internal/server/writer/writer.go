@@ -19,7 +19,7 @@ import (
 
 // Bounds on one entry. A batch ends at the first request that passes one.
 const (
-	maxRequests = 2048
+	maxRequests = 512
 	maxChanges  = 4096
 	// Requests get maxBuild, or as long as the reactors last took.
 	maxBuild = 25 * time.Millisecond

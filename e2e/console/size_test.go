@@ -81,7 +81,9 @@ func TestAHugeLogLeavesTheTabFree(t *testing.T) {
 	writer := `mkfifo local/go; cat local/go; truncate -s 1G $NOMAD_ALLOC_DIR/logs/main.stderr.0; cat local/go; seq 5000000; echo the end; exec sleep 600`
 	agent.Submit(scripted("noisy", quick, writer, 256))
 	alloc := agent.WaitRunning("noisy", 1)[0]
-	proceed := func() { agent.Must("alloc", "exec", "-i=false", alloc.ID, "sh", "-c", "until [ -p local/go ]; do sleep 0.05; done; : >local/go") }
+	proceed := func() {
+		agent.Must("alloc", "exec", "-i=false", alloc.ID, "sh", "-c", "until [ -p local/go ]; do sleep 0.05; done; : >local/go")
+	}
 	proceed()
 	testkit.Eventually(t, "the log to be huge", func() error {
 		answer := agent.Do("GET", "/v1/client/fs/stat/"+alloc.ID+"?path=alloc/logs/main.stderr.0", nil).Body

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 10m
+  timeout: 40m
 linters:
   default: standard
   exclusions:

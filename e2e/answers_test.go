@@ -169,7 +169,12 @@ func (s *survey) serviceLife() {
 	s.ask("PUT /v1/deployment/fail/{deployment}", object{"DeploymentID": s.names["deployment"]})
 	s.ask("DELETE /v1/job/life/versions/first/tag", nil)
 	s.ask("DELETE /v1/job/life", nil)
-	s.WaitStatus("life", "running", 0)
+	testkit.Eventually(s.t, "every allocation to end on "+s.Name, func() error {
+		runs := func(a *nomad.AllocationListStub) bool {
+			return a.ClientStatus == "running" || a.ClientStatus == "pending"
+		}
+		return harness.Want(!slices.ContainsFunc(s.Allocs("life"), runs), "some have not")
+	})
 	s.read("job/life allocation/{alloc}")
 	s.ask("DELETE /v1/job/life?purge=true", nil)
 }
@@ -205,6 +210,11 @@ func (s *survey) surroundings() {
 	s.ask("PUT /v1/node/{node}/eligibility", object{"Eligibility": "ineligible"})
 	s.ask("PUT /v1/node/{node}/evaluate", nil)
 	s.ask("PUT /v1/node/{node}/drain", object{"DrainSpec": object{"Deadline": 1e12}, "Meta": object{"k": "v"}})
+	testkit.Eventually(s.t, "the drain on "+s.Name, func() error {
+		var node nomad.Node
+		s.Get("/v1/node/"+s.names["node"], &node)
+		return harness.Want(node.DrainStrategy == nil, "it goes on")
+	})
 	s.read(`namespaces namespace/team node/pool/edge vars var/a/b node/{node}?drained regions status/leader status/peers
 		agent/health agent/members agent/servers operator/scheduler/configuration operator/raft/configuration
 		operator/autopilot/configuration operator/autopilot/health operator/keyring/keys volumes?type=host plugins?type=csi

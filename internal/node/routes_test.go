@@ -45,6 +45,7 @@ func TestFilesAreServedAsTextAndSecretsNotAtAll(t *testing.T) {
 	}
 	a := r.place("service", shell("t", "echo '<html>page' >local/a; echo hunter2 >secrets/key; ln -s ../secrets/key local/x; ln -s ../secrets local/y; "+waits("t"), ""))
 	r.awaitNotes(a, "+t")
+	r.awaitStatus(a, model.AllocRunning)
 	for path, want := range map[string]string{
 		"cat/%s?path=t/local/a":                     "200 <html>page",
 		"readat/%s?path=t/local/a&offset=6&limit=2": "200 pa",

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"caravan/internal/testkit"
+	"caravan/internal/testkit/sealed"
 )
 
 type fixture struct {
@@ -328,6 +329,7 @@ func TestATaskInheritsNothingThatTheAgentWasHanded(t *testing.T) {
 // Go runs the init of every ready package with an earlier name first. Each of
 // these would make the keeper start after, and hold the memory of, a hundred more.
 func TestTheKeeperImportsNothingThatInitialisesLate(t *testing.T) {
+	sealed.Need(t, "go")
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
 	testkit.Must(t, err)
 	for _, late := range []string{"net", "regexp", "runtime/debug", "log/slog", "text/template"} {

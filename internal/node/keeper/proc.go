@@ -127,14 +127,20 @@ func killTree(r *record) {
 		return
 	}
 	deadline := time.Now().Add(5 * time.Second)
+	var left []Stat
 	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
-		var left []Stat
 		if r.Cgroup == "" {
 			leader := r.PID
 			if st, ok := ReadStat(leader); ok && st.Birth != r.Birth {
 				leader = 0 // the number now belongs to a stranger
 			}
-			if left = Tree(leader, r.Marks); len(left) == 0 {
+			// One that is dying has lost its environment and perhaps its parent, and may still hold a port.
+			found := Tree(leader, r.Marks)
+			left = append(found, slices.DeleteFunc(left, func(was Stat) bool {
+				st, ok := ReadStat(was.PID)
+				return !ok || st.Zombie || st.Birth != was.Birth || slices.ContainsFunc(found, func(f Stat) bool { return f.PID == was.PID })
+			})...)
+			if len(left) == 0 {
 				return
 			}
 		} else if events, _ := os.ReadFile(filepath.Join(r.Cgroup, "cgroup.events")); !bytes.Contains(events, []byte("populated 1")) {

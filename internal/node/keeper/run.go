@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -23,6 +24,7 @@ type run struct {
 	pidfd   *os.File        // when it is not the keeper's child
 	started chan struct{}   // closed once the start has worked or failed
 	ended   chan struct{}   // closed once the exit may be told: the tree is dead, the output stored
+	killing sync.Mutex      // held until the processes that one search has found are gone
 	failure error           // of the start
 }
 
@@ -215,7 +217,9 @@ func (k *keeper) exited(r *run, exit Exit) {
 func (k *keeper) settle(r *run, was record) {
 	<-r.started
 	if was.Boot == k.boot {
+		r.killing.Lock()
 		killTree(&was)
+		r.killing.Unlock()
 	}
 	if r.flushed != nil {
 		select {
@@ -281,7 +285,9 @@ func (k *keeper) kill(r *run) error {
 	was := r.record
 	k.mu.Unlock()
 	if was.Exit == nil && was.Cgroup == "" {
+		r.killing.Lock()
 		killTree(&was) // while the main process still ties its descendants to it
+		r.killing.Unlock()
 	}
 	return k.signal(r, unix.SIGKILL)
 }

@@ -136,7 +136,8 @@ func (b *browser) await(format string, values ...any) {
 func (b *browser) see(texts ...string) {
 	b.t.Helper()
 	for _, text := range texts {
-		b.await("document.body.innerText.includes(%s)", text)
+		// Lines of a log that are scrolled away are not laid out, and so are no part of innerText.
+		b.await(`(document.body.innerText + document.querySelector(".log")?.textContent).includes(%s)`, text)
 	}
 }
 

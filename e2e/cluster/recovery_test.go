@@ -111,11 +111,12 @@ func TestALostQuorumIsRecoveredByPeersJSON(t *testing.T) {
 	all, _ := startServers(t, 3, "")
 	putVariable(all[0], "a", "1")
 	all.waitSameRows(t)
-	survivor := all[0]
+	survivor := all.without(all.leader(t))[0]
 	var self nomad.AgentSelf
 	survivor.Get("/v1/agent/self", &self)
-	all[1].Kill()
-	all[2].Kill()
+	for _, server := range all.without(survivor) {
+		server.Kill()
+	}
 	harness.Contains(t, survivor.Do(http.MethodGet, "/v1/jobs", nil).Body, "No cluster leader")
 	survivor.Get("/v1/jobs?stale", nil)
 	survivor.Kill()

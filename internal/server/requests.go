@@ -142,6 +142,13 @@ func (s *Server) SyncOnce(ctx context.Context) error {
 	return s.Sync(ctx)
 }
 
+// catchUp readies the server for stale reads, before the quorum that it needs for that can be lost.
+func (s *Server) catchUp() {
+	for s.ctx.Err() == nil && s.SyncOnce(s.ctx) != nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func (s *Server) reach(ctx context.Context, index uint64) error {
 	ctx, cancel := context.WithTimeout(ctx, leaderWait)
 	defer cancel()

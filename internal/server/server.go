@@ -106,6 +106,7 @@ func (s *Server) Start(handlers Handlers) {
 	s.peerMux.Handle("/", handlers.ForPeer())
 	s.done.Go(s.awaitLeadership)
 	s.done.Go(s.keepClusterKey)
+	s.done.Go(s.catchUp)
 	if s.options.Config.Server.Snapshot.Interval > 0 {
 		s.done.Go(s.scheduleSnapshots)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ import (
 )
 
 // raftTimeout, times raft_multiplier, is how long a leader may be silent.
-const raftTimeout = 300 * time.Millisecond
+const raftTimeout = 750 * time.Millisecond
 
 // Options describe one server.
 type Options struct {
@@ -50,6 +51,7 @@ type Cluster struct {
 	storage    storage
 	machine    *machine
 	streams    *streams
+	transport  raft.Transport
 	raft       *raft.Raft
 	autopilot  *autopilot.Autopilot
 	peers      *peers
@@ -138,6 +140,7 @@ func (c *Cluster) startRaft() error {
 		Stream: c.streams, ServerAddressProvider: c.streams, Logger: c.raftLogger,
 		MaxPool: 3, Timeout: 5 * time.Second, MsgpackUseNewTimeFormat: true,
 	})
+	c.transport = transport
 	if err := c.recoverQuorum(conf, transport); err != nil {
 		return err
 	}
@@ -266,8 +269,10 @@ func (c *Cluster) Leader() (Member, <-chan struct{}) {
 // Raft gives access to Raft's state and to an operator's changes.
 func (c *Cluster) Raft() *raft.Raft { return c.raft }
 
-// Servers returns Raft's latest list of servers.
-func (c *Cluster) Servers() []raft.Server { return c.raft.GetConfiguration().Configuration().Servers }
+// Servers returns a copy of Raft's latest list of servers.
+func (c *Cluster) Servers() []raft.Server {
+	return slices.Clone(c.raft.GetConfiguration().Configuration().Servers)
+}
 
 // Alone reports whether no other server takes part in Raft.
 func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }

@@ -54,6 +54,10 @@ func (p *peers) session(ctx context.Context, addr string) (*link.Session, error)
 		return other, session.Close()
 	}
 	p.sessions[addr] = session
+	go func() {
+		<-session.CloseChan()
+		p.cluster.succeed(addr)
+	}()
 	return session, nil
 }
 

@@ -106,6 +106,7 @@ func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
 	b.seeNo("theirs")
 	b.photograph("variable-edit")
 	b.click("Cancel")
+	b.expectError(`/(var|kv)/app/(mail|gr).*status of 404`) // a page may read again between its object's deletion and its own end
 	b.confirm("Delete")
 	b.see("app/db")
 	b.await(`!document.querySelector("table").textContent.includes("app/mail")`)

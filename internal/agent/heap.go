@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -14,6 +15,8 @@ const (
 	quietBytes = 128 << 10
 	// worthTrimming is the least garbage for which a collection is run.
 	worthTrimming = 1 << 20
+	// burstBytes is the least that it allocates between two looks in a burst.
+	burstBytes = 8 << 20
 )
 
 // heap is what the Go runtime says of its memory.
@@ -34,7 +37,7 @@ func needsTrim(trimmed, before, now heap) bool {
 // gcPercent lets a small heap grow further during a burst, which would else go
 // largely into collections, and a very large one less.
 func gcPercent(before, now heap) int {
-	const burstBytes, burstRoom, largeHeap = 8 << 20, 32 << 20, 2 << 30
+	const burstRoom, largeHeap = 32 << 20, 2 << 30
 	switch {
 	case now.live > largeHeap:
 		return 70
@@ -44,17 +47,40 @@ func gcPercent(before, now heap) int {
 	return 100
 }
 
+// afterCollection returns a channel that the next collection closes.
+func afterCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, done)
+	return done
+}
+
 // tendHeap paces the collector, and gives memory back to the machine after each burst of
 // work. Left to itself, Go keeps twice its live heap for a next burst, which tasks could use.
 func tendHeap(ctx context.Context) {
 	var trimmed, before heap
 	percent, paced := 100, os.Getenv("GOGC") == ""
-	for sleep(ctx, trimLookEvery) {
-		now := readHeap()
-		if next := gcPercent(before, now); paced && next != percent {
+	pace := func(next int) {
+		if paced && next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
+	}
+	looks, collected := time.NewTicker(trimLookEvery), afterCollection()
+	defer looks.Stop()
+	for before = readHeap(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-collected: // a burst may be over before the next look
+			collected = afterCollection()
+			if now := readHeap(); now.allocated-before.allocated > burstBytes {
+				pace(gcPercent(before, now))
+			}
+			continue
+		case <-looks.C:
+		}
+		now := readHeap()
+		pace(gcPercent(before, now))
 		if needsTrim(trimmed, before, now) {
 			debug.FreeOSMemory()
 			trimmed = now

@@ -43,6 +43,7 @@ type API struct {
 	Options
 	router   router
 	policies policyCache
+	jobs     encodedJobs
 	metrics  func() *metrics
 	requests requestCounts
 	// serversCheck says that the servers were last seen to enforce ACLs.

@@ -97,17 +97,6 @@ func jobPageKey(job *model.Job) string { return job.Namespace + " " + job.ID }
 
 func listJobs(c *Call) (any, error) { return showJobs(c, visibleJobs(c)) }
 
-func showJobs(c *Call, jobs iter.Seq[*model.Job]) (any, error) {
-	withMeta := c.Bool("meta", false)
-	return List(c, jobs, jobPageKey, func(job *model.Job) *model.JobStub {
-		stub := job.Stub(store.Summaries.Get(c.State, job.Namespace, job.ID))
-		if withMeta {
-			stub.Meta = job.Meta
-		}
-		return stub
-	})
-}
-
 func readJob(c *Call) (any, error) {
 	job, err := jobNamed(c, c.State)
 	if err != nil {

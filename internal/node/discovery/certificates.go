@@ -85,11 +85,23 @@ func (d *Discovery) keepCertificates(ctx context.Context) {
 		d.judge()
 		d.dropUnusedKeys(ctx)
 		pause := time.Minute
-		if outdated {
+		if outdated || d.holdsOldCertificate(v) {
 			pause = 2 * time.Second
 		}
 		d.awaitAuthority(ctx, v, pause)
 	}
+}
+
+// holdsOldCertificate also sees the allocations that a restarted agent has yet to adopt.
+func (d *Discovery) holdsOldCertificate(v *view) bool {
+	for _, w := range d.relay.Workloads() {
+		for _, listener := range w.Listeners {
+			if c := d.relay.Credential(listener.Service); v != nil && c != nil && c.Authority != v.authority {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // awaitAuthority returns when the authority is no longer that of v, or after a pause.

@@ -94,7 +94,8 @@ export function Modal({
       ref={dialog}
       class={kind}
       aria-label={label}
-      onClose={onClose}
+      // The event of a removed dialog comes late, and would close the next one.
+      onClose={(e) => e.currentTarget.isConnected && onClose()}
       onMouseDown={(e) => kind === "jump" && e.target === dialog.current && onClose()}
     >
       {children}

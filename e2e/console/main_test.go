@@ -7,4 +7,5 @@ import (
 	"caravan/e2e/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+// A browser keeps a processor busy, so few run at once.
+func TestMain(m *testing.M) { harness.MainWith(m, 2) }

@@ -35,11 +35,16 @@ const (
 
 // Main builds the binary and runs the tests. Call it from TestMain.
 func Main(m *testing.M) {
+	// The tests mostly wait, so more of them than processors can run at once.
+	MainWith(m, 6)
+}
+
+// MainWith is Main for so many tests at a time.
+func MainWith(m *testing.M, parallel int) {
 	if os.Getenv(rootVar) != "" { // in a sealed host
 		os.Exit(m.Run())
 	}
-	// The tests mostly wait, so more of them than processors can run at once.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", fmt.Sprint(parallel))
 	root, err := prepare()
 	code := 1
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"caravan/internal/model"
@@ -14,6 +15,9 @@ import (
 
 // drainedKey marks a node that made itself ineligible, and so should undo that when it returns.
 const drainedKey = "drained"
+
+// successorsAskWithin is how long a node that has drained stays for those that are to take over its disks.
+const successorsAskWithin = 15 * time.Second
 
 // Leave obeys drain_on_shutdown: it has the node's allocations moved, and waits
 // until they have stopped. It is called while Run still runs.
@@ -28,6 +32,7 @@ func (n *Node) Leave(ctx context.Context) error {
 	if d.Force {
 		spec.Deadline = -1
 	}
+	live := slices.DeleteFunc(n.allRunners(), isDone)
 	var before model.Node
 	path := "/v1/node/" + n.ID()
 	_, err := n.link.AsNode().Do(ctx, http.MethodGet, path, nil, &before)
@@ -53,6 +58,10 @@ func (n *Node) Leave(ctx context.Context) error {
 		}
 	}
 	n.awaitReports(ctx)
+	askBy := time.Now().Add(successorsAskWithin)
+	for _, r := range live {
+		r.AwaitHandover(ctx, askBy)
+	}
 	return nil
 }
 

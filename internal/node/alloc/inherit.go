@@ -101,6 +101,8 @@ func (r *Runner) fetchSnapshot(ctx context.Context, previous string, tasks []str
 
 // Snapshot waits for the allocation to end, and writes the folders that its successor keeps.
 func (r *Runner) Snapshot(ctx context.Context, w io.Writer) error {
+	r.fetches.Add(1)
+	defer r.fetches.Add(-1)
 	select {
 	case <-r.done:
 	case <-ctx.Done():
@@ -109,5 +111,20 @@ func (r *Runner) Snapshot(ctx context.Context, w io.Writer) error {
 	r.mu.Lock()
 	names := r.taskNames()
 	r.mu.Unlock()
-	return r.dir.Pack(w, names)
+	err := r.dir.Pack(w, names)
+	if err == nil {
+		r.fetched.Store(true)
+	}
+	return err
+}
+
+// AwaitHandover returns once a migrating disk has been sent. Its successor has until askBy to ask for it.
+func (r *Runner) AwaitHandover(ctx context.Context, askBy time.Time) {
+	a := r.Wanted()
+	if !a.Stopped() || !model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk).Migrate {
+		return
+	}
+	for more := true; more && ctx.Err() == nil; time.Sleep(250 * time.Millisecond) { // the last pause lets the end of the answer leave
+		more = r.fetches.Load() > 0 || !r.fetched.Load() && time.Now().Before(askBy)
+	}
 }

@@ -57,6 +57,10 @@ type Node struct {
 
 // Runner is one allocation's loop. Its methods are safe for concurrent use.
 type Runner struct {
+	// fetches counts the successors that are taking the disk now, and fetched says that one has.
+	fetches atomic.Int32
+	fetched atomic.Bool
+
 	node      *Node
 	id        string
 	dir       allocdir.Dir

@@ -105,6 +105,14 @@ func snapshotsOf(a *harness.Agent) []string {
 	return names
 }
 
+func waitNoUnfinishedSnapshot(t *testing.T, a *harness.Agent) {
+	t.Helper()
+	testkit.Eventually(t, "unfinished snapshots to be removed", func() error {
+		names, _ := filepath.Glob(filepath.Join(a.DataDir, "server/raft/snapshots/*.tmp"))
+		return harness.Want(len(names) == 0, "%v remain", names)
+	})
+}
+
 func noise(size int) string {
 	data := make([]byte, size)
 	for i := range data {
@@ -162,6 +170,9 @@ server {
 	}
 	r.load.stopAndCheck(t)
 	r.all.waitSameRows(t)
+	for _, server := range r.all {
+		waitNoUnfinishedSnapshot(t, server)
+	}
 	waitPIDs(t, pids, 4, 4)
 	if allocs := agents[0].Allocs("steady"); len(allocs) != 4 {
 		t.Fatalf("the job has had %d allocations", len(allocs))

@@ -216,3 +216,27 @@ func TestAFullDiskGivesErrorsAndThenWorkResumes(t *testing.T) {
 	server.Restart()
 	wantVariable(t, server, "a", "1")
 }
+
+func TestAnUnfinishedSnapshotGivesItsRoomBack(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	server := harness.Start(t, harness.Options{ServerOnly: true, DataDir: smallDisk(t, "32m"), Config: `server {
+  raft_snapshot_interval  = "100ms"
+  raft_snapshot_threshold = 1
+}`})
+	putVariable(server, "a", "1")
+	server.Kill()
+	testkit.Must(t, os.MkdirAll(filepath.Join(server.DataDir, "server/raft/snapshots/1-2-3.tmp"), 0o700))
+	server.Launch()
+	server.WaitHealthy()
+	waitNoUnfinishedSnapshot(t, server)
+
+	testkit.Must(t, server.Try(http.MethodPut, "/v1/kv/large", noise(400<<10), nil))
+	testkit.Eventually(t, "a snapshot that does not fit", func() error {
+		_ = server.Try(http.MethodPut, "/v1/kv/small", "x", nil)
+		fill(t, server.DataDir)
+		return harness.Want(strings.Contains(server.Log(), "failed to take snapshot"), "all have fitted")
+	})
+	waitNoUnfinishedSnapshot(t, server)
+}

@@ -136,10 +136,10 @@ func (c *Cluster) raftConfig() *raft.Config {
 
 func (c *Cluster) startRaft() error {
 	conf, s := c.raftConfig(), c.storage
-	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	transport := replicator{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: c.streams, ServerAddressProvider: c.streams, Logger: c.raftLogger,
 		MaxPool: 3, Timeout: 5 * time.Second, MsgpackUseNewTimeFormat: true,
-	})
+	}), c.replicates}
 	c.transport = transport
 	if err := c.recoverQuorum(conf, transport); err != nil {
 		return err
@@ -159,6 +159,9 @@ func (c *Cluster) startRaft() error {
 	conf.ElectionTimeout++
 	if c.raft, err = startGuarded(conf, c.machine, s, transport); err != nil {
 		return damaged(filepath.Dir(c.logPath()), err)
+	}
+	if folder, onDisk := s.snapshots.(*snapshotFolder); onDisk {
+		folder.sweep() // only now, since a damaged folder is left as it is
 	}
 	servers := c.Servers()
 	if len(servers) == 1 && servers[0].ID == conf.LocalID {

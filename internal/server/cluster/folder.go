@@ -104,9 +104,11 @@ func (c *Cluster) openStorage() (s storage, err error) {
 		memory := raft.NewInmemStore()
 		return storage{memory, memory, raft.NewInmemSnapshotStore(), io.NopCloser(nil)}, nil
 	}
-	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(filepath.Join(folder, "raft"), 2, c.raftLogger); err != nil {
+	files, err := raft.NewFileSnapshotStoreWithLogger(filepath.Join(folder, "raft"), 2, c.raftLogger)
+	if err != nil {
 		return s, err
 	}
+	s.snapshots = &snapshotFolder{FileSnapshotStore: files, path: filepath.Join(folder, "raft", "snapshots"), writing: map[string]bool{}}
 	bolt, err := openLog(c.logPath())
 	if err != nil {
 		return s, err

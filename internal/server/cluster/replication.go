@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// resendEvery is how soon a server that was out of reach is sent its entries again.
+const resendEvery = 100 * time.Millisecond
+
+// replicator is Raft's transport, made to bring a follower back sooner than Raft alone would.
+type replicator struct {
+	*raft.NetworkTransport
+	// replicates reports whether this server still leads in a term, with that follower.
+	replicates func(term uint64, follower raft.ServerID) bool
+}
+
+// AppendEntries keeps trying a follower that is out of reach. Told of each failure, Raft would
+// pause for up to ten seconds, during which a restarted server could answer no request.
+func (r replicator) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	heartbeat := request.PrevLogEntry == 0 && request.LeaderCommitIndex == 0 && len(request.Entries) == 0
+	for {
+		err := r.append(id, target, request, response)
+		if err == nil || heartbeat || !r.replicates(request.Term, id) {
+			return err
+		}
+		time.Sleep(resendEvery)
+	}
+}
+
+// append goes on one entry later if the follower refuses, though its log is longer. One that holds
+// entries after an installed snapshot cannot check the snapshot's own, and would be sent that snapshot for ever.
+func (r replicator) append(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	*response = raft.AppendEntriesResponse{}
+	err := r.NetworkTransport.AppendEntries(id, target, request, response)
+	if err != nil || response.Success || response.Term > request.Term || len(request.Entries) == 0 || response.LastLog <= request.PrevLogEntry {
+		return err
+	}
+	later, first := *request, request.Entries[0]
+	later.PrevLogEntry, later.PrevLogTerm, later.Entries = first.Index, first.Term, request.Entries[1:]
+	*response = raft.AppendEntriesResponse{}
+	return r.NetworkTransport.AppendEntries(id, target, &later, response)
+}
+
+func (c *Cluster) replicates(term uint64, follower raft.ServerID) bool {
+	return c.ctx.Err() == nil && Term{c, term}.Current() && slices.ContainsFunc(c.Servers(), func(s raft.Server) bool { return s.ID == follower })
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"caravan/internal/testkit"
+)
+
+func listen(t *testing.T, address raft.ServerAddress) *raft.NetworkTransport {
+	transport, err := raft.NewTCPTransport(string(address), nil, 1, 5*time.Second, io.Discard)
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = transport.Close() })
+	return transport
+}
+
+type forgetful struct{ raft.MockFSM }
+
+func (*forgetful) Restore(io.ReadCloser) error { return nil }
+
+// follow runs a real follower, which never stands for election since it knows of no servers.
+func follow(t *testing.T, transport raft.Transport) *raft.Raft {
+	conf, logs := raft.DefaultConfig(), raft.NewInmemStore()
+	conf.LocalID, conf.LogOutput = "follower", io.Discard
+	follower, err := raft.NewRaft(conf, &forgetful{}, logs, logs, raft.NewInmemSnapshotStore(), transport)
+	testkit.Must(t, err)
+	t.Cleanup(func() { _ = follower.Shutdown().Error() })
+	return follower
+}
+
+var fromLeader = raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("leader"), Addr: []byte("leader")}
+
+func entriesAfter(previous, count, term uint64) *raft.AppendEntriesRequest {
+	request := &raft.AppendEntriesRequest{RPCHeader: fromLeader, Term: term, PrevLogEntry: previous, PrevLogTerm: 1}
+	for i := range count {
+		request.Entries = append(request.Entries, &raft.Log{Index: previous + 1 + i, Term: term, Type: raft.LogNoop})
+	}
+	return request
+}
+
+func TestEntriesAfterASnapshotCanBeSentTwice(t *testing.T) {
+	theirs := listen(t, "127.0.0.1:0")
+	follower, leader := follow(t, theirs), replicator{NetworkTransport: listen(t, "127.0.0.1:0")}
+	testkit.Must(t, leader.InstallSnapshot("follower", theirs.LocalAddr(), &raft.InstallSnapshotRequest{
+		RPCHeader: fromLeader, SnapshotVersion: 1, Term: 1, LastLogIndex: 100, LastLogTerm: 1, Size: 1, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
+	}, &raft.InstallSnapshotResponse{}, strings.NewReader("x")))
+	for _, c := range []struct {
+		rule    string
+		request *raft.AppendEntriesRequest
+		want    string
+	}{
+		{"the first entries", entriesAfter(100, 2, 1), "true 102"},
+		{"the same and more, as after a lost answer", entriesAfter(100, 4, 1), "true 104"},
+		{"entries that follow none of the follower's", entriesAfter(99, 8, 2), "false 104"},
+	} {
+		var response raft.AppendEntriesResponse
+		testkit.Must(t, leader.AppendEntries("follower", theirs.LocalAddr(), c.request, &response))
+		if got := fmt.Sprint(response.Success, follower.LastIndex()); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.rule, got, c.want)
+		}
+	}
+}
+
+func TestAFollowerOutOfReachIsTriedWhileTheTermLasts(t *testing.T) {
+	gone := listen(t, "127.0.0.1:0")
+	address := gone.LocalAddr()
+	testkit.Must(t, gone.Close())
+	var tries atomic.Int32
+	leader := replicator{listen(t, "127.0.0.1:0"), func(term uint64, _ raft.ServerID) bool {
+		if term == 2 && tries.Add(1) == 3 {
+			follow(t, listen(t, address))
+		}
+		return term == 2
+	}}
+	var response raft.AppendEntriesResponse
+	if leader.AppendEntries("follower", address, entriesAfter(0, 1, 1), &response) == nil {
+		t.Error("entries of a past term reached nobody, with no error")
+	}
+	if leader.AppendEntries("follower", address, entriesAfter(0, 0, 2), &response) == nil {
+		t.Error("a heartbeat's failure was hidden")
+	}
+	if err := leader.AppendEntries("follower", address, entriesAfter(0, 1, 2), &response); err != nil || !response.Success || tries.Load() != 3 {
+		t.Errorf("after %d failures the answer is %+v, %v", tries.Load(), response, err)
+	}
+}

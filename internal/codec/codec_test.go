@@ -16,7 +16,7 @@ import (
 func TestWhatIsEncodedComesBackUnchanged(t *testing.T) {
 	decoder := codec.NewDecoder(64)
 	for seed := range uint64(150) {
-		for _, kind := range []any{model.Job{}, model.Allocation{}, model.Node{}, model.Evaluation{}, model.ACLAuthMethod{}, model.RootKey{}, link.Report{}} {
+		for _, kind := range []any{model.Job{}, model.Allocation{}, model.Node{}, model.Evaluation{}, model.ACLAuthMethod{}, model.RootKey{}, link.Report{}, link.Ack{}} {
 			fresh := func() any { return reflect.New(reflect.TypeOf(kind)).Interface() }
 			original, byLibrary, byDecoder := fresh(), fresh(), fresh()
 			testkit.Fill(rand.New(rand.NewPCG(seed, 0)), original)
@@ -27,6 +27,13 @@ func TestWhatIsEncodedComesBackUnchanged(t *testing.T) {
 			testkit.Must(t, err)
 			if !reflect.DeepEqual(original, byLibrary) || !reflect.DeepEqual(original, byDecoder) || len(rest) != 1 {
 				t.Fatalf("seed %d changes a %T:\n%+v\n%+v\n%+v", seed, kind, original, byLibrary, byDecoder)
+			}
+			asMessage := fresh()
+			if err := codec.UnmarshalMessage(data, asMessage); err != nil || !reflect.DeepEqual(original, asMessage) {
+				t.Fatalf("seed %d changes a %T as a message (%v):\n%+v\n%+v", seed, kind, err, original, asMessage)
+			}
+			if codec.UnmarshalMessage(append(data, 7), fresh()) == nil {
+				t.Fatalf("seed %d: a %T with a byte after its end was read", seed, kind)
 			}
 			if _, err := decoder.Decode(data[:int(seed)%len(data)], fresh()); err == nil {
 				t.Fatalf("seed %d: a %T that is cut short was read", seed, kind)
@@ -56,8 +63,11 @@ func TestAnUnknownFieldIsRefusedInStoredDataOnly(t *testing.T) {
 	if _, err := codec.NewDecoder(1).Decode(data, &older); err == nil || !strings.Contains(err.Error(), `"Later"`) {
 		t.Errorf("a row gives %v", err)
 	}
-	if err := codec.Unmarshal(data, &older); err != nil || older.Name != "a" {
-		t.Errorf("a message gives %+v, %v", older, err)
+	for _, unmarshal := range []func([]byte, any) error{codec.Unmarshal, codec.UnmarshalMessage} {
+		older.Name = ""
+		if err := unmarshal(data, &older); err != nil || older.Name != "a" {
+			t.Errorf("a message gives %+v, %v", older, err)
+		}
 	}
 }
 
@@ -69,6 +79,7 @@ func FuzzDecoder(f *testing.F) {
 		f.Add(data)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_ = codec.UnmarshalMessage(data, new(model.Allocation)) // it must not panic
 		var alloc model.Allocation
 		if _, err := codec.NewDecoder(8).Decode(data, &alloc); err == nil {
 			_, err = codec.Marshal(alloc)

@@ -1,11 +1,13 @@
 package codec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"math"
 	"reflect"
+	"sync"
 	"time"
 )
 
@@ -18,11 +20,31 @@ type Decoder struct {
 	seed   maphash.Seed
 	texts  []string
 	shared map[*field]map[string]reflect.Value
+	// message passes over unknown fields, and shares nothing but short texts.
+	message bool
 }
 
 // NewDecoder returns a decoder that remembers about so many texts.
 func NewDecoder(texts int) *Decoder {
 	return &Decoder{seed: maphash.MakeSeed(), texts: make([]string, max(1, texts)), shared: map[*field]map[string]reflect.Value{}}
+}
+
+// longestSharedText keeps a message's decoder from holding on to a template or a log.
+const longestSharedText = 128
+
+var messageDecoders = sync.Pool{New: func() any {
+	return &Decoder{seed: maphash.MakeSeed(), texts: make([]string, 512), message: true}
+}}
+
+// UnmarshalMessage is a quicker Unmarshal, for what an Encoder wrote of a type that does not contain itself.
+func UnmarshalMessage(data []byte, v any) error {
+	d := messageDecoders.Get().(*Decoder)
+	defer messageDecoders.Put(d)
+	rest, err := d.Decode(data, v)
+	if d.data = nil; len(rest) > 0 {
+		return errors.New("more follows the end of the message")
+	}
+	return err
 }
 
 type malformed struct{ error }
@@ -105,6 +127,9 @@ func (d *Decoder) raw() []byte {
 
 func (d *Decoder) text() string {
 	text := d.take(d.length(majorText))
+	if d.message && len(text) > longestSharedText {
+		return string(text)
+	}
 	slot := &d.texts[maphash.Bytes(d.seed, text)%uint64(len(d.texts))]
 	if *slot != string(text) {
 		*slot = string(text)
@@ -116,6 +141,8 @@ func (d *Decoder) value(s *shape, v reflect.Value) {
 	switch first := d.peek(); {
 	case s.kind == reflect.Interface && first&0xe0 == majorText:
 		v.Set(reflect.ValueOf(d.text()))
+	case s.foreign && v.Type() == reflect.TypeFor[Raw]():
+		v.SetBytes(bytes.Clone(d.raw()))
 	case s.foreign:
 		d.byLibrary(v)
 	case first == simpleNull:
@@ -135,7 +162,12 @@ func (d *Decoder) value(s *shape, v reflect.Value) {
 		d.value(s.elem, v.Elem())
 	case s.kind == reflect.Slice:
 		n := int(d.length(majorArray))
-		v.Set(reflect.MakeSlice(v.Type(), n, n))
+		if v.SetZero(); n == 0 {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		v.Grow(n)
+		v.SetLen(n)
+		v.SetCap(n)
 		for i := range n {
 			d.value(s.elem, v.Index(i))
 		}
@@ -153,7 +185,11 @@ func (d *Decoder) value(s *shape, v reflect.Value) {
 }
 
 func (d *Decoder) byLibrary(v reflect.Value) {
-	if err := strict().Unmarshal(d.raw(), v.Addr().Interface()); err != nil {
+	mode := strict
+	if d.message {
+		mode = lenient
+	}
+	if err := mode().Unmarshal(d.raw(), v.Addr().Interface()); err != nil {
 		panic(malformed{err})
 	}
 }
@@ -177,9 +213,11 @@ func (d *Decoder) structure(s *shape, v reflect.Value) {
 	for range d.length(majorMap) {
 		name := d.take(d.length(majorText))
 		switch f := s.byName[string(name)]; {
+		case f == nil && d.message:
+			d.raw()
 		case f == nil:
 			panic(malformed{fmt.Errorf("%s has a field %.100q that this version of Caravan does not know", v.Type(), name)})
-		case f.shared:
+		case f.shared && !d.message:
 			d.once(f, f.of(v))
 		default:
 			d.value(f.shape, f.of(v))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"time"
+	"unsafe"
 )
 
 // Encoder appends values to Bytes. It leaves out every field that is zero,
@@ -14,6 +15,7 @@ type Encoder struct {
 	// Rows says that many rows follow, so that what they share is worth remembering.
 	Rows   bool
 	shared map[any][]byte
+	key    string // of the map entry at hand
 	err    error
 }
 
@@ -86,10 +88,16 @@ func (e *Encoder) value(s *shape, v reflect.Value) {
 		}
 	default:
 		e.head(majorMap, uint64(v.Len()))
-		for entries := v.MapRange(); entries.Next(); {
-			e.text(entries.Key().String())
-			e.value(s.elem, entries.Value())
-		}
+		e.entries(s, v)
+	}
+}
+
+func (e *Encoder) entries(s *shape, v reflect.Value) {
+	key := reflect.ValueOf(&e.key).Elem()
+	for entries := v.MapRange(); entries.Next(); {
+		key.SetIterKey(entries)
+		e.text(e.key)
+		e.value(s.elem, entries.Value())
 	}
 }
 
@@ -113,15 +121,25 @@ func (e *Encoder) scalar(v reflect.Value) {
 func (e *Encoder) structure(s *shape, v reflect.Value) {
 	e.head(majorMap, uint64(len(s.fields)))
 	count := len(e.Bytes) - 1 // the head's last byte, which counts down with each field that is left out
+	if !v.CanAddr() {
+		copied := reflect.New(v.Type()).Elem()
+		copied.Set(v)
+		v = copied
+	}
+	base := unsafe.Pointer(v.UnsafeAddr())
 	for i := range s.fields {
 		f := &s.fields[i]
-		value := f.of(v)
-		if value.IsZero() {
+		if f.blank(base) {
 			e.Bytes[count]--
-		} else if e.text(f.name); f.shared && e.Rows {
-			e.once(f.shape, value)
-		} else {
-			e.value(f.shape, value)
+			continue
+		}
+		switch e.text(f.name); {
+		case f.shape.kind == reflect.String && !f.shape.foreign:
+			e.text(f.text(base))
+		case f.shared && e.Rows:
+			e.once(f.shape, f.of(v))
+		default:
+			e.value(f.shape, f.of(v))
 		}
 	}
 }

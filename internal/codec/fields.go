@@ -3,12 +3,14 @@ package codec
 import (
 	"cmp"
 	encodings "encoding"
+	"encoding/binary"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -44,6 +46,8 @@ type field struct {
 	name  string
 	index []int
 	shape *shape
+	// offset and size place the field in its struct's memory.
+	offset, size uintptr
 	// shared, the tag option, marks a pointer to what many rows have in common and none changes.
 	shared bool
 }
@@ -81,7 +85,7 @@ func makeShape(t reflect.Type, made map[reflect.Type]*shape) *shape {
 		s.foreign = true
 	case s.kind == reflect.Struct:
 		s.byName = map[string]*field{}
-		s.foreign = !s.addFields(t, nil, made) || len(s.fields) > math.MaxUint8
+		s.foreign = !s.addFields(t, nil, 0, made) || len(s.fields) > math.MaxUint8
 		for i, f := range s.fields {
 			s.foreign = s.foreign || s.byName[f.name] != nil
 			s.byName[f.name] = &s.fields[i]
@@ -95,7 +99,7 @@ func makeShape(t reflect.Type, made map[reflect.Type]*shape) *shape {
 }
 
 // addFields names fields as the library does. It returns false for a struct that needs its rarer rules.
-func (s *shape) addFields(t reflect.Type, within []int, made map[reflect.Type]*shape) bool {
+func (s *shape) addFields(t reflect.Type, within []int, offset uintptr, made map[reflect.Type]*shape) bool {
 	for f := range t.Fields() {
 		tag := cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json"))
 		name, options, _ := strings.Cut(tag, ",")
@@ -105,11 +109,14 @@ func (s *shape) addFields(t reflect.Type, within []int, made map[reflect.Type]*s
 			return false
 		case tag == "-":
 		case f.Anonymous:
-			if name != "" || f.Type.Kind() != reflect.Struct || !s.addFields(f.Type, index, made) {
+			if name != "" || f.Type.Kind() != reflect.Struct || !s.addFields(f.Type, index, offset+f.Offset, made) {
 				return false
 			}
 		case f.IsExported():
-			s.fields = append(s.fields, field{cmp.Or(name, f.Name), index, makeShape(f.Type, made), options == "shared" && f.Type.Kind() == reflect.Pointer})
+			s.fields = append(s.fields, field{
+				name: cmp.Or(name, f.Name), index: index, shape: makeShape(f.Type, made), offset: offset + f.Offset, size: f.Type.Size(),
+				shared: options == "shared" && f.Type.Kind() == reflect.Pointer,
+			})
 		}
 	}
 	return true
@@ -120,6 +127,28 @@ func (f *field) of(v reflect.Value) reflect.Value {
 		v = v.Field(i)
 	}
 	return v
+}
+
+func (f *field) text(base unsafe.Pointer) string { return *(*string)(unsafe.Add(base, f.offset)) }
+
+// blank reports whether the field is zero, in the struct at base. Most
+// fields do, and this finds out several times sooner than reflection.
+func (f *field) blank(base unsafe.Pointer) bool {
+	if f.shape.kind == reflect.String {
+		return f.text(base) == ""
+	}
+	memory := unsafe.Slice((*byte)(unsafe.Add(base, f.offset)), f.size)
+	for ; len(memory) >= 8; memory = memory[8:] {
+		if binary.NativeEndian.Uint64(memory) != 0 {
+			return false
+		}
+	}
+	for _, b := range memory {
+		if b != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // maxShared bounds the shared values that an Encoder or a Decoder remembers.

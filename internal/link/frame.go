@@ -6,10 +6,10 @@
 package link
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"caravan/internal/codec"
@@ -24,7 +24,7 @@ const (
 )
 
 // frameRoom holds most frames whole.
-type frameRoom [4096]byte
+type frameRoom [16 << 10]byte
 
 var frameRooms = sync.Pool{New: func() any { return new(frameRoom) }}
 
@@ -47,15 +47,21 @@ func ReadFrame(r io.Reader, limit int, v any) error {
 	if _, err := io.ReadFull(r, head[:]); err != nil {
 		return err
 	}
-	size := int64(binary.BigEndian.Uint32(head[:]))
-	if size > int64(limit) {
+	size := int(binary.BigEndian.Uint32(head[:]))
+	if size > limit {
 		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, limit)
 	}
 	room := frameRooms.Get().(*frameRoom)
 	defer frameRooms.Put(room)
-	frame := bytes.NewBuffer(room[:0]) // grown as bytes arrive, so that a false length reserves nothing
-	if _, err := io.CopyN(frame, r, size); err != nil {
-		return err
+	frame := room[:0]
+	for len(frame) < size {
+		// Grown as bytes arrive, so that a false length reserves little.
+		start := len(frame)
+		more := min(size-start, max(start, len(room)))
+		frame = slices.Grow(frame, more)[:start+more]
+		if _, err := io.ReadFull(r, frame[start:]); err != nil {
+			return err
+		}
 	}
-	return codec.Unmarshal(frame.Bytes(), v)
+	return codec.UnmarshalMessage(frame, v)
 }

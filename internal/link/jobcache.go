@@ -24,7 +24,7 @@ func (c *JobCache) decode(raw []byte) (*model.Job, error) {
 		return job, nil
 	}
 	job := new(model.Job)
-	if err := codec.Unmarshal(raw, job); err != nil {
+	if err := codec.UnmarshalMessage(raw, job); err != nil {
 		return nil, err
 	}
 	if job.Dispatched { // each runs once

@@ -23,21 +23,32 @@ const (
 	maxChangeFrame = 1 << 30
 )
 
-// frameRoom holds most frames whole.
-type frameRoom [16 << 10]byte
+// A frameRoom holds most frames whole from the start, and keeps what it has grown to, up to a bound.
+type frameRoom struct{ bytes []byte }
 
-var frameRooms = sync.Pool{New: func() any { return new(frameRoom) }}
+const smallestRoom, largestRoom = 4 << 10, 256 << 10
+
+var frameRooms = sync.Pool{New: func() any { return &frameRoom{make([]byte, 0, smallestRoom)} }}
+
+func takeRoom() *frameRoom { return frameRooms.Get().(*frameRoom) }
+
+func (r *frameRoom) release() {
+	if r.bytes = r.bytes[:0]; cap(r.bytes) <= largestRoom {
+		frameRooms.Put(r)
+	}
+}
 
 // WriteFrame sends v as its length and its CBOR, in one write.
 func WriteFrame(w io.Writer, v any) error {
-	room := frameRooms.Get().(*frameRoom)
-	defer frameRooms.Put(room)
-	frame := codec.Encoder{Bytes: room[:4]}
+	room := takeRoom()
+	defer room.release()
+	frame := codec.Encoder{Bytes: room.bytes[:4]}
 	if err := frame.Encode(v); err != nil {
 		return err
 	}
-	binary.BigEndian.PutUint32(frame.Bytes, uint32(len(frame.Bytes)-4))
-	_, err := w.Write(frame.Bytes)
+	room.bytes = frame.Bytes
+	binary.BigEndian.PutUint32(room.bytes, uint32(len(room.bytes)-4))
+	_, err := w.Write(room.bytes)
 	return err
 }
 
@@ -51,17 +62,15 @@ func ReadFrame(r io.Reader, limit int, v any) error {
 	if size > limit {
 		return fmt.Errorf("a frame of %d bytes is over the limit of %d", size, limit)
 	}
-	room := frameRooms.Get().(*frameRoom)
-	defer frameRooms.Put(room)
-	frame := room[:0]
-	for len(frame) < size {
+	room := takeRoom()
+	defer room.release()
+	for start := 0; start < size; start = len(room.bytes) {
 		// Grown as bytes arrive, so that a false length reserves little.
-		start := len(frame)
-		more := min(size-start, max(start, len(room)))
-		frame = slices.Grow(frame, more)[:start+more]
-		if _, err := io.ReadFull(r, frame[start:]); err != nil {
+		more := min(size-start, max(start, smallestRoom))
+		room.bytes = slices.Grow(room.bytes, more)[:start+more]
+		if _, err := io.ReadFull(r, room.bytes[start:]); err != nil {
 			return err
 		}
 	}
-	return codec.UnmarshalMessage(frame, v)
+	return codec.UnmarshalMessage(room.bytes, v)
 }

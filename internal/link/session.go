@@ -50,11 +50,11 @@ func (w *wholeFrames) Write(data []byte) (int, error) {
 		return w.Conn.Write(data)
 	}
 	w.holding = false
-	room := frameRooms.Get().(*frameRoom)
-	defer frameRooms.Put(room)
-	start := copy(room[:], w.header[:])
-	n := copy(room[start:], data)
-	_, err := w.Conn.Write(room[:start+n])
+	room := takeRoom()
+	defer room.release()
+	n := min(len(data), largestRoom/4)
+	room.bytes = append(append(room.bytes, w.header[:]...), data[:n]...)
+	_, err := w.Conn.Write(room.bytes)
 	if err == nil && n < len(data) {
 		_, err = w.Conn.Write(data[n:])
 	}

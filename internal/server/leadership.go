@@ -29,7 +29,7 @@ type term struct {
 func (s *Server) reactors() []writer.NewReactor {
 	settings := s.options.Config.Server
 	return []writer.NewReactor{
-		func(state *store.State) writer.Reactor { return schedule.New(state, settings) },
+		func(state *store.State) writer.Reactor { return schedule.New(state, settings).Timed(time.Now) },
 		func(state *store.State) writer.Reactor {
 			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
 		},

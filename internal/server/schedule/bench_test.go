@@ -3,10 +3,12 @@ package schedule_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/testkit"
 )
 
 const benchJobSize = 200
@@ -94,5 +96,24 @@ func TestCoresAreGivenOnceAndMemoryMaxOnlyWhenAllowed(t *testing.T) {
 	})
 	if got := fmt.Sprint(*run("last", 1)); got != "{{4000 [3]} {100 5000} [] []}" {
 		t.Errorf("the last has %s", got)
+	}
+}
+
+func TestASlowMachineWritesFewerRowsAtOnce(t *testing.T) {
+	for perLook, want := range map[time.Duration]int{0: 900, 100 * time.Microsecond: 400, time.Second: 251} {
+		w := benchWorld(t, 100)
+		var clock time.Time
+		w.scheduler.Timed(func() time.Time { clock = clock.Add(perLook); return clock })
+		tx := w.state.Begin(w.now)
+		testkit.Must(t, w.register(jobText{id: "large", kind: "batch", image: "x", count: 900, memory: 16}.parse(t))(tx))
+		w.scheduler.React(tx)
+		if got := store.Allocs.Len(tx); got < want || got > want+1 {
+			t.Errorf("at %v a row, %d were placed at once, want %d", perLook, got, want)
+		}
+		w.state = tx.Commit().State
+		w.must(func(*store.Txn) error { return nil })
+		if got := store.Allocs.Len(w.state); got != 900 {
+			t.Errorf("at %v a row, %d were placed in the end", perLook, got)
+		}
 	}
 }

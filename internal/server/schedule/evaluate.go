@@ -18,8 +18,8 @@ type pass struct {
 	job    *model.Job // nil if it was purged
 	allocs []*model.Allocation
 	plan   *plan.Plan
-	// allowance is how many more allocations the pass may write.
-	allowance int
+	// assured is how many more allocations the pass may write whatever the budget.
+	assured int
 	// unsettled says that where an allocation went bears on the next plan.
 	unsettled bool
 	versions  map[uint64]*model.Job
@@ -48,7 +48,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	// A job that is planned in many passes is read in each, so the passes grow with it.
 	size := len(p.allocs) + len(p.plan.Placements)
 	s.budget -= 1 + size/readsPerRow
-	p.allowance = max(s.budget, rowsPerReact/4, size/10)
+	p.assured = max(rowsPerReact/4, size/10)
 	p.writeDeployments(in.Deployment)
 	whole := p.writeChanges() && p.placeAll()
 	if whole {
@@ -72,10 +72,13 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 // spend takes one write from the allowance, if any is left.
 func (p *pass) spend() bool {
 	p.unsettled = p.unsettled || p.plan.Deployment.Active() && p.job.IsSystem()
-	p.allowance--
+	p.assured--
 	p.budget--
-	return p.allowance >= 0
+	p.chargeTime()
+	return p.allowance() >= 0
 }
+
+func (p *pass) allowance() int { return max(p.assured, p.budget) }
 
 func (p *pass) writeDeployments(latest *model.Deployment) {
 	if d := p.plan.Superseded; d != nil {

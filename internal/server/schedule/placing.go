@@ -44,7 +44,7 @@ func (p *pass) placeAll() (whole bool) {
 
 func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 	ask := place.NewAsk(placements[0].Job, placements[0].Group)
-	placer := p.cluster.Placer(ask, p.options(min(len(placements), p.allowance)))
+	placer := p.cluster.Placer(ask, p.options(min(len(placements), p.allowance())))
 	f := &failure{need: need{ask: ask, displaces: placer.Tenants != nil}, group: placements[0].Group.Name}
 	var first place.Request
 	var among []string

@@ -23,6 +23,9 @@ const (
 	rowsPerReact = 1000
 	// readsPerRow is how many allocations can be read for the cost of writing one.
 	readsPerRow = 40
+	// timePerRow is about twice what a row takes. A React that is slower, on a
+	// starved machine or during a collection, writes fewer rows in the same time.
+	timePerRow = 40 * time.Microsecond
 )
 
 type jobKey struct{ namespace, id string }
@@ -36,6 +39,8 @@ type Scheduler struct {
 	config  config.Server
 	chance  *mathrand.Rand
 	cluster *place.Cluster
+	// clock is nil when only the number of rows bounds a React.
+	clock func() time.Time
 
 	queue   queue
 	timers  timers
@@ -56,6 +61,7 @@ type Scheduler struct {
 	tx       *store.Txn
 	observed int // how many of its changes
 	budget   int
+	began    time.Time
 	planning jobKey
 	books    books
 	// nodesChanged names a node that system jobs have yet to hear of.
@@ -113,7 +119,7 @@ func newView(state *store.State, cfg config.Server) *Scheduler {
 	for volume := range store.HostVolumes.All(state) {
 		s.cluster.SetVolume(nil, volume)
 	}
-	for a := range store.AllocsByNode.All(state) {
+	for a := range store.AllocsByNode.Every(state) {
 		s.cluster.Change(nil, a)
 	}
 	return s
@@ -121,6 +127,19 @@ func newView(state *store.State, cfg config.Server) *Scheduler {
 
 // Seed makes the choice of IDs, ports and nodes repeatable.
 func (s *Scheduler) Seed(seed uint64) { s.chance = mathrand.New(mathrand.NewPCG(seed, 0)) }
+
+// Timed bounds each React by the time that it takes on a clock, too.
+func (s *Scheduler) Timed(clock func() time.Time) *Scheduler {
+	s.clock = clock
+	return s
+}
+
+// chargeTime lowers the budget to what the time so far leaves.
+func (s *Scheduler) chargeTime() {
+	if s.clock != nil {
+		s.budget = min(s.budget, rowsPerReact-int(s.clock().Sub(s.began)/timePerRow))
+	}
+}
 
 func (s *Scheduler) newID() string {
 	var id [16]byte
@@ -146,9 +165,12 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	s.retellReasons()
 	paused := Configuration(tx).PauseEvalBroker
 	if !paused {
-		s.offerRoom()
+		if s.offerRoom(); s.clock != nil {
+			s.began = s.clock()
+		}
 		for s.budget > 0 && s.queue.len() > 0 {
 			s.evaluate(s.queue.next(s.budget < rowsPerReact/2))
+			s.chargeTime()
 		}
 	}
 	s.answerTurns()

@@ -197,7 +197,7 @@ func (s *simulation) vary(id string) jobText {
 
 // reports moves allocations on, as their nodes would. Unless all is well, some stay behind and some fail.
 func (s *simulation) reports(well bool) (requests []func(*store.Txn) error) {
-	for a := range store.AllocsByNode.All(s.state) {
+	for a := range store.AllocsByNode.Every(s.state) {
 		roll := s.chance.IntN(100)
 		switch node := store.Nodes.Get(s.state, a.NodeID); {
 		case a.Finished() || node.Status != model.NodeReady || !well && roll < 30:

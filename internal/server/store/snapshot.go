@@ -141,9 +141,9 @@ func (x index) fill(empty *tree, rows []any, primary bool) {
 	var entries []entry
 	for _, row := range rows {
 		if key := x.key(row); primary {
-			empty.Load(entryOf(key, row))
+			empty.Load(x.entry(key, row))
 		} else if key != (Key{}) {
-			entries = append(entries, entryOf(key, row))
+			entries = append(entries, x.entry(key, row))
 		}
 	}
 	slices.SortFunc(entries, x.compare)

@@ -67,7 +67,7 @@ func TestReplicasEqualTheLeader(t *testing.T) {
 				t.Fatalf("seed %d, step %d: an entry applied twice gives %v", seed, step, err)
 			}
 			indexed := map[string]string{}
-			for alloc := range AllocsByNode.All(replica) {
+			for alloc := range AllocsByNode.Every(replica) {
 				indexed[alloc.ID] += alloc.NodeID
 			}
 			if !reflect.DeepEqual(Allocs.List(leader), Allocs.List(replica)) || !reflect.DeepEqual(indexed, onNode) || leader.Index() != replica.Index() {
@@ -153,8 +153,28 @@ func TestEntriesSortAsTheirKeysDo(t *testing.T) {
 	for range 200_000 {
 		a, b := newKey(), newKey()
 		copy(b[:random.IntN(3)], a[:])
-		if got, want := (index{}).compare(probe(a), probe(b)), slices.Compare(a[:], b[:]); got != want {
+		if got, want := (index{}).compare(index{}.probe(a), index{}.probe(b)), slices.Compare(a[:], b[:]); got != want {
 			t.Fatalf("%q against %q gives %d", a, b, got)
+		}
+	}
+}
+
+func TestGroupsWithOneHashStayApart(t *testing.T) {
+	nodes := [2]string{"8yn0iYCKYHlIj4-BwPqk", "GReLUrM4wMqfg9yzV3KQ"}
+	if x := schema.indexes[AllocsByNode.index.slot]; x.probe(Key{nodes[0]}).start != x.probe(Key{nodes[1]}).start {
+		t.Fatal("the two names no longer have one hash")
+	}
+	tx := Empty().Begin(time.Time{})
+	for i, id := range []string{"a", "b", "c", "d"} {
+		Allocs.Put(tx, &model.Allocation{ID: id, NodeID: nodes[i%2]})
+	}
+	for i, want := range []string{"ac", "bd"} {
+		got := ""
+		for a := range AllocsByNode.All(tx, nodes[i]) {
+			got += a.ID
+		}
+		if got != want {
+			t.Errorf("%s has %q, want %q", nodes[i], got, want)
 		}
 	}
 }

@@ -23,6 +23,8 @@ type table struct {
 type index struct {
 	slot int
 	key  func(row any) Key
+	// grouped orders the key's first part by its hash.
+	grouped bool
 }
 
 // schema is filled while the package initialises, and fixed after that.
@@ -70,7 +72,11 @@ func newTable[T any](name string, key func(*T) Key) Table[T] {
 // newIndex declares a further order of a table. No two rows may share a key,
 // and a row whose key is the zero Key is left out.
 func newIndex[T any](t Table[T], key func(*T) Key) Index[T] {
-	x := index{len(schema.indexes), func(row any) Key { return key(row.(*T)) }}
+	return addIndex(t, key, false)
+}
+
+func addIndex[T any](t Table[T], key func(*T) Key, grouped bool) Index[T] {
+	x := index{len(schema.indexes), func(row any) Key { return key(row.(*T)) }, grouped}
 	schema.indexes, t.table.indexes = append(schema.indexes, x), append(t.table.indexes, x)
 	return Index[T]{t.table, x.slot}
 }
@@ -82,7 +88,7 @@ func keyOf(parts []string) (key Key) {
 
 // Get returns the row with this key, or nil.
 func (x Index[T]) Get(r Reader, parts ...string) *T {
-	found, _ := r.tree(x.table, x.slot).Get(probe(keyOf(parts)))
+	found, _ := r.tree(x.table, x.slot).Get(schema.indexes[x.slot].probe(keyOf(parts)))
 	row, _ := found.row.(*T)
 	return row
 }
@@ -102,7 +108,7 @@ func (x Index[T]) Prefixed(r Reader, parts ...string) iter.Seq[*T] {
 func (x Index[T]) scan(r Reader, from Key, exact int, prefix string) iter.Seq[*T] {
 	rows, keyOf := r.tree(x.table, x.slot), schema.indexes[x.slot].key
 	return func(yield func(*T) bool) {
-		rows.Ascend(probe(from), func(e entry) bool {
+		rows.Ascend(schema.indexes[x.slot].probe(from), func(e entry) bool {
 			var key Key
 			if exact > 0 || prefix != "" {
 				key = keyOf(e.row)

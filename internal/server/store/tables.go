@@ -25,7 +25,7 @@ var (
 	// AllocsByJob finds them by namespace and job ID.
 	AllocsByJob = newIndex(Allocs, func(a *model.Allocation) Key { return Key{a.Namespace, a.JobID, a.ID} })
 	// AllocsByNode finds them by node ID.
-	AllocsByNode = newIndex(Allocs, func(a *model.Allocation) Key { return Key{a.NodeID, a.ID} })
+	AllocsByNode = newGroups(Allocs, func(a *model.Allocation) Key { return Key{a.NodeID, a.ID} })
 
 	// Nodes holds nodes by ID.
 	Nodes = newTable("nodes", func(n *model.Node) Key { return Key{n.ID} })

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/binary"
+	"hash/fnv"
 	"strings"
 
 	"github.com/tidwall/btree"
@@ -36,7 +37,17 @@ func entryOf(key Key, row any) entry {
 	return entry{[3]uint64{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:]), binary.BigEndian.Uint64(start[16:])}, row}
 }
 
-func probe(key Key) entry { return entryOf(key, &key) }
+func (x index) entry(key Key, row any) entry {
+	if !x.grouped {
+		return entryOf(key, row)
+	}
+	e, group := entryOf(Key{key[1], key[2]}, row), fnv.New64a()
+	_, _ = group.Write([]byte(key[0])) // a hash never fails
+	e.start = [3]uint64{group.Sum64(), e.start[0], e.start[1]}
+	return e
+}
+
+func (x index) probe(key Key) entry { return x.entry(key, &key) }
 
 func (x index) compare(a, b entry) int {
 	for i := range a.start {

@@ -120,9 +120,9 @@ func (tx *Txn) set(t *table, key Key, row any) any {
 	rows := tx.writable(t.indexes[0].slot)
 	var old entry
 	if row == nil {
-		old, _ = rows.Delete(probe(key))
+		old, _ = rows.Delete(t.indexes[0].probe(key))
 	} else {
-		old, _ = rows.Set(entryOf(key, row))
+		old, _ = rows.Set(t.indexes[0].entry(key, row))
 	}
 	return old.row
 }
@@ -137,10 +137,10 @@ func (tx *Txn) reindex(t *table, old, row any) {
 			after = x.key(row)
 		}
 		if before != after && before != (Key{}) {
-			tx.writable(x.slot).Delete(probe(before))
+			tx.writable(x.slot).Delete(x.probe(before))
 		}
 		if after != (Key{}) {
-			tx.writable(x.slot).Set(entryOf(after, row))
+			tx.writable(x.slot).Set(x.entry(after, row))
 		}
 	}
 }
@@ -184,14 +184,13 @@ func (tx *Txn) commit(stamp uint64, changes []Change) *Commit {
 	return &Commit{State: next, Changes: changes, base: tx.base.stamp}
 }
 
-// lastOfEach merges the changes of each row into its last one.
-func lastOfEach(log []Change) []Change {
+// lastOfEach merges the changes of each row into its last one, in place.
+func lastOfEach(merged []Change) []Change {
 	type rowKey struct {
 		table *table
 		key   Key
 	}
-	latest := make(map[rowKey]int, len(log))
-	merged := slices.Clone(log)
+	latest := make(map[rowKey]int, len(merged))
 	for i, c := range merged {
 		id := rowKey{c.table, c.key}
 		if earlier, ok := latest[id]; ok {

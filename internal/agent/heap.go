@@ -17,6 +17,8 @@ const (
 	worthTrimming = 1 << 20
 	// burstBytes is the least that it allocates between two looks in a burst.
 	burstBytes = 8 << 20
+	// worthHugePages is the least live heap that is put on them.
+	worthHugePages = 256 << 20
 )
 
 // heap is what the Go runtime says of its memory.
@@ -58,6 +60,7 @@ func afterCollection() <-chan struct{} {
 // work. Left to itself, Go keeps twice its live heap for a next burst, which tasks could use.
 func tendHeap(ctx context.Context) {
 	var trimmed, before heap
+	var huge hugePages
 	percent, paced := 100, os.Getenv("GOGC") == ""
 	pace := func(next int) {
 		if paced && next != percent {
@@ -81,7 +84,11 @@ func tendHeap(ctx context.Context) {
 		}
 		now := readHeap()
 		pace(gcPercent(before, now))
+		if now.live > worthHugePages && now.allocated-before.allocated > burstBytes {
+			huge.request()
+		}
 		if needsTrim(trimmed, before, now) {
+			huge.withdraw()
 			debug.FreeOSMemory()
 			trimmed = now
 		}

@@ -33,11 +33,13 @@ type unsent struct {
 
 func (u unsent) empty() bool { return !u.full && !u.node && len(u.allocs) == 0 }
 
-func (s *session) write(down link.Down) error {
+func (s *session) write(down link.Down) error { return link.WriteFrame(s, down) }
+
+func (s *session) Write(frame []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	_ = s.stream.SetWriteDeadline(time.Now().Add(writeTimeout))
-	return link.WriteFrame(s.stream, down)
+	return s.stream.Write(frame)
 }
 
 // stall keeps the node waiting until the function that it returns is called.
@@ -87,7 +89,8 @@ func (h *Hub) follow(commit *store.Commit) {
 		}
 	}
 	if len(touched) > bulkNodes {
-		h.bulkUntil = time.Now().Add(min(longestBulkPause, time.Duration(len(touched))*bulkPausePerNode))
+		left := max(0, time.Until(h.bulkUntil))
+		h.bulkUntil = time.Now().Add(min(longestBulkPause, left+time.Duration(len(touched))*bulkPausePerNode))
 	}
 }
 
@@ -120,30 +123,48 @@ func (s *session) flush() {
 	}
 	s.sending = true
 	go func() {
-		for {
-			s.hub.mu.Lock()
-			next := s.unsent
-			s.unsent, s.sending = unsent{}, !next.empty()
-			rested := s.hub.bulkUntil
-			s.hub.mu.Unlock()
-			if next.empty() {
-				return
-			}
-			changes, err := s.changes(next)
-			if err == nil {
-				err = s.write(link.Down{Changes: changes})
-			}
-			if err != nil {
-				s.hub.options.Logger.Debug("cannot send changes to a node", "node_id", s.nodeID, "error", err)
-				_ = s.link.Close()
-				return
-			}
-			if pause := time.Until(rested); pause > 0 {
-				time.Sleep(pause + rand.N(pause))
-			}
+		for more := true; more; {
+			more = s.sendUnsent()
 		}
 	}()
 }
+
+// sendUnsent sends one frame and rests. It returns false when the sender is to end.
+func (s *session) sendUnsent() (more bool) {
+	// The turn ends when the frame is made, so that a slow node holds up no other.
+	s.hub.turns <- struct{}{}
+	endTurn := sync.OnceFunc(func() { <-s.hub.turns })
+	defer endTurn()
+
+	s.hub.mu.Lock()
+	next := s.unsent
+	s.unsent, s.sending = unsent{}, !next.empty()
+	rested := s.hub.bulkUntil
+	s.hub.mu.Unlock()
+	if next.empty() {
+		return false
+	}
+	changes, err := s.changes(next)
+	if err == nil {
+		err = link.WriteFrame(writerFunc(func(frame []byte) (int, error) {
+			endTurn()
+			return s.Write(frame)
+		}), link.Down{Changes: changes})
+	}
+	if err != nil {
+		s.hub.options.Logger.Debug("cannot send changes to a node", "node_id", s.nodeID, "error", err)
+		_ = s.link.Close()
+		return false
+	}
+	if pause := time.Until(rested); pause > 0 {
+		time.Sleep(pause + rand.N(pause))
+	}
+	return true
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (w writerFunc) Write(data []byte) (int, error) { return w(data) }
 
 func (s *session) changes(next unsent) (*link.Changes, error) {
 	state := s.hub.options.Store.State()

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -49,6 +50,8 @@ type Hub struct {
 	options   Options
 	transport *http.Transport
 	jobs      encodedJobs
+	// turns bounds the senders that make a frame at once. Were thousands ready to run, every request would wait behind them.
+	turns chan struct{}
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -58,7 +61,7 @@ type Hub struct {
 
 // New returns a hub that follows the store.
 func New(options Options) *Hub {
-	h := &Hub{options: options, sessions: map[string]*session{}}
+	h := &Hub{options: options, sessions: map[string]*session{}, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 	h.transport = link.NewTransport(func(_ context.Context, host string) (*link.Session, error) {
 		nodeID, _, _ := net.SplitHostPort(host)
 		h.mu.Lock()

@@ -170,19 +170,25 @@ func (b batch) answer() error {
 	return err
 }
 
-func (w *Writer) build(ctx context.Context, next *request) (b batch, wake time.Time) {
+func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.Time) {
 	began := time.Now()
 	tx := w.tip.Load().Begin(began.Round(0))
-	for next != nil {
-		w.run(tx, next)
-		b.requests, next = append(b.requests, next), nil
-		if len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < max(maxBuild, w.reacted) {
-			select {
-			case next = <-w.queue:
-			case next = <-w.reports:
-			default:
-			}
+	take := func(r *request) {
+		if r != nil {
+			w.run(tx, r)
+			b.requests = append(b.requests, r)
 		}
+	}
+	// Whatever woke the writer, and however long that takes, each queue gets a turn.
+	take(first)
+	take(waiting(w.queue, nil))
+	take(waiting(nil, w.reports))
+	for len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < max(maxBuild, w.reacted) {
+		next := waiting(w.queue, w.reports)
+		if next == nil {
+			break
+		}
+		take(next)
 	}
 	began = time.Now()
 	defer func() { w.reacted = time.Since(began) }()
@@ -200,6 +206,16 @@ func (w *Writer) build(ctx context.Context, next *request) (b batch, wake time.T
 		b.wait = func() error { return nil }
 	}
 	return b, wake
+}
+
+// waiting returns a request from either queue, or nil if both are empty.
+func waiting(one, other <-chan *request) (r *request) {
+	select {
+	case r = <-one:
+	case r = <-other:
+	default:
+	}
+	return r
 }
 
 func (w *Writer) run(tx *store.Txn, r *request) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/server/store"
@@ -82,5 +83,31 @@ func TestAFailedEntryEndsTheWriter(t *testing.T) {
 		if _, err := w.Write(t.Context(), put("b", succeed)); !errors.Is(err, ErrNotLeader) {
 			t.Errorf("the next got %v", err)
 		}
+	})
+}
+
+func TestARequestJoinsTheNextEntryOfABusyReactor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := &heldLog{verdicts: make(chan error)}
+		busy := func(*store.State) Reactor {
+			return ReactorFunc(func(tx *store.Txn) time.Time {
+				store.KV.Put(tx, &model.KVPair{Key: "reactor"})
+				return tx.Now()
+			})
+		}
+		w := New(store.Empty(), log, slog.New(slog.DiscardHandler), busy)
+		go func() { _ = w.Run(t.Context()) }()
+		defer close(log.verdicts)
+		for i := range 30 {
+			synctest.Wait()
+			go func() { _, _ = w.Write(t.Context(), put(fmt.Sprint(i), succeed)) }()
+			synctest.Wait()
+			log.verdicts <- nil
+			synctest.Wait()
+			if store.KV.Get(log.commits[len(log.commits)-1].State, fmt.Sprint(i)) == nil {
+				t.Fatalf("request %d was passed over", i)
+			}
+		}
+		log.verdicts <- ErrUnsure
 	})
 }

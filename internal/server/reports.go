@@ -20,6 +20,7 @@ import (
 
 // report takes a node's report to the leader. Sending one twice changes nothing.
 func (s *Server) report(ctx context.Context, report hub.NodeReport) (link.Ack, error) {
+	s.awaitReplay(ctx)
 	ack, err := askLeader(ctx, s, "report", s.storeReport, report)
 	for _, m := range s.Cluster.Members() {
 		if m.Status != cluster.Left {
@@ -27,6 +28,22 @@ func (s *Server) report(ctx context.Context, report hub.NodeReport) (link.Ack, e
 		}
 	}
 	return ack, err
+}
+
+// awaitReplay waits while this server, just started and elected, applies its log. No other
+// could take a report meanwhile, and thousands of nodes that kept trying would slow it down.
+func (s *Server) awaitReplay(ctx context.Context) {
+	for !s.caughtUp.Load() {
+		leader, changed := s.Cluster.Leader()
+		if leader.ID != s.Cluster.ID() || s.caughtUp.Load() {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func authenticateNode(r store.Reader, report hub.NodeReport) (*model.Node, error) {

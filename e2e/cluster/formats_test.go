@@ -122,7 +122,7 @@ func writeFixture(t *testing.T, dir string) {
 		answers[path] = answer
 	}
 	server.Must("operator", "snapshot", "save", filepath.Join(dir, "backup.snap"))
-	server.Stop()
+	server.Kill() // so that the journal holds entries
 	harness.Must(t, "tar", "-czf", filepath.Join(dir, "server.tar.gz"), "-C", server.DataDir, "server")
 	text, err := json.Marshal(answers)
 	testkit.Must(t, err)

@@ -161,6 +161,8 @@ func TestADamagedFolderStopsTheAgentUntouched(t *testing.T) {
 		{"raft/raft.db", func(string) string { return "" }, way},
 		{"raft/raft.db", func(s string) string { return noise(len(s)) }, way},
 		{"raft/raft.db", func(s string) string { return strings.ReplaceAll(s, "to be found", "to be l0st!") }, way},
+		{"raft/journal", func(s string) string { return s[:len(s)/8] }, way},
+		{"raft/journal", func(s string) string { return noise(len(s)) }, way},
 		{"caravan.json", func(s string) string { return s[:10] }, way},
 		{"caravan.json", func(s string) string { return strings.Replace(s, `"Format": 1`, `"Format": 99`, 1) }, "newer version"},
 	} {
@@ -234,7 +236,7 @@ func TestAnUnfinishedSnapshotGivesItsRoomBack(t *testing.T) {
 
 	testkit.Must(t, server.Try(http.MethodPut, "/v1/kv/large", noise(400<<10), nil))
 	testkit.Eventually(t, "a snapshot that does not fit", func() error {
-		_ = server.Try(http.MethodPut, "/v1/kv/small", "x", nil)
+		_ = server.Try(http.MethodPut, "/v1/kv/small", time.Now().String(), nil) // the same value again would make no entry
 		fill(t, server.DataDir)
 		return harness.Want(strings.Contains(server.Log(), "failed to take snapshot"), "all have fitted")
 	})

@@ -7,13 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
-	boltstore "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
 
 	"caravan/internal/disk"
 	"caravan/internal/model"
@@ -109,63 +106,16 @@ func (c *Cluster) openStorage() (s storage, err error) {
 		return s, err
 	}
 	s.snapshots = &snapshotFolder{FileSnapshotStore: files, path: filepath.Join(folder, "raft", "snapshots"), writing: map[string]bool{}}
-	bolt, err := openLog(c.logPath())
+	log, err := openLog(c.logPath())
 	if err != nil {
 		return s, err
 	}
-	s.stable, s.Closer = patientStore{bolt, c}, bolt
-	s.logs, err = raft.NewLogCache(128, watchedLog{bolt, c})
+	s.stable, s.Closer = patientStore{log.bolt, c}, log
+	s.logs, err = raft.NewLogCache(128, watchedLog{log, c})
 	return s, err
 }
 
 func (c *Cluster) logPath() string { return filepath.Join(c.options.Folder, "raft", "raft.db") }
-
-// openLog opens the log and reads all of it, since bolt and Raft answer damage with a panic.
-func openLog(path string) (bolt *boltstore.BoltStore, err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = damaged(path, fmt.Errorf("%v", r))
-		}
-	}()
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := checkLog(path); err != nil {
-			return nil, damaged(path, err)
-		}
-	}
-	bolt, err = boltstore.New(boltstore.Options{Path: path, MsgpackUseNewTimeFormat: true, BoltOptions: &bbolt.Options{
-		Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType,
-	}})
-	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
-	}
-	return bolt, nil
-}
-
-func checkLog(path string) error {
-	bolt, err := boltstore.New(boltstore.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})
-	if err != nil {
-		return err
-	}
-	defer bolt.Close()
-	first, err := bolt.FirstIndex()
-	if err != nil {
-		return err
-	}
-	last, err := bolt.LastIndex()
-	for index := last; err == nil && index >= max(first, 1); index-- {
-		var entry raft.Log
-		if err = bolt.GetLog(index, &entry); errors.Is(err, raft.ErrLogNotFound) {
-			return nil // installing a snapshot leaves a gap, and Raft never reads below it
-		} else if err == nil && entry.Type == raft.LogCommand {
-			err = store.Check(entry.Data)
-		}
-		if err != nil {
-			return fmt.Errorf("entry %d: %w", index, err)
-		}
-	}
-	return err
-}
 
 // watchedLog notes a failed append, so that requests can say why there is no leader.
 type watchedLog struct {

@@ -36,15 +36,16 @@ func needsTrim(trimmed, before, now heap) bool {
 	return now.allocated-before.allocated < quietBytes && now.allocated-trimmed.allocated > max(worthTrimming, now.live/2)
 }
 
-// gcPercent lets a small heap grow further during a burst, which would else go
-// largely into collections, and a very large one less.
+// gcPercent gives a burst more room, as it would else go largely into collections: a little
+// to a small heap, and more to one whose collections take seconds. A very large heap gets less.
 func gcPercent(before, now heap) int {
-	const burstRoom, largeHeap = 32 << 20, 2 << 30
+	const smallRoom, largeHeap, largeRoom = 32 << 20, 512 << 20, 2 << 30
+	burst, live := now.allocated-before.allocated > burstBytes, max(1, now.live)
 	switch {
-	case now.live > largeHeap:
-		return 70
-	case now.allocated-before.allocated > burstBytes:
-		return int(min(500, max(100, 100*burstRoom/max(1, now.live))))
+	case live > largeRoom || burst && live > largeHeap:
+		return int(min(200, max(70, 100*largeRoom/live)))
+	case burst:
+		return int(min(500, max(100, 100*smallRoom/live)))
 	}
 	return 100
 }

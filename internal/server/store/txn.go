@@ -146,6 +146,9 @@ func (tx *Txn) reindex(t *table, old, row any) {
 }
 
 func (tx *Txn) record(t *table, key Key, old, row any) {
+	if len(tx.log) == cap(tx.log) {
+		tx.log = slices.Grow(tx.log, max(8, len(tx.log))) // append would grow a long one in small steps
+	}
 	tx.log = append(tx.log, Change{Old: old, New: row, Index: tx.index, table: t, key: key})
 }
 

@@ -181,6 +181,13 @@ func TestServersComeAndGoWithoutRiskingTheQuorum(t *testing.T) {
 	all[0].Nomad("operator", "autopilot", "set-config", "-max-trailing-logs", "777")
 	harness.Contains(t, all[1].Must("operator", "autopilot", "get-config"), "777")
 	harness.Contains(t, all[1].Must("operator", "raft", "list-peers"), heir.RPC, "leader", "follower")
+
+	gone := all.without(heir)[0]
+	gone.Kill()
+	for range 3 {
+		putVariable(heir, "led", "still")
+		harness.Contains(t, heir.Run("operator", "raft", "transfer-leadership", "-peer-address", gone.RPC).Output(), "does not answer")
+	}
 }
 
 func TestAgentsFindEachOtherInConsul(t *testing.T) {

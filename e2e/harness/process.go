@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,8 @@ func Spawn(t testing.TB, env []string, program string, args ...string) *Process 
 	}()
 	t.Cleanup(func() {
 		p.Kill()
-		if lines := strings.Split(p.Log(), "\n"); t.Failed() {
+		if t.Failed() {
+			lines := slices.DeleteFunc(strings.Split(p.Log(), "\n"), func(line string) bool { return strings.Contains(line, "[DEBUG] http: request complete") })
 			t.Logf("output of %s:\n%s", p.cmd, strings.Join(lines[max(0, len(lines)-40):], "\n"))
 		}
 	})

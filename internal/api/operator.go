@@ -91,7 +91,7 @@ func transferLeadership(c *Call) (any, error) {
 	}
 	from := c.Server.Cluster.Self()
 	if !to.Leader {
-		err = c.Server.Cluster.Raft().LeadershipTransferToServer(raft.ServerID(to.ID), raft.ServerAddress(to.Address)).Error()
+		err = c.Server.Cluster.HandOver(c.Context(), to.ID, to.Address)
 	}
 	return map[string]any{"From": raftServer{ID: from.ID, Address: from.RPCAddr}, "To": to, "Noop": to.Leader}, err
 }

@@ -17,6 +17,12 @@ type replicator struct {
 	replicates func(term uint64, follower raft.ServerID) bool
 }
 
+// AppendEntriesPipeline refuses. After one entry that the follower did not take, Raft's pipeline can
+// hang for the rest of the term while heartbeats go on (hashicorp/raft#612). It gains little within a region.
+func (replicator) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
+	return nil, raft.ErrPipelineReplicationNotSupported
+}
+
 // AppendEntries keeps trying a follower that is out of reach. Told of each failure, Raft would
 // pause for up to ten seconds, during which a restarted server could answer no request.
 func (r replicator) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -87,5 +88,48 @@ func TestAFollowerOutOfReachIsTriedWhileTheTermLasts(t *testing.T) {
 	}
 	if err := leader.AppendEntries("follower", address, entriesAfter(0, 1, 2), &response); err != nil || !response.Success || tries.Load() != 3 {
 		t.Errorf("after %d failures the answer is %+v, %v", tries.Load(), response, err)
+	}
+}
+
+// fitfulLog fails now and then, as on a disk that is nearly full.
+type fitfulLog struct {
+	*raft.InmemStore
+	writes atomic.Int32
+}
+
+func (l *fitfulLog) StoreLogs(entries []*raft.Log) error {
+	if l.writes.Add(1)%5 == 0 {
+		return errors.New("no space left")
+	}
+	return l.InmemStore.StoreLogs(entries)
+}
+
+func TestAFollowerThatRefusedEntriesGetsTheRest(t *testing.T) {
+	start := func(id raft.ServerID, logs raft.LogStore, transport raft.Transport) *raft.Raft {
+		conf := raft.DefaultConfig()
+		conf.LocalID, conf.LogOutput = id, io.Discard
+		conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = 50*time.Millisecond, 50*time.Millisecond, 50*time.Millisecond
+		server, err := raft.NewRaft(conf, &forgetful{}, logs, raft.NewInmemStore(), raft.NewInmemSnapshotStore(), transport)
+		testkit.Must(t, err)
+		t.Cleanup(func() { server.Shutdown() })
+		return server
+	}
+	ours, theirs, written := listen(t, "127.0.0.1:0"), listen(t, "127.0.0.1:0"), &fitfulLog{InmemStore: raft.NewInmemStore()}
+	leader := start("leader", raft.NewInmemStore(), replicator{ours, func(uint64, raft.ServerID) bool { return false }})
+	follower := start("follower", written, theirs)
+	testkit.Must(t, leader.BootstrapCluster(raft.Configuration{Servers: []raft.Server{
+		{ID: "leader", Address: ours.LocalAddr()}, {ID: "follower", Address: theirs.LocalAddr(), Suffrage: raft.Nonvoter},
+	}}).Error())
+	<-leader.LeaderCh()
+	for range 30 {
+		for range 100 {
+			testkit.Must(t, leader.Apply(nil, 0).Error())
+		}
+		testkit.Eventually(t, "the follower", func() error {
+			if got, want := follower.LastIndex(), leader.LastIndex(); got != want {
+				return fmt.Errorf("it has %d entries of %d", got, want)
+			}
+			return nil
+		})
 	}
 }

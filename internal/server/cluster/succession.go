@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"syscall"
@@ -13,6 +14,19 @@ import (
 
 // turnToStand keeps the followers of a dead leader from splitting the vote.
 const turnToStand = 100 * time.Millisecond
+
+// HandOver makes another server the leader. It asks that one first: Raft takes no write during a
+// transfer, and a second one to a server that is out of reach would never end.
+func (c *Cluster) HandOver(ctx context.Context, id, addr string) error {
+	heir := raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(addr)}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if err := c.Ask(ctx, c.addressOf(heir), "term", struct{}{}, new(uint64)); err != nil {
+		// Not wrapped, since the request is not to be tried again.
+		return fmt.Errorf("the server at %s does not answer, so it cannot lead: start it, or choose another (%v)", addr, err)
+	}
+	return c.raft.LeadershipTransferToServer(heir.ID, heir.Address).Error()
+}
 
 // succeed calls an election at once if the server whose session has just ended
 // was the leader, and its process is gone. The timeouts are then only for a

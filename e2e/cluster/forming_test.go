@@ -154,10 +154,16 @@ func TestServersComeAndGoWithoutRiskingTheQuorum(t *testing.T) {
 	dead := all.leader(t)
 	lose(dead)
 	append(all.without(), dead).waitVoters(t)
+	for range 3 {
+		harness.Contains(t, all[0].Run("operator", "raft", "transfer-leadership", "-peer-address", dead.RPC).Output(), "does not answer")
+		putVariable(all[0], "led", "still")
+	}
 	wantVariable(t, add(), "a", "1")
 
 	leaver := all.leader(t)
-	leaver.Stop()
+	if leaver.Stop(); strings.Contains(leaver.Log(), "did not leave") {
+		t.Error("the leader did not leave gracefully")
+	}
 	all = all.without(leaver)
 	all.waitVoters(t)
 	waitMember(t, all[0], leaver.Name, "left")
@@ -181,13 +187,6 @@ func TestServersComeAndGoWithoutRiskingTheQuorum(t *testing.T) {
 	all[0].Nomad("operator", "autopilot", "set-config", "-max-trailing-logs", "777")
 	harness.Contains(t, all[1].Must("operator", "autopilot", "get-config"), "777")
 	harness.Contains(t, all[1].Must("operator", "raft", "list-peers"), heir.RPC, "leader", "follower")
-
-	gone := all.without(heir)[0]
-	gone.Kill()
-	for range 3 {
-		putVariable(heir, "led", "still")
-		harness.Contains(t, heir.Run("operator", "raft", "transfer-leadership", "-peer-address", gone.RPC).Output(), "does not answer")
-	}
 }
 
 func TestAgentsFindEachOtherInConsul(t *testing.T) {

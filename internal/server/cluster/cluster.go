@@ -277,6 +277,10 @@ func (c *Cluster) Servers() []raft.Server {
 	return slices.Clone(c.raft.GetConfiguration().Configuration().Servers)
 }
 
+func (c *Cluster) lists(id string) bool {
+	return slices.ContainsFunc(c.Servers(), func(s raft.Server) bool { return string(s.ID) == id })
+}
+
 // Alone reports whether no other server takes part in Raft.
 func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }
 
@@ -284,6 +288,7 @@ func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }
 func (c *Cluster) Routes(mux *http.ServeMux) {
 	Handle(mux, "hello", c.greet)
 	Handle(mux, "promise", c.givePromise)
+	Handle(mux, "lists", func(_ context.Context, id string) (bool, error) { return c.lists(id), nil })
 	Handle(mux, "term", func(context.Context, struct{}) (uint64, error) { return c.raft.CurrentTerm(), nil })
 }
 

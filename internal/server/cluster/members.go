@@ -296,7 +296,13 @@ func (c *Cluster) Leave(ctx context.Context) error {
 	c.mu.Unlock()
 	for {
 		wake(c.pollNow)
-		if !slices.ContainsFunc(c.Servers(), func(s raft.Server) bool { return string(s.ID) == c.ID() }) {
+		listed := c.lists(c.ID())
+		if leader, _ := c.Leader(); listed && leader.ID != "" && leader.ID != c.ID() {
+			// Raft tries only once to tell a server of its own removal.
+			var answer bool
+			listed = c.Ask(ctx, leader.RPCAddr, "lists", c.ID(), &answer) != nil || answer
+		}
+		if !listed {
 			return nil
 		}
 		select {

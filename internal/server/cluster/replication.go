@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -51,5 +50,5 @@ func (r replicator) append(id raft.ServerID, target raft.ServerAddress, request 
 }
 
 func (c *Cluster) replicates(term uint64, follower raft.ServerID) bool {
-	return c.ctx.Err() == nil && Term{c, term}.Current() && slices.ContainsFunc(c.Servers(), func(s raft.Server) bool { return s.ID == follower })
+	return c.ctx.Err() == nil && Term{c, term}.Current() && c.lists(string(follower))
 }

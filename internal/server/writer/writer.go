@@ -21,7 +21,7 @@ import (
 const (
 	maxRequests = 512
 	maxChanges  = 4096
-	// Requests get maxBuild, or as long as the reactors last took.
+	// Requests get maxBuild. While no client waits, reports get as long as the reactors last took.
 	maxBuild = 25 * time.Millisecond
 	// One entry is built while the one before is synced.
 	maxInFlight = 2
@@ -81,6 +81,8 @@ type Writer struct {
 	// Reports have a queue of their own, so that thousands of nodes get half the turns and not all.
 	queue, reports chan *request
 	stopped        chan struct{}
+	// clients counts the calls of Write in progress.
+	clients atomic.Int32
 }
 
 // New returns a writer that builds on a state which holds the whole log.
@@ -98,6 +100,8 @@ func (w *Writer) Proposed() uint64 { return w.tip.Load().Index() }
 
 // Write runs change, and returns an index of a state that holds its effect.
 func (w *Writer) Write(ctx context.Context, change func(*store.Txn) error) (uint64, error) {
+	w.clients.Add(1)
+	defer w.clients.Add(-1)
 	return w.submit(ctx, w.queue, change)
 }
 
@@ -183,7 +187,7 @@ func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.
 	take(first)
 	take(waiting(w.queue, nil))
 	take(waiting(nil, w.reports))
-	for len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < max(maxBuild, w.reacted) {
+	for len(b.requests) < maxRequests && len(tx.Changes()) < maxChanges && time.Since(began) < w.buildTime() {
 		next := waiting(w.queue, w.reports)
 		if next == nil {
 			break
@@ -206,6 +210,13 @@ func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.
 		b.wait = func() error { return nil }
 	}
 	return b, wake
+}
+
+func (w *Writer) buildTime() time.Duration {
+	if w.clients.Load() > 0 {
+		return maxBuild
+	}
+	return max(maxBuild, w.reacted)
 }
 
 // waiting returns a request from either queue, or nil if both are empty.

@@ -163,7 +163,7 @@ func newStreams(c *Cluster) *streams {
 // ServeRaft hands Raft a connection whose handshake is done. It closes it when the cluster does.
 func (c *Cluster) ServeRaft(conn net.Conn) {
 	select {
-	case c.streams.accepted <- c.tied(conn):
+	case c.streams.accepted <- &requestConn{Conn: c.tied(conn), patience: stalledAfter}:
 	case <-c.ctx.Done():
 	}
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"net"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -8,6 +9,36 @@ import (
 
 // resendEvery is how soon a server that was out of reach is sent its entries again.
 const resendEvery = 100 * time.Millisecond
+
+// stalledAfter is how long a request may pause once it has begun.
+const stalledAfter = 4 * time.Second
+
+// requestConn carries requests to Raft, and gives up one that stalls. Raft reads a snapshot in its main
+// loop with no time limit, so a leader that is cut off while it sends one would keep this server from voting.
+type requestConn struct {
+	net.Conn
+	patience time.Duration
+	// begun says that a request has been read from, and not yet answered.
+	begun bool
+}
+
+func (c *requestConn) Read(data []byte) (int, error) {
+	var deadline time.Time
+	if c.begun {
+		deadline = time.Now().Add(c.patience)
+	}
+	_ = c.SetReadDeadline(deadline) // if the connection is closed, Read says so
+	n, err := c.Conn.Read(data)
+	if c.begun = true; err != nil {
+		_ = c.Close() // or Raft would wait once more, for the rest that it discards
+	}
+	return n, err
+}
+
+func (c *requestConn) Write(data []byte) (int, error) {
+	c.begun = false
+	return c.Conn.Write(data)
+}
 
 // replicator is Raft's transport, made to bring a follower back sooner than Raft alone would.
 type replicator struct {

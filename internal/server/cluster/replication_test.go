@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -131,5 +132,48 @@ func TestAFollowerThatRefusedEntriesGetsTheRest(t *testing.T) {
 			}
 			return nil
 		})
+	}
+}
+
+// impatient accepts connections as a server does.
+type impatient struct {
+	net.Listener
+	raft.StreamLayer
+}
+
+func (l impatient) Addr() net.Addr { return l.Listener.Addr() }
+func (l impatient) Close() error   { return l.Listener.Close() }
+
+func (l impatient) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return &requestConn{Conn: conn, patience: 300 * time.Millisecond}, err
+}
+
+func TestASnapshotThatStallsIsGivenUp(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	theirs, leader := raft.NewNetworkTransport(impatient{Listener: listener}, 1, time.Second, io.Discard), listen(t, "127.0.0.1:0")
+	follower, idle := follow(t, theirs), listen(t, "127.0.0.1:0")
+	var response raft.AppendEntriesResponse
+	testkit.Must(t, idle.AppendEntries("follower", theirs.LocalAddr(), entriesAfter(0, 1, 1), &response))
+
+	snapshot, sender := io.Pipe()
+	defer sender.Close()
+	go func() {
+		_ = leader.InstallSnapshot("follower", theirs.LocalAddr(), &raft.InstallSnapshotRequest{
+			RPCHeader: fromLeader, SnapshotVersion: 1, Term: 2, LastLogIndex: 100, LastLogTerm: 1, Size: 1 << 30, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
+		}, &raft.InstallSnapshotResponse{}, snapshot)
+	}()
+	_, err = sender.Write(make([]byte, 1<<20))
+	testkit.Must(t, err)
+	testkit.Eventually(t, "the snapshot to begin", func() error {
+		if follower.CurrentTerm() != 2 {
+			return errors.New("the term is the old one")
+		}
+		return nil
+	})
+	// This uses the connection that has been idle all the while.
+	if err := idle.AppendEntries("follower", theirs.LocalAddr(), entriesAfter(1, 1, 3), &response); err != nil || !response.Success {
+		t.Errorf("the next leader gets %+v, %v", response, err)
 	}
 }

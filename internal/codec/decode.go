@@ -14,7 +14,7 @@ import (
 // Decoder reads stored rows, whose checksum has been verified. Equal texts and
 // shared values come out as one copy, so that a replica is no larger than the
 // leader that made them. An unknown field is an error, since writing the row
-// back would lose it.
+// back would lose it. UnmarshalMessage reads what comes over a link with one too, so no input may make it panic.
 type Decoder struct {
 	data   []byte
 	seed   maphash.Seed

@@ -51,6 +51,12 @@ type malformed struct{ error }
 
 // Decode reads the first value of data into the zero value that v points to. It returns the rest.
 func (d *Decoder) Decode(data []byte, v any) (rest []byte, err error) {
+	target := reflect.ValueOf(v).Elem()
+	return d.read(data, func() { d.value(shapeOf(target.Type()), target) })
+}
+
+// read runs decode on data, and turns its complaint into an error.
+func (d *Decoder) read(data []byte, decode func()) (rest []byte, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			failure, ok := r.(malformed)
@@ -61,8 +67,7 @@ func (d *Decoder) Decode(data []byte, v any) (rest []byte, err error) {
 		}
 	}()
 	d.data = data
-	target := reflect.ValueOf(v).Elem()
-	d.value(shapeOf(target.Type()), target)
+	decode()
 	return d.data, nil
 }
 
@@ -209,14 +214,21 @@ func (d *Decoder) scalar(first byte, v reflect.Value) {
 	}
 }
 
+// fieldOf reads the name of one of a struct's fields. In a message, an unknown one is nil.
+func (d *Decoder) fieldOf(s *shape, v reflect.Value) *field {
+	name := d.take(d.length(majorText))
+	f := s.byName[string(name)]
+	if f == nil && !d.message {
+		panic(malformed{fmt.Errorf("%s has a field %.100q that this version of Caravan does not know", v.Type(), name)})
+	}
+	return f
+}
+
 func (d *Decoder) structure(s *shape, v reflect.Value) {
 	for range d.length(majorMap) {
-		name := d.take(d.length(majorText))
-		switch f := s.byName[string(name)]; {
-		case f == nil && d.message:
-			d.raw()
+		switch f := d.fieldOf(s, v); {
 		case f == nil:
-			panic(malformed{fmt.Errorf("%s has a field %.100q that this version of Caravan does not know", v.Type(), name)})
+			d.raw()
 		case f.shared && !d.message:
 			d.once(f, f.of(v))
 		default:

@@ -50,6 +50,8 @@ type field struct {
 	offset, size uintptr
 	// shared, the tag option, marks a pointer to what many rows have in common and none changes.
 	shared bool
+	// format is the first that has the field, from its format tag.
+	format int
 }
 
 var (
@@ -115,7 +117,7 @@ func (s *shape) addFields(t reflect.Type, within []int, offset uintptr, made map
 		case f.IsExported():
 			s.fields = append(s.fields, field{
 				name: cmp.Or(name, f.Name), index: index, shape: makeShape(f.Type, made), offset: offset + f.Offset, size: f.Type.Size(),
-				shared: options == "shared" && f.Type.Kind() == reflect.Pointer,
+				shared: options == "shared" && f.Type.Kind() == reflect.Pointer, format: formatOf(f),
 			})
 		}
 	}
@@ -131,13 +133,17 @@ func (f *field) of(v reflect.Value) reflect.Value {
 
 func (f *field) text(base unsafe.Pointer) string { return *(*string)(unsafe.Add(base, f.offset)) }
 
+func (f *field) memory(base unsafe.Pointer) []byte {
+	return unsafe.Slice((*byte)(unsafe.Add(base, f.offset)), f.size)
+}
+
 // blank reports whether the field is zero, in the struct at base. Most
 // fields do, and this finds out several times sooner than reflection.
 func (f *field) blank(base unsafe.Pointer) bool {
 	if f.shape.kind == reflect.String {
 		return f.text(base) == ""
 	}
-	memory := unsafe.Slice((*byte)(unsafe.Add(base, f.offset)), f.size)
+	memory := f.memory(base)
 	for ; len(memory) >= 8; memory = memory[8:] {
 		if binary.NativeEndian.Uint64(memory) != 0 {
 			return false

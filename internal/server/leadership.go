@@ -84,6 +84,7 @@ func (s *Server) lead() error {
 		s.Cluster.Steer(ctx)
 	}()
 	go s.watchTerm(ctx, t)
+	go s.awaitUpgrades(ctx, t)
 	s.term.Store(t)
 	s.caughtUp.Store(true)
 	s.Cluster.Announce()
@@ -110,7 +111,7 @@ func (s *Server) seed(ctx context.Context, log cluster.Term) (err error) {
 			err = s.spreadKey(ctx, keyID)
 		}
 		if err == nil {
-			err = leader.Seed(tx, s.options.Config, s.Keys, keyID)
+			err = leader.Seed(tx, s.options.Config, s.Keys, keyID, s.Cluster.CommonLevel(ctx))
 		}
 	case !s.fetchKey(ctx, current.KeyID):
 		// Jobs must go on running. Each use of a secret says what is missing.
@@ -121,6 +122,10 @@ func (s *Server) seed(ctx context.Context, log cluster.Term) (err error) {
 	}
 	if err != nil {
 		return fmt.Errorf("prepare the cluster's keys: %w", err)
+	}
+	if store.Level(tx) < store.NewestLevel && s.Cluster.Alone() {
+		// No request of a lone server then meets the old format. Others may take a while to answer.
+		s.tryRaise(tx, s.Cluster.CommonLevel(ctx))
 	}
 	if commit := tx.Commit(); commit != nil {
 		return log.Propose(commit)()

@@ -20,6 +20,7 @@ func (s *Server) Metrics(emit func(name string, value float64, labels ...string)
 	}
 	emit("caravan.server.leader", truth(s.Leads()))
 	emit("caravan.server.index", float64(state.Index()))
+	emit("caravan.server.format", float64(store.Level(state)))
 	emit("nomad.raft.lastIndex", float64(raft.LastIndex()))
 	emit("nomad.raft.appliedIndex", float64(raft.AppliedIndex()))
 	emit("nomad.raft.commitIndex", float64(raft.CommitIndex()))

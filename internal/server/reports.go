@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"caravan/internal/codec"
 	"caravan/internal/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
@@ -75,6 +76,8 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	t.heartbeats.Await(report.NodeID, time.Now())
 	defer func() { t.heartbeats.Beat(report.NodeID, time.Now()) }()
 	ack.Index, err = t.writer.Report(ctx, func(tx *store.Txn) error {
+		// A newer node is heard all the same, as an older leader would hear it.
+		codec.DropNewer(&report, store.Level(tx))
 		node, err := authenticateNode(tx, report)
 		switch {
 		case err != nil:

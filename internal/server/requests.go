@@ -165,7 +165,8 @@ func (s *Server) Write(ctx context.Context, change func(*store.Txn) error) (inde
 	if t == nil {
 		return 0, writer.ErrNotLeader
 	}
-	return t.writer.Write(ctx, change)
+	index, err = t.writer.Write(ctx, change)
+	return index, s.explainLevel(err)
 }
 
 // WriteOnce is Write for a change with an answer. The answer is stored with

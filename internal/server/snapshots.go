@@ -40,6 +40,9 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64
 	if err != nil {
 		return 0, fault.Invalid("the snapshot was refused, and nothing was changed: %w", err)
 	}
+	if level := store.Level(contents.State); level > store.Level(s.Store.State()) {
+		return 0, s.explainLevel(&store.LevelError{What: "this snapshot", Level: level})
+	}
 	keyID := store.Cluster.Get(contents.State).KeyID
 	if contents.ClusterKey != nil {
 		err = s.Keys.Import(contents.ClusterKey)

@@ -5,7 +5,9 @@ import "runtime/debug"
 
 const (
 	// Number is Caravan's own version.
-	Number = "0.1.0"
+	Number = "0.2.0"
+	// Format is the newest format of stored data that this build reads.
+	Format = 2
 	// Nomad is the version of Nomad whose job files and API this build matches.
 	Nomad = "1.11.3"
 )

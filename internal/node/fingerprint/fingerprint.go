@@ -33,7 +33,8 @@ func Machine(c *config.Agent, allocDir string) (*model.Node, error) {
 		Attributes: map[string]string{
 			"unique.hostname": hostname, "unique.advertise.address": c.Advertise.HTTP,
 			"nomad.version": version.Nomad, "nomad.revision": version.Commit(), "nomad.service_discovery": "true",
-			"caravan.version": version.Number, "plugins.host_volume.mkdir.version": version.Number,
+			model.FormatAttribute: strconv.Itoa(version.Format),
+			"caravan.version":     version.Number, "plugins.host_volume.mkdir.version": version.Number,
 			"plugins.secrets.nomad.version": version.Number, "plugins.secrets.vault.version": version.Number,
 		},
 	}

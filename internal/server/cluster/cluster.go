@@ -95,7 +95,7 @@ func Open(options Options) (_ *Cluster, err error) {
 		self: Member{
 			ID: id.ServerID, ClusterID: id.ClusterID, Name: agent.Name, Region: agent.Region, Datacenter: agent.Datacenter,
 			RPCAddr: agent.Advertise.RPC, SerfAddr: agent.Advertise.Serf, HTTPAddr: agent.Advertise.HTTP,
-			Version: version.Number, Level: store.Level, Expect: agent.Server.BootstrapExpect, Started: time.Now().UnixNano(), Status: Alive,
+			Version: version.Number, Level: store.NewestLevel, Expect: agent.Server.BootstrapExpect, Started: time.Now().UnixNano(), Status: Alive,
 		},
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())

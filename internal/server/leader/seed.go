@@ -8,11 +8,11 @@ import (
 )
 
 // Seed writes the rows that every cluster has, unless it has them.
-func Seed(tx *store.Txn, agent *config.Agent, keys *keyring.Keyring, clusterKeyID string) error {
+func Seed(tx *store.Txn, agent *config.Agent, keys *keyring.Keyring, clusterKeyID string, level int) error {
 	if store.Cluster.Get(tx) != nil {
 		return nil
 	}
-	store.Cluster.Put(tx, &model.Cluster{Level: 1, KeyID: clusterKeyID})
+	store.Cluster.Put(tx, &model.Cluster{Level: level, KeyID: clusterKeyID})
 	store.Namespaces.Put(tx, &model.Namespace{Name: "default", Description: "Default shared namespace"})
 	store.NodePools.Put(tx, &model.NodePool{Name: "all", Description: "Node pool with all nodes in the cluster.", NodeIdentityTTL: model.DefaultNodeIdentityTTL})
 	store.NodePools.Put(tx, &model.NodePool{Name: "default", Description: "Default node pool.", NodeIdentityTTL: model.DefaultNodeIdentityTTL})

@@ -31,6 +31,7 @@ type Ask struct {
 	affinities     []*rule
 	distinct       []distinct
 	unsupported    *refusal
+	needs          model.NodeNeed
 	byClass        map[string]*refusal
 }
 
@@ -44,7 +45,7 @@ type distinct struct {
 
 // NewAsk prepares a group for placement.
 func NewAsk(job *model.Job, group *model.TaskGroup) *Ask {
-	ask := &Ask{job: job, group: group}
+	ask := &Ask{job: job, group: group, needs: job.NeedOfNode(group)}
 	ask.constrain(job.Constraints, true)
 	ask.constrain(group.Constraints, false)
 	affinities := slices.Concat(job.Affinities, group.Affinities)

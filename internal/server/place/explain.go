@@ -178,6 +178,11 @@ func describeRefusal(why refusal, hosts []*host, of int) model.Problem {
 		return model.Problem{Message: fmt.Sprintf("%s on %s", why.key, share), Cure: "Add a host_network block of that name to a client's configuration."}
 	case refusedDistinct:
 		return model.Problem{Message: fmt.Sprintf("%s rules out %s", why.key, share), Cure: "Lower the count, loosen the constraint or add a node."}
+	case refusedOldNode:
+		return model.Problem{
+			Message: fmt.Sprintf("needs %s, which the older Caravan on %s lacks", why.subject, names(hosts)),
+			Cure:    "Upgrade Caravan on a node and restart its agent. Its tasks go on meanwhile.",
+		}
 	case refusedUnsupported:
 		return model.Problem{Message: fmt.Sprintf("needs %s, which Caravan does not support", why.subject), Cure: "Remove the block; for storage, use a host volume."}
 	}

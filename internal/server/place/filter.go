@@ -21,6 +21,7 @@ const (
 	refusedDistinct
 	refusedUnsupported
 	refusedSticky
+	refusedOldNode
 )
 
 // missingVolumes is Nomad's word for every refusal over a host volume.
@@ -83,6 +84,9 @@ func (ask *Ask) classRefusal(node *model.Node) *refusal {
 		if !driverWorks(node, driver) {
 			return &refusal{refusedDriver, "missing drivers", driver}
 		}
+	}
+	if ask.needs.Format > node.Format() {
+		return &refusal{refusedOldNode, "node runs an older version of Caravan", ask.needs.What}
 	}
 	return ask.unsupported
 }

@@ -11,10 +11,8 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"caravan/internal/codec"
+	"caravan/internal/model"
 )
-
-// Level is the newest format of entries and snapshots that this build reads.
-const Level = 1
 
 // An entry is its level, a flag for compression, the stamps of the state it
 // was built on and of the one it makes, and then a rowHeader and a row for
@@ -29,16 +27,17 @@ type rowHeader struct {
 	Index uint64
 	// Deleted is the key of a deleted row. No row follows it.
 	Deleted *Key
+	Like    *likeness `format:"2"`
 }
 
 // ErrStale marks an entry that was built on a state that never came to be. It is void.
 var ErrStale = errors.New("the entry was built on another state")
 
-// NewerError is data in a format above Level.
+// NewerError is data in a format above NewestLevel.
 type NewerError struct{ Level int }
 
 func (e *NewerError) Error() string {
-	return fmt.Sprintf("it has format level %d, and this version of Caravan reads up to %d: run a newer version", e.Level, Level)
+	return fmt.Sprintf("it has format level %d, and this version of Caravan reads up to %d: run a newer version", e.Level, NewestLevel)
 }
 
 type scratch struct{ rows, compressed []byte }
@@ -47,19 +46,28 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // Encode returns the log entry that makes the commit on any replica.
 func (c *Commit) Encode() ([]byte, error) {
+	level := Level(c.State)
+	if err := checkLevel(c.Changes, level); err != nil {
+		return nil, err
+	}
 	room := scratches.Get().(*scratch)
 	defer scratches.Put(room)
 	out := codec.Encoder{Bytes: room.rows[:0], Rows: len(c.Changes) > 8}
 	var header rowHeader
+	seen := jobsSeen{stored: c.base}
 	for i := range c.Changes {
 		change := &c.Changes[i]
 		header = rowHeader{Table: change.table.name, Index: change.Index}
 		if change.New == nil {
 			header.Deleted = &change.key
 		}
+		var like *model.Job
+		if level >= sharingLevel {
+			header.Like, like = seen.nearest(change.New)
+		}
 		err := out.Encode(&header)
 		if err == nil && change.New != nil {
-			err = out.Encode(change.New)
+			err = encodeRow(&out, change.New, like)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("encode a row of %s: %w", change.table.name, err)
@@ -70,15 +78,15 @@ func (c *Commit) Encode() ([]byte, error) {
 		room.compressed = s2.EncodeSnappy(room.compressed[:cap(room.compressed)], rows)
 		rows, compressed = room.compressed, 1
 	}
-	data := append(make([]byte, 0, entryHeaderSize+len(rows)+crc32.Size), Level, compressed)
-	data = append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, c.base), c.State.stamp), rows...)
+	data := append(make([]byte, 0, entryHeaderSize+len(rows)+crc32.Size), byte(level), compressed)
+	data = append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, c.base.stamp), c.State.stamp), rows...)
 	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
 }
 
 // Makes reports whether entry is this commit's own, and follows the given
 // state. The leader then has no need to decode what it has just built.
 func (c *Commit) Makes(entry []byte, on *State) bool {
-	return len(entry) >= entryHeaderSize && c.base == on.stamp && binary.BigEndian.Uint64(entry[10:]) == c.State.stamp
+	return len(entry) >= entryHeaderSize && c.base.stamp == on.stamp && binary.BigEndian.Uint64(entry[10:]) == c.State.stamp
 }
 
 // Check refuses an entry that is damaged or too new.
@@ -87,7 +95,7 @@ func Check(entry []byte) error {
 	if end < entryHeaderSize || crc32.ChecksumIEEE(entry[:end]) != binary.BigEndian.Uint32(entry[end:]) {
 		return errors.New("its checksum is wrong")
 	}
-	if entry[0] > Level {
+	if entry[0] > NewestLevel {
 		return &NewerError{int(entry[0])}
 	}
 	return nil
@@ -114,7 +122,7 @@ func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 		}
 		room.rows = rows
 	}
-	tx := s.Begin(time.Time{})
+	tx, seen := s.Begin(time.Time{}), jobsSeen{stored: s}
 	for len(rows) > 0 {
 		var header rowHeader
 		if rows, err = in.Decode(rows, &header); err != nil {
@@ -130,7 +138,7 @@ func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 			continue
 		}
 		row := t.newRow()
-		if rows, err = in.Decode(rows, row); err != nil {
+		if rows, err = seen.decodeRow(in, rows, row, header.Like); err != nil {
 			return nil, fmt.Errorf("a row of %s: %w", t.name, err)
 		}
 		tx.write(t, t.indexes[0].key(row), row)

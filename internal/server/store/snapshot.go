@@ -17,11 +17,12 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"caravan/internal/codec"
+	"caravan/internal/model"
 )
 
 // A snapshot is its level in one byte, then an s2 stream (which carries
 // checksums) of length-prefixed CBOR values: a snapshotHeader, and the rows of
-// each table that it lists.
+// each table that it lists. From format 2 on, a job's value begins with its likeness.
 type snapshotHeader struct {
 	Index, Stamp uint64
 	Tables       []TableSize
@@ -39,8 +40,9 @@ const maxRowSize = 1 << 30
 // Tables describes every table that was ever written, by name.
 func (s *State) Tables() []TableSize {
 	var sizes []TableSize
+	level := Level(s)
 	for _, t := range schema.tables {
-		if s.changed[t.id] > 0 {
+		if s.changed[t.id] > 0 && t.level <= level {
 			sizes = append(sizes, TableSize{t.name, s.trees[t.indexes[0].slot].Len(), s.changed[t.id]})
 		}
 	}
@@ -48,10 +50,11 @@ func (s *State) Tables() []TableSize {
 	return sizes
 }
 
-func (s *State) eachRow(visit func(row any) error) (err error) {
+func (s *State) eachRow(visit func(t *table, row any) error) (err error) {
 	for _, size := range s.Tables() {
-		s.trees[tableNamed(size.Name).indexes[0].slot].Scan(func(e entry) bool {
-			err = visit(e.row)
+		t := tableNamed(size.Name)
+		s.trees[t.indexes[0].slot].Scan(func(e entry) bool {
+			err = visit(t, e.row)
 			return err == nil
 		})
 		if err != nil {
@@ -63,21 +66,29 @@ func (s *State) eachRow(visit func(row any) error) (err error) {
 
 // Save writes the whole state.
 func (s *State) Save(w io.Writer) error {
-	if _, err := w.Write([]byte{Level}); err != nil {
+	level := Level(s)
+	if _, err := w.Write([]byte{byte(level)}); err != nil {
 		return err
 	}
 	out := s2.NewWriter(w, s2.WriterConcurrency(1), s2.WriterBlockSize(256<<10))
 	value := codec.Encoder{Rows: true}
-	put := func(v any) error {
+	var seen jobsSeen
+	put := func(t *table, v any) error {
 		value.Bytes = append(value.Bytes[:0], "size"...)
-		if err := value.Encode(v); err != nil {
+		var base *model.Job
+		if t.holdsJobs(level) {
+			var like *likeness
+			like, base = seen.nearest(v)
+			_ = value.Encode(like) // it holds only a number
+		}
+		if err := encodeRow(&value, v, base); err != nil {
 			return err
 		}
 		binary.BigEndian.PutUint32(value.Bytes, uint32(len(value.Bytes)-4))
 		_, err := out.Write(value.Bytes)
 		return err
 	}
-	err := put(snapshotHeader{s.index, s.stamp, s.Tables()})
+	err := put(nil, snapshotHeader{s.index, s.stamp, s.Tables()})
 	if err == nil {
 		err = s.eachRow(put)
 	}
@@ -90,12 +101,13 @@ func Load(r io.Reader) (*State, error) {
 	if _, err := io.ReadFull(r, level[:]); err != nil {
 		return nil, fmt.Errorf("it is empty: %w", err)
 	}
-	if level[0] > Level {
+	if level[0] > NewestLevel {
 		return nil, &NewerError{int(level[0])}
 	}
 	in, decoder := bufio.NewReader(s2.NewReader(r)), NewDecoder()
 	var value bytes.Buffer
-	next := func(v any) error {
+	var seen jobsSeen
+	next := func(t *table, v any) (err error) {
 		var size uint32
 		if err := binary.Read(in, binary.BigEndian, &size); err != nil {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
@@ -104,11 +116,18 @@ func Load(r io.Reader) (*State, error) {
 		if _, err := io.CopyN(&value, in, int64(min(size, maxRowSize))); err != nil {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
 		}
-		_, err := decoder.Decode(value.Bytes(), v)
+		data := value.Bytes()
+		var like *likeness
+		if t.holdsJobs(int(level[0])) {
+			if data, err = decoder.Decode(data, &like); err != nil {
+				return err
+			}
+		}
+		_, err = seen.decodeRow(decoder, data, v, like)
 		return err
 	}
 	var header snapshotHeader
-	if err := next(&header); err != nil {
+	if err := next(nil, &header); err != nil {
 		return nil, err
 	}
 	s := Empty()
@@ -124,7 +143,7 @@ func Load(r io.Reader) (*State, error) {
 		var rows []any
 		for range size.Rows {
 			row := t.newRow()
-			if err := next(row); err != nil {
+			if err := next(t, row); err != nil {
 				return nil, fmt.Errorf("table %s: %w", t.name, err)
 			}
 			rows = append(rows, row)
@@ -165,7 +184,7 @@ func (s *State) Succeeding(index uint64) *State {
 // Hash is equal for states that hold the same rows.
 func (s *State) Hash() (string, error) {
 	sum := sha256.New()
-	err := s.eachRow(func(row any) error {
+	err := s.eachRow(func(_ *table, row any) error {
 		data, err := codec.MarshalSorted(row)
 		sum.Write(data)
 		return err

@@ -84,6 +84,7 @@ func TestEveryTableSurvivesASnapshot(t *testing.T) {
 		testkit.Fill(random, row)
 		tx.write(table, table.indexes[0].key(row), row)
 	}
+	Cluster.Put(tx, &model.Cluster{Level: NewestLevel})
 	state := tx.Commit().State
 	var saved bytes.Buffer
 	testkit.Must(t, state.Save(&saved))

@@ -18,6 +18,8 @@ type table struct {
 	name    string
 	indexes []index // the primary one first
 	newRow  func() any
+	// level is the first format that has the table.
+	level int
 }
 
 type index struct {
@@ -64,9 +66,15 @@ func newTable[T any](name string, key func(*T) Key) Table[T] {
 	if len(schema.tables) == 64 || tableNamed(name) != nil {
 		panic("store: cannot add table " + name) // a Watch holds one bit for each
 	}
-	t := &table{id: len(schema.tables), name: name, newRow: func() any { return new(T) }}
+	t := &table{id: len(schema.tables), name: name, level: 1, newRow: func() any { return new(T) }}
 	schema.tables = append(schema.tables, t)
 	return Table[T]{newIndex(Table[T]{Index[T]{table: t}}, key)}
+}
+
+// since says that a table is new in a format.
+func (t Table[T]) since(level int) Table[T] {
+	t.table.level = level
+	return t
 }
 
 // newIndex declares a further order of a table. No two rows may share a key,

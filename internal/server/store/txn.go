@@ -75,7 +75,7 @@ func (tx *Txn) Next() {
 	}
 }
 
-// Try runs fn, and undoes its writes if it fails or panics.
+// Try runs fn, and undoes its writes if it fails, panics or writes above the cluster's format level.
 func (tx *Txn) Try(fn func() error) error {
 	mark, kept := len(tx.log), false
 	defer func() {
@@ -84,6 +84,9 @@ func (tx *Txn) Try(fn func() error) error {
 		}
 	}()
 	err := fn()
+	if err == nil {
+		err = checkLevel(tx.log[mark:], Level(tx))
+	}
 	kept = err == nil
 	return err
 }
@@ -166,7 +169,7 @@ type Commit struct {
 	Changes []Change
 	// Reset says that State replaces the one before whole, with no Changes listed.
 	Reset bool
-	base  uint64
+	base  *State
 }
 
 // Commit ends the transaction. It returns nil if nothing was written.
@@ -184,7 +187,7 @@ func (tx *Txn) commit(stamp uint64, changes []Change) *Commit {
 		next.index = c.Index
 	}
 	tx.trees = nil
-	return &Commit{State: next, Changes: changes, base: tx.base.stamp}
+	return &Commit{State: next, Changes: changes, base: tx.base}
 }
 
 // lastOfEach merges the changes of each row into its last one, in place.

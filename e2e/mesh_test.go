@@ -66,7 +66,7 @@ func databaseJob(count int, tag string) string {
 			}
 			%s
 		}
-	}`, count, tag, shellTask("db", "exec", "exec redis-server --bind 127.0.0.1 --save ''", "", ""))
+	}`, count, tag, shellTask("db", "exec", "exec redis-server --bind 127.0.0.1 --protected-mode no --save ''", "", ""))
 }
 
 func clientJob(constraint string, upstreams ...string) string {

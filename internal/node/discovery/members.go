@@ -23,7 +23,6 @@ import (
 // member is an allocation in the mesh. Discovery.mu guards it.
 type member struct {
 	listeners   []relay.Listener
-	captured    bool
 	waiting     string // for its first certificate, and why
 	uncertified map[model.MeshName]string
 	problems    []model.Problem
@@ -33,7 +32,7 @@ type member struct {
 // With a certificate and a directory from before, it needs no server.
 func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string) error {
 	id := in.Alloc.ID
-	listeners, capture, err := plan(in)
+	listeners, rules, err := plan(in)
 	if err != nil {
 		return err
 	}
@@ -43,13 +42,12 @@ func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string)
 		m = &member{}
 		d.members[id] = m
 	}
-	recapture := capture != nil || m != nil && m.captured
 	if m != nil {
-		m.listeners, m.captured = listeners, capture != nil
+		m.listeners = listeners
 	}
 	d.mu.Unlock()
-	if recapture {
-		if err := network.SetCapture(namespace, capture); err != nil {
+	if m != nil && namespace != "" {
+		if err := network.SetMeshRules(namespace, rules); err != nil {
 			return err
 		}
 	}

@@ -28,17 +28,17 @@ type planner struct {
 	capture   *network.Capture
 }
 
-// plan returns an allocation's listeners, and its firewall rules if it has a transparent proxy.
-func plan(in launch.Input) ([]relay.Listener, *network.Capture, error) {
+// plan returns an allocation's listeners, and the firewall rules that go with them.
+func plan(in launch.Input) (listeners []relay.Listener, rules network.MeshRules, err error) {
 	services := in.Group().Services
 	if !slices.ContainsFunc(services, mesh.Joins) {
-		return nil, nil, nil
+		return nil, rules, nil
 	}
 	p := &planner{in: in, scope: in.Scope()}
 	for _, s := range services {
 		if mesh.Joins(s) {
 			if err := p.addService(s); err != nil {
-				return nil, nil, driver.Permanent(fmt.Errorf("service %q: %w", s.Name, err))
+				return nil, rules, driver.Permanent(fmt.Errorf("service %q: %w", s.Name, err))
 			}
 		}
 	}
@@ -49,7 +49,32 @@ func plan(in launch.Input) ([]relay.Listener, *network.Capture, error) {
 			}
 		}
 	}
-	return p.listeners, p.capture, nil
+	return p.listeners, network.MeshRules{ClosedPorts: p.closedPorts(), Capture: p.capture}, nil
+}
+
+// closedPorts returns the ports of the services and the upstreams, but for those that the job maps.
+func (p *planner) closedPorts() (closed []uint16) {
+	mapped, in := p.in.Ports(), p.in
+	for _, in.Task = range in.Group().Tasks {
+		mapped = append(mapped, in.Ports()...)
+	}
+	for _, l := range p.listeners {
+		addresses := []string{l.Target}
+		if l.Kind == relay.Outbound {
+			addresses = append(addresses, l.Listen)
+		}
+		for _, path := range l.Paths {
+			addresses = append(addresses, path.Target)
+		}
+		for _, text := range addresses {
+			_, port, _ := net.SplitHostPort(text)
+			number, err := strconv.Atoi(port)
+			if err == nil && !slices.ContainsFunc(mapped, func(m launch.Port) bool { return m.Inner() == number }) {
+				closed = append(closed, uint16(number))
+			}
+		}
+	}
+	return closed
 }
 
 // port finds a port by its label. A number stands for itself, and anything else for port 0.

@@ -5,6 +5,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -31,9 +32,14 @@ import (
 func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetworkStatus, error) {
 	mode := in.Group().NetworkMode()
 	if mode == model.NetworkModeHost {
+		for _, task := range in.Group().Tasks {
+			if err := h.networks.Adopt(network.TaskID(in.Alloc.ID, task.Name), in.Alloc.Namespace); err != nil {
+				return nil, err
+			}
+		}
 		return nil, h.discovery.Join(ctx, in, "")
 	}
-	spec := network.Spec{ID: in.Alloc.ID, Mode: mode, Ports: h.groupPorts(in)}
+	spec := network.Spec{ID: in.Alloc.ID, Mode: mode, Team: in.Alloc.Namespace, Ports: h.groupPorts(in)}
 	if strings.HasPrefix(mode, "cni/") {
 		spec.CNIArgs = cniArgs(in)
 	}
@@ -136,7 +142,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 	if len(dns.Servers) == 0 && discovery.WantsNoDNS(in.Group()) {
 		files.DNS.Servers = network.HostServers()
 	}
-	if err := checkDNS(slices.Concat(files.DNS.Servers, c.DNSServers)); err != nil {
+	if err := checkNames(files, c); err != nil {
 		return driver.Permanent(err)
 	}
 	paths, err := h.networks.WriteFiles(h.filesDir(l.AllocID, owner), files)
@@ -185,7 +191,7 @@ func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Lau
 	case c.Image == "" || c.NetworkMode == "host":
 		return l.AllocID, nil, nil
 	}
-	spec := network.Spec{ID: own, Mode: model.NetworkModeBridge}
+	spec := network.Spec{ID: own, Mode: model.NetworkModeBridge, Team: l.Namespace}
 	for _, p := range l.Network.Ports {
 		if _, mapped := c.PortMap[p.Label]; p.Task || mapped || slices.Contains(c.Ports, p.Label) {
 			spec.Ports = append(spec.Ports, network.Port{HostIP: p.HostIP, Host: p.Host, To: p.To})
@@ -221,13 +227,20 @@ func errNoPort(label string, ports []launch.Port) error {
 	return fmt.Errorf("port %q not found: declare it in the group's network block%s", label, suggest.Hint(label, labels))
 }
 
-func checkDNS(servers []string) error {
-	for _, server := range servers {
+// checkNames judges what goes into the generated files, after interpolation.
+func checkNames(files network.Files, c *driverspec.Docker) error {
+	for _, server := range slices.Concat(files.DNS.Servers, c.DNSServers) {
 		if _, err := netip.ParseAddr(server); err != nil {
 			return fmt.Errorf("the DNS server %q is not an IP address", server)
 		}
 	}
-	return nil
+	return errors.Join(
+		network.CheckWords("the hostname", files.Hostname, c.Hostname),
+		network.CheckWords("the extra_hosts entry", files.ExtraHosts...),
+		network.CheckWords("the DNS server", slices.Concat(files.DNS.Servers, c.DNSServers)...),
+		network.CheckWords("the DNS search domain", slices.Concat(files.DNS.Searches, c.DNSSearchDomains)...),
+		network.CheckWords("the DNS option", slices.Concat(files.DNS.Options, c.DNSOptions)...),
+	)
 }
 
 // extraHosts returns the extra_hosts of all the group's tasks. In a shared

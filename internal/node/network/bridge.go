@@ -137,7 +137,7 @@ func linkAddress(p netip.Prefix) *netlink.Addr {
 }
 
 // attach connects a namespace to the bridge. It keeps the address that the namespace had, if it can.
-func (b *bridge) attach(path string, had netip.Addr) (netip.Addr, error) {
+func (b *bridge) attach(path string, had netip.Addr, team string) (netip.Addr, error) {
 	bridge, err := b.ensure()
 	if err != nil {
 		return had, err
@@ -169,6 +169,9 @@ func (b *bridge) attach(path string, had netip.Addr) (netip.Addr, error) {
 		} else if err == nil {
 			err = netlink.LinkSetHairpin(outside, true)
 		}
+	}
+	if err == nil && (outside.Attrs().MasterIndex != bridge.Index || outside.Attrs().Group != linkGroup(team)) {
+		err = fence(outside, address, team)
 	}
 	if err == nil && outside.Attrs().Flags&net.FlagUp == 0 {
 		err = netlink.LinkSetUp(outside)
@@ -258,7 +261,10 @@ func (b *bridge) detach(r *record) error {
 	if bridge, missing := netlink.LinkByName(b.name); err == nil && missing == nil {
 		_ = netlink.NeighDel(neighbour(bridge.Attrs().Index, address, nil)) // a reboot has removed it already
 	}
-	return b.unmap(r.mappings())
+	if err := b.unmap(r.mappings()); err != nil || !isNamespace(r.Namespace.Path) {
+		return err // after a reboot, the address may have another holder
+	}
+	return b.guard(r, false)
 }
 
 func (b *bridge) close() { b.firewall.close() }

@@ -77,6 +77,9 @@ func (m *Manager) addCNI(ctx context.Context, r *record) error {
 	if list == nil {
 		return fmt.Errorf("no valid CNI configuration in %s is named %q (found: %v)", m.options.CNIConfigDir, name, m.CNINetworks())
 	}
+	if err := checkFree(r.Spec.Ports, true); err != nil {
+		return err
+	}
 	if err := m.save(r); err != nil {
 		return err
 	}

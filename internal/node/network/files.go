@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // DNS is the content of a resolver file.
@@ -39,6 +40,9 @@ func (m *Manager) WriteFiles(dir string, f Files) (FilePaths, error) {
 	if f.Hostname == "" {
 		f.Hostname, _ = os.Hostname()
 	}
+	if err := CheckWords("the hostname", f.Hostname); err != nil {
+		return paths, err
+	}
 	hosts, err := m.hostsLines(f)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o755)
@@ -52,6 +56,16 @@ func (m *Manager) WriteFiles(dir string, f Files) (FilePaths, error) {
 		writeInPlace(paths.Hostname, f.Hostname+"\n"),
 		m.WriteResolver(paths.Resolver, f.Namespace, f.DNS),
 	)
+}
+
+// CheckWords refuses text that would be more than words on one line of a generated file.
+func CheckWords(what string, texts ...string) error {
+	for _, text := range texts {
+		if strings.ContainsFunc(text, unicode.IsControl) {
+			return fmt.Errorf("%s %.100q holds a line break or another control character: remove it", what, text)
+		}
+	}
+	return nil
 }
 
 func (m *Manager) hostsLines(f Files) ([]string, error) {
@@ -73,7 +87,8 @@ func (m *Manager) hostsLines(f Files) ([]string, error) {
 		if text == "host-gateway" {
 			text = m.Gateway().String()
 		}
-		if _, err := netip.ParseAddr(text); err != nil || name == "" || strings.ContainsAny(name, "\r\n") {
+		// An IPv6 address may hold any text in its zone.
+		if _, err := netip.ParseAddr(text); err != nil || name == "" || strings.ContainsAny(extra, "\r\n") {
 			return nil, fmt.Errorf("extra_hosts entry %q is not of the form name:address", extra)
 		}
 		if line := text + "\t" + name; !slices.Contains(lines, line) {
@@ -128,6 +143,9 @@ func writeInPlace(path, content string) error {
 
 // WriteResolver writes a resolver file alone, for a task with DNS settings of its own.
 func (m *Manager) WriteResolver(path string, namespace *Namespace, dns DNS) error {
+	if err := errors.Join(CheckWords("the DNS search domain", dns.Searches...), CheckWords("the DNS option", dns.Options...)); err != nil {
+		return err
+	}
 	defaults := HostDNS("/etc/resolv.conf")
 	if namespace != nil && namespace.DNS != nil {
 		defaults = *namespace.DNS
@@ -144,7 +162,7 @@ func (m *Manager) WriteResolver(path string, namespace *Namespace, dns DNS) erro
 	}
 	var text strings.Builder
 	for _, server := range orDefault(dns.Servers, defaults.Servers) {
-		if _, err := netip.ParseAddr(server); err != nil {
+		if _, err := netip.ParseAddr(server); err != nil || strings.ContainsAny(server, "\r\n") {
 			return fmt.Errorf("DNS server %q is not an IP address", server)
 		}
 		text.WriteString("nameserver " + server + "\n")

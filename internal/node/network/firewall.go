@@ -26,8 +26,8 @@ type firewall struct {
 	bridge string
 	v4, v6 netip.Prefix
 	dns    netip.Prefix
-	// recorded returns the ports of every namespace, to restore after a flush of the ruleset.
-	recorded func() mappings
+	// recorded returns the namespaces on the bridge, to restore after a flush of the ruleset.
+	recorded func() []*record
 
 	mu     sync.Mutex
 	conn   *nftables.Conn             // lasting, since closing one waits for the kernel
@@ -96,6 +96,13 @@ func (f *firewall) install() error {
 
 // installLocked replaces the rules in one transaction, and keeps the ports that are mapped.
 func (f *firewall) installLocked() error {
+	if err := f.connect(); err != nil {
+		return err
+	}
+	lost := !f.hasTable(f.table(false)) || !f.hasTable(f.guardTable())
+	if err := f.installGuard(); err != nil {
+		return fmt.Errorf("install nftables rules (the kernel needs nf_tables, with its bridge family): %w", err)
+	}
 	for _, subnet := range []netip.Prefix{f.v4, f.v6} {
 		if !subnet.IsValid() {
 			continue
@@ -113,6 +120,9 @@ func (f *firewall) installLocked() error {
 		if err != nil {
 			return fmt.Errorf("install nftables rules (the kernel needs nf_tables, nft_nat, nft_masq and nft_fib): %w", err)
 		}
+	}
+	if lost {
+		return f.restore()
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 )
@@ -35,8 +36,10 @@ type Options struct {
 
 // Spec is the namespace that is wanted.
 type Spec struct {
-	ID      string // the allocation's ID, or a TaskID
-	Mode    string // "bridge", "none" or "cni/NAME"
+	ID   string // the allocation's ID, or a TaskID
+	Mode string // "bridge", "none" or "cni/NAME"
+	// Team is the job's namespace. On the bridge, other teams reach only the mapped ports.
+	Team    string
 	Ports   []Port
 	CNIArgs map[string]string
 }
@@ -47,6 +50,12 @@ type Port struct {
 	AnyAddress bool   // also answer on the host's other addresses
 	Host       int
 	To         int // the same as Host when not above zero
+}
+
+// oneAddress returns the host's address on which the port answers, unless it answers on all.
+func (p Port) oneAddress() (netip.Addr, bool) {
+	address, err := netip.ParseAddr(p.HostIP)
+	return address.Unmap(), err == nil && !p.AnyAddress && !address.IsUnspecified()
 }
 
 func (p Port) target() int {
@@ -92,7 +101,7 @@ func New(o Options) (*Manager, error) {
 		return nil, err
 	}
 	m := &Manager{options: o, bridge: b}
-	b.firewall.recorded = m.recordedPorts
+	b.firewall.recorded = m.bridged
 	return m, nil
 }
 
@@ -168,13 +177,13 @@ func (m *Manager) Ensure(ctx context.Context, spec Spec) (*Namespace, error) {
 func (m *Manager) ensureBridged(r, old *record) error {
 	var address netip.Addr
 	if old == nil {
-		if err := checkFree(r.Spec.Ports); err != nil {
+		if err := checkFree(r.Spec.Ports, m.bridge.v6.IsValid()); err != nil {
 			return err
 		}
 	} else {
 		address, _ = netip.ParseAddr(old.Namespace.IP)
 	}
-	address, err := m.bridge.attach(r.Namespace.Path, address)
+	address, err := m.bridge.attach(r.Namespace.Path, address, r.Spec.Team)
 	if err != nil {
 		return err
 	}
@@ -187,11 +196,31 @@ func (m *Manager) ensureBridged(r, old *record) error {
 			return err
 		}
 	}
+	if old != nil && old.Spec.Team != "" && !reflect.DeepEqual(old.guardElements(), r.guardElements()) {
+		if err := m.bridge.guard(old, false); err != nil {
+			return err
+		}
+	}
 	// Recorded first, so that a crash cannot leave a port that nobody knows to remove.
 	if err := m.save(r); err != nil {
 		return err
 	}
+	if err := m.bridge.guard(r, true); err != nil {
+		return err
+	}
 	return m.bridge.mapPorts(r.mappings())
+}
+
+// Adopt gives a team to a namespace on the bridge that an older version made without one.
+func (m *Manager) Adopt(id, team string) error {
+	defer m.lock(id)()
+	old, err := m.load(id)
+	if err != nil || old == nil || old.Spec.Mode != "bridge" || old.Spec.Team != "" || !isNamespace(m.Path(id)) {
+		return err
+	}
+	r := *old
+	r.Spec.Team = team
+	return m.ensureBridged(&r, old)
 }
 
 // Find returns the namespace if it exists, and changes nothing.

@@ -4,7 +4,6 @@ package network
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -22,6 +21,8 @@ type portKey struct {
 	host     netip.AddrPort
 }
 
+var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
 type mappings = map[portKey]netip.AddrPort
 
 func (r *record) mappings() mappings {
@@ -32,13 +33,10 @@ func (r *record) mappings() mappings {
 			continue
 		}
 		for _, port := range r.Spec.Ports {
-			var hosts []netip.Addr
-			switch host, err := netip.ParseAddr(port.HostIP); {
-			case err == nil && !port.AnyAddress && !host.IsUnspecified():
-				hosts = []netip.Addr{host.Unmap()}
-			default:
-				// Not all of 127/8: mapping port 53 must not capture a resolver on 127.0.0.53.
-				hosts = []netip.Addr{netip.IPv4Unspecified(), netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Unspecified()}
+			// Not all of 127/8: mapping port 53 must not capture a resolver on 127.0.0.53.
+			hosts := []netip.Addr{netip.IPv4Unspecified(), localhost, netip.IPv6Unspecified()}
+			if host, one := port.oneAddress(); one {
+				hosts = []netip.Addr{host}
 			}
 			for _, host := range hosts {
 				for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
@@ -55,33 +53,6 @@ func (r *record) mappings() mappings {
 func without(all, kept mappings) mappings {
 	maps.DeleteFunc(all, func(key portKey, target netip.AddrPort) bool { return kept[key] == target })
 	return all
-}
-
-// checkFree fails if a program on the host has one of the ports, as mapping it would silently take its traffic.
-func checkFree(ports []Port) error {
-	for _, port := range ports {
-		var address unix.Sockaddr = &unix.SockaddrInet4{Port: port.Host}
-		family := unix.AF_INET
-		if ip, err := netip.ParseAddr(port.HostIP); err == nil && ip.Is4() {
-			address = &unix.SockaddrInet4{Port: port.Host, Addr: ip.As4()}
-		} else if err == nil {
-			family, address = unix.AF_INET6, &unix.SockaddrInet6{Port: port.Host, Addr: ip.As16()}
-		}
-		for _, kind := range []int{unix.SOCK_STREAM, unix.SOCK_DGRAM} {
-			fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
-			if err != nil {
-				continue
-			}
-			// Connections that are closing do not count, nor a copy of this very socket in a forked child.
-			_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
-			err = unix.Bind(fd, address)
-			_ = unix.Close(fd)
-			if errors.Is(err, unix.EADDRINUSE) {
-				return fmt.Errorf("port %d is already in use by a program on this node: stop it, choose another port, or list it in client.reserved.reserved_ports", port.Host)
-			}
-		}
-	}
-	return nil
 }
 
 // element pads each part to a whole register, as nftables concatenates them.
@@ -154,31 +125,45 @@ func (f *firewall) repair() error {
 	if err := f.connect(); err != nil {
 		return err
 	}
-	table := f.table(false)
-	if _, err := f.conn.ListTableOfFamily(table.Name, table.Family); err == nil {
+	if f.hasTable(f.table(false)) && f.hasTable(f.guardTable()) {
 		return nil
 	}
-	if err := f.installLocked(); err != nil {
+	return f.installLocked()
+}
+
+func (f *firewall) hasTable(table *nftables.Table) bool {
+	_, err := f.conn.ListTableOfFamily(table.Name, table.Family)
+	return err == nil
+}
+
+// restore gives tables that were made anew the elements of every namespace.
+func (f *firewall) restore() error {
+	all := mappings{}
+	for _, r := range f.recorded() {
+		maps.Copy(all, r.mappings())
+		if err := f.setGuard(r, true); err != nil {
+			return err
+		}
+	}
+	return f.claim(all)
+}
+
+// claim maps ports. The scheduler gave them to their new holders, so whatever else has one is on its way out.
+func (f *firewall) claim(all mappings) error {
+	if f.add(all) == nil {
+		return nil
+	}
+	if err := f.evict(all, true); err != nil {
 		return err
 	}
-	return f.add(f.recorded())
+	return f.add(all)
 }
 
 func (b *bridge) mapPorts(all mappings) error {
 	f := b.firewall
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.repair(); err != nil {
-		return err
-	}
-	err := f.add(all)
-	if err != nil {
-		// The scheduler gave the port to this allocation, so whatever holds it is on its way out.
-		if err = f.evict(all, true); err == nil {
-			err = f.add(all)
-		}
-	}
-	if err != nil {
+	if err := f.claim(all); err != nil {
 		return fmt.Errorf("map ports: %w", err)
 	}
 	if f.mapped == nil {
@@ -201,11 +186,12 @@ func (b *bridge) unmap(all mappings) error {
 	return nil
 }
 
-func (m *Manager) recordedPorts() mappings {
-	all := mappings{}
+// bridged returns the records of the namespaces that are on the bridge.
+func (m *Manager) bridged() (all []*record) {
 	for _, id := range m.List() {
-		if r, _ := m.load(id); r != nil && r.Spec.Mode == "bridge" && isNamespace(m.Path(id)) {
-			maps.Copy(all, r.mappings())
+		r, _ := m.load(id)
+		if r != nil && r.Spec.Mode == "bridge" && isNamespace(m.Path(id)) {
+			all = append(all, r)
 		}
 	}
 	return all

@@ -5,12 +5,15 @@ package relay
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"caravan/internal/node/network"
 )
 
 // namespace is a network namespace in which to make sockets. With no file it is the host's.
@@ -81,18 +84,46 @@ func (ns *namespace) inside(do func() error) error {
 
 // dial connects from inside. address must be an IP address and a port, so that no other goroutine makes the socket.
 func (ns *namespace) dial(address string) (*net.TCPConn, error) {
+	target, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, err
+	}
+	source, target := routeTo(target)
 	leave, err := ns.enter()
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	dialer := net.Dialer{Timeout: dialTimeout, Control: func(string, string, syscall.RawConn) error {
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, _ string, raw syscall.RawConn) error {
 		leave() // the socket exists, and the wait should not tie up a thread
-		return nil
+		return raw.Control(func(fd uintptr) {
+			// Else each closed connection would keep its port from all others for a minute.
+			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+		})
 	}}
-	conn, err := dialer.Dial("tcp", address)
+	if source.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
+	}
+	conn, err := dialer.Dial("tcp", target.String())
 	if err != nil {
 		return nil, err
 	}
 	return conn.(*net.TCPConn), nil
+}
+
+// routeTo returns the source from which to dial a service on loopback, and the address to dial.
+func routeTo(target netip.AddrPort) (source netip.Addr, dialled netip.AddrPort) {
+	ip := target.Addr().Unmap()
+	switch ip {
+	case netip.IPv4Unspecified():
+		ip = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	case netip.IPv6Unspecified():
+		ip = netip.IPv6Loopback()
+	}
+	if ip.IsLoopback() && ip.Is4() {
+		source = network.MeshSourceIPv4
+	} else if ip.IsLoopback() {
+		source = network.MeshSourceIPv6
+	}
+	return source, netip.AddrPortFrom(ip, target.Port())
 }

@@ -41,11 +41,13 @@ type Agent struct {
 	// durable is false when the data folder is a temporary one.
 	durable bool
 	tls     *pki.Material
-	server  *server.Server
-	link    *link.Client
-	node    runningNode
-	api     *api.API
-	ports   listeners
+	// certifying is held while the agent's certificate is replaced.
+	certifying sync.Mutex
+	server     *server.Server
+	link       *link.Client
+	node       runningNode
+	api        *api.API
+	ports      listeners
 
 	// ctx ends when the agent is to stop, with the reason if that is a fault.
 	ctx   context.Context
@@ -79,6 +81,9 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 	}
 	if a.managesTLS() {
 		a.loops.Go(a.keepSecure)
+	}
+	if a.managesTLS() && a.server == nil && conf.JoinToken != "" {
+		a.loops.Go(a.rejoin)
 	}
 	if conf.Consul.Address != "" && conf.Consul.AutoAdvertise {
 		a.loops.Go(a.advertiseInConsul)

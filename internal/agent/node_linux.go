@@ -18,3 +18,5 @@ func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks
 }
 
 func checkNodeFolder(folder string) error { return node.CheckFolder(folder) }
+
+func nodeIDIn(folder string) (string, error) { return node.IDIn(folder) }

@@ -16,3 +16,5 @@ func newNode(*config.Agent, *link.Client, *slog.Logger, http.Handler) (runningNo
 }
 
 func checkNodeFolder(string) error { return nil }
+
+func nodeIDIn(string) (string, error) { return "", errors.New("tasks run on Linux only") }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,29 +126,58 @@ func (a *Agent) redeemJoinToken(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	names := slices.Concat(a.config.Client.Servers, a.config.Server.ServerJoin.RetryJoin, a.config.Server.ServerJoin.StartJoin)
-	if len(names) == 0 {
+	if len(a.serversToJoin()) == 0 {
 		return errors.New("-join-token needs the address of a server: add -servers HOST:4647")
 	}
-	request, keyPEM, err := a.certificateRequest()
-	if err != nil {
-		return err
-	}
 	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 10*time.Second) {
-		addresses, err := cluster.Resolve(ctx, names, config.Default().Ports.RPC)
-		for _, addr := range addresses {
-			var grant pki.Grant
-			if grant, err = token.Redeem(ctx, addr, a.role(), request); err == nil {
-				return a.keepGrant(grant, keyPEM)
-			} else if _, refused := errors.AsType[*link.Refusal](err); refused {
-				return fmt.Errorf("cannot join: %w", err)
-			}
+		err := a.redeemOnce(ctx, token)
+		if err == nil {
+			return nil
+		}
+		if _, refused := errors.AsType[*link.Refusal](err); refused {
+			return fmt.Errorf("cannot join: %w", err)
 		}
 		a.logger.Warn("cannot join yet; still trying", "error", err)
 		if !sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
+}
+
+func (a *Agent) serversToJoin() []string {
+	names := slices.Concat(a.config.Client.Servers, a.config.Server.ServerJoin.RetryJoin, a.config.Server.ServerJoin.StartJoin)
+	if a.link != nil {
+		names = append(names, a.link.Status().Servers...)
+	}
+	return names
+}
+
+// redeemOnce asks each server for a certificate. An error that trying again cannot mend is a *link.Refusal.
+func (a *Agent) redeemOnce(ctx context.Context, token pki.JoinToken) error {
+	as := pki.Applicant{Role: a.role()}
+	request, keyPEM, err := a.certificateRequest()
+	if err == nil && as.Role == pki.RoleClient {
+		as.NodePool = cmp.Or(a.config.Client.NodePool, "default")
+		as.NodeID, err = nodeIDIn(a.nodeFolder())
+	}
+	if err != nil {
+		return &link.Refusal{Reason: err.Error()}
+	}
+	addresses, err := cluster.Resolve(ctx, a.serversToJoin(), config.Default().Ports.RPC)
+	for _, addr := range addresses {
+		var grant pki.Grant
+		grant, err = token.Redeem(ctx, addr, as, request)
+		if _, refused := errors.AsType[*link.Refusal](err); refused {
+			return err
+		} else if err != nil {
+			continue
+		}
+		if err := a.keepGrant(grant, keyPEM); err != nil {
+			return &link.Refusal{Reason: err.Error()}
+		}
+		return nil
+	}
+	return cmp.Or(err, errors.New("no server is known"))
 }
 
 // keepSecure finishes the founding of a secure cluster, and then renews the agent's certificate.
@@ -160,15 +190,21 @@ func (a *Agent) keepSecure() {
 			return
 		}
 	}
-	for {
+	for exchangeAfter := time.Second; ; exchangeAfter = min(2*exchangeAfter, 5*time.Minute) {
 		pause := time.Hour
 		advertised, _, _ := net.SplitHostPort(a.config.Advertise.HTTP)
 		moved := net.ParseIP(advertised) != nil && a.tls.Leaf().VerifyHostname(advertised) != nil
 		if moved || time.Until(a.tls.Leaf().NotAfter) < pki.AgentLifetime-renewAfter {
-			if err := a.renew(); err == nil {
+			if err := a.renew(false); err == nil {
 				a.logger.Info("renewed this agent's certificate", "until", a.tls.Leaf().NotAfter)
 			} else if pause = 10 * time.Second; a.ctx.Err() == nil {
 				a.logger.Warn("cannot renew this agent's certificate; still trying", "expires", a.tls.Leaf().NotAfter, "error", err)
+			}
+		} else if a.server == nil && pki.ClaimsOf(a.tls.Leaf()).NodeID == "" {
+			// The servers name the node once they all run format 2. Until then, the old certificate serves.
+			pause = exchangeAfter
+			if a.renew(true) == nil {
+				a.logger.Info("exchanged this node's certificate for one that names it")
 			}
 		}
 		if !a.pause(pause) {
@@ -177,7 +213,10 @@ func (a *Agent) keepSecure() {
 	}
 }
 
-func (a *Agent) renew() error {
+// renew replaces the agent's certificate: with onlyIfNamed, only by one that names its node.
+func (a *Agent) renew(onlyIfNamed bool) error {
+	a.certifying.Lock()
+	defer a.certifying.Unlock()
 	request, keyPEM, err := a.certificateRequest()
 	if err != nil {
 		return err
@@ -188,10 +227,17 @@ func (a *Agent) renew() error {
 	} else if err = a.server.Sync(a.ctx); err == nil {
 		grant, err = a.server.Certify(pki.RoleServer, request)
 	}
-	if err == nil {
-		err = a.keepGrant(grant, keyPEM)
-	}
 	if err != nil {
+		return err
+	}
+	certificate, err := pki.ParseCertificate(grant.CertificatePEM)
+	if err != nil {
+		return err
+	}
+	if onlyIfNamed && pki.ClaimsOf(certificate).NodeID == "" {
+		return errors.New("the servers name no nodes yet")
+	}
+	if err := a.keepGrant(grant, keyPEM); err != nil {
 		return err
 	}
 	return a.tls.Reload(a.config.TLS)

@@ -11,7 +11,6 @@ import (
 
 	"caravan/internal/fault"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 )
@@ -275,46 +274,5 @@ func exchangeOneTimeToken(c *Call) (any, error) {
 			return nil, Deny("a one-time token that is still valid")
 		}
 		return map[string]any{"Token": showToken(tx, token), "Index": tx.Index()}, nil
-	})
-}
-
-func listJoinTokens(c *Call) (any, error) { return store.JoinTokens.List(c.State), nil }
-
-func makeJoinToken(c *Call) (any, error) {
-	var request struct {
-		Role, Description string
-		TTL               model.DurationText
-	}
-	if err := c.Decode(&request); err != nil {
-		return nil, err
-	}
-	ca := store.Cluster.Get(c.State).AgentCA
-	switch {
-	case request.Role != pki.RoleClient && request.Role != pki.RoleServer:
-		return nil, fault.Invalid("a join token's role is client or server, not %q", request.Role)
-	case request.TTL < 0 || len(request.Description) > maxDescription:
-		return nil, fault.Invalid("a join token's TTL cannot be negative, nor its description longer than %d", maxDescription)
-	case ca == nil:
-		return nil, fault.Invalid("%w", server.ErrNoCA)
-	}
-	token, text, err := server.NewJoinToken([]byte(ca.Certificate), request.Role, request.Description, time.Duration(request.TTL))
-	if err != nil {
-		return nil, err
-	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		store.JoinTokens.Put(tx, token)
-		return struct {
-			*model.JoinToken
-			Token string
-		}{token, text}, nil
-	})
-}
-
-func revokeJoinToken(c *Call) (any, error) {
-	return c.Write(func(tx *store.Txn) (any, error) {
-		if store.JoinTokens.Delete(tx, c.Param("id")) == nil {
-			return nil, fault.NotFound("join token not found")
-		}
-		return nil, nil
 	})
 }

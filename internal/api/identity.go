@@ -12,7 +12,6 @@ import (
 	"caravan/internal/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
 )
@@ -122,12 +121,4 @@ func extraClaims(templates map[string]string, job *model.Job, alloc *model.Alloc
 		filled[name] = fill.Replace(template)
 	}
 	return filled
-}
-
-func renewCertificate(c *Call) (any, error) {
-	var request pki.Request
-	if err := c.Decode(&request); err != nil {
-		return nil, err
-	}
-	return c.Server.Certify(pki.RoleClient, request)
 }

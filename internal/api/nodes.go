@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/acl"
 	"caravan/internal/model"
+	"caravan/internal/server/enrol"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )
@@ -131,5 +132,16 @@ func evaluateNode(c *Call) (any, error) {
 }
 
 func purgeNode(c *Call) (any, error) {
-	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) { return schedule.PurgeNode(tx, node.ID) })
+	id := c.Param("id")
+	if store.Nodes.Get(c.State, id) == nil && store.EnrolmentsByNode.First(c.State, id) != nil {
+		// It was collected after a day's absence, and its certificate would still let it back.
+		return c.Write(func(tx *store.Txn) (any, error) {
+			enrol.Purge(tx, id)
+			return nodeAnswer{Index: tx.Index(), NodeModifyIndex: tx.Index()}, nil
+		})
+	}
+	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {
+		enrol.Purge(tx, node.ID)
+		return schedule.PurgeNode(tx, node.ID)
+	})
 }

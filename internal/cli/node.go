@@ -17,6 +17,10 @@ import (
 func nodeCommands() []*command {
 	return []*command{
 		{name: "node status", aliases: []string{"node-status", "node list"}, args: "[NODE]", setup: nodeStatus, summary: "Show a node, by ID or name, or list all", example: "node status -self -verbose"},
+		{
+			name: "node purge", args: "[NODE]", setup: nodePurge, summary: "Forget a node, and refuse its certificate", example: "node purge 44450de1",
+			details: "Its allocations are lost, and placed elsewhere. Drain it first, if it still answers.",
+		},
 		{name: "node meta read", setup: nodeMetaRead, summary: "Show a node's metadata", example: "node meta read -node-id 44450de1"},
 		{name: "node meta apply", args: "[KEY=VALUE...]", setup: nodeMetaApply, summary: "Change a node's metadata while it runs", example: "node meta apply -unset old rack=r4"},
 		{name: "node config", aliases: []string{"client-config"}, args: "[ADDRESS...]", setup: nodeConfig, summary: "Show or replace the servers that a node knows", example: "node config -servers"},

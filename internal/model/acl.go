@@ -79,6 +79,10 @@ type JoinToken struct {
 	SecretHash  []byte `json:"-" cbor:"SecretHash"`
 	CreateTime  time.Time
 	ExpiresAt   time.Time
+	// NodePools are those that its nodes may be in. With none, each node keeps to the pool that it joins.
+	NodePools []string `format:"2"`
+	// Revoked keeps the token on record, so that the certificates that it gave are refused.
+	Revoked bool `format:"2" json:"-" cbor:"Revoked"`
 	Indexes
 }
 

@@ -83,6 +83,8 @@ type Leaf struct {
 	Lifetime time.Duration
 	// ClientOnly leaves out the right to serve.
 	ClientOnly bool
+	// Node is what a node's certificate says of it.
+	Node *NodeClaims
 }
 
 // Issue makes a key, and signs it with the pair as the CA.
@@ -109,6 +111,9 @@ func (ca *Pair) signLeaf(leaf Leaf, public any, now time.Time) ([]byte, error) {
 	}
 	if !leaf.ClientOnly {
 		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
+	}
+	if leaf.Node != nil {
+		template.URIs = append(template.URIs, leaf.Node.uri())
 	}
 	for _, name := range leaf.Names {
 		if ip := net.ParseIP(name); ip != nil {

@@ -48,6 +48,15 @@ type Request struct {
 	PublicKey []byte
 	// Addresses are those that the agent's HTTP port is reached at.
 	Addresses []string
+
+	// node is set by the server, and never read from an agent.
+	node *NodeClaims
+}
+
+// For returns the request for a certificate with those claims.
+func (r Request) For(node *NodeClaims) Request {
+	r.node = node
+	return r
 }
 
 // Grant answers a Request.
@@ -59,9 +68,13 @@ type Grant struct {
 
 // Join is the first frame of a connection for joining, and JoinAnswer the last.
 type Join struct {
-	TokenID, Secret, Role string
+	TokenID, Secret string
+	Applicant
 	Request
 }
+
+// Applicant is what an agent wants to join as. A server names no node.
+type Applicant struct{ Role, NodeID, NodePool string }
 
 // JoinAnswer is a Grant, or why there is none.
 type JoinAnswer struct {
@@ -77,7 +90,7 @@ func NewRequest(addresses []string) (request Request, keyPEM []byte, err error) 
 		return request, nil, err
 	}
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
-	return Request{public, addresses}, keyPEM, err
+	return Request{PublicKey: public, Addresses: addresses}, keyPEM, err
 }
 
 // Certify signs a request with the pair as the CA. It takes only IP addresses
@@ -93,13 +106,13 @@ func (ca *Pair) Certify(role, region string, request Request, now time.Time) (Gr
 			names = append(names, address)
 		}
 	}
-	certificate, err := ca.signLeaf(Leaf{Names: names, Lifetime: AgentLifetime}, public, now)
+	certificate, err := ca.signLeaf(Leaf{Names: names, Lifetime: AgentLifetime, Node: request.node}, public, now)
 	return Grant{append(certificate, ca.CertificatePEM...), ca.CertificatePEM, region}, err
 }
 
 // Redeem trades the token for a certificate at a server's RPC address. An
 // error that trying again cannot mend is a *link.Refusal.
-func (t JoinToken) Redeem(ctx context.Context, addr, role string, request Request) (Grant, error) {
+func (t JoinToken) Redeem(ctx context.Context, addr string, as Applicant, request Request) (Grant, error) {
 	dialer := link.Dialer{TLS: &tls.Config{MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, VerifyConnection: t.verify}}
 	conn, _, err := dialer.Dial(ctx, addr, link.Hello{Purpose: link.ForJoin})
 	if err != nil {
@@ -108,7 +121,7 @@ func (t JoinToken) Redeem(ctx context.Context, addr, role string, request Reques
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
 	var answer JoinAnswer
-	if err = link.WriteFrame(conn, Join{t.ID, t.Secret, role, request}); err == nil {
+	if err = link.WriteFrame(conn, Join{t.ID, t.Secret, as, request}); err == nil {
 		err = link.ReadFrame(conn, 64<<10, &answer)
 	}
 	if err == nil && answer.TryAgain {

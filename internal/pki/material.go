@@ -73,6 +73,9 @@ func (m *Material) base() *tls.Config {
 	return conf
 }
 
+// foreignCA is the failure of a certificate from a CA that is not trusted.
+type foreignCA struct{ error }
+
 // verify checks a chain against the CA that is loaded now, and says which that is.
 func (m *Material) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) error {
 	if len(chain) == 0 {
@@ -85,8 +88,8 @@ func (m *Material) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) err
 	}
 	_, err := chain[0].Verify(options)
 	if _, foreign := errors.AsType[x509.UnknownAuthorityError](err); foreign {
-		return fmt.Errorf("the certificate of %q is from the CA %q, and %q (in %s) was expected",
-			chain[0].Subject.CommonName, chain[0].Issuer.CommonName, strings.Join(l.rootNames, `" or "`), l.settings.CAFile)
+		return foreignCA{fmt.Errorf("the certificate of %q is from the CA %q, and %q (in %s) was expected",
+			chain[0].Subject.CommonName, chain[0].Issuer.CommonName, strings.Join(l.rootNames, `" or "`), l.settings.CAFile)}
 	}
 	return err
 }

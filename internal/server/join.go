@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/pki"
+	"caravan/internal/server/enrol"
 	"caravan/internal/server/store"
 )
 
@@ -61,11 +63,9 @@ func (s *Server) serveJoin(conn net.Conn) error {
 	}
 	var answer pki.JoinAnswer
 	err := s.Sync(ctx)
-	if answer.TryAgain = err != nil; err == nil {
-		err = s.checkJoin(join)
-	}
+	answer.TryAgain = err != nil
 	if err == nil {
-		answer.Grant, err = s.Certify(join.Role, join.Request)
+		answer.Grant, err = s.grantJoin(join)
 	}
 	if err != nil {
 		answer.Error = err.Error()
@@ -76,11 +76,38 @@ func (s *Server) serveJoin(conn net.Conn) error {
 	return link.WriteFrame(conn, answer)
 }
 
-func (s *Server) checkJoin(join pki.Join) error {
-	token, hash := store.JoinTokens.Get(s.Store.State(), join.TokenID), sha256.Sum256([]byte(join.Secret))
+func (s *Server) grantJoin(join pki.Join) (pki.Grant, error) {
+	state := s.Store.State()
+	token := store.JoinTokens.Get(state, join.TokenID)
+	err := checkJoin(token, join)
+	var claims *pki.NodeClaims
+	if err == nil && join.Role == pki.RoleClient {
+		claims, err = enrol.Join(state, token, join.NodeID, join.NodePool)
+	}
+	if err != nil {
+		return pki.Grant{}, err
+	}
+	return s.Certify(join.Role, join.For(claims))
+}
+
+// claimsOf returns what the certificate on a node's link says, if the cluster's own CA gave it to a node.
+func (s *Server) claimsOf(conn net.Conn) *pki.NodeClaims {
+	secured, ok := conn.(*tls.Conn)
+	if !ok || !s.options.Config.Secure {
+		return nil
+	}
+	certificate := secured.ConnectionState().PeerCertificates[0] // admit has seen it
+	if pki.IsServer(certificate, s.options.Config.Region) {
+		return nil
+	}
+	return new(pki.ClaimsOf(certificate))
+}
+
+func checkJoin(token *model.JoinToken, join pki.Join) error {
+	hash := sha256.Sum256([]byte(join.Secret))
 	const cure = "make a new one with `caravan join-token create`"
 	switch {
-	case token == nil || subtle.ConstantTimeCompare(token.SecretHash, hash[:]) != 1:
+	case token == nil || token.Revoked || subtle.ConstantTimeCompare(token.SecretHash, hash[:]) != 1:
 		return errors.New("the join token is not known, or was revoked: " + cure)
 	case !token.ExpiresAt.IsZero() && time.Now().After(token.ExpiresAt):
 		return fmt.Errorf("the join token expired at %s: %s", token.ExpiresAt.Format(time.RFC3339), cure)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
+	"caravan/internal/server/enrol"
 	"caravan/internal/server/hub"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -47,15 +49,17 @@ func (s *Server) awaitReplay(ctx context.Context) {
 	}
 }
 
-func authenticateNode(r store.Reader, report hub.NodeReport) (*model.Node, error) {
+// authenticateNode returns the node if it is registered, and its enrolment if that has yet to be recorded.
+func authenticateNode(r store.Reader, report hub.NodeReport) (*model.Node, *model.Enrolment, error) {
 	node := store.Nodes.Get(r, report.NodeID)
 	switch {
 	case node == nil && report.Node == nil:
-		return nil, errors.New("the node is not registered")
+		return nil, nil, errors.New("the node is not registered")
 	case node != nil && subtle.ConstantTimeCompare(node.SecretHash, report.SecretHash) != 1:
-		return nil, fault.New(http.StatusForbidden, "node %s is registered with another secret: if this machine replaces it, purge the old node first", report.NodeID)
+		return nil, nil, fault.New(http.StatusForbidden, "node %s is registered with another secret: if this machine replaces it, purge the old node first", report.NodeID)
 	}
-	return node, nil
+	fresh, err := enrol.Check(r, report.Claims, cmp.Or(report.Node, node))
+	return node, fresh, err
 }
 
 func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack link.Ack, err error) {
@@ -64,13 +68,13 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 		return ack, writer.ErrNotLeader
 	}
 	state := s.Store.State()
-	node, err := authenticateNode(state, report)
+	node, fresh, err := authenticateNode(state, report)
 	if err != nil {
 		return ack, err
 	}
 	timed := t.heartbeats.Live(report.NodeID)
 	ack.Index, ack.Heartbeat = state.Index(), t.heartbeats.Beat(report.NodeID, time.Now())
-	if report.Node == nil && len(report.Allocs) == 0 && node.Status == model.NodeReady && timed {
+	if report.Node == nil && len(report.Allocs) == 0 && node.Status == model.NodeReady && timed && fresh == nil {
 		return ack, nil
 	}
 	t.heartbeats.Await(report.NodeID, time.Now())
@@ -78,7 +82,7 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	ack.Index, err = t.writer.Report(ctx, func(tx *store.Txn) error {
 		// A newer node is heard all the same, as an older leader would hear it.
 		codec.DropNewer(&report, store.Level(tx))
-		node, err := authenticateNode(tx, report)
+		node, fresh, err := authenticateNode(tx, report)
 		switch {
 		case err != nil:
 			return err
@@ -92,6 +96,7 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 			// Its allocations were given up, so it must report them all again.
 			return errors.New("the node was marked " + node.Status + " and must register again")
 		}
+		enrol.Record(tx, fresh)
 		schedule.ApplyStatus(tx, report.NodeID, slices.DeleteFunc(report.Allocs, func(a *model.AllocStatus) bool { return a == nil }))
 		return nil
 	})

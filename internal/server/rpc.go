@@ -63,7 +63,7 @@ func (s *Server) serve(raw net.Conn, secure *tls.Config) {
 func (s *Server) converse(conn net.Conn, hello link.Hello) error {
 	switch hello.Purpose {
 	case link.ForNode:
-		return s.Nodes.Serve(s.ctx, conn, hello)
+		return s.Nodes.Serve(s.ctx, conn, hello, s.claimsOf(conn))
 	case link.ForJoin:
 		return s.serveJoin(conn)
 	}

@@ -86,6 +86,10 @@ func (h *Hub) follow(commit *store.Commit) {
 				s.unsent.node = true
 				s.flush()
 			}
+		} else if _, e, ok := store.Enrolments.Changed(change); ok && e != nil && e.Ended != "" && e.Ended != model.EnrolmentReplaced {
+			if s := h.sessions[e.NodeID]; s != nil {
+				go s.link.Close()
+			}
 		}
 	}
 	if len(touched) > bulkNodes {

@@ -16,6 +16,7 @@ import (
 
 	"caravan/internal/link"
 	"caravan/internal/model"
+	"caravan/internal/pki"
 	"caravan/internal/server/store"
 )
 
@@ -32,6 +33,8 @@ type NodeReport struct {
 	NodeID string
 	// SecretHash must match that of a node which is already known.
 	SecretHash []byte
+	// Claims are those of the link's certificate, in a cluster with a CA of its own.
+	Claims *pki.NodeClaims `cbor:",omitempty"`
 	link.Report
 }
 
@@ -93,7 +96,7 @@ func (h *Hub) Len() int {
 func (h *Hub) Transport() http.RoundTripper { return h.transport }
 
 // Serve runs a node's link until it ends.
-func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello) error {
+func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims *pki.NodeClaims) error {
 	if !model.IsID(hello.ID) || hello.Secret == "" {
 		return errors.New("the node gave no ID or no secret")
 	}
@@ -113,7 +116,7 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello) error 
 	defer h.detach(s)
 	secretHash := sha256.Sum256([]byte(hello.Secret))
 	for first := true; ; first = false {
-		report := NodeReport{NodeID: hello.ID, SecretHash: secretHash[:]}
+		report := NodeReport{NodeID: hello.ID, SecretHash: secretHash[:], Claims: claims}
 		if err := link.ReadFrame(stream, link.MaxReportFrame, &report.Report); err != nil {
 			return nil // nodes come and go
 		}

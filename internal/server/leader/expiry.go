@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/server/enrol"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
 )
@@ -96,11 +97,7 @@ func (e *Expiry) sweep(tx *store.Txn) {
 			store.OneTimeTokens.Delete(tx, store.Digest(token.OneTimeSecretID))
 		}
 	}
-	for _, token := range store.JoinTokens.List(tx) {
-		if !token.ExpiresAt.IsZero() && now.After(token.ExpiresAt.Add(e.tokenGrace)) {
-			store.JoinTokens.Delete(tx, token.ID)
-		}
-	}
+	enrol.Sweep(tx, e.tokenGrace)
 	for _, key := range store.RootKeys.List(tx) {
 		if key.State != model.KeyPrepublished {
 			continue

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -13,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -32,7 +32,7 @@ func fillNomad(t *testing.T, source *harness.Agent) (reader nomad.ACLToken) {
 	key, err := x509.MarshalPKIXPublicKey(public)
 	testkit.Must(t, err)
 	source.Put("/v1/namespace", object{"Name": "team", "Description": "The team's", "Meta": object{"owner": "ops"}}, nil)
-	source.Put("/v1/node/pools", object{"Name": "edge", "Description": "Far away", "Meta": object{"zone": "b"}}, nil)
+	source.Put("/v1/node/pools", object{"Name": "edge", "Description": "Far away", "Meta": object{"zone": "b"}, "NodeIdentityTTL": "2h"}, nil)
 	source.Put("/v1/operator/scheduler/configuration", object{"SchedulerAlgorithm": "spread", "MemoryOversubscriptionEnabled": true}, nil)
 	source.PutVariable("nomad/jobs/life", map[string]string{"password": "p\"\n ü"})
 	source.Put("/v1/var/shared/db?namespace=team", object{"Items": object{"url": "postgres://db"}}, nil)
@@ -45,6 +45,9 @@ func fillNomad(t *testing.T, source *harness.Agent) (reader nomad.ACLToken) {
 	}}, nil)
 	source.Put("/v1/acl/binding-rule", object{"AuthMethod": "ci", "BindType": "role", "BindName": "readers"}, nil)
 
+	source.Nomad("job", "run", "-detach", "-var", "edition=6", "testdata/life.nomad.hcl")
+	source.Nomad("job", "tag", "apply", "-name", "good", "-description", "It worked", "life")
+	source.Put("/v1/job/life/stable", object{"JobID": "life", "JobVersion": 0, "Stable": true}, nil)
 	source.Nomad("job", "run", "-detach", "-var", "edition=7", "testdata/life.nomad.hcl")
 	for _, example := range []string{"web", "mesh", "settings", "dispatch"} {
 		source.Nomad("job", "run", "-detach", "../examples/"+example+".nomad.hcl")
@@ -68,9 +71,9 @@ job "tools/agent" {
 	return reader
 }
 
-// leaves flattens an answer, but for what is empty and what each cluster derives, counts or stamps for itself.
+// leaves flattens an answer, but for what is empty and what each cluster derives or counts for itself.
 func leaves(into map[string]any, place string, value any) map[string]any {
-	const own = " CreateTime ModifyTime SubmitTime Hash ID Status Stop NomadTokenID NodeIdentityTTL ExpirationTTL RulesJSON "
+	const own = " Hash Status Stop RulesJSON "
 	switch value := value.(type) {
 	case object:
 		for key, field := range value {
@@ -90,14 +93,16 @@ func leaves(into map[string]any, place string, value any) map[string]any {
 	return into
 }
 
-func wantSameMeaning(t *testing.T, source, target *harness.Agent, path, targetPath string) {
+func wantSameMeaning(t *testing.T, source, target *harness.Agent, path string, but ...string) {
 	t.Helper()
 	var theirs, ours any
 	source.Get("/v1/"+path, &theirs)
-	target.Get("/v1/"+cmp.Or(targetPath, path), &ours)
+	target.Get("/v1/"+path, &ours)
+	but = append(but, ".Scaling.Namespace") // which only Caravan fills in
 	want, got := leaves(object{}, path+" ", theirs), leaves(object{}, path+" ", ours)
 	for place := range leaves(maps.Clone(want), path+" ", ours) {
-		if want[place] != got[place] && !strings.HasSuffix(place, ".Scaling.Namespace") { // which only Caravan fills in
+		isExcepted := slices.ContainsFunc(but, func(field string) bool { return strings.HasSuffix(place, field) })
+		if want[place] != got[place] && !isExcepted {
 			t.Errorf("%s: Nomad has %v, and Caravan %v", place, want[place], got[place])
 		}
 	}
@@ -165,13 +170,14 @@ func TestImportCopiesARealNomad(t *testing.T) {
 	harness.Contains(t, run(0, "-apply"), "new        job web", "1 copied")
 	for _, path := range strings.Fields(`namespace/team node/pool/edge operator/scheduler/configuration var/nomad/jobs/life var/shared/db?namespace=team
 		acl/policy/read acl/policy/of-job acl/role/name/readers acl/auth-method/ci acl/token/` + reader.AccessorID + `
-		job/life job/life/submission?version=0 job/web job/web/submission?version=0 job/settings job/count job/tools%2Fagent?namespace=team`) {
-		wantSameMeaning(t, source, target, path, "")
+		acl/roles acl/auth-methods vars?namespace=*
+		job/life job/life/versions job/life/submission?version=0 job/life/submission?version=1
+		job/web job/web/submission?version=0 job/settings job/count job/tools%2Fagent?namespace=team`) {
+		wantSameMeaning(t, source, target, path)
 	}
-	var theirRules, ourRules [1]struct{ ID string }
-	source.Get("/v1/acl/binding-rules", &theirRules)
-	target.Get("/v1/acl/binding-rules", &ourRules)
-	wantSameMeaning(t, source, target, "acl/binding-rule/"+theirRules[0].ID, "acl/binding-rule/"+ourRules[0].ID)
+	var rules [1]struct{ ID string }
+	source.Get("/v1/acl/binding-rules", &rules)
+	wantSameMeaning(t, source, target, "acl/binding-rule/"+rules[0].ID)
 	if got := target.Must("kv", "get", "app/a key?"); !strings.HasPrefix(got, "\x00\xffbinary") {
 		t.Errorf("the key holds %q", got)
 	}
@@ -198,9 +204,28 @@ func TestImportCopiesARealNomad(t *testing.T) {
 	harness.Contains(t, run(1, "-apply"), "differs    variable nomad/jobs/life", "-overwrite")
 	harness.Contains(t, target.Must("var", "get", "-item", "password", "nomad/jobs/life"), "newer")
 	harness.Contains(t, run(0, "-apply", "-overwrite", "-start"), "replaced   variable nomad/jobs/life", "started    job life")
-	wantSameMeaning(t, source, target, "var/nomad/jobs/life", "")
+	wantSameMeaning(t, source, target, "var/nomad/jobs/life")
+	wantSameMeaning(t, source, target, "scaling/policies")
 	stopped(false)
 	harness.Contains(t, run(0, "-apply", "-start"), "0 copied")
+
+	// A role and a rule that are here under other IDs take Nomad's, and the role keeps its tokens.
+	var role nomad.ACLRole
+	var own nomad.ACLToken
+	source.Get("/v1/acl/role/name/readers", &role)
+	target.Must("acl", "role", "delete", role.ID)
+	target.Must("acl", "binding-rule", "delete", rules[0].ID)
+	target.Put("/v1/acl/role", object{"Name": "readers", "Policies": []object{{"Name": "read"}}}, nil)
+	target.Put("/v1/acl/binding-rule", object{"AuthMethod": "ci", "BindType": "role", "BindName": "readers"}, nil)
+	target.Put("/v1/acl/token", object{"Type": "client", "Roles": []object{{"Name": "readers"}}}, &own)
+	harness.Contains(t, run(1, "-apply"), "differs    role readers", "differs    binding rule")
+	run(0, "-apply", "-overwrite")
+	wantSameMeaning(t, source, target, "acl/roles")
+	wantSameMeaning(t, source, target, "acl/token/"+reader.AccessorID)
+	harness.Contains(t, target.As(own.SecretID).Must("job", "status"), "life")
+	if left := bodyOf(target, "/v1/acl/binding-rules")(); strings.Count(left, `"ID"`) != 1 || !strings.Contains(left, rules[0].ID) {
+		t.Errorf("the binding rules are %s", left)
+	}
 
 	// The way back, as docs/moving.md gives it.
 	target.Must("job", "run", "-detach", example("periodic"))
@@ -211,7 +236,7 @@ func TestImportCopiesARealNomad(t *testing.T) {
 		}
 	}
 	harness.Contains(t, source.Nomad("job", "inspect", "nightly"), "Europe/Paris")
-	wantSameMeaning(t, source, target, "var/made/here", "")
+	wantSameMeaning(t, source, target, "var/made/here", ".CreateTime", ".ModifyTime")
 }
 
 func TestAnInterruptedImportSaysSoAndGoesOn(t *testing.T) {

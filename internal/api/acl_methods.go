@@ -78,7 +78,9 @@ func putAuthMethod(c *Call) (any, error) {
 				return nil, fault.Invalid("default method already exists: %s", other.Name)
 			}
 		}
-		method.CreateTime, method.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
+		if !c.imports() || method.CreateTime.IsZero() {
+			method.CreateTime, method.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
+		}
 		store.AuthMethods.Put(tx, &method)
 		return method.Redacted(), nil
 	})
@@ -133,7 +135,9 @@ func putBindingRule(c *Call) (any, error) {
 		if store.AuthMethods.Get(tx, rule.AuthMethod) == nil {
 			return nil, fault.Invalid("ACL auth method %s not found", rule.AuthMethod)
 		}
-		rule.CreateTime, rule.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
+		if !c.imports() || rule.CreateTime.IsZero() {
+			rule.CreateTime, rule.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
+		}
 		store.BindingRules.Put(tx, &rule)
 		return &rule, nil
 	})

@@ -216,7 +216,10 @@ func putRole(c *Call) (any, error) {
 			return nil, fault.Invalid("cannot find role %s", role.ID)
 		}
 		if other := store.RolesByName.Get(tx, role.Name); other != nil && other.ID != role.ID {
-			return nil, fault.Invalid("role with name %s already exists", role.Name)
+			if !c.imports() {
+				return nil, fault.Invalid("role with name %s already exists", role.Name)
+			}
+			handOverRole(tx, other.ID, role.ID)
 		}
 		for _, link := range role.Policies {
 			if store.Policies.Get(tx, link.Name) == nil && !c.Query.Has("import") {
@@ -227,6 +230,20 @@ func putRole(c *Call) (any, error) {
 		store.Roles.Put(tx, stored)
 		return showRole(stored), nil
 	})
+}
+
+// handOverRole deletes a role, and gives its tokens the one that replaces it.
+func handOverRole(tx *store.Txn, from, to string) {
+	store.Roles.Delete(tx, from)
+	for _, token := range store.Tokens.List(tx) {
+		at := slices.IndexFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == from })
+		if at >= 0 {
+			next := *token
+			next.Roles = slices.Clone(token.Roles)
+			next.Roles[at] = &model.ACLRoleLink{ID: to, Name: token.Roles[at].Name}
+			store.Tokens.Put(tx, &next)
+		}
+	}
 }
 
 func deleteRole(c *Call) (any, error) {

@@ -168,7 +168,11 @@ func putToken(c *Call) (any, error) {
 		token := asked
 		var err error
 		if current := store.Tokens.Get(tx, token.AccessorID); current != nil {
-			err = keepFixedParts(&token, current)
+			fixed := *current
+			if c.imports() {
+				fixed.ExpirationTTL = token.ExpirationTTL // it only records how the time of expiry came about
+			}
+			err = keepFixedParts(&token, &fixed)
 		} else {
 			err = beginToken(c, tx, &token)
 		}

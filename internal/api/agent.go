@@ -29,6 +29,7 @@ func agentRoutes() []Route {
 		{Method: Get, Path: "/v1/agent/servers", Permission: OnAgent(acl.Read), Handle: listServers, Traits: Local},
 		{Method: Put, Path: "/v1/agent/servers", Permission: OnAgent(acl.Write), Handle: setServers, Traits: Local},
 		{Method: Get, Path: "/v1/agent/monitor", Permission: OnAgent(acl.Read), Handle: onNamedAgent(monitor), Traits: Local | Stream},
+		{Method: Get, Path: "/v1/agent/host", Permission: OnAgent(acl.Read), Handle: onNamedAgent(describeHost), Traits: Local},
 		{Method: Get, Path: "/v1/agent/pprof/{name}", Permission: OnAgent(acl.Write), Handle: onNamedAgent(profile), Traits: Local | Stream},
 		{Method: Get, Path: "/v1/metrics", Permission: Public(), Handle: readMetrics, Traits: Local},
 		{Method: Get, Path: "/v1/status/leader", Permission: Public(), Handle: readLeader, Traits: Unsynced},
@@ -70,12 +71,17 @@ func readSelf(c *Call) (any, error) {
 			AdvertiseAddrs config.Advertise
 			TLSConfig      map[string]any
 			Version        map[string]string
+			// Nomad lists the clusters that it knows of each.
+			Consuls, Vaults []map[string]any
 		} `json:"config"`
 		Member member                       `json:"member"`
 		Stats  map[string]map[string]string `json:"stats"`
 	}
 	shown.Config.Agent, shown.Config.NodeName, shown.Config.AdvertiseAddrs = c.Config, c.Config.Name, c.Config.Advertise
 	shown.Config.TLSConfig = map[string]any{"EnableHTTP": c.Config.TLS.HTTP, "EnableRPC": c.Config.TLS.RPC}
+	consul, vault := c.Config.Consul, c.Config.Vault
+	shown.Config.Consuls = []map[string]any{{"Name": "default", "Addr": consul.Address, "EnableSSL": consul.SSL, "Namespace": consul.Namespace}}
+	shown.Config.Vaults = []map[string]any{{"Name": "default", "Addr": vault.Address, "Enabled": vault.Address != "", "Namespace": vault.Namespace}}
 	shown.Config.Version = map[string]string{"Version": version.Nomad, "Caravan": version.Number, "Revision": version.Commit(), "VersionPrerelease": "", "VersionMetadata": ""}
 	shown.Stats = map[string]map[string]string{"runtime": {
 		"arch": runtime.GOARCH, "kernel.name": runtime.GOOS, "version": runtime.Version(), "cpu_count": strconv.Itoa(runtime.NumCPU()),

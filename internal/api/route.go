@@ -168,7 +168,7 @@ func missingRoute(path string) error {
 		return fault.New(http.StatusNotImplemented, "Nomad Enterprise only endpoint")
 	case under("volume/csi/", "volumes/", "plugin"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented: Caravan has no CSI support; use host volumes", path)
-	case under("agent/host", "agent/monitor/", "agent/keyring/", "client/identity", "client/allocation/", "operator/upgrade-check/", "acl/identity/"):
+	case under("agent/monitor/", "agent/keyring/", "client/identity", "client/allocation/", "operator/upgrade-check/", "acl/identity/"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented in Caravan: see docs/compatibility.md", path)
 	}
 	return fault.NotFound("%s is not a route of this API", path)

@@ -23,6 +23,7 @@ func Routes() []Route {
 		loginRoutes(),
 		volumeRoutes(),
 		jobRoutes(),
+		importRoutes(),
 		allocRoutes(),
 		evalRoutes(),
 		deploymentRoutes(),

@@ -192,7 +192,9 @@ func setVariable(c *Call, tx *store.Txn, current *model.SealedVariable, v model.
 // storeVariable keeps the current items if v has none.
 func storeVariable(c *Call, tx *store.Txn, current *model.SealedVariable, v model.Variable) (any, error) {
 	now, was := tx.Now().UnixNano(), model.Val(current)
-	v.CreateTime, v.ModifyTime = cmp.Or(was.CreateTime, now), now
+	if !c.imports() || v.CreateTime == 0 {
+		v.CreateTime, v.ModifyTime = cmp.Or(was.CreateTime, now), now
+	}
 	sealed := &model.SealedVariable{VariableMetadata: v.VariableMetadata, Sealed: was.Sealed, LockableAt: was.LockableAt}
 	if len(v.Items) > 0 || current == nil {
 		items, err := codec.Marshal(v.Items)

@@ -26,7 +26,8 @@ func jobRunCommands() []*command {
 	}, {
 		name: "job plan", aliases: []string{"plan"}, args: "FILE", setup: jobPlan, failure: 255,
 		summary: "Show what running a job would change",
-		details: "Exits with 0 if no allocation would be made or stopped, 1 if some would, and 255 on an error.",
+		details: "Exits with 0 if no allocation would be made or stopped, 1 if some would, and 255 on an error.\n" +
+			"For a periodic or parameterized job it shows one run, and exits with 1 if the job changes.",
 		example: "job plan web.nomad.hcl",
 	}, {
 		name: "job validate", aliases: []string{"validate"}, args: "FILE...", setup: jobValidate,
@@ -272,8 +273,9 @@ func jobPlan(c *call) func() error {
 		}
 		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n%s job run -check-index %[1]d %[3]s",
 			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), shellWord(c.args[0])), " "))
-		if model.Val(plan.Diff).Type == model.DiffNone && len(plan.FailedTGAllocs) > 0 {
-			return nil // the same job already waits for room
+		isParent := job.Job.IsPeriodic() || job.Job.IsParameterized()
+		if model.Val(plan.Diff).Type == model.DiffNone && (isParent || len(plan.FailedTGAllocs) > 0) {
+			return nil // its runs stay as they were, or the same job already waits for room
 		}
 		for _, u := range annotations.DesiredTGUpdates {
 			if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {

@@ -57,12 +57,13 @@ func copyNamed[T any](r *run, kind, name, path string, compare func(wanted, now 
 	r.settle(o)
 }
 
-// roles get new IDs; tokens and binding rules find them by name.
+// keepIdentity makes the destination store an object under the ID and times that it has.
+const keepIdentity = "?import=true"
+
 func (r *run) roles() {
 	for _, stub := range list[api.ACLRoleListStub](r, "role", "", "acl/roles") {
 		copyNamed(r, "role", stub.Name, "acl/role/name/"+escape(stub.Name), func(role, now *api.ACLRole) object {
-			role.ID = model.Val(now).ID
-			return object{same: alike(role, now), write: func() error { return r.write("", strings.TrimSuffix("acl/role/"+role.ID, "/"), role) }}
+			return object{same: alike(role, now), write: func() error { return r.write("", "acl/role/"+role.ID+keepIdentity, role) }}
 		})
 	}
 }
@@ -82,13 +83,13 @@ func (r *run) authMethods() {
 			if o.same = alike(m, now); now == nil {
 				path = "acl/auth-method"
 			}
-			o.write = func() error { return r.write("", path, m) }
+			o.write = func() error { return r.write("", path+keepIdentity, m) }
 			return o
 		})
 	}
 }
 
-// bindingRules have no names, so one exists if an equal one does.
+// bindingRules have no names, so an equal one under another ID stands for one of the same name.
 func (r *run) bindingRules() {
 	stubs := list[api.ACLBindingRuleListStub](r, "binding rule", "", "acl/binding-rules")
 	var present []*api.ACLBindingRule
@@ -103,13 +104,32 @@ func (r *run) bindingRules() {
 			r.report("binding rule", stub.ID, Unreadable, err.Error())
 			continue
 		}
-		rule.ID = ""
-		exists := slices.ContainsFunc(present, func(other *api.ACLBindingRule) bool { return alike(rule, other, "ID") })
+		at := slices.IndexFunc(present, func(other *api.ACLBindingRule) bool { return model.Val(other).ID == rule.ID })
+		if at < 0 {
+			at = slices.IndexFunc(present, func(other *api.ACLBindingRule) bool {
+				isImported := slices.ContainsFunc(stubs, func(s api.ACLBindingRuleListStub) bool { return s.ID == model.Val(other).ID })
+				return !isImported && alike(rule, other, "ID")
+			})
+		}
+		var now *api.ACLBindingRule
+		if at >= 0 {
+			now = present[at]
+			present = slices.Delete(present, at, at+1)
+		}
 		r.settle(object{
-			kind: "binding rule", name: strings.TrimSpace(rule.AuthMethod + " -> " + rule.BindType + " " + rule.BindName), exists: exists, same: true, err: failure,
-			write: func() error { return r.write("", "acl/binding-rule", rule) },
+			kind: "binding rule", name: strings.TrimSpace(rule.AuthMethod + " -> " + rule.BindType + " " + rule.BindName),
+			exists: now != nil, same: alike(rule, now), err: failure,
+			write: func() error { return r.replaceBindingRule(now, rule) },
 		})
 	}
+}
+
+func (r *run) replaceBindingRule(old, rule *api.ACLBindingRule) error {
+	err := r.write("", "acl/binding-rule/"+rule.ID+keepIdentity, rule)
+	if err == nil && old != nil && old.ID != rule.ID {
+		_, err = r.To.ACLBindingRules().Delete(old.ID, nil)
+	}
+	return err
 }
 
 func (r *run) tokens() {
@@ -124,11 +144,11 @@ func (r *run) tokens() {
 				for _, role := range t.Roles {
 					role.ID = ""
 				}
-				if t.ExpirationTTL = 0; t.ExpirationTime != nil {
+				if t.ExpirationTime != nil {
 					t.ExpirationTime = new(t.ExpirationTime.UTC())
 				}
 			}
-			return object{same: alike(token, now), write: func() error { return r.write("", path, token) }}
+			return object{same: alike(token, now), write: func() error { return r.write("", path+keepIdentity, token) }}
 		})
 	}
 }

@@ -2,8 +2,10 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
+	"time"
 
 	consul "github.com/hashicorp/consul/api"
 	"github.com/hashicorp/nomad/api"
@@ -40,7 +42,8 @@ func (r *run) nodePools() {
 			continue
 		}
 		now, err := existing[api.NodePool](r, "", "node/pool/"+escape(pool.Name))
-		same := alike(pool, now, "NodeIdentityTTL")
+		pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, time.Duration(model.DefaultNodeIdentityTTL)) // an older Nomad has none
+		same := alike(pool, now)
 		// A pool that a node has made by naming it says nothing worth keeping.
 		isBare := alike(&api.NodePool{Name: pool.Name}, now, "NodeIdentityTTL")
 		r.settle(object{
@@ -80,7 +83,8 @@ func (r *run) variables() {
 			o.notes = []string{"it is locked in Nomad, and arrives unlocked"}
 		}
 		o.write = func() error {
-			return r.write(v.Namespace, fmt.Sprintf("%s?cas=%d", path, model.Val(now).ModifyIndex), api.Variable{Namespace: v.Namespace, Path: v.Path, Items: v.Items})
+			v.Lock = nil
+			return r.write(v.Namespace, fmt.Sprintf("%s%s&cas=%d", path, keepIdentity, model.Val(now).ModifyIndex), v)
 		}
 		r.settle(o)
 	}
@@ -107,7 +111,7 @@ func (r *run) keys() {
 		}
 		o.same = bytes.Equal(now.Value, pair.Value) && now.Flags == pair.Flags
 		if pair.Session != "" {
-			o.notes = []string{"a session holds it in Consul; Caravan's store has no sessions"}
+			o.notes = []string{"a session holds it in Consul, and it arrives unlocked"}
 		}
 		o.write = func() error {
 			return r.write("", fmt.Sprintf("%s?flags=%d", path, pair.Flags), bytes.NewReader(pair.Value))

@@ -113,9 +113,11 @@ func existing[T any](r *run, namespace, path string) (*T, error) {
 	return object, err
 }
 
-func isNotFound(err error) bool {
+func isNotFound(err error) bool { return hasStatus(err, http.StatusNotFound) }
+
+func hasStatus(err error, status int) bool {
 	response, ok := errors.AsType[api.UnexpectedResponseError](err)
-	return ok && response.StatusCode() == http.StatusNotFound
+	return ok && response.StatusCode() == status
 }
 
 // write is not cancelled, so that an interrupted import knows what it has copied.

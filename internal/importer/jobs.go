@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"net/http"
 	"path"
 	"regexp"
 	"slices"
@@ -39,7 +40,7 @@ func (r *run) job(namespace, id string) {
 	if err != nil && !isNotFound(err) {
 		r.report("job source", o.name, Unreadable, err.Error())
 	}
-	job.Region, job.VersionTag = "", nil
+	job.Region = ""
 	finished := job.IsBatch() && job.Status == model.JobStatusDead && !job.Stop
 	start := r.Start && !job.Stop && !finished
 
@@ -62,6 +63,19 @@ func (r *run) job(namespace, id string) {
 	}
 	o.write = func() error {
 		return r.write(namespace, "jobs", map[string]any{"Job": job, "Submission": source, "EnforceIndex": true, "JobModifyIndex": model.Val(now).JobModifyIndex})
+	}
+	if !o.exists {
+		versions, notes := r.history(route, version{job, source})
+		o.notes = append(o.notes, notes...)
+		register := o.write
+		o.write = func() error {
+			err := r.write(namespace, "jobs/import", versions)
+			if hasStatus(err, http.StatusForbidden) {
+				r.report("job history", o.name, LeftOut, "only a management token of Caravan's may set the numbers of versions")
+				return register()
+			}
+			return err
+		}
 	}
 	if o.same && now.Stop && start {
 		r.apply(o, Started)

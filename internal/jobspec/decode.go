@@ -24,6 +24,7 @@ func decodeJob(name string, body syntax.Body, format string) (*File, syntax.Prob
 	job := &model.Job{}
 	d := &jobDecoder{format: format, vaults: map[any]*model.Vault{}}
 	d.Special, d.Root, d.RootName = d.special, job, "job"
+	d.LoneItems = format == FormatHCL1
 	var found *syntax.Item
 	for _, item := range body {
 		switch {
@@ -202,6 +203,10 @@ func (d *jobDecoder) finishTask(t *model.Task, inherited *model.Vault) {
 	for _, template := range t.Templates {
 		template.ChangeMode, template.Perms = cmp.Or(template.ChangeMode, model.ChangeModeRestart), cmp.Or(template.Perms, "0644")
 		template.Splay = cmp.Or(template.Splay, model.Ptr(5*time.Second))
+		if script := template.ChangeScript; script != nil {
+			script.Args = append([]string{}, script.Args...)
+			script.Timeout = cmp.Or(script.Timeout, model.Ptr(5*time.Second))
+		}
 	}
 	isDefault := func(id *model.WorkloadIdentity) bool { return id.Name == "" || id.Name == model.DefaultIdentityName }
 	if i := slices.IndexFunc(t.Identities, isDefault); i >= 0 {

@@ -60,7 +60,7 @@ func writeFields(out *bytes.Buffer, value reflect.Value, like reflect.Type) erro
 		if !field.IsExported() || name == "-" || option != "" && content.IsZero() && !isShared {
 			continue
 		}
-		if name == "" {
+		if name == "" || strings.EqualFold(name, theirs.Name) && theirs.Tag.Get("json") == "" {
 			name = field.Name
 		}
 		fmt.Fprintf(out, "%s%q:", separator, name)

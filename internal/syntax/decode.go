@@ -17,6 +17,8 @@ type Decoder struct {
 	GoNames bool
 	// Overlay lets a block be given again, to change what it said before.
 	Overlay bool
+	// LoneItems lets one value stand for a list of it, as HCL1 does.
+	LoneItems bool
 	// Special, if set, sees each item first, with a pointer to the struct it is in.
 	// It reports whether it has dealt with the item.
 	Special func(item *Item, into any) bool
@@ -182,6 +184,9 @@ func (d *Decoder) list(item *Item, into reflect.Value) {
 		return
 	}
 	elements, isList := item.Value.([]any)
+	if _, isScalar := Text(item.Value); isScalar && d.LoneItems {
+		elements, isList = []any{item.Value}, true
+	}
 	if !isList {
 		d.Problems.Add(item.Pos, `%s must be a list, such as ["a", "b"], not %s`, item.Key, describe(item.Value))
 		return

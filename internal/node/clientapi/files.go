@@ -99,7 +99,7 @@ func read(c call) (any, error) {
 		return nil, err
 	}
 	limit, err := c.number("limit")
-	if err != nil {
+	if err != nil && c.query("limit") != "-1" { // Nomad's command line asks for all of a file in this way
 		return nil, err
 	}
 	f, _, err := c.openFile()

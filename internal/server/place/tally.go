@@ -17,6 +17,8 @@ type tally struct {
 	// wanted is the count that a spread aims at for each value, and for "*",
 	// which is all the others together. It is nil for an even spread.
 	wanted map[string]float64
+	// largest is the greatest of those counts.
+	largest float64
 }
 
 // share is the count for one value.
@@ -44,10 +46,14 @@ func (ask *Ask) tallies() []*tally {
 		total += float64(model.Val(spread.Weight))
 	}
 	for _, spread := range spreads {
-		tallies = append(tallies, &tally{
+		t := &tally{
 			distinct: distinct{target: spread.Attribute}, counts: map[string]*share{},
 			weight: float64(model.Val(spread.Weight)) / max(1, total), wanted: targets(spread, model.Val(ask.group.Count)),
-		})
+		}
+		for _, count := range t.wanted {
+			t.largest = max(t.largest, count)
+		}
+		tallies = append(tallies, t)
 	}
 	return tallies
 }
@@ -98,7 +104,10 @@ func (s *share) refusal() *refusal {
 const lastResort = -1e6
 
 // score is how much a spread wants one more allocation with this value. Each
-// one that it already has costs the spread's whole weight.
+// one that it already has costs at least the spread's whole weight.
+//
+// Targets take turns in proportion to their sizes (the Sainte-Laguë method), so
+// that the lowest indexes, which outlast a smaller count, keep the proportions too.
 func (s *share) score() float64 {
 	t := s.of
 	switch {
@@ -111,7 +120,8 @@ func (s *share) score() float64 {
 	case t.wanted[s.value] == 0:
 		return (lastResort - float64(s.used)) * t.weight
 	}
-	return (t.wanted[s.value] - float64(s.used)) * t.weight
+	filled := (float64(s.used) + 0.5) / t.wanted[s.value]
+	return (1 - filled) * t.largest * t.weight
 }
 
 // Keeper returns a test of whether allocations may stay where they are under

@@ -128,12 +128,13 @@ func fail(tx *store.Txn, cfg config.Server, d *model.Deployment, why string) Ste
 	}
 	job := store.Jobs.Get(tx, d.Namespace, d.JobID)
 	versions := store.VersionsOf(tx, job)
-	at := slices.IndexFunc(versions, func(v *model.Job) bool { return v.Stable && !v.Stop })
+	at := slices.IndexFunc(versions, func(v *model.Job) bool { return v.Stable })
 	if at < 0 {
 		d.StatusDescription += " - no stable job version to auto revert to"
 		return steered(tx, d)
 	}
-	stable := versions[at]
+	stable := new(*versions[at])
+	stable.Stop = false // an import stops the version that was stable in Nomad
 	if model.SameSpec(stable, job) {
 		d.StatusDescription += fmt.Sprintf(" - not rolling back to stable job version %d as current job has same specification", stable.Version)
 		return steered(tx, d)

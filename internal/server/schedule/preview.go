@@ -18,18 +18,15 @@ func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff boo
 	if _, err := Register(s.tx, cfg, Registration{Job: job}); err != nil {
 		return nil, err
 	}
+	if isParent(job) {
+		previewOneRun(s.tx, job)
+	}
 	s.observe()
 	p := s.evaluate(keyOf(job), cause{trigger: model.TriggerJobRegister})
 	outcome := p.outcome()
 	preview := &model.JobPlan{
 		JobModifyIndex: model.Val(old).JobModifyIndex, FailedTGAllocs: outcome.FailedTGAllocs, Findings: outcome.Findings,
 		Annotations: &model.PlanAnnotations{DesiredTGUpdates: p.plan.Counts},
-	}
-	if job.IsPeriodic() || job.IsParameterized() { // they place nothing themselves
-		preview.Annotations.DesiredTGUpdates = map[string]*model.DesiredUpdates{}
-		for _, group := range job.TaskGroups {
-			preview.Annotations.DesiredTGUpdates[group.Name] = &model.DesiredUpdates{}
-		}
 	}
 	for _, victim := range p.preempted {
 		preview.Annotations.PreemptedAllocs = append(preview.Annotations.PreemptedAllocs, victim.Stub())
@@ -47,4 +44,12 @@ func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff boo
 		plan.Annotate(preview.Diff, old, job, p.plan.Counts)
 	}
 	return preview, nil
+}
+
+// previewOneRun puts one run of a periodic or parameterized job in its place, since the job itself needs no room.
+func previewOneRun(tx *store.Txn, parent *model.Job) {
+	run := *store.Jobs.Get(tx, parent.Namespace, parent.ID)
+	run.Periodic, run.ParameterizedJob = nil, nil
+	store.Jobs.Put(tx, &run)
+	store.JobVersions.Put(tx, &run)
 }

@@ -18,6 +18,7 @@ const (
 	ReadFS               Capability = "read-fs"
 	AllocExec            Capability = "alloc-exec"
 	AllocNodeExec        Capability = "alloc-node-exec"
+	HostAccess           Capability = "host-access" // Caravan's own
 	AllocLifecycle       Capability = "alloc-lifecycle"
 	ListScalingPolicies  Capability = "list-scaling-policies"
 	ReadScalingPolicy    Capability = "read-scaling-policy"
@@ -130,7 +131,7 @@ func ruleKinds() map[string]ruleKind {
 				"write": append(slices.Clone(readNamespace), ScaleJob, SubmitJob, DispatchJob, ReadLogs, ReadFS, AllocExec, AllocLifecycle, CSIMountVolume, CSIWriteVolume, SubmitRecommendation, HostVolumeCreate),
 				"scale": {ListScalingPolicies, ReadScalingPolicy, ReadJobScaling, ScaleJob, ReadJob, SubmitRecommendation},
 			},
-			extra: append(slices.Clone(submitParts), AllocNodeExec, CSIRegisterPlugin, SentinelOverride, HostVolumeRegister, HostVolumeWrite, HostVolumeDelete),
+			extra: append(slices.Clone(submitParts), AllocNodeExec, HostAccess, CSIRegisterPlugin, SentinelOverride, HostVolumeRegister, HostVolumeWrite, HostVolumeDelete),
 			implies: map[Capability][]Capability{
 				SubmitJob:          submitParts,
 				HostVolumeWrite:    {HostVolumeRegister, HostVolumeCreate, HostVolumeDelete, HostVolumeRead},

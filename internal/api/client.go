@@ -60,6 +60,9 @@ func mayExec(c *Call, alloc *model.Allocation) error {
 		return err
 	}
 	name := c.Query.Get("task")
+	if err := mayEnter(c, alloc, name); err != nil {
+		return err
+	}
 	if group := store.JobOf(c.State, alloc).Group(alloc.TaskGroup); group == nil || slices.ContainsFunc(group.Tasks, func(task *model.Task) bool {
 		return task.Driver == "raw_exec" && (name == "" || name == task.Name)
 	}) {
@@ -114,7 +117,7 @@ func readAllocChecks(c *Call) (any, error) {
 func passToAllocNode(c *Call) (any, error) {
 	alloc, err := allocByID(c, c.Param("id"))
 	if err == nil {
-		err = c.passToNode(alloc.NodeID, nil)
+		err = c.passToNode(alloc.NodeID, func(r *http.Request) { confine(c, alloc, r) })
 	}
 	if fault.Status(err) == http.StatusNotFound && c.Request.Header.Get("Upgrade") != "" {
 		// A websocket's client shows the reason of a close, but not the body of a refusal.
@@ -140,6 +143,7 @@ func runAction(c *Call) (any, error) {
 		query := r.URL.Query()
 		query.Del("command")
 		r.URL.Path, r.URL.RawPath, r.URL.RawQuery = "/v1/client/allocation/"+alloc.ID+"/exec", "", query.Encode()
+		confine(c, alloc, r)
 	})
 }
 

@@ -63,7 +63,8 @@ func admit(c *Call) (*admission, error) {
 	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
 	namespace := store.Namespaces.Get(c.State, job.Namespace)
 	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
-	job.Priority, job.ParentID, job.NomadTokenID = cmp.Or(job.Priority, limits.JobDefaultPriority), "", ""
+	job.Priority, job.ParentID = cmp.Or(job.Priority, limits.JobDefaultPriority), ""
+	job.SetHostAccess(hostAccessOf(c, job.Namespace))
 	if job.Region == "" || job.Region == "global" || c.Query.Get("region") == c.Config.Region {
 		job.Region = c.Config.Region
 	}
@@ -111,7 +112,7 @@ func (a *admission) refusal(c *Call) error {
 	if a.Job.Region != c.Config.Region {
 		return fault.Failed("No path to region: the job is for %q, and this cluster is %q", a.Job.Region, c.Config.Region)
 	}
-	return cmp.Or(joinProblems(a.problems), mayMount(c, a.Job))
+	return cmp.Or(joinProblems(a.problems), mayMount(c, a.Job), mayReachHost(c, c.State, a.Job))
 }
 
 // breaches lists what a job uses that its namespace, which may be nil, does not allow.
@@ -119,9 +120,12 @@ func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
 	if namespace == nil {
 		return nil
 	}
-	check := func(kind, name string, allowed, denied []string) {
+	refuses := func(name string, allowed, denied []string) bool {
 		matches := func(pattern string) bool { return acl.Glob(pattern, name) }
-		if len(allowed) > 0 && !slices.ContainsFunc(allowed, matches) || slices.ContainsFunc(denied, matches) {
+		return len(allowed) > 0 && !slices.ContainsFunc(allowed, matches) || slices.ContainsFunc(denied, matches)
+	}
+	check := func(kind, name string, allowed, denied []string) {
+		if refuses(name, allowed, denied) {
 			problems = append(problems, fmt.Errorf("used %s %q is not allowed in namespace %q", kind, name, namespace.Name))
 		}
 	}
@@ -135,6 +139,10 @@ func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
 		}
 		for _, task := range group.Tasks {
 			check("task driver", task.Driver, limits.EnabledTaskDrivers, limits.DisabledTaskDrivers)
+			if way := hostNetworkUse(group, task); way != "" && refuses(model.NetworkModeHost, limits.EnabledNetworkModes, limits.DisabledNetworkModes) {
+				problems = append(problems, fmt.Errorf(`network mode "host" is not allowed in namespace %q, and task %q could come onto it by %s; `+
+					`give the group network { mode = "bridge" }, and the task no network_mode`, namespace.Name, task.Name, way))
+			}
 		}
 	}
 	return problems
@@ -207,6 +215,7 @@ func registerJob(c *Call) (any, error) {
 	registration := schedule.Registration{
 		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts, PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
 	}
+	registration.NeedsHostAccess = dependsOnHostAccess(c.State, a.Job)
 	if a.EnforceIndex {
 		registration.IfIndex = &a.JobModifyIndex
 	}

@@ -77,12 +77,14 @@ func revertJob(c *Call) (any, error) {
 		}
 		version, err := schedule.FindVersion(tx, job, request.JobVersion)
 		if err == nil {
-			err = cmp.Or(mayMount(c, version), joinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
+			err = cmp.Or(mayMount(c, version), mayReachHost(c, tx, version), joinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
 		}
 		if err != nil {
 			return nil, err
 		}
-		return registered(schedule.Revert(tx, c.Config.Server, job, version))
+		resubmitted := *version
+		resubmitted.SetHostAccess(hostAccessOf(c, job.Namespace))
+		return registered(schedule.Revert(tx, c.Config.Server, job, &resubmitted))
 	})
 }
 
@@ -104,6 +106,9 @@ func setJobStable(c *Call) (any, error) {
 		return nil, err
 	}
 	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
+		if err := mayChooseFallback(c, tx, job); err != nil {
+			return nil, err
+		}
 		return indexAnswer{tx.Index()}, schedule.SetStable(tx, job, request.JobVersion, request.Stable)
 	})
 }

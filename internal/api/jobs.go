@@ -239,6 +239,11 @@ func dispatch(c *Call, order schedule.Order) (any, error) {
 		if err != nil {
 			return nil, fault.Failed("parameterized job not found")
 		}
+		steers := len(order.Meta) > 0 || len(order.Payload) > 0 || order.IdPrefixTemplate != ""
+		if steers && lacksHostAccess(c, parent.Namespace) && steerable(tx, parent) {
+			parent = new(*parent)
+			parent.SetHostAccess(model.HostAccessDenied) // for this child alone
+		}
 		return schedule.Dispatch(tx, c.Config.Server, parent, order)
 	})
 }

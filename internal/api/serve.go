@@ -130,6 +130,9 @@ func (a *API) dispatchToLeader(c *Call) (answer any, err error) {
 		case c.route.has(Upload | Stream):
 			return c.proxy(a.Server.Cluster.Transport(), addr)
 		}
+		if err := mayPassTo(c, addr); err != nil {
+			return err
+		}
 		return c.relay(ctx, a.Server.Cluster.Transport(), addr)
 	})
 	return answer, err

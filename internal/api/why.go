@@ -17,7 +17,7 @@ func whyRoutes() []Route {
 	}
 }
 
-// listDiagnoses lists the jobs that are failing or under way. A child speaks through its parent.
+// listDiagnoses lists the jobs that are failing, under way or about to need host-access. A child speaks through its parent.
 func listDiagnoses(c *Call) (any, error) {
 	now := time.Now()
 	unwell := func(yield func(*model.Diagnosis) bool) {
@@ -25,7 +25,9 @@ func listDiagnoses(c *Call) (any, error) {
 			if job.ParentID != "" || job.Stop {
 				continue
 			}
-			if d := diagnose.Job(c.State, job, now); d.Verdict != model.VerdictHealthy && !yield(d) {
+			d := diagnose.Job(c.State, job, now)
+			noted := noteHostAccess(c, job, d)
+			if (noted || d.Verdict != model.VerdictHealthy) && !yield(d) {
 				return
 			}
 		}
@@ -38,7 +40,9 @@ func diagnoseJob(c *Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Job(c.State, job, time.Now()), nil
+	d := diagnose.Job(c.State, job, time.Now())
+	noteHostAccess(c, job, d)
+	return d, nil
 }
 
 func diagnoseAlloc(c *Call) (any, error) {

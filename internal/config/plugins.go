@@ -75,8 +75,14 @@ type Logging struct {
 
 // Podman configures the podman driver, which runs on the built-in runtime.
 type Podman struct {
-	Volumes Volumes    `hcl:"volumes"`
-	Auth    DockerAuth `hcl:"auth"`
+	Volumes PodmanVolumes `hcl:"volumes"`
+	Auth    DockerAuth    `hcl:"auth"`
+}
+
+// PodmanVolumes is Volumes with a third state: while Enabled is not set, a job needs host-access to mount the host's folders.
+type PodmanVolumes struct {
+	Enabled      *bool  `hcl:"enabled"`
+	SELinuxLabel string `hcl:"selinuxlabel"`
 }
 
 // Exec configures the exec and java drivers.

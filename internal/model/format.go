@@ -25,7 +25,9 @@ type NodeNeed struct {
 var newBehaviours = []struct {
 	NodeNeed
 	usedBy func(*Job, *TaskGroup) bool
-}{}
+}{
+	{NodeNeed{2, "the check of its settings for host-access"}, (*Job).leavesHostAccessToNode},
+}
 
 // NeedOfNode says what keeps a group off the nodes of older releases, which would pass over it in silence.
 func (j *Job) NeedOfNode(g *TaskGroup) (need NodeNeed) {

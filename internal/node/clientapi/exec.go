@@ -56,7 +56,9 @@ func (s routes) exec(c call) (any, error) {
 		receive(ctx, conn, input, sizes)
 	}()
 	stdout, stderr := execStream{ctx, conn, "stdout"}, execStream{ctx, conn, "stderr"}
-	code, err := c.alloc.Exec(ctx, c.query("task"), driver.Command{Args: args, TTY: tty, Stdin: stdin, Stdout: stdout, Stderr: stderr, Resize: sizes})
+	code, err := c.alloc.Exec(ctx, c.query("task"), driver.Command{
+		Args: args, TTY: tty, Stdin: stdin, Stdout: stdout, Stderr: stderr, Resize: sizes, Confined: c.query("confined") != "",
+	})
 	stdin.Close()
 	if err != nil {
 		const maxReason = 123 // all that a close frame holds

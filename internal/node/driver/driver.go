@@ -85,6 +85,8 @@ type Command struct {
 	Stdin          io.Reader // nil is empty
 	Stdout, Stderr io.Writer
 	Resize         <-chan TerminalSize // may be nil
+	// Confined says that the caller lacks host-access, and so may not enter a task that has used it.
+	Confined bool
 	// OpenTerminal is set by a driver whose tasks have terminals of their own.
 	OpenTerminal func() (master, slave *os.File, err error)
 }

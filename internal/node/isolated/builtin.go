@@ -149,6 +149,9 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 		return 0, errors.New("the task is not running") // its PID may be a stranger's by now
 	default:
 	}
+	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
+		return 0, err
+	}
 	process := h.record.Process
 	beneath := process.Env
 	if cmd.TTY {

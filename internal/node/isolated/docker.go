@@ -267,7 +267,7 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (e
 		return err
 	}
 	var home string
-	if p.User, home, err = accounts.lookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd); err != nil {
+	if p.User, home, err = accounts.lookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd, 0); err != nil {
 		return fmt.Errorf("%w in the image; name it by number instead", err)
 	}
 	hostname := cmp.Or(t.Hostname, rec.Network.Hostname)

@@ -7,13 +7,13 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-
 	"syscall"
 	"time"
 
 	imagetypes "github.com/moby/moby/api/types/image"
 
 	"caravan/internal/config"
+	"caravan/internal/driverspec"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
@@ -57,7 +57,7 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	rec.OnEngine = true
 	// A name that is not TASK-ALLOCID is of a container that the operator runs.
 	ours := NetworkIsOurs(t.NetworkMode)
-	if name := t.sibling(t.NetworkMode); endsInID.MatchString(name) {
+	if name := t.sibling(t.NetworkMode); driverspec.NamesATask(name) {
 		sibling, _, err := d.awaitContainer(ctx, l, name, events)
 		if err != nil {
 			return nil, err
@@ -100,8 +100,6 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	defer d.announceStart()
 	return d.follow(rec, l.Run)
 }
-
-var endsInID = regexp.MustCompile(`-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 func (d *engineDriver) fetch(ctx context.Context, t *imageTask, events driver.Events) (*imagetypes.InspectResponse, error) {
 	if t.Load == "" {
@@ -177,5 +175,8 @@ func (h *engineHandle) Kill() error {
 }
 
 func (h *engineHandle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command) (int, error) {
+	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
+		return 0, err
+	}
 	return h.runtime.engine.Exec(ctx, h.name(), l.Environ(), cmd)
 }

@@ -69,15 +69,13 @@ func (d *execDriver) run(ctx context.Context, l *launch.Launch, task driverspec.
 
 func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driverspec.Exec) error {
 	p := spec.Process
-	granted, err := capabilities(l.Driver, config.DefaultCaps(), d.plugin.AllowCaps, task.CapAdd, task.CapDrop)
+	granted, err := capabilities(config.DefaultCaps(), d.plugin.AllowCaps, task.CapAdd, task.CapDrop)
 	if err != nil {
 		return err
 	}
 	name := cmp.Or(l.User, "nobody")
 	var home string
-	if p.User, home, err = readAccounts("/").lookUp(name, nil); err != nil && name == "nobody" {
-		p.User, home = specs.User{UID: 65534, GID: 65534}, "/"
-	} else if err != nil {
+	if p.User, home, err = readAccounts("/").lookUpOnHost(name); err != nil {
 		return fmt.Errorf("%w on this node; add the account, or name it by number", err)
 	}
 	if err := d.plugin.DeniedIDs().Check(p.User.UID, append([]uint32{p.User.GID}, p.User.AdditionalGids...)...); err != nil {

@@ -3,8 +3,8 @@
 // Package isolated holds the drivers whose tasks have a root of their own:
 // docker, podman, exec and java.
 //
-// Each turns a launch into a container, after checking it against what the
-// operator allows. A run's record says how to find it again and holds nothing secret.
+// Each turns a launch into a container, once the gate has judged it against what the
+// operator and its submitter allow. A run's record says how to find it again and holds nothing secret.
 package isolated
 
 import (
@@ -95,17 +95,21 @@ func Open(o Options) (*Runtime, error) {
 func (r *Runtime) Drivers() map[string]driver.Driver {
 	plugins := &r.Config.Plugins
 	podman := plugins.Docker
-	podman.Volumes, podman.Auth, podman.Logging = plugins.Podman.Volumes, plugins.Podman.Auth, config.Logging{}
+	podman.Volumes.SELinuxLabel, podman.Auth, podman.Logging = plugins.Podman.Volumes.SELinuxLabel, plugins.Podman.Auth, config.Logging{}
 	var docker driver.Driver = &imageDriver{builtIn{r}, "docker", &plugins.Docker}
 	if plugins.Docker.Engine == config.EngineDocker {
 		docker = &engineDriver{builtIn{r}, &plugins.Docker}
 	}
-	return map[string]driver.Driver{
+	drivers := map[string]driver.Driver{
 		"docker": docker,
 		"podman": &imageDriver{builtIn{r}, "podman", &podman},
 		"exec":   &execDriver{builtIn{r}, &plugins.Exec},
 		"java":   &javaDriver{execDriver: execDriver{builtIn{r}, &plugins.Java}},
 	}
+	for name, d := range drivers {
+		drivers[name] = gated{d, r, name}
+	}
+	return drivers
 }
 
 func (r *Runtime) removeOrphans(ctx context.Context, live func(allocID string) bool) {

@@ -158,7 +158,7 @@ func (t *imageTask) addMount(m mount, create bool) (err error) {
 			err = fmt.Errorf("propagation %q is not one of rprivate, rslave and rshared", m.BindOptions.Propagation)
 		}
 	case "volume":
-		if err = t.needVolumes("the volume " + m.Source); err == nil && m.Source != "" && (len(m.Source) > maxVolumeName || !volumeName.MatchString(m.Source)) {
+		if m.Source != "" && (len(m.Source) > maxVolumeName || !volumeName.MatchString(m.Source)) {
 			err = fmt.Errorf("%q cannot name a volume; to mount a path, set type = \"bind\"", m.Source)
 		}
 	case "tmpfs":
@@ -172,17 +172,9 @@ func (t *imageTask) addMount(m mount, create bool) (err error) {
 	return err
 }
 
-func (t *imageTask) needVolumes(what string) error {
-	if t.plugin.Volumes.Enabled {
-		return nil
-	}
-	return fmt.Errorf("volumes are not enabled; cannot mount %s: set volumes { enabled = true } in the config of plugin %q, or use a host volume",
-		what, t.launch.Driver)
-}
-
-func (t *imageTask) resolveSource(source string, create bool) (string, error) {
-	dirs := t.launch.Dirs
-	path := filepath.Clean(source)
+// locateSource returns the host's path of a bind mount's source, and whether that lies in the allocation's folder.
+func locateSource(dirs launch.Dirs, source string) (path string, own bool) {
+	path = filepath.Clean(source)
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	switch _, absent := os.Lstat("/" + top); {
 	case !filepath.IsAbs(path):
@@ -194,11 +186,13 @@ func (t *imageTask) resolveSource(source string, create bool) (string, error) {
 	case top == "alloc":
 		path = filepath.Join(dirs.Alloc, path)
 	}
-	if strings.HasPrefix(path, dirs.Alloc+"/") {
-		return resolveOwn(dirs, path, create)
-	}
-	if err := t.needVolumes("the host path " + source); err != nil {
-		return "", err
+	return path, strings.HasPrefix(path, dirs.Alloc+"/")
+}
+
+func (t *imageTask) resolveSource(source string, create bool) (string, error) {
+	path, own := locateSource(t.launch.Dirs, source)
+	if own {
+		return resolveOwn(t.launch.Dirs, path, create)
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		if filepath.Base(path) == "docker.sock" {

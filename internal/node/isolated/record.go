@@ -42,10 +42,15 @@ type record struct {
 	// Delegate is the path of the OCI runtime that runs it, if not the built-in one.
 	Delegate string              `json:",omitempty"`
 	Forward  *driverspec.Logging `json:",omitempty"`
+	// ReachesHost says whether it has what only host-access opens. It is nil if format 1 started it.
+	ReachesHost *bool `json:",omitempty"`
 }
 
 func newRecord(l *launch.Launch) *record {
-	return &record{Version: recordVersion, ID: l.ID, AllocID: l.AllocID, Namespace: l.Namespace, Name: containerName(l.Run), Network: l.Network}
+	return &record{
+		Version: recordVersion, ID: l.ID, AllocID: l.AllocID, Namespace: l.Namespace, Name: containerName(l.Run),
+		Network: l.Network, ReachesHost: new(l.ReachesHost),
+	}
 }
 
 func containerName(run launch.Run) string { return run.Task + "-" + run.AllocID }

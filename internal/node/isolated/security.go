@@ -3,6 +3,7 @@
 package isolated
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/moby/profiles/seccomp"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"caravan/internal/driverspec"
 	"caravan/internal/node/container/inside"
 	"caravan/internal/suggest"
 )
@@ -36,34 +38,47 @@ func capabilityNames(names []string) ([]string, error) {
 	return full, nil
 }
 
-// capabilities returns the usual ones that the plugin allows, less drop, plus add.
-func capabilities(plugin string, usual, allow, add, drop []string) ([]string, error) {
-	var lists [4][]string
-	for i, names := range [][]string{usual, allow, add, drop} {
-		var err error
-		if lists[i], err = capabilityNames(names); err != nil {
-			return nil, err
-		}
+// addedCapabilities returns those of add. Beside "all", drop makes exceptions.
+func addedCapabilities(add, drop []string) ([]string, error) {
+	added, badAdd := capabilityNames(add)
+	dropped, badDrop := capabilityNames(drop)
+	if slices.ContainsFunc(add, func(name string) bool { return strings.EqualFold(name, "all") }) {
+		added = slices.DeleteFunc(added, func(name string) bool { return slices.Contains(dropped, name) })
 	}
-	defaults, allowed, added, dropped := lists[0], lists[1], lists[2], lists[3]
-	addsAll := slices.ContainsFunc(add, func(name string) bool { return strings.EqualFold(name, "all") })
-	var granted, refused []string
+	return added, cmp.Or(badAdd, badDrop)
+}
+
+// checkCapabilities refuses to add those that the plugin does not allow.
+func checkCapabilities(plugin string, allow, add, drop []string) error {
+	allowed, badAllow := capabilityNames(allow)
+	added, err := addedCapabilities(add, drop)
+	if err := cmp.Or(badAllow, err); err != nil {
+		return err
+	}
+	var refused []string
 	for _, name := range inside.Capabilities() {
-		wanted := slices.Contains(added, name) && (!addsAll || !slices.Contains(dropped, name))
-		switch {
-		case !slices.Contains(allowed, name):
-			if wanted {
-				refused = append(refused, strings.ToLower(strings.TrimPrefix(name, "CAP_")))
-			}
-		case wanted, slices.Contains(defaults, name) && !slices.Contains(dropped, name):
-			granted = append(granted, name)
+		if slices.Contains(added, name) && !slices.Contains(allowed, name) {
+			refused = append(refused, strings.ToLower(strings.TrimPrefix(name, "CAP_")))
 		}
 	}
 	if len(refused) > 0 {
-		return nil, fmt.Errorf("driver does not allow the following capabilities: %s; add them to allow_caps in the config of plugin %q",
+		return fmt.Errorf("driver does not allow the following capabilities: %s; add them to allow_caps in the config of plugin %q",
 			strings.Join(refused, ", "), plugin)
 	}
-	return granted, nil
+	return nil
+}
+
+// capabilities returns the usual ones, less drop, plus add, as far as the plugin allows them.
+func capabilities(usual, allow, add, drop []string) ([]string, error) {
+	defaults, _ := capabilityNames(usual)
+	dropped, _ := capabilityNames(drop) // addedCapabilities reports it
+	allowed, badAllow := capabilityNames(allow)
+	added, err := addedCapabilities(add, drop)
+	granted := slices.DeleteFunc(inside.Capabilities(), func(name string) bool {
+		wanted := slices.Contains(added, name) || slices.Contains(defaults, name) && !slices.Contains(dropped, name)
+		return !wanted || !slices.Contains(allowed, name)
+	})
+	return granted, cmp.Or(badAllow, err)
 }
 
 // seccompChoice is empty for Docker's profile, "unconfined", or a profile in JSON.
@@ -95,10 +110,7 @@ type securityOptions struct {
 
 func parseSecurityOptions(options []string) (s securityOptions, err error) {
 	for _, option := range options {
-		key, value := option, "true"
-		if at := strings.IndexAny(option, "=:"); at >= 0 {
-			key, value = option[:at], option[at+1:]
-		}
+		key, value := driverspec.SplitSecurityOption(option)
 		switch key {
 		case "no-new-privileges":
 			if s.noNewPrivileges, err = strconv.ParseBool(value); err != nil {
@@ -167,25 +179,14 @@ func parseUlimits(ulimits map[string]string) ([]specs.POSIXRlimit, error) {
 	return all, nil
 }
 
-// checkSysctls refuses those that would change the host.
+// checkSysctls refuses those of a namespace that turns out to be another task's, or the host's by way of one.
 func checkSysctls(sysctls map[string]string, ownNetwork, ownIPC bool) error {
 	for key := range sysctls {
-		prefixed := func(prefixes ...string) bool {
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-		}
-		switch {
-		case strings.Contains(key, "/"):
-			return fmt.Errorf("sysctl %q must be written with dots", key)
-		case prefixed("net."):
-			if !ownNetwork {
-				return fmt.Errorf("sysctl %s would change the host, whose network the task uses; use a bridge network, or set it on the host", key)
-			}
-		case prefixed("kernel.msg", "kernel.shm", "kernel.sem", "fs.mqueue."):
-			if !ownIPC {
-				return fmt.Errorf("sysctl %s would change an IPC namespace that is not the task's own; remove it, or ipc_mode", key)
-			}
-		default:
-			return fmt.Errorf("sysctl %s is the whole machine's, and a task cannot set it; set it on the host", key)
+		switch namespace := driverspec.SysctlNamespace(key); {
+		case namespace == "net" && !ownNetwork:
+			return fmt.Errorf("sysctl %s would change the host, whose network the task uses; use a bridge network, or set it on the host", key)
+		case namespace == "ipc" && !ownIPC:
+			return fmt.Errorf("sysctl %s would change an IPC namespace that is not the task's own; remove it, or ipc_mode", key)
 		}
 	}
 	return nil

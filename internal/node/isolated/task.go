@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,7 +25,7 @@ import (
 	"caravan/internal/node/launch"
 )
 
-// imageTask is a docker or podman task that the plugin's settings allow. Both back ends start from it.
+// imageTask is a docker or podman task that has passed the gate. Both back ends start from it.
 type imageTask struct {
 	*driverspec.Docker
 	launch *launch.Launch
@@ -41,7 +40,7 @@ type imageTask struct {
 	mounts       []mount
 }
 
-// newImageTask refuses what is wrong or not allowed, before anything is pulled.
+// newImageTask refuses what is wrong, before anything is pulled.
 func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 	c, err := driverspec.DecodeContainer(l.Driver, l.Config)
 	if err != nil {
@@ -51,7 +50,7 @@ func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 	if t.Logging.Type == "" && len(t.Logging.Config) == 0 {
 		t.Logging = driverspec.Logging(plugin.Logging)
 	}
-	for _, step := range []func() error{t.checkPrivileges, t.readImage, t.readLimits, t.configMounts} {
+	for _, step := range []func() error{t.readPrivileges, t.readImage, t.readLimits, t.configMounts} {
 		if err := container.WithUsualUmask(step); err != nil {
 			return nil, driver.Permanent(err)
 		}
@@ -59,20 +58,9 @@ func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 	return t, nil
 }
 
-func (t *imageTask) checkPrivileges() (err error) {
+func (t *imageTask) readPrivileges() (err error) {
 	if t.security, err = parseSecurityOptions(t.SecurityOpt); err != nil {
 		return err
-	}
-	for what, asked := range map[string]bool{
-		"privileged mode": t.Privileged, `pid_mode = "host"`: t.PIDMode == "host", `ipc_mode = "host"`: t.IPCMode == "host",
-		`uts_mode = "host"`: t.UTSMode == "host", `userns_mode = "host"`: t.UsernsMode == "host", "unmasking /proc": t.security.unmask,
-	} {
-		if asked && !t.plugin.AllowPrivileged {
-			return fmt.Errorf(`%s is disabled on this node; to allow it, set allow_privileged = true in the config of plugin "docker"`, what)
-		}
-	}
-	if t.Runtime != "" && !slices.Contains(t.plugin.AllowRuntimes, t.Runtime) {
-		return fmt.Errorf(`requested runtime %q is not allowed; add it to allow_runtimes in the config of plugin "docker"`, t.Runtime)
 	}
 	if t.OOMScoreAdj < 0 || t.OOMScoreAdj > 1000 {
 		return errors.New("oom_score_adj must be from 0 to 1000")
@@ -81,7 +69,7 @@ func (t *imageTask) checkPrivileges() (err error) {
 		t.capabilities, err = capabilityNames([]string{"all"})
 	} else {
 		// Docker's own defaults include net_raw, so allowing it gives it to every container.
-		t.capabilities, err = capabilities("docker", append(config.DefaultCaps(), "net_raw"), t.plugin.AllowCaps, t.CapAdd, t.CapDrop)
+		t.capabilities, err = capabilities(append(config.DefaultCaps(), "net_raw"), t.plugin.AllowCaps, t.CapAdd, t.CapDrop)
 	}
 	return err
 }

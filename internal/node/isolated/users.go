@@ -49,9 +49,9 @@ func (r *Runtime) imageAccounts(img *image.Image) (accounts, error) {
 	return found, err
 }
 
-// lookUp reads "USER" or "USER:GROUP", by name or by number, as Docker does.
-func (a accounts) lookUp(name string, moreGroups []string) (_ specs.User, home string, err error) {
-	defaults := &user.ExecUser{Home: "/"}
+// lookUp reads "USER" or "USER:GROUP", by name or by number, as Docker does. A number with no account gets defaultGID.
+func (a accounts) lookUp(name string, moreGroups []string, defaultGID int) (_ specs.User, home string, err error) {
+	defaults := &user.ExecUser{Gid: defaultGID, Home: "/"}
 	if account, _, _ := strings.Cut(name, ":"); account == "root" && len(a.passwd) == 0 {
 		name = "0" + strings.TrimPrefix(name, account)
 	}
@@ -77,9 +77,33 @@ func (a accounts) lookUp(name string, moreGroups []string) (_ specs.User, home s
 
 // HostUser looks a user up among the node's own accounts.
 func HostUser(name string) (*keeper.User, error) {
-	found, _, err := readAccounts("/").lookUp(name, nil)
+	found, _, err := readAccounts("/").lookUpOnHost(name)
 	if err != nil {
 		return nil, fmt.Errorf("%w on this node; name it by number", err)
 	}
 	return &keeper.User{UID: found.UID, GID: found.GID}, nil
+}
+
+// borrowsGroup reports whether "USER:GROUP" names one of these groups that the user is not in.
+func (a accounts) borrowsGroup(name string) bool {
+	account, _, _ := strings.Cut(name, ":")
+	asked, _, err := a.lookUpOnHost(name)
+	own, _, _ := a.lookUpOnHost(account)
+	if err != nil || slices.Contains(own.AdditionalGids, asked.GID) {
+		return false // the driver reports a name that is not known
+	}
+	known, _ := user.ParseGroupFilter(bytes.NewReader(a.group), func(g user.Group) bool { return g.Gid == int(asked.GID) })
+	return len(known) > 0
+}
+
+// nobody is the user, and the group, that own nothing.
+const nobody = 65534
+
+// lookUpOnHost is lookUp for a task that sees the host's files. A number with no account gets no group's rights, where Docker gives root's.
+func (a accounts) lookUpOnHost(name string) (_ specs.User, home string, err error) {
+	found, home, err := a.lookUp(name, nil, nobody)
+	if err != nil && name == "nobody" {
+		return specs.User{UID: nobody, GID: nobody}, "/", nil
+	}
+	return found, home, err
 }

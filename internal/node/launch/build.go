@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/node/keeper"
@@ -35,6 +36,8 @@ func Build(in Input) (*Launch, error) {
 		Network:     Network{Mode: in.Group().NetworkMode(), Ports: in.Ports()},
 		KillSignal:  in.Task.KillSignal,
 		KillTimeout: model.Val(in.Task.KillTimeout),
+		HostAccess:  in.Alloc.Job.MayReachHost(),
+		SubmittedAt: time.Unix(0, in.Alloc.Job.SubmitTime),
 	}, nil
 }
 

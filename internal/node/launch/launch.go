@@ -29,6 +29,10 @@ type Launch struct {
 	// KillSignal is the job's kill_signal, or empty.
 	KillSignal  string
 	KillTimeout time.Duration
+	// HostAccess says that the job may have what only that capability opens. The gate sets ReachesHost if it has any.
+	HostAccess, ReachesHost bool
+	// SubmittedAt is when this version of the job was stored.
+	SubmittedAt time.Time
 }
 
 // Run names one run of a task: all that a driver has to find it again.

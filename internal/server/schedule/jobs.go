@@ -20,6 +20,8 @@ type Registration struct {
 	IfIndex                           *uint64
 	PreserveCounts, PreserveResources bool
 	EvalPriority                      int
+	// NeedsHostAccess says that the job might run differently with host-access than without.
+	NeedsHostAccess bool
 }
 
 // Receipt is the answer to a request that changes a job.
@@ -58,7 +60,12 @@ func Register(tx *store.Txn, cfg config.Server, r Registration) (Receipt, error)
 		preserve(old, r)
 		forceReschedule(tx, old)
 	}
-	if old != nil && model.SameSpec(old, job) && !rolloutFailed(tx, old) {
+	// Nodes hear of a grant only with a new version.
+	gainsHostAccess := old != nil && r.NeedsHostAccess && job.MayReachHost() && !old.MayReachHost()
+	if old != nil && model.SameSpec(old, job) && !rolloutFailed(tx, old) && !gainsHostAccess {
+		if old.HostAccess() == model.HostAccessUnchecked && job.HostAccess() == model.HostAccessGranted {
+			amend(tx, old, func(v *model.Job) { v.SetHostAccess(model.HostAccessGranted) })
+		}
 		job = old
 	} else {
 		identifyPolicies(tx, old, job)

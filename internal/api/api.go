@@ -9,9 +9,11 @@ import (
 	"sync/atomic"
 
 	"caravan/internal/config"
+	"caravan/internal/jobspec"
 	"caravan/internal/link"
 	"caravan/internal/logging"
 	"caravan/internal/model"
+	"caravan/internal/sandbox"
 	"caravan/internal/server"
 )
 
@@ -44,15 +46,18 @@ type API struct {
 	router   router
 	policies policyCache
 	jobs     encodedJobs
+	jobFiles *jobspec.Reader
+	filters  sandbox.Pool
 	metrics  func() *metrics
 	requests requestCounts
+	throttle throttle
 	// serversCheck says that the servers were last seen to enforce ACLs.
 	serversCheck atomic.Bool
 }
 
 // New returns the API of an agent.
 func New(options Options) *API {
-	a := &API{Options: options, router: newRouter(Routes())}
+	a := &API{Options: options, router: newRouter(Routes()), jobFiles: jobspec.NewReader(), filters: sandbox.Pool{Role: filterRole}}
 	a.metrics = sync.OnceValue(a.newMetrics)
 	if options.Config.Server.Enabled {
 		raftMetrics().keep(options.Config.Telemetry.PrometheusMetrics)

@@ -13,6 +13,7 @@ import (
 	"caravan/internal/acl"
 	"caravan/internal/config"
 	"caravan/internal/fault"
+	"caravan/internal/limits"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 )
@@ -38,6 +39,7 @@ type Call struct {
 	route  *Route
 	params map[string]string
 	origin origin
+	ticket *ticket
 	body   []byte
 	index  uint64
 	// status is that of a success, if not 200.
@@ -103,11 +105,17 @@ func (c *Call) Uint(name string) (value uint64, given bool) {
 // Body returns the request's body.
 func (c *Call) Body() []byte { return c.body }
 
-// Decode reads the body as JSON. It may be called again.
+// Decode reads the body as JSON, and refuses any value in it that is past its limit. It may be called again.
 func (c *Call) Decode(v any) error {
+	if err := limits.CheckJSON(c.body); err != nil {
+		return fault.Invalid("%w", err)
+	}
 	err := json.NewDecoder(bytes.NewReader(c.body)).Decode(v)
 	if errors.Is(err, io.EOF) {
 		return fault.Invalid("Request body is empty")
+	}
+	if err == nil {
+		err = limits.Check(v)
 	}
 	if err != nil {
 		return fault.Invalid("%w", err)
@@ -129,6 +137,7 @@ func (c *Call) Write(change func(tx *store.Txn) (any, error)) (any, error) {
 	if c.badQuery != nil {
 		return nil, c.badQuery
 	}
+	c.ticket.pause()
 	answer, index, err := c.Server.WriteOnce(c.Context(), c.origin.requestID, change)
 	c.index = index
 	return answer, err

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -121,10 +124,7 @@ func streamEvents(c *Call) (any, error) {
 			for n < len(batch) && batch[n].Index == batch[0].Index {
 				n++
 			}
-			batch, err = batch[n:], lines.Encode(struct {
-				Index  uint64
-				Events []events.Event
-			}{batch[0].Index, batch[:n]})
+			batch, err = batch[n:], writeEvents(c.Writer, batch[:n])
 		}
 		if err == nil {
 			err = http.NewResponseController(c.Writer).Flush()
@@ -134,6 +134,27 @@ func streamEvents(c *Call) (any, error) {
 		_, _ = c.Writer.Write([]byte(err.Error()))
 	}
 	return nil, nil
+}
+
+// writeEvents writes the line for the events of one index, an event at a time.
+func writeEvents(w io.Writer, batch []events.Event) error {
+	before := fmt.Sprintf(`{"Index":%d,"Events":[`, batch[0].Index)
+	for _, event := range batch {
+		encoded, err := event.Encode()
+		if err == nil {
+			_, err = io.WriteString(w, before)
+		}
+		if err == nil {
+			_, err = w.Write(encoded.Data)
+		}
+		runtime.KeepAlive(encoded)
+		if err != nil {
+			return err
+		}
+		before = ","
+	}
+	_, err := io.WriteString(w, "]}\n")
+	return err
 }
 
 // stillAllowed judges the call again, so that nothing written after a revocation is sent.

@@ -3,7 +3,6 @@ package api
 import (
 	"errors"
 
-	"caravan/internal/jobspec"
 	"caravan/internal/model"
 	"caravan/internal/syntax"
 )
@@ -38,17 +37,16 @@ func checkJobFile(c *Call) (any, error) {
 		}
 		return list
 	}
-	file, err := jobspec.Parse(jobspec.Source{Name: name, Text: []byte(request.JobHCL), Variables: request.Variables, Sealed: true})
+	file, err := readJobFile(c, name, request.JobHCL, request.Variables)
 	if problems, ok := errors.AsType[syntax.Problems](err); ok {
 		answer.Errors, answer.Warnings = placed(problems), placed(nil)
 		return answer, nil
 	} else if err != nil {
 		return nil, err
 	}
-	asWritten := model.Copy(file.Job)
-	errs, warnings := file.Check()
-	if answer.Errors, answer.Warnings = placed(errs), placed(warnings); len(errs) == 0 {
-		answer.Job, answer.Submission = asWritten, file.Submission
+	answer.Errors, answer.Warnings = placed(file.Errors), placed(file.Warnings)
+	if len(file.Errors) == 0 {
+		answer.Job, answer.Submission = file.Job, file.Submission
 	}
 	return answer, nil
 }

@@ -5,6 +5,11 @@ import (
 	"caravan/internal/jobspec"
 )
 
+func readJobFile(c *Call, name, text, variables string) (*jobspec.Reading, error) {
+	source := jobspec.Source{Name: name, Text: []byte(text), Variables: variables, Sealed: true}
+	return c.api.jobFiles.Read(c.Context(), c.owner(), source)
+}
+
 func parseJob(c *Call) (any, error) {
 	var request struct {
 		JobHCL, Variables string
@@ -16,7 +21,7 @@ func parseJob(c *Call) (any, error) {
 	if request.JobHCL == "" {
 		return nil, fault.Invalid("Job spec is empty")
 	}
-	file, err := jobspec.Parse(jobspec.Source{Name: "input.hcl", Text: []byte(request.JobHCL), Variables: request.Variables, Sealed: true})
+	file, err := readJobFile(c, "input.hcl", request.JobHCL, request.Variables)
 	if err != nil {
 		return nil, fault.Invalid("Failed to parse job: %w", err)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,9 +21,10 @@ import (
 
 const (
 	// MaxBodyBytes bounds every request body but a snapshot's.
-	MaxBodyBytes = 16 << 20
-	bodyTimeout  = time.Minute
-	maxWait      = 5 * time.Minute
+	MaxBodyBytes   = 16 << 20
+	maxWriteTarget = 8 << 10
+	bodyTimeout    = time.Minute
+	maxWait        = 5 * time.Minute
 )
 
 // errAnswered stands for an answer that another agent has already given.
@@ -31,6 +33,7 @@ var errAnswered = errors.New("answered")
 func (a *API) serve(w http.ResponseWriter, r *http.Request, from origin) {
 	began, out := time.Now(), newResponse(w)
 	c := &Call{Request: r, Writer: out, Query: r.URL.Query(), Config: a.Config, Server: a.Server, api: a, origin: from}
+	defer func() { a.throttle.finish(c.ticket) }()
 	answer, err := a.dispatch(c)
 	if !errors.Is(err, errAnswered) {
 		c.respond(out, answer, err)
@@ -45,6 +48,9 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 	}
 	if region := c.Query.Get("region"); region != "" && region != a.Config.Region {
 		return nil, fault.Failed("No path to region")
+	}
+	if err := cmp.Or(c.checkTarget(), c.admit()); err != nil {
+		return nil, err
 	}
 	if c.route.has(ToNode) && c.Query.Get("ws_handshake") == "true" {
 		return nil, a.bridgeBrowserSocket(c)
@@ -93,12 +99,25 @@ func (c *Call) readBody() (err error) {
 			return nil
 		}
 	}
-	if c.body != nil || c.Request.Header.Get("Expect") == "" {
-		// Most clients read no answer until they have sent all, and would see only a broken pipe.
-		_ = control.SetReadDeadline(time.Now().Add(2 * time.Second))
+	c.discardBody()
+	return fault.New(http.StatusRequestEntityTooLarge, "the request body is over the limit of %d MiB", MaxBodyBytes>>20)
+}
+
+// discardBody precedes a refusal. Most clients read no answer until they have sent all, and would see only a broken pipe.
+func (c *Call) discardBody() {
+	if c.Request.ContentLength != 0 && (c.body != nil || c.Request.Header.Get("Expect") == "") {
+		_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(2 * time.Second))
 		_, _ = io.Copy(io.Discard, c.Request.Body)
 	}
-	return fault.New(http.StatusRequestEntityTooLarge, "the request body is over the limit of %d MiB", MaxBodyBytes>>20)
+}
+
+// checkTarget bounds what a write can store by way of its path or query.
+func (c *Call) checkTarget() error {
+	size := len(c.Request.URL.Path) + len(c.Request.URL.RawQuery)
+	if c.route.Method == Put && size > maxWriteTarget {
+		return fault.New(http.StatusRequestURITooLong, "the path and query have %d bytes, and the limit for a write is %d: use shorter names", size, maxWriteTarget)
+	}
+	return nil
 }
 
 func (a *API) dispatchToLeader(c *Call) (answer any, err error) {
@@ -176,6 +195,11 @@ func (c *Call) run() (any, error) {
 }
 
 func (c *Call) handle() (any, error) {
+	if !c.route.has(Stream | ToNode | Upload) {
+		if err := c.ticket.work(c.Context()); err != nil {
+			return nil, err
+		}
+	}
 	c.index, c.unwritten = 0, false
 	answer, err := c.route.Handle(c)
 	if c.badQuery != nil {
@@ -224,6 +248,7 @@ func (c *Call) block() (any, error) {
 		if c.index > seen || c.route.has(Local) || ctx.Err() != nil || err != nil && fault.Status(err) != http.StatusNotFound {
 			return answer, err
 		}
+		c.ticket.pause()
 		// A costly query on a busy table leaves most of the processor to others.
 		rest := time.Now().Add(min(time.Second, 8*time.Since(began)))
 		if c.Server.Store.Wait(ctx, c.State) == nil {

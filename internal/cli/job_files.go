@@ -80,13 +80,13 @@ func jobInit(c *call) func() error {
 func format(c *call) func() error {
 	check, recursive := c.boolFlag("check", "Change nothing, and exit with 1 if a file would change"), c.boolFlag("recursive", "Look into subfolders too")
 	list, write := c.flags.Bool("list", true, "Name the files that change"), c.flags.Bool("write", true, "Write the files in place of printing them")
-	changed := false
+	changed, reader := false, jobspec.NewReader()
 	formatFile := func(name string) error {
 		before, err := c.readInput(name)
 		if err != nil {
 			return err
 		}
-		after, err := jobspec.Format(name, before)
+		after, err := reader.Format(c.ctx, name, before)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"caravan/internal/jobspec"
 	"caravan/internal/model"
+	"caravan/internal/sandbox"
 	"caravan/internal/syntax"
 )
 
@@ -71,7 +72,7 @@ func (r *jobReader) fetch(name string) ([]byte, error) {
 }
 
 // parse returns the job as written.
-func (r *jobReader) parse(name string) (*jobspec.File, error) {
+func (r *jobReader) parse(name string) (*jobspec.Reading, error) {
 	text, err := r.fetch(name)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,9 @@ func (r *jobReader) parse(name string) (*jobspec.File, error) {
 		}
 		source.VarFiles = append(source.VarFiles, jobspec.VarFile{Name: path, Text: text})
 	}
-	file, err := jobspec.Parse(source)
+	reader := jobspec.NewReader()
+	defer reader.Close()
+	file, err := reader.Read(r.ctx, sandbox.Owner{}, source)
 	if err == nil {
 		job := file.Job
 		job.ConsulNamespace, job.VaultNamespace = cmp.Or(*r.consulNamespace, job.ConsulNamespace), cmp.Or(*r.vaultNamespace, job.VaultNamespace)
@@ -111,12 +114,10 @@ func (r *jobReader) read(name string) (*checkedJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	bare := model.Copy(file.Job)
-	errs, warnings := file.Check()
-	for _, warning := range warnings {
+	for _, warning := range file.Warnings {
 		r.warn(warning.Error())
 	}
-	return &checkedJob{bare, file.Submission, warnings.Error()}, errs.Err()
+	return &checkedJob{file.Job, file.Submission, file.Warnings.Error()}, file.Errors.Err()
 }
 
 // target points the call at the job's namespace and region, which win over the flags.

@@ -198,6 +198,8 @@ type Limits struct {
 	HTTPMaxConnsPerClient int           `hcl:"http_max_conns_per_client"`
 	RPCHandshakeTimeout   time.Duration `hcl:"rpc_handshake_timeout"`
 	RPCMaxConnsPerClient  int           `hcl:"rpc_max_conns_per_client"`
+	// HTTPMaxRequestsPerSecond is for each token, or for each address that sends none.
+	HTTPMaxRequestsPerSecond int `hcl:"http_max_requests_per_second"`
 }
 
 // Audit turns the audit log on. An empty Path means audit/audit.log in the data folder.

@@ -44,6 +44,7 @@ func Default() *Agent {
 		Limits: Limits{
 			HTTPSHandshakeTimeout: 5 * time.Second, HTTPMaxConnsPerClient: 100,
 			RPCHandshakeTimeout: 5 * time.Second, RPCMaxConnsPerClient: 100,
+			HTTPMaxRequestsPerSecond: 10_000,
 		},
 		Audit: Audit{RotateDuration: 24 * time.Hour},
 	}

@@ -63,7 +63,7 @@ func (c *Agent) validate() error {
 	f.oneOf("tls.tls_min_version", c.TLS.MinVersion, "tls12", "tls13")
 	f.unless(c.ACL.TokenMinExpirationTTL <= c.ACL.TokenMaxExpirationTTL, "acl.token_min_expiration_ttl must not be longer than token_max_expiration_ttl")
 	f.unless(c.Telemetry.CollectionInterval > 0, "telemetry.collection_interval must be greater than zero")
-	f.unless(c.Limits.HTTPMaxConnsPerClient >= 0 && c.Limits.RPCMaxConnsPerClient >= 0, "limits must not be negative; zero is no limit")
+	f.unless(min(c.Limits.HTTPMaxConnsPerClient, c.Limits.RPCMaxConnsPerClient, c.Limits.HTTPMaxRequestsPerSecond) >= 0, "limits must not be negative; zero is no limit")
 	c.Server.validate(&f)
 	c.Client.validate(&f)
 	f.oneOf(`plugin "docker": engine`, c.Plugins.Docker.Engine, EngineBuiltin, EngineDocker)

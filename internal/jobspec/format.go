@@ -8,8 +8,7 @@ import (
 	"caravan/internal/syntax"
 )
 
-// Format lays out a job or configuration file. Only white space between tokens changes, in either dialect.
-func Format(name string, data []byte) ([]byte, error) {
+func layOut(name string, data []byte) ([]byte, syntax.Problems) {
 	text, problems := syntax.Clean(name, data)
 	if problems != nil {
 		return nil, problems

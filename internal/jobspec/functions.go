@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -15,20 +14,18 @@ import (
 	"github.com/hashicorp/go-cty-funcs/encoding"
 	"github.com/hashicorp/go-cty-funcs/filesystem"
 	"github.com/hashicorp/go-cty-funcs/uuid"
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	ctyyaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
-	"go.yaml.in/yaml/v3"
 
 	"caravan/internal/syntax"
 )
 
 // functions returns what a job file may call.
-func functions(source *Source, b *budget) map[string]function.Function {
+func functions(source *Source) map[string]function.Function {
 	all := map[string]function.Function{
 		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "log": stdlib.LogFunc,
 		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc,
@@ -65,115 +62,21 @@ func functions(source *Source, b *budget) map[string]function.Function {
 		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 		"tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
 	}
-	for name, cost := range expansions() {
-		all[name] = guarded(all[name], func(args []cty.Value) error {
-			if !b.spend(int(min(cost(args), totalBudget+1)), hcl.Range{Filename: source.Name}) {
-				b.err.Message += "; " + name + " went past it"
-				return errors.New("too large")
-			}
-			return nil
-		})
-	}
 	for name, f := range fileFunctions(filepath.Dir(source.Name)) {
-		if all[name] = f; source.Sealed {
-			all[name] = guarded(f, func([]cty.Value) error {
-				return errors.New("filesystem function disabled: a server reads no files for a job; run it with the CLI, or put the text in the job")
-			})
+		all[name] = f
+		if source.Sealed {
+			all[name] = disabled(f)
 		}
 	}
 	return all
 }
 
-// expansions estimates, before the call, the cost of the functions whose result can dwarf their arguments.
-func expansions() map[string]func([]cty.Value) float64 {
-	text := func(v cty.Value) string {
-		if v.Type() == cty.String && !v.IsNull() {
-			return v.AsString()
-		}
-		return ""
-	}
-	count := func(v cty.Value) float64 {
-		if v.IsNull() || !v.CanIterateElements() {
-			return 1
-		}
-		return float64(v.LengthInt())
-	}
-	size := func(values ...cty.Value) float64 {
-		b := newBudget()
-		b.spendOn(cty.TupleVal(values), hcl.Range{}, 0)
-		return float64(totalBudget - b.left)
-	}
-	number := func(v cty.Value) float64 {
-		n, _ := v.AsBigFloat().Float64()
-		return max(n, 0)
-	}
-	format := func(args []cty.Value) float64 {
-		cost, rows := float64(strings.Count(text(args[0]), "["))*size(args[1:]...), 1.0
-		for _, digits := range regexp.MustCompile(`%[-+# 0]*\d*\.?\d+`).FindAllString(text(args[0]), -1) {
-			var width, precision float64
-			before, after, _ := strings.Cut(strings.TrimLeft(digits, "%-+# "), ".")
-			_, _ = fmt.Sscan("0"+before+" 0"+after, &width, &precision)
-			cost += width + precision
-		}
-		for _, arg := range args[1:] {
-			rows = max(rows, count(arg))
-		}
-		return rows * (cost + float64(len(text(args[0]))))
-	}
-	return map[string]func([]cty.Value) float64{
-		"format": format, "formatlist": format,
-		"indent": func(a []cty.Value) float64 { return number(a[0]) * float64(1+strings.Count(text(a[1]), "\n")) },
-		"join":   func(a []cty.Value) float64 { return float64(len(text(a[0]))) * size(a[1:]...) / valueCost },
-		"split":  func(a []cty.Value) float64 { return float64(strings.Count(text(a[1]), text(a[0])) * valueCost) },
-		"replace": func(a []cty.Value) float64 {
-			return float64(strings.Count(text(a[0]), text(a[1]))) * float64(len(text(a[2])))
-		},
-		"regex_replace": func(a []cty.Value) float64 {
-			return float64(len(text(a[0]))+1) * float64(len(text(a[1]))+len(text(a[2])))
-		},
-		"regexall": func(a []cty.Value) float64 { return float64(len(text(a[0]))) * float64(len(text(a[1]))) },
-		"distinct": func(a []cty.Value) float64 { return count(a[0]) * count(a[0]) * 32 },
-		"setproduct": func(args []cty.Value) float64 {
-			cost := float64(valueCost * len(args))
-			for _, arg := range args {
-				cost *= count(arg)
-			}
-			return cost
-		},
-		"bcrypt": func(a []cty.Value) float64 {
-			rounds := 10.0
-			if len(a) > 1 {
-				rounds = min(number(a[1]), 31)
-			}
-			return float64(int64(8192) << int(rounds))
-		},
-		"jsondecode": func(a []cty.Value) float64 {
-			if _, problems := syntax.ParseJSON("", []byte(`{"":`+text(a[0])+"}")); problems != nil && strings.Contains(problems[0].Message, "nesting") {
-				return totalBudget + 1
-			}
-			return 0
-		},
-		"yamldecode": func(a []cty.Value) float64 {
-			if err := yaml.Unmarshal([]byte(text(a[0])), new(any)); err != nil && (strings.Contains(err.Error(), "excessive aliasing") || strings.Contains(err.Error(), "max depth")) {
-				return totalBudget + 1
-			}
-			return 0
-		},
-	}
-}
-
-// guarded returns f, but for the calls that check refuses.
-func guarded(f function.Function, check func(args []cty.Value) error) function.Function {
+// disabled returns a function that takes what f does, and fails.
+func disabled(f function.Function) function.Function {
 	return function.New(&function.Spec{
 		Params: f.Params(), VarParam: f.VarParam(), Type: function.StaticReturnType(cty.DynamicPseudoType),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			if !cty.TupleVal(args).IsWhollyKnown() {
-				return cty.DynamicVal, nil
-			}
-			if err := check(args); err != nil {
-				return cty.NilVal, err
-			}
-			return f.Call(args)
+		Impl: func([]cty.Value, cty.Type) (cty.Value, error) {
+			return cty.NilVal, errors.New("filesystem function disabled: a server reads no files for a job; run it with the CLI, or put the text in the job")
 		},
 	})
 }

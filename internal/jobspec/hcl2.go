@@ -2,6 +2,7 @@ package jobspec
 
 import (
 	"maps"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -17,14 +18,6 @@ import (
 )
 
 func parseHCL2Syntax(name string, text []byte) (*hclsyntax.Body, syntax.Problems) {
-	// The start alone shows most hopeless files for what they are, and much sooner.
-	if problems := checkShape(name, text[:min(len(text), 64<<10)]); problems != nil {
-		return nil, problems
-	} else if len(text) > 64<<10 {
-		if problems := checkShape(name, text); problems != nil {
-			return nil, problems
-		}
-	}
 	file, diagnostics := hclsyntax.ParseConfig(append(text[:len(text):len(text)], '\n'), name, hcl.InitialPos)
 	var problems syntax.Problems
 	report(&problems, diagnostics)
@@ -49,15 +42,15 @@ func report(problems *syntax.Problems, diagnostics hcl.Diagnostics) {
 
 // evaluator turns the syntax of HCL2 into a tree of values.
 type evaluator struct {
-	source   *Source
-	budget   *budget
+	source *Source
+	// prepared holds the expressions met so far, and whether each computes anything.
 	prepared map[hclsyntax.Expression]bool
 	problems syntax.Problems
 }
 
 func evaluateHCL2(source *Source, body *hclsyntax.Body) (*File, syntax.Problems) {
-	e := &evaluator{source: source, budget: newBudget(), prepared: map[hclsyntax.Expression]bool{}}
-	root := &hcl.EvalContext{Functions: functions(source, e.budget), Variables: map[string]cty.Value{}}
+	e := &evaluator{source: source, prepared: map[hclsyntax.Expression]bool{}}
+	root := &hcl.EvalContext{Functions: functions(source), Variables: map[string]cty.Value{}}
 	rest := &hclsyntax.Body{Attributes: body.Attributes}
 	var declarations, locals []*hclsyntax.Block
 	for _, block := range body.Blocks {
@@ -74,9 +67,7 @@ func evaluateHCL2(source *Source, body *hclsyntax.Body) (*File, syntax.Problems)
 	root.Variables["var"] = e.variables(declarations, root, submission)
 	e.locals(locals, root)
 	tree := e.body(rest, root)
-	if e.budget.err != nil {
-		return nil, syntax.Problems{*e.budget.err}
-	}
+	e.cameTo(syntax.Pos{File: source.Name})
 	file, problems := decodeJob(source.Name, tree, FormatHCL2)
 	if e.problems != nil || file == nil {
 		return nil, append(e.problems, problems...)
@@ -90,13 +81,10 @@ func (e *evaluator) body(body *hclsyntax.Body, scope *hcl.EvalContext) syntax.Bo
 	for _, attribute := range inOrder(body.Attributes) {
 		at := posOf(attribute.NameRange)
 		if value := e.value(attribute.Expr, scope); !value.IsNull() && value.IsWhollyKnown() {
-			tree = append(tree, &syntax.Item{Pos: at, Key: attribute.Name, Value: treeValue(value, at), Assigned: true})
+			tree = append(tree, &syntax.Item{Pos: at, Key: attribute.Name, Value: e.treeValue(value, at), Assigned: true})
 		}
 	}
 	for _, block := range body.Blocks {
-		if !e.budget.spend(blockCost, block.TypeRange) {
-			break
-		}
 		if block.Type == "dynamic" {
 			tree = append(tree, e.dynamic(block, scope)...)
 		} else {
@@ -137,9 +125,6 @@ func (e *evaluator) dynamic(block *hclsyntax.Block, scope *hcl.EvalContext) synt
 	}
 	var blocks syntax.Body
 	for key, value := range collection.Elements() {
-		if !e.budget.spend(blockCost, block.TypeRange) {
-			break
-		}
 		inner := scope.NewChild()
 		inner.Variables = map[string]cty.Value{iterator: cty.ObjectVal(map[string]cty.Value{"key": key, "value": value})}
 		blocks = append(blocks, &syntax.Item{
@@ -183,20 +168,37 @@ func (e *evaluator) allowOnly(body *hclsyntax.Body, keys ...string) {
 
 // value evaluates an expression. After reporting an error it returns an unknown value.
 func (e *evaluator) value(expression hclsyntax.Expression, scope *hcl.EvalContext) cty.Value {
-	if !e.prepared[expression] {
-		e.prepared[expression] = true
+	if _, known := e.prepared[expression]; !known {
+		e.prepared[expression] = computes(expression)
 		e.keepRunTimeNames(expression, scope)
-		e.budget.meter(expression)
 	}
-	value, diagnostics := metered{expression, e.budget, 0}.Value(scope)
-	if e.budget.err != nil {
-		return cty.DynamicVal
+	if e.prepared[expression] {
+		e.cameTo(posOf(expression.StartRange()))
 	}
+	value, diagnostics := expression.Value(scope)
 	if diagnostics.HasErrors() {
 		report(&e.problems, diagnostics)
 		return cty.DynamicVal
 	}
 	return value
+}
+
+// computes reports whether an expression is more than a literal, a name or a plain text.
+func computes(expression hclsyntax.Expression) bool {
+	switch expression := expression.(type) {
+	case *hclsyntax.LiteralValueExpr, *hclsyntax.ScopeTraversalExpr:
+		return false
+	case *hclsyntax.TemplateExpr:
+		return !expression.IsStringLiteral()
+	}
+	return true
+}
+
+// cameTo notes the place that is to blame, if a limit now ends the process.
+func (e *evaluator) cameTo(at syntax.Pos) {
+	if e.source.evaluating != nil {
+		e.source.evaluating(at)
+	}
 }
 
 // keepRunTimeNames makes each name that the file does not define, such as
@@ -277,7 +279,7 @@ func (e *evaluator) runTimeText(r hcl.Range) string {
 	return "${" + string(r.SliceBytes(text)) + "}"
 }
 
-func treeValue(value cty.Value, at syntax.Pos) any {
+func (e *evaluator) treeValue(value cty.Value, at syntax.Pos) any {
 	switch t := value.Type(); {
 	case value.IsNull():
 		return nil
@@ -290,17 +292,21 @@ func treeValue(value cty.Value, at syntax.Pos) any {
 			return whole
 		}
 		fraction, _ := value.AsBigFloat().Float64()
+		if math.IsInf(fraction, 0) {
+			e.problems.Add(at, "the number is out of range")
+			return nil
+		}
 		return fraction
 	case t.IsObjectType() || t.IsMapType():
 		body := syntax.Body{}
 		for key, element := range value.Elements() {
-			body = append(body, &syntax.Item{Pos: at, Key: key.AsString(), Value: treeValue(element, at), Assigned: true})
+			body = append(body, &syntax.Item{Pos: at, Key: key.AsString(), Value: e.treeValue(element, at), Assigned: true})
 		}
 		return body
 	case value.CanIterateElements():
 		list := []any{}
 		for _, element := range value.Elements() {
-			list = append(list, treeValue(element, at))
+			list = append(list, e.treeValue(element, at))
 		}
 		return list
 	}

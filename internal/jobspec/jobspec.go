@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"caravan/internal/jobcheck"
+	"caravan/internal/limits"
 	"caravan/internal/model"
 	"caravan/internal/syntax"
 )
@@ -37,6 +38,8 @@ type Source struct {
 	Lenient bool
 	// Sealed refuses the functions that read files or the environment. A server sets it.
 	Sealed bool
+
+	evaluating func(syntax.Pos)
 }
 
 // VarFile is a file of values for variables, in HCL or JSON.
@@ -56,7 +59,7 @@ type File struct {
 	blocks map[any]*syntax.Item
 }
 
-// Parse reads a job. Its error is a syntax.Problems.
+// Parse reads a job in this process, with no limit on its cost: give a user's text to a Reader. Its error is a syntax.Problems.
 func Parse(source Source) (*File, error) {
 	text, problems := syntax.Clean(source.Name, source.Text)
 	if problems != nil {
@@ -157,6 +160,10 @@ func warnOfRepeats(body syntax.Body, warnings *syntax.Problems) {
 
 // Check fills in the job's defaults, and returns what would keep it from running and what is merely doubtful.
 func (f *File) Check() (errs, warnings syntax.Problems) {
+	if err := limits.Check(f.Job); err != nil {
+		errs.Add(syntax.Pos{File: f.name}, "%s", err)
+		return errs, f.Warnings
+	}
 	f.Job.SetDefaults()
 	for _, p := range jobcheck.Inspect(f.Job) {
 		if p.Severity == jobcheck.Warning {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"caravan/internal/model"
+	"caravan/internal/sandbox"
 	"caravan/internal/testkit"
 )
 
@@ -245,13 +246,16 @@ func TestAProblemHasItsLineTextAndCure(t *testing.T) {
 	}
 }
 
+// reader has less patience than the real one, to keep the tests short.
+var reader = &Reader{sandbox.Pool{Role: sandbox.Role{Name: role.Name, Memory: role.Memory, CPU: 500 * time.Millisecond}}}
+
 func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
 	doubling := func(first, next string) string {
 		text := "locals {\nl0 = " + first + "\n"
 		for i := range 60 {
 			text += fmt.Sprintf("l%d = "+next+"\n", i+1, i)
 		}
-		return text + "}\n" + inTask("")
+		return text + "}\n" + inTask("user = jsonencode(local.l60)")
 	}
 	laughs := "a0: &a0 [1,1,1,1,1,1,1,1,1]"
 	for i := range 12 {
@@ -263,9 +267,11 @@ func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"size":      strings.Repeat("# a comment\n", 400_000),
-		"brackets":  inTask("user = " + strings.Repeat("[", 5_000)),
+		"brackets":  inTask("user = " + strings.Repeat("[", 500_000)),
+		"config":    inTask("config {\na = " + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "\n}"),
+		"rows":      inTask(`user = formatlist("%s%s", range(1000), format("%20000000s", ""))`),
 		"objects":   strings.Repeat(`{"a":`, 5_000) + "1" + strings.Repeat("}", 5_000),
-		"operators": inTask("user = " + strings.Repeat("!", 30_000) + "true"),
+		"operators": inTask("user = " + strings.Repeat("!", 300_000) + "true"),
 		"text":      doubling(`"ha"`, `"${local.l%d}${local.l%[2]d}"`),
 		"lists":     doubling(`[1]`, `[local.l%d, local.l%[2]d]`),
 		"loops":     inTask("user = [for a in range(1000) : [for b in range(1000) : [for c in range(1000) : 1]]]"),
@@ -279,7 +285,11 @@ func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if got := problemsOf(Source{Text: []byte(text)}); !strings.Contains(got, "limit") && !strings.Contains(got, "out of range") {
+			reading, err := reader.Read(t.Context(), sandbox.Owner{Item: name}, Source{Text: []byte(text)})
+			if err == nil {
+				err = reading.Errors
+			}
+			if got := err.Error(); !strings.Contains(got, "limit") && !strings.Contains(got, "out of range") {
 				t.Errorf("the refusal names no limit: %.300s", got)
 			}
 		})
@@ -308,12 +318,12 @@ func TestFormatChangesOnlyTheLayout(t *testing.T) {
 		"job \"j\" {\ntype=\"batch\"\n     priority=1\n}\n": "job \"j\" {\n  type     = \"batch\"\n  priority = 1\n}\n",
 		"job \"j\" {\nmeta {\n\"a.b\"=1\n}\n}\n":            "job \"j\" {\n  meta {\n    \"a.b\" = 1\n  }\n}\n",
 	} {
-		got, err := Format("job.hcl", []byte(messy))
+		got, err := reader.Format(t.Context(), "job.hcl", []byte(messy))
 		testkit.Must(t, err)
 		equal(t, string(got), want)
 	}
 	for name, text := range examples(t) {
-		if got, err := Format(name, text); err != nil || string(got) != string(text) {
+		if got, err := reader.Format(t.Context(), name, text); err != nil || string(got) != string(text) {
 			t.Errorf("%s is not formatted: %v", name, err)
 		}
 	}

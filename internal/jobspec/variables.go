@@ -277,10 +277,8 @@ func (e *evaluator) locals(blocks []*hclsyntax.Block, root *hcl.EvalContext) {
 				}
 			}
 		}
-		if e.budget.spend(len(values)*valueCost, attribute.NameRange) {
-			root.Variables["local"] = cty.ObjectVal(values)
-			values[name] = e.value(attribute.Expr, root)
-		}
+		root.Variables["local"] = cty.ObjectVal(values)
+		values[name] = e.value(attribute.Expr, root)
 		finished[name] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(declared)) {

@@ -1,44 +1,58 @@
 // Package render runs the text of a template block, and reads env files.
 //
-// The functions are consul-template's, but for those that read data, which the
-// caller supplies. Time and size are bounded, and no error holds a secret.
+// The functions are consul-template's, but for those that read data, which the caller supplies.
+// A template runs in a child process, which bounds its memory and time. No error holds a secret.
 package render
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"strings"
 	"text/template"
 	"time"
 
-	consultemplate "github.com/hashicorp/consul-template/template"
+	"caravan/internal/sandbox"
 )
 
-// The limits of one rendering.
-const (
-	MaxOutput = 16 << 20
-	MaxTime   = 3 * time.Second
-)
+// MaxOutput bounds what one template gives.
+const MaxOutput = 16 << 20
 
-// Template is a parsed template.
+var role = sandbox.Role{Name: "caravan-render", Memory: 256 << 20, CPU: 3 * time.Second}
+
+// Renderer runs the templates of a node.
+type Renderer struct{ pool sandbox.Pool }
+
+// New returns a renderer. It starts no process before the first template.
+func New() *Renderer { return &Renderer{sandbox.Pool{Role: role}} }
+
+// Close ends its idle processes.
+func (r *Renderer) Close() { r.pool.Close() }
+
+// Template is a text, and how to run it.
 type Template struct {
-	// Source is its text as written.
-	Source  string
-	guarded string
-	texts   []string
-}
-
-// Options say how a template is run.
-type Options struct {
-	// Data holds the functions that read from outside the template.
-	Data template.FuncMap
+	Source, LeftDelim, RightDelim string
 	// Denied lists the functions that may not be called. A name may hold a "*".
 	Denied           []string
 	FailOnMissingKey bool
-	// ReadSecret reports whether one of Data has handed out a secret.
+	// Env has the output read as an env file.
+	Env bool
+}
+
+// Data is what a template may read from outside itself.
+type Data struct {
+	Functions template.FuncMap
+	// ReadSecret reports whether one of them has handed out a secret.
 	ReadSecret func() bool
+}
+
+// Result is a rendered template.
+type Result struct {
+	Output []byte
+	// Env and Warnings are those of ParseEnv.
+	Env      map[string]string
+	Warnings []string
 }
 
 // Refuse makes an error, for a function of Data, whose text holds no secret and is always shown.
@@ -49,25 +63,34 @@ func Refuse(format string, args ...any) error {
 // refusalMark survives where the library passes on an error's text alone.
 const refusalMark = "\x00"
 
-// Run renders the template.
-func (t *Template) Run(o Options) ([]byte, error) {
-	g := &guard{texts: t.texts, deadline: time.Now().Add(MaxTime)}
-	functions := g.functions()
-	maps.Copy(functions, o.Data)
-	inner, err := consultemplate.NewTemplate(&consultemplate.NewTemplateInput{
-		Contents: t.guarded, ErrMissingKey: o.FailOnMissingKey, ExtFuncMap: functions, FunctionDenylist: o.Denied,
+// Run renders a template. The functions of data are called on the caller's goroutine.
+func (r *Renderer) Run(ctx context.Context, owner sandbox.Owner, t Template, data Data) (*Result, error) {
+	var last message
+	err := r.pool.Run(ctx, owner, func(conn *sandbox.Conn) error {
+		calls := caller{functions: data.Functions}
+		err := conn.Send(request{t, signatures(data.Functions)})
+		for err == nil {
+			last = message{}
+			if err = conn.Receive(&last); err != nil || last.Call == nil {
+				break
+			}
+			err = calls.answer(conn, last.Call)
+		}
+		return err
 	})
-	if err != nil {
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return nil, fmt.Errorf("it %w", limit)
+	}
+	ran := !strings.HasPrefix(last.Failure, "parse:")
+	switch {
+	case err != nil:
 		return nil, err
+	case last.Failure != "":
+		return nil, explain(last.Failure, ran && data.ReadSecret != nil && data.ReadSecret())
+	case last.Refusal != "":
+		return nil, errors.New(last.Refusal)
 	}
-	result, err := inner.Execute(&consultemplate.ExecuteInput{Brain: consultemplate.NewBrain()})
-	if g.exceeded != nil {
-		return nil, g.exceeded
-	}
-	if err != nil {
-		return nil, explain(err.Error(), o.ReadSecret != nil && o.ReadSecret())
-	}
-	return result.Output, nil
+	return &last.Result, nil
 }
 
 var (
@@ -92,10 +115,8 @@ func explain(text string, secretRead bool) error {
 	} else if secretRead && !valueless.MatchString(cause) {
 		cause = "it failed on a value that is not shown, as the template reads secrets"
 	}
-	if action == keep { // it failed on what a function gave
-		action = ""
-	} else if action != "" {
-		action = " at {{ " + strings.ReplaceAll(action, " | "+keep, "") + " }}"
+	if action != "" {
+		action = " at {{ " + action + " }}"
 	}
 	return fmt.Errorf("line %s%s: %s%s", line, action, call, cause)
 }

@@ -1,104 +1,105 @@
 package render
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
 	"text/template"
 
-	consultemplate "github.com/hashicorp/consul-template/template"
+	dep "github.com/hashicorp/consul-template/dependency"
+	nomad "github.com/hashicorp/nomad/api"
 	"pgregory.net/rapid"
+
+	"caravan/internal/sandbox"
 )
 
-func run(source string, o Options) (string, error) {
-	parsed, err := Parse(source, "{{", "}}")
+var renderer = New()
+
+func runTemplate(t Template, data Data) (string, error) {
+	result, err := renderer.Run(context.Background(), sandbox.Owner{Item: t.Source}, t, data)
 	if err != nil {
 		return "", err
 	}
-	output, err := parsed.Run(o)
-	return string(output), err
+	return string(result.Output), nil
 }
 
-func TestGuardsChangeNoOutput(t *testing.T) {
-	for _, source := range []string{
-		"plain\ntext", ` a {{- "b" -}} c {{/* gone */}}`, `{{ $x := 3 }}{{ $x = add $x 1 }}{{ $x }}`, "{{ `raw\nstring` }}",
-		`{{ if false }}a{{ else if true }}b{{ else }}c{{ end }}`, `{{ with "" }}a{{ else with "x" }}{{ . }}{{ end }}`,
-		`{{ range $i, $v := split "," "a,b,c" }}{{ if eq $i 1 }}{{ continue }}{{ end }}{{ $v }}{{ else }}none{{ end }}`,
-		`{{ range loop 2 5 }}{{ . }}{{ if eq . 3 }}{{ break }}{{ end }}{{ end }}{{ range $i := loop "2" }}{{ $i }}{{ end }}`,
-		`{{ define "x" }}<{{ . }}>{{ end }}{{ template "x" 1 }}{{ executeTemplate "x" 2 | toUpper }}{{ block "y" 3 }}{{ . }}{{ end }}`,
-		`{{ $m := parseJSON "{\"a\":{\"b\":1},\"n\":null}" }}{{ $m.a.b }} {{ $m.none }} {{ $m.n }} {{ (index $m "a").b }} {{ $n := $m.none }}{{ $n }}`,
-		`{{ scratch.Set "k" 1 }}{{ scratch.Get "k" }} {{ scratch.Get "none" }} {{ 1.50 }} {{ 'a' }} {{ 0x10 }} {{ and 1 0 }}`,
-		`{{ "a\n\nb\n" | indent 2 }}|{{ "a\n\nb" | sprig_indent 2 }}|{{ "a" | sprig_nindent 1 }}|{{ "ab" | sprig_repeat 2 }}`,
-		`{{ "aba" | replaceAll "a" "c" }} {{ "aba" | sprig_replace "a" "" }} {{ "a1" | regexReplaceAll "(\\d)" "<$1>" }} {{ sprig_regexReplaceAll "a(x*)" "axb" "${1}!" }}`,
-		`{{ printf "%-5s|%03d|%[1]q|%*d" "a" 7 2 1 }} {{ split "," "a,b" | join "+" }} {{ sprig_list 1 "b" | sprig_join "-" }} {{ sprig_join "-" 5 }} {{ sprig_wrapWith 2 "|" "abcde" }}`,
-		`{{ sprig_regexReplaceAllLiteral "a(x*)" "axb" "${1}" }} {{ sprig_mustRegexReplaceAll "a(x*)" "axb" "${1}" }} {{ (parseJSON "{\"a\":[1]}").a }} {{ or (not 1) (index (parseJSON "{}") "x") | toJSON }}`,
-		`{{ scratch.MapSet "m" "b" 2 }}{{ scratch.MapSetX "m" "b" 3 }}{{ $s := scratch }}{{ $s.MapSet "m" "a" 1 }}{{ scratch.MapValues "m" }} {{ scratch.Key "m" }} {{ and false (index (split "," "") 9) }}`,
-		`{{ with $x := sprig_dict "a" 1 }}{{ $x.a }}{{ end }}{{ range $k, $v := sprig_dict "b" 2 }}{{ $k }}{{ $v }}{{ end }}{{ range 2 | add 1 }}.{{ end }}{{ (sprig_toDate "2006" "2020").Year }}`,
-		`{{ sprig_until 3 }}{{ sprig_until -2 }}{{ sprig_untilStep 1 8 3 }}{{ sprig_untilStep 3 0 1 }}|{{ sprig_seq 3 }}|{{ sprig_seq 0 }}|{{ sprig_seq 2 -2 }}|{{ sprig_seq 0 2 5 }}|{{ sprig_seq 0 -2 5 }}`,
+func run(source string, data Data) (string, error) {
+	return runTemplate(Template{Source: source, Denied: []string{"plugin"}}, data)
+}
+
+func TestDataReachesATemplateAsItsFunctionsGaveIt(t *testing.T) {
+	data := Data{Functions: template.FuncMap{
+		"key": func(string) string { return "\xff\x00" },
+		"nomadVar": func(path string) *nomad.Variable {
+			return map[string]*nomad.Variable{"p": {Path: "p", Items: map[string]string{"a": "1"}}}[path]
+		},
+		"secret": func(...string) (any, error) {
+			return &dep.Secret{Data: map[string]any{"n": json.Number("12345678901234567890")}}, nil
+		},
+		"service": func(...string) []*dep.HealthService { return []*dep.HealthService{{Tags: dep.ServiceTags{}, Port: 80}} },
+		"echo":    func(first bool, rest ...any) string { return fmt.Sprintf("%v %#v", first, rest) },
+	}}
+	for source, want := range map[string]string{
+		``:              "",
+		`{{ key "k" }}`: "\xff\x00",
+		`{{ with nomadVar "p" }}{{ .a }} {{ .Metadata.Path }} {{ .a.Value }}{{ end }}{{ with nomadVar "none" }}no{{ end }}`: "1 p 1",
+		`{{ (secret "s").Data | toJSON }}`:                           `{"n":12345678901234567890}`,
+		`{{ range service }}{{ .Port }} {{ toJSON .Tags }}{{ end }}`: "80 []",
+		`{{ echo true 2 "a" 1.5 }}`:                                  `true []interface {}{2, "a", "1.5"}`,
+		`{{ spew_dump 1 }}{{ range loop 2 }}{{ . }}{{ end }}`:        "01",
 	} {
-		plain, err := consultemplate.NewTemplate(&consultemplate.NewTemplateInput{Contents: source})
-		if err != nil {
-			t.Fatal(err)
-		}
-		want, err := plain.Execute(nil)
-		if err != nil {
-			t.Fatalf("%s: %v", source, err)
-		}
-		if got, err := run(source, Options{}); err != nil || got != string(want.Output) {
-			t.Errorf("%s\n got %q, %v\nwant %q", source, got, err, want.Output)
+		if got, err := run(source, data); err != nil || got != want {
+			t.Errorf("%s\n got %q, %v\nwant %q", source, got, err, want)
 		}
 	}
 }
 
 func TestOtherDelimitersLeaveBracesAlone(t *testing.T) {
-	parsed, err := Parse(`{{ .Kept }} [[ "}}" | toUpper ]]`, "[[", "]]")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := parsed.Run(Options{}); string(got) != "{{ .Kept }} }}" {
+	if got, err := runTemplate(Template{Source: `{{ .Kept }} [[ "}}" | toUpper ]]`, LeftDelim: "[[", RightDelim: "]]"}, Data{}); got != "{{ .Kept }} }}" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestRunawayTemplatesAreStopped(t *testing.T) {
-	for source, want := range map[string]string{
-		`{{ range 999999999999 }}{{ end }}`:                                                                      "longer than the limit",
-		`{{ $a := sprig_repeat 1000000 "x" }}{{ range 99 }}{{ $a }}{{ end }}`:                                    "output is over the limit",
-		`{{ $a := "x" }}{{ range 64 }}{{ $a = print $a $a }}{{ end }}`:                                           "value over the limit",
-		`{{ sprig_repeat 999999999999 "x" }}`:                                                                    "value over the limit",
-		`{{ range loop 999999999999 }}{{ end }}`:                                                                 "value over the limit",
-		`{{ $a := sprig_repeat 100000 "x" }}{{ replaceAll "x" $a $a }}`:                                          "value over the limit",
-		`{{ $a := sprig_list 1 }}{{ range 64 }}{{ $a = sprig_list $a $a }}{{ end }}{{ $a }}`:                     "value over the limit",
-		`{{ $a := sprig_repeat 100000 "x" }}{{ printf (sprig_repeat 99999 "%[1]s") $a }}`:                        "value over the limit",
-		`{{ printf (sprig_repeat 99999 "%999999[1]d") 1 }}`:                                                      "value over the limit",
-		`{{ sprig_until 999999 | sprig_join (sprig_repeat 999999 "x") }}`:                                        "value over the limit",
-		`{{ $d := sprig_dict }}{{ sprig_set $d "a" $d | print }}`:                                                "holds itself",
-		`{{ scratch.MapSet "m" "a" 1 }}{{ $m := scratch.Get "m" }}{{ scratch.MapSet "m" "a" $m }}{{ print $m }}`: "holds itself",
-		`{{ define "a" }}{{ executeTemplate "a" }}{{ end }}{{ executeTemplate "a" }}`:                            "too deep",
+	const memory = "limit of 256 MiB of memory"
+	data := Data{Functions: template.FuncMap{"key": func(string) string { return "" }}}
+	for _, c := range [][2]string{
+		{`{{ range 999999999999 }}{{ end }}`, "longer than the limit of 3s"},
+		{`{{ $a := sprig_repeat 1000000 "x" }}{{ range 17 }}{{ $a }}{{ end }}`, "output is over the limit"},
+		{`{{ $a := "x" }}{{ range 64 }}{{ $a = print $a $a }}{{ end }}`, memory},
+		{`{{ sprig_repeat 999999999999 "x" }}`, memory},
+		{`{{ range $i := loop 100000 }}{{ scratch.Set (print $i) (sprig_repeat 16000000 "x") }}{{ end }}`, memory},
+		{`{{ $a := sprig_repeat 100000 "x" }}{{ replaceAll "x" $a $a }}`, memory},
+		{`{{ $d := sprig_dict }}{{ sprig_set $d "a" $d | print }}`, "holds itself"},
+		{`{{ define "a" }}{{ executeTemplate "a" }}{{ end }}{{ executeTemplate "a" }}`, "nested deeper"},
+		{`{{ $a := sprig_repeat 1000000 "x" }}{{ range 99 }}{{ key $a }}{{ end }}`, "16 MiB of arguments"},
 	} {
-		t.Run(want, func(t *testing.T) {
+		t.Run(c[1], func(t *testing.T) {
 			t.Parallel()
-			if _, err := run(source, Options{}); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("%s: got %.200v, want %q", source, err, want)
+			if _, err := run(c[0], data); err == nil || !strings.Contains(err.Error(), c[1]) {
+				t.Errorf("%s: got %.200v, want %q", c[0], err, c[1])
 			}
 		})
 	}
 }
 
 func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
-	secret := Options{
-		Data: template.FuncMap{
+	secret := Data{
+		Functions: template.FuncMap{
 			"key":    func(string) string { return "aHVudGVyMg==" },
 			"secret": func(string) (string, error) { return "", Refuse("it needs a real Vault") },
 		},
-		ReadSecret: func() bool { return true }, Denied: []string{"plugin"},
+		ReadSecret: func() bool { return true },
 	}
 	for source, want := range map[string]string{
 		"a\n\n{{ key \"k\" | base64Decode | parseInt }}":         "line 3 at {{ parseInt }}: error calling parseInt: it failed on a value that is not shown",
 		"{{ if true }}\n{{ range key \"k\" }}{{ end }}{{ end }}": "line 2",
 		"\n{{ key \"k\" }}\n{{ secret \"s\" }}":                  "line 3: it needs a real Vault",
 		`{{ index (split "," "a") 5 }}`:                          `line 1 at {{ index (split "," "a") 5 }}`,
-		`{{ (key "k").field }}`:                                  "line 1: can't evaluate field",
+		`{{ (key "k").field }}`:                                  "can't evaluate field",
 		"\n{{ plugin \"sh\" }}":                                  "function_denylist",
 		"\n\n\n{{ nothing }}":                                    `line 4: function "nothing" not defined`,
 		"\n{{ end }}":                                            "line 2: unexpected {{end}}",
@@ -140,7 +141,7 @@ func TestToJSONCarriesAnyValueThroughAnEnvFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.String().Draw(t, "value")
 		const source = `V={{ key "k" | toJSON }}`
-		output, err := run(source, Options{Data: template.FuncMap{"key": func(string) string { return value }}})
+		output, err := run(source, Data{Functions: template.FuncMap{"key": func(string) string { return value }}})
 		if err != nil {
 			t.Fatal(err)
 		}

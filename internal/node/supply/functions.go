@@ -61,10 +61,6 @@ func (r *reading) functions(source string) template.FuncMap {
 			return nil, render.Refuse("%s reads what joins Consul clusters, which Caravan does not support", name)
 		}
 	}
-	// These would print to the agent's own output.
-	for _, name := range []string{"spew_dump", "spew_printf"} {
-		functions[name] = func(...any) string { return "" }
-	}
 	return functions
 }
 

@@ -29,7 +29,7 @@ func (p *pass) variableListQuery(label, prefix, namespace string) query {
 	return p.blocking(client, rights, label, "/v1/vars", params, p.node.config.Client.Template.NomadRetry)
 }
 
-func (r *reading) nomadVar(path string) (*dep.NomadVarItems, error) {
+func (r *reading) nomadVar(path string) (*nomad.Variable, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -42,7 +42,7 @@ func (r *reading) nomadVar(path string) (*dep.NomadVarItems, error) {
 	if !r.require(r.variableQuery(labelOf("nomadVar", path), parts["path"], parts["namespace"]), &found) {
 		return nil, nil
 	}
-	return &dep.NewNomadVariable(&found).Items, nil
+	return &found, nil
 }
 
 func (r *reading) nomadVarExists(path string) (bool, error) {

@@ -18,15 +18,20 @@ import (
 	"caravan/internal/external"
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/render"
 )
 
 // missingEventAfter spares an event for data that only takes a moment to arrive.
 const missingEventAfter = time.Second
 
+// The agent holds what a task's templates watch and give, so that is bounded here.
+const (
+	maxQueries   = 4096
+	maxTaskBytes = 64 << 20
+)
+
 // worker is what a task's loop keeps between passes.
 type worker struct {
-	parsed   map[int]*render.Template
+	sources  map[int]string
 	settling map[int]*settling
 	// told holds the messages that have been sent as events and still apply.
 	told         map[string]bool
@@ -47,10 +52,13 @@ type pass struct {
 	missing, messages         []string
 	due                       time.Time
 	seeds                     map[string]*answer
+	answerBytes, outputBytes  int
+	// overLimit is set once the task reads more than it may.
+	overLimit error
 }
 
 func (t *Task) run() {
-	t.worker = worker{parsed: map[int]*render.Template{}, settling: map[int]*settling{}}
+	t.worker = worker{sources: map[int]string{}, settling: map[int]*settling{}}
 	var used map[string]bool
 	for {
 		p := t.newPass()
@@ -204,7 +212,15 @@ func (r *reading) digest() string { return hex.EncodeToString(r.inputs.Sum(nil)[
 
 // look returns how a query stands, and counts it among the inputs.
 func (r *reading) look(q query) finding {
+	first := !r.used[q.key]
+	if first && (len(r.used) >= maxQueries || r.answerBytes > maxTaskBytes) {
+		r.overLimit = fmt.Errorf("the task reads more than the limit of %d things, or %d MiB", maxQueries, maxTaskBytes>>20)
+		return finding{}
+	}
 	f := r.node.watches.use(r.node.ctx, r.Task, q, r.seeds[q.key])
+	if first {
+		r.answerBytes += len(q.key) + len(model.Val(f.answer).Body)
+	}
 	r.used[q.key], r.out.fresh = true, r.out.fresh && !f.asking
 	if f.answer != nil {
 		_, _ = r.inputs.Write(append([]byte(q.label), f.digest[:]...))

@@ -20,6 +20,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/node/allocdir"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/render"
 )
 
 // Node holds what the supplies of all tasks share.
@@ -30,8 +31,8 @@ type Node struct {
 	consul  *external.Client // nil if the built-in parts serve
 	vault   *external.Client // likewise
 	watches watches
-	// rendering bounds the cores that templates can keep from the rest of the node.
-	rendering chan struct{}
+	// renderer runs templates in processes of their own.
+	renderer *render.Renderer
 
 	memory      string
 	mountMemory func() error
@@ -43,8 +44,9 @@ func New(ctx context.Context, c *config.Agent, l *link.Client, root string) (*No
 	vault, errVault := external.Vault(c.Vault)
 	n := &Node{
 		ctx: ctx, config: c, link: l, consul: consul, vault: vault, watches: watches{byKey: map[string]*watch{}},
-		rendering: make(chan struct{}, 8), memory: filepath.Join(root, ".supplies"),
+		renderer: render.New(), memory: filepath.Join(root, ".supplies"),
 	}
+	context.AfterFunc(ctx, n.renderer.Close)
 	var mounting sync.Mutex
 	n.mountMemory = func() error {
 		mounting.Lock()

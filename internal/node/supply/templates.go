@@ -18,6 +18,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/allocdir"
 	"caravan/internal/node/render"
+	"caravan/internal/sandbox"
 )
 
 // settling is a change that waits for its template's wait block.
@@ -83,66 +84,68 @@ func explainWrite(place string, err error) error {
 
 // evaluate returns a template's new rendering, or nil if there is none yet.
 func (p *pass) evaluate(i int, spec *model.Template, last *rendering) (*rendering, error) {
-	template, err := p.parse(i, spec)
+	source, err := p.sourceOf(i, spec)
 	if err != nil {
 		return nil, err
 	}
 	r := p.newReading()
-	_, _ = r.inputs.Write([]byte(template.Source))
-	p.node.rendering <- struct{}{}
-	output, err := template.Run(render.Options{
-		Data: r.functions(template.Source), Denied: p.node.config.Client.Template.FunctionDenylist,
-		FailOnMissingKey: spec.ErrMissingKey, ReadSecret: func() bool { return r.secret },
-	})
-	<-p.node.rendering
+	_, _ = r.inputs.Write([]byte(source))
+	template := render.Template{
+		Source: source, LeftDelim: spec.LeftDelim, RightDelim: spec.RightDelim,
+		Denied: p.node.config.Client.Template.FunctionDenylist, FailOnMissingKey: spec.ErrMissingKey, Env: spec.Envvars,
+	}
+	owner := sandbox.Owner{Team: p.in.Alloc.Namespace, Item: cmp.Or(p.in.Alloc.Job.ParentID, p.in.Alloc.JobID)}
+	data := render.Data{Functions: r.functions(source), ReadSecret: func() bool { return r.secret }}
+	result, err := p.node.renderer.Run(p.ctx, owner, template, data)
+	if p.overLimit != nil {
+		return nil, p.overLimit
+	}
+	if errors.As(err, new(*sandbox.LimitError)) {
+		return nil, err
+	}
 	if p.missing = append(p.missing, r.lacks...); len(r.lacks) > 0 {
 		return nil, nil // what it does with data that is not there yet is no error
 	}
 	if err != nil {
 		return nil, err
 	}
-	next := &rendering{Output: output, Inputs: r.digest(), Expiring: r.expiring}
+	if p.outputBytes += len(result.Output); p.outputBytes > maxTaskBytes {
+		return nil, fmt.Errorf("the task's templates give more than the limit of %d MiB in all", maxTaskBytes>>20)
+	}
+	next := &rendering{Output: result.Output, Env: result.Env, Inputs: r.digest(), Expiring: r.expiring}
 	if last != nil && last.Inputs == next.Inputs && !p.redo {
 		delete(p.settling, i)
 		return nil, nil
 	}
-	if last != nil && !p.starting && !bytes.Equal(last.Output, output) && !p.settled(i, spec, next.Inputs) {
+	if last != nil && !p.starting && !bytes.Equal(last.Output, next.Output) && !p.settled(i, spec, next.Inputs) {
 		return nil, nil
 	}
 	delete(p.settling, i)
-	if spec.Envvars {
-		var warnings []string
-		if next.Env, warnings, err = render.ParseEnv(string(output), template.Source); err != nil {
-			return nil, err
-		}
-		for _, warning := range warnings {
-			p.messages = append(p.messages, fmt.Sprintf("In template %q, %s", spec.DestPath, warning))
-		}
+	for _, warning := range result.Warnings {
+		p.messages = append(p.messages, fmt.Sprintf("In template %q, %s", spec.DestPath, warning))
 	}
 	return next, nil
 }
 
-// parse reads a template's source again for each start, since a restart may have fetched or written another.
-func (p *pass) parse(i int, spec *model.Template) (*render.Template, error) {
-	known := p.parsed[i]
-	if known != nil && (spec.SourcePath == "" || !p.starting) {
-		return known, nil
+// sourceOf reads a template's source again for each start, since a restart may have fetched or written another.
+func (p *pass) sourceOf(i int, spec *model.Template) (string, error) {
+	if spec.SourcePath == "" {
+		return spec.EmbeddedTmpl, nil
 	}
-	text := spec.EmbeddedTmpl
-	if spec.SourcePath != "" {
-		data, err := p.readFile(p.scope.Expand(spec.SourcePath))
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("its source %q is not in the task's folder; fetch it with an artifact, or put the text in the job with data = file(...)", spec.SourcePath)
-		} else if err != nil {
-			return nil, fmt.Errorf("read its source: %w", err)
-		}
-		text = string(data)
+	if source, known := p.sources[i]; known && !p.starting {
+		return source, nil
 	}
-	template, err := render.Parse(text, spec.LeftDelim, spec.RightDelim)
-	if err == nil {
-		p.parsed[i] = template
+	data, err := p.readFile(p.scope.Expand(spec.SourcePath))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("its source %q is not in the task's folder; fetch it with an artifact, or put the text in the job with data = file(...)", spec.SourcePath)
+	} else if err != nil {
+		return "", fmt.Errorf("read its source: %w", err)
 	}
-	return template, err
+	if p.outputBytes += len(data); p.outputBytes > maxTaskBytes {
+		return "", fmt.Errorf("the task's templates come to more than the limit of %d MiB in all", maxTaskBytes>>20)
+	}
+	p.sources[i] = string(data)
+	return p.sources[i], nil
 }
 
 // readFile reads a file of the task or of the shared folder, or any if the node allows that.

@@ -235,12 +235,7 @@ func (r *reading) vaultList(path string) ([]string, error) {
 	return found.Data.Keys, nil
 }
 
-// certificate is what pkiCert gives. Older templates reach its fields through Data.
-type certificate struct{ dep.PemEncoded }
-
-func (c certificate) Data() dep.PemEncoded { return c.PemEncoded }
-
-func (r *reading) pkiCert(args ...string) (*certificate, error) {
+func (r *reading) pkiCert(args ...string) (*render.Certificate, error) {
 	if len(args) == 0 {
 		return nil, render.Refuse("pkiCert needs a path")
 	}
@@ -266,7 +261,7 @@ func (r *reading) pkiCert(args ...string) (*certificate, error) {
 		}
 		return strings.TrimSpace(pem) + "\n"
 	}
-	c := &certificate{dep.PemEncoded{Cert: ended(found.Certificate), Key: ended(found.Key), CA: ended(found.CA)}}
+	c := &render.Certificate{PemEncoded: dep.PemEncoded{Cert: ended(found.Certificate), Key: ended(found.Key), CA: ended(found.CA)}}
 	for _, pem := range found.Chain {
 		c.CAChain = append(c.CAChain, ended(pem))
 	}

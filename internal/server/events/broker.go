@@ -23,13 +23,18 @@ type Broker struct {
 	size int
 
 	mu      sync.Mutex
-	commits [][]store.Change
+	commits []*heldCommit
 	// first is the number of commits[0], counting from the server's start.
 	first   uint64
 	changes int
 	// grown is closed when a commit is added. It is nil while nobody waits.
 	grown       chan struct{}
 	subscribers int
+}
+
+type heldCommit struct {
+	changes []store.Change
+	encodings
 }
 
 // NewBroker keeps size commits for resuming. Slow subscribers get ten times as many.
@@ -46,14 +51,14 @@ func (b *Broker) follow(commit *store.Commit) {
 		b.first += uint64(len(b.commits)) + 1
 		b.commits, b.changes = nil, 0
 	} else {
-		b.commits, b.changes = append(b.commits, commit.Changes), b.changes+len(commit.Changes)
+		b.commits, b.changes = append(b.commits, &heldCommit{changes: commit.Changes}), b.changes+len(commit.Changes)
 	}
 	keep := b.size
 	if b.subscribers > 0 {
 		keep *= 10
 	}
 	for len(b.commits) > keep || len(b.commits) > 1 && b.changes > maxBufferedChanges {
-		b.changes -= len(b.commits[0])
+		b.changes -= len(b.commits[0].changes)
 		b.commits[0], b.commits, b.first = nil, b.commits[1:], b.first+1
 	}
 	if b.grown != nil {
@@ -99,10 +104,10 @@ func (s *Subscription) Next(ctx context.Context) ([]Event, error) {
 			return nil, ErrBehind
 		}
 		if at := s.next - b.first; at < uint64(len(b.commits)) {
-			changes := b.commits[at]
+			held := b.commits[at]
 			b.mu.Unlock()
 			s.next++
-			return derive(changes, s.from), nil
+			return derive(held, s.from), nil
 		}
 		if b.grown == nil {
 			b.grown = make(chan struct{})

@@ -31,15 +31,18 @@ type Event struct {
 	FilterKeys []string
 	Index      uint64
 	Payload    map[string]any
+
+	shared *encodings
+	change int
 }
 
-func derive(changes []store.Change, from uint64) (events []Event) {
-	for _, change := range changes {
+func derive(held *heldCommit, from uint64) (events []Event) {
+	for i, change := range held.changes {
 		if change.Index < from {
 			continue
 		}
 		if event := eventOf(change); event.Topic != "" && event.Type != "" {
-			event.Index = change.Index
+			event.Index, event.shared, event.change = change.Index, &held.encodings, i
 			events = append(events, event)
 		}
 	}

@@ -108,7 +108,7 @@ func TestARunawayTemplateFailsAloneAndABadOneIsNeverStored(t *testing.T) {
 	expectAnswer(t, agent, "GET", "/v1/job/bad", "", 404)
 
 	runaways := map[string]string{
-		"slow": `{{ range loop 1000000 }}{{ range loop 1000000 }}{{ end }}{{ end }}`, "large": `{{ range loop 100 }}{{ sprig_repeat 1000000 "x" }}{{ end }}`,
+		"slow": `{{ range loop 1000000 }}{{ range loop 1000000 }}{{ end }}{{ end }}`, "large": `{{ range loop 17 }}{{ sprig_repeat 1000000 "x" }}{{ end }}`,
 	}
 	for id, data := range runaways {
 		agent.Submit(groupJob(id, "batch", "restart { attempts = 0 }", "reschedule { attempts = 0 }", scriptTask("t", "true", templateBlock("local/a", data))))

@@ -132,7 +132,7 @@ func readHealth(c *Call) (any, error) {
 		if leader, _ := c.Server.Cluster.Leader(); leader.ID == "" || leader.ID == c.Server.Cluster.ID() && !c.Server.Leads() {
 			return errors.New("no leader")
 		}
-		return nil
+		return c.Server.Standstill()
 	})
 	note("client", c.api.Node != nil, func() error {
 		if status := c.api.Link.Status(); !status.Connected {

@@ -76,12 +76,11 @@ func admit(c *Call) (*admission, error) {
 }
 
 func (a *admission) checkLimits(c *Call) {
-	job, limits, total := a.Job, &c.Config.Server, 0
+	job, limits := a.Job, &c.Config.Server
 	if job.Priority > limits.JobMaxPriority {
 		a.problems = append(a.problems, fmt.Errorf("job priority must be between [1, %d]", limits.JobMaxPriority))
 	}
 	for _, group := range job.TaskGroups {
-		total += min(model.Val(group.Count), 1<<30)
 		for _, task := range group.Tasks {
 			if task.Resources.MemoryMaxMB != 0 && !schedule.Oversubscribes(c.State, job.NodePool) {
 				a.warnings = append(a.warnings, fmt.Sprintf("Memory oversubscription is not enabled; Task %q memory_max value will be ignored. "+
@@ -89,8 +88,8 @@ func (a *admission) checkLimits(c *Call) {
 			}
 		}
 	}
-	if limits.JobMaxCount > 0 && total > limits.JobMaxCount {
-		a.problems = append(a.problems, fmt.Errorf("total count was greater than configured job_max_count: %d > %d", total, limits.JobMaxCount))
+	if err := jobcheck.Counts(job, limits.JobMaxCount); err != nil {
+		a.problems = append(a.problems, err)
 	}
 	if source := a.Submission; source != nil {
 		size := len(source.Source) + len(source.Variables)
@@ -233,7 +232,7 @@ func planJob(c *Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	preview, err := schedule.Preview(c.State.State, c.Config.Server, a.Job, a.Diff, time.Now())
+	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, a.Job, a.Diff, time.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -5,9 +5,11 @@ import (
 	"iter"
 	"net/http"
 	"slices"
+	"strings"
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
+	"caravan/internal/limits"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -63,6 +65,21 @@ type indexAnswer struct{ Index uint64 }
 // jobNamed finds the job in the path.
 func jobNamed(c *Call, r store.Reader) (*model.Job, error) {
 	return schedule.FindJob(r, c.Namespace(), c.Param("id"))
+}
+
+// completeJobID lets the start of an ID stand for all of it. An ID that was stored before IDs had a limit may not fit in a URL.
+func (c *Call) completeJobID() {
+	id := c.Param("id")
+	if len(id) < limits.ShortenedID || !strings.HasPrefix(c.route.Path, "/v1/job/") {
+		return
+	}
+	var found []string
+	for job := range store.Jobs.Prefixed(c.State.State, c.Namespace(), id) {
+		found = append(found, job.ID)
+	}
+	if len(found) == 1 {
+		c.params["id"] = found[0]
+	}
 }
 
 // changeJob is Write, for a change to the job in the path.

@@ -160,6 +160,7 @@ func (a *API) dispatchToLeader(c *Call) (answer any, err error) {
 // gate takes the latest state, and decides on the request in it. Every route passes here.
 func (c *Call) gate() (err error) {
 	c.State, c.badQuery = c.Server.Store.Watch(), nil
+	c.completeJobID()
 	permission := c.route.Permission
 	switch {
 	case permission.check == nil:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/limits"
 	"caravan/internal/syntax"
 )
 
@@ -70,6 +71,9 @@ func (c *call) in(namespace string) {
 func route(format string, names ...string) string {
 	escaped := make([]any, len(names))
 	for i, name := range names {
+		if strings.HasPrefix(format, "job/") {
+			name = name[:min(len(name), limits.ShortenedID)]
+		}
 		escaped[i] = url.PathEscape(name)
 	}
 	return "/v1/" + fmt.Sprintf(format, escaped...)

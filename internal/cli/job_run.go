@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/cronexpr"
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/cron"
 	"caravan/internal/jobspec"
 	"caravan/internal/model"
 	"caravan/internal/sandbox"
@@ -193,7 +193,7 @@ func jobRun(c *call) func() error {
 		open("jobs/" + url.PathEscape(r.Job.ID) + "@" + cmp.Or(r.Job.Namespace, "default"))
 		if isTemplate || reply.EvalID == "" {
 			c.printf("Job registration successful")
-			if next := nextLaunch(r.Job.Periodic); !next.IsZero() && !r.Job.IsParameterized() {
+			if next := cron.Next(r.Job.Periodic, time.Now()); !next.IsZero() && !r.Job.IsParameterized() {
 				c.printf("Approximate next launch time: %s", fromNow(next))
 			}
 			return nil
@@ -203,25 +203,6 @@ func jobRun(c *call) func() error {
 		}
 		return err
 	}
-}
-
-// nextLaunch returns zero for a job with no schedule.
-func nextLaunch(p *model.PeriodicConfig) (next time.Time) {
-	if p == nil || p.Enabled != nil && !*p.Enabled {
-		return next
-	}
-	zone, err := time.LoadLocation(p.TimeZone)
-	if err != nil {
-		return next
-	}
-	for _, line := range p.Crons() {
-		if cron, err := cronexpr.Parse(line); err == nil {
-			if t := cron.Next(time.Now().In(zone)); next.IsZero() || !t.IsZero() && t.Before(next) {
-				next = t
-			}
-		}
-	}
-	return next
 }
 
 func jobValidate(c *call) func() error {

@@ -4,10 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // a periodic job's zone must mean the same on every server
 
-	"github.com/hashicorp/cronexpr"
-
+	"caravan/internal/cron"
 	"caravan/internal/model"
 )
 
@@ -19,15 +17,21 @@ const (
 
 func (c *checker) checkJob() {
 	j := c.job
+	c.sizes()
+	if len(c.problems) > 0 {
+		return
+	}
 	switch {
 	case j.ID == "":
 		c.fail("id", "Missing job ID")
 	case strings.Contains(j.ID, " "):
 		c.fail("id", "Job ID contains a space")
+	case j.ID == "." || j.ID == "..":
+		c.fail("id", "a job's ID cannot be %q, which no URL can name", j.ID)
 	case strings.Contains(j.ID, "\x00"):
 		c.fail("id", "Job ID contains a null character")
 	case strings.ContainsFunc(j.ID, isControl):
-		c.mistake("id", "Job ID contains a control character")
+		c.fail("id", "Job ID contains a control character")
 	}
 	if strings.Contains(j.Name, "\x00") {
 		c.fail("name", "Job Name contains a null character")
@@ -81,8 +85,8 @@ func (c *checker) periodic() {
 	}
 	c.oneOf("SpecType", p.SpecType, "cron")
 	for _, line := range p.Crons() {
-		if _, err := cronexpr.Parse(line); err != nil {
-			c.fail(key, "%q is not a cron line: %v", line, err)
+		if err := cron.Check(line); err != nil {
+			c.fail(key, "%.200q is not a cron line: %v", line, err)
 		}
 	}
 	if _, err := time.LoadLocation(p.TimeZone); err != nil {

@@ -77,6 +77,8 @@ type checker struct {
 	scopes   []scope
 	problems []Problem
 	counts   [Warning + 1]int
+	// templateParts counts towards maxParsedParts.
+	templateParts int
 }
 
 // in runs check with block as the place that its problems point to.

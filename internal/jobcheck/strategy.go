@@ -30,7 +30,7 @@ func (c *checker) update(u *model.UpdateStrategy) {
 	}
 	c.oneOf("health_check", u.HealthCheck, model.HealthCheckChecks, model.HealthCheckTaskStates, model.HealthCheckManual)
 	c.atLeast("max_parallel", *u.MaxParallel, 0)
-	c.atLeast("canary", *u.Canary, 0)
+	c.between("canary", *u.Canary, 0, MaxCount)
 	c.lasts("stagger", *u.Stagger, 1)
 	c.lasts("progress_deadline", *u.ProgressDeadline, 0)
 	c.healthTimes(*u.MinHealthyTime, *u.HealthyDeadline)

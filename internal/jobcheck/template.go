@@ -17,6 +17,9 @@ import (
 	"caravan/internal/suggest"
 )
 
+// maxParsedParts is how many actions and variables of a job's templates have their syntax checked.
+const maxParsedParts = 20_000
+
 // templateFunctions holds the names that a template may call, as the parser wants them.
 var templateFunctions = sync.OnceValue(func() map[string]any {
 	names := map[string]any{}
@@ -75,6 +78,11 @@ func (c *checker) template(t *model.Template) {
 	}
 	if w := t.Wait; w != nil && w.Min != nil && w.Max != nil && *w.Min > *w.Max {
 		c.fail("wait", "wait's min (%s) must not be greater than its max (%s)", *w.Min, *w.Max)
+	}
+	// The parser recurses on actions, and searches all variables for each. A node reports what is passed over here.
+	c.templateParts += strings.Count(t.EmbeddedTmpl, t.LeftDelim) + strings.Count(t.EmbeddedTmpl, "$")
+	if c.templateParts > maxParsedParts {
+		return
 	}
 	if line, err := parseTemplate(t); err != nil {
 		c.add(Mistake, "data", line, err.Error())

@@ -26,6 +26,9 @@ const (
 	MaxDuration = 100 * 366 * 24 * time.Hour
 )
 
+// ShortenedID is how much of a job's ID is enough to name it in a path.
+const ShortenedID = 2 << 10
+
 // class says what the texts in a field are.
 type class int
 
@@ -66,14 +69,6 @@ func (e *Error) within(step string) *Error {
 func Check(v any) error {
 	if err := check(reflect.ValueOf(v), text, 0); err != nil {
 		return err
-	}
-	return nil
-}
-
-// Name checks a name that comes by itself, as in a path.
-func Name(what, value string) error {
-	if err := checkText(value, name); err != nil {
-		return err.within(what)
 	}
 	return nil
 }

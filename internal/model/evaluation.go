@@ -26,6 +26,7 @@ const (
 	TriggerPreemption    = "preemption"
 	TriggerReconnect     = "reconnect"
 	TriggerScheduled     = "scheduled"
+	TriggerSetAside      = "set-aside"
 )
 
 // Evaluation records one look that the scheduler took at a job. Clients follow

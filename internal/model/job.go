@@ -74,19 +74,6 @@ type Job struct {
 	VersionTag        *JobVersionTag `change:"server"`
 }
 
-// Group returns the named group, or nil. The job may be nil.
-func (j *Job) Group(name string) *TaskGroup {
-	if j == nil {
-		return nil
-	}
-	for _, g := range j.TaskGroups {
-		if g.Name == name {
-			return g
-		}
-	}
-	return nil
-}
-
 // IsBatch reports whether the job's tasks are meant to finish.
 func (j *Job) IsBatch() bool { return j.Type == JobTypeBatch || j.Type == JobTypeSysBatch }
 

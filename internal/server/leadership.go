@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,15 +22,16 @@ import (
 type term struct {
 	log        cluster.Term
 	writer     *writer.Writer
+	scheduler  *schedule.Supervisor
 	heartbeats *leader.Heartbeats
 	end        context.CancelCauseFunc
 }
 
 // reactors run in this order after the requests of each entry.
-func (s *Server) reactors() []writer.NewReactor {
+func (s *Server) reactors(scheduler *schedule.Supervisor) []writer.NewReactor {
 	settings := s.options.Config.Server
 	return []writer.NewReactor{
-		func(state *store.State) writer.Reactor { return schedule.New(state, settings).Timed(time.Now) },
+		func(*store.State) writer.Reactor { return scheduler },
 		func(state *store.State) writer.Reactor {
 			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
 		},
@@ -38,6 +40,18 @@ func (s *Server) reactors() []writer.NewReactor {
 
 // Leads reports whether this server takes writes.
 func (s *Server) Leads() bool { return s.term.Load() != nil }
+
+// Standstill says why this server leads and yet schedules nothing, if that is so.
+func (s *Server) Standstill() error {
+	t := s.term.Load()
+	if t == nil {
+		return nil
+	}
+	if err := cmp.Or(t.writer.Trouble(), t.scheduler.Failure()); err != nil {
+		return fmt.Errorf("scheduling stands still: %w; this server's log has more", err)
+	}
+	return nil
+}
 
 func (s *Server) awaitLeadership() {
 	for s.ctx.Err() == nil {
@@ -77,7 +91,11 @@ func (s *Server) lead() error {
 			ready = append(ready, node.ID)
 		}
 	}
-	t := &term{log, writer.New(state, log, s.logger, s.reactors()...), leader.NewHeartbeats(s.options.Config.Server, ready, time.Now()), end}
+	scheduler := schedule.Supervise(s.options.Config.Server, s.logger)
+	t := &term{
+		log: log, writer: writer.New(state, log, s.logger, s.reactors(scheduler)...), scheduler: scheduler,
+		heartbeats: leader.NewHeartbeats(s.options.Config.Server, ready, time.Now()), end: end,
+	}
 	steered := make(chan struct{})
 	go func() {
 		defer close(steered)

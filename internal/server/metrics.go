@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )
 
@@ -58,6 +59,9 @@ func (s *Server) Metrics(emit func(name string, value float64, labels ...string)
 	emit("caravan.server.nodes_draining", float64(counts["draining true"]))
 	for job := range store.Jobs.All(state) {
 		counts["job "+job.Status]++
+		if schedule.SetAside(state, job) != nil {
+			emit("caravan.scheduler.job_set_aside", 1, "job", job.ID, "namespace", job.Namespace)
+		}
 		if summary := store.Summaries.Get(state, job.Namespace, job.ID); summary != nil {
 			summaryMetrics(job, summary, emit)
 		}

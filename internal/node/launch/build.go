@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -19,14 +20,14 @@ import (
 // Build returns the launch of a task. The caller adds the network that it has made.
 func Build(in Input) (*Launch, error) {
 	scope := in.Scope()
-	if err := checkNames(in, scope); err != nil {
+	if err := cmp.Or(scope.Err(), checkNames(in, scope)); err != nil {
 		return nil, err
 	}
 	mounts, err := in.mounts(scope)
 	if err != nil {
 		return nil, err
 	}
-	return &Launch{
+	l := &Launch{
 		Run:         in.Run(),
 		Config:      scope.ExpandConfig(in.Task.Config),
 		Env:         scope.Env,
@@ -38,7 +39,11 @@ func Build(in Input) (*Launch, error) {
 		KillTimeout: model.Val(in.Task.KillTimeout),
 		HostAccess:  in.Alloc.Job.MayReachHost(),
 		SubmittedAt: time.Unix(0, in.Alloc.Job.SubmitTime),
-	}, nil
+	}
+	if err := scope.Err(); err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 // Run names the run.

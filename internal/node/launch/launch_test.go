@@ -84,3 +84,12 @@ func BenchmarkLaunch(b *testing.B) {
 		}
 	}
 }
+
+func TestNamesThatStandForTooMuchFailTheLaunch(t *testing.T) {
+	in := sample()
+	in.Task.Env["BIG"] = strings.Repeat("x", 1<<20)
+	in.Task.Config["args"] = []any{strings.Repeat("${BIG}", 100_000), strings.Repeat("${", 1<<20) + "}"}
+	if _, err := Build(in); err == nil || !strings.Contains(err.Error(), "limit of 16 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,9 +1,11 @@
 package launch
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"caravan/internal/model"
 )
@@ -15,6 +17,26 @@ type Scope struct {
 	node    *model.Node
 	region  string
 	secrets map[string]string
+	// inserted counts the bytes that names have been replaced with.
+	inserted atomic.Int64
+}
+
+// maxInserted bounds values that double at each step, or a large one that is named again and again.
+// No system would pass such a command or environment on.
+const maxInserted = 16 << 20
+
+// insert is Lookup for a name in a text. Past the limit, no name has a value.
+func (s *Scope) insert(name string) (string, bool) {
+	value, ok := s.Lookup(name)
+	return value, ok && s.inserted.Add(int64(len(value))) <= maxInserted
+}
+
+// Err says whether some text was left as it is, for the limit's sake.
+func (s *Scope) Err() error {
+	if s.inserted.Load() > maxInserted {
+		return fmt.Errorf("the task's ${...} names stand for more than the limit of %d MiB in all: look for variables that name each other", maxInserted>>20)
+	}
+	return nil
 }
 
 // Lookup returns the value of a variable, a node attribute or a secret.
@@ -62,7 +84,7 @@ func (s *Scope) fact(name string) (value string, ok bool) {
 }
 
 // Expand replaces each ${NAME} that has a value. Others stay, for a shell to read.
-func (s *Scope) Expand(text string) string { return expand(text, false, s.Lookup) }
+func (s *Scope) Expand(text string) string { return expand(text, false, s.insert) }
 
 // ExpandAll expands each of the texts.
 func (s *Scope) ExpandAll(texts []string) []string {
@@ -89,7 +111,7 @@ func (s *Scope) ExpandMap(texts map[string]string) map[string]string {
 func (s *Scope) ExpandConfig(config map[string]any) map[string]any {
 	out := make(map[string]any, len(config))
 	for key, value := range config {
-		out[expand(key, true, s.Lookup)] = s.expandValue(value)
+		out[expand(key, true, s.insert)] = s.expandValue(value)
 	}
 	return out
 }
@@ -97,7 +119,7 @@ func (s *Scope) ExpandConfig(config map[string]any) map[string]any {
 func (s *Scope) expandValue(value any) any {
 	switch v := value.(type) {
 	case string:
-		return expand(v, true, s.Lookup)
+		return expand(v, true, s.insert)
 	case map[string]any:
 		return s.ExpandConfig(v)
 	case []any:
@@ -135,10 +157,11 @@ func expand(text string, escapes bool, lookup func(string) (string, bool)) strin
 			text = rest
 			continue
 		}
-		if name, after, closed := strings.Cut(rest, "}"); closed {
+		untilNext, _, _ := strings.Cut(rest, "${")
+		if name, _, closed := strings.Cut(untilNext, "}"); closed {
 			if value, ok := lookup(name); ok {
 				out.WriteString(value)
-				text = after
+				text = rest[len(name)+1:]
 				continue
 			}
 		}
@@ -165,8 +188,6 @@ func (s *Scope) define(declared map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		written[cleanName(s.Expand(name))] = declared[name]
 	}
-	// Bounds values that double at each step. No system would pass such an environment on.
-	budget := 16 << 20
 	var resolve func(name string)
 	resolve = func(name string) {
 		text, waiting := written[name]
@@ -176,9 +197,7 @@ func (s *Scope) define(declared map[string]string) {
 		delete(written, name)
 		s.Env[name] = expand(text, false, func(other string) (string, bool) {
 			resolve(unindex(other))
-			value, ok := s.Lookup(other)
-			budget -= len(value)
-			return value, ok && budget > 0
+			return s.insert(other)
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(written)) {

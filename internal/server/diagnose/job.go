@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"caravan/internal/cron"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"
@@ -79,7 +80,9 @@ func (e *examiner) finish() *model.Diagnosis {
 // Job diagnoses a job's latest version.
 func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 	e := newExaminer(r, job.Namespace, job.ID, now)
-	switch {
+	switch aside := schedule.SetAside(r, job); {
+	case aside != nil:
+		e.out.Verdict, e.out.Summary, e.out.Findings = model.VerdictFailing, "set aside by the scheduler", slices.Clone(aside.Findings)
 	case job.Stop:
 		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: caravan job start "+job.ID
 	case job.IsPeriodic() || job.IsParameterized():
@@ -223,10 +226,11 @@ func (e *examiner) examineParent() {
 	e.out.Summary = "waits to be dispatched"
 	if !e.job.IsParameterized() {
 		e.out.Summary = "has no further launch"
-		if next := plan.NextLaunch(e.job.Periodic, e.now); !next.IsZero() {
+		if next := cron.Next(e.job.Periodic, e.now); !next.IsZero() {
 			e.out.Summary = "launches next at " + next.Format(time.RFC3339)
 		}
 	}
+	e.examineSchedule()
 	e.out.Summary += fmt.Sprintf("; children: %d pending, %d running, %d ended", children.Pending, children.Running, children.Dead)
 	var latest *model.Job
 	for child := range store.Jobs.Prefixed(e.r, e.job.Namespace, e.job.ID+"/") {
@@ -238,8 +242,24 @@ func (e *examiner) examineParent() {
 		return
 	}
 	if child := Job(e.r, latest, e.now); child.Verdict == model.VerdictFailing {
-		e.out.Verdict, e.out.Findings = child.Verdict, child.Findings
+		e.out.Verdict, e.out.Findings = child.Verdict, append(e.out.Findings, child.Findings...)
 		e.out.Summary += "; the latest, " + latest.ID + ", is failing"
+	}
+}
+
+// examineSchedule finds a cron line that was stored before such lines were refused.
+func (e *examiner) examineSchedule() {
+	if !model.Val(model.Val(e.job.Periodic).Enabled) {
+		return
+	}
+	for _, line := range e.job.Periodic.Crons() {
+		if err := cron.Check(line); err != nil {
+			e.note(model.VerdictFailing, model.Problem{
+				Kind: KindScheduler, Message: fmt.Sprintf("the cron line %.200q does not launch as it seems to: %v", line, err),
+				Cure: "Change the line, and run the job again.",
+			})
+			return
+		}
 	}
 }
 

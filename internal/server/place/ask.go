@@ -97,6 +97,11 @@ func (ask *Ask) constrain(constraints []*model.Constraint, wholeJob bool) {
 	}
 }
 
+// CountsOtherGroups reports whether the allocations of the job's other groups bear on this one's place.
+func (ask *Ask) CountsOtherGroups() bool {
+	return slices.ContainsFunc(ask.distinct, func(d distinct) bool { return d.wholeJob })
+}
+
 // prefer scales the weights so that a node's affinity lies between -1 and 1.
 func (ask *Ask) prefer(affinities []*model.Affinity) {
 	var total float64

@@ -8,6 +8,7 @@ package place
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"caravan/internal/model"
 )
@@ -20,7 +21,8 @@ type Cluster struct {
 	// ready counts the schedulable nodes of each pool and datacenter.
 	ready map[zone]int
 	// volumes holds the dynamic host volumes by ID.
-	volumes map[string]*model.HostVolume
+	volumes   map[string]*model.HostVolume
+	abandoned atomic.Bool
 }
 
 type zone struct{ pool, datacenter string }
@@ -30,11 +32,14 @@ func NewCluster() *Cluster {
 	return &Cluster{byID: map[string]*host{}, ready: map[zone]int{}, volumes: map[string]*model.HostVolume{}}
 }
 
+// Abandon makes whatever still uses the cluster panic at the next node that it tries. Any goroutine may call it.
+func (c *Cluster) Abandon() { c.abandoned.Store(true) }
+
 // SetNode adds a node or takes note of its change, and reports whether it is new.
 func (c *Cluster) SetNode(node *model.Node) (added bool) {
 	h := c.byID[node.ID]
 	if added = h == nil; added {
-		h = &host{volumes: c.volumes}
+		h = &host{volumes: c.volumes, abandoned: &c.abandoned}
 		c.hosts, c.byID[node.ID] = append(c.hosts, h), h
 	}
 	c.countReady(h, -1)

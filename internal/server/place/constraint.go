@@ -112,13 +112,13 @@ func compile(operand, right string) func(string) bool {
 	case model.OpSetContains, model.OpSetContainsAll:
 		wanted := members(right)
 		return func(left string) bool {
-			have := members(left)
-			return !slices.ContainsFunc(wanted, func(m string) bool { return !slices.Contains(have, m) })
+			have := setOf(left)
+			return !slices.ContainsFunc(wanted, func(m string) bool { return !have[m] })
 		}
 	case model.OpSetContainsAny:
-		wanted := members(right)
+		wanted := setOf(right)
 		return func(left string) bool {
-			return slices.ContainsFunc(members(left), func(m string) bool { return slices.Contains(wanted, m) })
+			return slices.ContainsFunc(members(left), func(m string) bool { return wanted[m] })
 		}
 	}
 	return func(string) bool { return false }
@@ -146,6 +146,14 @@ func members(set string) []string {
 		parts[i] = strings.TrimSpace(parts[i])
 	}
 	return parts
+}
+
+func setOf(text string) map[string]bool {
+	set := map[string]bool{}
+	for _, member := range members(text) {
+		set[member] = true
+	}
+	return set
 }
 
 // compareValues compares numbers as numbers, and anything else as text.

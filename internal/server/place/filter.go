@@ -50,6 +50,9 @@ func (ask *Ask) Allows(node *model.Node) bool {
 // refusal returns why a node cannot run the group, or nil. It leaves out volumes
 // that depend on the allocation's index.
 func (ask *Ask) refusal(h *host) *refusal {
+	if h.abandoned.Load() {
+		panic("place: the cluster was abandoned")
+	}
 	node := h.node
 	why, known := ask.byClass[node.ComputedClass]
 	if !known {

@@ -3,12 +3,14 @@ package place
 import (
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"caravan/internal/model"
 )
 
 // host is a node and what is in use on it.
 type host struct {
+	abandoned   *atomic.Bool // the cluster's
 	total, used Size
 	schedulable bool
 	allocs      int

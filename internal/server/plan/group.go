@@ -8,6 +8,9 @@ import (
 	"caravan/internal/server/place"
 )
 
+// mostCanaries is the limit on any count.
+const mostCanaries = 10_000_000
+
 // group plans one task group.
 type group struct {
 	*planner
@@ -40,6 +43,9 @@ func (g *group) planCount(members []*member) {
 		wanted := 0
 		if len(outdated) > 0 && !g.Proven {
 			wanted = model.Val(model.Val(g.spec.Update).Canary)
+		}
+		if wanted > cmp.Or(g.MostCanaries, mostCanaries) {
+			wanted = len(slots)
 		}
 		g.join(len(slots), wanted)
 	}

@@ -41,7 +41,9 @@ type Input struct {
 	RunSince uint64
 	// Proven says that the job went back by itself to a stable version, which needs no canaries.
 	Proven bool
-	Now    time.Time
+	// MostCanaries, unless it is zero, bounds a job that was stored before canaries had a limit.
+	MostCanaries int
+	Now          time.Time
 }
 
 // Plan is what must change. Changes come before Placements.

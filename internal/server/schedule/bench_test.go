@@ -103,7 +103,7 @@ func TestASlowMachineWritesFewerRowsAtOnce(t *testing.T) {
 	for perLook, want := range map[time.Duration]int{0: 900, 100 * time.Microsecond: 400, time.Second: 251} {
 		w := benchWorld(t, 100)
 		var clock time.Time
-		w.scheduler.Timed(func() time.Time { clock = clock.Add(perLook); return clock })
+		w.scheduler.(*schedule.Scheduler).Timed(func() time.Time { clock = clock.Add(perLook); return clock })
 		tx := w.state.Begin(w.now)
 		testkit.Must(t, w.register(jobText{id: "large", kind: "batch", image: "x", count: 900, memory: 16}.parse(t))(tx))
 		w.scheduler.React(tx)

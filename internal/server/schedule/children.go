@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"caravan/internal/config"
+	"caravan/internal/cron"
 	"caravan/internal/fault"
 	"caravan/internal/model"
-	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
 
@@ -94,6 +96,8 @@ func checkOrder(cfg config.Server, job *model.Job, order Order) error {
 		return fault.Failed("Payload provided but forbidden by parameterized job")
 	case len(order.Payload) > MaxPayload:
 		return fault.Failed("Payload exceeds maximum size; %d > %d", len(order.Payload), MaxPayload)
+	case strings.ContainsFunc(order.IdPrefixTemplate, unicode.IsSpace):
+		return fault.Invalid("the ID prefix %q has a space, which a job's ID must not", order.IdPrefixTemplate)
 	case len(unknown) > 0:
 		return fault.Failed("Dispatch request included unpermitted metadata keys: %v; the job takes %v", unknown, slices.Concat(rules.MetaRequired, rules.MetaOptional))
 	case len(missing) > 0:
@@ -135,7 +139,7 @@ func launch(tx *store.Txn, cfg config.Server, parent *model.Job, at time.Time) R
 // next is. However many launches were missed with no leader, there is one.
 func (p *pass) launchDue() time.Time {
 	summary, now := p.summaryOf(p.key), p.tx.Now()
-	due := plan.NextLaunch(p.job.Periodic, time.Unix(0, summary.LaunchedUntil))
+	due := cron.Next(p.job.Periodic, time.Unix(0, summary.LaunchedUntil))
 	if due.IsZero() || due.After(now) {
 		return due
 	}
@@ -144,7 +148,7 @@ func (p *pass) launchDue() time.Time {
 	if !overlaps && store.Jobs.Get(p.tx, p.job.Namespace, launchID(p.job, due)) == nil {
 		launch(p.tx, p.config, p.job, due)
 	}
-	return plan.NextLaunch(p.job.Periodic, now)
+	return cron.Next(p.job.Periodic, now)
 }
 
 func (p *pass) hasActiveChild() bool {

@@ -95,6 +95,9 @@ func (w *Sweep) sweepJob(tx *store.Txn, key jobKey) (read int, whole bool) {
 			named[a.EvalID], named[a.DeploymentID] = true, true
 		}
 	}
+	if job != nil {
+		named[model.Val(SetAside(tx, job)).ID] = true
+	}
 	evals := store.EvalsByJob.List(tx, key.namespace, key.id)
 	for _, eval := range evals {
 		if !eval.Open() && !named[eval.ID] && w.old(tx, eval.ModifyTime, threshold) {

@@ -18,6 +18,9 @@ type pass struct {
 	job    *model.Job // nil if it was purged
 	allocs []*model.Allocation
 	plan   *plan.Plan
+	// byGroup holds allocs again, once one is to be placed. With stoppedSome, both have rows that are out of date.
+	byGroup     map[string][]*model.Allocation
+	stoppedSome bool
 	// assured is how many more allocations the pass may write whatever the budget.
 	assured int
 	// unsettled says that where an allocation went bears on the next plan.
@@ -34,10 +37,11 @@ type pass struct {
 func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	s.tx.Next()
 	s.planning = key
+	outer := s.begin(key, s.allowanceOf(key))
 	p := &pass{Scheduler: s, key: key, why: why, job: store.Jobs.Get(s.tx, key.namespace, key.id)}
 	p.allocs = store.AllocsByJob.List(s.tx, key.namespace, key.id)
 	p.readEvals()
-	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now()}
+	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now(), MostCanaries: s.config.JobMaxCount}
 	in.Deployment = store.DeploymentsByJob.First(s.tx, key.namespace, key.id)
 	in.Proven = p.job != nil && RolledBack(in.Deployment) && in.Deployment.JobVersion+1 == p.job.Version
 	if summary := s.summaryOf(key); summary != nil {
@@ -66,6 +70,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 		fail(s.tx, s.config, store.Deployments.Get(s.tx, d.ID), d.StatusDescription)
 		s.observe()
 	}
+	s.stint.Store(outer)
 	return p
 }
 

@@ -29,9 +29,7 @@ func (p *pass) placeAll() (whole bool) {
 		if !p.placeGroup(rest[:n]) {
 			return false
 		}
-		if rest = rest[n:]; len(rest) > 0 {
-			p.allocs = store.AllocsByJob.List(p.tx, p.key.namespace, p.key.id)
-		}
+		rest = rest[n:]
 	}
 	for _, group := range p.plan.Nowhere {
 		// The job is planned whenever a node changes, so it need not wait for any.
@@ -44,7 +42,9 @@ func (p *pass) placeAll() (whole bool) {
 
 func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 	ask := place.NewAsk(placements[0].Job, placements[0].Group)
-	placer := p.cluster.Placer(ask, p.options(min(len(placements), p.allowance())))
+	options := p.options(min(len(placements), p.allowance()))
+	options.Peers = p.peers(placements[0].Group.Name, ask.CountsOtherGroups())
+	placer := p.cluster.Placer(ask, options)
 	f := &failure{need: need{ask: ask, displaces: placer.Tenants != nil}, group: placements[0].Group.Name}
 	var first place.Request
 	var among []string
@@ -94,18 +94,33 @@ func (p *pass) options(expected int) place.Options {
 		Scatter:       cmp.Or(pool.SchedulerAlgorithm, policy.SchedulerAlgorithm) == "spread",
 		Oversubscribe: Oversubscribes(p.tx, p.job.NodePool),
 	}
-	for _, a := range p.allocs {
-		if !a.Terminal() && len(p.plan.Changes) > 0 {
-			a = store.Allocs.Get(p.tx, a.ID)
-		}
-		if !a.Terminal() && a.ClientStatus != model.AllocUnknown {
-			options.Peers = append(options.Peers, a)
-		}
-	}
 	if preempts(policy.PreemptionConfig, p.job.Type) {
 		options.Tenants = p.tenants
 	}
 	return options
+}
+
+// peers returns the allocations that are meant to go on running: a group's, or those of the whole job.
+func (p *pass) peers(group string, wholeJob bool) (peers []*model.Allocation) {
+	if p.byGroup == nil {
+		p.byGroup = map[string][]*model.Allocation{}
+		for _, a := range p.allocs {
+			p.byGroup[a.TaskGroup] = append(p.byGroup[a.TaskGroup], a)
+		}
+	}
+	known := p.byGroup[group]
+	if wholeJob {
+		known = p.allocs
+	}
+	for _, a := range known {
+		if !a.Terminal() && (len(p.plan.Changes) > 0 || p.stoppedSome) {
+			a = store.Allocs.Get(p.tx, a.ID)
+		}
+		if !a.Terminal() && a.ClientStatus != model.AllocUnknown {
+			peers = append(peers, a)
+		}
+	}
+	return peers
 }
 
 // Oversubscribes reports whether memory_max is honoured in a node pool.
@@ -186,5 +201,7 @@ func (p *pass) allocate(placement *plan.Placement, spot *place.Spot, previous *m
 		putWanted(p.tx, &evicted)
 	}
 	putWanted(p.tx, a)
+	p.allocs, p.byGroup[a.TaskGroup] = append(p.allocs, a), append(p.byGroup[a.TaskGroup], a)
+	p.stoppedSome = p.stoppedSome || placement.StopsPrevious != "" || len(spot.Preempts) > 0
 	p.observe()
 }

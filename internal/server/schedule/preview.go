@@ -1,28 +1,44 @@
 package schedule
 
 import (
+	"context"
 	"math"
 	"time"
 
 	"caravan/internal/config"
+	"caravan/internal/cron"
+	"caravan/internal/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
 
+// diffAllowance is the processor time for comparing two versions, however large.
+const diffAllowance = 10 * time.Second
+
 // Preview says what registering a job would do, by doing it in a transaction that it drops.
-func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff bool, now time.Time) (*model.JobPlan, error) {
-	old := store.Jobs.Get(state, job.Namespace, job.ID)
-	s := newView(state, cfg)
-	s.tx, s.budget = state.Begin(now), math.MaxInt
-	if _, err := Register(s.tx, cfg, Registration{Job: job}); err != nil {
-		return nil, err
+// It has the limits of a real plan, and ends with ctx.
+func Preview(ctx context.Context, state *store.State, cfg config.Server, job *model.Job, withDiff bool, now time.Time) (*model.JobPlan, error) {
+	s, loan := newView(state, cfg), state.Begin(now).Lend()
+	s.tx, s.budget = loan.Txn, math.MaxInt
+	var preview *model.JobPlan
+	var err error
+	if m := s.watched(ctx, func() { preview, err = s.preview(job, withDiff) }); m != nil {
+		loan.Revoke()
+		return nil, fault.Invalid("the scheduler would set the job aside, as %s: simplify it", m.reason)
 	}
-	if isParent(job) {
-		previewOneRun(s.tx, job)
+	return preview, err
+}
+
+func (s *Scheduler) preview(job *model.Job, withDiff bool) (*model.JobPlan, error) {
+	state, now := s.tx.Base(), s.tx.Now()
+	old := store.Jobs.Get(state, job.Namespace, job.ID)
+	if _, err := Register(s.tx, s.config, Registration{Job: job}); err != nil {
+		return nil, err
 	}
 	s.observe()
 	p := s.evaluate(keyOf(job), cause{trigger: model.TriggerJobRegister})
+	s.begin(keyOf(job), diffAllowance)
 	outcome := p.outcome()
 	preview := &model.JobPlan{
 		JobModifyIndex: model.Val(old).JobModifyIndex, FailedTGAllocs: outcome.FailedTGAllocs, Findings: outcome.Findings,
@@ -37,7 +53,7 @@ func Preview(state *store.State, cfg config.Server, job *model.Job, withDiff boo
 		}
 	}
 	if job.IsPeriodic() && !job.Stop {
-		preview.NextPeriodicLaunch = new(plan.NextLaunch(job.Periodic, now))
+		preview.NextPeriodicLaunch = new(cron.Next(job.Periodic, now))
 	}
 	if withDiff {
 		preview.Diff = model.DiffJobs(old, job, true)

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"slices"
 	"time"
-
-	"caravan/internal/model"
 )
 
 // cause is why a job is planned, for the record.
@@ -45,58 +43,6 @@ func (h *ranked[T]) push(rank int64, value T) {
 }
 
 func (h *ranked[T]) pop() rankedItem[T] { return heap.Pop(h).(rankedItem[T]) }
-
-// smallJob is the most allocations that a job in the fast lane has.
-const smallJob = 32
-
-// queue holds the jobs that wait to be planned, by priority. Small ones have a
-// lane of their own, so that they never wait behind a backlog of large ones.
-type queue struct {
-	small, large ranked[jobKey]
-	causes       map[jobKey]cause
-}
-
-func (q *queue) len() int { return len(q.causes) }
-
-func (q *queue) has(key jobKey) bool {
-	_, queued := q.causes[key]
-	return queued
-}
-
-// add queues a job, which is nil if it was purged.
-func (q *queue) add(key jobKey, job *model.Job, why cause) {
-	if q.has(key) {
-		return
-	}
-	if q.causes == nil {
-		q.causes = map[jobKey]cause{}
-	}
-	q.causes[key] = why
-	lane, size, priority := &q.small, 0, defaultPriority
-	if job != nil {
-		for _, group := range job.TaskGroups {
-			size += model.Val(group.Count)
-		}
-		if priority = job.Priority; size > smallJob || job.IsSystem() {
-			lane = &q.large
-		}
-	}
-	lane.push(int64(-priority), key)
-}
-
-func (q *queue) next(largeFirst bool) (jobKey, cause) {
-	lane, other := &q.small, &q.large
-	if largeFirst {
-		lane, other = other, lane
-	}
-	if lane.Len() == 0 || other.Len() > 0 && other.items[0].rank < lane.items[0].rank {
-		lane = other
-	}
-	key := lane.pop().value
-	why := q.causes[key]
-	delete(q.causes, key)
-	return key, why
-}
 
 // timers holds the next time at which each job must be planned.
 type timers struct {

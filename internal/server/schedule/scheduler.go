@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	mathrand "math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"caravan/internal/config"
@@ -41,6 +42,11 @@ type Scheduler struct {
 	cluster *place.Cluster
 	// clock is nil when only the number of rows bounds a React.
 	clock func() time.Time
+
+	// stint is the job that is being worked on, for the watchdog.
+	stint atomic.Pointer[stint]
+	// onlyCounting has React keep the summaries, and plan nothing.
+	onlyCounting bool
 
 	queue   queue
 	timers  timers
@@ -113,6 +119,7 @@ func newView(state *store.State, cfg config.Server) *Scheduler {
 	var seed [32]byte
 	_, _ = rand.Read(seed[:]) // documented never to fail
 	s := &Scheduler{config: cfg, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{}}
+	s.queue.shares = &shares{}
 	for node := range store.Nodes.All(state) {
 		s.cluster.SetNode(node)
 	}
@@ -158,7 +165,12 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	tx.Next()
 	s.observe()
 	s.settleDeployments()
+	if s.onlyCounting {
+		s.settle()
+		return tx.Now()
+	}
 	s.tendNodes()
+	s.queue.shares.fade(tx.Now())
 	for key := range s.timers.due(tx.Now()) {
 		s.enqueue(key, cause{trigger: model.TriggerScheduled})
 	}
@@ -169,8 +181,7 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 			s.began = s.clock()
 		}
 		for s.budget > 0 && s.queue.len() > 0 {
-			s.evaluate(s.queue.next(s.budget < rowsPerReact/2))
-			s.chargeTime()
+			s.takeTurn(s.queue.next(s.budget < rowsPerReact/2))
 		}
 	}
 	s.answerTurns()
@@ -181,6 +192,17 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 		return tx.Now()
 	}
 	return wake
+}
+
+// takeTurn gives a job its turn, unless it is set aside, and charges its namespace.
+func (s *Scheduler) takeTurn(key jobKey, why cause) {
+	if s.staysAside(key) {
+		return
+	}
+	before := s.budget
+	s.evaluate(key, why)
+	s.chargeTime()
+	s.queue.shares.charge(key.namespace, before-s.budget, s.tx.Now())
 }
 
 func (s *Scheduler) enqueue(key jobKey, why cause) {

@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"maps"
@@ -282,7 +283,7 @@ func (s *script) reportAll(word string, labels []string) error {
 }
 
 func (s *script) preview(job *model.Job) error {
-	preview, err := schedule.Preview(s.state, s.config, job, true, s.now)
+	preview, err := schedule.Preview(context.Background(), s.state, s.config, job, true, s.now)
 	if err != nil {
 		return err
 	}

@@ -39,17 +39,22 @@ func (s *Scheduler) answerTurns() {
 	s.rolls = rolls{}
 	for _, key := range pending.moved.items {
 		job := store.Jobs.Get(s.tx, key.namespace, key.id)
-		if job == nil {
+		if job == nil || SetAside(s.tx, job) != nil {
 			continue
 		}
-		allocs := store.AllocsByJob.List(s.tx, key.namespace, key.id)
+		outer := s.begin(key, s.allowanceOf(key))
+		allocs := map[string][]*model.Allocation{}
+		for a := range store.AllocsByJob.All(s.tx, key.namespace, key.id) {
+			allocs[a.TaskGroup] = append(allocs[a.TaskGroup], a)
+		}
 		for _, group := range job.TaskGroups {
-			for a, answer := range answers(group, allocs, pending.failed) {
+			for a, answer := range answers(group, allocs[group.Name], pending.failed) {
 				answered := *a
 				answered.TurnAnswer = answer
 				putWanted(s.tx, &answered)
 			}
 		}
+		s.stint.Store(outer)
 	}
 }
 

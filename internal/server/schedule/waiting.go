@@ -81,15 +81,22 @@ func (s *Scheduler) offerRoom() {
 	}
 	s.waiting.line = slices.DeleteFunc(s.waiting.line, func(w *waiter) bool { return len(w.needs) == 0 })
 	for _, w := range slices.Clone(s.waiting.line) {
-		if s.queue.has(w.key) || !slices.ContainsFunc(w.needs, func(n need) bool { return s.mayFit(n, nodes) }) {
+		if s.queue.has(w.key) || !s.mayFitAny(w, nodes) {
 			continue
 		}
-		if why := (cause{trigger: model.TriggerQueuedAllocs}); s.budget > rowsPerReact/2 {
-			s.evaluate(w.key, why)
+		if why := (cause{trigger: model.TriggerQueuedAllocs}); s.budget > rowsPerReact/2 && s.queue.shares.excess(w.key.namespace) == 0 {
+			s.takeTurn(w.key, why)
 		} else {
 			s.enqueue(w.key, why)
 		}
 	}
+}
+
+func (s *Scheduler) mayFitAny(w *waiter, nodes []string) bool {
+	outer := s.begin(w.key, baseAllowance+time.Duration(len(nodes))*allowancePerNode)
+	fits := slices.ContainsFunc(w.needs, func(n need) bool { return s.mayFit(n, nodes) })
+	s.stint.Store(outer)
+	return fits
 }
 
 func (s *Scheduler) mayFit(n need, nodes []string) bool {

@@ -18,7 +18,7 @@ type world struct {
 	t         testing.TB
 	config    config.Server
 	state     *store.State
-	scheduler *schedule.Scheduler
+	scheduler interface{ React(*store.Txn) time.Time }
 	seed      uint64
 	now, wake time.Time
 	// committed sees every commit.
@@ -41,9 +41,10 @@ func newWorld(t testing.TB, seed uint64) *world {
 
 // elect replaces the leader, which forgets all that is not in the store.
 func (w *world) elect() {
-	w.scheduler = schedule.New(w.state, w.config)
+	scheduler := schedule.New(w.state, w.config)
 	w.seed += 1 << 32
-	w.scheduler.Seed(w.seed)
+	scheduler.Seed(w.seed)
+	w.scheduler = scheduler
 	_ = w.batch() // only a request can fail
 }
 
@@ -114,13 +115,20 @@ func (j jobText) parse(t testing.TB) *model.Job {
 	t.Helper()
 	text := fmt.Sprintf("job %q {\ntype = %q\n%s\ngroup \"g\" {\ncount = %d\n%s\ntask \"t\" {\ndriver = \"raw_exec\"\n%s\n"+
 		"config { command = %q }\nresources { memory = %d }\n}\n}\n}", j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory)
+	job := parseJob(t, text)
+	job.SetDefaults()
+	if errs, _ := jobcheck.Check(job); len(errs) > 0 {
+		t.Fatalf("%v\n%s", errs, text)
+	}
+	return job
+}
+
+// parseJob returns a job as written.
+func parseJob(t testing.TB, text string) *model.Job {
+	t.Helper()
 	file, err := jobspec.Parse(jobspec.Source{Name: "job.hcl", Text: []byte(text), Sealed: true})
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
-	}
-	file.Job.SetDefaults()
-	if errs, _ := jobcheck.Check(file.Job); len(errs) > 0 {
-		t.Fatalf("%v\n%s", errs, text)
 	}
 	return file.Job
 }

@@ -16,6 +16,14 @@ var (
 		return Key{e.Namespace, e.JobID, e.ID}
 	})
 
+	// SetAsideEvals finds those that have set a job aside, by namespace and job ID.
+	SetAsideEvals = newIndex(Evals, func(e *model.Evaluation) Key {
+		if e.TriggeredBy != model.TriggerSetAside {
+			return Key{}
+		}
+		return Key{e.Namespace, e.JobID, e.ID}
+	})
+
 	// Deployments holds deployments by ID.
 	Deployments = newTable("deployments", func(d *model.Deployment) Key { return Key{d.ID} })
 	// DeploymentsByJob finds them by namespace and job ID, newest first.

@@ -3,6 +3,7 @@ package store
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -49,6 +50,8 @@ type Txn struct {
 	now   time.Time
 	trees []*tree
 	log   []Change
+	// revoked is set in a transaction that was lent.
+	revoked *atomic.Bool
 }
 
 // Begin starts a transaction, at its first request.
@@ -98,7 +101,10 @@ func (tx *Txn) undo(mark int) {
 	tx.log = tx.log[:mark]
 }
 
-func (tx *Txn) tree(_ *table, slot int) *tree { return tx.trees[slot] }
+func (tx *Txn) tree(_ *table, slot int) *tree {
+	tx.checkLoan()
+	return tx.trees[slot]
+}
 
 func (tx *Txn) tableIndex(t *table) uint64 {
 	for _, c := range slices.Backward(tx.log) {
@@ -110,6 +116,7 @@ func (tx *Txn) tableIndex(t *table) uint64 {
 }
 
 func (tx *Txn) writable(slot int) *tree {
+	tx.checkLoan()
 	if tx.trees[slot] == tx.base.trees[slot] {
 		// Copy writes to its receiver, which other goroutines share.
 		private := *tx.trees[slot]

@@ -25,6 +25,8 @@ const (
 	maxBuild = 25 * time.Millisecond
 	// One entry is built while the one before is synced.
 	maxInFlight = 2
+	// stuckAfter is far more than a new leader of the largest cluster takes for its first entry.
+	stuckAfter = 30 * time.Second
 )
 
 var (
@@ -83,6 +85,9 @@ type Writer struct {
 	stopped        chan struct{}
 	// clients counts the calls of Write in progress.
 	clients atomic.Int32
+	// building is when the entry in progress was begun, and panicked what a reactor last failed with.
+	building atomic.Pointer[time.Time]
+	panicked atomic.Pointer[error]
 }
 
 // New returns a writer that builds on a state which holds the whole log.
@@ -97,6 +102,17 @@ func New(base *store.State, log Log, logger *slog.Logger, reactors ...NewReactor
 
 // Proposed returns the index of the latest request that was given to the log.
 func (w *Writer) Proposed() uint64 { return w.tip.Load().Index() }
+
+// Trouble says why the reactors do not run, if that is so.
+func (w *Writer) Trouble() error {
+	if began := w.building.Load(); began != nil && time.Since(*began) > stuckAfter {
+		return fmt.Errorf("one write has taken %s so far", time.Since(*began).Round(time.Second))
+	}
+	if failure := w.panicked.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
 
 // Write runs change, and returns an index of a state that holds its effect.
 func (w *Writer) Write(ctx context.Context, change func(*store.Txn) error) (uint64, error) {
@@ -176,6 +192,8 @@ func (b batch) answer() error {
 
 func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.Time) {
 	began := time.Now()
+	w.building.Store(new(began))
+	defer w.building.Store(nil)
 	tx := w.tip.Load().Begin(began.Round(0))
 	take := func(r *request) {
 		if r != nil {
@@ -196,11 +214,15 @@ func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.
 	}
 	began = time.Now()
 	defer func() { w.reacted = time.Since(began) }()
+	var failure error
 	for i := range w.reactors {
-		if at := w.react(tx, i); !at.IsZero() && (wake.IsZero() || at.Before(wake)) {
+		at, err := w.react(tx, i)
+		failure = errors.Join(failure, err)
+		if !at.IsZero() && (wake.IsZero() || at.Before(wake)) {
 			wake = at
 		}
 	}
+	w.panicked.Store(&failure)
 	if commit := tx.Commit(); commit != nil {
 		w.tip.Store(commit.State)
 		b.wait = w.log.Propose(commit)
@@ -238,8 +260,8 @@ func (w *Writer) run(tx *store.Txn, r *request) {
 }
 
 // react runs one reactor. One that panics is built anew, and holds up no request.
-func (w *Writer) react(tx *store.Txn, i int) (wake time.Time) {
-	err := w.guard(tx, func() error {
+func (w *Writer) react(tx *store.Txn, i int) (wake time.Time, err error) {
+	err = w.guard(tx, func() error {
 		if w.reactors[i] == nil {
 			w.reactors[i] = w.builders[i](tx.Base())
 		}
@@ -249,9 +271,9 @@ func (w *Writer) react(tx *store.Txn, i int) (wake time.Time) {
 	tx.Next()
 	if err != nil {
 		w.reactors[i] = nil
-		return tx.Now().Add(time.Second)
+		return tx.Now().Add(time.Second), err
 	}
-	return wake
+	return wake, nil
 }
 
 func (w *Writer) guard(tx *store.Txn, change func() error) (err error) {

@@ -1,4 +1,4 @@
-package plan
+package cron
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ func TestLaunchesFollowTheZonesClock(t *testing.T) {
 		periodic := &model.PeriodicConfig{Enabled: new(true), Specs: strings.Split(c.crons, ";"), TimeZone: "America/New_York"}
 		at, _ := time.Parse(time.RFC3339, c.after)
 		var launches []string
-		for at = NextLaunch(periodic, at); !at.IsZero() && len(launches) < 3; at = NextLaunch(periodic, at) {
+		for at = Next(periodic, at); !at.IsZero() && len(launches) < 3; at = Next(periodic, at) {
 			launches = append(launches, at.Format("01-02 15:04 MST"))
 		}
 		if got := strings.Join(launches, ", "); got != c.want {

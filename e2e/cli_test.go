@@ -93,9 +93,10 @@ func TestTheCommandLineAsNomadWithCaravansVariablesAndCompletion(t *testing.T) {
 	}
 	sealed.Need(t, "zsh", "fish")
 	agent := harness.Start(t, harness.Options{})
-	agent.Put("/v1/jobs", object{"Job": object{"ID": "web", "Meta": object{"k": "a\x1b]0;title\x07b"}, "TaskGroups": []object{{"Name": "g", "Tasks": []object{
+	agent.Put("/v1/jobs", object{"Job": object{"ID": "web", "TaskGroups": []object{{"Name": "g", "Tasks": []object{
 		{"Name": "t", "Driver": "raw_exec", "Config": object{"command": "sleep", "args": []string{"600"}}},
 	}}}}}, nil)
+	agent.Put("/v1/namespace", object{"Name": "team", "Description": "a\x1b]0;title\x07b"}, nil)
 	id := agent.WaitRunning("web", 1)[0].ID[:8]
 	bin := harness.Dir(t)
 	for _, name := range []string{"nomad", "caravan"} {
@@ -104,7 +105,7 @@ func TestTheCommandLineAsNomadWithCaravansVariablesAndCompletion(t *testing.T) {
 	env := []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + bin, "NOMAD_ADDR=unix:///nowhere", "CARAVAN_ADDR=" + agent.URL}
 	for _, c := range []struct{ shell, script, want string }{
 		{"sh", "nomad version", "Nomad v1."},
-		{"sh", "nomad job status -verbose web", "a\ufffd]0;title\ufffdb"},
+		{"sh", "nomad namespace status team", "a\ufffd]0;title\ufffdb"},
 		{"sh", "nomad job run -help", "Usage: nomad job run"},
 		{"bash", `. <(caravan completion bash); COMP_WORDS=(caravan job stop w) COMP_CWORD=3; _caravan; echo "$COMPREPLY"`, "web\n"},
 		{"fish", `caravan completion fish | source; complete -C "caravan alloc logs "`, id},

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
+	"caravan/internal/jobcheck"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
@@ -95,6 +97,8 @@ func readVolume(c *Call) (any, error) {
 	return nil, fault.NotFound("volume not found")
 }
 
+var volumeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.\[\]-]*$`)
+
 var accessModes = []string{model.AccessReaderOnly, model.AccessWriter, model.AccessSingleWriter, model.AccessMultiWriter}
 
 func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
@@ -102,6 +106,8 @@ func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
 	switch {
 	case v.Name == "":
 		return fault.Invalid("volume validation failed: missing name")
+	case current == nil && !volumeName.MatchString(v.Name):
+		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]", v.Name)
 	case store.Namespaces.Get(c.State, v.Namespace) == nil:
 		return fault.Invalid("volume validation failed: no such namespace %q", v.Namespace)
 	case v.RequestedCapacityMaxBytes != 0 && v.RequestedCapacityMaxBytes < v.RequestedCapacityMinBytes:
@@ -120,6 +126,9 @@ func checkVolume(c *Call, v *model.HostVolume, registers bool) error {
 		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
 	case current != nil:
 		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
+	}
+	if err := jobcheck.Constraints(v.Constraints); err != nil {
+		return fault.Invalid("volume validation failed: %w", err)
 	}
 	return nil
 }

@@ -7,9 +7,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/cron"
 	"caravan/internal/model"
 )
 
@@ -148,7 +150,7 @@ func (c *call) showJob(view jobView) error {
 	}
 	if p := job.Periodic; p != nil && !job.IsParameterized() {
 		next := "none (job stopped)"
-		if t := nextLaunch(&model.PeriodicConfig{Enabled: p.Enabled, Spec: model.Val(p.Spec), Specs: p.Specs, TimeZone: model.Val(p.TimeZone)}); t.IsZero() {
+		if t := cron.Next(&model.PeriodicConfig{Enabled: p.Enabled, Spec: model.Val(p.Spec), Specs: p.Specs, TimeZone: model.Val(p.TimeZone)}, time.Now()); t.IsZero() {
 			next = "none"
 		} else if !*job.Stop {
 			next = fromNow(t)

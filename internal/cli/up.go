@@ -16,6 +16,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/cron"
 	"caravan/internal/model"
 )
 
@@ -119,7 +120,7 @@ func (s *stage) submit(checked *checkedJob) error {
 	case job.IsParameterized():
 		s.say("", "%s: waits for \"%s job dispatch -address %s %[1]s\"", job.ID, s.program, s.config.Address)
 	case job.IsPeriodic():
-		s.say("", "%s: next launch at %s", job.ID, fromNow(nextLaunch(job.Periodic)))
+		s.say("", "%s: next launch at %s", job.ID, fromNow(cron.Next(job.Periodic, time.Now())))
 	default:
 		s.say("", "%s: submitted", job.ID)
 	}

@@ -150,18 +150,34 @@ func (n *Node) SetMeta(ctx context.Context, changes map[string]*string) (err err
 				meta[key] = value
 			}
 		}
-		if err = n.state.Put(metaKey, meta); err == nil {
-			s.meta = meta
+		if size := sizeOfMeta(meta); size > maxMetaBytes && size > sizeOfMeta(s.meta) {
+			err = fault.Invalid("the node's meta would come to %d bytes, and the limit is %d: unset some keys", size, maxMetaBytes)
+			return
 		}
+		if err = n.state.Put(metaKey, meta); err != nil {
+			err = fault.Failed("store the node's meta: %w", err)
+			return
+		}
+		s.meta = meta
 	})
 	if err != nil {
-		return fault.Failed("store the node's meta: %w", err)
+		return err
 	}
 	for _, r := range n.allRunners() {
 		r.Refresh()
 	}
 	n.awaitReports(ctx) // so that a job that is run next finds it
 	return nil
+}
+
+// maxMetaBytes bounds the meta that is set while a node runs, since every server holds all of it.
+const maxMetaBytes = 256 << 10
+
+func sizeOfMeta(meta map[string]*string) (size int) {
+	for key, value := range meta {
+		size += len(key) + len(model.Val(value))
+	}
+	return size
 }
 
 // Self returns the node's fingerprint. The caller does not change it.

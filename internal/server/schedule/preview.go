@@ -36,6 +36,9 @@ func (s *Scheduler) preview(job *model.Job, withDiff bool) (*model.JobPlan, erro
 	if _, err := Register(s.tx, s.config, Registration{Job: job}); err != nil {
 		return nil, err
 	}
+	if isParent(job) {
+		previewOneRun(s.tx, job)
+	}
 	s.observe()
 	p := s.evaluate(keyOf(job), cause{trigger: model.TriggerJobRegister})
 	s.begin(keyOf(job), diffAllowance)

@@ -111,6 +111,8 @@ const (
 	ruleHostVolume = "host_volume"
 	ruleKey        = "key"
 	ruleIntention  = "intention"
+	ruleSession    = "session"
+	ruleService    = "service"
 	ruleNode       = "node"
 	ruleAgent      = "agent"
 	ruleOperator   = "operator"
@@ -144,6 +146,8 @@ func ruleKinds() map[string]ruleKind {
 		ruleHostVolume: {labelled: true, policies: map[string][]Capability{"read": {MountReadOnly}, "write": {MountReadOnly, MountReadWrite}}, implies: map[Capability][]Capability{MountReadWrite: {MountReadOnly}}},
 		ruleKey:        {labelled: true, policies: readWrite, fixed: true},
 		ruleIntention:  {labelled: true, policies: readWrite, fixed: true},
+		ruleSession:    {labelled: true, policies: readWrite, fixed: true},
+		ruleService:    {labelled: true, policies: readWrite, fixed: true},
 		ruleNode:       {policies: readWrite, fixed: true},
 		ruleAgent:      {policies: readWrite, fixed: true},
 		ruleQuota:      {policies: readWrite, fixed: true},

@@ -144,7 +144,7 @@ func (p *parser) block(item *ast.ObjectItem) {
 	default:
 		for _, labelled := range items {
 			label := keyText(labelled.Keys[0])
-			if !validLabel().MatchString(label) && name != ruleKey && name != ruleIntention {
+			if !validLabel().MatchString(label) && !slices.Contains([]string{ruleKey, ruleIntention, ruleSession, ruleService}, name) {
 				p.fail(labelled.Pos(), "%s name %q may hold only letters, digits, -, _ and *", name, label)
 			}
 			p.rule(rule{kind: name, name: label}, labelled.Pos(), p.inner(labelled))

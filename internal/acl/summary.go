@@ -8,7 +8,10 @@ import (
 // programs that show what a token may do.
 func (p *Policy) Summary() map[string]any {
 	summary := map[string]any{}
-	lists := map[string]string{ruleNamespace: "Namespaces", ruleNodePool: "NodePools", ruleHostVolume: "HostVolumes", ruleKey: "Keys", ruleIntention: "Intentions"}
+	lists := map[string]string{
+		ruleNamespace: "Namespaces", ruleNodePool: "NodePools", ruleHostVolume: "HostVolumes",
+		ruleKey: "Keys", ruleIntention: "Intentions", ruleSession: "Sessions", ruleService: "Services",
+	}
 	singles := map[string]string{ruleNode: "Node", ruleAgent: "Agent", ruleOperator: "Operator", rulePlugin: "Plugin", ruleQuota: "Quota"}
 	for _, r := range p.rules {
 		entry := map[string]any{"Policy": r.word, "Capabilities": slices.Compact(slices.Sorted(slices.Values(r.capabilities)))}

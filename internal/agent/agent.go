@@ -53,6 +53,8 @@ type Agent struct {
 	ctx   context.Context
 	halt  context.CancelCauseFunc
 	loops sync.WaitGroup
+	// registered wakes runProbes.
+	registered chan struct{}
 	// closers undo what Start did, last first.
 	closers []func() error
 }
@@ -60,6 +62,7 @@ type Agent struct {
 // Start runs an agent until Close. It takes the configuration over. Ctx only bounds the start.
 func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent, err error) {
 	a := &Agent{config: conf, logs: logs, logger: logs.Logger("agent"), durable: conf.DataDir != ""}
+	a.registered = make(chan struct{}, 1)
 	a.ctx, a.halt = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
@@ -79,6 +82,7 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 	if a.node != nil {
 		a.runNode()
 	}
+	a.loops.Go(a.runProbes)
 	if a.managesTLS() {
 		a.loops.Go(a.keepSecure)
 	}
@@ -142,7 +146,7 @@ func (a *Agent) openNode() (err error) {
 	}
 	a.link = a.newLink()
 	tasks := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.api.ForTasks().ServeHTTP(w, r) })
-	a.node, err = newNode(a.config, a.link, a.logs.Logger("client"), tasks)
+	a.node, err = newNode(a.config, a.link, a.logs.Logger("client"), a.noticingRegistrations(tasks))
 	return err
 }
 

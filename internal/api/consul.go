@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/acl"
 	"caravan/internal/model"
+	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
 	"caravan/internal/version"
 )
@@ -21,7 +22,7 @@ func consulRoutes() []Route {
 			return c.Require(namespace, acl.ReadJob)
 		}
 		return c.requireSomewhere([]acl.Capability{acl.ReadJob})
-	}), workloadOrNode())
+	}), Rule("service:read", func(c *Call) bool { return c.Who.SomeService(acl.Read) }), workloadOrNode())
 	nodes := AnyOf(OnNodes(acl.Read), workloadOrNode())
 	route := func(path string, permission Permission, handle func(*Call) (any, error)) Route {
 		return Route{Method: Get, Path: "/v1/" + path, Permission: permission, Handle: handle, Traits: Consul}
@@ -47,12 +48,13 @@ const consulSelfPath = "/v1/internal/consul/self"
 // ForConsul answers on the port of programs that expect Consul.
 func (a *API) ForConsul() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		group, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/v1/"), "/")
+		route, _, _ := a.router.find(r)
 		switch {
 		case r.URL.Path == "/v1/agent/self":
 			r.URL.Path, r.URL.RawPath = consulSelfPath, ""
-		case !slices.Contains([]string{"kv", "catalog", "health", "status"}, group):
-			http.Error(w, r.URL.Path+" is not implemented: this port has Consul's kv, catalog, health, status and agent/self routes only", http.StatusNotImplemented)
+		case strings.HasPrefix(r.URL.Path, "/v1/status/"):
+		case route == nil || !route.has(Consul):
+			http.Error(w, r.Method+" "+r.URL.Path+" is not implemented: docs/data.md lists the routes of Consul's that this port has", http.StatusNotImplemented)
 			return
 		}
 		a.ServeHTTP(w, r)
@@ -89,7 +91,7 @@ func showConsulNode(node *model.Node) consulNode {
 func nodeOf(c *Call, s *model.ServiceRegistration) consulNode {
 	node := store.Nodes.Get(c.State.State, s.NodeID)
 	if node == nil {
-		return consulNode{ID: s.NodeID, Node: s.NodeName, Datacenter: s.Datacenter}
+		return consulNode{ID: s.NodeID, Node: s.NodeName, Address: s.Address, Datacenter: s.Datacenter}
 	}
 	shown := showConsulNode(node)
 	if c.Who.Workload == nil && c.Who.NodeID == "" && !c.Who.Node(acl.Read) {
@@ -118,7 +120,13 @@ type consulService struct {
 }
 
 func showConsulService(s *model.ServiceRegistration) consulService {
-	shown := consulService{s.ID, s.ServiceName, append([]string{}, s.Tags...), s.Address, s.Port, map[string]string{"external-source": "nomad"}, model.ServiceWeights{Passing: 1, Warning: 1}, false, s.Indexes}
+	shown := consulService{
+		ID: consul.ServiceID(s), Service: s.ServiceName, Tags: append([]string{}, s.Tags...), Address: s.Address, Port: s.Port,
+		Meta: map[string]string{}, Weights: model.ServiceWeights{Passing: 1, Warning: 1}, Indexes: s.Indexes,
+	}
+	if s.AllocID != "" {
+		shown.Meta["external-source"] = "nomad"
+	}
 	maps.Copy(shown.Meta, s.Meta)
 	if s.Weights != nil {
 		shown.Weights = *s.Weights
@@ -132,9 +140,19 @@ type consulCheck struct {
 	model.Indexes
 }
 
-func showConsulChecks(s *model.ServiceRegistration) (checks []consulCheck) {
+func showConsulChecks(c *Call, s *model.ServiceRegistration) (checks []consulCheck) {
 	for _, check := range s.Checks {
-		checks = append(checks, consulCheck{s.NodeName, check.ID, check.Name, check.Status, "", check.Output, s.ID, s.ServiceName, check.Type, append([]string{}, s.Tags...), s.Indexes})
+		shown := consulCheck{
+			Node: s.NodeName, CheckID: check.ID, Name: check.Name, Status: check.Status, Output: check.Output, Type: check.Type,
+			ServiceID: consul.ServiceID(s), ServiceName: s.ServiceName, ServiceTags: append([]string{}, s.Tags...), Indexes: s.Indexes,
+		}
+		if registered := store.AgentChecks.Get(c.State.State, s.NodeID, check.ID); registered != nil && s.AllocID == "" {
+			shown.Notes = registered.Notes
+			if registered.ServiceID == "" {
+				shown.ServiceID, shown.ServiceName, shown.ServiceTags = "", "", []string{}
+			}
+		}
+		checks = append(checks, shown)
 	}
 	return checks
 }
@@ -194,7 +212,7 @@ func readConsulNode(c *Call) (any, error) {
 		services := map[string]consulService{}
 		for s := range instances(c, AllNamespaces, "") {
 			if s.NodeID == node.ID {
-				services[s.ID] = showConsulService(s)
+				services[consul.ServiceID(s)] = showConsulService(s)
 			}
 		}
 		return map[string]any{"Node": showConsulNode(node), "Services": services}, nil
@@ -245,7 +263,7 @@ func readServiceHealth(c *Call) (any, error) {
 	passingOnly := c.Bool("passing", false)
 	for _, s := range consulInstances(c) {
 		if !passingOnly || s.Health == model.HealthPassing {
-			entries = append(entries, entry{nodeOf(c, s), showConsulService(s), append([]consulCheck{nodeCheck(s.NodeName)}, showConsulChecks(s)...)})
+			entries = append(entries, entry{nodeOf(c, s), showConsulService(s), append([]consulCheck{nodeCheck(s.NodeName)}, showConsulChecks(c, s)...)})
 		}
 	}
 	return filtered(c, entries)
@@ -261,7 +279,7 @@ func listConsulChecks(c *Call) (any, error) {
 		}
 	}
 	for _, s := range consulInstances(c) {
-		checks = append(checks, showConsulChecks(s)...)
+		checks = append(checks, showConsulChecks(c, s)...)
 	}
 	state := c.Param("state")
 	return filtered(c, slices.DeleteFunc(checks, func(check consulCheck) bool { return state != "" && state != "any" && state != check.Status }))

@@ -33,6 +33,9 @@ func (c *Call) outgoing(ctx context.Context, host string) *http.Request {
 		}
 	}
 	c.origin.describe(r.Header)
+	if c.route.has(Consul) {
+		r.Header.Set(headerAgent, c.askedAgentID())
+	}
 	return r
 }
 

@@ -1,12 +1,15 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
 	"caravan/internal/model"
+	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
 )
 
@@ -23,7 +26,9 @@ func kvRoutes() []Route {
 			return Deny("%s on the key %q", capability, c.Param("key"))
 		})
 	}
+	someKey := Rule("a key rule", func(c *Call) bool { return c.Who.SomeKey(acl.Read) || c.Who.Workload != nil })
 	return []Route{
+		{Method: Put, Path: "/v1/txn", Permission: someKey, Handle: transact, Traits: Consul},
 		{Method: Get, Path: "/v1/kv/{key...}", Permission: onKey(acl.Read), Handle: readKV, Traits: Consul},
 		{Method: Put, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: putKV, Traits: Consul},
 		{Method: Delete, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: deleteKV, Traits: Consul},
@@ -74,27 +79,39 @@ func listKV(c *Call, prefix string, missing error) (any, error) {
 }
 
 func putKV(c *Call) (any, error) {
-	pair := &model.KVPair{Key: c.Param("key"), Value: c.Body()}
+	pair := model.KVPair{Key: c.Param("key"), Value: c.Body(), Session: cmp.Or(c.Query.Get("acquire"), c.Query.Get("release"))}
+	conditions := slices.DeleteFunc([]string{"cas", "acquire", "release"}, func(name string) bool { return !c.Query.Has(name) })
 	switch {
 	case pair.Key == "":
 		return nil, fault.Invalid("Missing key name")
 	case len(pair.Value) > maxKVBytes:
 		return nil, fault.New(http.StatusRequestEntityTooLarge, "Value exceeds %d byte limit", maxKVBytes)
-	case c.Query.Has("acquire") || c.Query.Has("release"):
-		return nil, fault.New(http.StatusNotImplemented, "Consul's sessions are not implemented: lock a variable instead, or use a real Consul")
+	case len(conditions) > 1:
+		return nil, fault.Invalid("Conflicting flags: %s", strings.Join(conditions, " and "))
+	case len(pair.Value) == 0:
+		pair.Value = nil
 	}
 	pair.Flags, _ = c.Uint("flags")
 	cas, checked := c.Uint("cas")
 	return c.Write(func(tx *store.Txn) (any, error) {
-		current := store.KV.Get(tx, pair.Key)
-		if checked && cas != model.Val(current).ModifyIndex {
+		switch {
+		case c.Query.Has("acquire"):
+			return acquireKey(c, tx, pair)
+		case c.Query.Has("release"):
+			return consul.Release(tx, pair), nil
+		case checked && cas != model.Val(store.KV.Get(tx, pair.Key)).ModifyIndex:
 			return false, nil
 		}
-		if current == nil || current.Flags != pair.Flags || string(current.Value) != string(pair.Value) {
-			store.KV.Put(tx, new(*pair))
-		}
+		consul.Set(tx, pair)
 		return true, nil
 	})
+}
+
+func acquireKey(c *Call, tx *store.Txn, pair model.KVPair) (bool, error) {
+	if err := mayUseSession(c, tx, pair.Session); err != nil {
+		return false, err
+	}
+	return consul.Acquire(tx, pair)
 }
 
 func deleteKV(c *Call) (any, error) {
@@ -110,18 +127,22 @@ func deleteKV(c *Call) (any, error) {
 		if current := store.KV.Get(tx, key); checked && current != nil && current.ModifyIndex != cas {
 			return false, nil
 		}
-		doomed := []string{key}
-		if recurse {
-			for pair := range store.KV.Prefixed(tx, key) {
-				doomed = append(doomed, pair.Key)
-			}
-		}
-		for _, key := range doomed {
-			if !c.Who.Key(key, acl.Write) {
-				return nil, Deny("write on the key %q", key)
-			}
-			store.KV.Delete(tx, key)
-		}
-		return true, nil
+		return true, deleteKeys(c, tx, key, recurse)
 	})
+}
+
+func deleteKeys(c *Call, tx *store.Txn, key string, recurse bool) error {
+	doomed := []string{key}
+	if recurse {
+		for pair := range store.KV.Prefixed(tx, key) {
+			doomed = append(doomed, pair.Key)
+		}
+	}
+	for _, key := range doomed {
+		if !c.Who.Key(key, acl.Write) {
+			return Deny("write on the key %q", key)
+		}
+		store.KV.Delete(tx, key)
+	}
+	return nil
 }

@@ -35,7 +35,8 @@ func instances(c *Call, namespace, name string) iter.Seq[*model.ServiceRegistrat
 	return func(yield func(*model.ServiceRegistration) bool) {
 		store.Services.Len(c.State) // watched even if the caller sees no namespace yet
 		for ns := range store.Namespaces.All(c.State.State) {
-			if namespace != AllNamespaces && namespace != ns.Name || !c.Who.Services(ns.Name) {
+			seesAll := c.Who.Services(ns.Name)
+			if namespace != AllNamespaces && namespace != ns.Name || !seesAll && !c.Who.SomeService(acl.Read) {
 				continue
 			}
 			key := []string{ns.Name}
@@ -43,7 +44,8 @@ func instances(c *Call, namespace, name string) iter.Seq[*model.ServiceRegistrat
 				key = append(key, name)
 			}
 			for instance := range store.Services.All(c.State, key...) {
-				if !yield(instance) {
+				sees := seesAll || mayOnService(c, ns.Name, instance.ServiceName, acl.Read)
+				if sees && !yield(instance) {
 					return
 				}
 			}

@@ -15,6 +15,8 @@ func Routes() []Route {
 		keyringRoutes(),
 		kvRoutes(),
 		consulRoutes(),
+		sessionRoutes(),
+		registrationRoutes(),
 		eventRoutes(),
 		operatorRoutes(),
 		policyRoutes(),

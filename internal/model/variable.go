@@ -43,5 +43,7 @@ type KVPair struct {
 	Value     []byte
 	Flags     uint64
 	LockIndex uint64
+	// Session holds the lock on the key, if any does.
+	Session string `json:",omitempty" format:"2"`
 	Indexes
 }

@@ -35,6 +35,7 @@ func (s *Server) reactors(scheduler *schedule.Supervisor) []writer.NewReactor {
 		func(state *store.State) writer.Reactor {
 			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
 		},
+		s.newConsulReactor,
 	}
 }
 

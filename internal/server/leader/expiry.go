@@ -23,6 +23,13 @@ type Leases struct{ renewed sync.Map }
 // Renew is called in the writer.
 func (l *Leases) Renew(lockID string, now time.Time) { l.renewed.Store(lockID, now) }
 
+// Take returns the last renewal of a lease, if there was one since it was last asked.
+func (l *Leases) Take(id string) (renewed time.Time, ok bool) {
+	value, _ := l.renewed.LoadAndDelete(id)
+	renewed, ok = value.(time.Time)
+	return renewed, ok
+}
+
 // Expiry removes what has outlived its time, and publishes keys whose time has come.
 type Expiry struct {
 	// tokenGrace is how long an expired token stays listed.
@@ -62,8 +69,8 @@ func (e *Expiry) React(tx *store.Txn) time.Time {
 			delete(e.locks, key)
 			continue
 		}
-		if renewed, ok := e.leases.renewed.LoadAndDelete(v.Lock.ID); ok {
-			deadline = renewed.(time.Time).Add(time.Duration(v.Lock.TTL))
+		if renewed, ok := e.leases.Take(v.Lock.ID); ok {
+			deadline = renewed.Add(time.Duration(v.Lock.TTL))
 			e.locks[key] = deadline
 		}
 		if !tx.Now().Before(deadline) {

@@ -1,0 +1,61 @@
+// Package consul holds the rules of the parts of Consul's API that write: keys
+// and their locks, sessions, and the services and checks that programs register.
+//
+// Its functions change rows in a transaction, and check no permission. The
+// Reactor adds what follows: it lists the services in the catalog, and ends
+// what has run out of time or lost its checks.
+package consul
+
+import (
+	"bytes"
+
+	"caravan/internal/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// Set writes a key's value and flags. A lock on it stays, since locks only bind those who ask for them.
+func Set(tx *store.Txn, pair model.KVPair) {
+	current := model.Val(store.KV.Get(tx, pair.Key))
+	pair.Session, pair.LockIndex = current.Session, current.LockIndex
+	put(tx, pair)
+}
+
+func put(tx *store.Txn, pair model.KVPair) {
+	current := store.KV.Get(tx, pair.Key)
+	if current != nil && current.Flags == pair.Flags && current.Session == pair.Session && bytes.Equal(current.Value, pair.Value) {
+		return
+	}
+	store.KV.Put(tx, &pair)
+}
+
+// Acquire writes a key and locks it for pair.Session. It reports false if another holds it, or did too recently.
+func Acquire(tx *store.Txn, pair model.KVPair) (bool, error) {
+	if store.Sessions.Get(tx, pair.Session) == nil {
+		return false, fault.Failed("invalid session %q", pair.Session) // Patroni knows this error by its first words
+	}
+	current := model.Val(store.KV.Get(tx, pair.Key))
+	if current.Session != "" && current.Session != pair.Session {
+		return false, nil
+	}
+	if delay := store.LockDelays.Get(tx, pair.Key); delay != nil && tx.Now().Before(delay.Until) {
+		return false, nil
+	}
+	pair.LockIndex = current.LockIndex
+	if current.Session == "" {
+		pair.LockIndex++
+	}
+	put(tx, pair)
+	return true, nil
+}
+
+// Release writes a key and unlocks it. It reports false unless pair.Session holds it.
+func Release(tx *store.Txn, pair model.KVPair) bool {
+	current := model.Val(store.KV.Get(tx, pair.Key))
+	if current.Session == "" || current.Session != pair.Session {
+		return false
+	}
+	pair.Session, pair.LockIndex = "", current.LockIndex
+	put(tx, pair)
+	return true
+}

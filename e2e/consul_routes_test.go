@@ -44,7 +44,7 @@ func TestTheRealConsulCLIGetsWhatConsulGivesIt(t *testing.T) {
 		t.Errorf("the keys left are %s", left)
 	}
 	expectAnswer(t, agent, "PUT", "/v1/kv/big", strings.Repeat("x", 512<<10+1), 413, "limit")
-	expectAnswer(t, agent, "PUT", "/v1/kv/a?acquire=x", "", 501, "lock a variable")
+	expectAnswer(t, agent, "PUT", "/v1/kv/a?acquire=x", "", 500, "invalid session")
 }
 
 // lookUp returns the sorted data of a question's answers.

@@ -9,7 +9,9 @@ func (r *Rights) Session(node string, c Capability) bool { return r.allows(ruleS
 func (r *Rights) SomeSession(c Capability) bool { return r.allowsAnywhere(ruleSession, c) }
 
 // Service reports whether a service may be found, or registered without a job.
-func (r *Rights) Service(name string, c Capability) bool { return r.allows(ruleService, name, "", c) }
+func (r *Rights) Service(namespace, name string, c Capability) bool {
+	return r.allows(ruleService, namespace+"/"+name, "", c)
+}
 
 // SomeService reports whether at least one may be.
 func (r *Rights) SomeService(c Capability) bool { return r.allowsAnywhere(ruleService, c) }

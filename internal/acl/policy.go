@@ -147,6 +147,9 @@ func (p *parser) block(item *ast.ObjectItem) {
 			if !validLabel().MatchString(label) && !slices.Contains([]string{ruleKey, ruleIntention, ruleSession, ruleService}, name) {
 				p.fail(labelled.Pos(), "%s name %q may hold only letters, digits, -, _ and *", name, label)
 			}
+			if name == ruleService && label != "*" && !strings.Contains(label, "/") {
+				label = "default/" + label // so that "web*" does not match the namespace "webshop"
+			}
 			p.rule(rule{kind: name, name: label}, labelled.Pos(), p.inner(labelled))
 		}
 	}

@@ -125,13 +125,19 @@ func putPolicy(c *Call) (any, error) {
 	if err := checkNamed("policy", policy.Name, policy.Description); err != nil {
 		return nil, err
 	}
-	if _, err := acl.Parse(policy.Rules); err != nil {
+	parsed, err := acl.Parse(policy.Rules)
+	if err != nil {
 		return nil, fault.Invalid("policy invalid: failed to parse rules: %w", err)
 	}
 	if to := policy.JobACL; to != nil && (to.JobID != "" && to.Namespace == "" || to.Group != "" && to.JobID == "" || to.Task != "" && to.Group == "") {
 		return nil, fault.Invalid("policy invalid: a job needs its namespace, a group its job, and a task its group")
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
+		if parsed.HasConsulRules() {
+			if err := store.Require(tx, 2, "a session or service rule"); err != nil {
+				return nil, err
+			}
+		}
 		if current := store.Policies.Get(tx, policy.Name); current == nil || !slices.Equal(showPolicy(current).Hash, showPolicy(&policy).Hash) {
 			store.Policies.Put(tx, new(policy))
 		}

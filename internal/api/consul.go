@@ -17,12 +17,7 @@ import (
 
 // consulRoutes show the built-in catalog as Consul's.
 func consulRoutes() []Route {
-	services := AnyOf(Checked(func(c *Call) error {
-		if namespace := c.Query.Get("ns"); namespace != "" && namespace != AllNamespaces {
-			return c.Require(namespace, acl.ReadJob)
-		}
-		return c.requireSomewhere([]acl.Capability{acl.ReadJob})
-	}), Rule("service:read", func(c *Call) bool { return c.Who.SomeService(acl.Read) }), workloadOrNode())
+	services := consulServicePermission()
 	nodes := AnyOf(OnNodes(acl.Read), workloadOrNode())
 	route := func(path string, permission Permission, handle func(*Call) (any, error)) Route {
 		return Route{Method: Get, Path: "/v1/" + path, Permission: permission, Handle: handle, Traits: Consul}
@@ -41,6 +36,15 @@ func consulRoutes() []Route {
 		route("health/state/{state}", services, listConsulChecks),
 		{Method: Get, Path: consulSelfPath, Permission: Anyone(), Handle: readConsulSelf, Traits: Consul | Local},
 	}
+}
+
+func consulServicePermission() Permission {
+	return AnyOf(Checked(func(c *Call) error {
+		if namespace := c.Query.Get("ns"); namespace != "" && namespace != AllNamespaces {
+			return c.Require(namespace, acl.ReadJob)
+		}
+		return c.requireSomewhere([]acl.Capability{acl.ReadJob})
+	}), Rule("service:read", func(c *Call) bool { return c.Who.SomeService(acl.Read) }), workloadOrNode())
 }
 
 const consulSelfPath = "/v1/internal/consul/self"

@@ -12,7 +12,6 @@ import (
 
 	"caravan/internal/acl"
 	"caravan/internal/fault"
-	"caravan/internal/mesh"
 	"caravan/internal/model"
 	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
@@ -28,7 +27,7 @@ var hostName = regexp.MustCompile(`^[\w.-]{1,256}$`)
 
 // registrationRoutes let programs register their own services, as with Consul's agent.
 func registrationRoutes() []Route {
-	reads := AnyOf(Rule("service:read", func(c *Call) bool { return c.Who.SomeService(acl.Read) || c.Who.SomeNamespace(acl.ReadJob) }), workloadOrNode())
+	reads := consulServicePermission()
 	writes := Rule("service:write", func(c *Call) bool { return c.Who.SomeService(acl.Write) || c.Who.Node(acl.Write) })
 	write := func(path string, handle func(*Call) (any, error)) Route {
 		return Route{Method: Put, Path: "/v1/agent/" + path, Permission: writes, Handle: handle, Traits: Consul}
@@ -54,13 +53,8 @@ func registrationRoutes() []Route {
 	}
 }
 
-// mayOnService applies the service rules, which name a service as intentions do.
-func mayOnService(c *Call, namespace, name string, capability acl.Capability) bool {
-	return c.Who.Service(mesh.Format(model.MeshName{Namespace: namespace, Name: name}), capability)
-}
-
 func mayWriteService(c *Call, s *model.AgentService) error {
-	if s == nil || mayOnService(c, s.Namespace, s.Name, acl.Write) {
+	if s == nil || c.Who.Service(s.Namespace, s.Name, acl.Write) {
 		return nil
 	}
 	return Deny("write on the service %q in namespace %q", s.Name, s.Namespace)

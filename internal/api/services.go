@@ -44,7 +44,7 @@ func instances(c *Call, namespace, name string) iter.Seq[*model.ServiceRegistrat
 				key = append(key, name)
 			}
 			for instance := range store.Services.All(c.State, key...) {
-				sees := seesAll || mayOnService(c, ns.Name, instance.ServiceName, acl.Read)
+				sees := seesAll || c.Who.Service(ns.Name, instance.ServiceName, acl.Read)
 				if sees && !yield(instance) {
 					return
 				}

@@ -5,6 +5,7 @@ package external
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -139,48 +140,64 @@ func (c *Client) With(name, value string) *Client {
 // WithToken returns a client that uses a token, unless it is empty.
 func (c *Client) WithToken(token string) *Client { return c.With(c.tokenHeader, token) }
 
+// Meta is what the headers of an answer say about it.
+type Meta struct {
+	// Index is that of a blocking query.
+	Index uint64
+	// Age is how long ago the server that gave a stale answer last heard from its leader.
+	Age time.Duration
+}
+
+func metaOf(header http.Header) Meta {
+	index, _ := strconv.ParseUint(cmp.Or(header.Get("X-Consul-Index"), header.Get("X-Nomad-Index")), 10, 64)
+	age, _ := strconv.ParseInt(header.Get("X-Consul-LastContact"), 10, 64)
+	return Meta{Index: index, Age: time.Duration(age) * time.Millisecond}
+}
+
 // Do sends in as JSON, if it is not nil, and reads the answer into out. It returns the index of a
 // blocking query, on a 404 too. An answer that is not 2xx is a *fault.Error with its status.
 func (c *Client) Do(ctx context.Context, method, path string, query url.Values, in, out any) (index uint64, err error) {
+	meta, err := c.Ask(ctx, method, path, query, in, out)
+	return meta.Index, err
+}
+
+// Ask is Do, and returns all of the answer's Meta.
+func (c *Client) Ask(ctx context.Context, method, path string, query url.Values, in, out any) (meta Meta, err error) {
 	var body io.Reader
 	if in != nil {
 		data, err := json.Marshal(in)
 		if err != nil {
-			return 0, err
+			return meta, err
 		}
 		body = bytes.NewReader(data)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, c.base+(&url.URL{Path: path, RawQuery: query.Encode()}).String(), body)
 	if err != nil {
-		return 0, err
+		return meta, err
 	}
 	request.Header = c.header.Clone()
 	// A standby Vault redirects to the active one.
 	response, err := (&http.Client{Transport: c.transport, CheckRedirect: stayPrivate}).Do(request)
 	if err != nil {
-		return 0, fmt.Errorf("%s cannot be reached: %w", c.name, errors.Unwrap(err))
+		return meta, fmt.Errorf("%s cannot be reached: %w", c.name, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	for _, name := range []string{"X-Nomad-Index", "X-Consul-Index"} {
-		if found, err := strconv.ParseUint(response.Header.Get(name), 10, 64); err == nil {
-			index = found
-		}
-	}
+	meta = metaOf(response.Header)
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("read the answer of %s: %w", c.name, err)
+		return meta, fmt.Errorf("read the answer of %s: %w", c.name, err)
 	case len(data) > maxAnswer:
-		return 0, fmt.Errorf("the answer of %s is over the limit of %d MiB", c.name, maxAnswer>>20)
+		return meta, fmt.Errorf("the answer of %s is over the limit of %d MiB", c.name, maxAnswer>>20)
 	case response.StatusCode/100 != 2:
-		return index, fault.New(response.StatusCode, "%s answers %d: %.300s", c.name, response.StatusCode, reason(data))
+		return meta, fault.New(response.StatusCode, "%s answers %d: %.300s", c.name, response.StatusCode, reason(data))
 	case out == nil || len(data) == 0:
-		return index, nil
+		return meta, nil
 	}
 	if json.Unmarshal(data, out) != nil { // its error could quote a secret
-		return 0, fmt.Errorf("the answer of %s to %s is not the JSON that was expected", c.name, path)
+		return meta, fmt.Errorf("the answer of %s to %s is not the JSON that was expected", c.name, path)
 	}
-	return index, nil
+	return meta, nil
 }
 
 func stayPrivate(next *http.Request, via []*http.Request) error {
@@ -205,6 +222,21 @@ func Status(err error) int {
 		return refusal.Status
 	}
 	return 0
+}
+
+// Refused reports whether asking again would be of no use. Vault answers 412 while
+// a replica is behind, and both answer 429 when they are busy.
+func Refused(err error) bool {
+	status := Status(err)
+	return status/100 == 4 && status != http.StatusPreconditionFailed && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout
+}
+
+// TokenGone tells a token that has expired or was revoked from one that only lacks a right.
+func TokenGone(err error) bool {
+	if status := Status(err); status != http.StatusForbidden && status != http.StatusUnauthorized {
+		return false
+	}
+	return strings.Contains(err.Error(), "ACL not found") || strings.Contains(err.Error(), "invalid token")
 }
 
 // ConsulLogin trades a workload identity for a Consul token. expires is zero if the token does not.

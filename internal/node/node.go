@@ -142,10 +142,10 @@ func (n *Node) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.shared.Root); err != nil {
+	if n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.log, n.shared.Root); err != nil {
 		return err
 	}
-	if n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.log, n.ID(), n.refresh); err != nil {
+	if n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.shared.Supplies, n.log, n.ID(), n.refresh); err != nil {
 		return err
 	}
 	runners, err := alloc.Restore(n.shared)

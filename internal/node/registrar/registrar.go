@@ -5,6 +5,7 @@
 package registrar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -17,7 +18,6 @@ import (
 
 	"caravan/internal/config"
 	"caravan/internal/external"
-	"caravan/internal/link"
 	"caravan/internal/model"
 )
 
@@ -32,7 +32,6 @@ const (
 type Registrar struct {
 	consul  *external.Client
 	config  config.Consul
-	link    *link.Client
 	log     *slog.Logger
 	nodeID  string
 	changed func(allocID string)
@@ -46,18 +45,19 @@ type Registrar struct {
 
 	// Only Run uses these.
 	registered map[string]Service
-	tokens     map[string]string
+	logins     *logins
 }
 
 // New returns nil if no Consul is configured. changed is told when an allocation's Problem changes.
-func New(c config.Consul, l *link.Client, log *slog.Logger, nodeID string, changed func(allocID string)) (*Registrar, error) {
+func New(c config.Consul, signer Signer, memory Memory, log *slog.Logger, nodeID string, changed func(allocID string)) (*Registrar, error) {
 	consul, err := external.Consul(c)
 	if consul == nil {
 		return nil, err
 	}
 	return &Registrar{
-		consul: consul, config: c, link: l, log: log, nodeID: nodeID, changed: changed, wake: make(chan struct{}, 1),
-		wanted: map[string][]Service{}, synced: make(chan struct{}), registered: map[string]Service{}, tokens: map[string]string{},
+		consul: consul, config: c, log: log, nodeID: nodeID, changed: changed, wake: make(chan struct{}, 1),
+		wanted: map[string][]Service{}, synced: make(chan struct{}), registered: map[string]Service{},
+		logins: recallLogins(consul, c, signer, memory, log),
 	}, nil
 }
 
@@ -122,7 +122,7 @@ func (r *Registrar) Run(ctx context.Context) {
 			return
 		}
 		r.note(failures)
-		pause := resyncEvery
+		pause := r.logins.nextDue(resyncEvery)
 		if err != nil {
 			if pause = retryAfter; !complained {
 				r.log.Warn("services are not in step with Consul; trying on", "error", err)
@@ -191,6 +191,13 @@ func (r *Registrar) round(ctx context.Context, wanted map[string][]Service, fail
 			delete(r.registered, id)
 		}
 	}
+	// What is left has never been registered, or was by an earlier agent.
+	for id, held := range r.logins.Held {
+		if list, known := wanted[held.AllocID]; !ids[id] && (list != nil || !known) {
+			err = errors.Join(err, r.deregister(ctx, id))
+		}
+	}
+	err = errors.Join(err, r.logins.giveBack(ctx))
 	for _, failed := range failures {
 		return errors.Join(err, failed)
 	}
@@ -209,12 +216,14 @@ func (r *Registrar) call(ctx context.Context, client *external.Client, method, p
 }
 
 func (r *Registrar) register(ctx context.Context, allocID string, s Service, found listed, checks map[string]struct{}) error {
-	client, err := r.clientFor(ctx, allocID, s)
+	token, isNew, err := r.logins.tokenFor(ctx, allocID, s)
 	if err != nil {
 		return err
 	}
+	client := r.consul.With("X-Consul-Namespace", s.Namespace).WithToken(token)
 	was, ours := r.registered[s.ID]
-	current := ours && found.ID != "" && reflect.DeepEqual(was.definition(), s.definition())
+	// Consul's agent keeps a service's token, and needs the new one.
+	current := ours && !isNew && found.ID != "" && reflect.DeepEqual(was.definition(), s.definition())
 	for i, c := range s.Checks {
 		_, exists := checks[c.Spec.ID]
 		// Consul would take up to an interval to see for itself, and a rollout moves on sooner.
@@ -228,10 +237,9 @@ func (r *Registrar) register(ctx context.Context, allocID string, s Service, fou
 		if s.EnableTagOverride && found.ID != "" && (!ours || reflect.DeepEqual(was.Tags, s.Tags)) {
 			body["Tags"] = found.Tags
 		}
-		if err := r.call(ctx, client, http.MethodPut, "/v1/agent/service/register", body, nil); err != nil {
-			if external.Status(err) == http.StatusForbidden {
-				delete(r.tokens, s.ID)
-			}
+		err := r.call(ctx, client, http.MethodPut, "/v1/agent/service/register", body, nil)
+		r.logins.used(s.ID, err)
+		if err != nil {
 			return err
 		}
 	}
@@ -241,39 +249,23 @@ func (r *Registrar) register(ctx context.Context, allocID string, s Service, fou
 			err = errors.Join(err, r.call(ctx, client, http.MethodPut, "/v1/agent/check/update/"+c.Spec.ID, map[string]string{"Status": c.Health, "Output": c.Output}, nil))
 		}
 	}
+	r.logins.used(s.ID, err)
 	return err
 }
 
 func (r *Registrar) deregister(ctx context.Context, id string) error {
-	client := r.consul.WithToken(r.tokens[id]).With("X-Consul-Namespace", r.registered[id].Namespace)
-	if err := r.call(ctx, client, http.MethodPut, "/v1/agent/service/deregister/"+id, nil, nil); err != nil {
+	held, path := r.logins.Held[id], "/v1/agent/service/deregister/"+id
+	client := r.consul.With("X-Consul-Namespace", cmp.Or(r.registered[id].Namespace, held.Namespace))
+	err := r.call(ctx, client.WithToken(held.Token), http.MethodPut, path, nil, nil)
+	if external.Refused(err) && held.Token != "" {
+		err = r.call(ctx, client, http.MethodPut, path, nil, nil)
+	}
+	if err == nil || external.Refused(err) {
+		r.logins.release(id)
+	}
+	if err != nil && external.Status(err) != http.StatusNotFound {
 		return err
 	}
-	if r.tokens[id] != "" {
-		_ = r.call(ctx, client, http.MethodPost, "/v1/acl/logout", nil, nil) // the service is gone either way
-	}
 	delete(r.registered, id)
-	delete(r.tokens, id)
 	return nil
-}
-
-// clientFor logs a service in by its identity, if it has one. Otherwise the agent's token serves.
-func (r *Registrar) clientFor(ctx context.Context, allocID string, s Service) (*external.Client, error) {
-	client := r.consul.With("X-Consul-Namespace", s.Namespace)
-	request := link.IdentityRequest{AllocID: allocID, Task: s.Task, Service: s.Name, Name: "consul-service_" + s.Name}
-	switch {
-	case r.tokens[s.ID] != "":
-		return client.WithToken(r.tokens[s.ID]), nil
-	case s.Identity != nil:
-		request.Audience, request.TTL = s.Identity.Audience, s.Identity.TTL
-	case r.config.ServiceIdentity != nil:
-		request.Audience, request.TTL = r.config.ServiceIdentity.Audience, r.config.ServiceIdentity.TTL
-	default:
-		return client, nil
-	}
-	signed, err := r.link.SignIdentity(ctx, request)
-	if err == nil {
-		r.tokens[s.ID], _, err = external.ConsulLogin(ctx, client, r.config.ServiceAuthMethod, signed.JWT)
-	}
-	return client.WithToken(r.tokens[s.ID]), err
 }

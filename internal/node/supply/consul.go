@@ -37,7 +37,9 @@ func (p *pass) consulQuery(label, path string, parts map[string]string, flags ..
 	} else if p.node.config.Client.Template.MaxStale > 0 {
 		params.Set("stale", "")
 	}
-	return p.blocking(client, rights, label, path, params, p.node.config.Client.Template.ConsulRetry)
+	q := p.blocking(client, rights, label, path, params, p.node.config.Client.Template.ConsulRetry)
+	q.token = p.consulSource
+	return q
 }
 
 func (r *reading) readKey(function, key string) (value string, known, exists bool, err error) {

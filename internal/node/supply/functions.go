@@ -130,7 +130,7 @@ func (p *pass) blocking(client *external.Client, rights, label, path string, par
 	if wait <= 0 {
 		wait = 5 * time.Minute
 	}
-	encoded := params.Encode()
+	encoded, maxStale := params.Encode(), p.node.config.Client.Template.MaxStale
 	fetch := func(ctx context.Context, last *answer) (*answer, error) {
 		params, _ := url.ParseQuery(encoded)
 		patience := 30 * time.Second
@@ -142,10 +142,17 @@ func (p *pass) blocking(client *external.Client, rights, label, path string, par
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		var next answer
-		var err error
-		if next.Index, err = client.Do(ctx, http.MethodGet, path, params, nil, &next.Body); external.Status(err) == http.StatusNotFound {
+		meta, err := client.Ask(ctx, http.MethodGet, path, params, nil, &next.Body)
+		if params.Has("stale") && meta.Age > maxStale {
+			next = answer{}
+			params.Del("stale")
+			params.Del("index")
+			meta, err = client.Ask(ctx, http.MethodGet, path, params, nil, &next.Body)
+		}
+		if external.Status(err) == http.StatusNotFound {
 			err = nil
 		}
+		next.Index = meta.Index
 		if next.Index == 0 { // this path cannot block
 			next.Next = time.Now().Add(15 * time.Second)
 		}

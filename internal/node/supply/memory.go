@@ -66,3 +66,25 @@ func (t *Task) remember() {
 		t.remembered = data
 	}
 }
+
+// Keep stores secrets under a name, where they outlive the agent but not the machine.
+func (n *Node) Keep(name string, value any) error {
+	data, err := codec.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := n.mountMemory(); err != nil {
+		return err
+	}
+	path := filepath.Join(n.memory, name)
+	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// Recall reads what Keep stored, and reports whether it could.
+func (n *Node) Recall(name string, into any) bool {
+	data, err := os.ReadFile(filepath.Join(n.memory, name))
+	return err == nil && codec.Unmarshal(data, into) == nil
+}

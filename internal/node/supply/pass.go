@@ -49,6 +49,7 @@ type pass struct {
 	scope                     *launch.Scope
 	consulClient, vaultClient *external.Client // with the task's tokens, if they are real
 	consulKey, vaultKey       string           // stand for those tokens in a query's key
+	consulSource, vaultSource source
 	missing, messages         []string
 	due                       time.Time
 	seeds                     map[string]*answer

@@ -11,6 +11,7 @@ package supply
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -39,7 +40,7 @@ type Node struct {
 }
 
 // New returns the supplies of a node whose allocations are in root. They end with ctx.
-func New(ctx context.Context, c *config.Agent, l *link.Client, root string) (*Node, error) {
+func New(ctx context.Context, c *config.Agent, l *link.Client, log *slog.Logger, root string) (*Node, error) {
 	consul, errConsul := external.Consul(c.Consul)
 	vault, errVault := external.Vault(c.Vault)
 	n := &Node{
@@ -56,7 +57,14 @@ func New(ctx context.Context, c *config.Agent, l *link.Client, root string) (*No
 		}
 		return allocdir.MountMemory(n.memory, "mode=700")
 	}
-	return n, errors.Join(errConsul, errVault)
+	if err := errors.Join(errConsul, errVault); err != nil {
+		return n, err
+	}
+	if vault != nil && c.Vault.Token != "" {
+		go keepAlive(ctx, vault.WithToken(c.Vault.Token), log)
+	}
+	n.resumeGivingBack()
+	return n, nil
 }
 
 // Peers returns the clients of the real Consul and Vault. Either is nil if none is configured.

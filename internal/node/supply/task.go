@@ -3,6 +3,7 @@
 package supply
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -84,16 +85,20 @@ func (n *Node) Open(in launch.Input, boot string, running bool, listener Listene
 	return t
 }
 
-// Close ends the task's supplies for good, and gives back its Vault token.
+// Close ends the task's supplies for good, and gives back its tokens.
 func (t *Task) Close() {
 	if t.node.ctx.Err() != nil {
 		return // the next agent goes on with them
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	held := func(label string) *answer {
+		key := ownKey(t.in, label)
+		return cmp.Or(t.node.watches.latest(key), t.Answers[key])
+	}
+	t.node.giveBack(debt{Vault: vaultTokenOf(held(vaultTokenLabel)), VaultNamespace: vaultNamespace(t.in), Consul: consulTokenOf(held(consulTokenLabel))})
 	t.stop()
 	_ = os.Remove(t.node.memoryFile(t.in))
-	go t.node.revoke(t.in, t.Answers)
 }
 
 // Update takes the task's allocation and node as they are now.

@@ -5,8 +5,10 @@ package supply
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os/user"
 	"path/filepath"
@@ -96,7 +98,7 @@ func (r *reading) identities(tokens map[string]string) {
 			signed, err := sign(ctx)
 			a := &answer{Expiry: signed.Expires, Next: after(time.Until(signed.Expires), 0.5)}
 			if a.Body, _ = json.Marshal(signed.JWT); signed.Expires.IsZero() {
-				a.Next = time.Now().AddDate(100, 0, 0)
+				a.Next = never()
 			}
 			return a, err
 		}), &jwt) {
@@ -152,8 +154,14 @@ func (p *pass) tokenFile(place string) allocdir.File {
 
 const vaultTokenLabel, consulTokenLabel = "a Vault token", "a Consul token"
 
-func (n *Node) vaultFor(in launch.Input) *external.Client {
-	return n.vault.With("X-Vault-Namespace", cmp.Or(model.Val(in.Task.Vault).Namespace, in.Alloc.Job.VaultNamespace))
+func vaultNamespace(in launch.Input) string {
+	return cmp.Or(model.Val(in.Task.Vault).Namespace, in.Alloc.Job.VaultNamespace)
+}
+
+// sourceOf names the token that the reading has just required.
+func (r *reading) sourceOf(label string) source {
+	key := ownKey(r.in, label)
+	return source{key, sha256.Sum256(r.memory.Answers[key].Body)}
 }
 
 func (r *reading) vaultToken(tokens map[string]string) {
@@ -161,7 +169,7 @@ func (r *reading) vaultToken(tokens map[string]string) {
 	if block == nil || r.node.vault == nil {
 		return
 	}
-	client, login := r.node.vaultFor(r.in), r.vaultLogin()
+	client, login := r.node.vault.With("X-Vault-Namespace", vaultNamespace(r.in)), r.vaultLogin()
 	var v vaultAnswer
 	if !r.require(r.own(vaultTokenLabel, func(ctx context.Context, last *answer) (*answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, vaultPatience)
@@ -173,9 +181,9 @@ func (r *reading) vaultToken(tokens map[string]string) {
 		if err := login(ctx, client, &v); err != nil {
 			return nil, err
 		}
-		a, err := issued(&v, otherInterval)
+		a, err := issued(&v)
 		if block.AllowTokenExpiration {
-			a.Next, a.Expiry = time.Now().AddDate(100, 0, 0), time.Time{}
+			a.Next, a.Expiry = never(), time.Time{}
 		}
 		return a, err
 	}), &v) || v.Auth == nil {
@@ -183,6 +191,9 @@ func (r *reading) vaultToken(tokens map[string]string) {
 	}
 	token := v.Auth.ClientToken
 	r.vaultClient, r.vaultKey = client.WithToken(token), digestOf([]byte(token))
+	if !block.AllowTokenExpiration {
+		r.vaultSource = r.sourceOf(vaultTokenLabel)
+	}
 	if model.Val(block.Env) {
 		tokens["VAULT_TOKEN"] = token
 		if namespace := cmp.Or(block.Namespace, r.in.Alloc.Job.VaultNamespace, r.node.config.Vault.Namespace); namespace != "" {
@@ -201,15 +212,14 @@ func (p *pass) vaultLogin() func(context.Context, *external.Client, *vaultAnswer
 	c, block, id, a := p.node.config.Vault, p.in.Task.Vault, p.vaultIdentity(), p.in.Alloc
 	if c.Token != "" && len(block.Policies) > 0 {
 		request := map[string]any{
-			"policies": block.Policies, "period": "72h", "display_name": a.ID + "-" + p.in.Task.Name,
+			"policies": block.Policies, "display_name": a.ID + "-" + p.in.Task.Name,
 			"meta": map[string]string{"AllocationID": a.ID, "JobID": a.JobID, "Namespace": a.Namespace, "Task": p.in.Task.Name, "NodeID": a.NodeID},
 		}
 		return func(ctx context.Context, client *external.Client, into *vaultAnswer) error {
 			if slices.ContainsFunc(block.Policies, func(policy string) bool { return strings.EqualFold(strings.TrimSpace(policy), "root") }) {
 				return fmt.Errorf("a task cannot have the root policy")
 			}
-			_, err := client.WithToken(c.Token).Do(ctx, http.MethodPost, strings.TrimSuffix("/v1/auth/token/create/"+c.CreateFromRole, "/"), nil, request, into)
-			return err
+			return createToken(ctx, client.WithToken(c.Token), c.CreateFromRole, request, into)
 		}
 	}
 	if id == nil {
@@ -222,11 +232,24 @@ func (p *pass) vaultLogin() func(context.Context, *external.Client, *vaultAnswer
 			request := map[string]string{"jwt": signed.JWT, "role": cmp.Or(block.Role, c.CreateFromRole)}
 			_, err = client.Do(ctx, http.MethodPost, "/v1/auth/"+c.JWTAuthBackendPath+"/login", nil, request, into)
 		}
-		if external.Status(err)/100 == 4 && len(block.Policies) > 0 {
+		if external.Refused(err) && len(block.Policies) > 0 {
 			return fmt.Errorf("%w; a job that names policies needs vault.token in the agent's configuration", err)
 		}
 		return err
 	}
+}
+
+// createToken makes a child of the client's token. Only sudo may ask for a periodic one; others get one by the role's or Vault's limits.
+func createToken(ctx context.Context, client *external.Client, role string, request map[string]any, into *vaultAnswer) (err error) {
+	for _, lifetime := range []string{"period", "ttl"} {
+		asked := maps.Clone(request)
+		asked[lifetime] = "72h"
+		_, err = client.Do(ctx, http.MethodPost, strings.TrimSuffix("/v1/auth/token/create/"+role, "/"), nil, asked, into)
+		if external.Status(err) != http.StatusBadRequest {
+			break
+		}
+	}
+	return err
 }
 
 // consulToken logs the task in to a real Consul if it has an identity for that. Otherwise templates use the agent's token.
@@ -241,37 +264,27 @@ func (r *reading) consulToken(tokens map[string]string) {
 	if id == nil || block == nil && len(r.in.Task.Templates) == 0 {
 		return
 	}
-	client, sign := r.consulClient, r.signer(id)
+	node, client, sign := r.node, r.consulClient, r.signer(id)
 	var token string
-	if !r.require(r.own(consulTokenLabel, func(ctx context.Context, _ *answer) (*answer, error) {
+	if !r.require(r.own(consulTokenLabel, func(ctx context.Context, last *answer) (*answer, error) {
 		signed, err := sign(ctx)
 		if err != nil {
 			return nil, err
 		}
 		token, expires, err := external.ConsulLogin(ctx, client, c.TaskAuthMethod, signed.JWT)
+		if err == nil && last != nil && last.Expiry.IsZero() { // one that has an end serves the running task until then
+			node.giveBack(debt{Consul: consulTokenOf(last)})
+		}
 		a := &answer{Expiry: expires, Next: after(time.Until(expires), 0.85)}
 		if a.Body, _ = json.Marshal(token); expires.IsZero() {
-			a.Next = time.Now().AddDate(100, 0, 0)
+			a.Next = never()
 		}
 		return a, err
 	}), &token) {
 		return
 	}
 	r.consulClient, r.consulKey = client.WithToken(token), digestOf([]byte(token))
+	r.consulSource = r.sourceOf(consulTokenLabel)
 	tokens["CONSUL_TOKEN"], tokens["CONSUL_HTTP_TOKEN"] = token, token
 	r.deliver("consul", token, "secrets/consul_token", Change{})
-}
-
-// revoke gives back the tokens of a task that has ended, and with them its leases. They expire anyway.
-func (n *Node) revoke(in launch.Input, answers map[string]*answer) {
-	ctx, cancel := context.WithTimeout(n.ctx, vaultPatience)
-	defer cancel()
-	var v vaultAnswer
-	if a := answers[ownKey(in, vaultTokenLabel)]; a != nil && n.vault != nil && json.Unmarshal(a.Body, &v) == nil && v.Auth != nil {
-		_, _ = n.vaultFor(in).WithToken(v.Auth.ClientToken).Do(ctx, http.MethodPut, "/v1/auth/token/revoke-self", nil, struct{}{}, nil)
-	}
-	var token string
-	if a := answers[ownKey(in, consulTokenLabel)]; a != nil && n.consul != nil && json.Unmarshal(a.Body, &token) == nil {
-		_, _ = n.consul.WithToken(token).Do(ctx, http.MethodPost, "/v1/acl/logout", nil, nil, nil)
-	}
 }

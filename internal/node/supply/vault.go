@@ -33,6 +33,7 @@ type vaultAnswer struct {
 	LeaseDuration int             `json:"lease_duration"`
 	Renewable     bool            `json:"renewable"`
 	Data          json.RawMessage `json:"data"`
+	Warnings      []string        `json:"warnings,omitempty"`
 	Auth          *struct {
 		ClientToken   string            `json:"client_token"`
 		Accessor      string            `json:"accessor"`
@@ -62,26 +63,43 @@ func after(span time.Duration, share float64) time.Time {
 	return time.Now().Add(max(time.Duration(float64(span)*share*(0.95+rand.Float64()/10)), 100*time.Millisecond))
 }
 
-// issued makes the answer for a new secret, due again before it ends, or after the interval if it has no end.
-func issued(v *vaultAnswer, interval time.Duration) (*answer, error) {
+// never is the time at which something that has no end is due.
+func never() time.Time { return time.Now().AddDate(100, 0, 0) }
+
+// stored makes the answer for a secret of a key-value store, whose lease only says how often to look.
+func stored(v *vaultAnswer, interval time.Duration) (*answer, error) {
 	body, err := json.Marshal(v)
-	a := &answer{Body: body, Next: after(interval, 1)}
+	if length, _ := v.lease(); length > 0 && length < interval {
+		return &answer{Body: body, Next: after(length, 0.85)}, err
+	}
+	return &answer{Body: body, Next: after(interval, 1)}, err
+}
+
+// issued makes the answer for a new secret, due again before it ends.
+func issued(v *vaultAnswer) (*answer, error) {
+	body, err := json.Marshal(v)
+	a, data := &answer{Body: body}, v.data()
+	seconds := func(name string) int64 {
+		number, _ := data[name].(json.Number)
+		value, _ := number.Int64()
+		return value
+	}
 	length, renewable := v.lease()
-	number := func(name string) int64 { n, _ := v.data()[name].(json.Number); value, _ := n.Int64(); return value }
 	switch {
-	case v.LeaseID == "" && v.data()["certificate"] != nil && number("expiration") > 0:
-		length = time.Until(time.Unix(number("expiration"), 0))
-	case v.LeaseID == "" && v.data()["last_vault_rotation"] != nil: // a static role, which Vault rotates by itself
-		a.Expiry = time.Now().Add(time.Duration(number("ttl")+1) * time.Second)
+	case v.LeaseID != "" || v.Auth != nil:
+	case data["certificate"] != nil && seconds("expiration") > 0:
+		length = time.Until(time.Unix(seconds("expiration"), 0))
+	case data["secret_id"] != nil: // of an AppRole
+		length = time.Duration(seconds("secret_id_ttl")) * time.Second
+	case data["ttl"] != nil && (data["rotation_period"] != nil || data["last_vault_rotation"] != nil): // a static role, which Vault rotates by itself
+		a.Expiry = time.Now().Add(time.Duration(seconds("ttl")+1) * time.Second)
 		a.Next = a.Expiry
 		return a, err
-	case v.LeaseID == "" && v.Auth == nil: // the lease of a key-value secret only says how often to look
-		if length > 0 {
-			a.Next = after(min(length, interval), 0.85)
-		}
-		return a, err
-	case length == 0:
-		a.Next = time.Now().AddDate(100, 0, 0)
+	default:
+		return stored(v, otherInterval)
+	}
+	if length == 0 {
+		a.Next = never()
 		return a, err
 	}
 	a.Issued, a.Expiry, a.Next = length, time.Now().Add(length), after(length, 0.85)
@@ -106,7 +124,7 @@ func renewed(ctx context.Context, client *external.Client, last *answer) (*answe
 	default:
 		_, err = client.Do(ctx, http.MethodPut, "/v1/sys/leases/renew", nil, map[string]string{"lease_id": was.LeaseID}, &now)
 	}
-	if status := external.Status(err); err != nil && (status/100 != 4 || status == http.StatusTooManyRequests) {
+	if err != nil && !external.Refused(err) {
 		return nil, err // Vault is away, and the lease may still be good when it returns
 	}
 	length, _ := now.lease()
@@ -116,27 +134,73 @@ func renewed(ctx context.Context, client *external.Client, last *answer) (*answe
 	return &answer{Body: last.Body, Issued: last.Issued, Expiry: time.Now().Add(length), Next: after(length, 0.4)}, nil
 }
 
-// kvPath returns the path at which a key-value store of version 2 keeps a secret's data or metadata.
-func kvPath(ctx context.Context, client *external.Client, path, section string) (full string, isKV bool, err error) {
-	var mount struct {
-		Data struct {
-			Path, Type string
-			Options    struct{ Version string }
-		}
-	}
-	if _, err := client.Do(ctx, http.MethodGet, "/v1/sys/internal/ui/mounts/"+path, nil, nil, &mount); external.Status(err)/100 == 4 {
-		return path, false, nil // the read itself will say what is wrong
-	} else if err != nil {
-		return "", false, err
-	}
-	rest, below := strings.CutPrefix(path+"/", mount.Data.Path)
-	if first, _, _ := strings.Cut(rest, "/"); below && mount.Data.Options.Version == "2" && !slices.Contains([]string{"data", "metadata", "subkeys"}, first) {
-		path = strings.TrimSuffix(mount.Data.Path+section+"/"+rest, "/")
-	}
-	return path, mount.Data.Type == "kv" || mount.Data.Type == "generic", nil
+// mount is the secrets engine that a path leads to.
+type mount struct {
+	Path, Type string
+	Options    struct{ Version string }
 }
 
-// vaultQuery reads a path of a real Vault, or with fields, writes to it.
+func findMount(ctx context.Context, client *external.Client, path string) (mount, error) {
+	var found struct{ Data mount }
+	_, err := client.Do(ctx, http.MethodGet, "/v1/sys/internal/ui/mounts/"+path, nil, nil, &found)
+	if external.Refused(err) {
+		return mount{}, nil // the request itself will say what is wrong
+	}
+	// Vault may put the client's namespace before the mount's path.
+	for !strings.HasPrefix(path+"/", found.Data.Path) {
+		_, found.Data.Path, _ = strings.Cut(found.Data.Path, "/")
+	}
+	return found.Data, err
+}
+
+func (m mount) isKV() bool { return m.Type == "kv" || m.Type == "generic" }
+
+func (m mount) isVersioned() bool { return m.isKV() && m.Options.Version == "2" }
+
+// locate returns where a key-value store of version 2 keeps what a path names, which may leave out the section.
+func (m mount) locate(path string, list bool) string {
+	if !m.isVersioned() {
+		return path
+	}
+	rest := strings.TrimSuffix(strings.TrimPrefix(path+"/", m.Path), "/")
+	first, _, hasMore := strings.Cut(rest, "/")
+	switch {
+	case list && first != "metadata":
+		return strings.TrimSuffix(m.Path+"metadata/"+rest, "/")
+	case list || hasMore && slices.Contains([]string{"data", "metadata", "subkeys"}, first):
+		return path
+	}
+	return strings.TrimSuffix(m.Path+"data/"+rest, "/")
+}
+
+// askVault reads a path, or with fields, writes to it.
+func askVault(ctx context.Context, client *external.Client, path string, params url.Values, fields map[string]string) (*answer, error) {
+	m, err := findMount(ctx, client, path)
+	if err != nil {
+		return nil, err
+	}
+	path = m.locate(path, params.Has("list"))
+	method, interval, body := http.MethodGet, kvInterval, any(nil)
+	if fields != nil {
+		method, interval, body = http.MethodPut, otherInterval, fields
+		if m.isVersioned() && strings.HasPrefix(path, m.Path+"data/") {
+			body = map[string]any{"data": fields}
+		}
+	}
+	var v vaultAnswer
+	_, err = client.Do(ctx, method, "/v1/"+path, params, body, &v)
+	switch {
+	case external.Status(err) == http.StatusNotFound && fields == nil:
+		return &answer{Next: after(2*time.Second, 1)}, nil
+	case err != nil:
+		return nil, err
+	case m.isKV():
+		return stored(&v, interval)
+	}
+	return issued(&v)
+}
+
+// vaultQuery follows a path of a real Vault.
 func (p *pass) vaultQuery(label, path string, fields map[string]string) query {
 	client := p.vaultClient
 	path, options, _ := strings.Cut(path, "?")
@@ -147,27 +211,11 @@ func (p *pass) vaultQuery(label, path string, fields map[string]string) query {
 		if next, err := renewed(ctx, client, last); next != nil || err != nil {
 			return next, err
 		}
-		section := map[bool]string{true: "metadata", false: "data"}[params.Has("list")]
-		full, isKV, err := kvPath(ctx, client, path, section)
-		var v vaultAnswer
-		if err == nil && fields == nil {
-			_, err = client.Do(ctx, http.MethodGet, "/v1/"+full, params, nil, &v)
-		} else if err == nil {
-			_, err = client.Do(ctx, http.MethodPut, "/v1/"+full, params, fields, &v)
-		}
-		switch {
-		case external.Status(err) == http.StatusNotFound && fields == nil:
-			return &answer{Next: after(2*time.Second, 1)}, nil
-		case err != nil:
-			return nil, err
-		case isKV:
-			return issued(&v, kvInterval)
-		}
-		return issued(&v, otherInterval)
+		return askVault(ctx, client, path, params, fields)
 	}
 	return query{
 		key: fmt.Sprintf("vault %s %q %q %s", p.vaultKey, path, options, digestOf(fmt.Appendf(nil, "%q", fields))), label: label,
-		retry: p.node.config.Client.Template.VaultRetry, fetch: fetch, kept: true, polled: fields == nil,
+		retry: p.node.config.Client.Template.VaultRetry, fetch: fetch, kept: true, polled: fields == nil, token: p.vaultSource,
 	}
 }
 
@@ -214,7 +262,7 @@ func (r *reading) vaultSecret(nested bool, args []string) (*dep.Secret, error) {
 	if v == nil {
 		return nil, err
 	}
-	secret := &dep.Secret{LeaseID: v.LeaseID, LeaseDuration: v.LeaseDuration, Renewable: v.Renewable, Data: v.data()}
+	secret := &dep.Secret{LeaseID: v.LeaseID, LeaseDuration: v.LeaseDuration, Renewable: v.Renewable, Data: v.data(), Warnings: v.Warnings}
 	if v.Auth != nil {
 		auth := dep.SecretAuth(*v.Auth)
 		secret.Auth = &auth

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"caravan/internal/config"
+	"caravan/internal/external"
 )
 
 // answer is what a query last gave. It is never changed.
@@ -41,6 +42,14 @@ type query struct {
 	kept bool
 	// polled marks one that cannot be watched, and so is asked again before each start.
 	polled bool
+	// token is where the token that it is asked with came from, if that can be replaced.
+	token source
+}
+
+// source names one answer of a query.
+type source struct {
+	key    string
+	digest [sha256.Size]byte
 }
 
 // finding is how a watch stands.
@@ -57,7 +66,8 @@ type watch struct {
 	poked chan struct{}
 	// Guarded by watches.mu.
 	finding
-	users map[*Task]query
+	users   map[*Task]query
+	changed time.Time // when the answer last did
 }
 
 type watches struct {
@@ -102,6 +112,30 @@ func (all *watches) poke(t *Task, key string) {
 		w.asking = true
 		signal(w.poked)
 	}
+}
+
+// youngToken is how long a new token is believed, since a replica may not know it yet.
+const youngToken = 5 * time.Second
+
+// replace has a token's query asked again now, unless it has moved on from that token.
+func (all *watches) replace(token source) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	w := all.byKey[token.key]
+	if w != nil && w.digest == token.digest && !w.asking && w.err == nil && time.Since(w.changed) > youngToken {
+		w.asking = true
+		signal(w.poked)
+	}
+}
+
+// latest returns a query's last good answer, or nil.
+func (all *watches) latest(key string) *answer {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if w := all.byKey[key]; w != nil {
+		return w.answer
+	}
+	return nil
 }
 
 func signal(c chan struct{}) {
@@ -158,6 +192,9 @@ func (all *watches) run(ctx context.Context, w *watch, last *answer) {
 			due = began.Add(shortestRound)
 			continue
 		}
+		if external.TokenGone(err) {
+			all.replace(q.token)
+		}
 		// An outage of the servers should not be felt for long after it.
 		backoff = min(max(2*backoff, cmp.Or(q.retry.Backoff, 250*time.Millisecond)), cmp.Or(q.retry.MaxBackoff, time.Minute), 5*time.Second)
 		due = time.Now().Add(backoff/2 + rand.N(backoff))
@@ -174,6 +211,9 @@ func (all *watches) publish(w *watch, next *answer, err error) {
 	was := w.finding
 	if w.err, w.asking = err, false; next != nil {
 		w.answer, w.digest = next, sha256.Sum256(next.Body)
+	}
+	if was.digest != w.digest {
+		w.changed = time.Now()
 	}
 	same := was.digest == w.digest && was.answer != nil && !was.asking && was.err == nil && err == nil
 	for t, q := range w.users {

@@ -45,6 +45,8 @@ type txnError struct {
 type txnAnswer struct {
 	Results []txnResult
 	Errors  []txnError
+	// KnownLeader is set by a transaction that only reads.
+	KnownLeader bool `json:",omitempty"`
 }
 
 func readTxn(c *Call) ([]keyOperation, error) {
@@ -75,8 +77,9 @@ func transact(c *Call) (any, error) {
 		return nil, err
 	}
 	verbs := txnVerbs()
+	writes := slices.ContainsFunc(operations, func(op keyOperation) bool { return verbs[op.Verb] == acl.Write })
 	apply := func(tx *store.Txn) (any, error) {
-		answer, size := txnAnswer{Results: []txnResult{}}, 0
+		answer, size := txnAnswer{Results: []txnResult{}, KnownLeader: !writes}, 0
 		for i, op := range operations {
 			pairs, err := op.apply(c, tx, verbs[op.Verb])
 			if err != nil {
@@ -97,7 +100,7 @@ func transact(c *Call) (any, error) {
 		}
 		return answer, nil
 	}
-	if slices.ContainsFunc(operations, func(op keyOperation) bool { return verbs[op.Verb] == acl.Write }) {
+	if writes {
 		return c.Write(apply)
 	}
 	if err := c.Server.Sync(c.Context()); err != nil {

@@ -145,8 +145,8 @@ func (a *Agent) reload(args []string, level *slog.LevelVar) {
 	if err == nil && a.managesTLS() {
 		err = a.tls.Reload(a.config.TLS)
 	} else if err == nil {
-		if old := a.config.TLS; conf.TLS.HTTP != old.HTTP || conf.TLS.RPC != old.RPC || conf.TLS.VerifyHTTPSClient != old.VerifyHTTPSClient || conf.TLS.MinVersion != old.MinVersion {
-			a.logger.Warn("tls.http, tls.rpc, verify_https_client and tls_min_version change only when the agent restarts, which leaves tasks running")
+		if old := a.config.TLS; conf.TLS.HTTP != old.HTTP || conf.TLS.RPC != old.RPC || conf.TLS.VerifyHTTPSClient != old.VerifyHTTPSClient || conf.TLS.MinVersion != old.MinVersion || conf.TLS.CipherSuites != old.CipherSuites {
+			a.logger.Warn("tls.http, tls.rpc, verify_https_client, tls_min_version and tls_cipher_suites change only when the agent restarts, which leaves tasks running")
 		}
 		if a.tls != nil && (conf.TLS.HTTP || conf.TLS.RPC) {
 			err = a.tls.Reload(conf.TLS)

@@ -53,6 +53,8 @@ type Agent struct {
 	Listen    Listen
 	Files     []string // the files that were read, in order
 	Notes     []string // settings that have no meaning here, to be logged once
+
+	unmet []demand
 }
 
 // Ports are the ports to listen on. ConsulHTTP and DNS are off while zero.
@@ -109,7 +111,8 @@ type TLS struct {
 	KeyFile              string `hcl:"key_file"`
 	VerifyServerHostname bool   `hcl:"verify_server_hostname"`
 	VerifyHTTPSClient    bool   `hcl:"verify_https_client"`
-	MinVersion           string `hcl:"tls_min_version"` // tls12 or tls13
+	MinVersion           string `hcl:"tls_min_version"`   // tls12 or tls13
+	CipherSuites         string `hcl:"tls_cipher_suites"` // as written; use Suites
 }
 
 // Telemetry chooses what /v1/metrics reports.

@@ -90,15 +90,16 @@ type HostVolume struct {
 
 // Template bounds what job templates may do.
 type Template struct {
-	DisableFileSandbox bool          `hcl:"disable_file_sandbox"`
-	FunctionDenylist   []string      `hcl:"function_denylist"`
-	MaxStale           time.Duration `hcl:"max_stale"`
-	BlockQueryWait     time.Duration `hcl:"block_query_wait"`
-	Wait               *Wait         `hcl:"wait"` // for templates that set none
-	WaitBounds         *Wait         `hcl:"wait_bounds"`
-	ConsulRetry        Retry         `hcl:"consul_retry"`
-	VaultRetry         Retry         `hcl:"vault_retry"`
-	NomadRetry         Retry         `hcl:"nomad_retry"`
+	DisableFileSandbox   bool          `hcl:"disable_file_sandbox"`
+	FunctionDenylist     []string      `hcl:"function_denylist"`
+	UseClientConsulToken bool          `hcl:"use_client_consul_token"` // for tasks with no identity for Consul
+	MaxStale             time.Duration `hcl:"max_stale"`
+	BlockQueryWait       time.Duration `hcl:"block_query_wait"`
+	Wait                 *Wait         `hcl:"wait"` // for templates that set none
+	WaitBounds           *Wait         `hcl:"wait_bounds"`
+	ConsulRetry          Retry         `hcl:"consul_retry"`
+	VaultRetry           Retry         `hcl:"vault_retry"`
+	NomadRetry           Retry         `hcl:"nomad_retry"`
 }
 
 // Wait lets changes settle before a template is rendered.

@@ -119,10 +119,11 @@ func defaultClient() Client {
 		GCInodeUsageThreshold: 70,
 		GCParallelDestroys:    2,
 		Template: Template{
-			FunctionDenylist: []string{"plugin", "writeToFile"},
-			MaxStale:         87600 * time.Hour,
-			BlockQueryWait:   5 * time.Minute,
-			ConsulRetry:      retry, VaultRetry: retry, NomadRetry: retry,
+			FunctionDenylist:     []string{"plugin", "writeToFile"},
+			UseClientConsulToken: true,
+			MaxStale:             87600 * time.Hour,
+			BlockQueryWait:       5 * time.Minute,
+			ConsulRetry:          retry, VaultRetry: retry, NomadRetry: retry,
 		},
 		Artifact: Artifact{
 			HTTPReadTimeout: 30 * time.Minute, HTTPMaxSize: 100e9, GitTimeout: 30 * time.Minute,

@@ -110,6 +110,10 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 		if item.Key == "function_blacklist" {
 			item.Key = "function_denylist"
 		}
+	case *Telemetry:
+		if item.Key == "collection_interval" {
+			l.note(item.Pos, "collection_interval has no effect in Caravan, which measures when it is asked")
+		}
 	case *Vault:
 		if item.Key == "enabled" {
 			l.decoder.Value(item, &into.Enabled)

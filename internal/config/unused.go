@@ -9,6 +9,7 @@ import (
 
 // unknown notes the keys that Nomad has and that mean nothing here. Any other key is an error.
 func (l *loader) unknown(item *syntax.Item, into any) bool {
+	l.refuseUnprotected(item, into)
 	quiet, noted := unusedKeys(into)
 	has := func(keys string) bool {
 		return slices.ContainsFunc(strings.Fields(keys), func(key string) bool {
@@ -16,11 +17,11 @@ func (l *loader) unknown(item *syntax.Item, into any) bool {
 			return key == item.Key || isPattern && strings.HasPrefix(item.Key, prefix)
 		})
 	}
-	if has(noted) {
+	if has(noted) && !isStrictIntroduction(item) {
 		l.note(item.Pos, "%s has no effect in Caravan", item.Key)
 		return true
 	}
-	return has(quiet)
+	return has(quiet) || has(noted)
 }
 
 // unusedKeys returns the keys of a block that ask for what Caravan does anyway, and those that it does not obey.
@@ -41,8 +42,6 @@ func unusedKeys(block any) (quiet, noted string) {
 			gc_volumes_on_node_gc stats log_file default_ineligible`
 	case *Reserved:
 		return "", "iops"
-	case *Template:
-		return "", "use_client_consul_token"
 	case *Retry:
 		return "", "attempts"
 	case *Artifact:
@@ -59,7 +58,7 @@ func unusedKeys(block any) (quiet, noted string) {
 	case *ACL:
 		return "", "token_ttl policy_ttl role_ttl replication_token"
 	case *TLS:
-		return "", "rpc_upgrade_mode tls_cipher_suites tls_prefer_server_cipher_suites"
+		return "", "rpc_upgrade_mode tls_prefer_server_cipher_suites"
 	case *Telemetry:
 		return "", `statsd_address statsite_address datadog_* circonus_* prefix_filter filter_default use_node_name
 			in_memory_* disable_* include_alloc_metadata_in_metrics allowed_metadata_keys_in_metrics backwards_compatible_metrics`

@@ -61,6 +61,7 @@ func (c *Agent) validate() error {
 		f.unless(t.CAFile != "" || !t.RPC && !t.VerifyHTTPSClient, "tls needs ca_file, to verify the other side")
 	}
 	f.oneOf("tls.tls_min_version", c.TLS.MinVersion, "tls12", "tls13")
+	c.validateProtections(&f)
 	f.unless(c.ACL.TokenMinExpirationTTL <= c.ACL.TokenMaxExpirationTTL, "acl.token_min_expiration_ttl must not be longer than token_max_expiration_ttl")
 	f.unless(c.Telemetry.CollectionInterval > 0, "telemetry.collection_interval must be greater than zero")
 	f.unless(min(c.Limits.HTTPMaxConnsPerClient, c.Limits.RPCMaxConnsPerClient, c.Limits.HTTPMaxRequestsPerSecond) >= 0, "limits must not be negative; zero is no limit")

@@ -73,7 +73,7 @@ type Docker struct {
 type DockerAuth struct {
 	Username      string `hcl:"username"`
 	Password      string `hcl:"password"`
-	Email         string `hcl:"email"`
+	Email         string `hcl:"email" ignored:"true"`
 	ServerAddress string `hcl:"server_address"`
 }
 

@@ -70,6 +70,9 @@ func Check(driver string, config map[string]any) []Problem {
 			d.add("shm_size", "shm_size: %v", err)
 		}
 		d.container(c)
+		if MapsUsers(p.Userns) && !strings.Contains(p.Userns, "${") {
+			d.add("userns", "userns = %q asks for a user namespace, which Caravan does not make: remove it, and give the task a user", p.Userns)
+		}
 	case "raw_exec":
 		var c RawExec
 		read(&c)
@@ -90,6 +93,11 @@ func Check(driver string, config map[string]any) []Problem {
 		d.oneOf("ipc_mode", c.IPCMode, "private", "host")
 	}
 	return d.problems
+}
+
+// MapsUsers reports whether a mode of user namespace keeps a container's users apart from the host's.
+func MapsUsers(mode string) bool {
+	return mode != "" && mode != "host" && !strings.HasPrefix(mode, "keep-id")
 }
 
 func (d *decoder) container(c *Docker) {

@@ -39,6 +39,8 @@ type podman struct {
 	CapAdd           []string          `hcl:"cap_add"`
 	CapDrop          []string          `hcl:"cap_drop"`
 	SecurityOpt      []string          `hcl:"security_opt"`
+	SELinuxOpts      []string          `hcl:"selinux_opts"`
+	ApparmorProfile  string            `hcl:"apparmor_profile"`
 	Sysctl           map[string]string `hcl:"sysctl"`
 	Ulimit           map[string]string `hcl:"ulimit"`
 	Userns           string            `hcl:"userns"`
@@ -50,8 +52,6 @@ type podman struct {
 	InitPath          string   `hcl:"init_path" ignored:"true"`
 	Socket            string   `hcl:"socket" ignored:"true"`
 	StaticIPs         []string `hcl:"static_ips" ignored:"true"`
-	SELinuxOpts       []string `hcl:"selinux_opts" ignored:"true"`
-	ApparmorProfile   string   `hcl:"apparmor_profile" ignored:"true"`
 	MemoryReservation string   `hcl:"memory_reservation" ignored:"true"`
 	MemorySwap        string   `hcl:"memory_swap" ignored:"true"`
 	MemorySwappiness  int      `hcl:"memory_swappiness" ignored:"true"`
@@ -80,6 +80,12 @@ func (p *podman) docker() (*Docker, error) {
 		Privileged: p.Privileged, CapAdd: p.CapAdd, CapDrop: p.CapDrop, SecurityOpt: p.SecurityOpt,
 		Sysctl: p.Sysctl, Ulimit: p.Ulimit, UsernsMode: p.Userns, IPCMode: p.IPCMode,
 		CPUHardLimit: p.CPUHardLimit, CPUCFSPeriod: p.CPUCFSPeriod, PidsLimit: p.PidsLimit,
+	}
+	for _, option := range p.SELinuxOpts {
+		d.SecurityOpt = append(d.SecurityOpt, "label="+option)
+	}
+	if p.ApparmorProfile != "" {
+		d.SecurityOpt = append(d.SecurityOpt, "apparmor="+p.ApparmorProfile)
 	}
 	if d.Logging.Type == "nomad" {
 		d.Logging.Type = ""

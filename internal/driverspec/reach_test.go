@@ -52,6 +52,8 @@ var gatedKeys = []struct {
 	{"docker", "pid_mode", `{"pid_mode": "container:db"}`, HostAccess},
 	{"docker", "uts_mode", `{"uts_mode": "host"}`, AllowPrivileged},
 	{"docker", "userns_mode", `{"userns_mode": "host"}`, AllowPrivileged},
+	{"podman", "apparmor_profile", `{"apparmor_profile": "unconfined"}`, HostAccess},
+	{"podman", "selinux_opts", `{"selinux_opts": ["disable"]}`, HostAccess},
 	{"podman", "userns", `{"userns": "host"}`, AllowPrivileged},
 	{"docker", "cgroupns", `{"cgroupns": "host"}`, HostAccess},
 	{"exec java", "pid_mode", `{"pid_mode": "host"}`, HostAccess},

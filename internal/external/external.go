@@ -140,6 +140,13 @@ func (c *Client) With(name, value string) *Client {
 // WithToken returns a client that uses a token, unless it is empty.
 func (c *Client) WithToken(token string) *Client { return c.With(c.tokenHeader, token) }
 
+// WithoutToken returns a client that has the rights of an anonymous caller.
+func (c *Client) WithoutToken() *Client {
+	changed := c.With("", "")
+	changed.header.Del(c.tokenHeader)
+	return changed
+}
+
 // Meta is what the headers of an answer say about it.
 type Meta struct {
 	// Index is that of a blocking query.

@@ -35,6 +35,7 @@ func (c *checker) group(g *model.TaskGroup) {
 	c.networks(g)
 	c.services(g)
 	c.tasks(g)
+	c.unobeyedInGroup(g)
 }
 
 func (c *checker) tasks(g *model.TaskGroup) {

@@ -54,6 +54,7 @@ func (c *checker) checkJob() {
 	if j.Multiregion != nil {
 		c.warn("multiregion", "multiregion is stored but not acted on: the job runs in this region alone")
 	}
+	c.unobeyedInJob()
 	groups := map[string]bool{}
 	for _, g := range j.TaskGroups {
 		c.in(g, "group", g.Name, func() {

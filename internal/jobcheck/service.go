@@ -170,9 +170,13 @@ func (c *checker) connect(g *model.TaskGroup, t *model.Task, s *model.Service) {
 }
 
 func (c *checker) warnOnce(message string) {
-	if !slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == message }) {
+	if !c.hasSaid(message) {
 		c.add(Warning, "", 0, message)
 	}
+}
+
+func (c *checker) hasSaid(message string) bool {
+	return slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == message })
 }
 
 func (c *checker) gateway(g *model.ConsulGateway) {

@@ -64,11 +64,6 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 	}
 	c.templates(t)
 	c.secrets(t)
-	for _, cluster := range []string{model.Val(t.Vault).Cluster, model.Val(t.Consul).Cluster, model.Val(g.Consul).Cluster} {
-		if cluster != "" && cluster != "default" {
-			c.warnOnce("cluster has no effect in a vault or consul block: a node has one Vault and one Consul")
-		}
-	}
 	if t.CSIPluginConfig != nil {
 		c.warn("csi_plugin", "csi_plugin is stored but not acted on: Caravan has no CSI")
 	}

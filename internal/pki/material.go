@@ -64,6 +64,7 @@ func (m *Material) base() *tls.Config {
 	own := func() (*tls.Certificate, error) { return &m.current.Load().certificate, nil }
 	conf := &tls.Config{
 		MinVersion:           tls.VersionTLS12,
+		CipherSuites:         m.current.Load().settings.Suites(),
 		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return own() },
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own() },
 	}

@@ -30,7 +30,7 @@ server {
   heartbeat_grace = "10s", min_heartbeat_ttl = "10s", failover_heartbeat_ttl = "5m", max_heartbeats_per_second = 50.0
   node_gc_threshold = "1h", job_gc_interval = "1m", job_gc_threshold = "1h", eval_gc_threshold = "1h", batch_eval_gc_threshold = "1h"
   deployment_gc_threshold = "1h", csi_volume_claim_gc_interval = "1m", csi_volume_claim_gc_threshold = "1h", csi_plugin_gc_threshold = "1h"
-  acl_token_gc_threshold = "1h", root_key_gc_interval = "1h", root_key_gc_threshold = "1h", root_key_rotation_threshold = "720h"
+  acl_token_gc_threshold = "1h", root_key_gc_interval = "1h", root_key_gc_threshold = "1h"
   oidc_issuer = "https://x.example", job_max_priority = 200, job_default_priority = 60, job_max_count = 10
   job_max_source_size = "1M", job_tracked_versions = 3, event_buffer_size = 10, enable_event_broker = true, start_timeout = "1m"
   raft_multiplier = 2, raft_snapshot_threshold = 10, raft_snapshot_interval = "1m", raft_trailing_logs = 10, non_voting_server = false

@@ -86,6 +86,9 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if err := t.configure(c, rec); err != nil {
 		return nil, driver.Permanent(err)
 	}
+	if err := t.unprotected(); err != nil {
+		return nil, driver.Permanent(err)
+	}
 	if keys := t.withoutEffect(); len(keys) > 0 {
 		events(fmt.Sprintf("No effect on the built-in runtime: %s; %s", strings.Join(keys, ", "), chooseEngine), nil)
 	}

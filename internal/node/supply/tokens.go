@@ -260,6 +260,9 @@ func (r *reading) consulToken(tokens map[string]string) {
 	c, block := r.node.config.Consul, cmp.Or(r.in.Task.Consul, r.in.Group().Consul)
 	r.consulKey = model.Val(block).Namespace
 	r.consulClient = r.node.consul.With("X-Consul-Namespace", r.consulKey)
+	if !r.node.config.Client.Template.UseClientConsulToken {
+		r.consulClient = r.consulClient.WithoutToken()
+	}
 	id := r.identityNamed("consul_default", c.TaskIdentity)
 	if id == nil || block == nil && len(r.in.Task.Templates) == 0 {
 		return

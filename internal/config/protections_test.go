@@ -1,0 +1,34 @@
+package config
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestASettingThatProtectsIsObeyedOrRefused(t *testing.T) {
+	const strict = `server { client_introduction { enforcement = "strict" } }`
+	for text, refusal := range map[string]string{
+		strict:                     "secure = true",
+		strict + "\nsecure = true": "",
+		`server { client_introduction { enforcement = "warn" } }`:                                    "",
+		`keyring "awskms" { kms_key_id = "k" }`:                                                      "key_file",
+		"keyring \"aead\" {}\nkeyring \"transit\" { name = \"v\" }":                                  "key_file",
+		`keyring "aead" { active = true }`:                                                           "",
+		`server { root_key_rotation_threshold = "720h" }`:                                            "keyring rotate",
+		`audit { enabled = true, sink "a" { delivery_guarantee = "enforced" } }`:                     "best-effort",
+		`audit { enabled = true, sink "a" { delivery_guarantee = "best-effort" } }`:                  "",
+		`vault { allow_unauthenticated = false }`:                                                    "identities",
+		`consul { allow_unauthenticated = true }`:                                                    "",
+		`client { bind_wildcard_default_host_network = false }`:                                      "host_network",
+		`client { default_ineligible = true }`:                                                       "node_pool",
+		`plugin "podman" { config { socket { socket_path = "unix:///run/user/1/podman.sock" } } }`:   "rootless",
+		`plugin "podman" { config { socket_path = "unix:///run/podman/podman.sock" } }`:              "",
+		`tls { tls_cipher_suites = "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305, TLS_AES_128_GCM_SHA256" }`: "",
+		`tls { tls_cipher_suites = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA255" }`:                        "did you mean",
+	} {
+		_, err := load(t, []string{"a.hcl", text}, "-dev")
+		if (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {
+			t.Errorf("%s: want the refusal %q, got %v", text, refusal, err)
+		}
+	}
+}

@@ -210,13 +210,13 @@ func TestOtherDriversAndRuntimes(t *testing.T) {
 	}
 	volume := harness.Dir(t)
 	testkit.Must(t, os.WriteFile(volume+"/file", []byte("in the volume\n"), 0o644))
-	y := newYard(t, harness.Options{Env: []string{"FROM_AGENT=inherited"}, Config: fmt.Sprintf("client {\nhost_volume \"data\" { path = %q }\n}", volume)})
+	y := newYard(t, harness.Options{Env: []string{"FROM_AGENT=inherited", "OF_AGENT=private"}, Config: fmt.Sprintf("client {\noptions = { \"env.allowlist\" = \"FROM_AGENT\" }\nhost_volume \"data\" { path = %q }\n}", volume)})
 	y.registry.Intercept(serveFile("/tool", []byte("#!/bin/sh\necho fetched $1 $(stat -c %U $0)\n")))
 	const request, mount = "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\nread_only = true\n}\n", "volume_mount {\nvolume = \"v\"\ndestination = \"/v\"\n}\n"
 	y.try("all",
-		trial{"exec", request + shellTask("main", "exec", `exec 2>&1; echo $(id -un) $$; ls /; cat /v/file /etc/own.conf; wc -c </etc/shadow; echo $HOME $FROM_AGENT; touch /v/x /usr/x /local/x /tmp/x; grep -E 'CapEff|Seccomp:' /proc/self/status`, "",
+		trial{"exec", request + shellTask("main", "exec", `exec 2>&1; echo $(id -un) $$; ls /; cat /v/file /etc/own.conf; wc -c </etc/shadow; echo $HOME $FROM_AGENT$OF_AGENT; touch /v/x /usr/x /local/x /tmp/x; grep -E 'CapEff|Seccomp:' /proc/self/status`, "",
 			mount+"template {\ndata = \"own\\n\"\nperms = \"600\"\ndestination = \"etc/own.conf\"\n}"),
-			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n0\n/nonexistent inherited\n", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000402", "Seccomp:\t2"}},
+			[]string{"nobody 1\n", "not: root\n", "not: home\n", "in the volume\nown\n", "/etc/shadow: Permission denied", "/nonexistent inherited\n", "/v/x': Read-only", "/usr/x': Read-only", "not: /local/x", "not: /tmp/x", "0000000000000402", "Seccomp:\t2"}},
 		trial{"exec-dropped", shellTask("main", "exec", "cat /etc/shadow 2>&1", `cap_drop = ["dac_override"]`, ""), []string{"Permission denied"}},
 		scriptTrial("capabilities", "grep CapEff /proc/self/status; echo agent: $FROM_AGENT.", "", "", "00000000a80405fb", "agent: ."),
 		trial{"exec-mounts", request + shellTask("main", "exec", "cat /etc/app/conf/file /usr/share/app/file; grep -c ^root: /etc/passwd", "",

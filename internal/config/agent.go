@@ -52,6 +52,7 @@ type Agent struct {
 	JoinToken string `json:"-"`     // -join-token
 	Listen    Listen
 	Files     []string // the files that were read, in order
+	Folders   []string `json:"-"` // those that were searched for files
 	Notes     []string // settings that have no meaning here, to be logged once
 
 	unmet []demand

@@ -54,6 +54,7 @@ type Client struct {
 	FingerprintAllowlist []string
 	FingerprintDenylist  []string
 	EnvDenylist          []string // the agent's variables that tasks do not inherit
+	EnvAllowlist         []string // what exec and java tasks inherit, besides what describes the machine
 	UserDenylist         []string
 	UserCheckedDrivers   []string // the drivers that UserDenylist applies to
 }

@@ -129,7 +129,7 @@ func defaultClient() Client {
 			HTTPReadTimeout: 30 * time.Minute, HTTPMaxSize: 100e9, GitTimeout: 30 * time.Minute,
 			DecompressionSizeLimit: 100e9, DecompressionFileCountLimit: 4096,
 		},
-		EnvDenylist: []string{"CONSUL_TOKEN", "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "NOMAD_TOKEN",
+		EnvDenylist: []string{"CONSUL_TOKEN", "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "CONSUL_HTTP_AUTH", "NOMAD_TOKEN", "NOMAD_HTTP_AUTH",
 			"CARAVAN_TOKEN", "CARAVAN_JOIN_TOKEN", "VAULT_TOKEN", "CONSUL_LICENSE", "NOMAD_LICENSE", "VAULT_LICENSE",
 			"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS"},
 		UserDenylist:       []string{"root", "Administrator"},

@@ -41,6 +41,7 @@ func (l *loader) path(path string) error {
 	}
 	var errs []error
 	before := len(l.agent.Files)
+	l.agent.Folders = append(l.agent.Folders, path)
 	for _, entry := range entries {
 		name := entry.Name()
 		isScratch := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#")

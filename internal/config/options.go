@@ -31,6 +31,7 @@ func (l *loader) options(item *syntax.Item) {
 		"driver.denylist":             &c.DriverDenylist,
 		"fingerprint.allowlist":       &c.FingerprintAllowlist,
 		"fingerprint.denylist":        &c.FingerprintDenylist,
+		"env.allowlist":               &c.EnvAllowlist,
 		"env.denylist":                &c.EnvDenylist,
 		"user.denylist":               &c.UserDenylist,
 		"user.checked_drivers":        &c.UserCheckedDrivers,

@@ -168,7 +168,7 @@ func (s *survey) securityOption(option string) {
 	if key == "systempaths" || key == "unmask" {
 		r.Needs = AllowPrivileged
 	}
-	harmless := key == "no-new-privileges" || key == "seccomp" && value == "builtin"
+	harmless := key == "no-new-privileges" || key == "seccomp" && value == "builtin" || key == "apparmor" && (value == "caravan-default" || value == "docker-default")
 	s.add(!harmless, option, r)
 }
 

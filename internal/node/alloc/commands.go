@@ -146,7 +146,8 @@ func (r *Runner) Exec(ctx context.Context, name string, cmd driver.Command) (int
 	if err != nil {
 		return 0, err
 	}
-	return handle.Exec(ctx, l, cmd)
+	code, err := handle.Exec(ctx, l, cmd)
+	return code, redacted(err, l.Supplied)
 }
 
 // Action returns the command of one of a task's actions.

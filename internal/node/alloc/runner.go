@@ -277,7 +277,8 @@ func (r *Runner) input(t *task) launch.Input {
 func (r *Runner) baseInput(t *task) launch.Input {
 	in := launch.Input{Alloc: r.alloc, Node: r.node.Self(), AllocDir: string(r.dir), Address: r.past.Network, Isolated: true}
 	if t != nil {
-		in.Task, in.Attempt, in.HostEnv = t.spec, t.Attempt, r.node.HostEnv
+		in.Task, in.Attempt = t.spec, t.Attempt
+		in.HostEnv, in.EnvAllowlist = r.node.HostEnv, r.node.Config.Client.EnvAllowlist
 		if d := t.driver(); d != nil {
 			in.Isolated = d.Isolated()
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -102,10 +103,10 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 		err = r.checkUser(l)
 	}
 	if err != nil {
-		return nil, driver.Permanent(startError{model.EventFailedValidation, err})
+		return nil, driver.Permanent(startError{model.EventFailedValidation, redacted(err, supplied)})
 	}
 	if err := r.node.Host.JoinTask(ctx, in, l); err != nil {
-		return nil, startError{model.EventSetupFailure, err}
+		return nil, startError{model.EventSetupFailure, redacted(err, supplied)}
 	}
 
 	r.mu.Lock()
@@ -118,6 +119,9 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
 	}
 	handle, err := d.Start(ctx, l, func(message string, details map[string]string) {
+		for name, value := range details {
+			details[name] = supplied.Redact(value)
+		}
 		t.tell(model.EventDriver, supplied.Redact(message), details)
 	})
 	return handle, redacted(err, supplied)
@@ -139,10 +143,11 @@ func redacted(err error, supplied launch.Supplied) error {
 	return hushed{supplied.Redact(err.Error()), err}
 }
 
+// checkUser goes by the name. A driver that can tell which IDs it stands for checks those too.
 func (r *Runner) checkUser(l *launch.Launch) error {
 	c := &r.node.Config.Client
 	name, _, _ := strings.Cut(l.User, ":")
-	if name != "" && strings.Trim(name, "0") == "" {
+	if uid, err := strconv.Atoi(name); err == nil && uid == 0 {
 		name = "root"
 	}
 	if slices.Contains(c.UserCheckedDrivers, l.Driver) && slices.Contains(c.UserDenylist, name) {

@@ -24,6 +24,8 @@ const (
 	secrets = "secrets"
 	// open is the mode of a folder that tasks write to, whichever user they run as.
 	open = 0o777
+	// closed is the mode of the root.
+	closed = 0o700
 )
 
 // Path returns the host's path of a place below the root.
@@ -33,8 +35,15 @@ func (d Dir) Path(parts ...string) string {
 
 // Make makes the root and the folders that all tasks share.
 func (d Dir) Make() error {
-	if err := makeFolder(string(d), 0o755); err != nil {
+	if err := makeFolder(string(d), closed); err != nil {
 		return err
+	}
+	// Not sticky, so that a task may replace a file that another left there.
+	if err := makeFolder(d.Path(shared), open); err != nil {
+		return err
+	}
+	if info, err := os.Lstat(d.Path(shared, "logs")); err == nil && !info.IsDir() {
+		_ = os.Remove(d.Path(shared, "logs")) // a task put it there
 	}
 	return makeTree(d.Path(shared), "data", "logs", "tmp")
 }
@@ -52,7 +61,7 @@ func makeTree(parent string, children ...string) error {
 	err := makeFolder(parent, open|unix.S_ISVTX)
 	for _, child := range children {
 		mode := uint32(open)
-		if child == "tmp" {
+		if child == "tmp" || child == "logs" {
 			mode |= unix.S_ISVTX
 		}
 		if err == nil {

@@ -24,10 +24,21 @@ type Limits struct {
 	MemoryBytes     int64 // the hard limit; swap is not allowed beyond it
 	MemorySoftBytes int64 // what is protected when the machine runs short
 
-	Pids int64
+	// Pids limits processes and threads. Without it, UsualPids asks for MostPids, where the kernel can count them.
+	Pids      int64
+	UsualPids bool
 
 	// Devices lists the only devices that may be used. Nil allows all.
 	Devices []Device
+}
+
+// MostPids is the limit on processes and threads. The usual one grows with memory, as real use does.
+func (l Limits) MostPids() int64 {
+	if l.Pids > 0 || !l.UsualPids {
+		return l.Pids
+	}
+	const least, perMiB, kernelsMost = 2048, 2, 1 << 22
+	return min(max(least, perMiB*(max(l.MemoryBytes, l.MemorySoftBytes)>>20)), kernelsMost)
 }
 
 // Create makes the group if it is missing, and applies the limits.
@@ -38,6 +49,7 @@ func (g Group) Create(l Limits) error {
 		}
 	}
 	cpus := []setting{{file: "cpuset.cpus", value: cmp.Or(l.Cores, l.PinnedTo)}}
+	pids := []setting{number("pids.max", l.MostPids())}
 	for _, c := range []struct {
 		controller string
 		needed     bool // the task must not run without it
@@ -48,7 +60,7 @@ func (g Group) Create(l Limits) error {
 		{"cpu", l.CPUQuota > 0, l.CPUShares > 0, l.cpuV1(), l.cpuV2()},
 		{"cpuacct", false, g.Unified() == "", nil, nil},
 		{"cpuset", cpus[0].value != "", false, cpus, cpus},
-		{"pids", l.Pids > 0, false, []setting{number("pids.max", l.Pids)}, []setting{number("pids.max", l.Pids)}},
+		{"pids", l.Pids > 0, l.UsualPids, pids, pids},
 	} {
 		var err error
 		switch {

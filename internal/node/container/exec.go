@@ -59,7 +59,12 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 
 // openTerminal opens a terminal of the container's own, so that it has a name there.
 func openTerminal(pid int) (master, slave *os.File, err error) {
-	place, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/root/dev/pts/ptmx", unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	root, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/root", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer unix.Close(root)
+	place, err := unix.Openat2(root, "dev/pts/ptmx", &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return nil, nil, err
 	}

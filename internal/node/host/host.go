@@ -28,6 +28,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/node/allocdir"
 	"caravan/internal/node/cgroup"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
@@ -118,6 +119,7 @@ func (h *Host) Describe(node *model.Node) {
 	if os.Geteuid() != 0 {
 		return
 	}
+	node.Attributes["os.apparmor"] = isolated.AppArmorState()
 	node.Attributes["nomad.bridge.hairpin_mode"] = strconv.FormatBool(h.options.Config.Client.BridgeNetworkHairpinMode)
 	modes := []string{model.NetworkModeBridge}
 	for _, name := range h.networks.CNINetworks() {
@@ -144,11 +146,27 @@ func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
 			_ = os.RemoveAll(h.filesDir(folder.Name(), ""))
 		}
 	}
+	h.closeFolders()
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
 	upkeep.Go(func() { h.isolated.Run(ctx, live) })
 	upkeep.Go(func() { h.keepFirewall(ctx) })
 	h.discovery.Run(ctx, live, h.hasIsolatedTasks)
+}
+
+// closeFolders shuts other users out of the allocations' folders that format 1 made.
+func (h *Host) closeFolders() {
+	c := h.options.Config
+	root := cmp.Or(c.Client.AllocDir, filepath.Join(c.DataDir, "alloc"))
+	folders, _ := os.ReadDir(root)
+	for _, folder := range folders {
+		if !model.IsID(folder.Name()) {
+			continue
+		}
+		if err := allocdir.Dir(filepath.Join(root, folder.Name())).Close(); err != nil && !errors.Is(err, os.ErrNotExist) {
+			h.options.Logger.Warn("an allocation's folder is still open to other users", "error", err)
+		}
+	}
 }
 
 func (h *Host) hasIsolatedTasks() bool {

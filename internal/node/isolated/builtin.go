@@ -57,6 +57,14 @@ func (b builtIn) start(ctx context.Context, l *launch.Launch, c *container.Conta
 	if rec.Network.NamespacePath != "" {
 		container.SetNamespace(c.Spec, specs.NetworkNamespace, rec.Network.NamespacePath)
 	}
+	switch p := c.Spec.Process; p.ApparmorProfile {
+	case unconfined:
+		p.ApparmorProfile = ""
+	case "", defaultProfile, "docker-default":
+		if p.ApparmorProfile, err = b.appArmorProfile(); err != nil {
+			return nil, err
+		}
+	}
 	rec.Process, rec.Delegate, c.StateDir = *c.Spec.Process, c.Delegate, b.stateDir(l.ID)
 	rec.Process.Args = nil
 	c.Spec.Process.Env = environment(rec.Process.Env, l.Env)
@@ -95,7 +103,7 @@ func environment(beneath []string, launched map[string]string) []string {
 }
 
 func limits(r launch.Resources) cgroup.Limits {
-	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20}
+	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, UsualPids: true}
 	if r.MemoryMaxMB > r.MemoryMB || r.MemoryMaxMB < 0 {
 		l.MemorySoftBytes, l.MemoryBytes = l.MemoryBytes, max(r.MemoryMaxMB, 0)<<20
 	}

@@ -12,12 +12,22 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"golang.org/x/sys/unix"
-
+	"caravan/internal/config"
 	"caravan/internal/node/container"
+	"caravan/internal/node/container/inside"
 )
+
+// chroot makes a root of a task's folder, by mounting folders of the host into it.
+type chroot struct {
+	spec *specs.Spec
+	// folders has where in the task each folder of the host goes.
+	folders map[string]string
+	// others are the task's other mounts.
+	others []mount
+}
 
 // hostFolders returns where in a task each folder of the host goes.
 func hostFolders(chrootEnv map[string]string, more []string) map[string]string {
@@ -32,32 +42,105 @@ func hostFolders(chrootEnv map[string]string, more []string) map[string]string {
 	return folders
 }
 
-// hostMounts returns the read-only mounts that make a root of the task's folder.
-func hostMounts(folders map[string]string, root string, others []mount) (mounts []specs.Mount) {
-	for _, path := range slices.Sorted(maps.Keys(folders)) {
+// mountHost adds the host's folders, read-only, without the agent's own files.
+func (c chroot) mountHost(agentFiles []string) error {
+	var mounted []*mountinfo.Info
+	if c.needsViews() {
+		var err error
+		if mounted, err = mountinfo.GetMounts(nil); err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.folders)) {
 		source, err := filepath.EvalSymlinks(path)
 		if err != nil {
 			continue // not every host has all of them
 		}
-		target := filepath.Join("/", folders[path])
-		m := specs.Mount{Type: "bind", Source: source, Destination: target, Options: []string{"rbind", "ro", "nosuid", "nodev"}}
-		for _, other := range others {
-			if below, ok := strings.CutPrefix(filepath.Join("/", other.Target), target+"/"); ok {
-				if _, err := os.Lstat(filepath.Join(source, below)); errors.Is(err, fs.ErrNotExist) {
-					_ = container.WithUsualUmask(func() error { return makeMountPoint(root, other) }) // a failure shows at the mount
-				}
+		target := filepath.Join("/", c.folders[path])
+		c.makeMountPoints(source, target)
+		container.AddMounts(c.spec, c.show(source, target))
+		// A view, unlike a bind, leaves out what is mounted below.
+		for _, m := range mounted {
+			if rest, found := below(m.Mountpoint, source); found && !withinAny(m.Mountpoint, agentFiles) {
+				view := c.show(m.Mountpoint, filepath.Join(target, rest))
+				view.Options = append(view.Options, inside.Optional)
+				container.AddMounts(c.spec, view)
 			}
 		}
-		// Templates and artifacts may have put files there, which the task must see among the host's.
-		if own := filepath.Join(root, target); holdsFiles(own) && !strings.ContainsAny(own+source, `:,\`) {
-			m = specs.Mount{Type: "overlay", Source: "overlay", Destination: target, Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source}}
+		for _, file := range agentFiles {
+			if rest, found := below(file, source); found {
+				c.hide(file, filepath.Join(target, rest))
+			}
 		}
-		mounts = append(mounts, m)
 	}
-	return mounts
+	return nil
 }
 
-// makeMountPoint makes in the task's folder the target that a read-only folder of the host lacks.
+func below(path, dir string) (rest string, found bool) {
+	rest, found = strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	return rest, found && rest != ""
+}
+
+func withinAny(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+}
+
+// needsViews reports whether the task's capabilities would let it read more of the host than its user may.
+func (c chroot) needsViews() bool {
+	p := c.spec.Process
+	return p.User.UID != 0 && slices.ContainsFunc(p.Capabilities.Ambient, func(name string) bool { return name != "CAP_NET_BIND_SERVICE" })
+}
+
+// show returns the mount of one folder. Templates and artifacts may have put files there, which the task must see among the host's.
+func (c chroot) show(source, target string) specs.Mount {
+	own := filepath.Join(c.spec.Root.Path, target)
+	switch hasOwn := holdsFiles(own); {
+	case c.needsViews() && hasOwn:
+		return specs.Mount{Type: inside.View, Source: source, Destination: target, Options: []string{inside.Above + own}}
+	case c.needsViews():
+		return specs.Mount{Type: inside.View, Source: source, Destination: target}
+	case hasOwn && !strings.ContainsAny(own+source, `:,\`):
+		return specs.Mount{Type: "overlay", Source: "overlay", Destination: target, Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source}}
+	}
+	return readOnlyBind(source, target)
+}
+
+func readOnlyBind(source, target string) specs.Mount {
+	return specs.Mount{Type: "bind", Source: source, Destination: target, Options: []string{"rbind", "ro", "nosuid", "nodev"}}
+}
+
+// hide covers a file or folder of the host with the task's own of that name, or with an empty one.
+func (c chroot) hide(source, target string) {
+	info, err := os.Stat(source)
+	if err != nil || slices.ContainsFunc(c.others, func(m mount) bool { return withinAny(target, []string{filepath.Join("/", m.Target)}) }) {
+		return
+	}
+	own := filepath.Join(c.spec.Root.Path, target)
+	cover := specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: target, Options: []string{"nosuid", "nodev", "mode=755", "size=4k"}}
+	switch resolved, _ := filepath.EvalSymlinks(own); {
+	case resolved == own:
+		cover = readOnlyBind(own, target)
+	case !info.IsDir():
+		c.spec.Linux.MaskedPaths = append(c.spec.Linux.MaskedPaths, target)
+		return
+	}
+	cover.Options = append(cover.Options, inside.Optional)
+	container.AddMounts(c.spec, cover)
+}
+
+// makeMountPoints makes in the task's folder the targets that a read-only folder of the host lacks.
+func (c chroot) makeMountPoints(source, target string) {
+	for _, other := range c.others {
+		rest, found := below(filepath.Join("/", other.Target), target)
+		if !found {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(source, rest)); errors.Is(err, fs.ErrNotExist) {
+			_ = container.WithUsualUmask(func() error { return makeMountPoint(c.spec.Root.Path, other) }) // a failure shows at the mount
+		}
+	}
+}
+
 func makeMountPoint(dir string, m mount) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -84,52 +167,27 @@ func holdsFiles(dir string) bool {
 	return resolved == dir && len(entries) > 0
 }
 
-// hostSecrets lists what the task would see of the host's /etc that its user may not read there.
-func hostSecrets(folders map[string]string, user specs.User, root string, others []mount) (hidden []string) {
-	for source, target := range folders {
-		if source != "/etc" && !strings.HasPrefix(source, "/etc/") {
-			continue
-		}
-		_ = filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
-			var stat unix.Stat_t
-			if err != nil || entry.Type()&fs.ModeSymlink != 0 || unix.Lstat(path, &stat) != nil || mayRead(user, &stat) {
-				return nil
-			}
-			place := filepath.Join("/", target, strings.TrimPrefix(path, source))
-			switch own := filepath.Join(root, place); {
-			case entry.IsDir() && holdsFiles(own):
-				theirs, _ := os.ReadDir(path) // the task has files of its own among them
-				for _, other := range theirs {
-					if other.Type()&fs.ModeSymlink == 0 && !exists(filepath.Join(own, other.Name())) {
-						hidden = append(hidden, filepath.Join(place, other.Name()))
-					}
-				}
-			case entry.IsDir() || !exists(own):
-				hidden = append(hidden, place)
-			}
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		})
-	}
-	within := func(path, dir string) bool {
-		return strings.HasPrefix(filepath.Join("/", path)+"/", filepath.Join("/", dir)+"/")
-	}
-	return slices.DeleteFunc(hidden, func(place string) bool {
-		return slices.ContainsFunc(others, func(m mount) bool { return within(place, m.Target) || within(m.Target, place) })
+// agentFiles lists the files and folders that hold the agent's configuration, keys and data. None is within another.
+func agentFiles(c *config.Agent) (files []string) {
+	named := slices.Concat(c.Files, c.Folders, []string{
+		"/etc/caravan.d", "/etc/nomad.d", c.DataDir, c.LogFile, c.Audit.Path,
+		c.Client.StateDir, c.Client.AllocDir, c.Client.HostVolumesDir, c.Server.DataDir, c.Server.KeyFile, c.Server.Snapshot.Dir,
+		c.TLS.KeyFile, c.Consul.KeyFile, c.Vault.KeyFile, c.Plugins.Docker.TLS.Key, c.Plugins.Docker.Auth.Config, c.Plugins.Podman.Auth.Config,
 	})
-}
-
-func mayRead(user specs.User, stat *unix.Stat_t) bool {
-	rights := stat.Mode
-	if stat.Uid == user.UID {
-		rights >>= 6
-	} else if stat.Gid == user.GID || slices.Contains(user.AdditionalGids, stat.Gid) {
-		rights >>= 3
+	var found []string
+	for _, name := range named {
+		absolute, _ := filepath.Abs(name)
+		resolved, err := filepath.EvalSymlinks(absolute)
+		// An agent may read its configuration from /etc itself.
+		if name != "" && err == nil && (strings.Count(resolved, "/") > 1 || !slices.Contains(c.Folders, name)) {
+			found = append(found, resolved)
+		}
 	}
-	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
-		return rights&unix.X_OK != 0
+	slices.Sort(found)
+	for _, path := range found {
+		if !withinAny(path, files) {
+			files = append(files, path)
+		}
 	}
-	return rights&unix.R_OK != 0
+	return files
 }

@@ -92,6 +92,9 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if keys := t.withoutEffect(); len(keys) > 0 {
 		events(fmt.Sprintf("No effect on the built-in runtime: %s; %s", strings.Join(keys, ", "), chooseEngine), nil)
 	}
+	if rec.ForwardsAsTask && rec.Forward.Config["syslog-address"] != "" && l.Network.NamespacePath != "" {
+		events("The syslog-address is dialled from the task's own network; the node's loopback needs the capability host-access", nil)
+	}
 	if rec.Image, err = d.fetch(ctx, t, events); err != nil {
 		return nil, err
 	}
@@ -104,7 +107,7 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if err := d.applyImage(t, c.Spec, rec); err != nil {
 		return nil, driver.Permanent(err)
 	}
-	if err := container.WithUsualUmask(func() error { return d.makeRoot(t, c, rec) }); err != nil {
+	if err := container.WithUsualUmask(func() error { return d.makeRoot(t, c, rec, events) }); err != nil {
 		return nil, err
 	}
 	return d.start(ctx, l, c, rec)
@@ -148,9 +151,7 @@ func (t *imageTask) configure(c *container.Container, rec *record) (err error) {
 	c.Limits, c.Init, c.OpenStdin = t.limits, t.Init, t.Interactive
 	p.Terminal, p.NoNewPrivileges, p.OOMScoreAdj = t.TTY, t.security.noNewPrivileges, &t.OOMScoreAdj
 	p.Capabilities = &specs.LinuxCapabilities{Bounding: t.capabilities, Effective: t.capabilities, Permitted: t.capabilities}
-	if t.security.apparmor != unconfined {
-		p.ApparmorProfile = t.security.apparmor
-	}
+	p.ApparmorProfile = t.security.apparmor
 	for _, limit := range t.ulimits {
 		p.Rlimits = append(slices.DeleteFunc(p.Rlimits, func(old specs.POSIXRlimit) bool { return old.Type == limit.Type }), limit)
 	}
@@ -176,12 +177,13 @@ func (t *imageTask) configure(c *container.Container, rec *record) (err error) {
 		}
 	}
 	if t.Privileged {
-		rec.Seccomp = cmp.Or(rec.Seccomp, unconfined)
+		rec.Seccomp, p.ApparmorProfile = cmp.Or(rec.Seccomp, unconfined), cmp.Or(p.ApparmorProfile, unconfined)
 		if err := container.MakePrivileged(spec); err != nil {
 			return err
 		}
 	}
 	if forwards(t.Logging.Type) {
+		rec.ForwardsAsTask = t.ownLogging && !t.launch.HostAccess
 		if rec.Forward, err = t.forwarding(); err != nil {
 			return err
 		}
@@ -273,6 +275,9 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (e
 	if p.User, home, err = accounts.lookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd, 0); err != nil {
 		return fmt.Errorf("%w in the image; name it by number instead", err)
 	}
+	if err := accounts.checkDenylist(&d.Config.Client, t.launch, p.User); err != nil {
+		return err
+	}
 	hostname := cmp.Or(t.Hostname, rec.Network.Hostname)
 	if t.UTSMode == "host" {
 		hostname, _ = os.Hostname()
@@ -288,7 +293,7 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *record) (e
 }
 
 // makeRoot makes the folders of the overlay, and adds the mounts.
-func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record) error {
+func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record, events driver.Events) error {
 	base, err := d.baseLayer()
 	if err != nil {
 		return err
@@ -311,7 +316,7 @@ func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *record
 	if err != nil {
 		return err
 	}
-	all, err := d.mountSpecs(rec.ID, append(mounts, t.mounts...), rec.Image)
+	all, err := d.mountSpecs(t.launch, withMounts(mounts, t.mounts), rec.Image, events)
 	container.AddMounts(c.Spec, all...)
 	return err
 }

@@ -78,6 +78,14 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	if rec.StopSignal = syscall.SIGTERM; img.Config != nil {
 		rec.StopSignal = stopSignal(img.Config.StopSignal)
 	}
+	for i, m := range options.HostConfig.Mounts {
+		if m.VolumeOptions == nil {
+			continue
+		}
+		if err := d.engine.OwnVolume(ctx, &options.HostConfig.Mounts[i], l.Namespace); err != nil {
+			return nil, fmt.Errorf("the volume %s: %w", m.Source, err)
+		}
+	}
 	if err := d.save(rec); err != nil {
 		return nil, err
 	}

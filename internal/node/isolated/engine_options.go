@@ -52,6 +52,9 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 		host.CapDrop, host.CapAdd = []string{"ALL"}, t.capabilities
 	}
 	for _, option := range t.SecurityOpt {
+		if strings.HasPrefix(option, "apparmor") && t.security.apparmor == defaultProfile {
+			continue // the engine has the same
+		}
 		if strings.HasPrefix(option, "seccomp") && t.security.seccomp != "" {
 			host.SecurityOpt = append(host.SecurityOpt, "seccomp="+string(t.security.seccomp))
 		} else if !strings.HasPrefix(option, "seccomp") && !strings.HasPrefix(option, "systempaths") {
@@ -71,7 +74,7 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 			return options, fmt.Errorf("a Docker engine cannot mount %s with %s; remove the option", m.Target, strings.Join(m.restrictions, ", "))
 		}
 	}
-	t.addEngineMounts(host, append(mounts, t.mounts...))
+	t.addEngineMounts(host, withMounts(mounts, t.mounts))
 	if !ours {
 		err = t.useEngineNetwork(&options)
 	}
@@ -106,9 +109,7 @@ func (t *imageTask) engineResources() container.Resources {
 		CPUShares: min(max(limits.CPUShares, 2), 262144), CPUPeriod: limits.CPUPeriod, CPUQuota: limits.CPUQuota, CpusetCpus: cmp.Or(limits.Cores, limits.PinnedTo),
 		Memory: limits.MemoryBytes, MemorySwap: limits.MemoryBytes, MemoryReservation: limits.MemorySoftBytes,
 	}
-	if limits.Pids > 0 {
-		r.PidsLimit = &limits.Pids
-	}
+	r.PidsLimit = new(limits.MostPids())
 	for _, limit := range t.ulimits {
 		r.Ulimits = append(r.Ulimits, &container.Ulimit{Name: strings.ToLower(strings.TrimPrefix(limit.Type, "RLIMIT_")), Soft: int64(limit.Soft), Hard: int64(limit.Hard)})
 	}

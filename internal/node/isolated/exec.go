@@ -56,10 +56,9 @@ func (d *execDriver) run(ctx context.Context, l *launch.Launch, task driverspec.
 	if err != nil {
 		return nil, err
 	}
-	folders := hostFolders(d.Config.Client.ChrootEnv, more)
-	container.AddMounts(c.Spec, hostMounts(folders, c.Spec.Root.Path, mounts)...)
-	if p := c.Spec.Process; slices.Contains(p.Capabilities.Ambient, "CAP_DAC_OVERRIDE") {
-		c.Spec.Linux.MaskedPaths = append(c.Spec.Linux.MaskedPaths, hostSecrets(folders, p.User, c.Spec.Root.Path, mounts)...)
+	root := chroot{c.Spec, hostFolders(d.Config.Client.ChrootEnv, more), mounts}
+	if err := root.mountHost(agentFiles(d.Config)); err != nil {
+		return nil, err
 	}
 	for _, m := range mounts {
 		container.AddMounts(c.Spec, bindSpec(m))
@@ -75,8 +74,12 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 	}
 	name := cmp.Or(l.User, "nobody")
 	var home string
-	if p.User, home, err = readAccounts("/").lookUpOnHost(name); err != nil {
+	accounts := readAccounts("/")
+	if p.User, home, err = accounts.lookUpOnHost(name); err != nil {
 		return fmt.Errorf("%w on this node; add the account, or name it by number", err)
+	}
+	if err := accounts.checkDenylist(&d.Config.Client, l, p.User); err != nil {
+		return err
 	}
 	if err := d.plugin.DeniedIDs().Check(p.User.UID, append([]uint32{p.User.GID}, p.User.AdditionalGids...)...); err != nil {
 		return err
@@ -85,6 +88,7 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 	kept, _ := capabilityNames(append([]string{"net_bind_service", "dac_override"}, task.CapAdd...))
 	kept = slices.DeleteFunc(kept, func(name string) bool { return !slices.Contains(granted, name) })
 	p.Capabilities = &specs.LinuxCapabilities{Bounding: granted, Effective: kept, Permitted: kept, Inheritable: kept, Ambient: kept}
+	p.NoNewPrivileges = true // or a setuid program that another task left in /alloc would make it root
 	if p.User.UID == 0 {
 		p.Capabilities = &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted}
 	}

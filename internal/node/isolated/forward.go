@@ -5,6 +5,7 @@ package isolated
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,12 +18,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/coreos/go-systemd/v22/journal"
 
 	"caravan/internal/driverspec"
 	"caravan/internal/node/allocdir"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/network"
 )
 
 // A task's output always goes to its log files. For syslog and journald the agent
@@ -43,13 +46,16 @@ func (t *imageTask) forwarding() (*driverspec.Logging, error) {
 		"tag": tag, "syslog-address": given["syslog-address"], "syslog-facility": given["syslog-facility"],
 	}}
 	_, _, _, err := syslogTarget(logging.Config)
+	if strings.ContainsFunc(tag, unicode.IsControl) {
+		err = fmt.Errorf("the logging tag %q has a line break or another control character", tag)
+	}
 	if t.launch.Logs.Name == "" {
 		err = fmt.Errorf("logging type %s reads the task's log files; remove disabled = true from its logs block", logging.Type)
 	}
 	return logging, err
 }
 
-func syslogTarget(config map[string]string) (network, address string, facility syslog.Priority, err error) {
+func syslogTarget(config map[string]string) (protocol, address string, facility syslog.Priority, err error) {
 	names := strings.Fields("kern user mail daemon auth syslog lpr news uucp cron authpriv ftp 12 13 14 15 local0 local1 local2 local3 local4 local5 local6 local7")
 	number := slices.Index(names, cmp.Or(config["syslog-facility"], "daemon"))
 	if number < 0 {
@@ -77,8 +83,9 @@ type forwarder struct {
 	record    *record
 	run       launch.Run
 	savedAt   string
-	positions [2]position // of stdout and stderr
-	syslog    *syslog.Writer
+	positions [2]position    // of stdout and stderr
+	syslog    *syslog.Writer // of the node
+	receiver  net.Conn       // at syslog-address
 }
 
 func (r *Runtime) newForwarder(rec *record, run launch.Run) *forwarder {
@@ -171,6 +178,9 @@ func (r *Runtime) forward(rec *record, run launch.Run) {
 		if f.syslog != nil {
 			f.syslog.Close()
 		}
+		if f.receiver != nil {
+			f.receiver.Close()
+		}
 	}()
 }
 
@@ -244,12 +254,15 @@ func (f *forwarder) send(stream int, line string) error {
 			"COM_HASHICORP_NOMAD_ALLOC_ID": f.run.AllocID, "COM_HASHICORP_NOMAD_JOB_NAME": f.run.JobName, "COM_HASHICORP_NOMAD_TASK_NAME": f.run.Task,
 		})
 	}
+	protocol, address, facility, err := syslogTarget(config)
+	if err != nil {
+		return err
+	}
+	if protocol != "" {
+		return f.sendTo(protocol, address, facility|[2]syslog.Priority{syslog.LOG_INFO, syslog.LOG_ERR}[stream], line)
+	}
 	if f.syslog == nil {
-		network, address, facility, err := syslogTarget(config)
-		if err != nil {
-			return err
-		}
-		if f.syslog, err = syslog.Dial(network, address, facility, config["tag"]); err != nil {
+		if f.syslog, err = syslog.New(facility, config["tag"]); err != nil {
 			return err
 		}
 	}
@@ -257,4 +270,28 @@ func (f *forwarder) send(stream int, line string) error {
 		return f.syslog.Info(line)
 	}
 	return f.syslog.Err(line)
+}
+
+// sendTo writes as log/syslog does, which cannot be told to dial from the task's network.
+func (f *forwarder) sendTo(protocol, address string, priority syslog.Priority, line string) (err error) {
+	const patience = 10 * time.Second
+	if f.receiver == nil {
+		from := ""
+		if f.record.ForwardsAsTask {
+			from = f.record.Network.NamespacePath
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		if f.receiver, err = network.Dial(ctx, from, protocol, address); err != nil {
+			return err
+		}
+	}
+	hostname, _ := os.Hostname()
+	_ = f.receiver.SetWriteDeadline(time.Now().Add(patience))
+	_, err = fmt.Fprintf(f.receiver, "<%d>%s %s %s[%d]: %s\n", priority, time.Now().Format(time.RFC3339), hostname, f.record.Forward.Config["tag"], os.Getpid(), line)
+	if err != nil {
+		f.receiver.Close()
+		f.receiver = nil
+	}
+	return err
 }

@@ -10,6 +10,7 @@ package isolated
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/netip"
@@ -54,6 +55,9 @@ type Runtime struct {
 
 	hasBase atomic.Bool
 
+	profiles      sync.Mutex
+	profileIsOurs bool // this agent has loaded the default AppArmor profile
+
 	mu   sync.Mutex
 	runs map[string]*record
 	// resting has the allocation of each container, by name, whose image is held for its next run.
@@ -83,6 +87,9 @@ func Open(o Options) (*Runtime, error) {
 	r.containers = container.New(o.Keeper, filepath.Join(o.Dir, "images", "empty"))
 	if err := r.loadRecords(); err != nil {
 		return nil, err
+	}
+	if err := r.learnVolumeUsers(); err != nil {
+		return nil, fmt.Errorf("record who uses the named volumes: %w", err)
 	}
 	// Runs on the engine are seen to their end, even if it is no longer chosen.
 	if plugin.Engine == config.EngineDocker || slices.ContainsFunc(r.records(), func(rec *record) bool { return rec.OnEngine }) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
@@ -47,6 +48,11 @@ func allocationMounts(l *launch.Launch, network launch.Network) ([]mount, error)
 			return nil, err
 		}
 	}
+	// As a mount point, it cannot be moved or replaced.
+	logs := filepath.Join(mounts[0].Source, "logs")
+	if info, err := os.Lstat(logs); err == nil && info.IsDir() {
+		mounts = append(mounts, bind(logs, "/alloc/logs", false))
+	}
 	var outside []mount
 	for _, m := range []mount{
 		bind(network.HostsFile, "/etc/hosts", false), bind(network.ResolvFile, "/etc/resolv.conf", false), bind(network.HostnameFile, "/etc/hostname", false),
@@ -65,7 +71,7 @@ func allocationMounts(l *launch.Launch, network launch.Network) ([]mount, error)
 		if m.Source, err = filepath.EvalSymlinks(m.Source); err != nil {
 			return nil, fmt.Errorf("the source of %s: %w", m.Target, err)
 		}
-		mounts = append(mounts, m)
+		mounts = withMounts(mounts, []mount{m})
 	}
 	return mounts, nil
 }
@@ -149,7 +155,9 @@ func (t *imageTask) configMounts() error {
 }
 
 func (t *imageTask) addMount(m mount, create bool) (err error) {
-	switch m.Type = cmp.Or(m.Type, "volume"); m.Type {
+	_, own := locateSource(t.launch.Dirs, m.Source)
+	m.Type = cmp.Or(m.Type, "volume")
+	switch m.Type {
 	case "bind":
 		switch strings.TrimPrefix(m.BindOptions.Propagation, "r") {
 		case "", "private", "slave", "shared":
@@ -167,6 +175,9 @@ func (t *imageTask) addMount(m mount, create bool) (err error) {
 	}
 	if err == nil && !filepath.IsAbs(m.Target) {
 		err = fmt.Errorf("the mount's target %q must be an absolute path", m.Target)
+	}
+	if target := filepath.Clean(m.Target); err == nil && (target == "/dev" || target == "/dev/null") && (m.Type == "volume" || m.Type == "bind" && own) {
+		err = fmt.Errorf("a task's own files cannot be mounted on %s, where the runtime needs the real devices", target)
 	}
 	t.mounts = append(t.mounts, m)
 	return err
@@ -206,4 +217,12 @@ func (t *imageTask) resolveSource(source string, create bool) (string, error) {
 		}
 	}
 	return filepath.EvalSymlinks(path)
+}
+
+// withMounts adds a task's own mounts to the allocation's. One on /alloc takes the place of all there.
+func withMounts(usual, own []mount) []mount {
+	if slices.ContainsFunc(own, func(m mount) bool { return filepath.Clean(m.Target) == "/alloc" }) {
+		usual = slices.DeleteFunc(usual, func(m mount) bool { return m.Target == "/alloc/logs" })
+	}
+	return append(usual, own...)
 }

@@ -42,6 +42,8 @@ type record struct {
 	// Delegate is the path of the OCI runtime that runs it, if not the built-in one.
 	Delegate string              `json:",omitempty"`
 	Forward  *driverspec.Logging `json:",omitempty"`
+	// ForwardsAsTask says that Forward's address is dialled from the task's network.
+	ForwardsAsTask bool `json:",omitempty"`
 	// ReachesHost says whether it has what only host-access opens. It is nil if format 1 started it.
 	ReachesHost *bool `json:",omitempty"`
 }

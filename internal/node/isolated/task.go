@@ -38,6 +38,7 @@ type imageTask struct {
 	ulimits      []specs.POSIXRlimit
 	limits       cgroup.Limits
 	mounts       []mount
+	ownLogging   bool // and not the plugin's
 }
 
 // newImageTask refuses what is wrong, before anything is pulled.
@@ -47,7 +48,8 @@ func newImageTask(l *launch.Launch, plugin *config.Docker) (*imageTask, error) {
 		return nil, driver.Permanent(err)
 	}
 	t := &imageTask{Docker: c, launch: l, plugin: plugin}
-	if t.Logging.Type == "" && len(t.Logging.Config) == 0 {
+	t.ownLogging = t.Logging.Type != "" || len(t.Logging.Config) > 0
+	if !t.ownLogging {
 		t.Logging = driverspec.Logging(plugin.Logging)
 	}
 	for _, step := range []func() error{t.readPrivileges, t.readImage, t.readLimits, t.configMounts} {

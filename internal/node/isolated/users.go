@@ -15,8 +15,10 @@ import (
 	"github.com/moby/sys/user"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"caravan/internal/config"
 	"caravan/internal/node/image"
 	"caravan/internal/node/keeper"
+	"caravan/internal/node/launch"
 )
 
 // accounts is the content of /etc/passwd and /etc/group.
@@ -73,6 +75,24 @@ func (a accounts) lookUp(name string, moreGroups []string, defaultGID int) (_ sp
 		}
 	}
 	return result, found.Home, nil
+}
+
+// checkDenylist judges the IDs that a task's user stands for, however it was spelt. Root's group counts as root.
+func (a accounts) checkDenylist(c *config.Client, l *launch.Launch, runsAs specs.User) error {
+	if l.User == "" || !slices.Contains(c.UserCheckedDrivers, l.Driver) {
+		return nil
+	}
+	seesHost := l.Driver == "exec" || l.Driver == "java"
+	for _, name := range c.UserDenylist {
+		switch denied, _, err := a.lookUp(name, nil, nobody); {
+		case err != nil:
+		case denied.UID == runsAs.UID:
+			return fmt.Errorf("running as user %q is disallowed by the node's option user.denylist, which names %s", l.User, name)
+		case denied.UID == 0 && seesHost && slices.Contains(runsAs.AdditionalGids, 0):
+			return fmt.Errorf("running as user %q, who is in root's group, is disallowed by the node's option user.denylist", l.User)
+		}
+	}
+	return nil
 }
 
 // HostUser looks a user up among the node's own accounts.

@@ -4,7 +4,6 @@ package isolated
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,13 +23,14 @@ import (
 	"caravan/internal/driverspec"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/image"
+	"caravan/internal/node/launch"
 )
 
 // mountSpecs returns a task's mounts, after making its volumes and those that its image declares.
-func (r *Runtime) mountSpecs(runID string, mounts []mount, img *image.Image) ([]specs.Mount, error) {
+func (r *Runtime) mountSpecs(l *launch.Launch, mounts []mount, img *image.Image, events driver.Events) ([]specs.Mount, error) {
 	for _, target := range slices.Sorted(maps.Keys(img.Config.Volumes)) {
 		target = filepath.Join("/", target)
-		if !slices.ContainsFunc(mounts, func(m mount) bool { return filepath.Clean(m.Target) == target }) {
+		if target != "/dev" && !slices.ContainsFunc(mounts, func(m mount) bool { return filepath.Clean(m.Target) == target }) {
 			mounts = append(mounts, mount{Mount: driverspec.Mount{Type: "volume", Target: target}})
 		}
 	}
@@ -48,10 +48,10 @@ func (r *Runtime) mountSpecs(runID string, mounts []mount, img *image.Image) ([]
 		case len(plugin.Options) > 0:
 			spec, err = deviceVolumeSpec(m)
 		case m.Source == "":
-			m.Source, err = r.makeVolume(filepath.Join(r.runDir(runID), "volumes", strconv.Itoa(i)), m, img)
+			m.Source, err = r.makeVolume(filepath.Join(r.runDir(l.ID), "volumes", strconv.Itoa(i)), m, img)
 			spec = bindSpec(m)
 		default:
-			m.Source, err = r.namedVolume(m, img)
+			m.Source, err = r.namedVolume(m, l, img, events)
 			spec = bindSpec(m)
 		}
 		if err != nil {
@@ -102,29 +102,9 @@ func deviceVolumeSpec(m mount) (_ specs.Mount, err error) {
 	return specs.Mount{Type: given["type"], Source: given["device"], Destination: m.Target, Options: options}, nil
 }
 
-func (r *Runtime) namedVolume(m mount, img *image.Image) (string, error) {
-	r.volumes.Lock()
-	defer r.volumes.Unlock()
-	dir := filepath.Join(r.Dir, "volumes", m.Source)
-	if theirs := filepath.Join(engineDataRoot(), "volumes", m.Source, "_data"); !exists(dir) && exists(theirs) {
-		return "", driver.Permanent(fmt.Errorf("the volume %s belongs to this node's Docker engine, and the task would start on an empty one; %s, or move %s to %s",
-			m.Source, chooseEngine, theirs, dir))
-	}
-	return r.makeVolume(dir, m, img)
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func engineDataRoot() string {
-	var daemon struct {
-		DataRoot string `json:"data-root"`
-	}
-	data, _ := os.ReadFile("/etc/docker/daemon.json")
-	_ = json.Unmarshal(data, &daemon)
-	return cmp.Or(daemon.DataRoot, "/var/lib/docker")
 }
 
 // makeVolume makes a volume that does not exist, with the files and owner that the image has at its target.

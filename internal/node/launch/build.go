@@ -37,6 +37,7 @@ func Build(in Input) (*Launch, error) {
 		Network:     Network{Mode: in.Group().NetworkMode(), Ports: in.Ports()},
 		KillSignal:  in.Task.KillSignal,
 		KillTimeout: model.Val(in.Task.KillTimeout),
+		Supplied:    in.Supplied,
 		HostAccess:  in.Alloc.Job.MayReachHost(),
 		SubmittedAt: time.Unix(0, in.Alloc.Job.SubmitTime),
 	}

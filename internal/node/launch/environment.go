@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ type Input struct {
 	Isolated bool
 	// HostEnv is what a task that runs a program of the host inherits from the agent.
 	HostEnv map[string]string
+	// EnvAllowlist names the part of it that an exec or java task gets, besides what describes the machine.
+	EnvAllowlist []string
 	// Address is that of the group's own network namespace, if it has one.
 	Address *model.AllocNetworkStatus
 	Supplied
@@ -35,17 +38,25 @@ type Supplied struct {
 	Templates map[string]string // the variables of all its env templates
 }
 
-// Redact hides the tokens and the values of secret blocks in a message.
+// Redact hides the tokens, and the values of secret blocks and env templates, in a message.
 func (s Supplied) Redact(message string) string {
 	const shortest = 4 // hiding "1" or "on" would only garble the message
-	for _, values := range []map[string]string{s.Tokens, s.Secrets} {
+	var secrets []string
+	for _, values := range []map[string]string{s.Tokens, s.Secrets, s.Templates} {
 		for _, value := range values {
 			if len(value) >= shortest {
-				message = strings.ReplaceAll(message, value, "[redacted]")
+				quoted := strconv.Quote(value)
+				secrets = append(secrets, value, quoted[1:len(quoted)-1], strings.ToUpper(value), strings.ToLower(value))
 			}
 		}
 	}
-	return message
+	// The longest first, or one that is part of another would leave the rest of that in view.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "[redacted]")
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 // Group returns the allocation's task group.
@@ -66,9 +77,10 @@ func (in Input) Scope() *Scope {
 	if !in.Isolated {
 		maps.Copy(s.Env, in.HostEnv)
 	} else if in.Task != nil && (in.Task.Driver == "exec" || in.Task.Driver == "java") {
-		maps.Copy(s.Env, in.HostEnv)
-		for _, name := range []string{"HOME", "USER", "LOGNAME", "TMPDIR", "PWD", "OLDPWD"} { // the task's user and folders are its own
-			delete(s.Env, name)
+		for name, value := range in.HostEnv {
+			if describesMachine(name, value) || slices.Contains(in.EnvAllowlist, name) {
+				s.Env[name] = value
+			}
 		}
 	}
 	set := func(name, value string) { s.Env[cleanName(name)] = value }
@@ -102,6 +114,17 @@ func (in Input) Scope() *Scope {
 	maps.DeleteFunc(declared, func(name, _ string) bool { _, rendered := in.Templates[name]; return rendered })
 	s.define(declared)
 	return s
+}
+
+// describesMachine reports whether a variable of the agent's is one that programs of the host need, and no secret.
+func describesMachine(name, value string) bool {
+	switch strings.ToUpper(name) {
+	case "PATH", "LANG", "LANGUAGE", "TZ", "TERM", "JAVA_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "NO_PROXY":
+		return true
+	case "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY":
+		return !strings.Contains(value, "@")
+	}
+	return strings.HasPrefix(name, "LC_")
 }
 
 func (in Input) describeAlloc(set func(name, value string)) {

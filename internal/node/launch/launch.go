@@ -33,6 +33,8 @@ type Launch struct {
 	HostAccess, ReachesHost bool
 	// SubmittedAt is when this version of the job was stored.
 	SubmittedAt time.Time
+	// Supplied is what messages about the task must not show.
+	Supplied Supplied
 }
 
 // Run names one run of a task: all that a driver has to find it again.

@@ -15,9 +15,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 
 	"caravan/internal/config"
 	"caravan/internal/driverspec"
+	"caravan/internal/node/allocdir"
 	"caravan/internal/node/cgroup"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/keeper"
@@ -29,6 +32,8 @@ type Driver struct {
 	config  config.RawExec
 	keeper  *keeper.Client
 	cgroups *cgroup.Tree
+
+	admitting sync.Mutex
 }
 
 // New returns the driver. With no cgroups it sets no limits, and finds a task's processes by their descent.
@@ -63,6 +68,11 @@ func (d *Driver) Start(_ context.Context, l *launch.Launch, _ driver.Events) (dr
 	if err != nil {
 		return nil, driver.Permanent(err)
 	}
+	if p.user != nil {
+		if err := d.admit(l.Run, p.user.UID, p.user.GID); err != nil {
+			return nil, err
+		}
+	}
 	spec := keeper.Spec{
 		ID: l.ID, Path: program, Args: append([]string{program}, p.Args...), Env: p.env, Dir: p.WorkDir, User: p.user,
 		NetNS: l.Network.NamespacePath, Marks: marks(l.Run), OOMScoreAdj: p.OOMScoreAdj, Logs: l.Logs,
@@ -81,11 +91,35 @@ func (d *Driver) Start(_ context.Context, l *launch.Launch, _ driver.Events) (dr
 	return &handle{Process: process, driver: d, run: l.Run}, nil
 }
 
+// admit lets one of a task's users into the allocation's folder.
+func (d *Driver) admit(run launch.Run, uid, gid uint32) error {
+	d.admitting.Lock()
+	defer d.admitting.Unlock()
+	return allocdir.Dir(run.Dirs.Alloc).Admit(uid, gid)
+}
+
+// admitRunning serves a task that format 1 started, when the folder was open to all.
+func (d *Driver) admitRunning(run launch.Run, main int) {
+	pids := []int{main}
+	if d.cgroups != nil {
+		pids, _ = d.cgroups.Group(run.ID).Pids()
+	}
+	for _, pid := range pids {
+		if info, err := os.Stat("/proc/" + strconv.Itoa(pid)); err == nil {
+			owner := info.Sys().(*syscall.Stat_t)
+			_ = d.admit(run, owner.Uid, owner.Gid) // the next start reports it
+		}
+	}
+}
+
 // Recover finds a run at the keeper.
 func (d *Driver) Recover(_ context.Context, run launch.Run) (driver.Handle, error) {
 	process := d.keeper.Find(run.ID)
 	if process == nil {
 		return nil, driver.ErrNotFound
+	}
+	if os.Geteuid() == 0 {
+		d.admitRunning(run, process.PID())
 	}
 	return &handle{Process: process, driver: d, run: run}, nil
 }
@@ -103,7 +137,7 @@ func marks(run launch.Run) []string {
 }
 
 func limits(r launch.Resources) cgroup.Limits {
-	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20}
+	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, UsualPids: true}
 	if r.MemoryMaxMB != 0 {
 		l.MemorySoftBytes, l.MemoryBytes = l.MemoryBytes, max(r.MemoryMaxMB, 0)<<20
 	}

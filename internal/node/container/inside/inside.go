@@ -51,6 +51,8 @@ type Order struct {
 	// working folder. Bundle is the whole spec for it, whose root is DelegatedRoot.
 	Delegate []string        `json:",omitempty"`
 	Bundle   json.RawMessage `json:",omitempty"`
+
+	descriptors *os.File // this process's /proc/self/fd
 }
 
 // DelegatedRoot is the root of another runtime's container, below the spec's own.
@@ -101,7 +103,7 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("read the container's description: %w", err)
 	}
-	if err := closeOnExec(); err != nil {
+	if o.descriptors, err = os.Open("/proc/self/fd"); err != nil {
 		return err
 	}
 	switch {
@@ -113,14 +115,19 @@ func run() error {
 	return o.create()
 }
 
-func closeOnExec() error {
-	if unix.CloseRange(binaryFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
-		return nil
-	}
-	entries, err := os.ReadDir("/proc/self/fd") // before Linux 5.11
-	for _, entry := range entries {
-		if fd, _ := strconv.Atoi(entry.Name()); fd >= binaryFD {
+// closeFiles closes every descriptor that a path could lead through. Marking them is not enough:
+// the kernel looks up the program, and its interpreter, before it closes those that are marked.
+func (o *Order) closeFiles() error {
+	defer o.descriptors.Close()
+	names, err := o.descriptors.Readdirnames(-1)
+	own := int(o.descriptors.Fd())
+	for _, name := range names {
+		switch fd, _ := strconv.Atoi(name); {
+		case fd < binaryFD || fd == own:
+		case fd == reportFD || fileType(fd) == 0: // the Go runtime's poller has no type
 			syscall.CloseOnExec(fd)
+		default:
+			_ = unix.Close(fd)
 		}
 	}
 	return err
@@ -238,7 +245,7 @@ func (o *Order) delegate() error {
 	if err := errors.Join(os.WriteFile(bundle+"/config.json", o.Bundle, 0o600), os.Mkdir(root, 0o755)); err != nil {
 		return err
 	}
-	if err := errors.Join(o.Overlay.Mount(root), unix.Chdir(bundle)); err != nil {
+	if err := errors.Join(o.Overlay.Mount(root), unix.Chdir(bundle), o.closeFiles()); err != nil {
 		return err
 	}
 	return explainExec(o.Delegate[0], syscall.Exec(o.Delegate[0], o.Delegate, []string{"PATH=" + DefaultPath}))

@@ -37,7 +37,7 @@ func parseOptions(options []string) (o mountOptions) {
 			o.flags |= unix.MS_REC
 		case "private", "rprivate":
 			o.propagation = unix.MS_PRIVATE | unix.MS_REC
-		case "rw", "bind", "relatime", "slave", "rslave", "shared", "rshared":
+		case Optional, "rw", "bind", "relatime", "slave", "rslave", "shared", "rshared":
 			// A mount is a slave of the host's already, unless cloneShared took it.
 		default:
 			o.data = append(o.data, option)
@@ -60,6 +60,20 @@ func openSource(path string) (int, error) {
 	return fd, nil
 }
 
+// cloneSource returns a bind mount that is not yet attached anywhere.
+func cloneSource(path string, recursive bool) (int, error) {
+	source, err := openSource(path)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(source)
+	flags := uint(unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_EMPTY_PATH)
+	if recursive {
+		flags |= unix.AT_RECURSIVE
+	}
+	return unix.OpenTree(source, "", flags)
+}
+
 // cloneShared copies the mounts that pass changes back to the host, before the
 // rest are cut off from it. It returns their descriptors, by position.
 func cloneShared(mounts []specs.Mount) (map[int]int, error) {
@@ -68,11 +82,8 @@ func cloneShared(mounts []specs.Mount) (map[int]int, error) {
 		if !slices.Contains(m.Options, "rshared") && !slices.Contains(m.Options, "shared") {
 			continue
 		}
-		source, err := openSource(m.Source)
-		if err == nil {
-			clones[i], err = unix.OpenTree(source, "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_EMPTY_PATH)
-			_ = unix.Close(source)
-		}
+		var err error
+		clones[i], err = cloneSource(m.Source, true)
 		if err != nil {
 			return nil, fmt.Errorf("share %s with the host: %w", m.Source, err)
 		}
@@ -99,24 +110,21 @@ func (r root) mount(m specs.Mount, clone int) error {
 			return unix.Mount(m.Source, fdPath(target), m.Type, o.flags, strings.Join(o.data, ","))
 		})
 	}
-	source := clone
 	if clone == 0 {
-		if source, err = openSource(m.Source); err != nil {
+		clone, err = cloneSource(m.Source, o.flags&unix.MS_REC != 0)
+		if err != nil {
 			return err
 		}
 	}
-	defer unix.Close(source)
-	folder := fileType(source) == unix.S_IFDIR
-	err = r.atResolved(inner, folder, func(target int) error {
-		if clone != 0 {
-			return unix.MoveMount(clone, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
-		}
-		return unix.Mount(fdPath(source), fdPath(target), "", unix.MS_BIND|o.flags&unix.MS_REC, "")
+	defer unix.Close(clone)
+	err = r.atResolved(inner, fileType(clone) == unix.S_IFDIR, func(target int) error {
+		return unix.MoveMount(clone, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	})
 	if err != nil {
 		return err
 	}
-	return r.atResolved(inner, folder, func(mounted int) error { return adjustBind(mounted, o) })
+	// By its descriptor, since a sibling task may have put something else at its path by now.
+	return adjustBind(clone, o)
 }
 
 // replaceableInProc lists the files that tools such as lxcfs stand in for.

@@ -67,6 +67,9 @@ func (o *Order) becomeUser() (path string, err error) {
 		}
 	}
 	ownStreams(int(p.User.UID))
+	if err := o.closeFiles(); err != nil {
+		return "", err
+	}
 	if err := unix.Chdir(p.Cwd); err != nil {
 		return "", fmt.Errorf("enter the working folder %s: %w", p.Cwd, err)
 	}
@@ -125,7 +128,7 @@ func (o *Order) dropPrivileges() error {
 	if p.NoNewPrivileges {
 		call("forbid new privileges", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1, 0)
 	}
-	bounding, held := mask(p.Capabilities.Bounding), uint64(0)
+	bounding, held := capabilityBits(p.Capabilities.Bounding), uint64(0)
 	for n := range uintptr(64) {
 		switch present, _ := unix.PrctlRetInt(unix.PR_CAPBSET_READ, n, 0, 0, 0); {
 		case present != 1:
@@ -144,7 +147,7 @@ func (o *Order) dropPrivileges() error {
 		call("install the seccomp filter (the kernel needs CONFIG_SECCOMP_FILTER)", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&args.filter)))
 	}
 	for half := range args.sets {
-		part := func(names []string) uint32 { return uint32((mask(names) & held) >> (32 * half)) }
+		part := func(names []string) uint32 { return uint32((capabilityBits(names) & held) >> (32 * half)) }
 		args.sets[half] = unix.CapUserData{Effective: part(p.Capabilities.Effective), Permitted: part(p.Capabilities.Permitted), Inheritable: part(p.Capabilities.Inheritable)}
 	}
 	uid, gid := uintptr(p.User.UID), uintptr(p.User.GID)
@@ -155,7 +158,7 @@ func (o *Order) dropPrivileges() error {
 	call("stop keeping capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 0, 0)
 	call("set the capabilities", unix.SYS_CAPSET, uintptr(unsafe.Pointer(&args.header)), uintptr(unsafe.Pointer(&args.sets[0])), 0)
 	call("clear the ambient capabilities", unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0)
-	for n, ambient := uintptr(0), mask(p.Capabilities.Ambient)&held; n < 64; n++ {
+	for n, ambient := uintptr(0), capabilityBits(p.Capabilities.Ambient)&held; n < 64; n++ {
 		if ambient&(1<<n) != 0 {
 			call("raise an ambient capability", unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, n)
 		}
@@ -179,7 +182,7 @@ func pin(args *kernelArguments) (unpin func()) {
 	return pinner.Unpin
 }
 
-func mask(names []string) (bits uint64) {
+func capabilityBits(names []string) (bits uint64) {
 	for n, name := range Capabilities() {
 		if slices.Contains(names, name) {
 			bits |= 1 << n

@@ -84,19 +84,24 @@ func (o *Order) buildRoot() error {
 	defer unix.Close(r.fd)
 	ownDev := true
 	for i, m := range o.Spec.Mounts {
-		if m.Type == "cgroup" {
+		switch m.Type {
+		case "cgroup":
 			err = r.mountCgroups(m, o.LegacyCgroups)
-		} else {
+		case View:
+			err = r.mountView(m, o.Spec.Process.User)
+		default:
 			err = r.mount(m, shared[i])
 		}
-		if err != nil {
+		if err != nil && !isOptional(m, err) {
 			return fmt.Errorf("mount %s on %s: %w", m.Source, m.Destination, err)
 		}
-		if m.Destination == "/dev" {
-			if ownDev = m.Type == "tmpfs"; ownDev {
-				if err := r.makeDevices(o.Spec.Devices); err != nil {
-					return err
-				}
+		if m.Destination != "/dev" {
+			continue
+		}
+		ownDev = m.Type == "tmpfs"
+		if ownDev {
+			if err := r.makeDevices(o.Spec.Devices); err != nil {
+				return err
 			}
 		}
 	}
@@ -235,32 +240,4 @@ func (r root) enter(noPivot bool) error {
 		return fmt.Errorf("pivot_root, which cannot leave a root that is an initramfs: %w", err)
 	}
 	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
-}
-
-// restrict hides and write-protects what the spec lists. The root is entered by now.
-func restrict(spec *Spec) error {
-	for _, path := range spec.ReadonlyPaths {
-		err := unix.Mount(path, path, "", unix.MS_BIND|unix.MS_REC, "")
-		if err == nil {
-			err = remount(path, unix.MS_RDONLY)
-		}
-		if err != nil && err != unix.ENOENT {
-			return fmt.Errorf("make %s read-only: %w", path, err)
-		}
-	}
-	for _, path := range spec.MaskedPaths {
-		err := unix.Mount("/dev/null", path, "", unix.MS_BIND, "")
-		if err == unix.ENOTDIR {
-			err = unix.Mount("tmpfs", path, "tmpfs", unix.MS_RDONLY, "")
-		}
-		if err != nil && (err != unix.ENOENT || unix.Access(path, unix.F_OK) == nil) {
-			return fmt.Errorf("hide %s: %w", path, err)
-		}
-	}
-	if spec.Root.Readonly {
-		if err := remount("/", unix.MS_RDONLY); err != nil {
-			return fmt.Errorf("make the root read-only: %w", err)
-		}
-	}
-	return nil
 }

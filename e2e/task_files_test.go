@@ -164,11 +164,12 @@ func TestATemplatesSecretStaysOutOfEventsAndStateFiles(t *testing.T) {
 		scriptTrial("server", "true", `dns_servers = ["${KEY}"]`, blocks, hidden...),
 		scriptTrial("tag", "true", "logging {\ntype = \"syslog\"\nconfig = { tag = \"${T}\" }\n}", `env { T = "a\nb" }`, "line break", "not: Started"),
 	)
-	const check = "service {\nname = \"s\"\ncheck {\ntype = \"script\"\ncommand = \"${KEY}\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n}"
-	y.submit(groupJob("leaky", "batch", shellTask("main", "docker", ": ${KEY}"+thenIdle, "", blocks+"\n"+check)))
-	awaitText(t, bodyOf(y.Agent, "/v1/allocation/"+y.WaitRunning("leaky", 1)[0].ID+"/checks"), "no such file")
+	const check = "service {\nname = \"s\"\ncheck {\ntype = \"script\"\ncommand = \"${KEY}\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n" +
+		"check {\ntype = \"http\"\nport = \"p\"\npath = \"/?key=${KEY}\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n}"
+	y.submit(groupJob("leaky", "batch", "network {\nport \"p\" {}\n}", shellTask("main", "docker", ": ${KEY}"+thenIdle, "", blocks+"\n"+check)))
+	awaitText(t, bodyOf(y.Agent, "/v1/allocation/"+y.WaitRunning("leaky", 1)[0].ID+"/checks"), "no such file", "refused")
 	// The two folders that are left out are in memory.
-	if found := harness.Exec(t, nil, "", "grep", "-raioP", "--exclude-dir=secrets", "--exclude-dir=.supplies", "-D", "skip", "[ -~]{0,80}"+secret, y.DataDir).Stdout; found != "" {
+	if found := harness.Exec(t, nil, "", "grep", "-rliF", "--exclude-dir=secrets", "--exclude-dir=.supplies", "-D", "skip", secret, y.DataDir).Stdout; found != "" {
 		t.Errorf("the secret is in:\n%s", found)
 	}
 	if strings.Contains(y.Log(), secret) {

@@ -16,6 +16,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/check"
 	"caravan/internal/node/driver"
+	"caravan/internal/node/launch"
 )
 
 // watcher runs one check.
@@ -63,12 +64,17 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 	script := func(ctx context.Context, args []string, output io.Writer) (int, error) {
 		return r.Exec(ctx, spec.TaskName, driver.Command{Args: args, Stdout: output, Stderr: output})
 	}
+	var supplied launch.Supplied
+	if t, err := r.chooseOne(spec.TaskName); err == nil {
+		supplied = r.input(t).Supplied
+	}
 	go check.Watch(ctx, spec, r.resultOf(spec), script, func(result check.Result) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
+		result.Output = supplied.Redact(result.Output)
 		was := r.past.Checks[spec.ID]
 		if r.past.Checks == nil {
 			r.past.Checks = map[string]check.Result{}
@@ -156,7 +162,7 @@ func describeFailure(spec *check.Spec, result check.Result) string {
 	if result.Code != 0 {
 		answer = "HTTP " + strconv.Itoa(result.Code)
 	}
-	return fmt.Sprintf("check %q (%s) gives: %s", spec.Name, spec.Target(), cmp.Or(answer, "no answer yet"))
+	return fmt.Sprintf("check %q (%s) gives: %s", spec.Name, spec.Shown, cmp.Or(answer, "no answer yet"))
 }
 
 // Checks returns the latest result of each check.
@@ -172,7 +178,7 @@ func (r *Runner) checkStatuses() (statuses []*model.CheckStatus) {
 			result := r.resultOf(spec)
 			status := &model.CheckStatus{
 				ID: spec.ID, Check: spec.Name, Group: r.alloc.Name, Service: s.ServiceName, Mode: "healthiness", Status: model.CheckFailure,
-				StatusCode: result.Code, Output: result.Output, Timestamp: result.At.Unix(), Target: spec.Target(),
+				StatusCode: result.Code, Output: result.Output, Timestamp: result.At.Unix(), Target: spec.Shown,
 			}
 			if s.task != nil {
 				status.Task = s.task.spec.Name

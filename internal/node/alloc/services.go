@@ -134,7 +134,7 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 		}
 		if err != nil {
 			r.catalog.problems = append(r.catalog.problems, model.Problem{
-				Kind: "service", Task: model.Val(in.Task).Name, Message: fmt.Sprintf("Service %q is not registered: %v", name, err),
+				Kind: "service", Task: model.Val(in.Task).Name, Message: in.Redact(fmt.Sprintf("Service %q is not registered: %v", name, err)),
 			})
 			continue
 		}
@@ -156,7 +156,9 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 			found.MeshAddress = r.node.Host.MeshAddress(in, s)
 		}
 		for _, c := range s.Checks {
-			found.checks = append(found.checks, r.resolveCheck(in, scope, found, s, c))
+			spec := r.resolveCheck(in, scope, found, s, c)
+			spec.Shown = in.Redact(spec.Target())
+			found.checks = append(found.checks, spec)
 		}
 		r.catalog.instances = append(r.catalog.instances, found)
 	}

@@ -30,6 +30,8 @@ type Spec struct {
 	Consul bool
 	// Unusable says why the check cannot be tried, if it cannot.
 	Unusable string
+	// Shown is its Target with no secret in it.
+	Shown string
 }
 
 // Target returns the URL, address or command that the check tries.

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,7 @@ type Client struct {
 	lastContact time.Time
 	heartbeat   time.Duration
 	lastError   error
+	failures    map[string]failure // by address
 	// progress is closed and replaced on each connection and acknowledgement.
 	progress chan struct{}
 }
@@ -66,7 +68,7 @@ func NewClient(options ClientOptions) *Client {
 	}
 	c := &Client{
 		options: options, wake: make(chan struct{}, 1), progress: make(chan struct{}),
-		unsent: map[string]*model.AllocStatus{},
+		unsent: map[string]*model.AllocStatus{}, failures: map[string]failure{},
 	}
 	c.transport = sync.OnceValue(func() *http.Transport { return NewTransport(c.await) })
 	return c
@@ -174,36 +176,55 @@ func (c *Client) Run(ctx context.Context, node Attachment) {
 	if c.options.Wrap != nil {
 		node.Handler = c.options.Wrap(node.Handler)
 	}
-	pause, logged := firstPause, map[string]string{}
-	for ctx.Err() == nil {
-		addresses := c.addresses(ctx)
-		if len(addresses) == 0 {
-			c.update(func() { c.lastError = errors.New("no server is known: set client.servers, or pass -servers") })
+	c.mu.Lock()
+	hello := Hello{Purpose: ForNode, ID: c.node.ID, Secret: node.Secret}
+	c.mu.Unlock()
+	var next *greeted
+	for wait := firstPause; ; {
+		if next == nil {
+			next = c.dialAny(ctx, c.addresses(ctx), hello)
 		}
-		for _, addr := range addresses {
-			began := time.Now()
-			registered, err := c.connect(ctx, addr, node)
-			if ctx.Err() != nil {
-				return
+		if next != nil {
+			addr, began := next.addr, time.Now()
+			registered, relief, err := c.hold(ctx, next, hello, node)
+			if ctx.Err() == nil {
+				c.noteFailure(addr, err, registered)
 			}
-			c.update(func() { c.lastError = err })
-			if registered || logged[addr] != err.Error() {
-				logged[addr] = err.Error()
-				c.options.Logger.Warn("no link to server; tasks keep running", "server", addr, "error", err)
-			}
-			if registered && time.Since(began) > longestPause {
-				pause = firstPause
-				break
+			if next = relief; registered && time.Since(began) > longestPause {
+				wait = firstPause
 			}
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-			pause = min(2*pause, longestPause)
-		case <-ctx.Done():
+		if next != nil {
+			continue
 		}
+		if !pause(ctx, wait/2+rand.N(wait)) {
+			return
+		}
+		wait = min(2*wait, longestPause)
 	}
 }
 
+// failure is the last one of a server.
+type failure struct {
+	text string
+	at   time.Time
+}
+
+// shunnedFor is how long a server that failed is tried after the others.
+const shunnedFor = 30 * time.Second
+
+func (c *Client) noteFailure(addr string, err error, registered bool) {
+	var repeated bool
+	c.update(func() {
+		repeated = c.failures[addr].text == err.Error()
+		c.lastError, c.failures[addr] = err, failure{err.Error(), time.Now()}
+	})
+	if registered || !repeated {
+		c.options.Logger.Warn("no link to server; tasks keep running", "server", addr, "error", err)
+	}
+}
+
+// addresses returns the servers in the order in which to try them.
 func (c *Client) addresses(ctx context.Context) []string {
 	addresses := slices.Clone(c.options.Servers(ctx))
 	if !c.options.Fixed {
@@ -212,6 +233,14 @@ func (c *Client) addresses(ctx context.Context) []string {
 	slices.Sort(addresses)
 	addresses = slices.Compact(addresses)
 	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(addresses) == 0 {
+		c.lastError = errors.New("no server is known: set client.servers, or pass -servers")
+	}
+	now := time.Now()
+	since := func(addr string) time.Duration { return min(now.Sub(c.failures[addr].at), shunnedFor) }
+	slices.SortStableFunc(addresses, func(a, b string) int { return cmp.Compare(since(b), since(a)) })
 	return addresses
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"caravan/internal/model"
@@ -18,41 +20,53 @@ const (
 	ackTimeout = 9 * time.Second
 )
 
-// connect holds one connection for as long as it lasts. It always returns an error.
-func (c *Client) connect(ctx context.Context, addr string, node Attachment) (registered bool, err error) {
+// hold keeps one connection for as long as it lasts. It always returns an error,
+// and if its server went silent, the connection to go on with.
+func (c *Client) hold(ctx context.Context, conn *greeted, hello Hello, node Attachment) (registered bool, relief *greeted, err error) {
 	c.mu.Lock()
-	id := c.node.ID
 	c.nodeUnsent = true
 	c.mu.Unlock()
-	conn, _, err := c.options.Dialer.Dial(ctx, addr, Hello{Purpose: ForNode, ID: id, Secret: node.Secret})
-	if err != nil {
-		return false, err
-	}
 	session, err := Multiplex(conn, true, false)
 	if err != nil {
-		return false, errors.Join(err, conn.Close())
+		return false, nil, errors.Join(err, conn.Close())
 	}
 	stream, err := session.Open()
 	if err != nil {
-		return false, errors.Join(err, session.Close())
+		return false, nil, errors.Join(err, session.Close())
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	acks, busy, received := make(chan *Ack, 1), make(chan struct{}, 1), make(chan struct{})
-	go func() {
-		defer close(received)
-		cancel(c.receive(ctx, stream, acks, busy, node.Apply))
+	acks, busy := make(chan *Ack, 1), make(chan struct{}, 1)
+	var helpers sync.WaitGroup
+	helpers.Go(func() {
+		cancel(c.receive(ctx, stream, acks, busy, func(delta Delta) {
+			delta.ClusterID = conn.welcome.ClusterID
+			node.Apply(delta)
+		}))
 		_ = session.Close()
-	}()
-	defer func() {
-		cancel(nil)
-		_ = session.Close()
-		<-received
-		c.update(func() { c.session = nil })
-	}()
+	})
+	if !c.options.Fixed {
+		helpers.Go(func() {
+			if relief = c.findRelief(ctx, conn, session, hello); relief != nil {
+				cancel(errors.New("the server has gone silent"))
+				_ = session.Close()
+			}
+		})
+	}
 	if node.Handler != nil {
 		go ServeHTTP(ctx, session, node.Handler)
 	}
+	registered, err = c.sendReports(ctx, conn.addr, session, stream, acks, busy)
+	cancel(nil)
+	_ = session.Close()
+	helpers.Wait()
+	c.update(func() { c.session = nil })
+	return registered, relief, err
+}
 
+// sendReports sends one report after another, until the connection fails.
+func (c *Client) sendReports(
+	ctx context.Context, addr string, session *Session, stream net.Conn, acks <-chan *Ack, busy <-chan struct{},
+) (registered bool, err error) {
 	timer := time.NewTimer(ackTimeout)
 	defer timer.Stop()
 	for {
@@ -78,7 +92,7 @@ func (c *Client) connect(ctx context.Context, addr string, node Attachment) (reg
 		}
 		if !registered {
 			registered = true
-			c.options.Logger.Info("node registered", "server", addr, "node_id", id)
+			c.options.Logger.Info("node registered", "server", addr, "node_id", report.Node.ID)
 		}
 		timer.Reset(ack.Heartbeat - rand.N(ack.Heartbeat/8+1))
 		for waiting := true; waiting && !c.hasUnsent(); {
@@ -174,7 +188,7 @@ func (changes *Changes) Delta(cache *JobCache) (Delta, error) {
 			return Delta{}, fmt.Errorf("the server sent a job that cannot be read: %w", err)
 		}
 	}
-	delta := Delta{Full: changes.Full, Index: changes.Index, Node: changes.Node, Removed: changes.Removed}
+	delta := Delta{Full: changes.Full, Restored: changes.Restored, Index: changes.Index, Node: changes.Node, Removed: changes.Removed}
 	for _, placed := range changes.Allocs {
 		if placed.Alloc == nil || placed.Job < 0 || placed.Job >= len(jobs) {
 			return Delta{}, errors.New("the server sent an allocation without its job")

@@ -91,17 +91,19 @@ type Dialer struct {
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 }
 
+// Reach connects to an address, and says nothing.
+func (d Dialer) Reach(ctx context.Context, addr string) (net.Conn, error) {
+	if d.Connect != nil {
+		return d.Connect(ctx, addr)
+	}
+	return (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", addr)
+}
+
 // Dial connects to a server and introduces itself.
 func (d Dialer) Dial(ctx context.Context, addr string, hello Hello) (net.Conn, Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	connect := d.Connect
-	if connect == nil {
-		connect = func(ctx context.Context, addr string) (net.Conn, error) {
-			return (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", addr)
-		}
-	}
-	raw, err := connect(ctx, addr)
+	raw, err := d.Reach(ctx, addr)
 	if err != nil {
 		return nil, Welcome{}, err
 	}

@@ -35,12 +35,13 @@ type Down struct {
 
 // Changes is a Delta on the wire, where each job version is sent once.
 type Changes struct {
-	Full    bool
-	Index   uint64
-	Node    *model.Node `cbor:",omitempty"`
-	Jobs    []codec.Raw
-	Allocs  []PlacedAlloc
-	Removed []string
+	Full     bool
+	Restored bool
+	Index    uint64
+	Node     *model.Node `cbor:",omitempty"`
+	Jobs     []codec.Raw
+	Allocs   []PlacedAlloc
+	Removed  []string
 }
 
 // PlacedAlloc is an allocation, and the position of its job in Changes.Jobs.
@@ -54,8 +55,11 @@ type Delta struct {
 	// Full says that Allocs is all that the servers hold for the node, finished
 	// ones too. It opens each connection. The node should then report every
 	// allocation again, since the servers may have given some up for lost.
-	Full  bool
-	Index uint64
+	Full bool
+	// With Full, ClusterID names the servers' cluster, and Restored says that its state came from a snapshot.
+	ClusterID string
+	Restored  bool
+	Index     uint64
 	// Node is the servers' record of the node (drain, eligibility), if it changed.
 	Node *model.Node
 	// Allocs are new or changed, each with its Job. Jobs are shared: do not change them.
@@ -96,6 +100,8 @@ const (
 	HeaderRequestID = "X-Caravan-Request-Id"
 	// HeaderOrigin is the address of the client whose request is passed on.
 	HeaderOrigin = "X-Caravan-Origin"
+	// HeaderPrevious, on a refusal to give an allocation's disk, names an earlier one that may have it.
+	HeaderPrevious = "X-Caravan-Previous"
 	// HeaderRetry marks an answer that only says to ask again, as no leader took the request.
 	HeaderRetry = "X-Caravan-Retry"
 )

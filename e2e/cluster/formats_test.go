@@ -69,6 +69,9 @@ func TestWhatEveryReleaseStoredOpensWhole(t *testing.T) {
 		restored := harness.Start(t, harness.Options{ServerOnly: true, Config: fixtureConfig})
 		restored.Bootstrap()
 		restored.Must("operator", "snapshot", "restore", filepath.Join(fixture, "backup.snap"))
+		var restorer struct{ AccessorID string } // whose token is carried over
+		restored.Get("/v1/acl/token/self", &restorer)
+		restored.Must("acl", "token", "delete", restorer.AccessorID)
 		for _, server := range []*harness.Agent{opened, restored} {
 			server.Token = fixtureToken
 			for path, want := range recorded {

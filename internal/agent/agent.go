@@ -89,6 +89,9 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 	if a.managesTLS() && a.server == nil && conf.JoinToken != "" {
 		a.loops.Go(a.rejoin)
 	}
+	if a.managesTLS() && a.server != nil {
+		a.loops.Go(a.followCA)
+	}
 	if conf.Consul.Address != "" && conf.Consul.AutoAdvertise {
 		a.loops.Go(a.advertiseInConsul)
 	}

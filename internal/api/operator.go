@@ -78,7 +78,7 @@ func removePeer(c *Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, c.Server.Cluster.Remove(peer.ID)
+	return nil, c.Server.Cluster.Remove(c.Context(), peer.ID)
 }
 
 func transferLeadership(c *Call) (any, error) {
@@ -176,7 +176,7 @@ func saveSnapshot(c *Call) (any, error) {
 }
 
 func restoreSnapshot(c *Call) (_ any, err error) {
-	c.index, err = c.Server.RestoreSnapshot(c.Context(), c.Request.Body)
+	c.index, err = c.Server.RestoreSnapshot(c.Context(), c.Request.Body, c.Who.Token)
 	if err != nil {
 		return nil, fault.New(fault.Status(err), "%s", err) // the body is spent, so this is not to be tried again
 	}

@@ -13,6 +13,7 @@ import (
 	"caravan/internal/fault"
 	"caravan/internal/jobcheck"
 	"caravan/internal/model"
+	"caravan/internal/server"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
 )
@@ -172,13 +173,18 @@ func putVolume(c *Call) (any, error) {
 	} else {
 		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, "mkdir"), "", 0
 	}
-	var made struct{ HostPath string }
-	if err := c.Server.CallNode(c.Context(), node.ID, http.MethodPost, "/v1/client/volume/host", volume, &made); err != nil {
+	release, err := c.Server.HoldVolume(c.Context(), volume.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	path, err := makeVolume(c, volume)
+	if err != nil {
 		return nil, err
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		stored := volume
-		stored.HostPath, stored.State, stored.Allocations = made.HostPath, "", nil
+		stored.HostPath, stored.State, stored.Allocations = path, "", nil
 		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
 		store.HostVolumes.Put(tx, &stored)
 		answer := map[string]any{"Volume": showVolume(tx, &stored), "Warnings": "", "Index": tx.Index()}
@@ -187,6 +193,32 @@ func putVolume(c *Call) (any, error) {
 		}
 		return answer, nil
 	})
+}
+
+// makeVolume stores a new volume's row before its node acts, so that the leader finishes what a crash leaves undone.
+func makeVolume(c *Call, volume model.HostVolume) (path string, err error) {
+	if !c.Server.Reaches(c.Context(), volume.NodeID) {
+		return "", fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
+	}
+	_, err = c.Server.Write(c.Context(), func(tx *store.Txn) error {
+		current := store.HostVolumes.Get(tx, volume.ID)
+		if current == nil {
+			intent := volume
+			intent.State, intent.Allocations, intent.CreateTime = "", nil, tx.Now().UnixNano()
+			store.HostVolumes.Put(tx, &intent)
+		} else if current.Deleting {
+			return fault.Invalid("volume %s is being deleted", volume.ID)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	path, err = c.Server.MakeVolume(c.Context(), &volume)
+	if requested, _ := volumeOf(c); fault.Status(err) == http.StatusBadRequest && requested.ID == "" {
+		return "", cmp.Or(c.Server.ChangeVolume(c.Context(), volume.ID, func(*model.HostVolume) bool { return false }), err)
+	}
+	return path, err
 }
 
 // newVolumeID is the same for a request that is sent again, so that the node makes one folder.
@@ -210,11 +242,39 @@ func deleteVolume(c *Call) (any, error) {
 	if users := showVolume(c.State, stored).Allocations; len(users) > 0 {
 		return nil, fault.Failed("volume %s in use by allocations: %s; stop them first", stored.ID, users[0].ID)
 	}
-	if err := c.Server.CallNode(c.Context(), stored.NodeID, http.MethodDelete, "/v1/client/volume/host/"+stored.ID, nil, nil); err != nil && !c.Bool("force", false) {
+	release, err := c.Server.HoldVolume(c.Context(), stored.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := unmakeVolume(c, stored); server.Retryable(err) {
+		return nil, err
+	} else if err != nil && !c.Bool("force", false) {
 		return nil, fault.Failed("%w; force=true removes the volume's record and leaves its files", err)
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		store.HostVolumes.Delete(tx, stored.ID)
 		return map[string]any{"Index": tx.Index()}, nil
 	})
+}
+
+// unmakeVolume marks the row before the node acts, and takes the mark back if the node refuses.
+func unmakeVolume(c *Call, volume *model.HostVolume) error {
+	if !c.Server.Reaches(c.Context(), volume.NodeID) {
+		return fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
+	}
+	mark := func(deleting bool) error {
+		return c.Server.ChangeVolume(c.Context(), volume.ID, func(v *model.HostVolume) bool {
+			v.Deleting = deleting && store.Level(c.State) >= 2
+			return true
+		})
+	}
+	if err := mark(true); err != nil {
+		return err
+	}
+	err := c.Server.UnmakeVolume(c.Context(), volume)
+	if fault.Status(err) == http.StatusBadRequest {
+		return cmp.Or(mark(false), err)
+	}
+	return err
 }

@@ -14,12 +14,15 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/server/cluster"
 )
 
 func operatorCommands() []*command {
 	return []*command{
 		{name: "operator raft list-peers", setup: raftPeers, summary: "List the servers that hold the log", example: "operator raft list-peers -stale"},
 		{name: "operator raft remove-peer", setup: raftRemove, summary: "Take a server out of the quorum", example: "operator raft remove-peer -peer-address 10.0.0.3:4647"},
+		{name: "operator raft mend", args: "FOLDER", local: true, setup: raftMend, summary: "Have a stopped server with a damaged folder fetch everything anew", example: "operator raft mend /var/lib/caravan/server"},
 		{name: "operator raft transfer-leadership", setup: raftTransfer, summary: "Make another server the leader", example: "operator raft transfer-leadership -peer-address 10.0.0.2:4647"},
 		{name: "operator scheduler get-config", setup: schedulerGet, summary: "Show how the cluster places work", example: "operator scheduler get-config"},
 		{name: "operator scheduler set-config", setup: schedulerSet, summary: "Change how the cluster places work", example: "operator scheduler set-config -scheduler-algorithm spread"},
@@ -58,6 +61,13 @@ func (c *call) onPeer(path string, act func(path, peer string) error) func() err
 
 func raftRemove(c *call) func() error {
 	return c.onPeer("operator/raft/peer", func(path, peer string) error { return c.done(c.delete(path), "Removed peer %q", peer) })
+}
+
+func raftMend(c *call) func() error {
+	return func() error {
+		keptAt, err := cluster.Mend(c.args[0])
+		return c.done(err, "Start the agent: it joins as a new server, and the leader sends it everything. The old files are in %s", keptAt)
+	}
 }
 
 func raftTransfer(c *call) func() error {

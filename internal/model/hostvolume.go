@@ -33,6 +33,8 @@ type HostVolume struct {
 	RequestedCapabilities     []*HostVolumeCapability
 	Parameters                map[string]string `json:",omitempty"`
 	HostPath                  string
+	// Deleting says that the volume is to go. Its row stays until its node has dropped it.
+	Deleting bool `json:"-" cbor:"Deleting,omitempty" format:"2"`
 	// State and Allocations are not stored: the API finds them from the node.
 	State       string            `cbor:"-"`
 	Allocations []*AllocationStub `json:",omitempty" cbor:"-"`

@@ -13,6 +13,9 @@ const (
 	NodeIneligible = "ineligible"
 )
 
+// NodeAwaited is the StatusDescription of a node that has not been heard from since a snapshot was restored.
+const NodeAwaited = "Not heard from since the snapshot was restored"
+
 // Node is a machine that runs allocations. The node itself reports the fields
 // down to NodeMaxAllocs; the servers own the rest.
 type Node struct {

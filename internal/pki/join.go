@@ -135,13 +135,15 @@ func (t JoinToken) Redeem(ctx context.Context, addr string, as Applicant, reques
 // verify sends the secret only to a server, and not a node, of the pinned CA.
 func (t JoinToken) verify(state tls.ConnectionState) error {
 	chain := state.PeerCertificates
-	roots := x509.NewCertPool()
+	roots, vouchers := x509.NewCertPool(), x509.NewCertPool()
 	for _, certificate := range chain {
 		if Pin(certificate) == t.Pin {
 			roots.AddCert(certificate)
+		} else {
+			vouchers.AddCert(certificate) // after a restore, the pinned CA may vouch for the one that signs
 		}
 	}
-	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots}); err != nil {
+	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: vouchers}); err != nil {
 		return &link.Refusal{Reason: fmt.Sprintf("the server's certificate is from the CA %q, and the join token pins another (%s): is it for this cluster? (%v)", chain[0].Issuer.CommonName, t.Pin, err)}
 	}
 	if !strings.HasPrefix(chain[0].Subject.CommonName, RoleServer+".") {

@@ -97,12 +97,18 @@ func (s *Server) lead() error {
 		log: log, writer: writer.New(state, log, s.logger, s.reactors(scheduler)...), scheduler: scheduler,
 		heartbeats: leader.NewHeartbeats(s.options.Config.Server, ready, time.Now()), end: end,
 	}
+	for node := range store.Nodes.All(state) {
+		if node.Status == model.NodeReady && node.StatusDescription == model.NodeAwaited {
+			t.heartbeats.Extend(node.ID, time.Unix(node.StatusUpdatedAt, 0).Add(returnWithin))
+		}
+	}
 	steered := make(chan struct{})
 	go func() {
 		defer close(steered)
 		s.Cluster.Steer(ctx)
 	}()
 	go s.watchTerm(ctx, t)
+	go s.tendVolumes(ctx)
 	go s.awaitUpgrades(ctx, t)
 	s.term.Store(t)
 	s.caughtUp.Store(true)

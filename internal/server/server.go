@@ -6,12 +6,14 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"net"
 	"net/http"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"caravan/internal/config"
+	"caravan/internal/disk"
 	"caravan/internal/link"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/events"
@@ -29,6 +31,9 @@ type Options struct {
 	Logger *slog.Logger
 	// ListenTLS and DialTLS are nil unless RPC uses TLS.
 	ListenTLS, DialTLS *tls.Config
+	// Device and Connect replace the disk and TCP, in a simulation.
+	Device  disk.Device
+	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Halt is told of a fault after which the agent must stop.
 	Halt func(error)
 }
@@ -59,6 +64,8 @@ type Server struct {
 	indexes   cluster.Coalescer[uint64]
 	signerMu  sync.Mutex
 	restoring sync.Mutex
+	// heldVolumes has a channel for each volume that is being worked on, which is closed afterwards.
+	heldVolumes sync.Map
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -84,8 +91,8 @@ func Open(options Options) (_ *Server, err error) {
 		Handler: func(nodeID string) http.Handler { return s.handlers.ForNode(nodeID) },
 	})
 	s.Cluster, err = cluster.Open(cluster.Options{
-		Config: options.Config, Folder: options.Folder, Store: s.Store, Logger: s.logger, Halt: options.Halt, Prepare: s.prepare,
-		Dialer: link.Dialer{Region: options.Config.Region, TLS: options.DialTLS, Key: []byte(options.Config.Server.Encrypt)},
+		Config: options.Config, Folder: options.Folder, Device: options.Device, Store: s.Store, Logger: s.logger, Halt: options.Halt, Prepare: s.prepare,
+		Dialer: link.Dialer{Region: options.Config.Region, TLS: options.DialTLS, Key: []byte(options.Config.Server.Encrypt), Connect: options.Connect},
 	})
 	if err != nil {
 		return nil, err

@@ -33,7 +33,8 @@ func (s *Server) Scratch() (*os.File, error) {
 }
 
 // RestoreSnapshot replaces the cluster's state, once all of the archive has proved sound.
-func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64, err error) {
+// The token of whoever asks, if there is one, goes on working.
+func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader, restorer *model.ACLToken) (index uint64, err error) {
 	s.restoring.Lock()
 	defer s.restoring.Unlock()
 	contents, _, err := archive.Read(r)
@@ -58,12 +59,9 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64
 	// Writes go on until the restore is in the log, and their indexes must stay below its own.
 	const headroom = 1 << 20
 	tx := contents.State.Succeeding(s.Store.State().Index() + headroom).Begin(time.Now())
-	restored := *store.Cluster.Get(tx)
-	restored.RestoreIndex = tx.Index()
-	if restored.AgentCA, err = s.ownCA(tx, restored.AgentCA); err != nil {
+	if err := s.carryOver(tx, restorer); err != nil {
 		return 0, err
 	}
-	store.Cluster.Put(tx, &restored)
 	state := tx.Commit().State
 	file, err := s.Scratch()
 	if err != nil {
@@ -84,21 +82,6 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader) (index uint64
 	err = s.Cluster.Restore(io.NewSectionReader(file, 0, size), size)
 	t.end(fmt.Errorf("a snapshot was restored: %w", writer.ErrNotLeader))
 	return state.Index(), err
-}
-
-// ownCA keeps this cluster's CA in a restored state, as it signed the certificates that the agents hold now.
-func (s *Server) ownCA(restored store.Reader, otherwise *model.CertificateAuthority) (*model.CertificateAuthority, error) {
-	current := s.Store.State()
-	own := store.Cluster.Get(current).AgentCA
-	if own == nil {
-		return otherwise, nil
-	}
-	key, err := s.Keys.Unseal(current, agentCALabel, own.Key)
-	if err != nil {
-		return nil, err
-	}
-	sealed, err := s.Keys.Seal(restored, agentCALabel, key)
-	return &model.CertificateAuthority{Certificate: own.Certificate, Key: sealed}, err
 }
 
 // scheduleSnapshots runs on every server, so that no one machine holds them all.

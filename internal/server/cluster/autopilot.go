@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -144,10 +145,24 @@ func (c *Cluster) reconcile(ctx context.Context) {
 	}
 }
 
-// Remove takes a server out of Raft. One that is alive would only be added again.
-func (c *Cluster) Remove(id string) error {
-	if m, _ := c.Member(id); m.Status == Alive || id == c.ID() {
-		return errors.New("that server is alive and would be added again: stop it first")
+// Remove takes a server out of Raft. One that is alive is asked to leave, and stays out until it starts again.
+func (c *Cluster) Remove(ctx context.Context, id string) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	if id == c.ID() {
+		if c.Alone() {
+			return errors.New("the only server cannot be removed")
+		}
+		return c.Leave(ctx)
+	}
+	if m, _ := c.Member(id); m.Status == Alive {
+		if _, silent := c.Join(ctx, m.RPCAddr); silent == nil {
+			if err := c.Ask(ctx, m.RPCAddr, "leave", struct{}{}, nil); err != nil {
+				// Not wrapped, since the request is not to be tried again.
+				return fmt.Errorf("server %s is alive and has not left (if it runs an older version, upgrade it): %v", m.Name, err)
+			}
+			return nil
+		}
 	}
 	if err := c.ForceLeave(id, false); err != nil {
 		return err

@@ -77,7 +77,7 @@ func (c *Cluster) adopt(clusterID string) error {
 	if c.self.ClusterID != "" {
 		return otherCluster(c.self.ClusterID, clusterID)
 	}
-	if err := (identity{folderFormat, c.self.ID, clusterID}).save(c.options.Folder); err != nil {
+	if err := (identity{Format: folderFormat, ServerID: c.self.ID, ClusterID: clusterID}).save(c.options.Folder); err != nil {
 		return err
 	}
 	c.self.ClusterID = clusterID

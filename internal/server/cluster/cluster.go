@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -19,6 +20,7 @@ import (
 	autopilot "github.com/hashicorp/raft-autopilot"
 
 	"caravan/internal/config"
+	"caravan/internal/disk"
 	"caravan/internal/link"
 	"caravan/internal/logging"
 	"caravan/internal/model"
@@ -34,6 +36,7 @@ type Options struct {
 	Config *config.Agent
 	// Folder is empty to keep everything in memory.
 	Folder string
+	Device disk.Device
 	Store  *store.Store
 	Dialer link.Dialer
 	Logger *slog.Logger
@@ -56,6 +59,12 @@ type Cluster struct {
 	autopilot  *autopilot.Autopilot
 	peers      *peers
 	confirms   Coalescer[struct{}]
+	// newestSnapshot is nil until there is one on disk.
+	newestSnapshot atomic.Pointer[position]
+	// started says that raft is set. Its goroutines run a moment before.
+	started atomic.Bool
+	// handingOver holds writes back while another server catches up to lead.
+	handingOver atomic.Bool
 	// membersChanged wakes the loops that form the cluster and add servers.
 	membersChanged, pollNow chan struct{}
 
@@ -75,6 +84,7 @@ type Cluster struct {
 
 // Open reads the server's folder, and starts Raft on it.
 func Open(options Options) (_ *Cluster, err error) {
+	defer func() { err = withCure(options.Folder, err) }()
 	agent := options.Config
 	var id identity
 	if options.Folder != "" {
@@ -98,13 +108,19 @@ func Open(options Options) (_ *Cluster, err error) {
 			Version: version.Number, Level: store.NewestLevel, Expect: agent.Server.BootstrapExpect, Started: time.Now().UnixNano(), Status: Alive,
 		},
 	}
+	if id.Rejoins {
+		c.self.Expect = 0
+	}
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	c.machine = &machine{store: options.Store, snapshotDue: make(chan struct{}, 1), halt: func(err error) { options.Halt(damaged(c.logPath(), err)) }}
+	c.machine = &machine{store: options.Store, snapshotDue: make(chan struct{}, 1), halt: func(err error) {
+		options.Halt(withCure(options.Folder, &damage{c.logPath(), err}))
+	}}
 	c.streams, c.peers = newStreams(c), newPeers(c)
 	if c.storage, err = c.openStorage(); err != nil {
 		return nil, err
 	}
 	if err := c.startRaft(); err != nil {
+		c.stop()
 		return nil, errors.Join(err, c.storage.Close())
 	}
 	c.autopilot = c.newAutopilot()
@@ -136,17 +152,17 @@ func (c *Cluster) raftConfig() *raft.Config {
 
 func (c *Cluster) startRaft() error {
 	conf, s := c.raftConfig(), c.storage
-	transport := replicator{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	transport := newInbox(c.ctx, replicator{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: c.streams, ServerAddressProvider: c.streams, Logger: c.raftLogger,
 		MaxPool: 3, Timeout: 5 * time.Second, MsgpackUseNewTimeFormat: true,
-	}), c.replicates}
+	}), c.replicates}, &c.newestSnapshot)
 	c.transport = transport
 	if err := c.recoverQuorum(conf, transport); err != nil {
 		return err
 	}
 	started, err := raft.HasExistingState(s.logs, s.stable, s.snapshots)
 	if err != nil {
-		return damaged(c.logPath(), err)
+		return &damage{c.logPath(), err}
 	}
 	alone := !started && c.self.Expect == 1
 	if alone {
@@ -158,11 +174,10 @@ func (c *Cluster) startRaft() error {
 	conf.HeartbeatTimeout++ // lowered below, which starts an election at once
 	conf.ElectionTimeout++
 	if c.raft, err = startGuarded(conf, c.machine, s, transport); err != nil {
-		return damaged(filepath.Dir(c.logPath()), err)
+		return &damage{c.logPath(), err}
 	}
-	if folder, onDisk := s.snapshots.(*snapshotFolder); onDisk {
-		folder.sweep() // only now, since a damaged folder is left as it is
-	}
+	transport.server.Store(c.raft)
+	c.started.Store(true)
 	servers := c.Servers()
 	if len(servers) == 1 && servers[0].ID == conf.LocalID {
 		if c.self.ClusterID == "" {
@@ -288,8 +303,14 @@ func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }
 func (c *Cluster) Routes(mux *http.ServeMux) {
 	Handle(mux, "hello", c.greet)
 	Handle(mux, "promise", c.givePromise)
+	Handle(mux, "leave", func(ctx context.Context, _ struct{}) (struct{}, error) { return struct{}{}, c.Leave(ctx) })
 	Handle(mux, "lists", func(_ context.Context, id string) (bool, error) { return c.lists(id), nil })
-	Handle(mux, "term", func(context.Context, struct{}) (uint64, error) { return c.raft.CurrentTerm(), nil })
+	Handle(mux, "term", func(context.Context, struct{}) (uint64, error) {
+		if c.raft.CurrentTerm() == 0 {
+			return 0, errors.New("this server is new, and cannot speak for one that had its address")
+		}
+		return c.raft.CurrentTerm(), nil
+	})
 }
 
 // Close stops Raft.

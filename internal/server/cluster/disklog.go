@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +13,7 @@ import (
 	boltstore "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"caravan/internal/server/store"
+	"caravan/internal/disk"
 )
 
 const (
@@ -22,6 +21,8 @@ const (
 	largestJournaled = 64 << 10
 	// journalMade is a key in bolt, by which a lost journal is noticed.
 	journalMade = "CaravanJournal"
+	// withReceipt is that key's value once the journal has a receipt. Format 1 wrote 1.
+	withReceipt = 2
 )
 
 // diskLog is Raft's log. Bolt takes two syncs for a write, so the newest entries
@@ -29,7 +30,7 @@ const (
 type diskLog struct {
 	bolt *boltstore.BoltStore
 
-	writing sync.Mutex
+	writing disk.Turn
 	journal journal
 
 	// These change under both locks.
@@ -41,89 +42,88 @@ type diskLog struct {
 
 func journalPath(logPath string) string { return filepath.Join(filepath.Dir(logPath), "journal") }
 
-// openLog reads all of the log first, since bolt and Raft answer damage with a panic.
-func openLog(path string) (l *diskLog, err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if r := recover(); r != nil {
-			err = damaged(path, fmt.Errorf("%v", r))
-		}
-	}()
-	l = &diskLog{}
-	journaled := false
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if l.last, journaled, err = checkBolt(path); err != nil {
-			return nil, damaged(path, err)
+// openLog checks all of the log before it changes anything.
+func openLog(path string, device disk.Device) (*diskLog, error) {
+	var found boltContents
+	info, err := os.Stat(path)
+	if err == nil && info.Size() > 0 {
+		if found, err = checkBolt(path); err != nil {
+			return nil, &damage{path, err}
 		}
 	}
-	if _, err := os.Stat(journalPath(path)); errors.Is(err, os.ErrNotExist) && !journaled {
+	if _, err := os.Stat(journalPath(path)); errors.Is(err, os.ErrNotExist) && found.journal == 0 {
 		if err := createJournal(journalPath(path)); err != nil {
 			return nil, err
 		}
 	}
-	var entries []*raft.Log
-	if l.journal, entries, err = readJournal(journalPath(path)); err != nil {
-		return nil, damaged(journalPath(path), err)
+	l := &diskLog{writing: disk.NewTurn(), last: found.last}
+	if err := l.replayJournal(path, found); err != nil {
+		return nil, err
 	}
-	for _, entry := range entries {
-		if entry.Index > l.last+1 {
-			return nil, damaged(path, fmt.Errorf("it ends at entry %d, and the journal goes on from %d", l.last, entry.Index))
-		} else if entry.Index > l.last {
-			if err := checkEntry(entry); err != nil {
-				return nil, damaged(journalPath(path), err)
-			}
-			l.recent, l.last = append(l.recent, entry), entry.Index
+	l.bolt, err = openBolt(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.journal.open(journalPath(path), device); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", journalPath(path), err), l.bolt.Close())
+	}
+	// On a full disk, the next start does this.
+	if l.journal.acknowledgeNow(l.last) == nil && found.journal != withReceipt {
+		_ = l.bolt.SetUint64([]byte(journalMade), withReceipt)
+	}
+	return l, nil
+}
+
+// openBolt turns a panic into an error: opening for writes reads pages that the check did not.
+func openBolt(path string) (bolt *boltstore.BoltStore, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = &damage{path, fmt.Errorf("%v", r)}
 		}
-	}
-	l.bolt, err = boltstore.New(boltstore.Options{Path: path, MsgpackUseNewTimeFormat: true, BoltOptions: &bbolt.Options{
+	}()
+	bolt, err = boltstore.New(boltstore.Options{Path: path, MsgpackUseNewTimeFormat: true, BoltOptions: &bbolt.Options{
 		Timeout: time.Second, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType,
 	}})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if !journaled {
-		err = l.bolt.SetUint64([]byte(journalMade), 1)
-	}
-	if err == nil {
-		err = l.journal.open(journalPath(path))
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", journalPath(path), err), l.bolt.Close())
-	}
-	return l, nil
+	return bolt, nil
 }
 
-func checkBolt(path string) (last uint64, journaled bool, err error) {
-	bolt, err := boltstore.New(boltstore.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})
-	if err != nil {
-		return 0, false, err
+// replayJournal takes in the entries that bolt lacks, and makes sure that no acknowledged one is missing.
+func (l *diskLog) replayJournal(path string, found boltContents) (err error) {
+	var entries []*raft.Log
+	if l.journal, entries, err = readJournal(journalPath(path)); err != nil {
+		return &damage{journalPath(path), err}
 	}
-	defer bolt.Close()
-	_, err = bolt.Get([]byte(journalMade))
-	journaled = err == nil
-	first, err := bolt.FirstIndex()
-	if err != nil {
-		return 0, false, err
-	}
-	last, err = bolt.LastIndex()
-	for index := last; err == nil && index >= max(first, 1); index-- {
-		var entry raft.Log
-		if err := bolt.GetLog(index, &entry); errors.Is(err, raft.ErrLogNotFound) {
-			break // installing a snapshot leaves a gap, and Raft never reads below it
-		} else if err != nil {
-			return 0, false, fmt.Errorf("entry %d: %w", index, err)
+	for _, entry := range entries {
+		switch {
+		case entry.Index <= l.last:
+			continue
+		case entry.Index > l.last+1:
+			return &damage{path, fmt.Errorf("it ends at entry %d, and the journal goes on from %d", l.last, entry.Index)}
 		}
-		err = checkEntry(&entry)
+		if err := checkEntry(entry); err != nil {
+			return &damage{journalPath(path), err}
+		}
+		l.recent, l.last = append(l.recent, entry), entry.Index
 	}
-	return last, journaled, err
+	switch {
+	case found.journal == withReceipt && !l.journal.hasReceipt:
+		return &damage{journalPath(path), errors.New("it is blank after its first bytes")}
+	case l.last < l.journal.acknowledged:
+		const lost = "with %s it holds the entries up to %d, and %d were acknowledged"
+		return &damage{journalPath(path), fmt.Errorf(lost, path, l.last, l.journal.acknowledged)}
+	}
+	return nil
 }
 
-func checkEntry(entry *raft.Log) error {
-	if entry.Type != raft.LogCommand {
-		return nil
-	}
-	if err := store.Check(entry.Data); err != nil {
-		return fmt.Errorf("entry %d: %w", entry.Index, err)
+// checkTerm makes sure that the stored term is no older than the last entry's.
+func (l *diskLog) checkTerm() error {
+	var entry raft.Log
+	term, _ := l.bolt.GetUint64([]byte("CurrentTerm")) // zero if there is none
+	if l.last > 0 && l.GetLog(l.last, &entry) == nil && entry.Term > term {
+		return fmt.Errorf("its term is %d, and its last entry's is %d", term, entry.Term)
 	}
 	return nil
 }
@@ -149,7 +149,7 @@ func (l *diskLog) GetLog(index uint64, entry *raft.Log) error {
 	recent, last := l.recent, l.last
 	l.mu.RUnlock()
 	if len(recent) == 0 || index < recent[0].Index || index > last {
-		return l.bolt.GetLog(index, entry)
+		return readBolt(l.bolt, index, entry)
 	}
 	*entry = *recent[index-recent[0].Index]
 	return nil
@@ -177,8 +177,17 @@ func (l *diskLog) StoreLogs(entries []*raft.Log) (err error) {
 		}
 	}
 	if record == nil || !l.journal.hasRoom(record) {
-		return l.moveToBolt(entries)
+		err = l.moveToBolt(entries)
+	} else {
+		err = l.appendToJournal(record, entries)
 	}
+	if err == nil {
+		_ = l.journal.acknowledge(l.last) // the entries are durable without it
+	}
+	return err
+}
+
+func (l *diskLog) appendToJournal(record []byte, entries []*raft.Log) error {
 	if err := l.journal.append(record); err != nil {
 		return err
 	}
@@ -197,7 +206,16 @@ func (l *diskLog) DeleteRange(from, to uint64) error {
 	if err := l.emptyJournal(); err != nil {
 		return err
 	}
-	return errors.Join(l.bolt.DeleteRange(from, to), l.endAtBolt())
+	if to >= l.last {
+		if err := l.journal.acknowledgeNow(0); err != nil {
+			return err
+		}
+	}
+	err := errors.Join(l.bolt.DeleteRange(from, to), l.endAtBolt())
+	if err == nil {
+		_ = l.journal.acknowledge(l.last)
+	}
+	return err
 }
 
 func (l *diskLog) emptyJournal() error {
@@ -206,11 +224,16 @@ func (l *diskLog) emptyJournal() error {
 			return err
 		}
 	}
-	return l.journal.clear()
+	return l.journal.clear(l.last)
 }
 
 func (l *diskLog) moveToBolt(further []*raft.Log) error {
-	if err := l.bolt.StoreLogs(slices.Concat(l.recent, further)); err != nil {
+	entries := slices.Concat(l.recent, further)
+	for i, entry := range entries {
+		entries[i] = new(*entry)
+		entries[i].Extensions = entrySum(entry)
+	}
+	if err := l.bolt.StoreLogs(entries); err != nil {
 		return err
 	}
 	return l.endAtBolt()

@@ -16,7 +16,7 @@ import (
 )
 
 func mustOpenLog(t *testing.T, path string) *diskLog {
-	l, err := openLog(path)
+	l, err := openLog(path, nil)
 	testkit.Must(t, err)
 	return l
 }
@@ -104,13 +104,14 @@ func wantEntries(t *testing.T, l *diskLog, held []*raft.Log, all bool) {
 	}
 }
 
-func TestOnlyTheLastRecordOfAJournalMayBeTorn(t *testing.T) {
+func TestOnlyARecordThatWasNotAcknowledgedMayBeTorn(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "raft.db")
 	l, held := mustOpenLog(t, path), []*raft.Log{entryAt(1, 1, 3), entryAt(2, 1, 3)}
 	testkit.Must(t, l.StoreLog(held[0]))
 	lastRecord := l.journal.end
 	testkit.Must(t, l.StoreLog(held[1]))
 	end := l.journal.end
+	testkit.Must(t, l.journal.acknowledge(1)) // as if the crash had come before the second sync returned
 	l.crash(t)
 	sound, err := os.ReadFile(journalPath(path))
 	testkit.Must(t, err)
@@ -121,7 +122,7 @@ func TestOnlyTheLastRecordOfAJournalMayBeTorn(t *testing.T) {
 		changed := bytes.Clone(sound)
 		changed[at] ^= 0x10
 		testkit.Must(t, os.WriteFile(journalPath(path), changed, 0o600))
-		l, err := openLog(path)
+		l, err := openLog(path, nil)
 		if at < lastRecord {
 			if err == nil || !strings.Contains(err.Error(), "journal is damaged") {
 				t.Fatalf("a change of byte %d gives %v", at, err)
@@ -147,11 +148,11 @@ func TestALostPartOfTheLogIsNoticed(t *testing.T) {
 	testkit.Must(t, l.StoreLog(entryAt(2, 1, 1)))
 	l.crash(t)
 	testkit.Must(t, os.WriteFile(path, older, 0o600))
-	if _, err := openLog(path); err == nil || !strings.Contains(err.Error(), "raft.db is damaged: it ends at entry 0") {
+	if _, err := openLog(path, nil); err == nil || !strings.Contains(err.Error(), "raft.db is damaged: it ends at entry 0") {
 		t.Errorf("an older raft.db gives %v", err)
 	}
 	testkit.Must(t, os.Remove(journalPath(path)))
-	if _, err := openLog(path); err == nil || !strings.Contains(err.Error(), "journal is damaged") {
+	if _, err := openLog(path, nil); err == nil || !strings.Contains(err.Error(), "journal is damaged") {
 		t.Errorf("a missing journal gives %v", err)
 	}
 }

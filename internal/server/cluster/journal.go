@@ -19,11 +19,16 @@ import (
 // A journal is a file of one size that is written over and over, so that a sync
 // has no block to allocate. It opens with journalMark, a salt and their checksum. Each record
 // is that salt, a length, a checksum and its entries. A new salt voids all records.
+//
+// After the head comes a receipt: the log's last index as of the last sync, and a checksum of it and the
+// salt. It tells a record that a crash tore, which nobody was told of, from one that was damaged later.
 const (
 	journalMark  = "caravan journal 1\n"
 	journalSize  = 1 << 20
 	firstRecord  = 4096
 	saltSize     = 8
+	receiptAt    = len(journalMark) + saltSize + crc32.Size
+	receiptSize  = 8 + crc32.Size
 	recordHeader = saltSize + 4 + crc32.Size
 )
 
@@ -36,8 +41,11 @@ type journalEntry struct {
 }
 
 type journal struct {
-	file *os.File
+	file disk.File
 	salt []byte
+	// acknowledged is the index in the receipt that was read. hasReceipt is false if that was blank.
+	acknowledged uint64
+	hasReceipt   bool
 	// end is where the next record goes. After a failed write it is journalSize, as what the file holds is unknown.
 	end int
 }
@@ -66,6 +74,11 @@ func readJournal(path string) (j journal, entries []*raft.Log, err error) {
 		return j, nil, errors.New("its size or its first bytes are wrong")
 	}
 	j = journal{salt: bytes.Clone(data[len(journalMark):summed]), end: firstRecord}
+	receipt := data[receiptAt:][:receiptSize]
+	j.hasReceipt = binary.BigEndian.Uint32(receipt[8:]) != 0
+	if index := binary.BigEndian.Uint64(receipt); bytes.Equal(receipt, j.receipt(index)) {
+		j.acknowledged = index
+	}
 	for body := j.bodyOf(data[j.end:]); body != nil; body = j.bodyOf(data[j.end:]) {
 		var stored []journalEntry
 		if err := codec.UnmarshalStrict(body, &stored); err != nil {
@@ -95,14 +108,35 @@ func (j *journal) bodyOf(data []byte) []byte {
 }
 
 // open syncs first, since a killed server may have left its last record in the machine's memory.
-func (j *journal) open(path string) (err error) {
-	if j.file, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
+func (j *journal) open(path string, device disk.Device) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
-	if err := disk.SyncData(j.file); err != nil {
+	j.file = device.Use(file)
+	if err := j.file.Sync(); err != nil {
 		return errors.Join(err, j.file.Close())
 	}
 	return nil
+}
+
+func (j *journal) receipt(index uint64) []byte {
+	receipt := binary.BigEndian.AppendUint64(nil, index)
+	return binary.BigEndian.AppendUint32(receipt, crc32.Update(crc32.ChecksumIEEE(j.salt), crc32.IEEETable, receipt)|1)
+}
+
+// acknowledge notes that the log is durable up to an index. The note itself waits for the next sync.
+func (j *journal) acknowledge(index uint64) error {
+	_, err := j.file.WriteAt(j.receipt(index), int64(receiptAt))
+	return err
+}
+
+// acknowledgeNow is acknowledge for a note that must be durable, as before the log is shortened.
+func (j *journal) acknowledgeNow(index uint64) error {
+	if err := j.acknowledge(index); err != nil {
+		return err
+	}
+	return j.file.Sync()
 }
 
 // recordOf leaves the salt to append.
@@ -126,21 +160,21 @@ func (j *journal) append(record []byte) error {
 	return j.write(record, j.end, j.end+len(record))
 }
 
-// clear voids all records.
-func (j *journal) clear() error {
+// clear voids all records. The log ends at last without them.
+func (j *journal) clear(last uint64) error {
 	if j.end == firstRecord {
 		return nil
 	}
 	var head []byte
 	head, j.salt = newJournalHead()
-	return j.write(head, 0, firstRecord)
+	return j.write(append(head, j.receipt(last)...), 0, firstRecord)
 }
 
 func (j *journal) write(data []byte, at, end int) error {
 	j.end = journalSize
 	_, err := j.file.WriteAt(data, int64(at))
 	if err == nil {
-		err = disk.SyncData(j.file)
+		err = j.file.Sync()
 	}
 	if err == nil {
 		j.end = end

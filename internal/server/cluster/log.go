@@ -23,6 +23,9 @@ type Term struct {
 // BeginTerm returns once the store holds every entry of earlier leaders.
 func (c *Cluster) BeginTerm() (Term, error) {
 	number := c.raft.CurrentTerm()
+	if c.handingOver.Load() {
+		return Term{}, writer.ErrNotLeader
+	}
 	if err := c.raft.Barrier(0).Error(); err != nil {
 		return Term{}, c.explain(err)
 	}
@@ -40,6 +43,9 @@ func (t Term) Current() bool {
 // Propose appends a commit to the log.
 func (t Term) Propose(commit *store.Commit) (wait func() error) {
 	entry, err := commit.Encode()
+	if t.cluster.handingOver.Load() {
+		err = writer.ErrNotLeader
+	}
 	if err != nil {
 		return func() error { return err }
 	}
@@ -59,7 +65,7 @@ func (t Term) Propose(commit *store.Commit) (wait func() error) {
 
 func (c *Cluster) explain(err error) error {
 	switch {
-	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress), errors.Is(err, store.ErrStale):
+	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, store.ErrStale):
 		return writer.ErrNotLeader
 	case errors.Is(err, raft.ErrLeadershipLost), errors.Is(err, raft.ErrRaftShutdown), errors.Is(err, raft.ErrAbortedByRestore):
 		return writer.ErrUnsure

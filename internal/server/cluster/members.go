@@ -271,7 +271,7 @@ func (c *Cluster) ForceLeave(name string, prune bool) error {
 			continue
 		}
 		if known.Status == Alive && answers {
-			return fmt.Errorf("server %s is alive and would join again: stop it first", name)
+			return fmt.Errorf("server %s is alive and would join again: stop it first, or run `caravan operator raft remove-peer`", name)
 		}
 		c.setStatus(known, known.Status, Left)
 		if prune {
@@ -287,7 +287,7 @@ func (c *Cluster) Leave(ctx context.Context) error {
 		return nil
 	}
 	if c.raft.State() == raft.Leader {
-		if err := c.raft.LeadershipTransfer().Error(); err != nil {
+		if err := c.handOverToAny(ctx); err != nil {
 			c.logger.Warn("no other server took over before leaving", "error", err)
 		}
 	}

@@ -83,7 +83,11 @@ func (p *peers) close() {
 
 func (c *Cluster) dial(ctx context.Context, addr string, purpose link.Purpose) (net.Conn, error) {
 	self := c.Self()
-	conn, _, err := c.options.Dialer.Dial(ctx, addr, link.Hello{Purpose: purpose, ID: self.ID, ClusterID: self.ClusterID})
+	conn, welcome, err := c.options.Dialer.Dial(ctx, addr, link.Hello{Purpose: purpose, ID: self.ID, ClusterID: self.ClusterID})
+	// Raft knows a server by its address alone. A new one there must not vote as the old one, whose past it lacks.
+	if err == nil && purpose == link.ForRaft && c.started.Load() && !c.lists(welcome.ServerID) {
+		return nil, errors.Join(fmt.Errorf("another server has the address %s now", addr), conn.Close())
+	}
 	return conn, err
 }
 

@@ -19,6 +19,11 @@ type session struct {
 	link    *link.Session
 	stream  net.Conn
 	writing sync.Mutex
+	// local says that the node is this server's own agent's.
+	local bool
+	// Since behindSince, the replica has been seen at the index behindAt, and behind the leader.
+	behindSince time.Time
+	behindAt    uint64
 
 	// Guarded by the hub's lock.
 	unsent  unsent
@@ -173,6 +178,7 @@ func (w writerFunc) Write(data []byte) (int, error) { return w(data) }
 func (s *session) changes(next unsent) (*link.Changes, error) {
 	state := s.hub.options.Store.State()
 	changes := &link.Changes{Full: next.full, Index: state.Index()}
+	changes.Restored = next.full && model.Val(store.Cluster.Get(state)).RestoreIndex != 0
 	if next.full || next.node {
 		if node := store.Nodes.Get(state, s.nodeID); node != nil {
 			shown := *node

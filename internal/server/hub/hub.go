@@ -25,6 +25,7 @@ const (
 	// A busy server tells a node to wait on, as one that gave up and connected anew would make it busier.
 	stillBusyEvery = 3 * time.Second
 	reportTimeout  = 2 * time.Minute
+	stuckAfter     = 4 * time.Second
 	writeTimeout   = 30 * time.Second
 )
 
@@ -112,7 +113,7 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 	if err != nil {
 		return err
 	}
-	s := &session{hub: h, nodeID: hello.ID, link: multiplexed, stream: stream}
+	s := &session{hub: h, nodeID: hello.ID, link: multiplexed, stream: stream, local: conn.RemoteAddr().Network() == "pipe"}
 	defer h.detach(s)
 	secretHash := sha256.Sum256([]byte(hello.Secret))
 	for first := true; ; first = false {
@@ -122,7 +123,7 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 		}
 		impatience.Stop()
 		answered := s.stall()
-		ack, err := h.store(ctx, report, first)
+		ack, err := s.store(ctx, report, first)
 		answered()
 		if err != nil {
 			_ = s.write(link.Down{Ack: &link.Ack{Error: err.Error()}})
@@ -141,18 +142,48 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 	}
 }
 
-func (h *Hub) store(ctx context.Context, report NodeReport, first bool) (link.Ack, error) {
+// errStuck sends a node on to another server, since this one could tell it of no change.
+var errStuck = errors.New("this server is behind the leader, and is not catching up")
+
+func (s *session) store(ctx context.Context, report NodeReport, first bool) (link.Ack, error) {
 	if first && report.Node == nil || report.Node != nil && report.Node.ID != report.NodeID {
 		return link.Ack{}, errors.New("a link begins with the registration of its own node")
 	}
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	ack, err := h.options.Report(ctx, report)
-	if err == nil && first {
-		// A replica that is behind would tell the node to drop allocations that it should run.
-		err = h.options.Store.WaitIndex(ctx, ack.Index)
+	options := s.hub.options
+	ack, err := options.Report(ctx, report)
+	// A replica that is behind would tell the node to drop allocations that it should run.
+	for err == nil && first && !s.hub.reaches(ctx, ack.Index) {
+		if s.stuck(ack.Index) {
+			return ack, errStuck
+		}
+		_, err = options.Report(ctx, NodeReport{NodeID: report.NodeID, SecretHash: report.SecretHash}) // the wait is not the node's fault
+		err = errors.Join(err, ctx.Err())
+	}
+	if err == nil && s.stuck(ack.Index) {
+		err = errStuck
 	}
 	return ack, err
+}
+
+func (h *Hub) reaches(ctx context.Context, index uint64) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return h.options.Store.WaitIndex(ctx, index) == nil
+}
+
+// stuck reports whether this replica has stood still behind the leader for a while, and the node has others to ask.
+func (s *session) stuck(leaders uint64) bool {
+	own := s.hub.options.Store.State().Index()
+	if own >= leaders || s.local {
+		s.behindSince = time.Time{}
+		return false
+	}
+	if s.behindSince.IsZero() || own != s.behindAt {
+		s.behindSince, s.behindAt = time.Now(), own
+	}
+	return time.Since(s.behindSince) > stuckAfter
 }
 
 func (h *Hub) attach(s *session) {

@@ -63,6 +63,15 @@ func (h *Heartbeats) Await(nodeID string, now time.Time) {
 	h.nodes[nodeID] = beat{now.Add(time.Hour), now.Add(time.Hour)}
 }
 
+// Extend gives a node at least until then for its next Beat.
+func (h *Heartbeats) Extend(nodeID string, until time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if until.After(h.nodes[nodeID].deadline) {
+		h.nodes[nodeID] = beat{until, until}
+	}
+}
+
 // Live reports whether a node is being timed, which it is not once it is silent.
 func (h *Heartbeats) Live(nodeID string) bool {
 	h.mu.Lock()

@@ -65,7 +65,7 @@ func PolicyOf(job *model.Job, group *model.TaskGroup) *model.ReschedulePolicy {
 
 // NextDelay returns how long after its end a failed allocation is replaced, if the policy allows it.
 func NextDelay(policy *model.ReschedulePolicy, a *model.Allocation) (delay time.Duration, allowed bool) {
-	if policy == nil {
+	if policy == nil || a.OutcomeUnknown() { // a batch task that may have done its work is not run again
 		return 0, false
 	}
 	events := model.Val(a.RescheduleTracker).Events

@@ -89,7 +89,7 @@ func (w *Sweep) sweepJob(tx *store.Txn, key jobKey) (read int, whole bool) {
 		if len(tx.Changes()) >= limit {
 			return len(allocs), false
 		}
-		if a.Finished() && w.old(tx, a.FinishTime, threshold) && !remembers(tx, job, a, runSince) {
+		if a.Finished() && w.old(tx, a.FinishTime, threshold) && !remembers(tx, job, a, runSince) && !owesDisk(tx, job, a) {
 			store.Allocs.Delete(tx, a.ID)
 		} else {
 			named[a.EvalID], named[a.DeploymentID] = true, true

@@ -33,7 +33,7 @@ func RegisterNode(tx *store.Txn, node *model.Node) error {
 	}
 	node.Drain, node.DrainStrategy, node.LastDrain = kept.Drain, kept.DrainStrategy, kept.LastDrain
 	node.SchedulingEligibility, node.Events, node.Indexes = kept.SchedulingEligibility, kept.Events, kept.Indexes
-	node.Status, node.StatusDescription, node.StatusUpdatedAt = kept.Status, kept.StatusDescription, kept.StatusUpdatedAt
+	node.Status, node.StatusDescription, node.StatusUpdatedAt = kept.Status, "", kept.StatusUpdatedAt
 	node.ComputedClass = place.ComputeClass(node)
 	switch {
 	case old == nil:

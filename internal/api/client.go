@@ -27,7 +27,8 @@ func clientRoutes() []Route {
 		alloc(Put, "allocation/{id}/restart", onAlloc(acl.AllocLifecycle)),
 		alloc(Put, "allocation/{id}/signal", onAlloc(acl.AllocLifecycle)),
 		alloc(Get, "allocation/{id}/exec", Checked(func(c *Call) error { return mayExec(c, store.Allocs.Get(c.State, c.Param("id"))) })),
-		alloc(Get, "allocation/{id}/snapshot", successorsNode()),
+		handoverRoute(Get),
+		handoverRoute(Delete),
 		alloc(Get, "fs/logs/{id}", onAlloc(acl.ReadLogs, acl.ReadFS)),
 		alloc(Get, "fs/ls/{id}", onAlloc(acl.ReadFS)),
 		alloc(Get, "fs/stat/{id}", onAlloc(acl.ReadFS)),
@@ -76,20 +77,6 @@ func mayRunAction(c *Call) error {
 		return err
 	}
 	return mayExec(c, store.Allocs.Get(c.State, c.Query.Get("allocID")))
-}
-
-// successorsNode admits the node that is to take over an allocation's disk.
-func successorsNode() Permission {
-	permission := Rule("the next allocation on the asking node", func(c *Call) bool {
-		previous := store.Allocs.Get(c.State, c.Param("id"))
-		if previous == nil || c.Who.NodeID == "" {
-			return false
-		}
-		next := store.Allocs.Get(c.State, previous.NextAllocation)
-		return next != nil && next.NodeID == c.Who.NodeID
-	})
-	permission.always = true
-	return permission
 }
 
 func allocByID(c *Call, id string) (*model.Allocation, error) {

@@ -75,6 +75,12 @@ func (n *Node) apply(delta link.Delta) {
 		n.recorded.Store(delta.Node)
 	}
 	named, removed := n.admit(delta)
+	if delta.Full && n.awaitsRestore(delta, removed) {
+		removed = nil
+	}
+	for _, r := range removed {
+		r.Disown()
+	}
 	for _, r := range removed {
 		r.Remove()
 	}
@@ -89,6 +95,10 @@ func (n *Node) apply(delta link.Delta) {
 		n.wakeCollector()
 	}
 	if delta.Full && !isClosed(n.synced) {
+		if n.forgetful {
+			n.forgetful = false
+			n.remember(named)
+		}
 		close(n.synced)
 	}
 }
@@ -110,8 +120,11 @@ func (n *Node) admit(delta link.Delta) (named, removed []*alloc.Runner) {
 			continue
 		case r != nil:
 			r.Update(a)
-		case a.Finished() || collected || n.leaving:
+		case a.Finished() && !n.forgetful || collected || n.leaving:
 			continue
+		case n.forgetful:
+			r = alloc.Recollect(n.shared, a)
+			n.runners[a.ID] = r
 		default:
 			r = alloc.New(n.shared, a)
 			n.runners[a.ID] = r

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"caravan/internal/fault"
-	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/fingerprint"
 )
@@ -20,9 +19,7 @@ import (
 const (
 	// Beyond gc_max_allocs, a folder still stays this long, for its logs to be read.
 	readingTime = time.Minute
-	// A sticky disk waits this long for its next allocation.
-	stickyTime = time.Hour
-	// maxSpared bounds the folders that stay for those two reasons.
+	// maxSpared bounds the folders that stay for that reason.
 	maxSpared = 1000
 	// lateMessages is how long the ID of a collected allocation is remembered.
 	lateMessages = 5 * time.Minute
@@ -45,6 +42,7 @@ func (n *Node) collect(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		n.stopSparing(false)
 		if err := n.sweep(ctx, false); err != nil && ctx.Err() == nil {
 			n.log.Warn("a finished allocation is not collected", "error", err)
 		}
@@ -57,6 +55,7 @@ func (n *Node) collect(ctx context.Context) {
 
 // CollectAll removes every finished allocation.
 func (n *Node) CollectAll(ctx context.Context) error {
+	n.stopSparing(true)
 	n.awaitReports(ctx)
 	return n.sweep(ctx, true)
 }
@@ -95,14 +94,8 @@ type leftover struct {
 // leftovers lists, oldest first, what may be removed. Nothing goes before the servers have
 // its last status, or they would ask for it to be run again.
 func (n *Node) leftovers(runners []*alloc.Runner) (list []leftover) {
-	awaited := map[string]bool{}
 	for _, r := range runners {
-		if previous := r.Wanted().PreviousAllocation; previous != "" && !isDone(r) && r.Awaits() {
-			awaited[previous] = true
-		}
-	}
-	for _, r := range runners {
-		if !isDone(r) || awaited[r.ID()] {
+		if !isDone(r) || r.OwesDisk() {
 			continue
 		}
 		if at, known := r.FinishedAt(); !at.IsZero() && (!known || n.link.Reported(r.ID())) {
@@ -113,11 +106,7 @@ func (n *Node) leftovers(runners []*alloc.Runner) (list []leftover) {
 	return list
 }
 
-func (l leftover) spared() bool {
-	a := l.Wanted()
-	disk, age := model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk), time.Since(l.finishedAt)
-	return age < readingTime || (disk.Sticky || disk.Migrate) && age < stickyTime
-}
+func (l leftover) spared() bool { return time.Since(l.finishedAt) < readingTime }
 
 func (n *Node) sweep(ctx context.Context, all bool) error {
 	n.collecting.Lock()
@@ -188,7 +177,7 @@ func (n *Node) destroy(ctx context.Context, r *alloc.Runner) error {
 
 // orphans lists the keeper's runs that belong to no stored allocation.
 func (n *Node) orphans() []string {
-	return slices.DeleteFunc(n.keeper.IDs(), func(run string) bool { return ownerOf(run) == "" || n.isLive(ownerOf(run)) })
+	return slices.DeleteFunc(n.machine.Keeper.IDs(), func(run string) bool { return ownerOf(run) == "" || n.isLive(ownerOf(run)) })
 }
 
 // removeOrphans waits for the servers' word, since after a lost state they may still want what runs here.
@@ -200,7 +189,7 @@ func (n *Node) removeOrphans(runs []string) {
 	}
 	for _, run := range runs {
 		if !n.isLive(ownerOf(run)) {
-			if err := n.keeper.Forget(run); err != nil {
+			if err := n.machine.Keeper.Forget(run); err != nil {
 				n.log.Warn("a process of an unknown allocation is left running", "run", run, "error", err)
 			}
 		}

@@ -54,7 +54,7 @@ func (n *Node) describe(change func(*sources)) {
 	self := model.Copy(s.machine)
 	self.ID, self.Drivers, self.Meta = n.identity.ID, s.drivers, n.mergedMeta()
 	maps.Copy(self.Attributes, s.surroundings)
-	n.shared.Host.Describe(self)
+	n.machine.Host.Describe(self)
 	for _, d := range s.drivers {
 		if d.Detected {
 			maps.Copy(self.Attributes, d.Attributes)
@@ -81,7 +81,7 @@ func (n *Node) probeDrivers(s *sources) {
 	ctx, cancel := context.WithTimeout(n.shared.Context, 10*time.Second)
 	defer cancel()
 	drivers := map[string]*model.DriverInfo{}
-	for name, d := range n.shared.Host.Drivers() {
+	for name, d := range n.machine.Host.Drivers() {
 		found, was := d.Fingerprint(ctx), s.drivers[name]
 		info := &model.DriverInfo{
 			Attributes: map[string]string{}, Detected: found.Detected, Healthy: found.Healthy, HealthDescription: found.Description, UpdateTime: model.Val(was).UpdateTime,
@@ -154,7 +154,7 @@ func (n *Node) SetMeta(ctx context.Context, changes map[string]*string) (err err
 			err = fault.Invalid("the node's meta would come to %d bytes, and the limit is %d: unset some keys", size, maxMetaBytes)
 			return
 		}
-		if err = n.state.Put(metaKey, meta); err != nil {
+		if err = n.putDurably(metaKey, meta); err != nil {
 			err = fault.Failed("store the node's meta: %w", err)
 			return
 		}

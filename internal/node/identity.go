@@ -6,31 +6,44 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"caravan/internal/disk"
 	"caravan/internal/model"
-	"caravan/internal/node/state"
 )
 
 // identity is who the node is. It has a file of its own, so that it outlives a damaged state.
 type identity struct {
 	ID     string
 	Secret string
+	// Sum is a checksum of both. Format 1 has none.
+	Sum uint32 `json:",omitempty"`
+}
+
+func (id identity) sum() uint32 { return crc32.ChecksumIEEE([]byte(id.ID + id.Secret)) }
+
+const identityFile = "identity.json"
+
+func hasIdentity(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, identityFile))
+	return err == nil
 }
 
 func loadIdentity(dir string) (id identity, err error) {
-	path := filepath.Join(dir, "identity.json")
+	path := filepath.Join(dir, identityFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		id = identity{ID: model.NewID(), Secret: model.NewID()}
+		id.Sum = id.sum()
 		data, _ = json.Marshal(id)
-		return id, state.WriteFile(path, append(data, '\n'))
+		return id, disk.WriteFile(path, append(data, '\n'))
 	} else if err != nil {
 		return id, err
 	}
-	if json.Unmarshal(data, &id) != nil || !model.IsID(id.ID) || id.Secret == "" {
+	if json.Unmarshal(data, &id) != nil || !model.IsID(id.ID) || id.Secret == "" || id.Sum != 0 && id.Sum != id.sum() {
 		return id, fmt.Errorf("%s is damaged: restore it, or move it away and this machine will join as a new node", path)
 	}
 	return id, nil

@@ -37,7 +37,7 @@ func (n *Node) Leave(ctx context.Context) error {
 	path := "/v1/node/" + n.ID()
 	_, err := n.link.AsNode().Do(ctx, http.MethodGet, path, nil, &before)
 	if err == nil && before.SchedulingEligibility == model.NodeEligible {
-		err = n.state.Put(drainedKey, true)
+		err = n.putDurably(drainedKey, true)
 	}
 	if err == nil {
 		request := map[string]any{"DrainSpec": spec, "Meta": map[string]string{"message": "shutting down"}}
@@ -58,9 +58,9 @@ func (n *Node) Leave(ctx context.Context) error {
 		}
 	}
 	n.awaitReports(ctx)
-	askBy := time.Now().Add(successorsAskWithin)
+	drained := time.Now()
 	for _, r := range live {
-		r.AwaitHandover(ctx, askBy)
+		r.AwaitHandover(ctx, drained, successorsAskWithin)
 	}
 	return nil
 }

@@ -165,7 +165,7 @@ func TestWhatTheServersNoLongerKnowIsStoppedAndRemoved(t *testing.T) {
 	r.apply(link.Delta{Full: true})
 	r.await("", func() string {
 		entries, _ := filepath.Glob(filepath.Join(r.dir, "alloc/*-*"))
-		return strings.Join(append(append(entries, r.keeper.IDs()...), r.state.Keys("")...), " ")
+		return strings.Join(append(append(entries, r.machine.Keeper.IDs()...), r.state.Keys("")...), " ")
 	})
 	if r.want(a); r.Runner(a.ID) != nil {
 		t.Error("a late message started it again")

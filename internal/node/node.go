@@ -30,7 +30,6 @@ import (
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/fingerprint"
-	"caravan/internal/node/host"
 	"caravan/internal/node/keeper"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/state"
@@ -46,6 +45,8 @@ type Options struct {
 	Logger *slog.Logger
 	// TaskAPI answers on every task's secrets/api.sock. It must ask for a token.
 	TaskAPI http.Handler
+	// Machine is zero for the real one.
+	Machine Machine
 }
 
 // Node is the half of an agent that runs tasks.
@@ -55,7 +56,7 @@ type Node struct {
 	log      *slog.Logger
 	identity identity
 	state    *state.Store
-	keeper   *keeper.Client
+	machine  Machine
 	shared   *alloc.Node
 	stop     context.CancelFunc // ends shared.Context
 	handler  http.Handler
@@ -72,7 +73,12 @@ type Node struct {
 	// collected keeps a late message from starting an allocation a second time.
 	collected map[string]time.Time
 	leaving   bool
-	synced    chan struct{} // closed once the servers have said all that they want
+	// forgetful says that the state was lost, so an allocation that is new to it may have a past here.
+	forgetful bool
+	// spared are the allocations of a cluster that may yet be restored.
+	spared      []*alloc.Runner
+	sparedUntil time.Time
+	synced      chan struct{} // closed once the servers have said all that they want
 
 	collecting sync.Mutex
 	untidy     chan struct{}
@@ -81,12 +87,12 @@ type Node struct {
 // New opens the node's folders, finds its keeper and reads its allocations. It starts no task.
 func New(o Options) (*Node, error) {
 	n := &Node{
-		config: o.Config, link: o.Link, log: o.Logger,
+		config: o.Config, link: o.Link, log: o.Logger, machine: o.Machine,
 		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, untidy: make(chan struct{}, 1), synced: make(chan struct{}),
 	}
 	n.shared = &alloc.Node{
-		Config: o.Config, Boot: keeper.BootID(), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
-		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, Finished: n.wakeCollector,
+		Config: o.Config, HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
+		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, All: n.allRunners, Finished: n.wakeCollector,
 	}
 	n.shared.Context, n.stop = context.WithCancel(context.Background())
 	if o.TaskAPI != nil {
@@ -102,9 +108,6 @@ func New(o Options) (*Node, error) {
 	return n, nil
 }
 
-// keeperFolder is the keeper's, in the node's state folder.
-const keeperFolder = "keeper"
-
 // CheckFolder refuses, without touching it, a state folder of Nomad's or of a newer Caravan.
 func CheckFolder(dir string) error {
 	return errors.Join(state.Check(dir), keeper.CheckVersion(filepath.Join(dir, keeperFolder)))
@@ -119,12 +122,15 @@ func (n *Node) folder(configured, name string) string {
 func (n *Node) open() (err error) {
 	dir := n.folder(n.config.Client.StateDir, "client")
 	n.shared.Root = n.folder(n.config.Client.AllocDir, "alloc")
-	if n.state, err = state.Open(dir); err != nil {
+	if n.state, err = state.Open(dir, n.machine.Device); err != nil {
 		return err
 	}
 	n.shared.State = n.state
 	// Tasks of any user must get through to their own folders.
 	if err := os.MkdirAll(n.shared.Root, 0o711); err != nil {
+		return err
+	}
+	if err := n.noteLostState(dir); err != nil {
 		return err
 	}
 	if n.identity, err = loadIdentity(dir); err != nil {
@@ -133,15 +139,12 @@ func (n *Node) open() (err error) {
 	if err := n.measure(); err != nil {
 		return err
 	}
-	n.keeper, err = keeper.Open(keeper.Options{Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped})
-	if err != nil {
-		return err
+	if n.machine.Host == nil {
+		if err := n.openMachine(dir); err != nil {
+			return err
+		}
 	}
-	n.shared.Keeper = n.keeper
-	n.shared.Host, err = host.Open(host.Options{Config: n.config, Dir: dir, Keeper: n.keeper, Link: n.link, Logger: n.log, Changed: n.refresh})
-	if err != nil {
-		return err
-	}
+	n.shared.Boot, n.shared.Keeper, n.shared.Host = n.machine.Boot, n.machine.Keeper, n.machine.Host
 	if n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.log, n.shared.Root); err != nil {
 		return err
 	}
@@ -185,7 +188,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer n.stop()
 	own := n.shared.Context
 
-	orphans := n.orphans()
+	orphans, forgetful := n.orphans(), n.forgetful
 	loops.Go(func() { n.removeOrphans(orphans) })
 	for _, r := range n.allRunners() {
 		r.Wake()
@@ -193,7 +196,8 @@ func (n *Node) Run(ctx context.Context) error {
 	loops.Go(func() {
 		n.link.Run(own, link.Attachment{Secret: n.identity.Secret, Apply: n.apply, Handler: n.handler})
 	})
-	loops.Go(func() { n.shared.Host.Run(own, n.isLive) })
+	loops.Go(func() { n.tendHost(own, forgetful) })
+	loops.Go(func() { n.watchDisk(own) })
 	loops.Go(func() { n.watchMachine(own) })
 	loops.Go(func() { n.collect(own) })
 	loops.Go(func() { n.rejoin(own) })
@@ -205,6 +209,18 @@ func (n *Node) Run(ctx context.Context) error {
 		return n.removeAll()
 	}
 	return nil
+}
+
+// tendHost removes what no allocation owns, so a node that has lost its state first waits to learn of them.
+func (n *Node) tendHost(ctx context.Context, forgetful bool) {
+	if forgetful {
+		select {
+		case <-n.synced:
+		case <-ctx.Done():
+			return
+		}
+	}
+	n.machine.Host.Run(ctx, n.isLive)
 }
 
 // removeAll stops and removes a throwaway node's allocations.
@@ -241,13 +257,13 @@ func (n *Node) Close() {
 	if n.shared.TaskAPI != nil {
 		n.shared.TaskAPI.Close()
 	}
-	if n.shared.Host != nil {
-		n.shared.Host.Close()
+	if n.machine.Host != nil {
+		n.machine.Host.Close()
 	}
-	if n.keeper != nil && n.config.Dev {
-		n.keeper.Shutdown()
-	} else if n.keeper != nil {
-		n.keeper.Close()
+	if n.machine.Keeper != nil && n.config.Dev {
+		n.machine.Keeper.Shutdown()
+	} else if n.machine.Keeper != nil {
+		n.machine.Keeper.Close()
 	}
 	if n.state != nil {
 		if err := n.state.Close(); err != nil {

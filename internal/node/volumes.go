@@ -131,7 +131,7 @@ func (n *Node) storeVolumes(s *sources, change func(map[string]*volume)) error {
 	volumes := map[string]*volume{}
 	maps.Copy(volumes, s.volumes)
 	change(volumes)
-	if err := n.state.Put(volumesKey, volumes); err != nil {
+	if err := n.putDurably(volumesKey, volumes); err != nil {
 		return err
 	}
 	s.volumes = volumes

@@ -76,7 +76,8 @@ func (r *Runner) resume(handles []driver.Handle) {
 			t.openSupplies(r.baseInput(t), true)
 		}
 		switch {
-		case t.handle == nil && t.State == model.TaskRunning:
+		// The keeper's record of a start need not have outlived the machine.
+		case t.handle == nil && (t.State == model.TaskRunning || t.Launched && rebooted):
 			t.exited(driver.Result{Exit: keeper.Exit{Unknown: true, Rebooted: rebooted}})
 		case t.handle != nil && rebooted && isClosed(t.handle.Done()):
 			t.exited(t.handle.Result())

@@ -8,123 +8,275 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"caravan/internal/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 )
 
+const (
+	// stalledAfter is how long a disk's source may be silent before it is asked anew.
+	stalledAfter = 20 * time.Second
+	// While the source is not ready it is asked often. After a transfer that failed, which costs more, less so.
+	longestPoll, longestRetry = time.Second, time.Minute
+)
+
 // inherit waits for the allocations whose place this one takes, and brings over a sticky disk.
 func (r *Runner) inherit(ctx context.Context, a *model.Allocation) error {
-	for _, id := range append([]string{a.PreviousAllocation}, a.PreemptedAllocations...) {
-		if other := r.node.Find(id); other != nil && other.Wanted().Terminal() && !isClosed(other.done) {
-			r.holdUp("Waiting for allocation " + model.ShortID(id) + ", whose place it takes, to stop")
-			select {
-			case <-other.done:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+	for _, other := range r.predecessors(a) {
+		if err := r.awaitEnd(ctx, other); err != nil {
+			return err
 		}
 	}
-	group := a.Job.Group(a.TaskGroup)
-	var names []string
-	for _, t := range group.Tasks {
-		names = append(names, t.Name)
-	}
-	var err error
-	disk, previous := model.Val(group.EphemeralDisk), r.node.Find(a.PreviousAllocation)
-	switch {
-	case a.PreviousAllocation == "" || !disk.Sticky && !disk.Migrate:
-	case previous != nil && isClosed(previous.done):
-		err = r.dir.TakeFrom(previous.dir, names)
-	case previous == nil && disk.Migrate:
-		r.holdUp("Fetching the data of allocation " + model.ShortID(a.PreviousAllocation) + " from its node")
-		err = r.migrate(ctx, a.PreviousAllocation, names)
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if a.PreviousAllocation != "" && a.Job.Group(a.TaskGroup).HasStickyDisk() {
+		return r.inheritDisk(ctx, a)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil {
-		// As in Nomad, a sticky disk is a best effort.
-		for _, t := range r.tasks {
-			t.event(model.EventTaskSetup, fmt.Sprintf("Starting without the data of allocation %s: %v", model.ShortID(a.PreviousAllocation), err))
-		}
-	}
 	r.past.Inherited, r.unsaved = true, true
-	if a.PreviousAllocation != "" {
-		return r.save() // at once: doing it again would undo what tasks have written since
-	}
 	return nil
 }
 
-func (r *Runner) holdUp(message string) {
-	r.change(func() { r.trouble, r.unreported = &model.Problem{Kind: "previous", Message: message}, true })
+// predecessors lists the allocations here that are ending, and must have ended before a starts.
+func (r *Runner) predecessors(a *model.Allocation) []*Runner {
+	awaited := map[string]bool{}
+	for link := a; link != nil && !awaited[link.PreviousAllocation]; {
+		for _, id := range append([]string{link.PreviousAllocation}, link.PreemptedAllocations...) {
+			awaited[id] = true
+		}
+		// One that was replaced while it waited ends at once, and leaves the wait to its successor.
+		previous := r.node.Find(link.PreviousAllocation)
+		if link = nil; previous != nil {
+			link = previous.Wanted()
+		}
+	}
+	sticky, claims := a.Job.Group(a.TaskGroup).HasStickyDisk(), model.Val(a.AllocatedResources).Shared.VolumeClaims
+	if a.PreviousAllocation == "" && len(a.PreemptedAllocations) == 0 && !sticky && len(claims) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(r.node.All(), func(other *Runner) bool {
+		b := other.Wanted()
+		sameSlot := b.Namespace == a.Namespace && b.Name == a.Name && (sticky || a.PreviousAllocation != "")
+		return other == r || isClosed(other.done) || !other.unwanted() || !(awaited[b.ID] || sameSlot || clash(claims, b))
+	})
 }
 
-// migrate fetches the data of an allocation on another node, which answers once that has stopped.
-func (r *Runner) migrate(ctx context.Context, previous string, tasks []string) (err error) {
-	for try := 1; ; try++ {
-		var status int
-		if status, err = r.fetchSnapshot(ctx, previous, tasks); err == nil {
+// clash reports whether another allocation writes to a volume that allows one writer.
+func clash(claims []model.VolumeClaim, other *model.Allocation) bool {
+	return slices.ContainsFunc(model.Val(other.AllocatedResources).Shared.VolumeClaims, func(theirs model.VolumeClaim) bool {
+		return slices.ContainsFunc(claims, func(ours model.VolumeClaim) bool { return ours.ID == theirs.ID && (ours.Alone || theirs.Alone) })
+	})
+}
+
+// unwanted reports whether the servers have given the allocation's place away.
+func (r *Runner) unwanted() bool { return r.Wanted().Terminal() || r.unknown.Load() }
+
+func (r *Runner) awaitEnd(ctx context.Context, other *Runner) error {
+	if !isClosed(other.done) {
+		r.holdUp("Waiting for allocation " + model.ShortID(other.id) + ", whose place it takes, to stop")
+	}
+	select {
+	case <-other.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *Runner) holdUp(message string) {
+	r.change(func() {
+		if model.Val(r.trouble).Message != message {
+			r.trouble, r.unreported = &model.Problem{Kind: "previous", Message: message}, true
+		}
+	})
+}
+
+// noDisk says that an allocation will never give a disk.
+type noDisk struct {
+	why string
+	// earlier, if set, is the allocation before it, which may still have the disk.
+	earlier string
+}
+
+func (n *noDisk) Error() string { return n.why }
+
+// inheritDisk tries until the disk is here, or is known never to come.
+func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation) error {
+	source, pause := a.PreviousAllocation, 50*time.Millisecond
+	for {
+		err := r.takeDisk(ctx, a, source)
+		none, never := errors.AsType[*noDisk](err)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case never && none.earlier != "":
+			source = none.earlier
+			continue
+		case never:
+			err = r.startEmpty(a, source, none.why)
+		}
+		if err == nil {
 			return nil
 		}
-		if status == http.StatusNotFound || try == 4 {
-			return errors.Join(err, r.dir.ClearLasting(tasks))
+		r.holdUp(fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
+		if pause = min(2*pause, longestRetry); !errors.Is(err, errTransfer) {
+			pause = min(pause, longestPoll)
 		}
-		select {
-		case <-time.After(time.Duration(try) * time.Second):
-		case <-ctx.Done():
+		if !sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
 }
 
-func (r *Runner) fetchSnapshot(ctx context.Context, previous string, tasks []string) (status int, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link.BaseURL+"/v1/client/allocation/"+previous+"/snapshot", nil)
-	if err != nil {
-		return 0, err
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	response, err := r.node.Link.AsNode().RoundTrip(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
-		return response.StatusCode, errors.New(strings.TrimSpace(string(text)))
-	}
-	return response.StatusCode, r.dir.Unpack(response.Body, tasks)
 }
 
-// Snapshot waits for the allocation to end, and writes the folders that its successor keeps.
-func (r *Runner) Snapshot(ctx context.Context, w io.Writer) error {
-	r.fetches.Add(1)
-	defer r.fetches.Add(-1)
-	select {
-	case <-r.done:
-	case <-ctx.Done():
-		return ctx.Err()
+func namesOf(a *model.Allocation) (names []string) {
+	for _, t := range a.Job.Group(a.TaskGroup).Tasks {
+		names = append(names, t.Name)
 	}
-	r.mu.Lock()
-	names := r.taskNames()
-	r.mu.Unlock()
-	err := r.dir.Pack(w, names)
-	if err == nil {
-		r.fetched.Store(true)
+	return names
+}
+
+func (r *Runner) startEmpty(a *model.Allocation, source, why string) error {
+	if err := r.dir.ClearLasting(namesOf(a)); err != nil {
+		return err
 	}
+	if why != "" {
+		message := fmt.Sprintf("Starting without the data of allocation %s: %s", model.ShortID(source), why)
+		r.node.Logger.Warn(message, "alloc_id", r.id)
+		for _, t := range r.tasks {
+			t.tell(model.EventTaskSetup, message, nil)
+		}
+	}
+	return r.noteInherited()
+}
+
+// noteInherited is durable at once: inheriting again would undo what tasks have written since.
+func (r *Runner) noteInherited() error {
+	return r.record(func() { r.past.Inherited, r.unsaved = true, true })
+}
+
+func (r *Runner) takeDisk(ctx context.Context, a *model.Allocation, source string) error {
+	if taken, err := r.finishMove(a); taken || err != nil {
+		return err
+	}
+	previous := r.node.Find(source)
+	if previous == nil {
+		return r.fetchDisk(ctx, a, source)
+	}
+	if !previous.unwanted() && !isClosed(previous.done) {
+		return &noDisk{why: "it is still running"}
+	}
+	if err := r.awaitEnd(ctx, previous); err != nil {
+		return err
+	}
+	if err := previous.lacksDisk(); err != nil {
+		return err
+	}
+	// The intent comes first, so that a move which a crash cuts short is finished and not begun anew.
+	if err := r.record(func() { r.disk.TakingFrom, r.diskUnsaved = source, true }); err != nil {
+		return err
+	}
+	_, err := r.finishMove(a)
 	return err
 }
 
-// AwaitHandover returns once a migrating disk has been sent. Its successor has until askBy to ask for it.
-func (r *Runner) AwaitHandover(ctx context.Context, askBy time.Time) {
-	a := r.Wanted()
-	if !a.Stopped() || !model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk).Migrate {
-		return
+// finishMove moves a disk within this node, if that has been decided.
+func (r *Runner) finishMove(a *model.Allocation) (taken bool, err error) {
+	r.mu.Lock()
+	source, inherited := r.disk.TakingFrom, r.past.Inherited
+	r.mu.Unlock()
+	if source == "" {
+		return false, nil
 	}
-	for more := true; more && ctx.Err() == nil; time.Sleep(250 * time.Millisecond) { // the last pause lets the end of the answer leave
-		more = r.fetches.Load() > 0 || !r.fetched.Load() && time.Now().Before(askBy)
+	if !inherited {
+		err = r.dir.TakeFrom(r.node.dirOf(source), namesOf(a))
+	}
+	if err == nil {
+		err = r.noteInherited()
+	}
+	if previous := r.node.Find(source); err == nil && previous != nil {
+		previous.HandedOn()
+	}
+	return true, err
+}
+
+// errTransfer marks a failure after a disk began to arrive.
+var errTransfer = errors.New("the transfer failed, and begins anew")
+
+// fetchDisk brings a disk from another node, through the servers.
+func (r *Runner) fetchDisk(ctx context.Context, a *model.Allocation, source string) error {
+	path := "/v1/client/allocation/" + source + "/snapshot?heir=" + a.ID
+	asking, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	watchdog := time.AfterFunc(stalledAfter, func() { giveUp(fmt.Errorf("its node has been silent for %s", stalledAfter)) })
+	defer watchdog.Stop()
+	request, err := http.NewRequestWithContext(asking, http.MethodGet, link.BaseURL+path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := r.node.Link.AsNode().RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return refusalOf(response)
+	}
+	r.holdUp("Fetching the data of allocation " + model.ShortID(source) + " from its node")
+	if err := r.dir.Unpack(watchedReader{response.Body, watchdog}, namesOf(a)); err != nil {
+		return errors.Join(fmt.Errorf("%w: %w", errTransfer, err), r.dir.ClearLasting(namesOf(a)))
+	}
+	if err := r.noteInherited(); err != nil {
+		return err
+	}
+	go r.acknowledge(path)
+	return nil
+}
+
+func refusalOf(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1024)) // the status is enough
+	text, earlier := strings.TrimSpace(string(body)), response.Header.Get(link.HeaderPrevious)
+	switch {
+	case response.StatusCode == http.StatusGone:
+		return &noDisk{text, earlier}
+	// A server of format 1 answers 404 for a node that is out of reach, too.
+	case response.StatusCode == http.StatusNotFound && !strings.HasPrefix(text, "No path"):
+		return &noDisk{"its node no longer has it", earlier}
+	}
+	return errors.New(text)
+}
+
+// watchedReader has a timer run only while it waits for bytes.
+type watchedReader struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (w watchedReader) Read(data []byte) (int, error) {
+	w.watchdog.Reset(stalledAfter)
+	defer w.watchdog.Stop()
+	return w.Reader.Read(data)
+}
+
+// acknowledge tells a disk's source that its copy may go. If it never hears, it only keeps that longer.
+func (r *Runner) acknowledge(path string) {
+	for pause := time.Second; pause < 5*time.Minute; pause *= 2 {
+		ctx, cancel := context.WithTimeout(r.node.Context, stalledAfter)
+		_, err := r.node.Link.AsNode().Do(ctx, http.MethodDelete, path, nil, nil)
+		cancel()
+		if err == nil || fault.Status(err) == http.StatusMethodNotAllowed || !sleep(r.node.Context, pause) {
+			return
+		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 const (
 	wantedKey  = "wanted/"
 	historyKey = "history/"
+	diskKey    = "disk/"
 	jobKey     = "job/"
 )
 
@@ -128,8 +129,20 @@ func Restore(node *Node) ([]*Runner, error) {
 			return nil, err
 		}
 		r := newRunner(node, &a, past)
+		if _, err := node.State.Get(diskKey+a.ID, &r.disk); err != nil {
+			return nil, err
+		}
 		r.restored, r.stored = true, true
+		if r.finished() {
+			r.unmountSecrets(r.taskNames()) // the last agent may have died before it could
+		}
 		runners = append(runners, r)
+	}
+	// A crash in mid-collection leaves these.
+	for _, key := range slices.Concat(node.State.Keys(historyKey), node.State.Keys(diskKey)) {
+		if _, id, _ := strings.Cut(key, "/"); !node.State.Has(wantedKey + id) {
+			_ = node.State.Delete(key)
+		}
 	}
 	return runners, nil
 }
@@ -165,5 +178,30 @@ func (r *Runner) save() error {
 		}
 		r.unsaved = false
 	}
+	if r.diskUnsaved {
+		if err := r.node.State.Put(diskKey+r.id, &r.disk); err != nil {
+			return err
+		}
+		r.diskUnsaved = false
+	}
 	return nil
+}
+
+// record changes the history, and returns once that would survive a power cut. The lock is not held.
+func (r *Runner) record(change func()) error {
+	r.mu.Lock()
+	change()
+	err := r.save()
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return r.node.State.Sync()
+}
+
+// Save stores the allocation at once, without waiting for the disk.
+func (r *Runner) Save() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.save()
 }

@@ -20,8 +20,6 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/allocdir"
-	"caravan/internal/node/host"
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/state"
@@ -37,8 +35,8 @@ type Node struct {
 	Boot     string
 	HostEnv  map[string]string
 	State    *state.Store
-	Host     *host.Host
-	Keeper   *keeper.Client
+	Host     Host
+	Keeper   Keeper
 	Link     *link.Client
 	Logger   *slog.Logger
 	Supplies *supply.Node
@@ -51,15 +49,23 @@ type Node struct {
 	Self func() *model.Node
 	// Find returns another allocation's runner, or nil.
 	Find func(id string) *Runner
+	// All returns every runner, in a list of the caller's own.
+	All func() []*Runner
 	// Finished is told that a runner has finished. It must not block.
 	Finished func()
+}
+
+func (n *Node) dirOf(allocID string) allocdir.Dir {
+	return allocdir.Dir(filepath.Join(n.Root, allocID))
 }
 
 // Runner is one allocation's loop. Its methods are safe for concurrent use.
 type Runner struct {
 	// fetches counts the successors that are taking the disk now, and fetched says that one has.
-	fetches atomic.Int32
-	fetched atomic.Bool
+	fetches   atomic.Int32
+	fetched   atomic.Bool
+	lastFetch atomic.Int64 // when one last ended
+	unknown   atomic.Bool  // the servers no longer know it; set before any runner hears of that
 
 	node      *Node
 	id        string
@@ -73,6 +79,7 @@ type Runner struct {
 	alloc *model.Allocation // wanted, as of this pass
 	group *model.TaskGroup
 	past  history
+	disk  diskHistory
 	tasks []*task
 	now   time.Time // of this pass
 	next  time.Time // when the next pass is due, if nothing wakes the loop before
@@ -88,12 +95,14 @@ type Runner struct {
 	gone      bool // collected, or the agent is closing
 
 	stored, unsaved      bool
+	diskUnsaved          bool
 	reported, unreported bool
 
 	work      context.CancelFunc // of the set-up or release in progress
 	ready     bool               // its folder and network exist
 	rejoin    bool               // its network and mesh must follow an update
 	releasing bool
+	uncleaned []launch.Run // runs that their driver failed to destroy
 	joinedAt  time.Time
 	trouble   *model.Problem // of the allocation as a whole
 	catalog   catalog
@@ -105,7 +114,7 @@ func New(node *Node, a *model.Allocation) *Runner { return newRunner(node, slim(
 
 func newRunner(node *Node, a *model.Allocation, past history) *Runner {
 	r := &Runner{
-		node: node, id: a.ID, dir: allocdir.Dir(filepath.Join(node.Root, a.ID)), done: make(chan struct{}),
+		node: node, id: a.ID, dir: node.dirOf(a.ID), done: make(chan struct{}),
 		alloc: a, group: a.Job.Group(a.TaskGroup), past: past, born: time.Now(), unreported: true,
 	}
 	r.wanted.Store(a)
@@ -145,14 +154,21 @@ func (r *Runner) Update(a *model.Allocation) { r.wanted.Store(slim(a)) }
 
 // Confirm tells the runner that the servers know the allocation, and need its status again.
 func (r *Runner) Confirm() {
-	r.change(func() { r.confirmed, r.unheard, r.unreported = true, false, true })
+	r.unknown.Store(false)
+	r.change(func() { r.confirmed, r.unheard, r.removed, r.unreported = true, false, false, true })
 }
 
 // Refresh has the runner report again, after a change in its problems or in the node.
 func (r *Runner) Refresh() { go r.change(func() { r.unreported = true }) }
 
+// Disown lets other runners see that Remove is to follow.
+func (r *Runner) Disown() { r.unknown.Store(true) }
+
 // Remove stops an allocation that the servers no longer know, with no delay and no poststop task.
-func (r *Runner) Remove() { r.change(func() { r.removed, r.unheard = true, false }) }
+func (r *Runner) Remove() {
+	r.Disown()
+	r.change(func() { r.removed, r.unheard = true, false })
+}
 
 // Wake asks for a pass. A burst of calls costs one or two, and an idle runner has no goroutine.
 func (r *Runner) Wake() {

@@ -11,7 +11,10 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/allocdir"
+	"caravan/internal/node/launch"
 )
+
+const retryReleaseAfter = 2 * time.Second
 
 // beside runs the allocation's one piece of slow work, and then, with the lock held, its sequel.
 func (r *Runner) beside(work func(context.Context) error, then func(err error, cancelled bool)) {
@@ -110,16 +113,43 @@ func (r *Runner) release() {
 		}
 		return
 	}
-	r.releasing = true
-	r.beside(func(ctx context.Context) error { return r.node.Host.Release(ctx, r.id) }, func(err error, _ bool) {
-		if err != nil {
-			r.node.Logger.Warn("an allocation's network is not released; collection tries again", "alloc_id", r.id, "error", err)
+	if !r.releasing {
+		r.releasing, r.retryWork, r.trouble = true, time.Time{}, nil
+	}
+	if !r.reached(r.retryWork) {
+		return
+	}
+	a, runs := r.alloc, r.uncleaned
+	r.beside(func(ctx context.Context) error { return r.giveBack(ctx, a, runs) }, r.releaseDone)
+}
+
+func (r *Runner) giveBack(ctx context.Context, a *model.Allocation, runs []launch.Run) (err error) {
+	r.mu.Lock()
+	inherited := r.past.Inherited
+	r.mu.Unlock()
+	if !inherited {
+		_, err = r.finishMove(a) // or the disk would stay in two halves
+	}
+	for _, run := range runs {
+		err = errors.Join(err, r.node.Host.Drivers()[run.Driver].Destroy(ctx, run))
+	}
+	return errors.Join(err, r.node.Host.Release(ctx, r.id))
+}
+
+// releaseDone lets the allocation finish only once it holds nothing, since the servers then give its ports away.
+func (r *Runner) releaseDone(err error, _ bool) {
+	if err != nil {
+		message := "Its tasks have ended, and what it held is not released yet: " + err.Error()
+		if model.Val(r.trouble).Message != message {
+			r.node.Logger.Warn("an allocation is not released yet; still trying", "alloc_id", r.id, "error", err)
 		}
-		r.past.FinishedAt, r.past.Checks = r.now, nil
-		r.touch()
-		close(r.done)
-		go r.dropSecrets(r.taskNames())
-	})
+		r.trouble, r.retryWork, r.unreported = &model.Problem{Kind: "release", Message: message}, r.now.Add(retryReleaseAfter), true
+		return
+	}
+	r.past.FinishedAt, r.past.Checks, r.trouble, r.uncleaned = r.now, nil, nil, nil
+	r.touch()
+	close(r.done)
+	go r.dropSecrets(r.taskNames())
 }
 
 func (r *Runner) taskNames() (names []string) {
@@ -131,11 +161,15 @@ func (r *Runner) taskNames() (names []string) {
 
 func (r *Runner) dropSecrets(tasks []string) {
 	r.node.DiskWork <- struct{}{}
+	r.unmountSecrets(tasks)
+	<-r.node.DiskWork
+	r.node.Finished()
+}
+
+func (r *Runner) unmountSecrets(tasks []string) {
 	for _, name := range tasks {
 		allocdir.Unmount(r.dir.Path(name, "secrets"))
 	}
-	<-r.node.DiskWork
-	r.node.Finished()
 }
 
 // FinishedAt returns when Done was closed, or zero, and whether the servers still know the allocation.
@@ -168,5 +202,10 @@ func (r *Runner) Destroy(ctx context.Context) error {
 	if err = errors.Join(err, r.dir.Remove()); err != nil {
 		return err
 	}
-	return errors.Join(r.node.State.Delete(wantedKey+r.id), r.node.State.Delete(historyKey+r.id))
+	for _, key := range []string{wantedKey + r.id, historyKey + r.id, diskKey + r.id} {
+		if err == nil && r.node.State.Has(key) {
+			err = r.node.State.Delete(key)
+		}
+	}
+	return err
 }

@@ -115,6 +115,9 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 		err = r.save()
 	}
 	r.mu.Unlock()
+	if err == nil {
+		err = r.node.State.Sync()
+	}
 	if err != nil {
 		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
 	}

@@ -25,6 +25,9 @@ func (r *Runner) report() {
 	if !r.unreported || r.removed || r.restored && !r.finished() {
 		return
 	}
+	if r.anyTask(func(t *task) bool { return t.recording }) {
+		return
+	}
 	status, description := r.clientStatus()
 	if status == model.AllocPending && !r.reported && !r.reached(r.born.Add(quietStart)) {
 		return
@@ -69,6 +72,9 @@ func (r *Runner) problems() (problems []model.Problem) {
 		problems = append(problems, *problem)
 	}
 	if r.past.Ending != nil {
+		if r.releasing && r.trouble != nil {
+			problems = append(problems, *r.trouble)
+		}
 		return problems
 	}
 	if r.trouble != nil {

@@ -26,10 +26,12 @@ type task struct {
 	handle   driver.Handle      // of the current run
 	starting context.CancelFunc // of the start in progress
 	cleaning bool               // the last run is being destroyed
-	killed   bool
-	logs     model.LogConfig // as the keeper has it for the current run, if that is known
-	api      net.Listener
-	meter    meter
+	// recording says that the end of its work is not yet durable, and so is not to be told.
+	recording bool
+	killed    bool
+	logs      model.LogConfig // as the keeper has it for the current run, if that is known
+	api       net.Listener
+	meter     meter
 
 	supplies *supply.Task // nil if it needs none
 	tellAt   time.Time    // when its splay ends
@@ -107,6 +109,10 @@ func (t *task) exited(result driver.Result) {
 		t.restart(0, "")
 	case order.Then == thenPolicy:
 		t.applyPolicy()
+	case result.Unknown && t.r.alloc.Job.IsBatch() && !lasts(t.r.alloc.Job, t.spec):
+		t.Problem = t.crash(result, ran)
+		t.Problem.Cure = "It may have done its work, so it is not run again. To run it again: caravan job eval -force-reschedule"
+		t.giveUp("Its outcome is not known, and a batch task is never run twice").Details[model.DetailOutcomeUnknown] = "true"
 	case failed || lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)
 		t.applyPolicy()
@@ -122,21 +128,32 @@ func (t *task) retire() {
 	run, d := t.r.input(t).Run(), t.driver()
 	t.Attempt, t.Launched, t.IP = t.Attempt+1, false, ""
 	t.r.touch()
-	_ = t.r.save() // the pass tries again, and says why it failed
-	t.destroy(d, run)
+	t.cleaning, t.recording = true, t.dead() && !lasts(t.r.alloc.Job, t.spec)
+	go t.destroy(d, run, t.recording)
 }
 
-func (t *task) destroy(d driver.Driver, run launch.Run) {
-	if d == nil {
-		return
-	}
-	t.cleaning = true
-	go func() {
-		if err := d.Destroy(t.r.node.Context, run); err != nil && t.r.node.Context.Err() == nil {
-			t.r.node.Logger.Warn("a task's last run is not cleaned up", "alloc_id", run.AllocID, "task", run.Task, "error", err)
+// destroy runs beside the loop. Until a task's end is durable, its driver has the only record of it,
+// so one that was meant to finish waits for the disk however long that takes.
+func (t *task) destroy(d driver.Driver, run launch.Run, finished bool) {
+	r, ctx := t.r, t.r.node.Context
+	for r.record(func() {}) != nil && finished { // the pass says why it fails
+		if !sleep(ctx, time.Second) {
+			return
 		}
-		t.r.change(func() { t.cleaning = false })
-	}()
+	}
+	if finished {
+		r.change(func() { t.recording = false })
+	}
+	var err error
+	if d != nil {
+		err = d.Destroy(ctx, run)
+	}
+	r.change(func() {
+		if t.cleaning = false; err != nil && ctx.Err() == nil {
+			r.node.Logger.Warn("a task's last run is not cleaned up yet", "alloc_id", run.AllocID, "task", run.Task, "error", err)
+			r.uncleaned = append(r.uncleaned, run)
+		}
+	})
 }
 
 func (t *task) applyPolicy() {
@@ -157,11 +174,12 @@ func (t *task) restart(delay time.Duration, reason string) {
 	e.Details["start_delay"], e.Details["restart_reason"] = strconv.FormatInt(int64(delay), 10), reason
 }
 
-func (t *task) giveUp(reason string) {
+func (t *task) giveUp(reason string) *model.TaskEvent {
 	e := t.event(model.EventNotRestarting, reason)
 	e.RestartReason, e.FailsTask = reason, true
 	e.Details["restart_reason"], e.Details["fails_task"] = reason, "true"
 	t.end(true)
+	return e
 }
 
 func (t *task) end(failed bool) {

@@ -66,7 +66,7 @@ func TestAnArchiveCarriesDataAndNoSecret(t *testing.T) {
 	testkit.Must(t, from.WriteFile("alloc/data/deep/file", []byte("kept"), File{Mode: 0o600}))
 	testkit.Must(t, os.Symlink("../secrets/key", from.Path("web/local/link")))
 	var archive bytes.Buffer
-	testkit.Must(t, from.Pack(&archive, tasks))
+	testkit.Must(t, from.Pack(&archive, tasks, false))
 	if bytes.Contains(archive.Bytes(), []byte("hunter2")) {
 		t.Error("the archive holds a secret")
 	}

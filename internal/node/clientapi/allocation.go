@@ -41,11 +41,20 @@ func checks(c call) (any, error) {
 }
 
 func snapshot(c call) (any, error) {
+	plain := c.query("heir") == "" // a node of format 1 asks so, and waits for the allocation to end
+	if err := c.alloc.OfferDisk(); err != nil && !plain {
+		return nil, err
+	}
 	c.w.Header().Set("Content-Type", "application/x-tar")
-	if err := c.alloc.Snapshot(c.Context(), c.w); err != nil {
+	if err := c.alloc.Snapshot(c.Context(), c.w, plain); err != nil {
 		panic(http.ErrAbortHandler) // a part may be sent already, and must not pass for the whole
 	}
 	return written{}, nil
+}
+
+func handedOn(c call) (any, error) {
+	c.alloc.HandedOn()
+	return nil, nil
 }
 
 type resourceUsage struct {

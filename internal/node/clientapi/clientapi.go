@@ -83,6 +83,7 @@ func New(node Node, c *config.Agent) http.Handler {
 		{write, "allocation/{alloc}/signal", signal},
 		{get, "allocation/{alloc}/exec", s.exec},
 		{get, "allocation/{alloc}/snapshot", snapshot},
+		{"DELETE", "allocation/{alloc}/snapshot", handedOn},
 
 		{get, "fs/ls/{alloc}", list},
 		{get, "fs/stat/{alloc}", stat},

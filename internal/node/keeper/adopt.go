@@ -37,8 +37,13 @@ func (k *keeper) adoptAll(records map[string]record) {
 
 // adopt reports false for a run that never started.
 func (k *keeper) adopt(r *run) bool {
-	if r.Boot == k.boot && r.Exit == nil && r.PID == 0 && !r.LogsOnly && !k.findUnrecorded(r) && r.Helper == nil {
-		return false
+	unrecorded := r.Boot == k.boot && r.Exit == nil && r.PID == 0 && !r.LogsOnly
+	if unrecorded && !k.findUnrecorded(r) && r.Helper == nil {
+		if !r.Forking {
+			return false
+		}
+		// It may have run and ended since, so it must not be started again.
+		r.Exit = &Exit{At: time.Now(), Unknown: true}
 	}
 	switch {
 	case r.Exit != nil:

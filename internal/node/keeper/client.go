@@ -128,9 +128,7 @@ func (c *Client) IDs() []string {
 
 // Forget kills a run if it still runs, and drops its record. An unknown ID is no error.
 func (c *Client) Forget(id string) error {
-	if c.Find(id) == nil {
-		return nil
-	}
+	// Asked even of an ID that is not known here, since an earlier agent's start of it may be under way.
 	if err := c.call(&message{Op: opForget, ID: id}); err != nil {
 		return err
 	}

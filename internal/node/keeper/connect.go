@@ -42,6 +42,10 @@ func (c *Client) connect() (w *wire, greeting *message, err error) {
 		return nil, nil, fmt.Errorf("the keeper (process %d) speaks version %d, not %d, and could not be upgraded: end it, and the next adopts its tasks",
 			greeting.PID, greeting.Version, protocolVersion)
 	}
+	if greeting.Unread > 0 {
+		c.warn("the keeper's journal is damaged; a task whose end it has lost fails, and says so",
+			"file", filepath.Join(c.dir, journalName), "lines", greeting.Unread)
+	}
 	if c.tether {
 		_ = w.send(&message{Op: opTether})
 	}

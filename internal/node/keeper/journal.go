@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,6 +25,9 @@ type record struct {
 	ID        string
 	Forgotten bool `json:",omitempty"`
 
+	// Forking says that the fork is next, or has happened.
+	Forking bool `json:",omitempty"`
+
 	Boot      string    `json:",omitempty"`
 	PID       int       `json:",omitempty"` // 0 until the start is known to have happened
 	Birth     uint64    `json:",omitempty"` // in clock ticks since boot; with Boot and PID it names one process
@@ -36,10 +40,28 @@ type record struct {
 	Exit      *Exit     `json:",omitempty"`
 }
 
+// sumField ends a line, with a checksum of all before it. Format 1 has none.
+const sumField = `,"Sum":`
+
+func lineOf(r *record) ([]byte, error) {
+	line, err := json.Marshal(r)
+	line = bytes.TrimSuffix(line, []byte("}"))
+	return fmt.Appendf(line, "%s%d}\n", sumField, crc32.ChecksumIEEE(line)), err
+}
+
+func parseLine(line []byte) (r record, sound bool) {
+	if at := bytes.LastIndex(line, []byte(sumField)); at >= 0 {
+		if string(line[at:]) != fmt.Sprintf("%s%d}\n", sumField, crc32.ChecksumIEEE(line[:at])) {
+			return r, false
+		}
+	}
+	return r, json.Unmarshal(line, &r) == nil
+}
+
 type journalHeader struct{ Version int }
 
-// journal is a file of JSON lines. It is not synced: it has to survive the
-// keeper, and what it describes does not survive the machine.
+// journal is a file of JSON lines. It has to survive the keeper, and what it describes
+// does not survive the machine. So it is synced only for an exit that no agent is there to store.
 type journal struct {
 	path  string
 	file  *os.File
@@ -66,30 +88,44 @@ func CheckVersion(dir string) error {
 	return nil
 }
 
-func readJournal(dir string) (map[string]record, error) {
+// readJournal counts the lines that it could not read, and passes over them: a full disk or a power cut may tear one.
+func readJournal(dir string) (records map[string]record, unread int, err error) {
 	if err := CheckVersion(dir); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	data, err := os.ReadFile(filepath.Join(dir, journalName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, 0, err
 	}
-	records := map[string]record{}
+	records = map[string]record{}
 	for line := range bytes.Lines(data) {
-		var r record
+		r, sound := parseLine(line)
 		switch {
-		case json.Unmarshal(line, &r) != nil || r.ID == "": // the header, or a line cut short
+		case len(bytes.TrimSpace(line)) == 0:
+		case !sound:
+			unread++
+		case r.ID == "": // the header
 		case r.Forgotten:
 			delete(records, r.ID)
 		default:
 			records[r.ID] = r
 		}
 	}
-	return records, nil
+	return records, unread, nil
+}
+
+// sync makes the journal and its name durable, as far as the disk allows.
+func (j *journal) sync() {
+	for _, path := range []string{j.path, filepath.Dir(j.path)} {
+		if file, err := os.Open(path); err == nil {
+			_ = file.Sync()
+			file.Close()
+		}
+	}
 }
 
 func (j *journal) append(r *record) error {
-	line, err := json.Marshal(r)
+	line, err := lineOf(r)
 	if err != nil {
 		return err
 	}
@@ -102,7 +138,7 @@ func (j *journal) append(r *record) error {
 		line = append([]byte{'\n'}, line...)
 	}
 	j.lines++
-	if _, err = j.file.Write(append(line, '\n')); err != nil {
+	if _, err = j.file.Write(line); err != nil {
 		j.torn = true
 	}
 	return err
@@ -111,10 +147,11 @@ func (j *journal) append(r *record) error {
 // rewrite replaces the journal with one line for each run.
 func (j *journal) rewrite(runs map[string]*run) error {
 	var buf bytes.Buffer
-	out := json.NewEncoder(&buf)
-	err := out.Encode(journalHeader{journalVersion})
+	err := json.NewEncoder(&buf).Encode(journalHeader{journalVersion})
 	for _, r := range runs {
-		err = errors.Join(err, out.Encode(&r.record))
+		line, failure := lineOf(&r.record)
+		buf.Write(line)
+		err = errors.Join(err, failure)
 	}
 	if err == nil {
 		err = os.WriteFile(j.path+".new", buf.Bytes(), 0o600)

@@ -38,6 +38,8 @@ func init() {
 
 type keeper struct {
 	dir, boot string
+	// unread counts the lines of the journal that were damaged.
+	unread int
 	// forking is held shared from a fork until its child is in children.
 	forking sync.RWMutex
 	starts  chan struct{} // bounds the threads that starts can tie up
@@ -74,12 +76,12 @@ func serve(dir string) error {
 	deaths := make(chan os.Signal, 1)
 	signal.Notify(deaths, unix.SIGCHLD)
 
-	records, err := readJournal(dir)
+	records, unread, err := readJournal(dir)
 	if err != nil {
 		return err
 	}
 	k := &keeper{
-		dir: dir, boot: BootID(), starts: make(chan struct{}, forksAtOnce),
+		dir: dir, boot: BootID(), unread: unread, starts: make(chan struct{}, forksAtOnce),
 		runs: map[string]*run{}, children: map[int]*run{}, journal: journal{path: filepath.Join(dir, journalName)},
 	}
 	k.trim = time.AfterFunc(trimAfter, runtime.GC)
@@ -139,7 +141,7 @@ func (k *keeper) greet(s *session) {
 	if k.agent != nil {
 		k.agent.wire.conn.Close()
 	}
-	greeting := &message{Op: opGreeting, Version: protocolVersion, Build: buildID(), PID: os.Getpid()}
+	greeting := &message{Op: opGreeting, Version: protocolVersion, Build: buildID(), PID: os.Getpid(), Unread: k.unread}
 	for _, r := range k.runs {
 		// One that is still starting is found by starting it again.
 		if closed(r.started) {

@@ -66,8 +66,7 @@ func (k *keeper) start(spec *Spec) (*run, error) {
 			r.Helper = spec
 		}
 		k.runs[r.ID] = r
-		// Before the fork, so that the next keeper knows what to look for.
-		r.failure = k.save(&r.record)
+		r.failure = k.save(&r.record) // so that the next keeper finds its FIFOs
 	}
 	k.mu.Unlock()
 	if known {
@@ -94,6 +93,9 @@ func (k *keeper) start(spec *Spec) (*run, error) {
 func (k *keeper) fork(r *run, spec *Spec) error {
 	k.forking.RLock()
 	defer k.forking.RUnlock()
+	if err := k.noteFork(r); err != nil {
+		return err
+	}
 	pid, flushed, err := spawn(spec, fifoPaths(k.dir, r.ID))
 	if err != nil {
 		return err
@@ -105,6 +107,17 @@ func (k *keeper) fork(r *run, spec *Spec) error {
 	k.children[pid] = r
 	_ = k.save(&r.record)
 	return nil
+}
+
+// noteFork tells the next keeper that the run may have begun, and what to look for.
+func (k *keeper) noteFork(r *run) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if r.Forking { // a helper that is started again
+		return nil
+	}
+	r.Forking = true
+	return k.save(&r.record)
 }
 
 func (k *keeper) startPumps(r *run) error {
@@ -228,6 +241,12 @@ func (k *keeper) settle(r *run, was record) {
 		}
 	}
 	k.stopPumps(r)
+	k.mu.Lock()
+	alone := k.agent == nil
+	k.mu.Unlock()
+	if alone {
+		k.journal.sync()
+	}
 	close(r.ended)
 	k.announce(r)
 	k.leaveIfIdle()

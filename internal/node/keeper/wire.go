@@ -58,6 +58,7 @@ type message struct {
 	Version int    `json:",omitempty"`
 	Build   string `json:",omitempty"`
 	PID     int    `json:",omitempty"`
+	Unread  int    `json:",omitempty"` // lines of the journal
 
 	files []*os.File
 }

@@ -3,11 +3,10 @@
 // Package state is a node's memory on disk: a small key-value store in one file.
 //
 // A write survives the agent's death as soon as it returns, and the machine's
-// within a moment: writes share their fsyncs, and none waits for one.
+// within a moment, or once Sync returns. Writes share their fsyncs.
 package state
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -26,11 +25,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/codec"
+	"caravan/internal/disk"
 )
 
 // The file is a header line and then frames. A frame is the lengths of its key and
 // its value, a checksum of both, a checksum of those twelve bytes, the key, and the
 // value in CBOR. An empty value deletes.
+//
+// The first frame is a receipt, rewritten in place: its key says how much of the file has been synced.
+// It tells a tail that a crash tore from one that was damaged later. It has no value, so format 1 passes over it.
 const (
 	fileName   = "node.state"
 	magic      = "caravan node state "
@@ -38,19 +41,35 @@ const (
 	frameHead  = 16
 	syncDelay  = 200 * time.Millisecond
 	compactMin = 1 << 20
+	receiptKey = "synced %020d"
+	// reserve is room that is held past the file's end, so that a task's end can be noted on a full disk.
+	reserve = 1 << 20
 )
 
 // Store is safe for concurrent use.
 type Store struct {
-	path string
-	lock *os.File
+	path   string
+	lock   *os.File
+	device disk.Device
+	// blank says that the file held nothing, not even a receipt, when it was opened.
+	blank bool
 
-	mu      sync.Mutex
-	file    *os.File
-	size    int64
-	live    int64
-	frames  map[string]span
-	syncing bool
+	// syncing is held for a whole sync, and is taken before mu.
+	syncing disk.Turn
+
+	mu     sync.Mutex
+	file   disk.File
+	raw    *os.File // the same file
+	size   int64
+	live   int64
+	held   int64 // how far the disk has room for the file
+	frames map[string]span
+	// writes counts the frames written, and synced those of them that are durable.
+	writes, synced uint64
+	syncDue        bool
+	// unsound says that the file lacks its receipt, or that a sync failed. The kernel then
+	// takes the pages for written, so only a new file is safe.
+	unsound bool
 }
 
 type span struct{ at, size int64 }
@@ -72,6 +91,9 @@ func Check(dir string) error {
 	if _, err := fmt.Fscanf(io.LimitReader(f, 64), magic+"%d\n", &found); err != nil {
 		return damaged(path, 0)
 	}
+	if found < 1 {
+		return damaged(path, 0)
+	}
 	if found > version {
 		return fmt.Errorf("%s has format %d, and this Caravan reads up to %d: run the newer version that wrote it", path, found, version)
 	}
@@ -79,11 +101,12 @@ func Check(dir string) error {
 }
 
 func damaged(path string, at int) error {
-	return fmt.Errorf("%s is damaged at byte %d: restore it, or move it away and the node will fetch its allocations from the servers again", path, at)
+	return fmt.Errorf("%s is damaged at byte %d, and was left as it is. Move it away and start the agent again: "+
+		"the node learns its allocations from the servers, and finds their tasks running", path, at)
 }
 
 // Open opens the store in a folder, and keeps other agents out of it.
-func Open(dir string) (*Store, error) {
+func Open(dir string, device disk.Device) (*Store, error) {
 	if err := Check(dir); err != nil {
 		return nil, err
 	}
@@ -94,7 +117,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: filepath.Join(dir, fileName), lock: lock, frames: map[string]span{}}
+	s := &Store{path: filepath.Join(dir, fileName), lock: lock, device: device, syncing: disk.NewTurn(), frames: map[string]span{}}
 	if err = lockFolder(lock); err == nil {
 		err = s.load()
 	}
@@ -119,11 +142,20 @@ func lockFolder(dir *os.File) error {
 func (s *Store) load() error {
 	data, err := os.ReadFile(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
+		s.blank = true
 		return s.compact()
 	} else if err != nil {
 		return err
 	}
-	at := bytes.IndexByte(data, '\n') + 1
+	first := len(header())
+	if !bytes.HasPrefix(data, header()) {
+		return damaged(s.path, 0)
+	}
+	s.blank = len(data) == first
+	var acknowledged int
+	key, _, _ := readFrame(data[first:])
+	_, noReceipt := fmt.Sscanf(key, receiptKey, &acknowledged)
+	at := first
 	for {
 		key, size, sound := readFrame(data[at:])
 		if sound {
@@ -131,18 +163,31 @@ func (s *Store) load() error {
 			at += size
 			continue
 		}
-		// A crash cuts the last frame short, and a power failure may leave zeros after it.
-		if at+size < len(data) && len(bytes.TrimRight(data[at+size:], "\x00")) > 0 {
+		// In format 1, only a last frame that is cut short or followed by zeros is taken for torn.
+		inside := at+size < len(data) && len(bytes.TrimRight(data[at+size:], "\x00")) > 0
+		if at < acknowledged || noReceipt != nil && (inside || at == first && !s.blank) {
 			return damaged(s.path, at)
 		}
 		break
 	}
-	s.size = int64(at)
-	if s.file, err = os.OpenFile(s.path, os.O_RDWR, 0); err != nil {
+	raw, err := os.OpenFile(s.path, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
-	return s.file.Truncate(s.size)
+	s.raw, s.file, s.size, s.unsound = raw, s.device.Use(raw), int64(at), noReceipt != nil
+	s.writes = 1 // a killed agent may have left its last frames in the machine's memory
+	if at < len(data) {
+		return s.file.Truncate(s.size)
+	}
+	return nil
 }
+
+// Blank reports whether there was no state to read: the node is new, or has lost its file.
+func (s *Store) Blank() bool { return s.blank }
+
+func header() []byte { return fmt.Appendf(nil, "%s%d\n", magic, version) }
+
+func receipt(size int64) []byte { return frameOf(fmt.Sprintf(receiptKey, size), nil) }
 
 // readFrame returns the frame's size as far as it can be trusted.
 func readFrame(data []byte) (key string, size int, sound bool) {
@@ -215,100 +260,33 @@ func (s *Store) Put(key string, value any) error {
 // Delete removes a key.
 func (s *Store) Delete(key string) error { return s.write(key, nil) }
 
-func (s *Store) write(key string, value []byte) error {
+func frameOf(key string, value []byte) []byte {
 	frame := make([]byte, frameHead, frameHead+len(key)+len(value))
 	frame = append(append(frame, key...), value...)
 	binary.BigEndian.PutUint32(frame, uint32(len(key)))
 	binary.BigEndian.PutUint32(frame[4:], uint32(len(value)))
 	binary.BigEndian.PutUint32(frame[8:], crc32.ChecksumIEEE(frame[frameHead:]))
 	binary.BigEndian.PutUint32(frame[12:], crc32.ChecksumIEEE(frame[:12]))
+	return frame
+}
 
+func (s *Store) write(key string, value []byte) error {
+	frame := frameOf(key, value)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.held < s.size+reserve/2 && unix.Fallocate(int(s.raw.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.size, reserve) == nil {
+		s.held = s.size + reserve
+	}
 	if _, err := s.file.WriteAt(frame, s.size); err != nil {
 		_ = s.file.Truncate(s.size)
 		return err
 	}
 	s.index(key, span{s.size, int64(len(frame))})
 	s.size += int64(len(frame))
-	if !s.syncing {
-		s.syncing = true
-		time.AfterFunc(syncDelay, s.sync)
+	s.writes++
+	if !s.syncDue {
+		s.syncDue = true
+		time.AfterFunc(syncDelay, s.syncLater)
 	}
 	return nil
-}
-
-func (s *Store) sync() {
-	s.mu.Lock()
-	s.syncing = false
-	if s.lock != nil && s.size > compactMin+4*s.live {
-		_ = s.compact() // on a full disk the old file serves on
-	}
-	file := s.file
-	s.mu.Unlock()
-	_ = file.Sync()
-}
-
-// compact rewrites the file with the live frames alone.
-func (s *Store) compact() error {
-	file, err := os.OpenFile(s.path+".new", os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(file, 64<<10)
-	header, _ := fmt.Fprintf(out, "%s%d\n", magic, version)
-	size, frames := int64(header), make(map[string]span, len(s.frames))
-	for key, frame := range s.frames {
-		if _, failed := io.Copy(out, io.NewSectionReader(s.file, frame.at, frame.size)); failed != nil {
-			err = failed
-		}
-		frames[key] = span{size, frame.size}
-		size += frame.size
-	}
-	if err = errors.Join(err, out.Flush(), file.Sync()); err == nil {
-		err = os.Rename(file.Name(), s.path)
-	}
-	if err != nil {
-		file.Close()
-		_ = os.Remove(file.Name())
-		return err
-	}
-	if s.file != nil {
-		s.file.Close()
-		_ = s.lock.Sync()
-	}
-	s.file, s.size, s.frames = file, size, frames
-	return nil
-}
-
-// Close syncs the file and lets go of the folder.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lock == nil {
-		return nil
-	}
-	err := errors.Join(s.file.Sync(), s.file.Close(), s.lock.Close())
-	s.lock = nil
-	return err
-}
-
-// WriteFile replaces a small file durably.
-func WriteFile(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -1,0 +1,125 @@
+//go:build linux
+
+package alloc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"caravan/internal/fault"
+	"caravan/internal/model"
+)
+
+// diskHistory is what has happened to an allocation's disk. It has a key of its own, which format 1 passes over.
+type diskHistory struct {
+	// TakingFrom is the allocation on this node whose disk is moved here.
+	TakingFrom string `cbor:",omitempty"`
+	// HandedOn says that a successor has all of the disk.
+	HandedOn bool `cbor:",omitempty"`
+}
+
+// lacksDisk returns a *noDisk if a finished allocation has none to give.
+func (r *Runner) lacksDisk() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case !r.past.Inherited:
+		return &noDisk{earlier: r.alloc.PreviousAllocation}
+	case r.disk.HandedOn && !r.dir.HasLasting(r.taskNames()):
+		return &noDisk{why: "another allocation has taken it"}
+	}
+	return nil
+}
+
+// OfferDisk returns nil if the disk can be sent. Otherwise its status is 410 for never, and 503 for not yet.
+func (r *Runner) OfferDisk() error {
+	if !isClosed(r.done) {
+		return fault.New(http.StatusServiceUnavailable, "it has not stopped yet")
+	}
+	if err := r.lacksDisk(); err != nil {
+		return fault.New(http.StatusGone, "%w", err)
+	}
+	return nil
+}
+
+// Snapshot waits for the allocation to end, and writes the folders that its successor keeps.
+// Plain is for a node of format 1, which never says that it has them.
+func (r *Runner) Snapshot(ctx context.Context, w io.Writer, plain bool) error {
+	r.fetches.Add(1)
+	defer r.fetches.Add(-1)
+	select {
+	case <-r.done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := r.dir.Pack(w, namesOf(r.Wanted()), plain)
+	if err == nil && plain {
+		r.fetched.Store(true)
+	} else if err != nil && ctx.Err() == nil {
+		r.node.Logger.Warn("an allocation's disk was not sent whole", "alloc_id", r.id, "error", err)
+	}
+	r.lastFetch.Store(time.Now().UnixNano())
+	return err
+}
+
+// HandedOn notes that a successor has all of the disk, so that this copy may be collected.
+func (r *Runner) HandedOn() {
+	r.fetched.Store(true)
+	r.change(func() { r.disk.HandedOn, r.diskUnsaved = true, true })
+}
+
+// AwaitHandover returns once a migrating disk has arrived, or its successor has not asked for it for so long.
+func (r *Runner) AwaitHandover(ctx context.Context, since time.Time, patience time.Duration) {
+	a := r.Wanted()
+	if !a.Stopped() || !model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk).Migrate {
+		return
+	}
+	for more := true; more && sleep(ctx, 250*time.Millisecond); { // the last pause lets the end of the answer leave
+		asked := time.Unix(0, max(since.UnixNano(), r.lastFetch.Load()))
+		more = r.fetches.Load() > 0 || !r.fetched.Load() && time.Since(asked) < patience
+	}
+}
+
+// OwesDisk reports whether a finished allocation holds the only copy of a disk that a successor should have.
+func (r *Runner) OwesDisk() bool {
+	r.mu.Lock()
+	a, names := r.alloc, r.taskNames()
+	holds := r.group.HasStickyDisk() && r.past.Inherited && !r.disk.HandedOn && time.Since(r.past.FinishedAt) < model.DiskKeptFor
+	status, _ := r.clientStatus()
+	expected := !a.Job.IsBatch() || a.Stopped() || status == model.AllocFailed
+	if r.removed {
+		// If it still ran when the servers forgot it, this node was away, and cannot know what followed.
+		expected = !a.Terminal() && model.Val(r.past.Ending).Event == ""
+	}
+	r.mu.Unlock()
+	return holds && (expected || a.NextAllocation != "") && r.dir.HasLasting(names)
+}
+
+// Excess returns by how many bytes the allocation's folder is over its ephemeral_disk size.
+func (r *Runner) Excess() int64 { return r.dir.Size() - diskSizeOf(r.Wanted()) }
+
+func diskSizeOf(a *model.Allocation) int64 {
+	return int64(model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk).SizeMB) << 20
+}
+
+// FailForDisk fails the running tasks, since the node's disk is short. It reports whether any ran.
+func (r *Runner) FailForDisk(excess int64) (failed bool) {
+	r.change(func() {
+		size := diskSizeOf(r.alloc)
+		message := fmt.Sprintf("The node's disk ran short, and this allocation was the furthest over its ephemeral_disk size: "+
+			"it held %d MB, and its size is %d MB", (size+excess)>>20, size>>20)
+		for _, t := range r.tasks {
+			if t.handle != nil && model.Val(t.Stop).Then != thenFail {
+				t.failFor(&model.Problem{Kind: "disk", Task: t.spec.Name, Message: message, Cure: "Raise ephemeral_disk.size, or write less."})
+			}
+			failed = failed || t.handle != nil
+		}
+	})
+	return failed
+}
+
+// Shed frees the room of a finished allocation, but for its logs and a disk that it owes.
+func (r *Runner) Shed() error { return r.dir.Shed(namesOf(r.Wanted()), r.OwesDisk()) }

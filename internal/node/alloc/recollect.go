@@ -1,0 +1,53 @@
+//go:build linux
+
+package alloc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"caravan/internal/model"
+	"caravan/internal/node/launch"
+)
+
+// Recollect is New for a node that has lost its state. It takes the allocation's past from
+// what the servers were told, the keeper's runs and the folder, so that nothing is done twice.
+func Recollect(node *Node, a *model.Allocation) *Runner {
+	past, runs := history{Boot: node.Boot, Tasks: map[string]*taskHistory{}}, node.Keeper.IDs()
+	for _, spec := range a.Job.Group(a.TaskGroup).Tasks {
+		told := model.Val(a.TaskStates[spec.Name])
+		attempt, found := lastAttempt(runs, launch.TaskID(a.ID, spec.Name))
+		_, unfurnished := os.Lstat(node.dirOf(a.ID).Path(spec.Name, "secrets"))
+		if !found && unfurnished != nil && told.StartedAt.IsZero() {
+			continue
+		}
+		t := &taskHistory{TaskState: told, Attempt: attempt, Launched: found, Begun: !told.StartedAt.IsZero()}
+		if len(t.Events) == 0 {
+			t.State, t.Events = model.TaskPending, []*model.TaskEvent{{Type: model.EventReceived, Time: a.CreateTime, DisplayMessage: "Task received by client"}}
+		}
+		switch {
+		case t.State == model.TaskDead:
+			t.Attempt, t.Launched = attempt+1, false
+		case !found:
+			t.Attempt = int(told.Restarts) + 1
+			if a.Job.IsBatch() {
+				t.State = model.TaskRunning // it may have run to its end, so it is taken for one whose end nobody saw
+			}
+		}
+		past.Tasks[spec.Name], past.Inherited = t, true
+	}
+	r := newRunner(node, slim(a), past)
+	r.restored, r.unsaved = true, true
+	return r
+}
+
+func lastAttempt(runs []string, taskID string) (last int, found bool) {
+	for _, run := range runs {
+		number, ours := strings.CutPrefix(run, taskID+".")
+		if attempt, err := strconv.Atoi(number); ours && err == nil {
+			last, found = max(last, attempt), true
+		}
+	}
+	return last, found
+}

@@ -1,0 +1,58 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"path/filepath"
+
+	"caravan/internal/disk"
+	"caravan/internal/model"
+	"caravan/internal/node/alloc"
+	"caravan/internal/node/host"
+	"caravan/internal/node/keeper"
+)
+
+// Machine is what a node runs on. A simulation gives one of its own.
+type Machine struct {
+	// Boot names this boot of the machine.
+	Boot   string
+	Device disk.Device
+	Keeper Keeper
+	Host   Host
+}
+
+// Keeper is the part of *keeper.Client that a node uses.
+type Keeper interface {
+	alloc.Keeper
+	Forget(id string) error
+	Shutdown()
+	Close()
+}
+
+// Host is the part of *host.Host that a node uses.
+type Host interface {
+	alloc.Host
+	Describe(*model.Node)
+	MeshMetrics(ctx context.Context, emit Emit)
+	Run(ctx context.Context, live func(allocID string) bool)
+	Close()
+}
+
+// keeperFolder is the keeper's, in the node's state folder.
+const keeperFolder = "keeper"
+
+// openMachine finds the real machine's keeper and host.
+func (n *Node) openMachine(dir string) error {
+	k, err := keeper.Open(keeper.Options{Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped})
+	if err != nil {
+		return err
+	}
+	n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
+	h, err := host.Open(host.Options{Config: n.config, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh})
+	if err != nil {
+		return err
+	}
+	n.machine.Host = h
+	return nil
+}

@@ -1,0 +1,147 @@
+//go:build linux
+
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"caravan/internal/link"
+	"caravan/internal/model"
+	"caravan/internal/node/alloc"
+	"caravan/internal/testkit"
+)
+
+// replace stops an allocation, and gives the node its successor.
+func (r *rig) replace(a *model.Allocation) *model.Allocation {
+	stopped, next := *a, *a
+	next.ID, next.PreviousAllocation = model.NewID(), a.ID
+	stopped.DesiredStatus, stopped.NextAllocation, stopped.AllocModifyIndex = model.AllocDesiredStop, next.ID, a.AllocModifyIndex+1
+	r.apply(link.Delta{Allocs: []*model.Allocation{&next, &stopped}})
+	return &next
+}
+
+func TestQuickUpdatesWaitForTheOldestAndKeepItsDisk(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	release := filepath.Join(r.dir, "release")
+	first := r.place("service", "ephemeral_disk { sticky = true }", shell("t", `cd $NOMAD_ALLOC_DIR/data; note found $(cat f)
+		trap 'until [ -e `+release+` ]; do sleep 0.02; done; echo last word >f; exit' INT; note up; while :; do sleep 0.02; done`, `kill_timeout = "30s"`))
+	r.awaitNotes(first, "found up")
+	last := first
+	for range 3 {
+		previous := last
+		if last = r.replace(previous); previous != first {
+			r.awaitStatus(previous, model.AllocComplete)
+		}
+	}
+	r.boot()
+	testkit.Must(t, os.WriteFile(release, nil, 0o644))
+	r.awaitNotes(last, "found last word up")
+}
+
+func TestADiskThatNoSuccessorTookIsNotCollected(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	a := r.place("service", "ephemeral_disk { migrate = true }", shell("t", "echo word >$NOMAD_ALLOC_DIR/data/f; "+waits("t"), ""))
+	r.awaitNotes(a, "+t")
+	r.apply(link.Delta{Full: true}) // the node was away, and the servers have replaced and forgotten it
+	<-r.Runner(a.ID).Done()
+	testkit.Must(t, r.CollectAll(t.Context()))
+	if !r.Runner(a.ID).Dir().Exists("alloc/data/f") {
+		t.Fatal("the only copy was removed")
+	}
+	r.call("DELETE", "allocation/"+a.ID+"/snapshot", "")
+	if testkit.Must(t, r.CollectAll(t.Context())); r.Runner(a.ID) != nil {
+		t.Error("a copy that was handed on is kept")
+	}
+}
+
+// clinging is a host that cannot release anything for now.
+type clinging struct {
+	alloc.Host
+	stuck atomic.Bool
+	tries atomic.Int32
+}
+
+func (c *clinging) Release(ctx context.Context, id string) error {
+	if c.tries.Add(1); c.stuck.Load() {
+		return errors.New("the port is stuck")
+	}
+	return c.Host.Release(ctx, id)
+}
+
+func TestAnAllocationFinishesOnlyOnceItIsReleased(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	host := &clinging{Host: r.shared.Host}
+	host.stuck.Store(true)
+	r.shared.Host = host
+	a := r.place("batch", shell("t", "true", ""))
+	testkit.Eventually(t, "a second try", func() error {
+		if host.tries.Load() < 2 {
+			return errors.New("there was none")
+		}
+		return nil
+	})
+	if status := r.Runner(a.ID).Status(); model.IsFinished(status) {
+		t.Errorf("it is %s while it holds its port", status)
+	}
+	host.stuck.Store(false)
+	r.awaitStatus(a, model.AllocComplete)
+}
+
+func TestANodeThatLostItsStateRunsNothingAgain(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	batch, service := r.place("batch", shell("t", "note ran", "")), r.place("service", shell("t", waits("t"), ""))
+	r.awaitStatus(batch, model.AllocComplete)
+	r.awaitNotes(service, "+t")
+	testkit.Must(t, r.Runner(service.ID).Restart(t.Context(), "", false))
+	r.awaitNotes(service, "+t -t +t")
+	r.halt()
+	testkit.Must(t, os.Remove(filepath.Join(r.dir, "client/node.state")))
+	r.boot()
+	r.apply(link.Delta{Full: true, Allocs: []*model.Allocation{batch, service}}) // the servers had heard nothing of either
+	r.awaitStatus(batch, model.AllocFailed)
+	r.expect(r.events(batch, "t"), "never run twice")
+	r.awaitStatus(service, model.AllocRunning)
+	r.stopAlloc(service)
+	r.awaitStatus(service, model.AllocComplete)
+	if got := r.notes(batch) + ", " + r.notes(service); got != "ran, +t -t +t -t" {
+		t.Errorf("the tasks noted %q", got)
+	}
+}
+
+func TestTasksOutlastNewServersUntilTheseAreRestored(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	kept, dropped := r.place("service", shell("t", waits("t"), "")), r.place("service", shell("t", waits("t"), ""))
+	r.apply(link.Delta{Full: true, ClusterID: "old", Allocs: []*model.Allocation{kept, dropped}})
+	r.awaitNotes(kept, "+t")
+	r.awaitNotes(dropped, "+t")
+	r.apply(link.Delta{Full: true, ClusterID: "new"})
+	r.apply(link.Delta{Full: true, ClusterID: "new", Restored: true, Allocs: []*model.Allocation{kept}})
+	r.awaitNotes(dropped, "+t -t")
+	if notes := r.notes(kept); notes != "+t" {
+		t.Errorf("the task noted %q", notes)
+	}
+	r.apply(link.Delta{Full: true, ClusterID: "third"})
+	r.call("PUT", "gc", "")
+	r.await("true", func() string { return fmt.Sprint(!r.isLive(kept.ID)) })
+}

@@ -61,7 +61,7 @@ func parseLine(line []byte) (r record, sound bool) {
 type journalHeader struct{ Version int }
 
 // journal is a file of JSON lines. It has to survive the keeper, and what it describes
-// does not survive the machine. So it is synced only for an exit that no agent is there to store.
+// does not survive the machine. So it is synced only for an exit that no agent has stored.
 type journal struct {
 	path  string
 	file  *os.File

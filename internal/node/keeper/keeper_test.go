@@ -189,7 +189,10 @@ func TestKillingTheKeeperAmongStartsRunsEachOnce(t *testing.T) {
 	}
 	for _, id := range f.IDs() {
 		testkit.Eventually(t, "one start of "+id, func() error {
-			if got, want := f.output(id+".stdout"), fmt.Sprintln(f.Find(id).PID()); got != want {
+			got, want := f.output(id+".stdout"), fmt.Sprintln(f.Find(id).PID())
+			// One that was about to be forked cannot be told from one that has come and gone.
+			inDoubt := got == "" && closed(f.Find(id).Done()) && f.await(f.Find(id)).Unknown
+			if got != want && !inDoubt {
 				return fmt.Errorf("it wrote %q, not %q", got, want)
 			}
 			return nil

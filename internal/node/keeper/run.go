@@ -246,10 +246,24 @@ func (k *keeper) settle(r *run, was record) {
 	k.mu.Unlock()
 	if alone {
 		k.journal.sync()
+	} else {
+		time.AfterFunc(ExitSyncedAfter, func() { k.syncIfKept(r) })
 	}
 	close(r.ended)
 	k.announce(r)
 	k.leaveIfIdle()
+}
+
+// ExitSyncedAfter is how long an agent has to store an exit, before the keeper makes it durable itself.
+const ExitSyncedAfter = 250 * time.Millisecond
+
+func (k *keeper) syncIfKept(r *run) {
+	k.mu.Lock()
+	kept := k.runs[r.ID] == r
+	k.mu.Unlock()
+	if kept {
+		k.journal.sync()
+	}
 }
 
 // revive starts a helper again, after a pause if it did not last.

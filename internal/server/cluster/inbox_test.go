@@ -52,11 +52,11 @@ func TestAHeartbeatChangesNoTermBesideTheMainLoop(t *testing.T) {
 	follower, _, send := followBehindInbox(t, logs)
 	go send(entriesAfter(0, 1, 1))
 	<-logs.entered
-	if !send(entriesAfter(0, 0, 1)) {
+	if !send(&raft.AppendEntriesRequest{RPCHeader: fromLeader, Term: 1}) {
 		t.Error("a slow disk held up a heartbeat of the current term")
 	}
 	answered := make(chan bool, 1)
-	go func() { answered <- send(entriesAfter(0, 0, 2)) }()
+	go func() { answered <- send(&raft.AppendEntriesRequest{RPCHeader: fromLeader, Term: 2}) }()
 	select {
 	case <-answered:
 		t.Errorf("the term became %d in the middle of an append", follower.CurrentTerm())

@@ -104,6 +104,9 @@ func streamEvents(c *Call) (any, error) {
 	c.Writer.Header().Set("Content-Type", "application/json")
 	c.Writer.Header().Set("Cache-Control", "no-cache")
 	lines, nextBeat := json.NewEncoder(c.Writer), time.Now()
+	if missed := subscription.MissedThrough; missed > 0 {
+		err = lines.Encode(struct{ MissedThrough uint64 }{missed}) // Nomad's clients take it for a heartbeat
+	}
 	for err == nil {
 		wait, cancel := context.WithDeadline(c.Context(), nextBeat)
 		var batch []events.Event

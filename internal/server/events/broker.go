@@ -27,12 +27,15 @@ type Broker struct {
 	// first is the number of commits[0], counting from the server's start.
 	first   uint64
 	changes int
+	// dropped is the last index whose events are no longer held.
+	dropped uint64
 	// grown is closed when a commit is added. It is nil while nobody waits.
 	grown       chan struct{}
 	subscribers int
 }
 
 type heldCommit struct {
+	index   uint64 // of its last change
 	changes []store.Change
 	encodings
 }
@@ -49,9 +52,10 @@ func (b *Broker) follow(commit *store.Commit) {
 	defer b.mu.Unlock()
 	if commit.Reset {
 		b.first += uint64(len(b.commits)) + 1
-		b.commits, b.changes = nil, 0
+		b.commits, b.changes, b.dropped = nil, 0, commit.State.Index()
 	} else {
-		b.commits, b.changes = append(b.commits, &heldCommit{changes: commit.Changes}), b.changes+len(commit.Changes)
+		b.commits = append(b.commits, &heldCommit{index: commit.State.Index(), changes: commit.Changes})
+		b.changes += len(commit.Changes)
 	}
 	keep := b.size
 	if b.subscribers > 0 {
@@ -59,6 +63,7 @@ func (b *Broker) follow(commit *store.Commit) {
 	}
 	for len(b.commits) > keep || len(b.commits) > 1 && b.changes > maxBufferedChanges {
 		b.changes -= len(b.commits[0].changes)
+		b.dropped = b.commits[0].index
 		b.commits[0], b.commits, b.first = nil, b.commits[1:], b.first+1
 	}
 	if b.grown != nil {
@@ -69,6 +74,9 @@ func (b *Broker) follow(commit *store.Commit) {
 
 // Subscription is a position in the broker's commits.
 type Subscription struct {
+	// MissedThrough is the last index that was asked for and is no longer held, or zero.
+	MissedThrough uint64
+
 	broker *Broker
 	next   uint64
 	from   uint64
@@ -85,7 +93,11 @@ func (b *Broker) Subscribe(index uint64) (*Subscription, error) {
 		return nil, errors.New("this server has too many event subscribers: try another")
 	}
 	b.subscribers++
-	return &Subscription{broker: b, next: b.first, from: index}, nil
+	s := &Subscription{broker: b, next: b.first, from: index}
+	if index > 0 && index <= b.dropped {
+		s.MissedThrough = b.dropped
+	}
+	return s, nil
 }
 
 // Close ends the subscription.

@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"caravan/internal/config"
+	"caravan/internal/disk"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
@@ -62,7 +63,7 @@ type Node struct {
 	handler  http.Handler
 	meter    *fingerprint.Meter
 
-	described sync.Mutex // held while the fingerprint or one of its sources changes
+	described disk.Turn // held while the fingerprint or one of its sources changes
 	self      atomic.Pointer[model.Node]
 	sources   sources
 	// recorded is what the servers last said of the node.
@@ -80,14 +81,14 @@ type Node struct {
 	sparedUntil time.Time
 	synced      chan struct{} // closed once the servers have said all that they want
 
-	collecting sync.Mutex
+	collecting disk.Turn
 	untidy     chan struct{}
 }
 
 // New opens the node's folders, finds its keeper and reads its allocations. It starts no task.
 func New(o Options) (*Node, error) {
 	n := &Node{
-		config: o.Config, link: o.Link, log: o.Logger, machine: o.Machine,
+		config: o.Config, link: o.Link, log: o.Logger, machine: o.Machine, described: disk.NewTurn(), collecting: disk.NewTurn(),
 		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, untidy: make(chan struct{}, 1), synced: make(chan struct{}),
 	}
 	n.shared = &alloc.Node{

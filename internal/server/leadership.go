@@ -97,6 +97,9 @@ func (s *Server) lead() error {
 		log: log, writer: writer.New(state, log, s.logger, s.reactors(scheduler)...), scheduler: scheduler,
 		heartbeats: leader.NewHeartbeats(s.options.Config.Server, ready, time.Now()), end: end,
 	}
+	if s.options.Clock != nil {
+		t.writer.Clock = s.options.Clock
+	}
 	for node := range store.Nodes.All(state) {
 		if node.Status == model.NodeReady && node.StatusDescription == model.NodeAwaited {
 			t.heartbeats.Extend(node.ID, time.Unix(node.StatusUpdatedAt, 0).Add(returnWithin))

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"caravan/internal/config"
 	"caravan/internal/disk"
@@ -31,7 +32,8 @@ type Options struct {
 	Logger *slog.Logger
 	// ListenTLS and DialTLS are nil unless RPC uses TLS.
 	ListenTLS, DialTLS *tls.Config
-	// Device and Connect replace the disk and TCP, in a simulation.
+	// Clock, Device and Connect replace the leader's wall clock, the disk and TCP, in a simulation.
+	Clock   func() time.Time
 	Device  disk.Device
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Halt is told of a fault after which the agent must stop.

@@ -74,6 +74,9 @@ type batch struct {
 
 // Writer serves one term of leadership.
 type Writer struct {
+	// Clock gives transactions their time. It may be replaced before Run.
+	Clock func() time.Time
+
 	log      Log
 	logger   *slog.Logger
 	builders []NewReactor
@@ -93,7 +96,7 @@ type Writer struct {
 // New returns a writer that builds on a state which holds the whole log.
 func New(base *store.State, log Log, logger *slog.Logger, reactors ...NewReactor) *Writer {
 	w := &Writer{
-		log: log, logger: logger, builders: reactors, reactors: make([]Reactor, len(reactors)),
+		Clock: time.Now, log: log, logger: logger, builders: reactors, reactors: make([]Reactor, len(reactors)),
 		queue: make(chan *request), reports: make(chan *request), stopped: make(chan struct{}),
 	}
 	w.tip.Store(base)
@@ -174,7 +177,7 @@ func (w *Writer) Run(ctx context.Context) error {
 		b, wake := w.build(ctx, first)
 		proposed <- b
 		if timer.Stop(); !wake.IsZero() {
-			timer.Reset(time.Until(wake))
+			timer.Reset(wake.Sub(w.Clock()))
 		}
 	}
 }
@@ -194,7 +197,7 @@ func (w *Writer) build(ctx context.Context, first *request) (b batch, wake time.
 	began := time.Now()
 	w.building.Store(new(began))
 	defer w.building.Store(nil)
-	tx := w.tip.Load().Begin(began.Round(0))
+	tx := w.tip.Load().Begin(w.Clock().Round(0))
 	take := func(r *request) {
 		if r != nil {
 			w.run(tx, r)

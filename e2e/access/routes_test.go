@@ -180,7 +180,7 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 				answer += more
 			}
 			hidden := []string{hush, "aHVzaC1odXNo"}
-			if (who == "a" || who == "w") && route.Path != "/v1/metrics" {
+			if who == "a" || who == "w" {
 				hidden = append(hidden, `"target"`, `"target-service"`, `"`+allocID+`"`, objects.id("evaluation/"), objects.id("deployment/"), objects.id("volume/"))
 			}
 			for _, secret := range hidden {

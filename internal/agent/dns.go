@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -32,7 +33,7 @@ func (a *Agent) serveDNS() error {
 	}
 	// Other names are passed on for this machine and its tasks alone, so that the address is no open resolver.
 	bridge, _ := netip.ParsePrefix(a.config.Client.BridgeNetworkSubnet)
-	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", MayForward: func(client netip.Addr) bool {
+	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", CallsFrom: callsFrom, MayForward: func(client netip.Addr) bool {
 		return client.IsLoopback() || a.config.Client.Enabled && bridge.Contains(client)
 	}})
 	a.loops.Go(func() { names.Serve(a.ctx, udp, tcp) })
@@ -52,9 +53,12 @@ func (a *Agent) followDirectory(see func(*model.Directory)) {
 	for index, pause := uint64(0), time.Duration(0); a.pause(pause); pause = max(pause, gather) {
 		if a.server != nil {
 			began, watch := time.Now(), a.server.Store.Watch()
-			see(directory.Build(watch, a.config.ACL.Enabled))
+			see(directory.Build(watch, a.config, a.server.Cluster.Members()))
 			pause = 10 * time.Since(began)
-			_ = a.server.Store.Wait(a.ctx, watch) // it fails only when the agent stops
+			// Servers come and go with no change to the store.
+			ctx, cancel := context.WithTimeout(a.ctx, 10*time.Second)
+			_ = a.server.Store.Wait(ctx, watch)
+			cancel()
 			continue
 		}
 		var d model.Directory

@@ -3,10 +3,12 @@ package agent
 import (
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"caravan/internal/config"
 	"caravan/internal/link"
 	"caravan/internal/node"
+	"caravan/internal/node/network"
 )
 
 func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks http.Handler) (runningNode, error) {
@@ -20,3 +22,5 @@ func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks
 func checkNodeFolder(folder string) error { return node.CheckFolder(folder) }
 
 func nodeIDIn(folder string) (string, error) { return node.IDIn(folder) }
+
+func callsFrom(client netip.Addr, namespace string) bool { return network.OfTeam(client, namespace) }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"caravan/internal/config"
 	"caravan/internal/link"
@@ -18,3 +19,5 @@ func newNode(*config.Agent, *link.Client, *slog.Logger, http.Handler) (runningNo
 func checkNodeFolder(string) error { return nil }
 
 func nodeIDIn(string) (string, error) { return "", errors.New("tasks run on Linux only") }
+
+func callsFrom(netip.Addr, string) bool { return false }

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"caravan/internal/config"
@@ -48,7 +47,6 @@ type API struct {
 	jobs     encodedJobs
 	jobFiles *jobspec.Reader
 	filters  sandbox.Pool
-	metrics  func() *metrics
 	requests requestCounts
 	throttle throttle
 	// serversCheck says that the servers were last seen to enforce ACLs.
@@ -58,7 +56,6 @@ type API struct {
 // New returns the API of an agent.
 func New(options Options) *API {
 	a := &API{Options: options, router: newRouter(Routes()), jobFiles: jobspec.NewReader(), filters: sandbox.Pool{Role: filterRole}}
-	a.metrics = sync.OnceValue(a.newMetrics)
 	if options.Config.Server.Enabled {
 		raftMetrics().keep(options.Config.Telemetry.PrometheusMetrics)
 	}

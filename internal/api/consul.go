@@ -167,11 +167,11 @@ func nodeCheck(name string) consulCheck {
 }
 
 // consulInstances spans namespaces, as Consul's one catalog does, unless ?ns names
-// one. A task whose own namespace has the service gets only those instances.
+// one. A task that names a service gets those of one namespace, as from DNS.
 func consulInstances(c *Call) []*model.ServiceRegistration {
 	name, namespace := c.Param("name"), c.Query.Get("ns")
-	if w := c.Who.Workload; namespace == "" && w != nil && name != "" && store.Services.First(c.State, w.Namespace, name) != nil {
-		namespace = w.Namespace
+	if w := c.Who.Workload; namespace == "" && w != nil && name != "" {
+		namespace = namespaceOfName(c, w.Namespace, name)
 	}
 	meshOnly := strings.Contains(c.route.Path, "/connect/")
 	return slices.Collect(Where(instances(c, cmp.Or(namespace, AllNamespaces), name), func(s *model.ServiceRegistration) bool {

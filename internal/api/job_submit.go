@@ -72,6 +72,7 @@ func admit(c *Call) (*admission, error) {
 	a.problems, a.warnings = jobcheck.Check(job)
 	a.problems = append(a.problems, breaches(namespace, job)...)
 	a.checkLimits(c)
+	a.warnings = append(a.warnings, sharedNameWarnings(c, job)...)
 	return a, nil
 }
 

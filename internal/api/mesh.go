@@ -122,7 +122,9 @@ func readMeshStatus(c *Call) (any, error) {
 	return status, nil
 }
 
-func readDirectory(c *Call) (any, error) { return directory.Build(c.State, c.Config.ACL.Enabled), nil }
+func readDirectory(c *Call) (any, error) {
+	return directory.Build(c.State, c.Config, c.Server.Cluster.Members()), nil
+}
 
 func rotateMeshAuthority(c *Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) {

@@ -27,8 +27,11 @@ func (r *requestCounts) add(status int) {
 type emitter = func(name string, value float64, labels ...string)
 
 // measure works out every figure when it is asked for, so that an idle agent spends nothing on metrics.
-func (a *API) measure(emit emitter) {
+func (a *API) measure(scope metricsScope, emit emitter) {
 	withHost := func(name string, value float64, labels ...string) {
+		if !scope.shows(name, labels) {
+			return
+		}
 		if !a.Config.Telemetry.DisableHostname {
 			labels = append([]string{"host", a.Config.Name}, labels...)
 		}
@@ -55,21 +58,15 @@ func (a *API) measure(emit emitter) {
 
 // metrics is a Prometheus collector whose series are not known beforehand.
 type metrics struct {
-	api      *API
-	registry *prometheus.Registry
-}
-
-func (a *API) newMetrics() *metrics {
-	m := &metrics{a, prometheus.NewRegistry()}
-	m.registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return m
+	api   *API
+	scope metricsScope
 }
 
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	flat := strings.NewReplacer(".", "_", "-", "_")
-	m.api.measure(func(name string, value float64, labels ...string) {
+	m.api.measure(m.scope, func(name string, value float64, labels ...string) {
 		name, kind := flat.Replace(name), prometheus.GaugeValue
 		if strings.HasPrefix(name, "caravan_") && strings.HasSuffix(name, "_total") {
 			kind = prometheus.CounterValue
@@ -89,8 +86,12 @@ func labelMap(labels []string) map[string]string {
 }
 
 func readMetrics(c *Call) (any, error) {
+	scope, err := scopeOf(c)
+	if err != nil {
+		return nil, err
+	}
 	if c.Query.Get("format") == "prometheus" {
-		return readPrometheus(c)
+		return readPrometheus(c, scope)
 	}
 	type gauge struct {
 		Name   string
@@ -98,7 +99,7 @@ func readMetrics(c *Call) (any, error) {
 		Labels map[string]string
 	}
 	var gauges []gauge
-	c.api.measure(func(name string, value float64, labels ...string) {
+	c.api.measure(scope, func(name string, value float64, labels ...string) {
 		gauges = append(gauges, gauge{name, value, labelMap(labels)})
 	})
 	recent := raftMetrics().lastInterval()
@@ -107,11 +108,13 @@ func readMetrics(c *Call) (any, error) {
 	}, nil
 }
 
-func readPrometheus(c *Call) (any, error) {
+func readPrometheus(c *Call, scope metricsScope) (any, error) {
 	if !c.Config.Telemetry.PrometheusMetrics {
 		return nil, fault.New(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
 	}
-	families, err := prometheus.Gatherers{c.api.metrics().registry, raftMetrics().totals}.Gather()
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(&metrics{c.api, scope}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	families, err := prometheus.Gatherers{registry, raftMetrics().totals}.Gather()
 	if err != nil {
 		c.api.Logger.Warn("some metrics are left out", "error", err)
 	}

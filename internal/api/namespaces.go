@@ -3,9 +3,11 @@ package api
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"iter"
+	"strings"
 
 	"caravan/internal/fault"
+	"caravan/internal/mesh"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -19,6 +21,7 @@ func namespaceRoutes() []Route {
 		{Method: Get, Path: "/v1/namespace/{name}", Permission: member, Handle: readNamespace},
 		{Method: Put, Path: "/v1/namespace/{name}", Permission: Management(), Handle: putNamespace},
 		{Method: Delete, Path: "/v1/namespace/{name}", Permission: Management(), Handle: deleteNamespace},
+		{Method: Get, Path: metricsScopePath, Permission: Anyone(), Handle: readMetricsScope, Traits: Unsynced},
 	}
 }
 
@@ -74,22 +77,69 @@ func deleteNamespace(c *Call) (any, error) {
 			return nil, fault.Failed("namespace not found")
 		}
 		var problems []error
-		has := func(found bool, what string) {
-			if found {
-				problems = append(problems, fmt.Errorf("namespace %q has %s in regions: [%s]", name, what, c.Config.Region))
+		for _, left := range leftIn(tx, name) {
+			if len(left.names) > 0 {
+				problems = append(problems, fmt.Errorf("namespace %q has %s in regions: [%s]: %s (%s)", name, left.what, c.Config.Region, some(left.names), left.cure))
 			}
 		}
-		jobs := store.Jobs.List(tx, name)
-		has(slices.ContainsFunc(jobs, func(j *model.Job) bool { return j.Status != model.JobStatusDead }), "non-terminal jobs")
-		has(slices.ContainsFunc(store.AllocsByJob.List(tx, name), func(a *model.Allocation) bool { return !a.Finished() }), "non-terminal allocations")
-		has(store.Variables.First(tx, name) != nil, "variables associated with it")
 		if len(problems) > 0 {
 			return nil, joinProblems(problems)
 		}
-		// A later namespace of this name may have other owners.
-		for _, job := range jobs {
+		for _, job := range store.Jobs.List(tx, name) {
 			schedule.Deregister(tx, c.Config.Server, name, job.ID, schedule.Removal{Purge: true})
 		}
 		return nil, nil
 	})
+}
+
+// remains are the things of one kind that keep a namespace from being deleted.
+type remains struct {
+	what, cure string
+	names      []string
+}
+
+// leftIn lists all that a later namespace of this name, which may have other owners, would come into.
+func leftIn(r store.Reader, namespace string) []remains {
+	flag := " -namespace " + namespace
+	return []remains{
+		{"non-terminal jobs", "caravan job stop" + flag, namesOf(store.Jobs.All(r, namespace), func(j *model.Job) (string, bool) {
+			return j.ID, j.Status != model.JobStatusDead
+		})},
+		{"non-terminal allocations", "wait for them to end", namesOf(store.AllocsByJob.All(r, namespace), func(a *model.Allocation) (string, bool) {
+			return model.ShortID(a.ID), !a.Finished()
+		})},
+		{"variables associated with it", "caravan var purge" + flag, namesOf(store.Variables.All(r, namespace), func(v *model.SealedVariable) (string, bool) {
+			return v.Path, true
+		})},
+		{"host volumes", "caravan volume delete -type host" + flag, namesOf(store.HostVolumes.All(r), func(v *model.HostVolume) (string, bool) {
+			return v.Name + " " + v.ID, v.Namespace == namespace
+		})},
+		{"keys", "caravan kv delete", namesOf(store.KV.Prefixed(r, "nomad/namespaces/"+namespace+"/"), func(p *model.KVPair) (string, bool) {
+			return p.Key, true
+		})},
+		{"intentions", "caravan intention delete", namesOf(store.Intentions.All(r), func(i *model.Intention) (string, bool) {
+			return mesh.Format(i.Source) + " => " + mesh.Format(i.Destination), i.Source.Namespace == namespace || i.Destination.Namespace == namespace
+		})},
+		{"ACL policies for its workloads", "caravan acl policy delete", namesOf(store.PoliciesByNamespace.All(r, namespace), func(p *model.ACLPolicy) (string, bool) {
+			return p.Name, true
+		})},
+	}
+}
+
+func namesOf[T any](rows iter.Seq[T], name func(T) (text string, counts bool)) (names []string) {
+	for row := range rows {
+		if text, counts := name(row); counts {
+			names = append(names, text)
+		}
+	}
+	return names
+}
+
+// some lists the first few names, and counts the rest.
+func some(names []string) string {
+	const shown = 10
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

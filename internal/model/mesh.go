@@ -95,6 +95,11 @@ type MeshUpstreamStatus struct {
 type Directory struct {
 	Instances []DirectoryInstance
 	Nodes     []DirectoryNode
+	// Agents are the servers, under the name that Nomad has in Consul, and NodeService is the nodes' name there.
+	Agents      []DirectoryInstance `json:",omitempty"`
+	NodeService string              `json:",omitempty"`
+	// SharedNames lists, for each lower-case name that several namespaces have, those in the order that they took it.
+	SharedNames map[string][]string `json:",omitempty"`
 
 	Intentions   []*Intention `json:",omitempty"`
 	DefaultAllow bool
@@ -112,9 +117,12 @@ type DirectoryInstance struct {
 	Port        int
 	MeshAddress string `json:",omitempty"`
 	Unhealthy   bool   `json:",omitempty"`
+	// Weight is that of its SRV record. Nil is 1.
+	Weight *int `json:",omitempty"`
 }
 
 // DirectoryNode is a node that is up.
 type DirectoryNode struct {
 	Name, Datacenter, Address string
+	HTTPAddr                  string `json:",omitempty"`
 }

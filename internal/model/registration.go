@@ -47,3 +47,13 @@ type RegistrationCheck struct {
 
 // Usable reports whether traffic may be sent to the instance.
 func (s *ServiceRegistration) Usable() bool { return s.Health != HealthCritical }
+
+// ServiceClaim says that a namespace has a service name.
+type ServiceClaim struct {
+	Name      string // in lower case
+	Namespace string
+	// JobID is that of a job that declares it. It is empty for a name that only instances have.
+	JobID string
+	// Since is the index at which the namespace took the name.
+	Since uint64
+}

@@ -25,6 +25,8 @@ type Options struct {
 	ResolvConf string
 	// MayForward says whose other names are passed on. Nil is everyone's.
 	MayForward func(client netip.Addr) bool
+	// CallsFrom reports whether a client is a task of a namespace. Nil is never.
+	CallsFrom func(client netip.Addr, namespace string) bool
 }
 
 // Server may serve any number of sockets at once.
@@ -62,13 +64,18 @@ func (s *Server) SetConsul(address string) { s.consul.Store(&address) }
 
 // Serve answers on both sockets until ctx ends, and closes them.
 func (s *Server) Serve(ctx context.Context, udp net.PacketConn, tcp net.Listener) {
+	s.ServeFor(ctx, udp, tcp, "")
+}
+
+// ServeFor is Serve for sockets that only the tasks of one namespace are told of.
+func (s *Server) ServeFor(ctx context.Context, udp net.PacketConn, tcp net.Listener, namespace string) {
 	defer context.AfterFunc(ctx, func() {
 		udp.Close()
 		tcp.Close()
 	})()
 	var both sync.WaitGroup
 	for _, server := range []*dns.Server{{PacketConn: udp, UDPSize: maxPacket}, {Listener: netutil.LimitListener(tcp, 512)}} {
-		server.Handler = s
+		server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, request *dns.Msg) { s.serveOne(w, request, namespace) })
 		both.Go(func() { _ = server.ActivateAndServe() }) // it fails only once its socket is closed
 	}
 	both.Wait()
@@ -79,15 +86,20 @@ const (
 	forwardTimeout = 2 * time.Second
 )
 
-// ServeDNS answers one request.
-func (s *Server) ServeDNS(w dns.ResponseWriter, request *dns.Msg) {
+func (s *Server) serveOne(w dns.ResponseWriter, request *dns.Msg, namespace string) {
 	if len(request.Question) != 1 {
 		_ = w.WriteMsg(new(dns.Msg).SetRcode(request, dns.RcodeFormatError))
 		return
 	}
-	client, _ := netip.ParseAddrPort(w.RemoteAddr().String())
-	network := w.RemoteAddr().Network()
-	reply := s.reply(request, network, s.options.ResolvConf != "" && (s.options.MayForward == nil || s.options.MayForward(client.Addr().Unmap())))
+	remote, _ := netip.ParseAddrPort(w.RemoteAddr().String())
+	client, network := remote.Addr().Unmap(), w.RemoteAddr().Network()
+	mayForward := s.options.ResolvConf != "" && (s.options.MayForward == nil || s.options.MayForward(client))
+	reply := s.reply(request, network, mayForward, func(candidate string) bool {
+		if namespace != "" {
+			return candidate == namespace
+		}
+		return s.options.CallsFrom != nil && s.options.CallsFrom(client, candidate)
+	})
 	size := dns.MinMsgSize
 	if extension := request.IsEdns0(); extension != nil {
 		if size = min(max(size, int(extension.UDPSize())), maxPacket); reply.IsEdns0() == nil {
@@ -101,8 +113,14 @@ func (s *Server) ServeDNS(w dns.ResponseWriter, request *dns.Msg) {
 	_ = w.WriteMsg(reply) // the client asks again
 }
 
-func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.Msg {
+func (s *Server) reply(request *dns.Msg, network string, mayForward bool, callsFrom func(namespace string) bool) *dns.Msg {
 	q, ours := parse(request.Question[0])
+	q.callsFrom = callsFrom
+	if q.Qtype == dns.TypePTR && q.domain == "arpa" && s.awaitDirectory() {
+		if reply := s.zone.Load().pointer(request); reply != nil {
+			return reply
+		}
+	}
 	failure := func(code int) *dns.Msg { return new(dns.Msg).SetRcode(request, code) }
 	if !ours && !mayForward {
 		return failure(dns.RcodeRefused)
@@ -117,13 +135,8 @@ func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.M
 			return reply
 		}
 	}
-	if s.zone.Load() == nil {
-		s.askOnce.Do(func() { close(s.asked) })
-		select { // a node's first task may ask a moment before the directory arrives
-		case <-s.ready:
-		case <-time.After(forwardTimeout):
-			return failure(dns.RcodeServerFailure)
-		}
+	if !s.awaitDirectory() {
+		return failure(dns.RcodeServerFailure)
 	}
 	reply := new(dns.Msg).SetReply(request)
 	reply.Authoritative, reply.RecursionAvailable = true, true
@@ -131,8 +144,7 @@ func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.M
 		reply.Rcode = dns.RcodeNameError
 	}
 	if len(reply.Answer) == 0 {
-		domain := q.domain + "."
-		reply.Ns = []dns.RR{&dns.SOA{Hdr: header(domain, dns.TypeSOA), Ns: "ns." + domain, Mbox: "hostmaster." + domain, Serial: 1, Refresh: 3600, Retry: 600, Expire: 86400}}
+		reply.Ns = []dns.RR{authority(q.domain)}
 	} else if alias, ok := reply.Answer[0].(*dns.CNAME); ok && mayForward && q.Qtype != dns.TypeCNAME {
 		// A task's resolver does not follow an alias by itself.
 		if followed, err := s.forward(new(dns.Msg).SetQuestion(alias.Target, q.Qtype), network, s.upstreams()); err == nil {
@@ -140,6 +152,20 @@ func (s *Server) reply(request *dns.Msg, network string, mayForward bool) *dns.M
 		}
 	}
 	return reply
+}
+
+// awaitDirectory reports whether there is one. A node's first task may ask a moment before it arrives.
+func (s *Server) awaitDirectory() bool {
+	if s.zone.Load() != nil {
+		return true
+	}
+	s.askOnce.Do(func() { close(s.asked) })
+	select {
+	case <-s.ready:
+		return true
+	case <-time.After(forwardTimeout):
+		return false
+	}
 }
 
 // forward returns the first answer that is not a failure, or else the last failure.

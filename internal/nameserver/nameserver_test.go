@@ -71,6 +71,13 @@ func TestNames(t *testing.T) {
 		},
 	}
 	d.Instances[4].MeshAddress = "10.0.1.1:20000"
+	d.Instances = append(d.Instances, instance("heavy", "east", "10.0.2.1"))
+	d.Instances[len(d.Instances)-1].Weight = new(7)
+	// None of these may take a name from its holder.
+	d.Instances = append(d.Instances, instance("team/queue", "east", "10.0.9.1"), instance("team/nomad", "east", "10.0.9.2"), instance("team/v1.2.web", "east", "10.0.9.3"))
+	d.SharedNames = map[string][]string{"db": {"default", "team"}, "queue": {"default", "team"}}
+	d.Agents = []model.DirectoryInstance{{MeshName: model.MeshName{Name: "nomad"}, Address: "10.0.3.1", Port: 4646}}
+	d.NodeService, d.Nodes[1].HTTPAddr = "nomad-client", "10.0.0.2:4646"
 	for i := range 60 {
 		d.Instances = append(d.Instances, instance("big", "east", fmt.Sprint("10.1.0.", i)))
 	}
@@ -91,7 +98,18 @@ func TestNames(t *testing.T) {
 		{"web.service.dc1.consul", dns.TypeA, "10.0.0.1, 10.0.0.2"},
 		{"_web._tcp.service.east.consul", dns.TypeSRV, "1 1 80 0a000001.addr.east.consul., 10.0.0.1"},
 		{"0a000001.addr.east.consul", dns.TypeA, "10.0.0.1"},
-		{"db.service.consul", dns.TypeA, "10.0.1.1, 10.0.1.2"},
+		{"db.service.consul", dns.TypeA, "10.0.1.1"},
+		{"db.service.team.ns.consul", dns.TypeA, "10.0.1.2"},
+		{"db.service.team.ns.east.dc.consul", dns.TypeA, "10.0.1.2"},
+		{"db.service.team.ns.west.dc.consul", dns.TypeA, "NXDOMAIN"},
+		{"queue.service.consul", dns.TypeA, "NXDOMAIN"},
+		{"heavy.service.consul", dns.TypeSRV, "1 7 80 0a000201.addr.east.consul., 10.0.2.1"},
+		{"nomad.service.consul", dns.TypeA, "10.0.3.1"},
+		{"_nomad-client._http.service.consul", dns.TypeSRV, "1 1 4646 0a000002.addr.west.consul., 10.0.0.2"},
+		{"2.0.0.10.in-addr.arpa", dns.TypePTR, "two.node.west.consul."},
+		{"3.1.0.10.in-addr.arpa", dns.TypePTR, "only.service.consul."},
+		{"9.9.9.10.in-addr.arpa", dns.TypePTR, "192.0.2.1"},
+		{"consul", dns.TypeSOA, "ns.consul. hostmaster.consul. 1 3600 600 86400 0"},
 		{"db.service.nomad", dns.TypeA, "10.0.1.1"},
 		{"db.team.service.nomad", dns.TypeA, "10.0.1.2"},
 		{"only.service.nomad", dns.TypeA, "10.0.1.3"},

@@ -3,10 +3,12 @@ package nameserver
 import (
 	"cmp"
 	"encoding/hex"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/miekg/dns"
 
@@ -16,30 +18,58 @@ import (
 
 // zone is a directory, by lower-case name.
 type zone struct {
-	services    map[string][]*model.DirectoryInstance
+	services map[string][]*model.DirectoryInstance
+	// holders are the namespaces that have each name, the first to take it first. The agents' is empty.
+	holders     map[string][]string
 	nodes       map[string][]*model.DirectoryNode
 	datacenters map[string]bool
+	reverse     func() map[string]string
 }
 
 func newZone(d *model.Directory) *zone {
-	z := &zone{map[string][]*model.DirectoryInstance{}, map[string][]*model.DirectoryNode{}, map[string]bool{}}
-	for i := range d.Instances {
-		name := strings.ToLower(d.Instances[i].Name)
-		z.services[name] = append(z.services[name], &d.Instances[i])
+	z := &zone{
+		services: map[string][]*model.DirectoryInstance{}, holders: map[string][]string{},
+		nodes: map[string][]*model.DirectoryNode{}, datacenters: map[string]bool{},
+		reverse: sync.OnceValue(func() map[string]string { return reverseNames(d) }),
 	}
-	for i := range d.Nodes {
-		name := strings.ToLower(d.Nodes[i].Name)
+	for i := range d.Agents {
+		z.add(&d.Agents[i])
+	}
+	for i, node := range d.Nodes {
+		name := strings.ToLower(node.Name)
 		z.nodes[name] = append(z.nodes[name], &d.Nodes[i])
-		z.datacenters[strings.ToLower(d.Nodes[i].Datacenter)] = true
+		z.datacenters[strings.ToLower(node.Datacenter)] = true
+		if http, err := netip.ParseAddrPort(node.HTTPAddr); err == nil && d.NodeService != "" {
+			z.add(&model.DirectoryInstance{
+				MeshName: model.MeshName{Name: d.NodeService}, Datacenter: node.Datacenter, Tags: []string{"http"},
+				Address: http.Addr().String(), Port: int(http.Port()),
+			})
+		}
+	}
+	for name, namespaces := range d.SharedNames {
+		z.holders[name] = append(z.holders[name], namespaces...)
+	}
+	for i := range d.Instances {
+		z.add(&d.Instances[i])
 	}
 	return z
 }
 
-// question is SUBJECT.KIND[.SCOPE].DOMAIN, taken apart.
+func (z *zone) add(instance *model.DirectoryInstance) {
+	name := strings.ToLower(instance.Name)
+	z.services[name] = append(z.services[name], instance)
+	if !slices.Contains(z.holders[name], instance.Namespace) {
+		z.holders[name] = append(z.holders[name], instance.Namespace)
+	}
+}
+
+// question is SUBJECT.KIND[.NAMESPACE.ns][.DATACENTER[.dc]].DOMAIN, taken apart.
 type question struct {
 	dns.Question
-	subject, scope []string
-	kind, domain   string
+	subject                             []string
+	kind, namespace, datacenter, domain string
+	// callsFrom reports whether the asker is a task of a namespace.
+	callsFrom func(namespace string) bool
 }
 
 // parse reports false for a name outside "consul" and "nomad".
@@ -51,12 +81,25 @@ func parse(asked dns.Question) (q question, ours bool) {
 	}
 	labels, q.domain = labels[:len(labels)-1], labels[len(labels)-1]
 	for i, label := range slices.Backward(labels) {
-		if label == "service" || label == "node" || label == "addr" || label == "virtual" {
-			q.subject, q.kind, q.scope = labels[:i], label, labels[i+1:]
+		isNamespace := i+1 < len(labels) && labels[i+1] == "ns"
+		if !isNamespace && (label == "service" || label == "node" || label == "addr" || label == "virtual") {
+			q.subject, q.kind = labels[:i], label
+			q.readScope(labels[i+1:])
 			break
 		}
 	}
 	return q, q.domain == "consul" || q.domain == "nomad"
+}
+
+// readScope takes pairs such as "prod.ns" and "east.dc", or a datacenter alone.
+func (q *question) readScope(labels []string) {
+	for pair := range slices.Chunk(labels, 2) {
+		if len(pair) == 2 && pair[1] == "ns" {
+			q.namespace = pair[0]
+		} else if q.datacenter == "" {
+			q.datacenter = pair[0]
+		}
+	}
 }
 
 // maxAnswers bounds a reply. A larger service gives a different sample each time.
@@ -64,8 +107,14 @@ const maxAnswers = 256
 
 // answer fills in a reply, and reports whether the name exists.
 func (z *zone) answer(q question, reply *dns.Msg) bool {
+	if strings.EqualFold(q.Name, q.domain+".") {
+		if q.Qtype == dns.TypeSOA {
+			reply.Answer = []dns.RR{authority(q.domain)}
+		}
+		return true
+	}
 	if len(q.subject) == 0 {
-		return q.kind != "" || q.Name == q.domain+"." // a name above others exists, and has no records
+		return q.kind != "" // a name above others exists, and has no records
 	}
 	switch q.kind {
 	case "service":
@@ -90,10 +139,7 @@ func (z *zone) answer(q question, reply *dns.Msg) bool {
 		}
 		return ok
 	}
-	name := model.MeshName{Name: strings.Join(q.subject, ".")}
-	if len(q.scope) >= 2 && q.scope[1] == "ns" {
-		name.Namespace = q.scope[0]
-	}
+	name := model.MeshName{Namespace: q.namespace, Name: strings.Join(q.subject, ".")}
 	if !slices.ContainsFunc(z.services[name.Name], func(i *model.DirectoryInstance) bool { return i.MeshAddress != "" }) {
 		return false
 	}
@@ -104,32 +150,49 @@ func (z *zone) answer(q question, reply *dns.Msg) bool {
 // within reports whether a datacenter is the one asked for. A name that no node
 // has is taken for the Consul datacenter that the whole cluster used to be in.
 func (z *zone) within(q question, datacenter string) bool {
-	return len(q.scope) == 0 || !z.datacenters[q.scope[0]] || strings.EqualFold(q.scope[0], datacenter)
+	return q.datacenter == "" || !z.datacenters[q.datacenter] || strings.EqualFold(q.datacenter, datacenter)
 }
 
 func (z *zone) instances(q question) []*model.DirectoryInstance {
 	last := len(q.subject) - 1
-	name, tag, namespace := q.subject[last], strings.Join(q.subject[:last], "."), ""
+	name, tag, namespace := q.subject[last], strings.Join(q.subject[:last], "."), q.namespace
 	whole := strings.Join(q.subject, ".")
 	switch {
 	case last == 1 && strings.HasPrefix(name, "_") && strings.HasPrefix(tag, "_"): // RFC 2782
 		if name, tag = tag[1:], name[1:]; tag == "tcp" || tag == "udp" {
 			tag = ""
 		}
-	case z.services[whole] != nil:
-		name, tag = whole, ""
-	case q.domain == "nomad" && slices.ContainsFunc(z.services[tag], func(i *model.DirectoryInstance) bool { return strings.EqualFold(i.Namespace, name) }):
+	case q.domain == "nomad" && slices.ContainsFunc(z.holders[tag], func(holder string) bool { return strings.EqualFold(holder, name) }):
 		name, tag, namespace = tag, "", name
+	case z.holders[name] == nil: // else a name with a dot could take another's tagged name
+		name, tag = whole, ""
 	}
-	all := z.services[name]
-	// Consul's names span namespaces. Nomad's do not, so namesakes are never mixed.
-	if q.domain == "nomad" && namespace == "" && slices.ContainsFunc(all, func(i *model.DirectoryInstance) bool { return i.Namespace != all[0].Namespace }) {
-		namespace = "default"
+	matches := strings.EqualFold
+	if namespace == "" {
+		// Namespaces may differ by case alone.
+		namespace, matches = z.namespaceFor(q, name), func(a, b string) bool { return a == b }
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(i *model.DirectoryInstance) bool {
+	return slices.DeleteFunc(slices.Clone(z.services[name]), func(i *model.DirectoryInstance) bool {
 		tagged := tag == "" || slices.ContainsFunc(i.Tags, func(t string) bool { return strings.EqualFold(t, tag) })
-		return i.Unhealthy || !tagged || !z.within(q, i.Datacenter) || namespace != "" && !strings.EqualFold(namespace, i.Namespace)
+		return i.Unhealthy || !tagged || !z.within(q, i.Datacenter) || !matches(namespace, i.Namespace)
 	})
+}
+
+// namespaceFor returns the asker's own namespace if that has the name, and else the first that took it.
+func (z *zone) namespaceFor(q question, name string) string {
+	holders := z.holders[name]
+	if len(holders) == 0 {
+		return ""
+	}
+	if own := slices.IndexFunc(holders[1:], q.callsFrom); own >= 0 {
+		return holders[1+own]
+	}
+	return holders[0]
+}
+
+func authority(domain string) dns.RR {
+	domain += "."
+	return &dns.SOA{Hdr: header(domain, dns.TypeSOA), Ns: "ns." + domain, Mbox: "hostmaster." + domain, Serial: 1, Refresh: 3600, Retry: 600, Expire: 86400}
 }
 
 func header(name string, kind uint16) dns.RR_Header {
@@ -146,8 +209,12 @@ func answerInstance(q question, instance *model.DirectoryInstance, reply *dns.Ms
 		target = hex.EncodeToString(address.Unmap().AsSlice()) + ".addr." + cmp.Or(instance.Datacenter, "dc1") + "." + q.domain + "."
 		reply.Extra = appendAddress(reply.Extra, target, dns.TypeANY, instance.Address)
 	}
+	weight := uint16(1)
+	if instance.Weight != nil {
+		weight = uint16(min(max(*instance.Weight, 0), math.MaxUint16))
+	}
 	if _, valid := dns.IsDomainName(target); valid {
-		reply.Answer = append(reply.Answer, &dns.SRV{Hdr: header(q.Name, dns.TypeSRV), Priority: 1, Weight: 1, Port: uint16(instance.Port), Target: target})
+		reply.Answer = append(reply.Answer, &dns.SRV{Hdr: header(q.Name, dns.TypeSRV), Priority: 1, Weight: weight, Port: uint16(instance.Port), Target: target})
 	}
 }
 

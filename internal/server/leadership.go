@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
+	"caravan/internal/server/directory"
 	"caravan/internal/server/leader"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -36,6 +37,7 @@ func (s *Server) reactors(scheduler *schedule.Supervisor) []writer.NewReactor {
 			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
 		},
 		s.newConsulReactor,
+		func(*store.State) writer.Reactor { return writer.ReactorFunc(directory.KeepClaims) },
 	}
 }
 

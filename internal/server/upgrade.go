@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/fault"
 	"caravan/internal/server/cluster"
+	"caravan/internal/server/directory"
 	"caravan/internal/server/store"
 )
 
@@ -21,7 +22,9 @@ type migration struct {
 
 // migrations run in this order.
 func (s *Server) migrations() []migration {
-	return []migration{}
+	return []migration{
+		{2, directory.ClaimAll},
+	}
 }
 
 // awaitUpgrades raises the cluster's format level, once every server reads a newer one.

@@ -12,13 +12,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/netip"
 	"sync"
 	"time"
 
 	"caravan/internal/mesh"
 	"caravan/internal/model"
 	"caravan/internal/node/keeper"
+	"caravan/internal/node/network"
 	"caravan/internal/node/relay"
 )
 
@@ -96,12 +96,12 @@ func (d *Discovery) need() {
 	}
 }
 
-// Resolve returns once DNS is answered at an address: in an allocation's namespace, or with no ID, on the host.
-func (d *Discovery) Resolve(allocID, namespace string, listen netip.AddrPort) error {
+// Resolve returns once DNS is answered at a socket.
+func (d *Discovery) Resolve(socket network.ResolverSocket) error {
 	d.using.RLock()
 	defer d.using.RUnlock()
 	d.need()
-	return d.relay.Resolve(context.Background(), allocID, relay.Resolver{Namespace: namespace, Listen: listen.String()})
+	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team})
 }
 
 // Run keeps the relay current until ctx ends. live tells whether an allocation

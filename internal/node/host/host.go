@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -88,9 +87,7 @@ func Open(o Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.networks.UseResolver(func(namespace string, listen netip.AddrPort) error {
-		return h.discovery.Resolve(strings.TrimSuffix(strings.TrimPrefix(namespace, networkDir+"/"), ".ns"), namespace, listen)
-	})
+	h.networks.UseResolver(h.discovery.Resolve)
 	if h.cgroups, err = cgroup.Open(""); err != nil {
 		o.Logger.Debug("tasks run without cgroups", "reason", err)
 	}

@@ -112,7 +112,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 	if err != nil {
 		return err
 	}
-	files := network.Files{Namespace: namespace, Hostname: scope.Expand(groupNetwork(in).Hostname)}
+	files := network.Files{ID: owner, Team: l.Namespace, Namespace: namespace, Hostname: scope.Expand(groupNetwork(in).Hostname)}
 	if namespace != nil {
 		l.Network.NamespacePath, l.Network.IP = namespace.Path, namespace.IP
 		if c.AdvertiseIPv6Address {
@@ -277,12 +277,13 @@ func (h *Host) writeOwnFiles(l *launch.Launch, c *driverspec.Docker, shared netw
 	if len(c.DNSServers)+len(c.DNSSearchDomains)+len(c.DNSOptions) == 0 {
 		return nil
 	}
-	dns := shared.DNS
+	files := shared
+	dns := &files.DNS
 	for into, own := range map[*[]string][]string{&dns.Servers: c.DNSServers, &dns.Searches: c.DNSSearchDomains, &dns.Options: c.DNSOptions} {
 		if len(own) > 0 {
 			*into = own
 		}
 	}
 	l.Network.ResolvFile = prefix + ".resolv.conf"
-	return h.networks.WriteResolver(l.Network.ResolvFile, shared.Namespace, dns)
+	return h.networks.WriteResolver(l.Network.ResolvFile, files)
 }

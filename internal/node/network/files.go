@@ -21,6 +21,7 @@ type DNS struct {
 
 // Files is what goes into /etc/hosts, /etc/hostname and /etc/resolv.conf.
 type Files struct {
+	ID, Team   string     // of those who share them, as in a Spec
 	Hostname   string     // default: the host's
 	Namespace  *Namespace // nil on the host's network, where hosts starts as a copy of the host's
 	ExtraHosts []string   // "name:address"; the address "host-gateway" is the host's on the bridge
@@ -54,7 +55,7 @@ func (m *Manager) WriteFiles(dir string, f Files) (FilePaths, error) {
 	return paths, errors.Join(
 		updateHosts(paths.Hosts, hosts),
 		writeInPlace(paths.Hostname, f.Hostname+"\n"),
-		m.WriteResolver(paths.Resolver, f.Namespace, f.DNS),
+		m.WriteResolver(paths.Resolver, f),
 	)
 }
 
@@ -142,7 +143,8 @@ func writeInPlace(path, content string) error {
 }
 
 // WriteResolver writes a resolver file alone, for a task with DNS settings of its own.
-func (m *Manager) WriteResolver(path string, namespace *Namespace, dns DNS) error {
+func (m *Manager) WriteResolver(path string, f Files) error {
+	namespace, dns := f.Namespace, f.DNS
 	if err := errors.Join(CheckWords("the DNS search domain", dns.Searches...), CheckWords("the DNS option", dns.Options...)); err != nil {
 		return err
 	}
@@ -150,7 +152,7 @@ func (m *Manager) WriteResolver(path string, namespace *Namespace, dns DNS) erro
 	if namespace != nil && namespace.DNS != nil {
 		defaults = *namespace.DNS
 	} else if len(dns.Servers) == 0 {
-		builtIn, err := m.builtInResolver(namespace)
+		builtIn, err := m.builtInResolver(f, filepath.Dir(path))
 		switch {
 		case err != nil:
 			return err

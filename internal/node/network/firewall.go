@@ -146,6 +146,7 @@ func (f *firewall) queueRules(subnet netip.Prefix) error {
 	if !v6 {
 		for _, number := range []byte{unix.IPPROTO_UDP, unix.IPPROTO_TCP} {
 			addRule(c, ports, to(is, f.dns), protocol(number), toPort(53), sendToPort(dnsPort))
+			addRule(c, ports, to(is, hostResolvers), protocol(number), toPort(53), sendToPort(dnsPort))
 		}
 	}
 	addRule(c, ports, sendByMap(bound, true))

@@ -5,6 +5,7 @@ package network
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -13,16 +14,27 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Resolver starts the node's DNS server if need be, and has it listen on an
-// address: inside the namespace at that path, or on the host if it is empty.
+// A Resolver starts the node's DNS server if need be, and has it listen at a socket.
 // If the address is taken, its error is EADDRINUSE.
-type Resolver func(namespace string, listen netip.AddrPort) error
+type Resolver func(ResolverSocket) error
+
+// ResolverSocket is where the node's DNS server listens.
+type ResolverSocket struct {
+	ID, Team string // of those who ask there; empty on the bridge, where all do
+	Path     string // of the network namespace; empty is the host's
+	Listen   netip.AddrPort
+}
+
+// hostResolvers has an address for each allocation on the host's network. Its
+// tasks have no source address of their own by which to tell their team.
+var hostResolvers = netip.MustParsePrefix("127.80.0.0/12")
 
 // UseResolver points resolver files at the node's own DNS server. Call it before any other method.
 func (m *Manager) UseResolver(r Resolver) { m.resolver = r }
 
-// builtInResolver returns the address at which a namespace's tasks reach the node's DNS server, if there is one.
-func (m *Manager) builtInResolver(namespace *Namespace) (netip.Addr, error) {
+// builtInResolver returns the address at which tasks reach the node's DNS server, if there is one. Their files are in dir.
+func (m *Manager) builtInResolver(f Files, dir string) (netip.Addr, error) {
+	namespace := f.Namespace
 	if m.resolver == nil || os.Geteuid() != 0 || namespace != nil && namespace.Interface == "" {
 		return netip.Addr{}, nil
 	}
@@ -32,7 +44,7 @@ func (m *Manager) builtInResolver(namespace *Namespace) (netip.Addr, error) {
 		if err := redirectDNS(namespace.Path, listen); err != nil {
 			return netip.Addr{}, err
 		}
-		return listen.Addr(), m.resolver(namespace.Path, listen)
+		return listen.Addr(), m.resolver(ResolverSocket{ID: f.ID, Team: f.Team, Path: namespace.Path, Listen: listen})
 	}
 	if _, err := m.bridge.ensure(); err != nil {
 		if namespace == nil {
@@ -40,7 +52,30 @@ func (m *Manager) builtInResolver(namespace *Namespace) (netip.Addr, error) {
 		}
 		return netip.Addr{}, err
 	}
+	if namespace == nil {
+		return m.resolveOnLoopback(f, filepath.Join(dir, "resolver"))
+	}
 	return m.resolveOnBridge()
+}
+
+// resolveOnLoopback keeps to the address that is noted at path, or takes a free one.
+func (m *Manager) resolveOnLoopback(f Files, path string) (netip.Addr, error) {
+	m.choosing.Lock()
+	defer m.choosing.Unlock()
+	text, _ := os.ReadFile(path)
+	address, _ := netip.ParseAddr(string(text))
+	var err error
+	for range 16 {
+		if !hostResolvers.Contains(address) {
+			address = add(hostResolvers.Addr(), rand.Uint32N(1<<(32-hostResolvers.Bits())))
+		}
+		err = m.resolver(ResolverSocket{ID: f.ID, Team: f.Team, Listen: netip.AddrPortFrom(address, dnsPort)})
+		if !errors.Is(err, unix.EADDRINUSE) {
+			return address, errors.Join(err, writeInPlace(path, address.String()))
+		}
+		address = netip.Addr{}
+	}
+	return address, fmt.Errorf("a program on this node has the port %d, at which tasks' DNS is answered; stop it: %w", dnsPort, err)
 }
 
 // resolveOnBridge keeps to the address that this agent had, or takes one that no other agent on the machine has.
@@ -54,12 +89,12 @@ func (m *Manager) resolveOnBridge() (netip.Addr, error) {
 	if !addresses.Contains(had) {
 		had = first
 	}
-	err := m.resolver("", netip.AddrPortFrom(had, dnsPort))
+	err := m.resolver(ResolverSocket{Listen: netip.AddrPortFrom(had, dnsPort)})
 	if !errors.Is(err, unix.EADDRINUSE) {
 		return had, err
 	}
 	for address := first; addresses.Contains(address); address = address.Prev() {
-		if err = m.resolver("", netip.AddrPortFrom(address, dnsPort)); !errors.Is(err, unix.EADDRINUSE) {
+		if err = m.resolver(ResolverSocket{Listen: netip.AddrPortFrom(address, dnsPort)}); !errors.Is(err, unix.EADDRINUSE) {
 			return address, errors.Join(err, os.WriteFile(path, []byte(address.String()), 0o600))
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/keeper"
+	"caravan/internal/node/network"
 )
 
 // runID is the relay's name at the keeper.
@@ -181,9 +182,9 @@ func (c *Client) Routes() *Routes {
 	return routes
 }
 
-// Resolve has the relay answer DNS at an address: an allocation's own, or with no ID, the node's.
-func (c *Client) Resolve(ctx context.Context, allocID string, r Resolver) error {
-	return put(ctx, c, kindResolver+"."+allocID, &r, true)
+// Resolve has the relay answer DNS at an address: that of an allocation or of its network.TaskID, or with no ID, the node's.
+func (c *Client) Resolve(ctx context.Context, id string, r Resolver) error {
+	return put(ctx, c, kindResolver+"."+id, &r, true)
 }
 
 // SetCredential stores a service's certificate, which new connections then use.
@@ -219,7 +220,7 @@ func (c *Client) Workloads() []*Workload { return readAll[Workload](c.dir, kindW
 func (c *Client) Allocations() (ids []string) {
 	for _, file := range append(list(c.dir, kindWorkload), list(c.dir, kindResolver)...) {
 		if _, id, _ := strings.Cut(file, "."); id != "" {
-			ids = append(ids, id)
+			ids = append(ids, network.Owner(id))
 		}
 	}
 	return ids
@@ -231,8 +232,11 @@ func (c *Client) Leave(ctx context.Context, allocID string) error {
 }
 
 // StopResolving closes an allocation's own DNS sockets.
-func (c *Client) StopResolving(ctx context.Context, allocID string) error {
-	return c.remove(ctx, kindResolver+"."+allocID)
+func (c *Client) StopResolving(ctx context.Context, allocID string) (err error) {
+	for _, file := range list(c.dir, kindResolver+"."+allocID) {
+		err = errors.Join(err, c.remove(ctx, file))
+	}
+	return err
 }
 
 // Troubles returns why recent connections failed.

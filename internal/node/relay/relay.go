@@ -21,6 +21,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/nameserver"
+	"caravan/internal/node/network"
 )
 
 const roleName = "caravan-relay"
@@ -52,8 +53,9 @@ func newRelay(dir string) *relay {
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files)
 	r := &relay{
-		dir: dir, names: nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf"}), connectionLimit: int(min(max(files.Cur/8, 64), 65536)),
-		resolvers: map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{},
+		dir: dir, names: nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", CallsFrom: network.OfTeam}),
+		connectionLimit: int(min(max(files.Cur/8, 64), 65536)),
+		resolvers:       map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{},
 	}
 	r.table.Store(newTable(&Routes{}))
 	return r
@@ -192,7 +194,7 @@ func (r *relay) loadResolver(file string) error {
 	if err != nil {
 		return fmt.Errorf("answer DNS for tasks: %w", err)
 	}
-	go r.names.Serve(context.Background(), udp, tcp)
+	go r.names.ServeFor(context.Background(), udp, tcp, wanted.Team)
 	r.resolvers[file] = &resolver{*wanted, ns.inode, func() {
 		udp.Close()
 		tcp.Close()

@@ -61,6 +61,8 @@ type Routes struct {
 type Resolver struct {
 	Namespace string // a network namespace's path; empty is the host's
 	Listen    string
+	// Team is the namespace of the jobs that ask here. On the bridge it is empty, as each link has its own.
+	Team string `json:",omitempty"`
 }
 
 // Credential is a service's certificate and key.

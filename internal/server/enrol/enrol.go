@@ -21,8 +21,10 @@ import (
 // level is the format that has enrolments. Below it, certificates name nothing and never end.
 const level = 2
 
-// Enabled reports whether the cluster keeps enrolments yet.
-func Enabled(r store.Reader) bool { return store.Level(r) >= level }
+// enabled reports whether the cluster keeps enrolments.
+func enabled(r store.Reader) bool {
+	return store.Level(r) >= level && store.Cluster.Get(r).AgentCA != nil
+}
 
 func refuse(format string, args ...any) error {
 	const cure = "to let this machine in, start it with a new token from `caravan join-token create`"
@@ -35,7 +37,7 @@ func allows(pools []string, pool string) bool {
 
 // Join returns the claims of the certificate that a token gives a node. A new node has no ID yet, and an agent of format 1 names no pool.
 func Join(r store.Reader, token *model.JoinToken, nodeID, pool string) (*pki.NodeClaims, error) {
-	if !Enabled(r) {
+	if !enabled(r) {
 		return nil, nil
 	}
 	if nodeID != "" && !model.IsID(nodeID) || len(pool) > 128 {
@@ -59,7 +61,7 @@ func Join(r store.Reader, token *model.JoinToken, nodeID, pool string) (*pki.Nod
 
 // Renewal returns the claims of a node's next certificate.
 func Renewal(r store.Reader, nodeID string) (*pki.NodeClaims, error) {
-	if !Enabled(r) {
+	if !enabled(r) {
 		return nil, nil
 	}
 	e := current(r, nodeID)
@@ -81,7 +83,7 @@ func current(r store.Reader, nodeID string) *model.Enrolment {
 // Check refuses a certificate that cannot be that node's. If the certificate is new
 // to the cluster, it returns the enrolment to Record. Nil claims are not judged.
 func Check(r store.Reader, claims *pki.NodeClaims, node *model.Node) (fresh *model.Enrolment, err error) {
-	if claims == nil || !Enabled(r) {
+	if claims == nil || !enabled(r) {
 		return nil, nil
 	}
 	e := store.Enrolments.Get(r, claims.EnrolmentID)
@@ -155,7 +157,7 @@ func end(tx *store.Txn, old *model.Enrolment, reason string) {
 
 // Purge ends a node's certificates.
 func Purge(tx *store.Txn, nodeID string) {
-	if !Enabled(tx) || store.Cluster.Get(tx).AgentCA == nil {
+	if !enabled(tx) {
 		return
 	}
 	if e := current(tx, nodeID); e != nil {
@@ -168,7 +170,7 @@ func Purge(tx *store.Txn, nodeID string) {
 
 // Revoke ends a join token. Unless keepNodes is set, it ends the certificates that it gave too, and returns their nodes' IDs.
 func Revoke(tx *store.Txn, old *model.JoinToken, keepNodes bool) (nodeIDs []string) {
-	if !Enabled(tx) {
+	if !enabled(tx) {
 		store.JoinTokens.Delete(tx, old.ID)
 		return nil
 	}

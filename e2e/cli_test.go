@@ -134,7 +134,7 @@ func TestDoctorFindsWhatIsWrongAndGivesEachACure(t *testing.T) {
 		}
 		return faults
 	}
-	harness.Contains(t, examine(0, ""), "ok cgroups", "ok overlay", "ok nftables", "ok forwarding", "ok ports", " disk: ", " clock: ")
+	harness.Contains(t, examine(0, ""), "ok cgroups", "ok overlay", "ok nftables", "ok forwarding", "ok ports", " disk: ", " clock: ", "warn api: ")
 
 	for address, network := range map[string]string{":4646": "tcp", "127.0.0.1:8500": "tcp", "/run/docker.sock": "unix"} {
 		listener, err := net.Listen(network, address)

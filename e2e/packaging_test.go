@@ -24,10 +24,10 @@ func TestTheArchiveAndThePackageRunTheFirstExample(t *testing.T) {
 	harness.Contains(t, harness.Must(t, "sha256sum", "-c", "SHA256SUMS"), archive+".tar.gz: OK", deb+": OK")
 	harness.Must(t, "tar", "-C", unpacked, "--strip-components=1", "-xf", archive+".tar.gz")
 	testkit.Must(t, os.MkdirAll(filepath.Join(root, "var/lib/dpkg"), 0o755))
-	dpkg := func(args ...string) {
-		harness.Must(t, "dpkg", append([]string{"--root", root, "--log", "/dev/null", "--force-script-chrootless"}, args...)...)
+	dpkg := func(args ...string) string {
+		return harness.Must(t, "dpkg", append([]string{"--root", root, "--log", "/dev/null", "--force-script-chrootless"}, args...)...)
 	}
-	dpkg("--install", deb)
+	harness.Contains(t, dpkg("--install", deb), ". /var/lib/caravan/cli.env")
 
 	for binary, files := range map[string]string{unpacked + "/caravan": unpacked, root + "/usr/bin/caravan": root + "/usr/share/doc/caravan"} {
 		command := asNobody(binary, "up", files+"/examples/hello.nomad.hcl")
@@ -37,13 +37,31 @@ func TestTheArchiveAndThePackageRunTheFirstExample(t *testing.T) {
 		harness.Contains(t, string(licences), "github.com/hashicorp/raft v", "Mozilla Public License", "The Go Authors", "preact")
 	}
 
-	agent := harness.Spawn(t, nil, root+"/usr/bin/caravan", "agent", "-config", root+"/etc/caravan.d", "-data-dir", harness.Dir(t))
+	data := harness.Dir(t)
+	agent := harness.Spawn(t, nil, root+"/usr/bin/caravan", "agent", "-config", root+"/etc/caravan.d", "-data-dir", data)
+	asRoot := func(script string) harness.Result {
+		return harness.Exec(t, nil, "", "sh", "-ec", `. "$1/cli.env"; `+script, root+"/usr/bin/caravan", data)
+	}
 	testkit.Eventually(t, "the packaged configuration to give a healthy agent", func() error {
-		result := harness.Exec(t, nil, "", root+"/usr/bin/caravan", "check")
+		result := asRoot(`"$0" check; "$0" acl token self`)
 		return harness.Want(result.Code == 0, "%s%s", result.Output(), agent.Log())
 	})
+	harness.Contains(t, agent.Log(), ". "+data+"/cli.env")
+	harness.Contains(t, asRoot(`NOMAD_TOKEN= "$0" node status`).Output(), "403")
+	harness.Contains(t, harness.Exec(t, nil, "", root+"/usr/bin/caravan", "status").Output(), "cli.env")
 	dpkg("--remove", "caravan")
 	if _, err := os.Stat(root + "/etc/caravan.d/caravan.hcl"); err != nil {
 		t.Errorf("removing the package must keep the configuration: %v", err)
+	}
+
+	// The first release had its configuration as a conffile, which dpkg replaces if it was never edited.
+	dpkg("--purge", "caravan")
+	harness.Must(t, "sh", "-ec", `mkdir -p old/DEBIAN old/etc/caravan.d; chmod -R 755 old; echo "# open" >old/etc/caravan.d/caravan.hcl
+		echo /etc/caravan.d/caravan.hcl >old/DEBIAN/conffiles
+		printf 'Package: caravan\nVersion: 0\nArchitecture: all\nMaintainer: x\nDescription: x\n' >old/DEBIAN/control; dpkg-deb -b old old.deb`)
+	dpkg("--install", "old.deb")
+	dpkg("--install", deb)
+	if kept, err := os.ReadFile(root + "/etc/caravan.d/caravan.hcl"); string(kept) != "# open\n" {
+		t.Errorf("after an upgrade the configuration is %q (%v)", kept, err)
 	}
 }

@@ -1,7 +1,9 @@
-# One machine that is both server and node. Its API is on loopback, and open to every local user.
-# For a cluster, or for ACLs and TLS, see /usr/share/doc/caravan/docs/production.md.
+# One machine that is both server and node, with TLS and ACLs, and its API on loopback.
+# Once it has started, root sets the command line up with: . /var/lib/caravan/cli.env
+# For a cluster, see /usr/share/doc/caravan/docs/production.md.
 data_dir  = "/var/lib/caravan"
 bind_addr = "127.0.0.1"
+secure    = true
 
 server {
   enabled          = true

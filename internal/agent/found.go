@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"caravan/internal/disk"
@@ -15,6 +16,7 @@ import (
 
 const (
 	managementTokenFile = "management.token"
+	environmentFile     = "cli.env"
 	cliFile             = "tls/cli.pem"
 	firstTokensLast     = 24 * time.Hour
 )
@@ -32,16 +34,33 @@ func (a *Agent) found() error {
 			return err
 		}
 	}
+	if err := disk.WriteFile(a.file(environmentFile), []byte(a.cliEnvironment())); err != nil {
+		return err
+	}
 	if err := os.Remove(a.file(caKeyFile)); err != nil {
 		return err
 	}
 	a.logger.Info("this cluster is secure: mutual TLS and ACLs are on")
 	a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)", a.URL(), a.file(caFile), a.file(managementTokenFile)))
+	a.logger.Info("or in short:     . " + a.file(environmentFile))
 	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
 		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s", role, role, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
 	}
 	a.logger.Info("those join tokens last a day; `caravan join-token create` makes more")
 	return nil
+}
+
+// cliEnvironment is a shell script that sets the command line up for this cluster. It holds no secret.
+func (a *Agent) cliEnvironment() string {
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	script := fmt.Sprintf("export NOMAD_ADDR=%s\nexport NOMAD_CACERT=%s\n", quote(a.URL()), quote(a.file(caFile)))
+	if a.has(managementTokenFile) {
+		script += fmt.Sprintf("export NOMAD_TOKEN=\"$(cat %s)\"\n", quote(a.file(managementTokenFile)))
+	}
+	if a.has(cliFile) {
+		script += fmt.Sprintf("export NOMAD_CLIENT_CERT=%[1]s\nexport NOMAD_CLIENT_KEY=%[1]s\n", quote(a.file(cliFile)))
+	}
+	return script
 }
 
 func (a *Agent) writeFirstSecrets(bootstrap bool) error {

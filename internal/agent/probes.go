@@ -82,7 +82,7 @@ func (a *Agent) keepProbes(running map[string]runningProbe, checks []*model.Agen
 
 func (a *Agent) probe(ctx context.Context, c *model.AgentCheck) {
 	stored := check.Result{Health: c.Status, Output: c.Output}
-	check.Watch(ctx, probeSpec(c), stored, nil, func(r check.Result) {
+	check.Watch(ctx, probeSpec(c), stored, check.Reach{Dial: check.DialFromHost}, func(r check.Result) {
 		if r.Health == stored.Health && (r.Output == stored.Output || time.Since(stored.At) < outputEvery) {
 			return
 		}

@@ -211,7 +211,7 @@ func (c *call) cureFor(err error) string {
 	case isUntrusted:
 		return "Give the cluster's CA with -ca-cert or CARAVAN_CACERT, and the name in its certificate with -tls-server-name."
 	case strings.Contains(err.Error(), "HTTP request to an HTTPS server"):
-		return "The agent uses TLS: start its address with https://."
+		return "The agent uses TLS: start its address with https://. On the first server of a secure cluster, root can run: . /var/lib/caravan/cli.env"
 	case isNetwork && dial.Op == "dial" && c.client != nil:
 		return fmt.Sprintf("No agent answers there. Start one with \"%s agent -dev\", or give its address with -address or CARAVAN_ADDR.", c.program)
 	case statusOf(err) == http.StatusForbidden && c.config.SecretID == "":

@@ -54,6 +54,7 @@ func Check(agent *config.Agent) []Finding {
 	e.system()
 	e.dataFolder()
 	e.ports()
+	e.access()
 	e.peers()
 	return e.findings
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"reflect"
 	"slices"
 	"strconv"
@@ -68,7 +69,10 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 	if t, err := r.chooseOne(spec.TaskName); err == nil {
 		supplied = r.input(t).Supplied
 	}
-	go check.Watch(ctx, spec, r.resultOf(spec), script, func(result check.Result) {
+	dial := func(ctx context.Context, address string) (net.Conn, error) {
+		return r.dialCheck(ctx, spec, address)
+	}
+	go check.Watch(ctx, spec, r.resultOf(spec), check.Reach{Script: script, Dial: dial}, func(result check.Result) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if ctx.Err() != nil {
@@ -95,6 +99,20 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 		}
 	})
 	return w
+}
+
+func (r *Runner) dialCheck(ctx context.Context, spec *check.Spec, address string) (net.Conn, error) {
+	var taskIPs []string
+	r.mu.Lock()
+	in := r.baseInput(nil)
+	in.Task = r.group.Task(spec.TaskName)
+	for _, t := range r.tasks {
+		if t.IP != "" && t.up() {
+			taskIPs = append(taskIPs, t.IP)
+		}
+	}
+	r.mu.Unlock()
+	return r.node.Host.DialCheck(ctx, in, taskIPs, address)
 }
 
 func (w *watcher) countsAsFailing(result check.Result) bool {

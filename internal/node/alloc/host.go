@@ -4,6 +4,7 @@ package alloc
 
 import (
 	"context"
+	"net"
 
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
@@ -17,6 +18,7 @@ type Host interface {
 	JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetworkStatus, error)
 	JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) error
 	Fetch(ctx context.Context, in launch.Input, declared *model.TaskArtifact) error
+	DialCheck(ctx context.Context, in launch.Input, taskIPs []string, address string) (net.Conn, error)
 	MeshAddress(in launch.Input, s *model.Service) string
 	Problems(allocID string) []model.Problem
 	Release(ctx context.Context, allocID string) error

@@ -10,7 +10,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 
@@ -28,6 +30,7 @@ type Request struct {
 	Owner      *keeper.User // nil leaves the files the agent's
 	Limits     config.Artifact
 	Scratch    string // a private folder, for git to work in
+	Reach      Reach
 }
 
 // Fetch downloads, verifies and unpacks an artifact. Its errors hold no secret.
@@ -52,6 +55,10 @@ func Fetch(ctx context.Context, r Request) error {
 		err = driver.Permanent(fmt.Errorf("it has no folder %s", into.subdir))
 	case errors.Is(err, syscall.ENOSPC):
 		err = fmt.Errorf("%w; free some space on the node, or if the destination is in secrets/, raise resources.secrets", err)
+	case r.Reach.Network != "" && (errors.As(err, new(*net.OpError)) || errors.As(err, new(*exec.ExitError))):
+		err = fmt.Errorf("%w; it was tried from the task's network, and the host's network and logins need the capability host-access", err)
+	case r.Reach.NoLogins && errors.As(err, new(*exec.ExitError)):
+		err = fmt.Errorf("%w; if it needs a login, put one in the job, since the node's own need the capability host-access", err)
 	}
 	if err != nil {
 		return fmt.Errorf("fetch %s: %w", from, err)

@@ -18,6 +18,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -54,7 +55,9 @@ func fetch(t *testing.T, a model.TaskArtifact, prepare func(root string)) string
 		if entry.Name() == ".git" {
 			return fs.SkipDir
 		}
-		if content, err := os.ReadFile(path); err == nil {
+		if target, _ := os.Readlink(path); target != "" && !filepath.IsLocal(target) {
+			files = append(files, strings.TrimPrefix(path, root+"/")+"->"+target)
+		} else if content, err := os.ReadFile(path); err == nil {
 			files = append(files, strings.TrimPrefix(path, root+"/")+"="+string(content))
 		}
 		return err
@@ -87,6 +90,7 @@ func TestHTTPArtifacts(t *testing.T) {
 		"/many.tar":     registry.Tar(t, registry.Text("1", ""), registry.Text("2", ""), registry.Text("3", ""), registry.Text("4", ""), registry.Text("5", ""), registry.Text("6", "")),
 		"/climbing.tar": registry.Tar(t, registry.Text("../../x", "x")),
 		"/link.tar":     registry.Tar(t, registry.Link("out", outside), registry.Text("out/x", "x")),
+		"/venv.tar":     registry.Tar(t, registry.Link("bin/python", "/usr/bin/python3"), registry.Link("up", "../../x")),
 		"/chain.tar":    registry.Tar(t, registry.Link("up", ".."), registry.Link("up/out", ".."), registry.Text("up/out/x", "x")),
 		"/device.tar":   registry.Tar(t, registry.File{Header: tar.Header{Name: "null", Typeflag: tar.TypeChar}}),
 	}
@@ -116,6 +120,7 @@ func TestHTTPArtifacts(t *testing.T) {
 		{"/one.gz", "", "local/one=one"},
 		{"/a.tar.gz", "", unpacked}, {"/a.txz", "", unpacked}, {"/a.tar.zst", "dir", unpacked}, {"/download?archive=tgz", "", unpacked},
 		{"/a.tar.gz//app-*", "", "local/bin/run=run local/latest=run"},
+		{"/venv.tar", "", "local/bin/python->/usr/bin/python3 local/up->../../x"},
 		{"/a.zip", "", "local/dir/file=zip"}, {"/a.zip", "file", "local=zip"},
 		{"/fake.zip?archive=false", "", "local/fake.zip=text"},
 		{"/fake.zip", "", "error: not a valid .zip"},
@@ -123,7 +128,7 @@ func TestHTTPArtifacts(t *testing.T) {
 		{"/missing?token=sesame", "", "error: /missing: bad response code: 404"},
 		{"/a.tar.gz//nowhere", "", "error: has no folder nowhere"},
 		{"/huge", "", "error: http_max_size"}, {"/bomb.gz", "", "error: decompression_size_limit"}, {"/many.tar", "", "error: decompression_file_count_limit"},
-		{"/climbing.tar", "", "error: outside its folder"}, {"/link.tar", "", "error: leads out"}, {"/chain.tar", "", "error: not a folder inside"}, {"/device.tar", "", "error: a device"},
+		{"/climbing.tar", "", "error: outside its folder"}, {"/link.tar", "", "error: not a folder inside"}, {"/chain.tar", "", "error: not a folder inside"}, {"/device.tar", "", "error: a device"},
 	} {
 		source := strings.Replace(server.URL, "://", "://me:sesame@", 1) + c.source
 		got := fetch(t, model.TaskArtifact{GetterSource: source, GetterMode: c.mode, RelativeDest: "local", GetterHeaders: map[string]string{"X-Token": "sesame"}}, nil)
@@ -161,6 +166,33 @@ func TestGitArtifacts(t *testing.T) {
 	} {
 		if got := fetch(t, model.TaskArtifact{GetterSource: source, RelativeDest: "local"}, nil); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestGitUsesTheNodesLoginsOnlyIfItMay(t *testing.T) {
+	sealed.Need(t, "git")
+	if !sealed.Enter(t) {
+		return
+	}
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	testkit.Must(t, os.WriteFile(home+"/.netrc", []byte("machine 127.0.0.1 login node password sesame\n"), 0o600))
+	for _, noLogins := range []bool{true, false} {
+		var shown atomic.Bool
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "" {
+				shown.Store(true)
+			}
+			w.Header().Set("Www-Authenticate", `Basic realm="test"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		}))
+		err := Fetch(t.Context(), Request{
+			Artifact: &model.TaskArtifact{GetterSource: "git::" + server.URL + "/repo"}, Root: t.TempDir(), Dest: ".", Scratch: t.TempDir(), Reach: Reach{NoLogins: noLogins},
+		})
+		server.Close()
+		if shown.Load() == noLogins || strings.Contains(fmt.Sprint(err), "host-access") != noLogins {
+			t.Errorf("with NoLogins %t, the login was shown: %t (%v)", noLogins, shown.Load(), err)
 		}
 	}
 }

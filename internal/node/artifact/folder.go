@@ -102,9 +102,7 @@ func (f *folder) add(e entry) error {
 	}
 	switch {
 	case e.mode&fs.ModeSymlink != 0:
-		if filepath.IsAbs(e.link) || !filepath.IsLocal(filepath.Join(filepath.Dir(place), e.link)) {
-			return driver.Permanent(fmt.Errorf("it holds the link %q, which leads out of the task's folder", e.name))
-		}
+		// Its target has a meaning only inside the task. The root keeps the agent from following it out.
 		err = f.root.Symlink(e.link, place)
 	case e.link != "":
 		var target string

@@ -67,7 +67,7 @@ func fetchGit(ctx context.Context, r Request, from *source, into *folder) error 
 		steps = append(steps, []string{"-C", clone, "remote", "set-url", "--", "origin", from.String()}) // the task's files are no place for a login
 	}
 	for _, args := range steps {
-		if err := git(ctx, from, env, args); err != nil {
+		if err := r.Reach.within(func() error { return git(ctx, from, env, args) }); err != nil {
 			return err
 		}
 	}
@@ -78,7 +78,15 @@ func fetchGit(ctx context.Context, r Request, from *source, into *folder) error 
 func gitEnv(r Request, from *source, work string) ([]string, error) {
 	// Not "file" or "ext", with which a job could read the node's disk or run a program.
 	env := []string{"GIT_ALLOW_PROTOCOL=https:http:ssh:git", "GIT_TERMINAL_PROMPT=0"}
-	inherited := "PATH,HOME,HTTP_PROXY,HTTPS_PROXY,NO_PROXY,http_proxy,https_proxy,no_proxy,SSL_CERT_FILE," + r.Limits.SetEnvironmentVariables
+	inherited := "PATH,HTTP_PROXY,HTTPS_PROXY,NO_PROXY,http_proxy,https_proxy,no_proxy,SSL_CERT_FILE," + r.Limits.SetEnvironmentVariables
+	ssh := "ssh -o BatchMode=yes"
+	if r.Reach.NoLogins {
+		// ssh finds the home folder without HOME.
+		ssh += " -F /dev/null -o IdentityFile=none"
+		env = append(env, "HOME="+work, "GIT_SSH_COMMAND="+ssh)
+	} else {
+		inherited += ",HOME"
+	}
 	for name := range strings.SplitSeq(inherited, ",") {
 		if value, ok := os.LookupEnv(strings.TrimSpace(name)); ok {
 			env = append(env, strings.TrimSpace(name)+"="+value)
@@ -95,7 +103,7 @@ func gitEnv(r Request, from *source, work string) ([]string, error) {
 		if err := os.WriteFile(filepath.Join(work, "key"), key, 0o600); err != nil {
 			return nil, err
 		}
-		env = append(env, "KEY_FILE="+filepath.Join(work, "key"), `GIT_SSH_COMMAND=ssh -o BatchMode=yes -i "$KEY_FILE"`)
+		env = append(env, "KEY_FILE="+filepath.Join(work, "key"), "GIT_SSH_COMMAND="+ssh+` -i "$KEY_FILE"`)
 	}
 	return env, nil
 }

@@ -84,7 +84,7 @@ func get(ctx context.Context, r Request, address *url.URL, headers map[string]st
 	client := &http.Client{
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true, TLSHandshakeTimeout: 30 * time.Second,
-			TLSClientConfig: &tls.Config{InsecureSkipVerify: r.Artifact.GetterInsecure},
+			DialContext: r.Reach.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: r.Artifact.GetterInsecure},
 		},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) >= 10 {

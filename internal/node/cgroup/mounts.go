@@ -159,3 +159,11 @@ func OnSpareThread(do func() error) error {
 	}()
 	return <-done
 }
+
+// OwnMounts gives a spare thread a mount namespace, a working folder and a umask of its own.
+func OwnMounts() error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return fmt.Errorf("make a mount namespace (the agent needs CAP_SYS_ADMIN): %w", err)
+	}
+	return unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
+}

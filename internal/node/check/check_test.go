@@ -53,7 +53,7 @@ func TestProbes(t *testing.T) {
 		if spec.Timeout == 0 {
 			spec.Timeout = time.Minute
 		}
-		if got := spec.probe(t.Context(), exit); got.health != c.want {
+		if got := spec.probe(t.Context(), Reach{Script: exit, Dial: DialFromHost}); got.health != c.want {
 			t.Errorf("%s %s: got %+v, want %s", spec.Type, spec.Target(), got, c.want)
 		}
 	}

@@ -45,8 +45,18 @@ func (s *Spec) Target() string {
 	return s.Address
 }
 
-// Script runs a command in the check's task, and returns its exit code.
-type Script func(ctx context.Context, args []string, output io.Writer) (int, error)
+// Reach is how a check gets at its task.
+type Reach struct {
+	// Script runs a command in the task, and returns its exit code.
+	Script func(ctx context.Context, args []string, output io.Writer) (int, error)
+	// Dial makes a TCP connection.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// DialFromHost is the Dial of a check that has all the agent's reach.
+func DialFromHost(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
 
 // outcome is the answer to one try.
 type outcome struct {
@@ -60,7 +70,7 @@ func failure(err error) outcome {
 	return outcome{health: model.HealthCritical, output: err.Error(), refused: errors.Is(err, syscall.ECONNREFUSED)}
 }
 
-func (s *Spec) probe(ctx context.Context, script Script) outcome {
+func (s *Spec) probe(ctx context.Context, reach Reach) outcome {
 	if s.Unusable != "" {
 		return failure(errors.New(s.Unusable))
 	}
@@ -69,13 +79,13 @@ func (s *Spec) probe(ctx context.Context, script Script) outcome {
 	var o outcome
 	switch s.Type {
 	case model.CheckTypeHTTP:
-		o = s.probeHTTP(ctx)
+		o = s.probeHTTP(ctx, reach)
 	case model.CheckTypeGRPC:
-		o = s.probeGRPC(ctx)
+		o = s.probeGRPC(ctx, reach)
 	case model.CheckTypeScript:
-		o = s.probeScript(ctx, script)
+		o = s.probeScript(ctx, reach)
 	default:
-		o = s.probeTCP(ctx)
+		o = s.probeTCP(ctx, reach)
 	}
 	if o.health != model.HealthPassing && ctx.Err() != nil {
 		return failure(fmt.Errorf("no answer within the timeout of %s", s.Timeout))
@@ -84,8 +94,8 @@ func (s *Spec) probe(ctx context.Context, script Script) outcome {
 	return o
 }
 
-func (s *Spec) probeTCP(ctx context.Context) outcome {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.Address)
+func (s *Spec) probeTCP(ctx context.Context, reach Reach) outcome {
+	conn, err := reach.Dial(ctx, s.Address)
 	if err != nil {
 		return failure(err)
 	}
@@ -93,14 +103,16 @@ func (s *Spec) probeTCP(ctx context.Context) outcome {
 	return outcome{health: model.HealthPassing, output: "nomad: tcp ok"}
 }
 
-func (s *Spec) transport() *http.Transport {
+func (s *Spec) transport(ctx context.Context, reach Reach) *http.Transport {
 	return &http.Transport{
+		// With the try's own context, since the transport's would let a dial outlast it.
+		DialContext:       func(_ context.Context, _, address string) (net.Conn, error) { return reach.Dial(ctx, address) },
 		DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
 		TLSClientConfig: &tls.Config{ServerName: s.TLSServerName, InsecureSkipVerify: s.TLSSkipVerify},
 	}
 }
 
-func (s *Spec) probeHTTP(ctx context.Context) outcome {
+func (s *Spec) probeHTTP(ctx context.Context, reach Reach) outcome {
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(s.Method, http.MethodGet), s.Target(), strings.NewReader(s.Body))
 	if err != nil {
 		return failure(err)
@@ -114,7 +126,7 @@ func (s *Spec) probeHTTP(ctx context.Context) outcome {
 	request.Header.Set("User-Agent", cmp.Or(request.UserAgent(), "Caravan Health Check"))
 	// A redirect to another host is an answer in itself: the node fetches nothing else for a task.
 	elsewhere := false
-	client := http.Client{Transport: s.transport(), CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: s.transport(ctx, reach), CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if elsewhere = next.URL.Host != request.URL.Host; elsewhere {
 			return http.ErrUseLastResponse
 		}
@@ -141,10 +153,10 @@ func (s *Spec) probeHTTP(ctx context.Context) outcome {
 }
 
 // probeGRPC calls grpc.health.v1.Health/Check, whose messages have one field each.
-func (s *Spec) probeGRPC(ctx context.Context) outcome {
+func (s *Spec) probeGRPC(ctx context.Context, reach Reach) outcome {
 	message := append(binary.AppendUvarint([]byte{0x0a}, uint64(len(s.GRPCService))), s.GRPCService...)
 	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
-	transport, scheme := s.transport(), "http"
+	transport, scheme := s.transport(ctx, reach), "http"
 	defer transport.CloseIdleConnections()
 	transport.Protocols = new(http.Protocols)
 	transport.Protocols.SetUnencryptedHTTP2(true)
@@ -175,9 +187,9 @@ func (s *Spec) probeGRPC(ctx context.Context) outcome {
 	return outcome{health: model.HealthPassing, output: "nomad: grpc ok"}
 }
 
-func (s *Spec) probeScript(ctx context.Context, script Script) outcome {
+func (s *Spec) probeScript(ctx context.Context, reach Reach) outcome {
 	var output Output
-	code, err := script(ctx, append([]string{s.Command}, s.Args...), &output)
+	code, err := reach.Script(ctx, append([]string{s.Command}, s.Args...), &output)
 	if err != nil {
 		return failure(err)
 	}

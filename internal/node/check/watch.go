@@ -19,12 +19,12 @@ type Result struct {
 
 // Watch tries a check at its interval until ctx ends, and tells each result.
 // It begins from last, which is how the check stood before.
-func Watch(ctx context.Context, s *Spec, last Result, script Script, tell func(Result)) {
+func Watch(ctx context.Context, s *Spec, last Result, reach Reach, tell func(Result)) {
 	var streak streak
 	// Until something listens, tries cost the task nothing, and a rollout gains by them.
 	eager := 25 * time.Millisecond
 	for {
-		o := s.probe(ctx, script)
+		o := s.probe(ctx, reach)
 		if ctx.Err() != nil {
 			return
 		}

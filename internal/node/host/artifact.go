@@ -12,9 +12,11 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/artifact"
+	"caravan/internal/node/container"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/isolated"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/network"
 )
 
 // Fetch downloads one artifact of in.Task. The loop remembers which it has fetched.
@@ -52,6 +54,24 @@ func (h *Host) Fetch(ctx context.Context, in launch.Input, declared *model.TaskA
 	if a.Chown && user != "" && os.Geteuid() == 0 {
 		if request.Owner, err = isolated.HostUser(user); err != nil {
 			return driver.Permanent(fmt.Errorf("the artifact's chown: %w", err))
+		}
+	}
+	files, release, err := h.downloadNetwork(ctx, in)
+	if err != nil {
+		return err
+	}
+	defer release()
+	request.Reach.NoLogins = !in.Alloc.Job.MayReachHost()
+	if files.Namespace != nil {
+		dir := h.filesDir(in.Alloc.ID, files.ID)
+		request.Reach.Network = files.Namespace.Path
+		request.Reach.Resolver = filepath.Join(dir, network.TaskID("downloads", in.Task.Name))
+		err := container.WithUsualUmask(func() error { return os.MkdirAll(dir, 0o755) })
+		if err != nil {
+			return err
+		}
+		if err := h.networks.WriteResolver(request.Reach.Resolver, files); err != nil {
+			return err
 		}
 	}
 	return artifact.Fetch(ctx, request)

@@ -19,8 +19,12 @@ type Image struct {
 	ID     string // the digest of its configuration
 	Source string `json:",omitempty"` // the digest of the manifest or index that its name stood for
 	Config v1.ImageConfig
-	// Layers are the hashes of the uncompressed layers, the lowest first.
+	// Layers are the IDs of the stored layers, the lowest first.
 	Layers []string
+
+	// Known only while it is fetched.
+	hashes   []string // of the uncompressed layers
+	platform v1.Platform
 }
 
 // Reference is an image's full name.

@@ -5,6 +5,8 @@ package image
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"compress/bzip2"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -17,7 +19,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	archive "github.com/moby/go-archive"
+	"github.com/ulikunitz/xz"
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/node/cgroup"
@@ -38,7 +40,7 @@ func (s *Store) layerDir(id string) string { return filepath.Join(s.options.Dir,
 func (s *Store) Folders(img *Image) []string {
 	folders := []string{filepath.Join(s.options.Dir, "empty")}
 	for i, id := range img.Layers {
-		// An overlay refuses a layer twice. The upper copy hides all that the lower has.
+		// Format 1 may list a layer twice, which an overlay refuses. The upper copy hides all that the lower has.
 		if !slices.Contains(img.Layers[i+1:], id) {
 			folders = append(folders, filepath.Join(s.layerDir(id), "files"))
 		}
@@ -51,8 +53,48 @@ func (s *Store) hasLayer(id string) bool {
 	return string(mark) == synced || len(mark) > 0 && string(mark) == s.boot
 }
 
-// ensureLayer calls fetch unless the layer is there, or someone else brings it meanwhile.
-func (s *Store) ensureLayer(ctx context.Context, id string, fetch func() error) error {
+// explainFullDisk turns a lack of space into an error that is not tried again.
+func (s *Store) explainFullDisk(err error) error {
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return fatal{fmt.Errorf("the disk that holds %s is full; free some space, or move the agent's data_dir: %w", s.options.Dir, unix.ENOSPC)}
+	}
+	return err
+}
+
+// spool returns a layer's archive in a nameless file, if its content has that hash and verify agrees.
+func (s *Store) spool(hash string, packed io.Reader, verify func() error) (_ *os.File, err error) {
+	file, err := os.CreateTemp(s.scratch(), "")
+	if err != nil {
+		return nil, s.explainFullDisk(err)
+	}
+	_ = os.Remove(file.Name()) // else the next Open does
+	defer func() {
+		if err != nil {
+			file.Close()
+		}
+	}()
+	plain, err := decompress(packed)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(file, sum), plain); err != nil {
+		return nil, s.explainFullDisk(err)
+	}
+	// Damage on the way is worth another try. An archive that arrived whole and is bad is not.
+	if err := verify(); err != nil {
+		return nil, err
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != hash {
+		return nil, fatal{errors.New("its content does not match the digest in the image's configuration")}
+	}
+	return file, nil
+}
+
+// unpack stores layer i of an image, unless it is there. Those below it have to be.
+func (s *Store) unpack(ctx context.Context, img *Image, i int, content *os.File) error {
+	id := img.Layers[i]
 	unlock, err := s.lock(ctx, id)
 	if err != nil {
 		return err
@@ -61,59 +103,39 @@ func (s *Store) ensureLayer(ctx context.Context, id string, fetch func() error) 
 	if s.hasLayer(id) {
 		return nil
 	}
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-		return fetch()
-	case <-ctx.Done():
-		return ctx.Err()
+	defer context.AfterFunc(ctx, func() { content.Close() })()
+	if err := s.unpackAside(id, &Image{Layers: img.Layers[:i]}, content); err != nil {
+		return cmp.Or(context.Cause(ctx), s.explainFullDisk(fmt.Errorf("unpack layer %d: %w", i+1, err)))
 	}
+	return nil
 }
 
-// unpack stores a layer, if its content has the hash id and verify agrees.
-func (s *Store) unpack(id string, packed io.Reader, verify func() error) error {
-	err := container.WithUsualUmask(func() error { return s.unpackAside(id, packed, verify) })
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
-		return fatal{fmt.Errorf("the disk that holds %s is full; free some space, or move the agent's data_dir: %w", s.options.Dir, unix.ENOSPC)}
+func (s *Store) unpackAside(id string, below *Image, content *os.File) error {
+	info, err := content.Stat()
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (s *Store) unpackAside(id string, packed io.Reader, verify func() error) error {
 	aside, err := os.MkdirTemp(s.scratch(), "")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(aside)
-	files := filepath.Join(aside, "files")
-	if err := os.Mkdir(files, 0o755); err != nil {
-		return err
-	}
-	plain, err := decompress(packed)
+	layer := io.NewSectionReader(content, 0, info.Size())
+	files, work := filepath.Join(aside, "files"), filepath.Join(aside, "work")
+	err = container.WithUsualUmask(func() error { return errors.Join(os.Mkdir(files, 0o755), os.Mkdir(work, 0o700)) })
 	if err != nil {
 		return err
 	}
-	defer plain.Close()
-	hash := sha256.New()
-	hashed := bufio.NewReaderSize(io.TeeReader(plain, hash), 256<<10)
-	failure := archive.UntarUncompressed(hashed, files, &archive.TarOptions{WhiteoutFormat: archive.OverlayWhiteoutFormat, BestEffortXattrs: true})
-	if errors.Is(failure, unix.ENOSPC) {
-		return failure
+	if len(below.Layers) == 0 {
+		err = container.WithUsualUmask(func() error { return applyLayer(files, layer) })
+	} else {
+		// Through an overlay, so that the kernel writes down the difference.
+		err = s.mounted(&inside.Overlay{Layers: s.Folders(below), Upper: files, Work: work}, 0, func(root string) error { return applyLayer(root, layer) })
 	}
-	if _, err := io.Copy(io.Discard, hashed); err != nil {
+	if err != nil {
 		return err
 	}
-	// Damage on the way is worth another try. An archive that arrived whole and is bad is not.
-	if err := verify(); err != nil {
-		return err
-	}
-	if failure != nil {
-		return fatal{fmt.Errorf("unpack: %w", failure)}
-	}
-	if hex.EncodeToString(hash.Sum(nil)) != id {
-		return fatal{errors.New("its content does not match the digest in the image's configuration")}
-	}
-	if err := errors.Join(os.WriteFile(filepath.Join(aside, markFile), []byte(s.boot), 0o600), os.RemoveAll(s.layerDir(id))); err != nil {
+	if err := errors.Join(os.RemoveAll(work), os.WriteFile(filepath.Join(aside, markFile), []byte(s.boot), 0o600), os.RemoveAll(s.layerDir(id))); err != nil {
 		return err
 	}
 	return os.Rename(aside, s.layerDir(id))
@@ -127,6 +149,11 @@ func decompress(packed io.Reader) (io.ReadCloser, error) {
 		return nil, err
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
 		return gzip.NewReader(buffered)
+	case bytes.HasPrefix(magic, []byte("BZh")):
+		return io.NopCloser(bzip2.NewReader(buffered)), nil
+	case string(magic) == "\xfd7zX":
+		plain, err := xz.NewReader(buffered)
+		return io.NopCloser(plain), err
 	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}), len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
 		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
 		if err != nil {
@@ -168,24 +195,28 @@ func (s *Store) Sync() error {
 
 // View calls look with the image's files mounted read-only at root, for the calling goroutine alone.
 func (s *Store) View(img *Image, look func(root string) error) error {
-	root, folders := filepath.Join(s.options.Dir, "view"), s.Folders(img)
+	folders := s.Folders(img)
 	if len(folders) <= 1 {
 		return look(folders[0])
 	}
+	return s.mounted(&inside.Overlay{Layers: folders}, unix.MS_RDONLY, look)
+}
+
+// mounted calls do on a thread that alone has the overlay mounted at root, with those flags.
+func (s *Store) mounted(overlay *inside.Overlay, flags uintptr, do func(root string) error) error {
+	root := filepath.Join(s.options.Dir, "view")
 	return cgroup.OnSpareThread(func() error {
-		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
-			return fmt.Errorf("make a mount namespace (the agent needs CAP_SYS_ADMIN): %w", err)
-		}
-		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+		if err := cgroup.OwnMounts(); err != nil {
 			return err
 		}
-		if err := (&inside.Overlay{Layers: folders}).Mount(root); err != nil {
+		unix.Umask(0o022)
+		if err := overlay.Mount(root); err != nil {
 			return err
 		}
 		// A layer may hold devices, which nobody should open from here.
-		if err := unix.Mount("", root, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NODEV|unix.MS_NOSUID, ""); err != nil {
+		if err := unix.Mount("", root, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_NODEV|unix.MS_NOSUID|flags, ""); err != nil {
 			return err
 		}
-		return look(root)
+		return errors.Join(do(root), unix.Unmount(root, unix.MNT_DETACH))
 	})
 }

@@ -52,18 +52,21 @@ func (s *Store) Load(ctx context.Context, file *os.File, r Request) (*Image, err
 		return nil, errors.New("its manifest and configuration list different layers")
 	}
 	s.Hold(r.Holder, img)
-	for i, id := range img.Layers {
-		err := s.ensureLayer(ctx, id, func() error {
+	img.warnIfForeign(r.Tell)
+	err = s.ensureLayers(ctx, img, supplier{
+		name:     loadedName(r.Namespace, ""),
+		audience: func() string { return r.Namespace },
+		fetch: func(ctx context.Context, i int) (*os.File, error) {
 			content, err := layers[i].Uncompressed()
 			if err != nil {
-				return err
+				return nil, err
 			}
 			defer content.Close()
-			return s.unpack(id, content, ctx.Err)
-		})
-		if err != nil {
-			return nil, err
-		}
+			return s.spool(img.hashes[i], content, ctx.Err)
+		},
+	})
+	if err != nil {
+		return nil, err
 	}
 	return img, s.remember(loadedName(r.Namespace, r.Ref.String()), img, true, r.Namespace)
 }

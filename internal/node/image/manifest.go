@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ type manifest struct {
 	Layers        []v1.Descriptor
 
 	source string // the digest of the first document on the way to it
+	listed bool   // an index gave it for this machine
 }
 
 // document fetches a manifest or a configuration, and verifies it if its digest is known.
@@ -79,14 +81,20 @@ func (s *session) moved(ctx context.Context, tag, from string) (bool, error) {
 
 // manifest returns the manifest of the image for this machine.
 func (s *session) manifest(ctx context.Context, ref Reference, tell func(string)) (*manifest, error) {
-	name, source := cmp.Or(ref.Digest, ref.Tag), ""
-	for range 4 {
-		data, err := s.document(ctx, "manifests", name, tell)
+	const mostDocuments = 16
+	queue, source := []v1.Descriptor{{Digest: digest.Digest(cmp.Or(ref.Digest, ref.Tag))}}, ""
+	var offered []string
+	for range mostDocuments {
+		if len(queue) == 0 {
+			return nil, errPlatform(strings.Join(offered, ", "))
+		}
+		next := queue[0]
+		data, err := s.document(ctx, "manifests", next.Digest.String(), tell)
 		if err != nil {
 			return nil, err
 		}
 		source = cmp.Or(source, digest.FromBytes(data).String())
-		m := manifest{source: source}
+		m := manifest{source: source, listed: platformOf(next).Architecture != ""}
 		switch err := json.Unmarshal(data, &m); {
 		case err != nil:
 			return nil, fatal{fmt.Errorf("%s did not answer with a manifest; is it a registry? (%w)", s.host, err)}
@@ -95,9 +103,13 @@ func (s *session) manifest(ctx context.Context, ref Reference, tell func(string)
 		case len(m.Manifests) == 0:
 			return &m, nil
 		}
-		if name, err = choosePlatform(m.Manifests); err != nil {
-			return nil, err
+		for _, entry := range m.Manifests {
+			if p := platformOf(entry); p.OS != "unknown" && p.OS != "" {
+				offered = append(offered, p.OS+"/"+p.Architecture)
+			}
 		}
+		// An index within an index may have nothing for this machine, and the next may.
+		queue = bestFirst(append(m.Manifests, queue[1:]...))
 	}
 	return nil, fatal{errors.New("the image's indexes are nested too deeply")}
 }
@@ -119,22 +131,16 @@ func fit(p v1.Platform) int {
 	return 0
 }
 
-func choosePlatform(entries []v1.Descriptor) (string, error) {
-	var offered []string
-	best, bestFit := "", 0
-	for _, entry := range entries {
-		platform := cmp.Or(entry.Platform, &v1.Platform{})
-		if f := fit(*platform); f > bestFit && entry.Digest.Validate() == nil {
-			best, bestFit = entry.Digest.String(), f
-		}
-		if platform.OS != "unknown" {
-			offered = append(offered, platform.OS+"/"+platform.Architecture)
-		}
-	}
-	if best == "" {
-		return "", errPlatform(strings.Join(offered, ", "))
-	}
-	return best, nil
+func platformOf(entry v1.Descriptor) v1.Platform { return *cmp.Or(entry.Platform, &v1.Platform{}) }
+
+// bestFirst drops the entries that are no image for this machine. Among equals, the first listed stays first.
+func bestFirst(entries []v1.Descriptor) []v1.Descriptor {
+	entries = slices.DeleteFunc(entries, func(entry v1.Descriptor) bool {
+		isArtifact := entry.ArtifactType != "" && entry.Platform == nil && entry.ArtifactType != v1.MediaTypeImageConfig
+		return fit(platformOf(entry)) == 0 || entry.Digest.Validate() != nil || isArtifact
+	})
+	slices.SortStableFunc(entries, func(a, b v1.Descriptor) int { return fit(platformOf(b)) - fit(platformOf(a)) })
+	return entries
 }
 
 func errPlatform(offered string) error {
@@ -151,19 +157,27 @@ func parseConfig(data []byte) (*Image, error) {
 	if err := json.Unmarshal(data, &config); err != nil || config.RootFS.Type != "layers" {
 		return nil, fatal{errors.New("it is not a container image: its configuration lists no layers")}
 	}
-	if fit(config.Platform) == 0 {
+	if config.OS != "linux" && config.OS != "" {
 		return nil, errPlatform(config.OS + "/" + config.Architecture)
 	}
 	if len(config.RootFS.DiffIDs) > maxLayers {
 		return nil, fatal{fmt.Errorf("the image has more than %d layers", maxLayers)}
 	}
 	config.Config.Labels = nil
-	img := &Image{ID: digest.FromBytes(data).String(), Config: config.Config}
+	img := &Image{ID: digest.FromBytes(data).String(), Config: config.Config, platform: config.Platform}
 	for _, id := range config.RootFS.DiffIDs {
 		if id.Validate() != nil || id.Algorithm() != digest.SHA256 {
 			return nil, fatal{fmt.Errorf("the image names a layer %q, which is not a SHA-256 digest", brief(id.String()))}
 		}
-		img.Layers = append(img.Layers, id.Encoded())
+		img.hashes = append(img.hashes, id.Encoded())
 	}
+	img.Layers = stackedIDs(img.hashes)
 	return img, nil
+}
+
+// warnIfForeign does not refuse, since many images are mislabelled, and the kernel may have an emulator.
+func (img *Image) warnIfForeign(tell func(string)) {
+	if fit(img.platform) == 0 {
+		tell("This may not run: " + errPlatform("linux/"+img.platform.Architecture).Error())
+	}
 }

@@ -11,13 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
-	"golang.org/x/sync/errgroup"
 )
 
 // Request asks for an image.
@@ -132,27 +131,38 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	}
 	img.Source = m.source
 	s.Hold(r.Holder, img)
-	err = s.fetchLayers(ctx, from, img, m.Layers, r.Tell)
+	if !m.listed {
+		img.warnIfForeign(r.Tell)
+	}
+	err = s.fetchLayers(ctx, from, img, m.Layers, r)
 	return img, from.loggedIn, err
 }
 
-func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blobs []v1.Descriptor, tell func(string)) error {
-	group, ctx := errgroup.WithContext(ctx)
+func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blobs []v1.Descriptor, r Request) error {
+	audience := func() string {
+		from.mu.Lock()
+		defer from.mu.Unlock()
+		if from.loggedIn {
+			return r.Namespace
+		}
+		return everyone
+	}
 	received := make([]atomic.Int64, len(blobs))
 	var total int64
 	for i, id := range img.Layers {
-		if s.hasLayer(id) || slices.Index(img.Layers, id) < i {
-			continue
+		if !s.serves(id, audience()) {
+			total += blobs[i].Size
 		}
-		total += blobs[i].Size
-		group.Go(func() error {
-			return s.ensureLayer(ctx, id, func() error {
-				return retry(ctx, tell, func() error { return s.download(ctx, from, blobs[i], id, &received[i]) })
-			})
+	}
+	fetch := func(ctx context.Context, i int) (content *os.File, err error) {
+		err = retry(ctx, r.Tell, func() (err error) {
+			content, err = s.download(ctx, from, blobs[i], img.hashes[i], &received[i])
+			return err
 		})
+		return content, err
 	}
 	done := make(chan error, 1)
-	go func() { done <- group.Wait() }()
+	go func() { done <- s.ensureLayers(ctx, img, supplier{name: from.host, fetch: fetch, audience: audience}) }()
 	// Ever more rarely, since a task keeps only its last few events.
 	for wait := s.progressEvery; ; wait *= 2 {
 		select {
@@ -163,14 +173,14 @@ func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blob
 			for i := range received {
 				sum += received[i].Load()
 			}
-			tell(fmt.Sprintf("Image pull progress: %.1f of %.1f MB", float64(sum)/1e6, float64(total)/1e6))
+			r.Tell(fmt.Sprintf("Image pull progress: %.1f of %.1f MB", float64(sum)/1e6, float64(total)/1e6))
 		}
 	}
 }
 
-func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor, id string, received *atomic.Int64) error {
+func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor, hash string, received *atomic.Int64) (*os.File, error) {
 	if blob.Digest.Validate() != nil {
-		return fatal{fmt.Errorf("%q is not a valid digest", brief(blob.Digest.String()))}
+		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(blob.Digest.String()))}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -179,7 +189,7 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 	defer stalled.Stop()
 	response, err := from.request(ctx, http.MethodGet, "/blobs/"+blob.Digest.String(), "*/*")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	received.Store(0)
@@ -189,7 +199,7 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 		received.Add(int64(len(data)))
 		_, _ = verifier.Write(data)
 	}))
-	err = s.unpack(id, body, func() error {
+	content, err := s.spool(hash, body, func() error {
 		if _, err := io.Copy(io.Discard, body); err != nil {
 			return err
 		}
@@ -199,9 +209,9 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("layer %.19s: %w", blob.Digest, cmp.Or(context.Cause(ctx), err))
+		return nil, fmt.Errorf("layer %.19s: %w", blob.Digest, cmp.Or(context.Cause(ctx), err))
 	}
-	return nil
+	return content, nil
 }
 
 type writerFunc func([]byte)

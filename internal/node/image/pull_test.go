@@ -159,7 +159,7 @@ func TestLayersKeepWhiteoutsLinksOwnersAndCapabilities(t *testing.T) {
 		equal(t, "opaque folder", strings.Join(inDir, " "), root+"/dir/new")
 		return err
 	}))
-	_ = r.refuses(r.Push("foreign:1", other), asIs, "built for linux/s390x", "linux/"+runtime.GOARCH, "constraint")
+	_ = r.refuses(r.Push("foreign:1", other, other), asIs, "built for linux/s390x", "linux/"+runtime.GOARCH, "constraint")
 	_ = r.refuses(r.Host+"/app:2", asIs, "404", "check the image's name")
 }
 

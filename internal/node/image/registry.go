@@ -34,6 +34,8 @@ type session struct {
 	scheme        string // empty until the first answer
 	authorization string
 	loggedIn      bool
+	// elsewhere holds the anonymous tokens of the hosts that the registry redirects to.
+	elsewhere sync.Map
 }
 
 // fatal is a failure that trying again cannot cure.
@@ -115,7 +117,7 @@ func retry(ctx context.Context, tell func(string), do func() error) error {
 
 // request returns a successful answer for a path below the repository, and logs in when asked to.
 func (s *session) request(ctx context.Context, method, path, accept string) (*http.Response, error) {
-	for asked := false; ; asked = true {
+	for asked := map[string]bool{}; ; {
 		s.mu.Lock()
 		scheme, authorization := s.scheme, s.authorization
 		s.mu.Unlock()
@@ -141,14 +143,58 @@ func (s *session) request(ctx context.Context, method, path, accept string) (*ht
 			return response, nil
 		}
 		refusal := statusError(response)
-		// Only the registry itself may ask for the login, and not a host that it redirected to.
-		if asked || response.StatusCode != http.StatusUnauthorized || response.Request.URL.Host != s.host {
+		host, challenge := response.Request.URL.Host, response.Header.Get("Www-Authenticate")
+		if host != s.host && IsRefusal(refusal) {
+			refusal = fmt.Errorf("%w; %s redirects there, and its login does not follow: if the image is private, name the image at %s", refusal, s.host, host)
+		}
+		if asked[host] || len(asked) > maxRedirects || response.StatusCode != http.StatusUnauthorized {
 			return nil, refusal
 		}
-		if err := s.authorize(ctx, response.Header.Get("Www-Authenticate"), refusal); err != nil {
+		asked[host] = true
+		if host == s.host {
+			err = s.authorize(ctx, challenge, refusal)
+		} else {
+			err = s.authorizeElsewhere(ctx, host, challenge, refusal)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
+}
+
+// authorizeElsewhere gets an anonymous token, since only the registry itself may ask for the login.
+func (s *session) authorizeElsewhere(ctx context.Context, host, challenge string, refusal error) error {
+	kind, parameters := parseChallenge(challenge)
+	if kind != "bearer" {
+		return refusal
+	}
+	token, err := s.fetchToken(ctx, parameters, cmp.Or(parameters["scope"], s.scope()), Login{}, "")
+	if err == nil {
+		s.elsewhere.Store(host, "Bearer "+token)
+	}
+	return err
+}
+
+func (s *session) scope() string { return "repository:" + s.prefix + s.repository + ":pull" }
+
+const maxRedirects = 10
+
+// checkRedirect keeps a login from following a redirect to another host or port.
+func (s *session) checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return fatal{errors.New("too many redirects")}
+	}
+	if next.URL.Host == via[0].URL.Host {
+		return nil
+	}
+	if next.Method != http.MethodGet && next.Method != http.MethodHead {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Authorization")
+	if token, ok := s.elsewhere.Load(next.URL.Host); ok {
+		next.Header.Set("Authorization", token.(string))
+	}
+	return nil
 }
 
 func (s *session) send(ctx context.Context, method, address string, header http.Header, body string) (*http.Response, error) {
@@ -162,7 +208,7 @@ func (s *session) send(ctx context.Context, method, address string, header http.
 		}
 	}
 	request.Header.Set("User-Agent", "caravan/"+version.Number)
-	response, err := (&http.Client{Transport: s.transport, CheckRedirect: checkRedirect}).Do(request)
+	response, err := (&http.Client{Transport: s.transport, CheckRedirect: s.checkRedirect}).Do(request)
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err // the URL may be a signed one
 	}
@@ -183,7 +229,7 @@ func (s *session) authorize(ctx context.Context, challenge string, refusal error
 	case login.RegistryToken != "":
 		s.authorization = "Bearer " + login.RegistryToken
 	case kind == "bearer":
-		token, err := s.fetchToken(ctx, parameters, login, basic)
+		token, err := s.fetchToken(ctx, parameters, s.scope(), login, basic)
 		if err != nil {
 			return err
 		}
@@ -196,13 +242,13 @@ func (s *session) authorize(ctx context.Context, challenge string, refusal error
 	return nil
 }
 
-func (s *session) fetchToken(ctx context.Context, challenge map[string]string, login Login, basic string) (string, error) {
+func (s *session) fetchToken(ctx context.Context, challenge map[string]string, scope string, login Login, basic string) (string, error) {
 	realm, err := url.Parse(challenge["realm"])
 	if err != nil || realm.Host == "" {
 		return "", fatal{fmt.Errorf("%s names no valid address for logging in", s.host)}
 	}
 	query := realm.Query()
-	query.Set("scope", "repository:"+s.prefix+s.repository+":pull")
+	query.Set("scope", scope)
 	if service := challenge["service"]; service != "" {
 		query.Set("service", service)
 	}

@@ -31,7 +31,7 @@ type Store struct {
 	options   Options
 	transport *transport
 	boot      string
-	slots     chan struct{} // bounds the layers being fetched
+	slots     sync.Map // a channel for each supplier, which bounds the layers being fetched
 
 	progressEvery time.Duration
 
@@ -39,6 +39,8 @@ type Store struct {
 	names map[string]*entry
 	held  map[string]*Image
 	busy  map[string]chan struct{}
+	// shown lists, by layer, the audiences that could fetch it.
+	shown map[string][]string
 }
 
 // entry is what a name stood for when the registry was last asked.
@@ -60,7 +62,7 @@ type index struct {
 // Open opens the store, and drops what a cut pull left.
 func Open(o Options) (*Store, error) {
 	s := &Store{
-		options: o, transport: &transport{insecure: o.Insecure, caFile: o.CAFile}, boot: keeper.BootID(), slots: make(chan struct{}, layersAtOnce),
+		options: o, transport: &transport{insecure: o.Insecure, caFile: o.CAFile}, boot: keeper.BootID(), shown: map[string][]string{},
 		names: map[string]*entry{}, held: map[string]*Image{}, busy: map[string]chan struct{}{}, progressEvery: 10 * time.Second,
 	}
 	var stored index
@@ -71,6 +73,17 @@ func Open(o Options) (*Store, error) {
 	}
 	if err == nil { // a torn index costs only a question to the registry
 		maps.Copy(s.names, stored.Names)
+	}
+	for _, e := range s.names {
+		audiences := e.Namespaces
+		if audiences == nil {
+			audiences = []string{everyone}
+		}
+		for _, id := range e.Image.Layers {
+			for _, audience := range audiences {
+				s.noteShown(id, audience)
+			}
+		}
 	}
 	if err := os.RemoveAll(s.scratch()); err != nil {
 		return nil, err
@@ -235,6 +248,7 @@ func (s *Store) evict(unusedSince time.Time, pressed bool) (name string, doomed 
 		aside := filepath.Join(s.scratch(), "removed-"+layer.Name())
 		if !needed[layer.Name()] && os.Rename(s.layerDir(layer.Name()), aside) == nil {
 			doomed = append(doomed, aside)
+			delete(s.shown, layer.Name())
 		}
 	}
 	return name, doomed, err

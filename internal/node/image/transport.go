@@ -109,17 +109,3 @@ func (t *transport) tlsConfig(host string) (*tls.Config, error) {
 	}
 	return config, nil
 }
-
-// checkRedirect keeps a login from following a redirect to another host or port.
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	if len(via) >= 10 {
-		return fatal{errors.New("too many redirects")}
-	}
-	if next.URL.Host != via[0].URL.Host {
-		if next.Method != http.MethodGet {
-			return http.ErrUseLastResponse
-		}
-		next.Header.Del("Authorization")
-	}
-	return nil
-}

@@ -4,6 +4,7 @@ package registry
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"net/http"
@@ -66,7 +67,9 @@ type Image struct {
 	Config v1.ImageConfig
 	Layers [][]byte // archives, the lowest first
 	Arch   string   // default: this machine's
-	Zstd   bool
+	// ListedArch is what an index says, if that is not Arch.
+	ListedArch string
+	Zstd       bool
 }
 
 // Busybox returns an image with busybox's programs in /bin, the users root and
@@ -161,7 +164,7 @@ func (r *Registry) Push(name string, images ...Image) string {
 			manifest.Layers = append(manifest.Layers, r.add(compress(layer, img.Zstd)))
 		}
 		entry := r.add(manifest.MediaType, r.encode(manifest), name)
-		entry.Platform = &config.Platform
+		entry.Platform = &v1.Platform{OS: config.OS, Architecture: cmp.Or(img.ListedArch, config.Architecture)}
 		index.Manifests = append(index.Manifests, entry)
 	}
 	if len(images) > 1 {

@@ -1,0 +1,187 @@
+//go:build linux
+
+package image
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+	archive "github.com/moby/go-archive"
+	"github.com/moby/sys/userns"
+	"golang.org/x/sys/unix"
+)
+
+// applyLayer changes the tree at root as a layer's archive says. Whiteouts come
+// first wherever they stand, since they hide only what the layers below have.
+func applyLayer(root string, layer *io.SectionReader) error {
+	clearings, err := clearingsOf(io.NewSectionReader(layer, 0, layer.Size()))
+	if err != nil {
+		return err
+	}
+	// Sorted, a folder comes before what is in it.
+	for _, name := range slices.Sorted(maps.Keys(clearings)) {
+		if err := clearings[name].carryOut(root, name); err != nil {
+			return err
+		}
+	}
+	additions, pipe := io.Pipe()
+	defer additions.Close()
+	go func() { pipe.CloseWithError(copyAdditions(pipe, bufio.NewReaderSize(layer, 256<<10))) }()
+	return archive.UntarUncompressed(additions, root, &archive.TarOptions{BestEffortXattrs: true, InUserNS: userns.RunningInUserNS()})
+}
+
+// clearing is what has to go from a path before a layer's files are added.
+type clearing uint8
+
+const (
+	everything  clearing = 1 << iota // a whiteout names it
+	contents                         // it is opaque
+	ifNoFolder                       // the layer has a folder there
+	ifPlainFile                      // the layer has something below it, to which a link may lead
+)
+
+func entryName(header *tar.Header) string { return path.Clean("/" + header.Name) }
+
+// whiteoutOf returns the path that an entry hides, and how. It is 0 for an entry that adds a file.
+func whiteoutOf(header *tar.Header) (string, clearing) {
+	name := entryName(header)
+	switch hidden, marked := strings.CutPrefix(path.Base(name), archive.WhiteoutPrefix); {
+	case path.Base(name) == archive.WhiteoutOpaqueDir:
+		return path.Dir(name), contents
+	case marked:
+		return path.Dir(name) + "/" + hidden, everything
+	case header.Typeflag == tar.TypeChar && header.Devmajor == 0 && header.Devminor == 0:
+		return name, everything // as an overlay writes it
+	}
+	return name, 0
+}
+
+// nextEntry passes over the root itself, and the notes of archivers and of AUFS.
+func nextEntry(entries *tar.Reader) (*tar.Header, error) {
+	for {
+		header, err := entries.Next()
+		if err != nil {
+			return nil, err
+		}
+		name := entryName(header)
+		ofAUFS := strings.HasPrefix(name, "/"+archive.WhiteoutMetaPrefix) && name != "/"+archive.WhiteoutOpaqueDir
+		if name != "/" && !ofAUFS && header.Typeflag != tar.TypeXGlobalHeader {
+			return header, nil
+		}
+	}
+}
+
+// longestPath is the kernel's limit.
+const longestPath = unix.PathMax
+
+func clearingsOf(layer io.Reader) (map[string]clearing, error) {
+	all, entries := map[string]clearing{}, tar.NewReader(layer)
+	for {
+		header, err := nextEntry(entries)
+		if err == io.EOF {
+			return all, nil
+		} else if err != nil {
+			return nil, err
+		}
+		name, how := whiteoutOf(header)
+		switch last := name[strings.LastIndex(name, "/")+1:]; {
+		case len(name) > longestPath:
+			return nil, fmt.Errorf("the name %.100q is longer than %d bytes", name, longestPath)
+		case how == everything && (last == "" || last == "." || last == ".."):
+			return nil, fmt.Errorf("the whiteout %q names no file", header.Name)
+		case how != 0:
+			all[path.Clean(name)] |= how
+			continue
+		case header.Typeflag == tar.TypeDir:
+			all[name] |= ifNoFolder
+		}
+		for above := path.Dir(name); above != "/" && all[above]&ifPlainFile == 0; above = path.Dir(above) {
+			all[above] |= ifPlainFile
+		}
+	}
+}
+
+// carryOut follows links as the container will, so none leads out of root. Nothing else writes there meanwhile.
+func (c clearing) carryOut(root, name string) error {
+	parent, err := securejoin.SecureJoin(root, path.Dir(name))
+	if err != nil {
+		return err
+	}
+	place := filepath.Join(parent, path.Base(name))
+	info, err := os.Lstat(place)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR):
+		return nil
+	case err != nil:
+		return err
+	case c&everything != 0, c&ifNoFolder != 0 && !info.IsDir(), c&ifPlainFile != 0 && !info.IsDir() && info.Mode()&fs.ModeSymlink == 0:
+		return os.RemoveAll(place)
+	case c&contents == 0:
+		return nil
+	}
+	if place, err = securejoin.SecureJoin(root, name); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(place) // what is no folder has none
+	for _, entry := range entries {
+		if err := os.RemoveAll(filepath.Join(place, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyAdditions writes a layer without its whiteouts, and without the attributes that would steer an overlay.
+func copyAdditions(to io.Writer, layer io.Reader) error {
+	buffered := bufio.NewWriterSize(to, 256<<10)
+	entries, kept := tar.NewReader(layer), tar.NewWriter(buffered)
+	for {
+		header, err := nextEntry(entries)
+		if err == io.EOF {
+			return errors.Join(kept.Close(), buffered.Flush())
+		} else if err != nil {
+			return err
+		}
+		name, how := whiteoutOf(header)
+		if how != 0 {
+			continue
+		}
+		if err := kept.WriteHeader(plainHeader(name, header)); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if _, err := io.Copy(kept, entries); err != nil {
+			return err
+		}
+	}
+}
+
+func plainHeader(name string, h *tar.Header) *tar.Header {
+	plain := &tar.Header{
+		Format: tar.FormatPAX, Typeflag: h.Typeflag, Name: name[1:], Linkname: h.Linkname, Size: h.Size, Mode: h.Mode & 0o7777,
+		Uid: h.Uid, Gid: h.Gid, ModTime: h.ModTime, Devmajor: h.Devmajor, Devminor: h.Devminor, PAXRecords: map[string]string{},
+	}
+	switch h.Typeflag {
+	case tar.TypeGNUSparse, tar.TypeCont:
+		plain.Typeflag = tar.TypeReg
+	case tar.TypeLink:
+		plain.Linkname = path.Clean("/" + h.Linkname)[1:]
+	}
+	for key, value := range h.PAXRecords {
+		attribute, ok := strings.CutPrefix(key, "SCHILY.xattr.")
+		if ok && !strings.HasPrefix(attribute, "trusted.") && !strings.HasPrefix(attribute, "user.overlay.") {
+			plain.PAXRecords[key] = value
+		}
+	}
+	return plain
+}

@@ -18,6 +18,15 @@ import (
 func TestMeshSettingsThatCannotWorkAreRefusedOrWarnedOf(t *testing.T) {
 	const upstream = "upstreams {\ndestination_name = %q\nlocal_bind_port = 80\n}\n"
 	const listener = "gateway {\ningress {\nlistener {\nport = 80\nprotocol = \"http\"\nservice { name = \"a\" }\n}\n}\n}"
+	ingress := func(settings, inService string) string {
+		return fmt.Sprintf("gateway {\ningress {\n%s\nlistener {\nport = 80\nservice {\nname = \"a\"\n%s\n}\n}\n}\n}", settings, inService)
+	}
+	behind := func(proxy string) string {
+		return strings.Replace(ingress("", ""), "gateway {", "gateway {\nproxy {\n"+proxy+"\n}", 1)
+	}
+	dialling := func(settings string) string {
+		return "sidecar_service {\nproxy {\nupstreams {\ndestination_name = \"a\"\nlocal_bind_port = 80\n" + settings + "\n}\n}\n}"
+	}
 	for _, c := range []struct {
 		mode, connect string
 		valid         bool
@@ -29,6 +38,17 @@ func TestMeshSettingsThatCannotWorkAreRefusedOrWarnedOf(t *testing.T) {
 		{"bridge", "native = true", true, "native mode"},
 		{"bridge", "gateway {\nmesh {}\n}", true, "mesh and terminating gateways"},
 		{"bridge", listener, true, "no HTTP routing"},
+		{"bridge", ingress("tls { enabled = true }", ""), false, "cannot serve TLS"},
+		{"bridge", ingress("", "tls {\nsds { cert_resource = \"c\" }\n}"), false, "cannot serve TLS"},
+		{"bridge", ingress(`tls { tls_min_version = "TLSv1_3" }`, ""), true, "tls_min_version: no effect"},
+		{"bridge", ingress("", `request_headers { remove = ["X-User"] }`), false, "request_headers.remove: a gateway passes TCP"},
+		{"bridge", ingress("", "max_concurrent_requests = 1"), false, "max_concurrent_requests: a gateway passes TCP"},
+		{"bridge", ingress("", `hosts = ["a.example"]`), true, "hosts: no effect"},
+		{"bridge", behind(`connect_timeout = "1s"`), true, "connect_timeout: no effect"},
+		{"host", behind("envoy_gateway_no_default_bind = true"), false, "would take every address"},
+		{"bridge", dialling(`destination_type = "prepared_query"`), true, "destination_type: no effect"},
+		{"bridge", dialling(`mesh_gateway { mode = "local" }`), true, "mesh_gateway: no effect"},
+		{"bridge", dialling(`config { connect_timeout_ms = 1 }`), true, "config: no effect"},
 	} {
 		job := fmt.Sprintf("job \"j\" {\ngroup \"g\" {\nnetwork { mode = %q }\nservice {\nname = \"s\"\nport = 81\nconnect {\n%s\n}\n}\n%s}\n}", c.mode, c.connect, shellTask("t", "exec", "true", "", ""))
 		got := harness.Exec(t, []string{"NOMAD_ADDR=unix:///nonexistent"}, "", harness.Binary(), "job", "validate", harness.File(t, "job.hcl", job))

@@ -165,7 +165,7 @@ func (c *checker) connect(g *model.TaskGroup, t *model.Task, s *model.Service) {
 		}
 	}
 	if connect.Gateway != nil {
-		c.gateway(connect.Gateway)
+		c.gateway(g, connect.Gateway)
 	}
 }
 
@@ -179,32 +179,13 @@ func (c *checker) hasSaid(message string) bool {
 	return slices.ContainsFunc(c.problems, func(p Problem) bool { return p.Message == message })
 }
 
-func (c *checker) gateway(g *model.ConsulGateway) {
-	if g.Mesh != nil || g.Terminating != nil {
-		c.warn("gateway", "mesh and terminating gateways are stored but not acted on")
-	} else if g.Ingress == nil {
-		c.fail("gateway", "a gateway needs an ingress, terminating or mesh block")
-	}
-	for _, l := range model.Val(g.Ingress).Listeners {
-		c.in(l, "listener", strconv.Itoa(l.Port), func() {
-			c.between("port", l.Port, 1, maxPort)
-			c.oneOf("protocol", l.Protocol, "tcp", "http", "http2", "grpc")
-			if len(l.Services) == 0 || (l.Protocol == "tcp" && len(l.Services) > 1) {
-				c.fail("", "a listener needs a service, and a tcp listener exactly one")
-			}
-			if l.Protocol != "tcp" {
-				c.warn("protocol", "Caravan's mesh does no HTTP routing: the listener passes TCP to its first service")
-			}
-		})
-	}
-}
-
 func (c *checker) upstreams(g *model.TaskGroup) {
 	listeners := map[string]string{}
 	for _, s := range g.Services {
 		for _, u := range model.Val(model.Val(s.Sidecar()).Proxy).Upstreams {
 			c.in(u, "upstream", u.DestinationName, func() {
 				c.required("destination_name", u.DestinationName)
+				c.upstreamSettings(u)
 				if u.DestinationPeer != "" || u.DestinationPartition != "" {
 					c.warn("", "Caravan's mesh has no peers or partitions: the upstream leads to this cluster's service")
 				}

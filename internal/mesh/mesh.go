@@ -143,10 +143,11 @@ func VirtualAddress(n model.MeshName) netip.Addr {
 
 // Upstream is a service that another reaches through a port of its own allocation.
 type Upstream struct {
-	Destination model.MeshName
-	Datacenter  string // empty is any
-	Address     string // to listen on
-	Port        int
+	Destination    model.MeshName
+	Datacenter     string // empty is any
+	Address        string // to listen on
+	Port           int
+	MaxConnections uint32 // zero is no limit
 }
 
 // Upstreams returns those of a sidecar or of an ingress gateway, before interpolation.
@@ -154,8 +155,8 @@ func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 	for _, u := range model.Val(model.Val(s.Sidecar()).Proxy).Upstreams {
 		if u.LocalBindPort > 0 {
 			all = append(all, Upstream{
-				model.MeshName{Namespace: cmp.Or(u.DestinationNamespace, namespace), Name: u.DestinationName},
-				u.Datacenter, cmp.Or(u.LocalBindAddress, "127.0.0.1"), u.LocalBindPort,
+				Destination: model.MeshName{Namespace: cmp.Or(u.DestinationNamespace, namespace), Name: u.DestinationName},
+				Datacenter:  u.Datacenter, Address: cmp.Or(u.LocalBindAddress, "127.0.0.1"), Port: u.LocalBindPort,
 			})
 		}
 	}
@@ -164,7 +165,8 @@ func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 		if len(listener.Services) == 0 {
 			continue
 		}
-		u := Upstream{Destination: model.MeshName{Namespace: namespace, Name: listener.Services[0].Name}, Port: listener.Port}
+		first := listener.Services[0]
+		u := Upstream{Destination: model.MeshName{Namespace: namespace, Name: first.Name}, Port: listener.Port, MaxConnections: model.Val(first.MaxConnections)}
 		for _, bind := range model.Val(gateway.Proxy).EnvoyGatewayBindAddresses {
 			if bind.Port == listener.Port {
 				u.Address = bind.Address

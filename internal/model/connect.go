@@ -157,6 +157,17 @@ type ConsulIngressService struct {
 	MaxConcurrentRequests *uint32                    `hcl:"max_concurrent_requests"`
 }
 
+func limitsConnections(_ *Job, g *TaskGroup) bool {
+	for _, s := range g.Services {
+		for _, listener := range Val(Val(Val(s.Connect).Gateway).Ingress).Listeners {
+			if len(listener.Services) > 0 && Val(listener.Services[0].MaxConnections) > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // ConsulGatewayTLSConfig is stored but not acted on.
 type ConsulGatewayTLSConfig struct {
 	Enabled       bool                       `hcl:"enabled"`

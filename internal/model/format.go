@@ -27,6 +27,7 @@ var newBehaviours = []struct {
 	usedBy func(*Job, *TaskGroup) bool
 }{
 	{NodeNeed{2, "the check of its settings for host-access"}, (*Job).leavesHostAccessToNode},
+	{NodeNeed{2, "a gateway's max_connections"}, limitsConnections},
 }
 
 // NeedOfNode says what keeps a group off the nodes of older releases, which would pass over it in silence.

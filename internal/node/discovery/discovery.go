@@ -104,6 +104,16 @@ func (d *Discovery) Resolve(socket network.ResolverSocket) error {
 	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team})
 }
 
+// Forward returns once the relay carries these ports of a namespace, and no others.
+func (d *Discovery) Forward(ctx context.Context, id, path string, ports []network.Forward) error {
+	d.using.RLock()
+	defer d.using.RUnlock()
+	if len(ports) > 0 {
+		d.need()
+	}
+	return d.relay.Forward(ctx, id, relay.Forwards{Namespace: path, Ports: ports})
+}
+
 // Run keeps the relay current until ctx ends. live tells whether an allocation
 // may still run tasks, and resolving whether any task may ask for names.
 func (d *Discovery) Run(ctx context.Context, live func(allocID string) bool, resolving func() bool) {

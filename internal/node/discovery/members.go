@@ -66,7 +66,17 @@ func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string)
 			return err
 		}
 	}
+	// A gateway that runs already is not stopped for an old relay. It has a problem that says so.
+	if hasLimit(listeners) && !d.relay.HasJoined(id) {
+		if err := d.relay.RequireCurrent(ctx); err != nil {
+			return fmt.Errorf("max_connections cannot be obeyed: %w", err)
+		}
+	}
 	return d.relay.Join(ctx, &relay.Workload{AllocID: id, Namespace: namespace, Listeners: listeners})
+}
+
+func hasLimit(listeners []relay.Listener) bool {
+	return slices.ContainsFunc(listeners, func(l relay.Listener) bool { return l.MaxConnections > 0 })
 }
 
 // awaitCertificate outwaits servers that are away, since no restart of the task would help.
@@ -103,9 +113,9 @@ func (d *Discovery) Leave(ctx context.Context, allocID string) error {
 	return d.relay.Leave(ctx, allocID)
 }
 
-// Release is Leave for an allocation that has ended, whose DNS goes too.
+// Release is Leave for an allocation that has ended, whose DNS and forwarded ports go too.
 func (d *Discovery) Release(ctx context.Context, allocID string) error {
-	return errors.Join(d.Leave(ctx, allocID), d.relay.StopResolving(ctx, allocID))
+	return errors.Join(d.Leave(ctx, allocID), d.relay.CloseSockets(ctx, allocID))
 }
 
 // Problems says what keeps an allocation's connections from being made.
@@ -117,6 +127,7 @@ func (d *Discovery) Problems(allocID string) []model.Problem {
 
 // watchTroubles asks the relay which connections have failed, while there is a mesh.
 func (d *Discovery) watchTroubles(ctx context.Context) {
+	wasOld := true
 	for sleep(ctx, time.Second) {
 		d.mu.Lock()
 		idle := len(d.members) == 0
@@ -126,8 +137,8 @@ func (d *Discovery) watchTroubles(ctx context.Context) {
 		}
 		if troubles, err := d.relay.Troubles(ctx); err == nil {
 			d.mu.Lock()
-			same := len(troubles) == 0 && len(d.troubles) == 0
-			d.troubles = troubles
+			same := len(troubles) == 0 && len(d.troubles) == 0 && wasOld == d.relay.IsOld()
+			d.troubles, wasOld = troubles, d.relay.IsOld()
 			d.mu.Unlock()
 			if !same {
 				d.judge()
@@ -166,12 +177,20 @@ func (d *Discovery) problemsOf(allocID string, m *member) []model.Problem {
 		case t.Refused && t.Inbound && check.Intention != nil: // the destination is only doing as it was told
 		case t.Refused:
 			found[t.Edge] = mesh.Refusal(check)
+		case t.Reason == relay.AtLimit:
+			found[t.Edge] = model.Problem{
+				Kind: mesh.ProblemKind, Message: fmt.Sprintf("connections to %s are turned away: %s", mesh.Format(t.Destination), t.Reason),
+				Cure: "Raise max_connections, or the gateway's count.",
+			}
 		default:
 			found[t.Edge] = model.Problem{
 				Kind: mesh.ProblemKind, Message: fmt.Sprintf("mesh connections from %s to %s fail: %s", mesh.Format(t.Source), mesh.Format(t.Destination), t.Reason),
 				Cure: "Check that " + mesh.Format(t.Destination) + " listens on its service's port, and that the nodes reach each other's dynamic ports.",
 			}
 		}
+	}
+	if hasLimit(m.listeners) && d.relay.IsOld() {
+		found[relay.Edge{}] = model.Problem{Kind: mesh.ProblemKind, Message: "max_connections is not obeyed yet: " + relay.ErrOld.Error()}
 	}
 	for _, l := range m.listeners {
 		if reason := m.uncertified[l.Service]; reason != "" {

@@ -125,7 +125,7 @@ func (p *planner) addService(s *model.Service) error {
 			return err
 		}
 		p.listeners = append(p.listeners, relay.Listener{
-			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter),
+			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter), MaxConnections: u.MaxConnections,
 			Destination: model.MeshName{Namespace: p.scope.Expand(u.Destination.Namespace), Name: p.scope.Expand(u.Destination.Name)},
 		})
 	}

@@ -43,7 +43,7 @@ func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetw
 	if strings.HasPrefix(mode, "cni/") {
 		spec.CNIArgs = cniArgs(in)
 	}
-	namespace, err := h.networks.Ensure(ctx, spec)
+	namespace, err := h.ensureMapped(ctx, spec)
 	if err == nil {
 		err = h.discovery.Join(ctx, in, namespace.Path)
 	}
@@ -51,6 +51,22 @@ func (h *Host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetw
 		return nil, err
 	}
 	return &model.AllocNetworkStatus{InterfaceName: namespace.Interface, Address: namespace.IP, AddressIPv6: namespace.IPv6}, nil
+}
+
+// ensureMapped makes or repairs a namespace, and has the relay carry those of its ports that the kernel cannot.
+func (h *Host) ensureMapped(ctx context.Context, spec network.Spec) (*network.Namespace, error) {
+	_, existed := h.networks.Find(spec.ID)
+	if !existed {
+		// Those of an earlier namespace would count as taken.
+		if err := h.discovery.Forward(ctx, spec.ID, "", nil); err != nil {
+			return nil, err
+		}
+	}
+	namespace, err := h.networks.Ensure(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return namespace, h.discovery.Forward(ctx, spec.ID, namespace.Path, namespace.Forwards(spec.Ports))
 }
 
 // cniArgs returns the job's own, and those that tell the plugins whose network it is.
@@ -202,7 +218,7 @@ func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Lau
 			return "", nil, err
 		}
 	}
-	namespace, err := h.networks.Ensure(ctx, spec)
+	namespace, err := h.ensureMapped(ctx, spec)
 	return own, namespace, err
 }
 

@@ -38,6 +38,9 @@ func (r *record) mappings() mappings {
 			if host, one := port.oneAddress(); one {
 				hosts = []netip.Addr{host}
 			}
+			if hosts[0] == netip.IPv6Loopback() {
+				continue // the kernel routes nothing from there to a bridge
+			}
 			for _, host := range hosts {
 				for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
 					if host.Is4() == inside.Is4() {
@@ -45,6 +48,24 @@ func (r *record) mappings() mappings {
 					}
 				}
 			}
+		}
+	}
+	return all
+}
+
+// Forward is a port of the host that the kernel cannot map, so that a program has to carry it.
+type Forward struct{ Listen, Target netip.AddrPort }
+
+// Forwards returns the ports that are on IPv6 loopback, or on IPv6 while the bridge has none.
+func (n *Namespace) Forwards(ports []Port) (all []Forward) {
+	inside, err := netip.ParseAddr(n.IP)
+	if err != nil || n.CNI {
+		return nil
+	}
+	for _, port := range ports {
+		host, _ := port.oneAddress()
+		if host.Is6() && (n.IPv6 == "" || host.IsLoopback()) {
+			all = append(all, Forward{netip.AddrPortFrom(host, uint16(port.Host)), netip.AddrPortFrom(inside, uint16(port.target()))})
 		}
 	}
 	return all

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,6 +33,7 @@ type Client struct {
 	dir    string
 	keeper *keeper.Client
 	mu     sync.Mutex // held while a file is written
+	old    atomic.Bool
 }
 
 // Open makes the relay's folder, and refuses one that a newer version wrote.
@@ -115,8 +117,11 @@ func (c *Client) askOnce(ctx context.Context, r request) (answer response, err e
 	if err := json.NewEncoder(conn).Encode(r); err != nil {
 		return answer, err
 	}
-	err = json.NewDecoder(conn).Decode(&answer)
-	return answer, err
+	if err := json.NewDecoder(conn).Decode(&answer); err != nil {
+		return answer, err
+	}
+	c.old.Store(answer.Abilities < abilities)
+	return answer, nil
 }
 
 // put writes a file, and returns once a running relay obeys it.
@@ -213,12 +218,29 @@ func (c *Client) Join(ctx context.Context, w *Workload) error {
 	return put(ctx, c, kindWorkload+"."+w.AllocID, w, true)
 }
 
+// HasJoined reports whether an allocation has joined and not left.
+func (c *Client) HasJoined(allocID string) bool {
+	_, err := os.Stat(filepath.Join(c.dir, kindWorkload+"."+allocID))
+	return err == nil
+}
+
+// Forward returns once the relay carries these ports of the namespace with that ID, and no others.
+func (c *Client) Forward(ctx context.Context, id string, f Forwards) error {
+	if len(f.Ports) == 0 {
+		return c.remove(ctx, kindForwards+"."+id)
+	}
+	if err := c.RequireCurrent(ctx); err != nil {
+		return fmt.Errorf("map the IPv6 port %s: %w", f.Ports[0].Listen, err)
+	}
+	return put(ctx, c, kindForwards+"."+id, &f, true)
+}
+
 // Workloads returns those that have joined and not left.
 func (c *Client) Workloads() []*Workload { return readAll[Workload](c.dir, kindWorkload) }
 
-// Allocations returns the IDs of those that have mesh listeners or DNS sockets.
+// Allocations returns the IDs of those that have mesh listeners, DNS sockets or forwarded ports.
 func (c *Client) Allocations() (ids []string) {
-	for _, file := range append(list(c.dir, kindWorkload), list(c.dir, kindResolver)...) {
+	for _, file := range slices.Concat(list(c.dir, kindWorkload), list(c.dir, kindResolver), list(c.dir, kindForwards)) {
 		if _, id, _ := strings.Cut(file, "."); id != "" {
 			ids = append(ids, network.Owner(id))
 		}
@@ -231,9 +253,9 @@ func (c *Client) Leave(ctx context.Context, allocID string) error {
 	return c.remove(ctx, kindWorkload+"."+allocID)
 }
 
-// StopResolving closes an allocation's own DNS sockets.
-func (c *Client) StopResolving(ctx context.Context, allocID string) (err error) {
-	for _, file := range list(c.dir, kindResolver+"."+allocID) {
+// CloseSockets closes an allocation's own DNS sockets and forwarded ports.
+func (c *Client) CloseSockets(ctx context.Context, allocID string) (err error) {
+	for _, file := range append(list(c.dir, kindResolver+"."+allocID), list(c.dir, kindForwards+"."+allocID)...) {
 		err = errors.Join(err, c.remove(ctx, file))
 	}
 	return err
@@ -253,14 +275,4 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	defer cancel()
 	answer, err := c.askOnce(ctx, request{})
 	return answer.Status, err
-}
-
-// Upgrade replaces a relay of another build, if that cuts no connection.
-func (c *Client) Upgrade(ctx context.Context) error {
-	status, err := c.Status(ctx)
-	process := c.keeper.Find(runID)
-	if err != nil || process == nil || status.Build == buildID() || slices.ContainsFunc(status.Traffic, func(t Traffic) bool { return t.Open > 0 }) {
-		return nil
-	}
-	return process.Signal(syscall.SIGTERM)
 }

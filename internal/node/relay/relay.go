@@ -43,10 +43,11 @@ type relay struct {
 	// connectionLimit is for each allocation, so that one cannot use up the descriptors of all.
 	connectionLimit int
 
-	loading   sync.Mutex // held while a file is read and obeyed; it guards what follows
-	resolvers map[string]*resolver
-	files     map[string]model.MeshName // of credentials
-	workloads map[string]*workload
+	loading    sync.Mutex // held while a file is read and obeyed; it guards what follows
+	resolvers  map[string]*resolver
+	files      map[string]model.MeshName // of credentials
+	workloads  map[string]*workload
+	forwarders map[string]*forwarder
 }
 
 func newRelay(dir string) *relay {
@@ -55,7 +56,7 @@ func newRelay(dir string) *relay {
 	r := &relay{
 		dir: dir, names: nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", CallsFrom: network.OfTeam}),
 		connectionLimit: int(min(max(files.Cur/8, 64), 65536)),
-		resolvers:       map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{},
+		resolvers:       map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{}, forwarders: map[string]*forwarder{},
 	}
 	r.table.Store(newTable(&Routes{}))
 	return r
@@ -73,7 +74,7 @@ func (r *relay) serve() error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []string{kindDirectory, kindCredential, kindResolver, kindWorkload} {
+	for _, kind := range []string{kindDirectory, kindCredential, kindResolver, kindWorkload, kindForwards} {
 		for _, file := range list(r.dir, kind) {
 			if err := r.load(file); err != nil { // as when its namespace ended with a reboot
 				fmt.Fprintf(os.Stderr, "%s: %v\n", file, err)
@@ -104,7 +105,7 @@ func (r *relay) answer(conn net.Conn) {
 	if json.NewDecoder(conn).Decode(&asked) != nil {
 		return
 	}
-	var answer response
+	answer := response{Abilities: abilities}
 	if asked.Troubles {
 		answer.Troubles = r.troubles()
 	} else if asked.File == "" {
@@ -128,6 +129,8 @@ func (r *relay) load(file string) error {
 		return r.loadCredential(file)
 	case kindWorkload:
 		return r.loadWorkload(file)
+	case kindForwards:
+		return r.loadForwards(file)
 	}
 	return fmt.Errorf("the running relay is too old to know %s; it is replaced once no mesh connection is open", file)
 }
@@ -222,6 +225,11 @@ func (r *relay) status() Status {
 		status.Traffic = append(status.Traffic, Traffic{
 			edge.(Edge), c.connections.Load(), c.open.Load(), c.refusals.Load(), c.dialErrors.Load(), c.sent.Load(), c.received.Load(),
 		})
+	}
+	r.loading.Lock()
+	defer r.loading.Unlock()
+	for _, f := range r.forwarders {
+		status.Forwarded += f.open.Load()
 	}
 	return status
 }

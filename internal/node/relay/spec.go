@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/node/network"
 )
 
 // The kinds of file in the relay's folder, which are named KIND.NAME.
@@ -26,6 +27,7 @@ const (
 	kindResolver   = "resolver"
 	kindCredential = "credential"
 	kindWorkload   = "workload"
+	kindForwards   = "forwards"
 )
 
 const formatVersion = 1
@@ -63,6 +65,12 @@ type Resolver struct {
 	Listen    string
 	// Team is the namespace of the jobs that ask here. On the bridge it is empty, as each link has its own.
 	Team string `json:",omitempty"`
+}
+
+// Forwards are the ports of one network namespace that the relay carries.
+type Forwards struct {
+	Namespace string // its path
+	Ports     []network.Forward
 }
 
 // Credential is a service's certificate and key.
@@ -103,6 +111,8 @@ type Listener struct {
 	Destination model.MeshName `json:",omitzero"`
 	Datacenter  string         `json:",omitempty"`
 	Paths       []ExposedPath  `json:",omitempty"`
+	// MaxConnections is not obeyed by the first release's relay. Zero is no limit.
+	MaxConnections uint32 `json:",omitempty"`
 }
 
 // ExposedPath is an HTTP path that is reached without the mesh.
@@ -135,10 +145,15 @@ type Trouble struct {
 // NoInstance is the Reason of a connection whose destination had none.
 const NoInstance = "it has no healthy instance"
 
+// AtLimit is the Reason of a connection that was one too many.
+const AtLimit = "the gateway has its max_connections open"
+
 // Status is how the relay stands.
 type Status struct {
 	Build   string
 	Traffic []Traffic
+	// Forwarded counts the open TCP connections to forwarded ports.
+	Forwarded int64 `json:",omitempty"`
 }
 
 // request asks the relay to read a file again, or with none, for its status.
@@ -148,10 +163,11 @@ type request struct {
 }
 
 type response struct {
-	Failure  string    `json:",omitempty"`
-	InUse    bool      `json:",omitempty"` // the failure is that of an address that is taken
-	Status   Status    `json:",omitzero"`
-	Troubles []Trouble `json:",omitempty"`
+	Abilities int       `json:",omitempty"`
+	Failure   string    `json:",omitempty"`
+	InUse     bool      `json:",omitempty"` // the failure is that of an address that is taken
+	Status    Status    `json:",omitzero"`
+	Troubles  []Trouble `json:",omitempty"`
 }
 
 // socketPath stays short, however deep the folder is.

@@ -32,6 +32,7 @@ type workload struct {
 type listener struct {
 	spec  atomic.Pointer[Listener]
 	close func() error
+	open  atomic.Int64
 }
 
 // flow is one connection, from its acceptance on.
@@ -100,8 +101,12 @@ func (w *workload) listen(spec *Listener) error {
 	go accept(socket, func(conn net.Conn) {
 		f, spec := &flow{}, l.spec.Load()
 		defer w.end(f)
+		open := l.open.Add(1)
+		defer l.open.Add(-1)
 		switch {
 		case !w.track(f, conn):
+		case spec.MaxConnections > 0 && open > int64(spec.MaxConnections):
+			w.note(Trouble{Edge: Edge{Source: spec.Service, Destination: spec.Destination}, Reason: AtLimit})
 		case spec.Kind == Inbound:
 			w.receive(f, spec, conn.(*net.TCPConn))
 		default:

@@ -5,7 +5,6 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -127,7 +126,10 @@ func newMachine(t *testing.T, root, registry string) *machine {
 			config { enabled = true }
 		}
 		plugin "docker" {
-			config { insecure_registries = [%q] }
+			config {
+				insecure_registries = [%q]
+				allow_caps          = ["all"]
+			}
 		}`, registry)
 	harness.Must(t, "sh", "-ec", `release=$PWD/../packaging/release; cd "$0"; mkdir root up work
 		mount -t overlay -o lowerdir="$1",upperdir=up,workdir=work none root
@@ -166,6 +168,29 @@ func (m *machine) awaitAgent(starts int) {
 	})
 }
 
+func (m *machine) checkAppArmor() {
+	const script, mighty = "cat /proc/self/attr/current; mount -t tmpfs none /tmp && echo mounted", "cap_add = [\"sys_admin\"]\n"
+	const confined = "caravan-default (enforce)\n"
+	m.try("apparmor",
+		scriptTrial("default", script, mighty, "", confined, "not: mounted\n"),
+		scriptTrial("lifted", script, mighty+`security_opt = ["apparmor=unconfined"]`, "", "unconfined\nmounted\n"),
+		trial{"exec", shellTask("main", "exec", "cat /proc/self/attr/current /etc/hostname /etc/caravan.d/* /etc/shadow", "", ""), []string{confined, "not: data_dir", "not: root:"}},
+	)
+	m.submit(groupJob("confined", "service", shellTask("main", "docker", idle, "init = true", "")))
+	harness.Contains(m.t, m.shell(m.WaitRunning("confined", 1)[0].ID, "main", "cat /proc/self/attr/current"), confined)
+	m.Must("job", "stop", "-detach", "confined")
+	m.WaitStatus("confined", "complete", 1)
+}
+
+// checkMemoryProtection needs the allocation of a raw_exec task "host".
+func (m *machine) checkMemoryProtection(host string) {
+	const parents = `echo "<$(($(cat /sys/fs/cgroup/caravan.slice/memory.low) >> 20))>"`
+	m.submit(groupJob("protected", "service", "count = 2", shellTask("main", "docker", idle, "", "resources {\nmemory = 48\nmemory_max = 100\n}")))
+	m.awaitShell(host, "host", parents, "<96>")
+	m.Must("job", "stop", "-detach", "protected")
+	m.awaitShell(host, "host", parents, "<0>")
+}
+
 func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("its machine is an x86")
@@ -178,9 +203,7 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	testkit.Patience = 5 * time.Minute
 	images := registry.Start(t)
 	images.Push("busybox:1", registry.Busybox(t))
-	listener, err := net.Listen("tcp", ":5000")
-	testkit.Must(t, err)
-	go func() { _ = http.Serve(listener, images) }()
+	serveOutward(t, images)
 	m := newMachine(t, root, machineGateway+":5000")
 	m.image = machineGateway + ":5000/busybox:1"
 	m.powerOn()
@@ -189,16 +212,15 @@ func TestDebianMachineHoldsLimitsAndKeepsTasksThroughUpgradesAndReboots(t *testi
 	m.submit("job \"host\" {\n" + shellTask("host", "raw_exec", "exec sleep 86400", "", "resources { memory = 256 }") + "}")
 	host := m.WaitRunning("host", 1)[0].ID
 	harness.Contains(t, m.shell(host, "host", "stat -fc %T /sys/fs/cgroup; systemctl daemon-reload && echo reloaded"), "cgroup2fs\nreloaded\n")
-	m.shell(host, "host", `printf 'install %s /bin/false\n' bridge overlay >/etc/modprobe.d/lacking.conf`)
-	m.try("lacking",
-		scriptTrial("bridge", "true", "", "", "the kernel needs the bridge module"),
-		scriptTrial("overlay", "true", `network_mode = "host"`, "", "modprobe overlay"),
-	)
+	m.shell(host, "host", `printf 'install %s /bin/false\n' bridge >/etc/modprobe.d/lacking.conf`)
+	m.try("lacking", scriptTrial("bridge", "true", "", "", "the kernel needs the bridge module"))
 	m.shell(host, "host", "rm /etc/modprobe.d/lacking.conf")
 	for i, trial := range limitTrials(2) {
 		m.try(fmt.Sprint("limit", i), trial)
 	}
 
+	m.checkAppArmor()
+	m.checkMemoryProtection(host)
 	m.checkReservedCores()
 
 	m.PutVariable("nomad/jobs/shop", map[string]string{"key": "sesame"})

@@ -45,3 +45,29 @@ func TestTraefikFollowsARollingUpdate(t *testing.T) {
 		})
 	}
 }
+
+func TestTraefiksDockerProviderRoutesToATaskOnTheEngine(t *testing.T) {
+	sealed.Need(t, "traefik")
+	if !harness.Enter(t) {
+		return
+	}
+	startDockerd(t, harness.Dir(t))
+	y := newYard(t, harness.Options{Config: "plugin \"docker\" {\nconfig { engine = \"docker\" }\n}"})
+	harness.Spawn(t, nil, "traefik", "--providers.docker.exposedByDefault=false", "--entrypoints.web.address=127.0.0.1:8000",
+		"--providers.providersThrottleDuration=10ms", "--global.checkNewVersion=false", "--global.sendAnonymousUsage=false")
+	traefik := harness.At(t, "http://127.0.0.1:8000")
+	for name, label := range map[string]string{
+		"plain":  "",
+		"sticky": `"traefik.http.services.sticky.loadbalancer.sticky.cookie" = "true"`,
+		"given":  `"traefik.http.services.given.loadbalancer.server.port" = "80"`,
+	} {
+		config := fmt.Sprintf("ports = [\"http\"]\nlabels = {\n\"traefik.enable\" = \"true\"\n\"traefik.http.routers.%[1]s.rule\" = \"Host(`%[1]s.test`)\"\n%s\n}", name, label)
+		y.submit(groupJob(name, "service", "network {\nport \"http\" { to = 80 }\n}", shellTask("web", "docker", serveAllocID("80"), config, "")))
+		id := y.WaitRunning(name, 1)[0].ID
+		awaitText(t, func() string {
+			response, _ := traefik.Send("GET", "/", nil, "Host", name+".test")
+			return response.Body
+		}, id)
+		awaitPage(t, "http://"+y.address(id, "http"), id)
+	}
+}

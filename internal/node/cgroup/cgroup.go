@@ -36,6 +36,9 @@ type Tree struct {
 	cores       sync.Mutex
 	dealt       bool   // sharedCores is known
 	sharedCores string // empty while tasks may use every core
+
+	memory    sync.Mutex
+	protected map[string]int64 // each group's memory.low, by its path
 }
 
 // Open makes the parent cgroup. It fails without the right to, as for an
@@ -196,6 +199,7 @@ func (g Group) Remove() error {
 			return err
 		}
 	}
+	_ = g.protect(0) // the next start reports it
 	if reserved != "" {
 		g.tree.cores.Lock()
 		defer g.tree.cores.Unlock()

@@ -9,16 +9,22 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 )
 
-// ownCores is an attribute of each group that chose its CPUs. Its value is
+// ownCores names an attribute of each group that chose its CPUs. Its value is
 // those that it has reserved, which may be none. All other groups share the rest.
-const ownCores = "trusted.caravan.cores"
+func ownCores() string {
+	if userns.RunningInUserNS() {
+		return "user.caravan.cores" // trusted attributes are the host's
+	}
+	return "trusted.caravan.cores"
+}
 
 func (g Group) ownCores() (reserved string, chosen bool) {
 	value := make([]byte, 4096)
-	n, err := unix.Getxattr(g.census(), ownCores, value)
+	n, err := unix.Getxattr(g.census(), ownCores(), value)
 	return string(value[:max(n, 0)]), err == nil
 }
 
@@ -29,7 +35,7 @@ func (g Group) placeOnCores(l Limits) {
 	defer t.cores.Unlock()
 	chooses := l.Cores != "" || l.PinnedTo != ""
 	if chooses {
-		_ = unix.Setxattr(g.census(), ownCores, []byte(l.Cores), 0)
+		_ = unix.Setxattr(g.census(), ownCores(), []byte(l.Cores), 0)
 	}
 	if !t.dealt || l.Cores != "" {
 		t.dealCores()

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,6 +36,9 @@ func (d Device) String() string {
 
 // AllowOnly denies the group every device but those listed.
 func (g Group) AllowOnly(devices []Device) error {
+	if userns.RunningInUserNS() {
+		return nil // the kernel refuses such rules there, and lets nobody make a device
+	}
 	var err error
 	switch {
 	case g.LegacyDir("devices") != "":

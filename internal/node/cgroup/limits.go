@@ -28,6 +28,9 @@ type Limits struct {
 	Pids      int64
 	UsualPids bool
 
+	// Contained is for a task that sees only its own cgroups. Java ignores them all if one of version 1 is missing.
+	Contained bool
+
 	// Devices lists the only devices that may be used. Nil allows all.
 	Devices []Device
 }
@@ -48,7 +51,10 @@ func (g Group) Create(l Limits) error {
 			return fmt.Errorf("make the task's cgroup: %w", err)
 		}
 	}
-	cpus := []setting{{file: "cpuset.cpus", value: cmp.Or(l.Cores, l.PinnedTo)}}
+	var cpus []setting
+	if list := cmp.Or(l.Cores, l.PinnedTo); list != "" {
+		cpus = []setting{{file: "cpuset.cpus", value: list}}
+	}
 	pids := []setting{number("pids.max", l.MostPids())}
 	for _, c := range []struct {
 		controller string
@@ -57,9 +63,9 @@ func (g Group) Create(l Limits) error {
 		v1, v2     []setting
 	}{
 		{"memory", l.MemoryBytes > 0, true, l.memoryV1(), l.memoryV2()},
-		{"cpu", l.CPUQuota > 0, l.CPUShares > 0, l.cpuV1(), l.cpuV2()},
-		{"cpuacct", false, g.Unified() == "", nil, nil},
-		{"cpuset", cpus[0].value != "", false, cpus, cpus},
+		{"cpu", l.CPUQuota > 0, l.CPUShares > 0 || l.Contained, l.cpuV1(), l.cpuV2()},
+		{"cpuacct", false, g.Unified() == "" || l.Contained, nil, nil},
+		{"cpuset", cpus != nil, l.Contained, cpus, cpus},
 		{"pids", l.Pids > 0, l.UsualPids, pids, pids},
 	} {
 		var err error
@@ -75,6 +81,9 @@ func (g Group) Create(l Limits) error {
 		if err != nil {
 			return fmt.Errorf("limit the task's %s: %w", c.controller, err)
 		}
+	}
+	if err := g.protect(l.MemorySoftBytes); err != nil {
+		return fmt.Errorf("protect the task's memory: %w", err)
 	}
 	g.placeOnCores(l)
 	if l.Devices != nil {
@@ -139,7 +148,8 @@ func (l Limits) memoryV2() (s []setting) {
 	return s
 }
 
-func (l Limits) period() int64 {
+// Period is the time in which CPUQuota may be used, in microseconds.
+func (l Limits) Period() int64 {
 	if l.CPUPeriod > 0 {
 		return l.CPUPeriod
 	}
@@ -153,7 +163,7 @@ func (l Limits) cpuV1() (s []setting) {
 		s = append(s, number("cpu.shares", l.shares()))
 	}
 	if l.CPUQuota > 0 {
-		s = append(s, number("cpu.cfs_period_us", l.period()), number("cpu.cfs_quota_us", l.CPUQuota))
+		s = append(s, number("cpu.cfs_period_us", l.Period()), number("cpu.cfs_quota_us", l.CPUQuota))
 	}
 	return s
 }
@@ -164,7 +174,7 @@ func (l Limits) cpuV2() (s []setting) {
 		s = append(s, number("cpu.weight", min(max(int64(math.Round(float64(l.shares())*100/1024)), 1), 10000)))
 	}
 	if l.CPUQuota > 0 {
-		s = append(s, setting{file: "cpu.max", value: fmt.Sprintf("%d %d", l.CPUQuota, l.period())})
+		s = append(s, setting{file: "cpu.max", value: fmt.Sprintf("%d %d", l.CPUQuota, l.Period())})
 	}
 	return s
 }

@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -50,12 +51,16 @@ type Runtime struct {
 	keeper  *keeper.Client
 	binary  func() (*os.File, error)
 	filters sync.Map // compiled seccomp profiles, by their hash
+
+	fixedGroups bool
 }
 
 // New returns a runtime. scratch is an existing folder.
 func New(k *keeper.Client, scratch string) *Runtime {
+	setgroups, _ := os.ReadFile("/proc/self/setgroups")
 	// The init runs from a copy that nobody can write, since a task can reach it through /proc.
-	return &Runtime{keeper: k, binary: sync.OnceValues(func() (*os.File, error) { return exeseal.CloneSelfExe(scratch) })}
+	binary := sync.OnceValues(func() (*os.File, error) { return exeseal.CloneSelfExe(scratch) })
+	return &Runtime{keeper: k, binary: binary, fixedGroups: string(setgroups) == "deny\n"}
 }
 
 // initPath is the first of the init's files.
@@ -97,7 +102,7 @@ func (r *Runtime) Start(ctx context.Context, c *Container) (*keeper.Process, err
 
 func prepareBuiltIn(c *Container, order *inside.Order, run *keeper.Spec) error {
 	limits := c.Limits
-	limits.Devices = allowedDevices(c.Spec)
+	limits.Devices, limits.Contained = allowedDevices(c.Spec), true
 	if err := c.Group.Create(limits); err != nil {
 		return err
 	}
@@ -133,6 +138,7 @@ func (r *Runtime) handOver(order *inside.Order, spec *specs.Spec) (*handover, er
 	if err != nil {
 		return nil, fmt.Errorf("make a sealed copy of the caravan binary: %w", err)
 	}
+	order.FixedGroups = r.fixedGroups
 	linux := spec.Linux
 	order.Spec = inside.Spec{
 		Root: *cmp.Or(spec.Root, &specs.Root{}), Hostname: spec.Hostname, Process: spec.Process, Mounts: spec.Mounts,
@@ -178,7 +184,7 @@ func (r *Runtime) filter(profile *specs.LinuxSeccomp) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	compile, _ := r.filters.LoadOrStore(sha256.Sum256(text), sync.OnceValues(func() ([]byte, error) { return compileFilter(profile) }))
+	compile, _ := r.filters.LoadOrStore(sha256.Sum256(text), sync.OnceValues(func() ([]byte, error) { return compileFilter(profile, runtime.GOARCH) }))
 	return compile.(func() ([]byte, error))()
 }
 

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/node/cgroup"
@@ -39,10 +40,21 @@ func prepareDelegated(c *Container, order *inside.Order, run *keeper.Spec) error
 			return err
 		}
 	}
+	showLimits(c.Spec.Linux.Resources, c.Limits)
 	c.Spec.Linux.CgroupsPath = filepath.Join(c.Group.Path(), payloadGroup)
 	order.Delegate = append(c.delegateCommand("run"), c.delegateName())
 	run.CloneFlags = unix.CLONE_NEWNS
 	return nil
+}
+
+// showLimits repeats the task's limits on the container's own cgroup, which is the only one that it sees.
+func showLimits(resources *specs.LinuxResources, l cgroup.Limits) {
+	if l.MemoryBytes > 0 {
+		resources.Memory = &specs.LinuxMemory{Limit: &l.MemoryBytes}
+	}
+	if l.CPUQuota > 0 {
+		resources.CPU = &specs.LinuxCPU{Quota: &l.CPUQuota, Period: new(uint64(l.Period()))}
+	}
 }
 
 func (c *Container) delegateCommand(verb string) []string {
@@ -72,6 +84,7 @@ func (c *Container) execDelegated(ctx context.Context, cmd driver.Command) (int,
 	args := append(c.delegateCommand("exec"), "--process", "/proc/self/fd/3", c.delegateName())
 	proc := exec.Command(args[0], args[1:]...)
 	proc.ExtraFiles = []*os.File{process}
+	cmd.Lineage = driver.Lineage{Helpers: 1, LeavesFirst: true}
 	return driver.RunAttached(ctx, proc, cmd, nil)
 }
 

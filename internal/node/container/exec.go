@@ -33,28 +33,38 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 		return 0, err
 	}
 	defer h.close()
-	proc := &exec.Cmd{Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/", ExtraFiles: h.files(), SysProcAttr: &syscall.SysProcAttr{}}
-	if dir := c.Group.Unified(); dir != "" {
-		group, err := os.Open(dir)
-		if err != nil {
-			return 0, fmt.Errorf("the task is no longer running: %w", err)
-		}
-		defer group.Close()
-		proc.SysProcAttr.UseCgroupFD, proc.SysProcAttr.CgroupFD = true, int(group.Fd())
-	}
+	proc := h.command()
 	cmd.OpenTerminal = func() (*os.File, *os.File, error) { return openTerminal(pid) }
+	cmd.Lineage.Helpers = 2 // the init, and its reaper
 	return driver.RunAttached(ctx, proc, cmd, func() error {
 		proc.SysProcAttr.Setctty = false // the command takes the terminal, and not the init
-		if err := cgroup.StartIn(c.Group.Legacy(), proc.Start); err != nil {
+		if err := startIn(c.Group, proc); err != nil {
 			return err
 		}
 		err := h.await(ctx)
 		if err != nil {
-			_ = syscall.Kill(-proc.Process.Pid, syscall.SIGKILL)
+			cmd.Lineage.Kill(proc.Process.Pid)
 			_ = proc.Wait()
 		}
 		return err
 	})
+}
+
+// command returns an init that is the agent's own child.
+func (h *handover) command() *exec.Cmd {
+	return &exec.Cmd{Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/", ExtraFiles: h.files(), SysProcAttr: &syscall.SysProcAttr{}}
+}
+
+func startIn(group cgroup.Group, proc *exec.Cmd) error {
+	if dir := group.Unified(); dir != "" {
+		folder, err := os.Open(dir)
+		if err != nil {
+			return fmt.Errorf("the task is no longer running: %w", err)
+		}
+		defer folder.Close()
+		proc.SysProcAttr.UseCgroupFD, proc.SysProcAttr.CgroupFD = true, int(folder.Fd())
+	}
+	return cgroup.StartIn(group.Legacy(), proc.Start)
 }
 
 // openTerminal opens a terminal of the container's own, so that it has a name there.

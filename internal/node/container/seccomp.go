@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
@@ -39,13 +38,13 @@ func answer(action uint32) unix.SockFilter {
 
 // compileFilter turns a profile into the bytes that the kernel takes. A system
 // call newer than our tables gets ENOSYS, so that programs fall back on an older one.
-func compileFilter(profile *specs.LinuxSeccomp) ([]byte, error) {
+func compileFilter(profile *specs.LinuxSeccomp, goarch string) ([]byte, error) {
 	fallback, err := action(profile.DefaultAction, profile.DefaultErrnoRet)
 	if err != nil {
 		return nil, err
 	}
 	code := program{load(archAt)}
-	for _, family := range families(profile.Architectures) {
+	for _, family := range families(profile.Architectures, goarch) {
 		section, err := compileFamily(profile, family, fallback)
 		if err != nil {
 			return nil, err
@@ -59,10 +58,10 @@ func compileFilter(profile *specs.LinuxSeccomp) ([]byte, error) {
 	return binary.Append(nil, binary.NativeEndian, code)
 }
 
-// families returns this machine's calling conventions that the profile allows,
+// families returns a machine's calling conventions that the profile allows,
 // grouped by the architecture that the kernel reports for them.
-func families(allowed []specs.Arch) [][]*arch.Info {
-	if runtime.GOARCH == "arm64" {
+func families(allowed []specs.Arch, goarch string) [][]*arch.Info {
+	if goarch == "arm64" {
 		if slices.Contains(allowed, specs.ArchARM) {
 			return [][]*arch.Info{{arch.AARCH64}, {arch.ARM}}
 		}
@@ -78,10 +77,22 @@ func families(allowed []specs.Arch) [][]*arch.Info {
 	return all
 }
 
+// tableName gives one name to a call that profiles and the library's tables spell differently.
+func tableName(name string) string {
+	switch name {
+	case "newfstatat":
+		return "fstatat"
+	case "sync_file_range2":
+		return "arm_sync_file_range"
+	}
+	return name
+}
+
 func compileFamily(profile *specs.LinuxSeccomp, family []*arch.Info, fallback uint32) (program, error) {
 	rules := map[string][]specs.LinuxSyscall{}
 	for _, rule := range profile.Syscalls {
 		for _, name := range rule.Names {
+			name = tableName(name)
 			rules[name] = append(rules[name], rule)
 		}
 	}
@@ -89,7 +100,7 @@ func compileFamily(profile *specs.LinuxSeccomp, family []*arch.Info, fallback ui
 	for _, convention := range family {
 		wide := convention == arch.X86_64 || convention == arch.AARCH64
 		for number, name := range convention.SyscallNumbers {
-			block, err := compileCall(rules[name], wide, fallback)
+			block, err := compileCall(rules[tableName(name)], wide, fallback)
 			if err != nil {
 				return nil, fmt.Errorf("seccomp rule for %s: %w", name, err)
 			}

@@ -4,7 +4,12 @@ package container
 
 import (
 	"encoding/binary"
+	"os"
+	"os/exec"
+	"regexp"
 	"runtime"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
@@ -15,11 +20,12 @@ import (
 	"pgregory.net/rapid"
 
 	"caravan/internal/testkit"
+	"caravan/internal/testkit/sealed"
 )
 
 // judge runs a compiled profile in a BPF interpreter.
-func judge(t interface{ Fatal(...any) }, profile *specs.LinuxSeccomp) func(on *arch.Info, number int, argument uint64) uint32 {
-	code, err := compileFilter(profile)
+func judge(t interface{ Fatal(...any) }, profile *specs.LinuxSeccomp, goarch string) func(on *arch.Info, number int, argument uint64) uint32 {
+	code, err := compileFilter(profile, goarch)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +63,7 @@ func conventions() []*arch.Info {
 func TestDefaultProfileHoldsForEveryCallingConvention(t *testing.T) {
 	profile, err := seccomp.GetDefaultProfile(NewSpec())
 	testkit.Must(t, err)
-	verdict := judge(t, profile)
+	verdict := judge(t, profile, runtime.GOARCH)
 	const allow, deny, absent = unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM), unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
 	for _, on := range conventions() {
 		for _, c := range []struct {
@@ -82,6 +88,43 @@ func TestDefaultProfileHoldsForEveryCallingConvention(t *testing.T) {
 	}
 }
 
+// The numbers come from x/sys, which makes them from the kernel's headers.
+func TestEveryNameOfTheProfileResolvesOnEveryShippedArchitecture(t *testing.T) {
+	sealed.Need(t, "go")
+	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", "golang.org/x/sys/unix").Output()
+	testkit.Must(t, err)
+	var names []string
+	for _, rule := range seccomp.DefaultProfile().Syscalls {
+		names = append(names, rule.Names...)
+	}
+	profile := &specs.LinuxSeccomp{
+		DefaultAction: specs.ActErrno, Architectures: []specs.Arch{specs.ArchX86, specs.ArchARM},
+		Syscalls: []specs.LinuxSyscall{{Names: names, Action: specs.ActAllow}},
+	}
+	for _, c := range []struct {
+		machine, program string
+		on               *arch.Info
+	}{{"amd64", "amd64", arch.X86_64}, {"amd64", "386", arch.I386}, {"arm64", "arm64", arch.AARCH64}, {"arm64", "arm", arch.ARM}} {
+		source, err := os.ReadFile(strings.TrimSpace(string(dir)) + "/zsysnum_linux_" + c.program + ".go")
+		testkit.Must(t, err)
+		verdict, checked := judge(t, profile, c.machine), 0
+		for _, name := range names {
+			found := regexp.MustCompile(`\sSYS_` + strings.ToUpper(name) + ` += (\d+)`).FindSubmatch(source)
+			if found == nil {
+				continue
+			}
+			checked++
+			number, _ := strconv.Atoi(string(found[1]))
+			if got := verdict(c.on, number, 0); got != unix.SECCOMP_RET_ALLOW {
+				t.Errorf("%s: %s gives %#x", c.program, name, got)
+			}
+		}
+		if checked < 250 {
+			t.Errorf("%s: only %d names were found", c.program, checked)
+		}
+	}
+}
+
 func TestConditionsCompareAll64Bits(t *testing.T) {
 	half := rapid.SampledFrom([]uint64{0, 1, 2, 1<<32 - 1})
 	word := rapid.Custom(func(t *rapid.T) uint64 { return half.Draw(t, "high")<<32 | half.Draw(t, "low") })
@@ -93,7 +136,7 @@ func TestConditionsCompareAll64Bits(t *testing.T) {
 		} {
 			rule := specs.LinuxSyscall{Names: []string{"read"}, Action: specs.ActAllow, Args: []specs.LinuxSeccompArg{{Op: op, Value: value, ValueTwo: second}}}
 			on := conventions()[0]
-			verdict := judge(t, &specs.LinuxSeccomp{DefaultAction: specs.ActErrno, Syscalls: []specs.LinuxSyscall{rule}})
+			verdict := judge(t, &specs.LinuxSeccomp{DefaultAction: specs.ActErrno, Syscalls: []specs.LinuxSyscall{rule}}, runtime.GOARCH)
 			if allowed := verdict(on, on.SyscallNames["read"], argument) == unix.SECCOMP_RET_ALLOW; allowed != holds {
 				t.Fatalf("%s: allowed is %v", op, allowed)
 			}

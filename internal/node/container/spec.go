@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/sys/userns"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
@@ -91,7 +92,7 @@ func AddDevice(spec *specs.Spec, hostPath, path, access string) error {
 	if err != nil {
 		return err
 	}
-	before := len(spec.Linux.Devices)
+	given := 0
 	_ = filepath.WalkDir(hostPath, func(found string, entry fs.DirEntry, err error) error {
 		var stat unix.Stat_t
 		switch {
@@ -107,12 +108,17 @@ func AddDevice(spec *specs.Spec, hostPath, path, access string) error {
 		if entry.Type()&fs.ModeCharDevice != 0 {
 			device.Type = "c"
 		}
+		given++
+		if userns.RunningInUserNS() { // where nobody can make one
+			AddMounts(spec, specs.Mount{Type: "bind", Source: found, Destination: device.Path, Options: []string{"bind"}})
+			return nil
+		}
 		spec.Linux.Devices = append(spec.Linux.Devices, device)
 		spec.Linux.Resources.Devices = append(spec.Linux.Resources.Devices,
 			specs.LinuxDeviceCgroup{Allow: true, Type: device.Type, Major: &device.Major, Minor: &device.Minor, Access: access})
 		return nil
 	})
-	if len(spec.Linux.Devices) == before {
+	if given == 0 {
 		return fmt.Errorf("%s is not a device, and holds none", hostPath)
 	}
 	return nil

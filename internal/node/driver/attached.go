@@ -57,12 +57,17 @@ func RunAttached(ctx context.Context, proc *exec.Cmd, cmd Command, start func() 
 		go followSize(s.input, cmd.Resize, ended)
 	}
 	spare := context.AfterFunc(ctx, func() {
-		_ = syscall.Kill(-proc.Process.Pid, syscall.SIGKILL)
+		select {
+		case <-ended: // its PID may be a stranger's by now
+		default:
+			cmd.Lineage.Kill(proc.Process.Pid)
+		}
 		closeAll(s.ours)
 	})
 	defer spare()
 	err = proc.Wait()
 	close(ended)
+	endGroup(proc.Process.Pid)
 	for from := range s.outputs {
 		_ = from.SetReadDeadline(time.Now().Add(lingerFor))
 	}

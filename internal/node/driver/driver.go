@@ -87,8 +87,19 @@ type Command struct {
 	Resize         <-chan TerminalSize // may be nil
 	// Confined says that the caller lacks host-access, and so may not enter a task that has used it.
 	Confined bool
+	// Lineage is set by a driver that starts the command through other processes.
+	Lineage Lineage
 	// OpenTerminal is set by a driver whose tasks have terminals of their own.
 	OpenTerminal func() (master, slave *os.File, err error)
+}
+
+// Lineage says how a command's processes are collected once they are killed.
+type Lineage struct {
+	// Helpers counts the generations above the command, which are left to end by themselves.
+	Helpers int
+	// LeavesFirst is for a container with no reaper of ours. Each process is then
+	// collected by its own parent, and none becomes a zombie.
+	LeavesFirst bool
 }
 
 // TerminalSize is in characters.

@@ -27,6 +27,23 @@ func ParseSignal(name string) (syscall.Signal, error) {
 	return 0, fmt.Errorf("%q is not a signal; use a name such as SIGHUP or SIGTERM", name)
 }
 
+// IsProgram reports whether a file in a folder is a script or a binary, and not data that has a command's name.
+func IsProgram(dir, name string) bool {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 4)
+	_, _ = file.ReadAt(head, 0) // which never waits, whatever has taken the file's place
+	return string(head[:2]) == "#!" || string(head) == "\x7fELF"
+}
+
 func followSize(terminal *os.File, sizes <-chan TerminalSize, ended <-chan struct{}) {
 	raw, err := terminal.SyscallConn()
 	if err != nil {

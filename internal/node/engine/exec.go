@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"syscall"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -33,7 +32,7 @@ func (e *Engine) Exec(ctx context.Context, name string, env []string, cmd driver
 	defer context.AfterFunc(ctx, func() {
 		// The engine has no call that ends a command.
 		if state, err := e.api.ExecInspect(context.Background(), created.ID, client.ExecInspectOptions{}); err == nil && state.Running && state.PID > 1 {
-			_ = syscall.Kill(state.PID, syscall.SIGKILL)
+			driver.Lineage{LeavesFirst: true}.Kill(state.PID)
 		}
 		streams.Close()
 	})()

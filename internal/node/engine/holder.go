@@ -9,12 +9,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
 	"caravan/internal/node/container/inside"
@@ -23,8 +27,17 @@ import (
 // holderImage is empty: the holder's one file is mounted from the host.
 const holderImage = "caravan.invalid/holder:1"
 
-// StartHolder starts a container in the network namespace at a path, and returns its ID for others to share it.
-func (e *Engine) StartHolder(ctx context.Context, runID, name, namespace, hostname string) (string, error) {
+// Holder is a container in a network namespace that the engine did not make, for others to share.
+type Holder struct {
+	RunID, Name, Hostname string
+	Namespace             string // its path
+	// Address, if it is in Subnet, is what the engine reports of the holder.
+	Address netip.Addr
+	Subnet  netip.Prefix
+}
+
+// StartHolder returns the holder's ID.
+func (e *Engine) StartHolder(ctx context.Context, h Holder, tell func(string)) (string, error) {
 	if err := e.ensureHolderImage(ctx); err != nil {
 		return "", fmt.Errorf("import the image %s: %w", holderImage, err)
 	}
@@ -32,7 +45,7 @@ func (e *Engine) StartHolder(ctx context.Context, runID, name, namespace, hostna
 	if err != nil {
 		return "", err
 	}
-	sources := map[string]string{inside.HolderPath: binary, inside.HolderNamespace: namespace}
+	sources := map[string]string{inside.HolderPath: binary, inside.HolderNamespace: h.Namespace}
 	if needsLoader() {
 		for _, dir := range []string{"/lib", "/lib64", "/usr"} {
 			if _, err := os.Stat(dir); err == nil {
@@ -44,13 +57,24 @@ func (e *Engine) StartHolder(ctx context.Context, runID, name, namespace, hostna
 	for target, source := range sources {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: target, ReadOnly: target != inside.HolderNamespace})
 	}
-	holder, err := e.Start(ctx, runID, client.ContainerCreateOptions{Name: name, HostConfig: host, Config: &container.Config{
-		Image: holderImage, Entrypoint: []string{inside.HolderPath}, Env: []string{"GOMAXPROCS=1"}, Hostname: hostname, Labels: map[string]string{},
-	}})
+	options := client.ContainerCreateOptions{Name: h.Name, HostConfig: host, Config: &container.Config{
+		Image: holderImage, Entrypoint: []string{inside.HolderPath}, Env: []string{"GOMAXPROCS=1"}, Hostname: h.Hostname,
+		Labels: map[string]string{"traefik.enable": "false"},
+	}}
+	var holder *container.InspectResponse
+	if h.Subnet.Contains(h.Address) {
+		holder, err = e.startListed(ctx, h, options)
+		if err != nil {
+			tell("The Docker engine will not list this task's address: " + err.Error())
+		}
+	}
+	if holder == nil {
+		holder, err = e.Start(ctx, h.RunID, options)
+	}
 	if err != nil {
 		return "", fmt.Errorf("join the allocation's network: %w", err)
 	}
-	wanted, err := os.Stat(namespace)
+	wanted, err := os.Stat(h.Namespace)
 	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		var actual os.FileInfo
 		if actual, err = os.Stat(fmt.Sprintf("/proc/%d/ns/net", holder.State.Pid)); err == nil && os.SameFile(actual, wanted) {
@@ -59,6 +83,38 @@ func (e *Engine) StartHolder(ctx context.Context, runID, name, namespace, hostna
 	}
 	return "", errors.New("the engine's container did not enter the allocation's network; the engine must run on this machine, as root, " +
 		"with the agent's processes and files in view, and with no user namespace")
+}
+
+// startListed starts the holder on a network of the engine that has the bridge's addresses, and no
+// route or traffic. The holder leaves it at once. Those who ask the engine learn the task's real address.
+func (e *Engine) startListed(ctx context.Context, h Holder, options client.ContainerCreateOptions) (*container.InspectResponse, error) {
+	name := "caravan-" + strings.ReplaceAll(h.Subnet.String(), "/", "-")
+	if err := e.ensureListing(ctx, name, h.Subnet); err != nil {
+		return nil, fmt.Errorf("make the network %s: %w", name, err)
+	}
+	host := *options.HostConfig
+	host.NetworkMode = container.NetworkMode(name)
+	options.HostConfig = &host
+	options.NetworkingConfig = &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{
+		name: {IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: h.Address}},
+	}}
+	holder, err := e.Start(ctx, h.RunID, options)
+	if err != nil {
+		return nil, err
+	}
+	return holder, nil
+}
+
+func (e *Engine) ensureListing(ctx context.Context, name string, subnet netip.Prefix) error {
+	defer e.images.lock("network " + name)()
+	if _, err := e.api.NetworkInspect(ctx, name, client.NetworkInspectOptions{}); !errdefs.IsNotFound(err) {
+		return err
+	}
+	_, err := e.api.NetworkCreate(ctx, name, client.NetworkCreateOptions{
+		Driver: "bridge", Internal: true, IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet}}},
+		Options: map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true", "com.docker.network.bridge.enable_icc": "false"},
+	})
+	return err
 }
 
 func needsLoader() bool {

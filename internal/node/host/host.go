@@ -93,7 +93,7 @@ func Open(o Options) (*Host, error) {
 	}
 	h.isolated, err = isolated.Open(isolated.Options{
 		Config: o.Config, Dir: filepath.Join(o.Dir, "containers"), Keeper: o.Keeper, Cgroups: h.cgroups, NoCgroups: err,
-		Gateway: h.networks.Gateway(), Logger: o.Logger,
+		Gateway: h.networks.Gateway(), Subnet: h.networks.Subnet(), Logger: o.Logger,
 	})
 	if err != nil {
 		return nil, err

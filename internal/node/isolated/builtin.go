@@ -26,9 +26,12 @@ type builtIn struct{ *Runtime }
 
 func (b builtIn) Isolated() bool { return true }
 
-func (b builtIn) fingerprint(attributes map[string]string) driver.Fingerprint {
+func (b builtIn) fingerprint(ctx context.Context, kind rootKind, attributes map[string]string) driver.Fingerprint {
 	if err := b.unusable(); err != nil {
 		return driver.Fingerprint{Description: err.Error()}
+	}
+	if err := b.probe(ctx, kind); err != nil {
+		return driver.Fingerprint{Detected: true, Description: err.Error(), Attributes: attributes}
 	}
 	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy", Attributes: attributes}
 }
@@ -160,6 +163,7 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
 		return 0, err
 	}
+	cmd.Args = ownCommand(h.record, l, cmd.Args)
 	process := h.record.Process
 	beneath := process.Env
 	if cmd.TTY {

@@ -37,15 +37,15 @@ type imageDriver struct {
 // The releases whose behaviour the built-in runtime follows, for constraints on a driver's version.
 const dockerVersion, podmanVersion = "28.0.0", "5.0.0"
 
-func (d *imageDriver) Fingerprint(context.Context) driver.Fingerprint {
+func (d *imageDriver) Fingerprint(ctx context.Context) driver.Fingerprint {
 	if d.name == "podman" {
-		return d.fingerprint(map[string]string{"driver.podman.version": podmanVersion, "driver.podman.rootless": "false"})
+		return d.fingerprint(ctx, imageRoot, map[string]string{"driver.podman.version": podmanVersion, "driver.podman.rootless": "false"})
 	}
 	runtimes := slices.DeleteFunc(slices.Clone(d.plugin.AllowRuntimes), func(name string) bool {
 		_, err := findRuntime(name)
 		return err != nil
 	})
-	return d.fingerprint(d.dockerAttributes(d.plugin, config.EngineBuiltin, dockerVersion, runtimes))
+	return d.fingerprint(ctx, imageRoot, d.dockerAttributes(d.plugin, config.EngineBuiltin, dockerVersion, runtimes))
 }
 
 func (r *Runtime) dockerAttributes(plugin *config.Docker, engine, version string, runtimes []string) map[string]string {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"syscall"
 	"time"
@@ -14,7 +15,9 @@ import (
 
 	"caravan/internal/config"
 	"caravan/internal/driverspec"
+	"caravan/internal/model"
 	"caravan/internal/node/driver"
+	"caravan/internal/node/engine"
 	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
 )
@@ -90,7 +93,13 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 		return nil, err
 	}
 	if path := rec.Network.NamespacePath; path != "" {
-		holder, err := d.engine.StartHolder(ctx, l.ID, "network-"+options.Name, path, cmp.Or(t.Hostname, rec.Network.Hostname))
+		spec := engine.Holder{RunID: l.ID, Name: "network-" + options.Name, Namespace: path, Hostname: cmp.Or(t.Hostname, rec.Network.Hostname)}
+		if l.Network.Mode == model.NetworkModeHost && NetworkIsOurs(t.NetworkMode) { // the namespace is this task's alone
+			spec.Address, _ = netip.ParseAddr(l.Network.IP)
+			spec.Subnet = d.Subnet
+			t.nameTraefiksPort(options.Name, options.Config.Labels)
+		}
+		holder, err := d.engine.StartHolder(ctx, spec, func(message string) { events(message, nil) })
 		if err != nil {
 			return nil, err
 		}
@@ -186,5 +195,6 @@ func (h *engineHandle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Co
 	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
 		return 0, err
 	}
+	cmd.Args = ownCommand(h.record, l, cmd.Args)
 	return h.runtime.engine.Exec(ctx, h.name(), l.Environ(), cmd)
 }

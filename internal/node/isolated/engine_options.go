@@ -144,6 +144,13 @@ func (t *imageTask) addEngineMounts(host *container.HostConfig, mounts []mount) 
 	}
 }
 
+func (t *imageTask) mappedPorts() []launch.Port {
+	return slices.DeleteFunc(slices.Clone(t.launch.Network.Ports), func(p launch.Port) bool {
+		_, mapped := t.PortMap[p.Label]
+		return !p.Task && !mapped && !slices.Contains(t.Ports, p.Label)
+	})
+}
+
 // useEngineNetwork puts the container on one of the engine's own networks, which then maps its ports too.
 func (t *imageTask) useEngineNetwork(options *client.ContainerCreateOptions) (err error) {
 	host := options.HostConfig
@@ -163,10 +170,7 @@ func (t *imageTask) useEngineNetwork(options *client.ContainerCreateOptions) (er
 		host.DNS = append(host.DNS, address(server))
 	}
 	host.PortBindings, options.Config.ExposedPorts = network.PortMap{}, network.PortSet{}
-	for _, p := range t.launch.Network.Ports {
-		if _, mapped := t.PortMap[p.Label]; !p.Task && !mapped && !slices.Contains(t.Ports, p.Label) {
-			continue
-		}
+	for _, p := range t.mappedPorts() {
 		for _, protocol := range []network.IPProtocol{network.TCP, network.UDP} {
 			port, _ := network.PortFrom(uint16(p.Inner()), protocol)
 			options.Config.ExposedPorts[port] = struct{}{}

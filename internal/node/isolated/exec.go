@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +27,9 @@ type execDriver struct {
 	plugin *config.Exec
 }
 
-func (d *execDriver) Fingerprint(context.Context) driver.Fingerprint { return d.fingerprint(nil) }
+func (d *execDriver) Fingerprint(ctx context.Context) driver.Fingerprint {
+	return d.fingerprint(ctx, hostRoot, nil)
+}
 
 func (d *execDriver) Start(ctx context.Context, l *launch.Launch, _ driver.Events) (driver.Handle, error) {
 	var task driverspec.Exec
@@ -103,35 +104,8 @@ func (d *execDriver) configure(spec *specs.Spec, l *launch.Launch, task driversp
 		return fmt.Errorf("work_dir %q must be an absolute path, such as /local", task.WorkDir)
 	}
 	p.Cwd = cmp.Or(task.WorkDir, "/")
-	p.Args = append([]string{ownProgram(l.Dirs, task.Command)}, task.Args...)
+	p.Args = append([]string{ownFiles{dirs: l.Dirs, wholeFolder: true}.program(task.Command)}, task.Args...)
 	account, _, _ := strings.Cut(name, ":")
 	p.Env = []string{"PATH=" + inside.DefaultPath, "HOME=" + home, "USER=" + account, "LOGNAME=" + account, "TMPDIR=/tmp"}
 	return nil
-}
-
-// ownProgram looks for a command in local/ and in the task's folder, where an
-// artifact or a template put it, and makes it executable.
-func ownProgram(dirs launch.Dirs, command string) string {
-	candidates := []string{filepath.Join("/local", command), filepath.Join("/", command)}
-	if filepath.IsAbs(command) {
-		candidates = candidates[1:]
-	}
-	for _, path := range candidates {
-		base, place := dirs.Task, path[1:]
-		if shared, ok := strings.CutPrefix(path, "/alloc/"); ok {
-			base, place = dirs.Shared(), shared
-		}
-		root, err := os.OpenRoot(base)
-		if err != nil {
-			continue
-		}
-		defer root.Close()
-		if info, err := root.Stat(place); err == nil && info.Mode().IsRegular() {
-			if info.Mode()&0o111 == 0 {
-				_ = root.Chmod(place, info.Mode().Perm()|0o555) // a failure shows when it is run
-			}
-			return path
-		}
-	}
-	return command
 }

@@ -40,7 +40,8 @@ type Options struct {
 	// Cgroups is nil if the agent cannot make them, and NoCgroups then says why.
 	Cgroups   *cgroup.Tree
 	NoCgroups error
-	Gateway   netip.Addr // the host's address on the bridge
+	Gateway   netip.Addr   // the host's address on the bridge
+	Subnet    netip.Prefix // the bridge's
 	Logger    *slog.Logger
 }
 
@@ -54,6 +55,7 @@ type Runtime struct {
 	volumes    sync.Mutex // held while a named volume is filled
 
 	hasBase atomic.Bool
+	probes  probes
 
 	profiles      sync.Mutex
 	profileIsOurs bool // this agent has loaded the default AppArmor profile

@@ -28,7 +28,7 @@ func findJava() (string, error) {
 }
 
 // Fingerprint reads the runtime's release file, since starting a JVM takes long.
-func (d *javaDriver) Fingerprint(context.Context) driver.Fingerprint {
+func (d *javaDriver) Fingerprint(ctx context.Context) driver.Fingerprint {
 	java, err := findJava()
 	if err != nil {
 		return driver.Fingerprint{Description: err.Error()}
@@ -44,7 +44,7 @@ func (d *javaDriver) Fingerprint(context.Context) driver.Fingerprint {
 			attributes["driver.java."+name] = strings.Trim(value, `"`)
 		}
 	}
-	return d.fingerprint(attributes)
+	return d.fingerprint(ctx, hostRoot, attributes)
 }
 
 func (d *javaDriver) Start(ctx context.Context, l *launch.Launch, _ driver.Events) (driver.Handle, error) {

@@ -20,6 +20,9 @@ func makeFIFOs(paths [2]string, owner *User) error {
 		if err := unix.Mkfifo(path, 0o600); err != nil && err != unix.EEXIST {
 			return &os.PathError{Op: "mkfifo", Path: path, Err: err}
 		}
+		if err := os.Chmod(path, 0o666); err != nil { // the task may change its user; their folder is closed to others
+			return err
+		}
 		if owner != nil && int(owner.UID) != os.Geteuid() {
 			if err := os.Chown(path, int(owner.UID), int(owner.GID)); err != nil {
 				return err

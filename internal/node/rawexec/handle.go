@@ -43,6 +43,7 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	if err != nil {
 		return 0, err
 	}
+	p.beside = true
 	program, err := p.find(cmd.Args[0])
 	if err != nil {
 		return 0, err

@@ -155,6 +155,8 @@ type process struct {
 	launch *launch.Launch
 	env    []string
 	user   *keeper.User
+	// beside says that it is not the task's own command, so that a file of data such as local/env is passed over.
+	beside bool
 }
 
 func (d *Driver) describe(l *launch.Launch) (*process, error) {
@@ -211,7 +213,9 @@ func (p *process) find(command string) (string, error) {
 		return command, nil
 	}
 	for _, dir := range []string{dirs.Local(), dirs.Task, p.WorkDir} {
-		if _, ok := isFile(filepath.Join(dir, command)); ok {
+		mode, ok := isFile(filepath.Join(dir, command))
+		isData := ok && p.beside && mode&0o111 == 0 && filepath.IsLocal(command) && !driver.IsProgram(dir, command)
+		if ok && !isData {
 			makeExecutable(dirs.Alloc, filepath.Join(dir, command))
 			return filepath.Join(dir, command), nil
 		}

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/moby/sys/userns"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -45,6 +46,10 @@ type Order struct {
 	// Reap keeps the init as process 1, to pass on signals and reap orphans.
 	Reap    bool `json:",omitempty"`
 	NoPivot bool `json:",omitempty"`
+	// FixedGroups says that the user namespace forbids setgroups.
+	FixedGroups bool `json:",omitempty"`
+	// Probe ends the init, with success, where it would have become the task.
+	Probe bool `json:",omitempty"`
 	// Join is the PID of a running container, in which to run the spec's process.
 	Join int `json:",omitempty"`
 	// Delegate is the command line of another runtime, which finds the bundle in its
@@ -95,6 +100,7 @@ func run() error {
 		return err
 	}
 	_ = unix.Close(binaryFD)
+	_ = userns.RunningInUserNS()           // it remembers the answer, which it reads while /proc is the host's
 	_ = writeProc("/proc/self/comm", Role) // it is named after its descriptor otherwise
 	file := os.NewFile(orderFD, "order")
 	var o Order
@@ -143,13 +149,22 @@ func (o *Order) create() error {
 	if err := o.buildRoot(); err != nil {
 		return err
 	}
-	path, err := o.becomeUser()
+	if err := o.becomeUser(); err != nil {
+		return err
+	}
+	if o.Probe {
+		if _, err := os.Stat("/dev/null"); err != nil {
+			return err
+		}
+		os.Exit(0)
+	}
+	p := o.Spec.Process
+	path, err := lookPath(p.Args[0], p.Env)
 	if err != nil {
 		return err
 	}
-	p := o.Spec.Process
 	if o.Reap {
-		return supervise(path, p, &syscall.SysProcAttr{Setpgid: true, Foreground: p.Terminal})
+		return supervise(path, p)
 	}
 	return explainExec(path, syscall.Exec(path, p.Args, p.Env))
 }
@@ -205,29 +220,30 @@ func (o *Order) join() error {
 	}
 	base := "/proc/" + strconv.Itoa(o.Join)
 	var fds []int
-	for _, name := range []string{"root", "ns/cgroup", "ns/ipc", "ns/uts", "ns/net", "ns/pid", "ns/mnt"} {
-		fd, err := unix.Open(base+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	for _, name := range []string{"cgroup", "ipc", "uts", "net", "pid", "mnt"} {
+		fd, err := unix.Open(base+"/ns/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return fmt.Errorf("the task is no longer running: %w", err)
 		}
 		fds = append(fds, fd)
 	}
+	// That gives the container's root, even if its first process has gone into a chroot.
 	err := unix.Unshare(unix.CLONE_FS)
-	for _, fd := range fds[1:] {
+	for _, fd := range fds {
 		err = errors.Join(err, unix.Setns(fd, 0), unix.Close(fd))
 	}
 	if err != nil {
 		return fmt.Errorf("enter the task's namespaces: %w", err)
 	}
-	if err := errors.Join(unix.Fchdir(fds[0]), unix.Chroot("."), unix.Close(fds[0])); err != nil {
-		return fmt.Errorf("enter the task's root: %w", err)
-	}
-	path, err := o.becomeUser()
-	if err != nil {
+	if err := o.becomeUser(); err != nil {
 		return err
 	}
 	p := o.Spec.Process
-	return supervise(path, p, &syscall.SysProcAttr{Setsid: p.Terminal, Setctty: p.Terminal})
+	path, err := lookPath(p.Args[0], p.Env)
+	if err != nil {
+		return err
+	}
+	return runReaped(path, p)
 }
 
 // delegate hands the bundle to another runtime. The bundle holds the task's

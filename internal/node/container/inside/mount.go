@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/moby/sys/userns"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -125,6 +126,20 @@ func (r root) mount(m specs.Mount, clone int) error {
 	}
 	// By its descriptor, since a sibling task may have put something else at its path by now.
 	return adjustBind(clone, o)
+}
+
+// mountSystem mounts sysfs or devpts, and makes do with less where a user namespace demands it.
+func (r root) mountSystem(m specs.Mount) error {
+	err := r.mount(m, 0)
+	switch {
+	case !userns.RunningInUserNS():
+	case m.Type == "sysfs" && errors.Is(err, unix.EPERM): // the network is not this namespace's
+		return r.mount(specs.Mount{Type: "bind", Source: "/sys", Destination: m.Destination, Options: append(m.Options, "rbind")}, 0)
+	case m.Type == "devpts" && errors.Is(err, unix.EINVAL): // it has no group tty
+		m.Options = slices.DeleteFunc(m.Options, func(option string) bool { return strings.HasPrefix(option, "gid=") })
+		return r.mount(m, 0)
+	}
+	return err
 }
 
 // replaceableInProc lists the files that tools such as lxcfs stand in for.

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"github.com/moby/sys/userns"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -57,33 +58,30 @@ func (o *Order) tune() error {
 	return nil
 }
 
-// becomeUser gives up all that the task may not have, and finds its program.
-func (o *Order) becomeUser() (path string, err error) {
+// becomeUser gives up all that the task may not have.
+func (o *Order) becomeUser() error {
 	p := o.Spec.Process
 	unix.Umask(0o022)
 	for _, limit := range p.Rlimits {
 		if err := syscall.Setrlimit(slices.Index(Limits(), limit.Type), &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
-			return "", fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w", limit.Type, limit.Soft, limit.Hard, err)
+			return fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w", limit.Type, limit.Soft, limit.Hard, err)
 		}
 	}
 	ownStreams(int(p.User.UID))
 	if err := o.closeFiles(); err != nil {
-		return "", err
+		return err
 	}
 	if err := unix.Chdir(p.Cwd); err != nil {
-		return "", fmt.Errorf("enter the working folder %s: %w", p.Cwd, err)
+		return fmt.Errorf("enter the working folder %s: %w", p.Cwd, err)
 	}
 	// Getwd fails on a folder outside the root, which a link through /proc could have named.
 	if _, err := unix.Getwd(); err != nil {
-		return "", fmt.Errorf("the working folder %s is outside the container", p.Cwd)
+		return fmt.Errorf("the working folder %s is outside the container", p.Cwd)
 	}
-	if err := o.dropPrivileges(); err != nil {
-		return "", err
-	}
-	return lookPath(p.Args[0], p.Env)
+	return o.dropPrivileges()
 }
 
-// ownStreams lets the user reopen /dev/stdout and the like.
+// ownStreams gives the user its terminal or pipes.
 func ownStreams(uid int) {
 	for fd := range 3 {
 		var stat unix.Stat_t
@@ -152,9 +150,14 @@ func (o *Order) dropPrivileges() error {
 	}
 	uid, gid := uintptr(p.User.UID), uintptr(p.User.GID)
 	call("keep capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 1, 0)
-	call("set the groups", unix.SYS_SETGROUPS, uintptr(len(args.groups)-1), uintptr(unsafe.Pointer(&args.groups[0])), 0)
+	if uid != 0 || !o.FixedGroups {
+		call("set the groups", unix.SYS_SETGROUPS, uintptr(len(args.groups)-1), uintptr(unsafe.Pointer(&args.groups[0])), 0)
+	}
 	call("set the group", unix.SYS_SETRESGID, gid, gid, gid)
 	call("set the user", unix.SYS_SETRESUID, uid, uid, uid)
+	if err != nil && userns.RunningInUserNS() {
+		return fmt.Errorf("%w; the agent's user namespace has to map the user %d and the groups %v", err, uid, p.User.AdditionalGids)
+	}
 	call("stop keeping capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 0, 0)
 	call("set the capabilities", unix.SYS_CAPSET, uintptr(unsafe.Pointer(&args.header)), uintptr(unsafe.Pointer(&args.sets[0])), 0)
 	call("clear the ambient capabilities", unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0)
@@ -229,7 +232,8 @@ func explainExec(path string, err error) error {
 
 // supervise runs the process as a child, passes signals on to it, reaps every
 // orphan, and exits as the child does.
-func supervise(path string, p *specs.Process, sys *syscall.SysProcAttr) error {
+func supervise(path string, p *specs.Process) error {
+	sys := &syscall.SysProcAttr{Setpgid: true, Foreground: p.Terminal}
 	signals := make(chan os.Signal, 64)
 	signal.Notify(signals)
 	child, err := syscall.ForkExec(path, p.Args, &syscall.ProcAttr{Env: p.Env, Files: []uintptr{0, 1, 2}, Sys: sys})

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"github.com/moby/sys/userns"
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
@@ -32,6 +33,9 @@ func (v *Overlay) Mount(target string) error {
 		return err
 	}
 	options := "lowerdir=" + strings.Join(names, ":")
+	if userns.RunningInUserNS() {
+		options += ",userxattr" // trusted attributes are the host's. Since Linux 5.11.
+	}
 	if v.Upper != "" {
 		escape := strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`).Replace
 		options += ",upperdir=" + escape(v.Upper) + ",workdir=" + escape(v.Work) + ",index=off"
@@ -45,6 +49,8 @@ func (v *Overlay) Mount(target string) error {
 		return nil
 	case unix.ENODEV:
 		return errors.New("the kernel has no overlay file system; load it with: modprobe overlay")
+	case unix.EPERM, unix.EACCES:
+		return fmt.Errorf("mount the image: %w; a guest of a container needs nesting allowed, and Linux 5.11 or later", err)
 	case unix.EINVAL:
 		return errors.New("the kernel refuses an overlay on the agent's data_dir; put that on ext4, xfs, btrfs or tmpfs, and not on NFS or another overlay")
 	default:
@@ -87,6 +93,8 @@ func (o *Order) buildRoot() error {
 		switch m.Type {
 		case "cgroup":
 			err = r.mountCgroups(m, o.LegacyCgroups)
+		case "sysfs", "devpts":
+			err = r.mountSystem(m)
 		case View:
 			err = r.mountView(m, o.Spec.Process.User)
 		default:
@@ -212,6 +220,9 @@ func (r root) makeDevices(extra []specs.LinuxDevice) error {
 			}
 			return err
 		})
+		if errors.Is(err, unix.EPERM) { // in a user namespace
+			err = r.mount(specs.Mount{Type: "bind", Source: d.Path, Destination: d.Path}, 0)
+		}
 		if err != nil && !errors.Is(err, unix.EEXIST) {
 			return fmt.Errorf("make the device %s: %w", d.Path, err)
 		}

@@ -134,7 +134,9 @@ func (a *Agent) Stop() {
 // Restart kills the agent with SIGKILL if it runs, starts it again, and waits until it is healthy.
 func (a *Agent) Restart() {
 	a.t.Helper()
-	a.Kill()
+	if a.Process != nil {
+		a.Kill()
+	}
 	a.Launch()
 	a.WaitHealthy()
 }

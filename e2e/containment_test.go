@@ -237,7 +237,7 @@ func TestWhatTheLastReleaseStoredPastALimitOpensRunsAndIsPurged(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	agent := harness.New(t, harness.Options{})
+	agent := harness.New(t, harness.Options{Config: "telemetry { prometheus_metrics = true }"})
 	agent.UseBinary(release)
 	agent.Restart()
 	longID := strings.Repeat("x", 100_000)
@@ -246,15 +246,15 @@ func TestWhatTheLastReleaseStoredPastALimitOpensRunsAndIsPurged(t *testing.T) {
 	agent.Put("/v1/jobs", canaryJob("web", 1), nil)
 	agent.WaitRunning("named", 1)
 	agent.WaitRunning("web", 1)
-	// From here on the release's scheduler stands still, so it stores the others without planning them.
-	agent.Put("/v1/jobs", cronJob("winter", "0 0 1 11-2 *"), nil)
+	// The release's scheduler panics at the job that sorts first, and so stores the others without planning them.
+	agent.Put("/v1/jobs", cronJob("annual", "0 0 1 11-2 *"), nil)
 	agent.Put("/v1/jobs", patternJob("pattern"), nil)
 	agent.Put("/v1/jobs", canaryJob("web", 2_000_000_000), nil)
 
 	agent.UseBinary(harness.Binary())
 	agent.Restart()
 	runSmallJob(t, agent)
-	awaitText(t, bodyOf(agent, "/v1/job/winter/why"), "failing", "11,12,1,2")
+	awaitText(t, bodyOf(agent, "/v1/job/annual/why"), "failing", "11,12,1,2")
 	awaitText(t, bodyOf(agent, "/v1/job/pattern/why"), "failing", "set the job aside")
 	awaitText(t, bodyOf(agent, "/v1/metrics?format=prometheus"), `scheduler_job_set_aside{`, `"pattern"`)
 	agent.WaitLog("a job was set aside")
@@ -266,7 +266,7 @@ func TestWhatTheLastReleaseStoredPastALimitOpensRunsAndIsPurged(t *testing.T) {
 	}
 	agent.Must("job", "scale", "-detach", "named", "2")
 	agent.WaitRunning("named", 2)
-	for _, id := range []string{longID, "named", "web", "winter", "pattern"} {
+	for _, id := range []string{longID, "named", "web", "annual", "pattern"} {
 		agent.Must("job", "stop", "-detach", "-purge", "-yes", id)
 	}
 	var left []*nomad.JobListStub

@@ -42,7 +42,7 @@ func TestTheLastReleaseUpgradesOneAgentAtATime(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	all, _ := newServers(t, 3, func(int) harness.Options { return harness.Options{} })
+	all, _ := newServers(t, 3, func(int) harness.Options { return harness.Options{Config: "telemetry { prometheus_metrics = true }"} })
 	var nodes servers
 	for i := range 2 {
 		nodes = append(nodes, harness.New(t, harness.Options{Name: fmt.Sprint("node", i), ClientOnly: true, Join: all, Host: harness.NewHost(t)}))

@@ -27,7 +27,7 @@ type Call struct {
 	// Writer is for headers, and for the body of a Stream.
 	Writer http.ResponseWriter
 	Query  url.Values
-	// State is what to read from. A blocking query runs again when a table that it read changes.
+	// State is what to read from. A blocking query runs again when a row that it read changes.
 	State *store.Watch
 	// Who made the request. With ACLs off, it has every right.
 	Who    *acl.Principal

@@ -241,12 +241,14 @@ func (c *Call) block() (any, error) {
 	for {
 		began := time.Now()
 		answer, err := c.handle()
+		// A table's index also moves for rows that this answer does not hold. Index 1 asks for any answer at all.
+		unchanged := c.index == 0 && seen > 1 && !c.Server.Store.ChangedSince(c.State, seen)
 		if c.index == 0 {
 			c.index = c.State.LastChange()
 		}
 		// A restore may put back rows with lower indexes than those that the caller has seen.
 		c.index = max(c.index, model.Val(store.Cluster.Get(c.State.State)).RestoreIndex)
-		if c.index > seen || c.route.has(Local) || ctx.Err() != nil || err != nil && fault.Status(err) != http.StatusNotFound {
+		if c.index > seen && !unchanged || c.route.has(Local) || ctx.Err() != nil || err != nil && fault.Status(err) != http.StatusNotFound {
 			return answer, err
 		}
 		c.ticket.pause()

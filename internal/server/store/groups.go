@@ -15,7 +15,7 @@ func newGroups[T any](t Table[T], key func(*T) Key) Groups[T] {
 
 // All yields a group's rows in order.
 func (g Groups[T]) All(r Reader, group string) iter.Seq[*T] {
-	rows, x := r.tree(g.index.table, g.index.slot), schema.indexes[g.index.slot]
+	rows, x := r.tree(g.index.table, g.index.slot, bounds{key: Key{group}, exact: 1}), schema.indexes[g.index.slot]
 	return func(yield func(*T) bool) {
 		from := x.probe(Key{group})
 		rows.Ascend(from, func(e entry) bool {
@@ -30,6 +30,6 @@ func (g Groups[T]) List(r Reader, group string) []*T { return slices.Collect(g.A
 // Every yields all rows, with those of a group together.
 func (g Groups[T]) Every(r Reader) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		r.tree(g.index.table, g.index.slot).Scan(func(e entry) bool { return yield(e.row.(*T)) })
+		r.tree(g.index.table, g.index.slot, bounds{}).Scan(func(e entry) bool { return yield(e.row.(*T)) })
 	}
 }

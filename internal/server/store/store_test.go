@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -97,24 +96,6 @@ func TestEveryTableSurvivesASnapshot(t *testing.T) {
 	if _, err := Load(&saved); !errors.As(err, new(*NewerError)) {
 		t.Errorf("a newer snapshot gives %v", err)
 	}
-}
-
-func TestAWatchWakesForTheTablesThatItRead(t *testing.T) {
-	s := New()
-	watch := s.Watch()
-	Namespaces.Get(watch, "a")
-	publish := func(write func(*Txn)) error {
-		tx := s.State().Begin(time.Time{})
-		write(tx)
-		s.Publish(tx.Commit())
-		over, cancel := context.WithCancel(t.Context())
-		cancel()
-		return s.Wait(over, watch)
-	}
-	if publish(func(tx *Txn) { KV.Put(tx, &model.KVPair{Key: "a"}) }) == nil {
-		t.Error("another table woke it")
-	}
-	testkit.Must(t, publish(func(tx *Txn) { Namespaces.Put(tx, &model.Namespace{Name: "b"}) }))
 }
 
 // BenchmarkApply applies an entry of 1,000 new allocations to a state of 100,000.

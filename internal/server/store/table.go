@@ -48,8 +48,16 @@ func tableNamed(name string) *table {
 type Reader interface {
 	// Index is the number of the latest request that the reader holds.
 	Index() uint64
-	tree(t *table, slot int) *tree
+	tree(t *table, slot int, within bounds) *tree
 	tableIndex(t *table) uint64
+}
+
+// bounds says which keys a read concerns. The zero value is all.
+type bounds struct {
+	key Key
+	// exact is how many of its parts a key shares, and prefix begins its next one.
+	exact  int
+	prefix string
 }
 
 // Index finds the rows of a table in one order.
@@ -63,8 +71,8 @@ type Table[T any] struct{ Index[T] }
 
 // newTable declares a table. Its name is stored, and so can never change.
 func newTable[T any](name string, key func(*T) Key) Table[T] {
-	if len(schema.tables) == 64 || tableNamed(name) != nil {
-		panic("store: cannot add table " + name) // a Watch holds one bit for each
+	if tableNamed(name) != nil {
+		panic("store: there are two tables named " + name)
 	}
 	t := &table{id: len(schema.tables), name: name, level: 1, newRow: func() any { return new(T) }}
 	schema.tables = append(schema.tables, t)
@@ -96,7 +104,8 @@ func keyOf(parts []string) (key Key) {
 
 // Get returns the row with this key, or nil.
 func (x Index[T]) Get(r Reader, parts ...string) *T {
-	found, _ := r.tree(x.table, x.slot).Get(schema.indexes[x.slot].probe(keyOf(parts)))
+	key := keyOf(parts)
+	found, _ := r.tree(x.table, x.slot, bounds{key: key, exact: len(key)}).Get(schema.indexes[x.slot].probe(key))
 	row, _ := found.row.(*T)
 	return row
 }
@@ -114,7 +123,7 @@ func (x Index[T]) Prefixed(r Reader, parts ...string) iter.Seq[*T] {
 }
 
 func (x Index[T]) scan(r Reader, from Key, exact int, prefix string) iter.Seq[*T] {
-	rows, keyOf := r.tree(x.table, x.slot), schema.indexes[x.slot].key
+	rows, keyOf := r.tree(x.table, x.slot, bounds{from, exact, prefix}), schema.indexes[x.slot].key
 	return func(yield func(*T) bool) {
 		rows.Ascend(schema.indexes[x.slot].probe(from), func(e entry) bool {
 			var key Key
@@ -154,7 +163,7 @@ func (x Index[T]) First(r Reader, parts ...string) *T {
 }
 
 // Len returns the number of rows in the index.
-func (x Index[T]) Len(r Reader) int { return r.tree(x.table, x.slot).Len() }
+func (x Index[T]) Len(r Reader) int { return r.tree(x.table, x.slot, bounds{}).Len() }
 
 // LastChange returns the index of the latest request that changed the table.
 func (t Table[T]) LastChange(r Reader) uint64 { return r.tableIndex(t.table) }

@@ -29,8 +29,8 @@ func Empty() *State {
 // Index is the number of the latest request in the state.
 func (s *State) Index() uint64 { return s.index }
 
-func (s *State) tree(_ *table, slot int) *tree { return s.trees[slot] }
-func (s *State) tableIndex(t *table) uint64    { return s.changed[t.id] }
+func (s *State) tree(_ *table, slot int, _ bounds) *tree { return s.trees[slot] }
+func (s *State) tableIndex(t *table) uint64              { return s.changed[t.id] }
 
 // Change is one row added, replaced or deleted. Table.Changed gives it a type.
 type Change struct {
@@ -101,7 +101,7 @@ func (tx *Txn) undo(mark int) {
 	tx.log = tx.log[:mark]
 }
 
-func (tx *Txn) tree(_ *table, slot int) *tree {
+func (tx *Txn) tree(_ *table, slot int, _ bounds) *tree {
 	tx.checkLoan()
 	return tx.trees[slot]
 }

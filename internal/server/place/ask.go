@@ -1,11 +1,8 @@
 package place
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strconv"
 
@@ -20,12 +17,14 @@ type Ask struct {
 	job   *model.Job
 	group *model.TaskGroup
 
-	size  Size // without reserved cores
-	cores int
-	// ports lists those of the group's networks, then those of each task's.
-	ports   []model.Port
-	drivers []string
-	volumes []*model.VolumeRequest
+	// demands has one entry for each kind of resource that the group needs. capacity is always among them.
+	demands  []demand
+	capacity capacityDemand
+	drivers  []string
+	// differsByIndex says that a node may suit one allocation of the group and not another.
+	differsByIndex bool
+	// stickyVolume, if set, binds an allocation to its first node.
+	stickyVolume string
 
 	shared, unique []*rule // constraints, by whether a node's class decides them
 	affinities     []*rule
@@ -49,33 +48,20 @@ func NewAsk(job *model.Job, group *model.TaskGroup) *Ask {
 	ask.constrain(job.Constraints, true)
 	ask.constrain(group.Constraints, false)
 	affinities := slices.Concat(job.Affinities, group.Affinities)
-	for _, network := range group.Networks {
-		ask.ports = append(ask.ports, network.Ports()...)
-	}
 	for _, task := range group.Tasks {
 		ask.constrain(task.Constraints, false)
 		affinities = append(affinities, task.Affinities...)
 		ask.drivers = append(ask.drivers, task.Driver)
-		ask.cores += task.Resources.Cores
-		for _, network := range task.Resources.Networks {
-			for _, p := range network.Ports() {
-				p.HostNetwork = "" // the old form has one address for all its ports
-				ask.ports = append(ask.ports, p)
-			}
-		}
 		if devices := task.Resources.Devices; len(devices) > 0 {
 			ask.unsupported = &refusal{kind: refusedUnsupported, key: "missing devices", subject: fmt.Sprintf("device %q", devices[0].Name)}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(group.Volumes)) {
-		if volume := group.Volumes[name]; volume.Type == model.VolumeTypeCSI {
-			ask.unsupported = &refusal{kind: refusedUnsupported, key: "missing CSI Volume " + volume.Source, subject: fmt.Sprintf("CSI volume %q", volume.Source)}
-		} else {
-			ask.volumes = append(ask.volumes, volume)
+	ask.prefer(affinities)
+	for _, kind := range resources {
+		if d := kind.demand(ask); d != nil {
+			ask.demands = append(ask.demands, d)
 		}
 	}
-	ask.prefer(affinities)
-	ask.size = ask.peak(0)
 	return ask
 }
 
@@ -96,6 +82,10 @@ func (ask *Ask) constrain(constraints []*model.Constraint, wholeJob bool) {
 		}
 	}
 }
+
+// Alike reports whether every allocation of the group suits the same nodes, so
+// that one failure stands for all.
+func (ask *Ask) Alike() bool { return !ask.differsByIndex }
 
 // CountsOtherGroups reports whether the allocations of the job's other groups bear on this one's place.
 func (ask *Ask) CountsOtherGroups() bool {
@@ -121,63 +111,4 @@ func (ask *Ask) affinity(node *model.Node) (score float64) {
 		}
 	}
 	return score
-}
-
-func (ask *Ask) peak(coreSpeed int64) Size {
-	var p peak
-	for _, task := range ask.group.Tasks {
-		p.add(task.Lifecycle, cpuOf(task.Resources, coreSpeed), int64(task.Resources.MemoryMB))
-	}
-	return p.size(int64(model.Val(ask.group.EphemeralDisk).SizeMB))
-}
-
-func cpuOf(r *model.Resources, coreSpeed int64) int64 {
-	return cmp.Or(int64(r.Cores)*coreSpeed, int64(r.CPU))
-}
-
-func (ask *Ask) sizeOn(h *host) Size {
-	if ask.cores == 0 {
-		return ask.size
-	}
-	return ask.peak(h.coreSpeed)
-}
-
-// grant picks the cores and ports of one allocation on a host that lacks nothing.
-func (ask *Ask) grant(h *host, index int, oversubscribe bool, chance *rand.Rand) *model.AllocatedResources {
-	given := &model.AllocatedResources{
-		Tasks:          make(map[string]*model.AllocatedTaskResources, len(ask.group.Tasks)),
-		TaskLifecycles: make(map[string]*model.TaskLifecycle, len(ask.group.Tasks)),
-		Shared:         model.AllocatedSharedResources{DiskMB: ask.size.Disk},
-	}
-	for _, wanted := range ask.volumes {
-		if claim, claims := claimOf(h.node, wanted, index); claims {
-			given.Shared.VolumeClaims = append(given.Shared.VolumeClaims, claim)
-		}
-	}
-	picked, cores := h.pickPorts(ask, chance), h.freeCores()
-	for _, network := range ask.group.Networks {
-		offer, rest := granted(network, h.node, picked)
-		for i, p := range offer.Ports() {
-			given.Shared.Ports = append(given.Shared.Ports,
-				model.PortMapping{Label: p.Label, Value: p.Value, To: p.To, HostIP: picked[i].ip, IgnoreCollision: p.IgnoreCollision})
-		}
-		given.Shared.Networks, picked = append(given.Shared.Networks, offer), rest
-	}
-	for _, task := range ask.group.Tasks {
-		wanted, share := task.Resources, &model.AllocatedTaskResources{}
-		share.Cpu.CpuShares, share.Memory.MemoryMB = cpuOf(wanted, h.coreSpeed), int64(wanted.MemoryMB)
-		if oversubscribe {
-			share.Memory.MemoryMaxMB = int64(wanted.MemoryMaxMB)
-		}
-		if wanted.Cores > 0 {
-			share.Cpu.ReservedCores, cores = slices.Clone(cores[:wanted.Cores]), cores[wanted.Cores:]
-		}
-		for _, network := range wanted.Networks {
-			var offer *model.NetworkResource
-			offer, picked = granted(network, h.node, picked)
-			share.Networks = append(share.Networks, offer)
-		}
-		given.Tasks[task.Name], given.TaskLifecycles[task.Name] = share, task.Lifecycle
-	}
-	return given
 }

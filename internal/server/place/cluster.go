@@ -38,8 +38,9 @@ func (c *Cluster) Abandon() { c.abandoned.Store(true) }
 // SetNode adds a node or takes note of its change, and reports whether it is new.
 func (c *Cluster) SetNode(node *model.Node) (added bool) {
 	h := c.byID[node.ID]
-	if added = h == nil; added {
-		h = &host{volumes: c.volumes, abandoned: &c.abandoned}
+	added = h == nil
+	if added {
+		h = &host{cluster: c}
 		c.hosts, c.byID[node.ID] = append(c.hosts, h), h
 	}
 	c.countReady(h, -1)
@@ -112,7 +113,7 @@ func (c *Cluster) Feasible(ask *Ask) []*model.Node {
 // aside the rules that depend on the job's other allocations.
 func (c *Cluster) HasRoom(ask *Ask, nodeID string) bool {
 	h := c.byID[nodeID]
-	return h != nil && h.schedulable && h.lacks(ask) == "" && ask.refusal(h) == nil && ask.writerRefusal(h, false, 0) == nil
+	return h != nil && h.schedulable && h.fits(ask) && ask.refusal(h) == nil && ask.conflict(h, everyIndex) == nil
 }
 
 // Usage returns how much of a node is in use, and how much it offers.
@@ -128,7 +129,8 @@ func bump[K comparable](counts *map[K]int, key K, n int) {
 	if *counts == nil {
 		*counts = map[K]int{}
 	}
-	if (*counts)[key] += n; (*counts)[key] == 0 {
+	(*counts)[key] += n
+	if (*counts)[key] == 0 {
 		delete(*counts, key)
 	}
 }

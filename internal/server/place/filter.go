@@ -1,35 +1,32 @@
 package place
 
 import (
-	"fmt"
 	"slices"
 
 	"caravan/internal/model"
 )
 
-type refusalKind int
+// reason is a kind of refusal, and its words.
+type reason struct {
+	// message is a format of the refusal's subject, and of the share of the nodes that it concerns.
+	message, cure string
+	// describe, if set, takes the place of both, for words that depend on the nodes.
+	describe func(why refusal, hosts []*host, share string) model.Problem
+}
 
-const (
-	refusedElsewhere refusalKind = iota // in another datacenter or pool
-	refusedConstraint
-	refusedDriver
-	refusedVolume
-	refusedAccess
-	refusedWriter
-	refusedNetwork
-	refusedHostNetwork
-	refusedDistinct
-	refusedUnsupported
-	refusedSticky
-	refusedOldNode
+var (
+	// refusedElsewhere is for a node in another datacenter or pool.
+	refusedElsewhere   = &reason{}
+	refusedConstraint  = &reason{describe: describeConstraint}
+	refusedDriver      = &reason{describe: describeDriver}
+	refusedOldNode     = &reason{describe: describeOldNode}
+	refusedUnsupported = &reason{message: "needs %[1]s, which Caravan does not support", cure: "Remove the block; for storage, use a host volume."}
+	refusedDistinct    = &reason{message: "%s rules out %s", cure: "Lower the count, loosen the constraint or add a node."}
 )
-
-// missingVolumes is Nomad's word for every refusal over a host volume.
-const missingVolumes = "missing compatible host volumes"
 
 // refusal is why a node cannot run a group, however much room it has.
 type refusal struct {
-	kind refusalKind
+	kind *reason
 	// key is the reason in Nomad's words, for ConstraintFiltered.
 	key string
 	// subject is the target, driver, volume or network at fault.
@@ -50,7 +47,7 @@ func (ask *Ask) Allows(node *model.Node) bool {
 // refusal returns why a node cannot run the group, or nil. It leaves out volumes
 // that depend on the allocation's index.
 func (ask *Ask) refusal(h *host) *refusal {
-	if h.abandoned.Load() {
+	if h.cluster.abandoned.Load() {
 		panic("place: the cluster was abandoned")
 	}
 	node := h.node
@@ -67,11 +64,10 @@ func (ask *Ask) refusal(h *host) *refusal {
 	if why == nil {
 		why = firstBroken(ask.unique, node)
 	}
-	if why == nil {
-		why = ask.networkRefusal(node)
-	}
-	if why == nil {
-		why = ask.volumeRefusal(h, false, 0)
+	for _, d := range ask.demands {
+		if why == nil {
+			why = d.refusal(h)
+		}
 	}
 	return why
 }
@@ -98,21 +94,6 @@ func firstBroken(rules []*rule, node *model.Node) *refusal {
 	for _, r := range rules {
 		if !r.holds(node) {
 			return &refusal{refusedConstraint, r.String(), r.LTarget}
-		}
-	}
-	return nil
-}
-
-func (ask *Ask) networkRefusal(node *model.Node) *refusal {
-	if mode := ask.group.NetworkMode(); mode != model.NetworkModeHost && mode != model.NetworkModeNone {
-		offered := model.Val(node.NodeResources).Networks
-		if !slices.ContainsFunc(offered, func(n *model.NetworkResource) bool { return n.Mode == mode }) {
-			return &refusal{refusedNetwork, "missing network", mode}
-		}
-	}
-	for _, p := range ask.ports {
-		if _, ok := addressOn(node, p.HostNetwork); !ok {
-			return &refusal{refusedHostNetwork, fmt.Sprintf("missing host network %q for port %q", p.HostNetwork, p.Label), p.HostNetwork}
 		}
 	}
 	return nil

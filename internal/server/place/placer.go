@@ -122,14 +122,14 @@ func (p *Placer) Place(r Request) (spot *Spot) {
 		return nil
 	}
 	spot = &Spot{Node: h.node, Metrics: p.metricsFor(h)}
-	if h.lacks(p.ask) != "" {
+	if !h.fits(p.ask) {
 		spot.Preempts, _ = p.victims(h)
 	}
 	for _, victim := range spot.Preempts {
 		h.count(victim, -1)
 		defer h.count(victim, 1)
 	}
-	if p.resources == nil || p.ask.cores > 0 || len(p.ask.ports)+len(p.ask.group.Networks)+len(p.ask.volumes) > 0 {
+	if p.resources == nil || len(p.ask.demands) > 1 { // capacity alone is the same for all
 		p.resources = p.ask.grant(h, r.Index, p.Oversubscribe, p.Chance)
 	}
 	spot.Resources = p.resources
@@ -140,13 +140,13 @@ func (p *Placer) Place(r Request) (spot *Spot) {
 
 func (p *Placer) choose(r Request) *host {
 	if only := p.only(r); only != "" {
-		if h := p.cluster.byID[only]; p.accepts(h, r) && (h.lacks(p.ask) == "" || p.canPreempt(h)) {
+		if h := p.cluster.byID[only]; p.accepts(h, r) && (h.fits(p.ask) || p.canPreempt(h)) {
 			return h
 		}
 		return nil
 	}
 	home := p.cluster.byID[r.Home]
-	if model.Val(p.ask.group.EphemeralDisk).Sticky && p.accepts(home, r) && home.lacks(p.ask) == "" {
+	if model.Val(p.ask.group.EphemeralDisk).Sticky && p.accepts(home, r) && home.fits(p.ask) {
 		return home
 	}
 	h := p.best(r)
@@ -160,7 +160,7 @@ func (p *Placer) choose(r Request) *host {
 // only returns the one node that will do, if there is one. A sticky volume
 // binds for as long as its node is in the cluster.
 func (p *Placer) only(r Request) string {
-	if r.Node == "" && p.cluster.byID[r.Home] != nil && p.ask.stickyVolume() != "" {
+	if r.Node == "" && p.cluster.byID[r.Home] != nil && p.ask.stickyVolume != "" {
 		return r.Home
 	}
 	return r.Node
@@ -174,7 +174,7 @@ func (p *Placer) refusal(h *host, r Request) *refusal {
 	if why := p.ask.refusal(h); why != nil {
 		return why
 	}
-	if why := p.ask.writerRefusal(h, false, 0); why != nil {
+	if why := p.ask.conflict(h, everyIndex); why != nil {
 		return why
 	}
 	for _, t := range p.tallies {
@@ -183,9 +183,9 @@ func (p *Placer) refusal(h *host, r Request) *refusal {
 		}
 	}
 	if only := p.only(r); only != "" && only != h.node.ID {
-		return &refusal{refusedSticky, missingVolumes, p.ask.stickyVolume()}
+		return &refusal{refusedSticky, missingVolumes, p.ask.stickyVolume}
 	}
-	return p.ask.indexRefusal(h, r.Index)
+	return p.ask.conflict(h, r.Index)
 }
 
 // best returns the node that ranks highest among those that suit the request.
@@ -207,7 +207,7 @@ func (p *Placer) best(r Request) *host {
 		if h == nil {
 			return avoided
 		}
-		if p.ask.indexRefusal(h, r.Index) == nil {
+		if p.ask.conflict(h, r.Index) == nil {
 			if !slices.Contains(r.Avoid, h.node.ID) {
 				return h
 			}

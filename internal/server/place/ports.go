@@ -31,6 +31,112 @@ type portRange struct {
 	from, to int
 }
 
+// ports is the resource of networks, and of the ports on a node's addresses.
+type ports struct{}
+
+type portStock struct {
+	reserved []portRange
+	held     map[port]int
+}
+
+var (
+	refusedNetwork = &reason{
+		message: "network mode %q is not offered by %s",
+		cure:    "Bridge mode needs a client that runs as root; a cni/ mode needs its file in cni_config_dir.",
+	}
+	refusedHostNetwork = &reason{message: "%s on %s", cure: "Add a host_network block of that name to a client's configuration."}
+)
+
+func (ports) describe(h *host) { h.ports.reserved = reservedPorts(h.node) }
+
+func (ports) count(h *host, a *model.Allocation, n int) {
+	for _, p := range a.AllocatedResources.Shared.Ports {
+		bump(&h.ports.held, port{p.HostIP, p.Value}, n)
+	}
+	for _, task := range a.AllocatedResources.Tasks {
+		for _, network := range task.Networks {
+			for _, p := range network.Ports() {
+				bump(&h.ports.held, port{network.IP, p.Value}, n)
+			}
+		}
+	}
+}
+
+type portDemand struct {
+	group *model.TaskGroup
+	// ports lists those of the group's networks, then those of each task's.
+	ports []model.Port
+}
+
+func (ports) demand(ask *Ask) demand {
+	d := &portDemand{group: ask.group}
+	networks := len(d.group.Networks)
+	for _, network := range d.group.Networks {
+		d.ports = append(d.ports, network.Ports()...)
+	}
+	for _, task := range d.group.Tasks {
+		networks += len(task.Resources.Networks)
+		for _, network := range task.Resources.Networks {
+			for _, p := range network.Ports() {
+				p.HostNetwork = "" // the old form has one address for all its ports
+				d.ports = append(d.ports, p)
+			}
+		}
+	}
+	if networks == 0 {
+		return nil
+	}
+	return d
+}
+
+func (d *portDemand) refusal(h *host) *refusal {
+	if mode := d.group.NetworkMode(); mode != model.NetworkModeHost && mode != model.NetworkModeNone {
+		offered := model.Val(h.node.NodeResources).Networks
+		if !slices.ContainsFunc(offered, func(n *model.NetworkResource) bool { return n.Mode == mode }) {
+			return &refusal{refusedNetwork, "missing network", mode}
+		}
+	}
+	for _, p := range d.ports {
+		if _, ok := addressOn(h.node, p.HostNetwork); !ok {
+			missing := fmt.Sprintf("missing host network %q for port %q", p.HostNetwork, p.Label)
+			return &refusal{refusedHostNetwork, missing, missing}
+		}
+	}
+	return nil
+}
+
+func (d *portDemand) conflict(*host, int) *refusal { return nil }
+
+func (d *portDemand) grant(h *host, to *grant) {
+	picked := d.pick(h, to.chance)
+	for _, network := range d.group.Networks {
+		offer, rest := granted(network, h.node, picked)
+		for i, p := range offer.Ports() {
+			mapping := model.PortMapping{Label: p.Label, Value: p.Value, To: p.To, HostIP: picked[i].ip, IgnoreCollision: p.IgnoreCollision}
+			to.Shared.Ports = append(to.Shared.Ports, mapping)
+		}
+		to.Shared.Networks, picked = append(to.Shared.Networks, offer), rest
+	}
+	for _, task := range d.group.Tasks {
+		share := to.Tasks[task.Name]
+		for _, network := range task.Resources.Networks {
+			var offer *model.NetworkResource
+			offer, picked = granted(network, h.node, picked)
+			share.Networks = append(share.Networks, offer)
+		}
+	}
+}
+
+func (d *portDemand) explain(dimension string, hosts []*host) model.Problem {
+	if dimension == lacksDynamicPorts {
+		return model.Problem{Message: "no dynamic port is left on " + names(hosts), Cure: "Widen min_dynamic_port to max_dynamic_port, or add a node."}
+	}
+	return model.Problem{
+		Message: fmt.Sprintf("static port %s is in use or reserved on %s", strings.TrimPrefix(dimension, portCollision), names(hosts)),
+		Cure:    "A node has each static port once: use a dynamic port, stop what holds it or add a node.",
+	}
+}
+
 func reservedPorts(node *model.Node) []portRange {
 	ranges := parseRanges("", model.Val(node.ReservedResources).Networks.ReservedHostPorts)
 	for _, network := range model.Val(node.NodeResources).NodeNetworks {
@@ -74,7 +180,7 @@ func addressOn(node *model.Node, hostNetwork string) (string, bool) {
 }
 
 func (h *host) taken(p port) bool {
-	return h.portsHeld[p] > 0 || slices.ContainsFunc(h.reserved, func(r portRange) bool {
+	return h.ports.held[p] > 0 || slices.ContainsFunc(h.ports.reserved, func(r portRange) bool {
 		return r.from <= p.number && p.number <= r.to && (r.ip == "" || r.ip == p.ip)
 	})
 }
@@ -88,8 +194,8 @@ func (h *host) dynamicRange() (from, count int) {
 	return from, max(0, cmp.Or(resources.MaxDynamicPort, maxDynamicPort)-from+1)
 }
 
-func (h *host) lacksPorts(ask *Ask) string {
-	for _, p := range ask.ports {
+func (d *portDemand) lacks(h *host) string {
+	for _, p := range d.ports {
 		if p.Value > 0 && !p.IgnoreCollision {
 			if ip, _ := addressOn(h.node, p.HostNetwork); h.taken(port{ip, p.Value}) {
 				return fmt.Sprintf("%s%s=%d", portCollision, p.Label, p.Value)
@@ -98,27 +204,28 @@ func (h *host) lacksPorts(ask *Ask) string {
 	}
 	from, free := h.dynamicRange()
 	last := from + free - 1
-	for _, r := range h.reserved {
+	for _, r := range h.ports.reserved {
 		free -= max(0, min(r.to, last)-max(r.from, from)+1)
 	}
 	// Only a range that is nearly used up is worth a search.
-	if free-len(h.portsHeld) < len(ask.ports) && h.pickPorts(ask, nil) == nil {
+	if free-len(h.ports.held) < len(d.ports) && d.pick(h, nil) == nil {
 		return lacksDynamicPorts
 	}
 	return ""
 }
 
-// pickPorts returns a port for each that is asked for, or nil if the range has
-// run out. With no source of chance it takes the lowest.
-func (h *host) pickPorts(ask *Ask, chance *rand.Rand) []port {
-	picked := make([]port, len(ask.ports))
-	for i, p := range ask.ports {
+// pick returns a port for each that is asked for, or nil if the range has
+// run out. With no source of chance it takes them in order.
+func (d *portDemand) pick(h *host, chance *rand.Rand) []port {
+	picked, mine := make([]port, len(d.ports)), make(map[port]bool, len(d.ports))
+	for i, p := range d.ports {
 		ip, _ := addressOn(h.node, p.HostNetwork)
 		picked[i] = port{ip, p.Value}
+		mine[picked[i]] = true
 	}
 	from, count := h.dynamicRange()
+	start := 0
 	for i := range picked {
-		start := 0
 		if chance != nil && count > 0 {
 			start = chance.IntN(count)
 		}
@@ -126,8 +233,9 @@ func (h *host) pickPorts(ask *Ask, chance *rand.Rand) []port {
 			if step == count {
 				return nil
 			}
-			if next := (port{picked[i].ip, from + (start+step)%count}); !h.taken(next) && !slices.Contains(picked, next) {
-				picked[i] = next
+			if next := (port{picked[i].ip, from + (start+step)%count}); !h.taken(next) && !mine[next] {
+				picked[i], mine[next] = next, true
+				start += step
 			}
 		}
 	}

@@ -36,13 +36,13 @@ func (p *Placer) victims(h *host) (victims []*model.Allocation, cost float64) {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(b.Alloc.CreateIndex, a.Alloc.CreateIndex))
 	})
 	evicted := 0
-	for ; evicted < len(tenants) && h.lacks(p.ask) != ""; evicted++ {
+	for ; evicted < len(tenants) && !h.fits(p.ask); evicted++ {
 		h.count(tenants[evicted].Alloc, -1)
 	}
-	enough := h.lacks(p.ask) == ""
+	enough := h.fits(p.ask)
 	for _, t := range slices.Backward(tenants[:evicted]) {
 		h.count(t.Alloc, 1)
-		if enough && h.lacks(p.ask) != "" {
+		if enough && !h.fits(p.ask) {
 			h.count(t.Alloc, -1)
 			victims, cost = append(victims, t.Alloc), max(cost, float64(t.Priority))
 		}

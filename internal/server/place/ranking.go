@@ -120,7 +120,8 @@ func (p *Placer) rank(h *host) bool {
 		c = &candidate{host: h, bucket: p.bucketOf(h), order: len(r.byHost), at: -1}
 		r.byHost[h] = c
 	}
-	if c.score = score; c.at < 0 {
+	c.score = score
+	if c.at < 0 {
 		heap.Push(c.bucket, c)
 	} else {
 		heap.Fix(c.bucket, c.at)
@@ -150,8 +151,8 @@ func (p *Placer) score(h *host) (score float64, ok bool) {
 	if !h.schedulable {
 		return 0, false
 	}
-	full := h.lacks(p.ask) != ""
-	if full && !p.preempting || p.ask.refusal(h) != nil || p.ask.writerRefusal(h, false, 0) != nil {
+	full := !h.fits(p.ask)
+	if full && !p.preempting || p.ask.refusal(h) != nil || p.ask.conflict(h, everyIndex) != nil {
 		return 0, false
 	}
 	for _, t := range p.tallies {
@@ -174,9 +175,9 @@ func (p *Placer) score(h *host) (score float64, ok bool) {
 
 func (p *Placer) fit(h *host) float64 {
 	if p.Scatter {
-		return 1 - h.fullness(p.ask)
+		return 1 - p.ask.capacity.fullness(h)
 	}
-	return h.fullness(p.ask)
+	return p.ask.capacity.fullness(h)
 }
 
 // crowding is the penalty, from 0 to about -1, for joining others of the group.

@@ -91,13 +91,14 @@ func (t *tally) shareOf(node *model.Node) *share {
 func (s *share) closed() bool { return s.of.limit > 0 && (s.missing || s.used >= s.of.limit) }
 
 func (s *share) refusal() *refusal {
-	why := &refusal{refusedDistinct, model.OpDistinctHosts, s.of.target}
 	if s.missing {
-		why.kind, why.key = refusedConstraint, fmt.Sprintf("missing property %q", s.of.target)
-	} else if !s.of.hosts {
-		why.key = fmt.Sprintf("distinct_property: %s=%s used by %d allocs", s.of.target, s.value, s.used)
+		return &refusal{refusedConstraint, fmt.Sprintf("missing property %q", s.of.target), s.of.target}
 	}
-	return why
+	rule := model.OpDistinctHosts
+	if !s.of.hosts {
+		rule = fmt.Sprintf("distinct_property: %s=%s used by %d allocs", s.of.target, s.value, s.used)
+	}
+	return &refusal{refusedDistinct, rule, rule}
 }
 
 // lastResort is a score that puts a node behind every node without it.

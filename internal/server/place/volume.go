@@ -3,10 +3,90 @@ package place
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"caravan/internal/model"
 )
+
+// volumes is the resource of host volumes. What is counted is their writers.
+type volumes struct{}
+
+// missingVolumes is Nomad's word for every refusal over a host volume.
+const missingVolumes = "missing compatible host volumes"
+
+var (
+	refusedVolume = &reason{
+		message: "host volume %q is missing or read-only on %s",
+		cure:    "Add a host_volume block of that name to a client's configuration, or create the volume in the job's namespace.",
+	}
+	refusedAccess = &reason{
+		message: "host volume %s on %s",
+		cure:    "Change the volume block's access_mode, or add a capability block to the volume.",
+	}
+	refusedWriter = &reason{
+		message: "host volume %q has another writer on %s, and one of the two is a single writer",
+		cure:    "It is waiting for the other to stop. To share the volume, use access_mode \"single-node-multi-writer\" in both.",
+	}
+	refusedSticky = &reason{
+		message: "sticky volume %q keeps it from %s",
+		cure:    "Make room on the node that holds its data, or give the data up: purge that node, or delete the volume's claim.",
+	}
+)
+
+func (volumes) describe(*host) {}
+
+func (volumes) count(h *host, a *model.Allocation, n int) {
+	for _, claim := range a.AllocatedResources.Shared.VolumeClaims {
+		bump(&h.writers, claim, n)
+	}
+}
+
+type volumeDemand struct {
+	namespace string
+	requests  []*model.VolumeRequest
+}
+
+func (volumes) demand(ask *Ask) demand {
+	d := &volumeDemand{namespace: ask.job.Namespace}
+	for _, name := range slices.Sorted(maps.Keys(ask.group.Volumes)) {
+		volume := ask.group.Volumes[name]
+		if volume.Type == model.VolumeTypeCSI {
+			ask.unsupported = &refusal{refusedUnsupported, "missing CSI Volume " + volume.Source, fmt.Sprintf("CSI volume %q", volume.Source)}
+			continue
+		}
+		d.requests = append(d.requests, volume)
+		ask.differsByIndex = ask.differsByIndex || volume.PerAlloc || volume.Sticky
+		if volume.Sticky {
+			ask.stickyVolume = cmp.Or(ask.stickyVolume, volume.Source)
+		}
+	}
+	if len(d.requests) == 0 {
+		return nil
+	}
+	return d
+}
+
+func (d *volumeDemand) refusal(h *host) *refusal { return d.missing(h, everyIndex) }
+
+func (d *volumeDemand) conflict(h *host, index int) *refusal {
+	if index == everyIndex {
+		return d.otherWriter(h, index)
+	}
+	return cmp.Or(d.missing(h, index), d.otherWriter(h, index))
+}
+
+// A volume is there or not, and so never runs short.
+func (d *volumeDemand) lacks(*host) string                    { return "" }
+func (d *volumeDemand) explain(string, []*host) model.Problem { return model.Problem{} }
+
+func (d *volumeDemand) grant(h *host, to *grant) {
+	for _, wanted := range d.requests {
+		if claim, claims := claimOf(h.node, wanted, to.index); claims {
+			to.Shared.VolumeClaims = append(to.Shared.VolumeClaims, claim)
+		}
+	}
+}
 
 // SetVolume takes note of a dynamic host volume that was added (before is nil), changed or deleted (after is nil).
 func (c *Cluster) SetVolume(before, after *model.HostVolume) {
@@ -41,10 +121,10 @@ func grants(volume *model.HostVolume, wanted *model.VolumeRequest) bool {
 	return wanted.AttachmentMode != model.AttachBlockDevice && (has(accessOf(wanted)) || wanted.ReadOnly && wanted.AccessMode == "" && has(model.AccessWriter))
 }
 
-// volumeRefusal checks either the volumes that are per_alloc, or the others.
-func (ask *Ask) volumeRefusal(h *host, perAlloc bool, index int) *refusal {
-	for _, wanted := range ask.volumes {
-		if wanted.PerAlloc != perAlloc {
+// missing checks the volumes that are per_alloc, or with everyIndex the others.
+func (d *volumeDemand) missing(h *host, index int) *refusal {
+	for _, wanted := range d.requests {
+		if wanted.PerAlloc == (index == everyIndex) {
 			continue
 		}
 		source := sourceOf(wanted, index)
@@ -53,9 +133,9 @@ func (ask *Ask) volumeRefusal(h *host, perAlloc bool, index int) *refusal {
 			return &refusal{refusedVolume, missingVolumes, source}
 		}
 		// Only a dynamic volume has an ID. That of another namespace is as good as missing.
-		switch volume := h.volumes[offered.ID]; {
+		switch volume := h.cluster.volumes[offered.ID]; {
 		case offered.ID == "":
-		case volume == nil || volume.Namespace != ask.job.Namespace:
+		case volume == nil || volume.Namespace != d.namespace:
 			return &refusal{refusedVolume, missingVolumes, source}
 		case !grants(volume, wanted):
 			return &refusal{refusedAccess, missingVolumes, fmt.Sprintf("%q has no capability for access_mode %q", source, accessOf(wanted))}
@@ -64,11 +144,11 @@ func (ask *Ask) volumeRefusal(h *host, perAlloc bool, index int) *refusal {
 	return nil
 }
 
-// writerRefusal keeps a single writer and any other writer apart. Like volumeRefusal, it checks one kind of volume.
-func (ask *Ask) writerRefusal(h *host, perAlloc bool, index int) *refusal {
-	for _, wanted := range ask.volumes {
+// otherWriter keeps a single writer and any other writer apart. Like missing, it checks one kind of volume.
+func (d *volumeDemand) otherWriter(h *host, index int) *refusal {
+	for _, wanted := range d.requests {
 		claim, claims := claimOf(h.node, wanted, index)
-		if wanted.PerAlloc != perAlloc || !claims {
+		if wanted.PerAlloc == (index == everyIndex) || !claims {
 			continue
 		}
 		if h.writers[model.VolumeClaim{ID: claim.ID, Alone: true}] > 0 || claim.Alone && h.writers[model.VolumeClaim{ID: claim.ID}] > 0 {
@@ -78,14 +158,6 @@ func (ask *Ask) writerRefusal(h *host, perAlloc bool, index int) *refusal {
 	return nil
 }
 
-// indexRefusal is all that depends on an allocation's index.
-func (ask *Ask) indexRefusal(h *host, index int) *refusal {
-	if why := ask.volumeRefusal(h, true, index); why != nil {
-		return why
-	}
-	return ask.writerRefusal(h, true, index)
-}
-
 // claimOf returns the claim that a request makes on a node, if it writes to a dynamic volume.
 func claimOf(node *model.Node, wanted *model.VolumeRequest, index int) (claim model.VolumeClaim, claims bool) {
 	offered := node.HostVolumes[sourceOf(wanted, index)]
@@ -93,20 +165,4 @@ func claimOf(node *model.Node, wanted *model.VolumeRequest, index int) (claim mo
 		return claim, false
 	}
 	return model.VolumeClaim{ID: offered.ID, Alone: wanted.AccessMode == model.AccessSingleWriter}, true
-}
-
-// Alike reports whether every allocation of the group suits the same nodes, so
-// that one failure stands for all.
-func (ask *Ask) Alike() bool {
-	return !slices.ContainsFunc(ask.volumes, func(v *model.VolumeRequest) bool { return v.PerAlloc || v.Sticky })
-}
-
-// stickyVolume returns the volume that binds an allocation to its first node, or nothing.
-func (ask *Ask) stickyVolume() string {
-	for _, volume := range ask.volumes {
-		if volume.Sticky {
-			return volume.Source
-		}
-	}
-	return ""
 }

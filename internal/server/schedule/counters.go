@@ -9,9 +9,11 @@ import (
 	"caravan/internal/server/store"
 )
 
-// books gathers what changes of allocations do to summaries and deployments, so
-// that each of those is written once and no allocation is counted twice.
-type books struct {
+// counters holds the summaries and deployments that this transaction changes, so that each is written once.
+//
+// A counter is a sum over rows: each change takes away what the row counted for, and adds what it now counts for.
+// Only what is over is ever deleted, and that stays counted.
+type counters struct {
 	jobs      orderedSet[jobKey]
 	summaries map[jobKey]*model.JobSummary
 	// restate holds the jobs whose status may have changed.
@@ -23,89 +25,106 @@ type books struct {
 
 // summaryOf returns a job's summary for changing, or nil if there is no such job.
 func (s *Scheduler) summaryOf(key jobKey) *model.JobSummary {
-	b := &s.books
-	summary, open := b.summaries[key]
+	c := &s.counters
+	summary, open := c.summaries[key]
 	if !open {
-		if b.summaries == nil {
-			b.summaries, b.restate = map[jobKey]*model.JobSummary{}, map[jobKey]bool{}
+		if c.summaries == nil {
+			c.summaries, c.restate = map[jobKey]*model.JobSummary{}, map[jobKey]bool{}
 		}
 		if summary = store.Summaries.Get(s.tx, key.namespace, key.id); summary != nil {
 			summary = summary.Clone()
-			b.jobs.add(key)
+			c.jobs.add(key)
 		}
-		b.summaries[key] = summary
+		c.summaries[key] = summary
 	}
 	return summary
 }
 
-func (s *Scheduler) bookAlloc(before, after *model.Allocation) {
+func (s *Scheduler) countAlloc(before, after *model.Allocation) {
 	if after == nil {
-		return // only what is over is ever deleted, and that stays counted
+		return
 	}
-	s.bookProgress(before, after)
+	s.countProgress(before, after)
 	if before != nil && before.ClientStatus == after.ClientStatus && before.Terminal() == after.Terminal() {
 		return
 	}
 	summary := s.summaryOf(ownerOf(after))
-	if summary == nil || after.JobModifyIndex < summary.CreateIndex {
+	if summary == nil {
 		return
 	}
-	counts := summary.Summary[after.TaskGroup]
-	if before != nil {
-		counts.Count(before.ClientStatus, -1)
-	}
-	counts.Count(after.ClientStatus, 1)
-	summary.Summary[after.TaskGroup] = counts
-	if after.Terminal() {
-		s.books.restate[ownerOf(after)] = true
+	addToSummary(summary, before, -1)
+	addToSummary(summary, after, 1)
+	if after.Terminal() && after.JobModifyIndex >= summary.CreateIndex {
+		s.counters.restate[ownerOf(after)] = true
 	}
 }
 
-// bookProgress counts an allocation, and its verdict, towards its deployment.
-func (s *Scheduler) bookProgress(before, after *model.Allocation) {
+// addToSummary counts an allocation n times, unless it is nil or from before a purge of its job.
+func addToSummary(summary *model.JobSummary, a *model.Allocation, n int) {
+	if a != nil && a.JobModifyIndex >= summary.CreateIndex {
+		counts := summary.Summary[a.TaskGroup]
+		counts.Count(a.ClientStatus, n)
+		summary.Summary[a.TaskGroup] = counts
+	}
+}
+
+// addToProgress counts an allocation, and its verdict, n times.
+func addToProgress(state *model.DeploymentState, a *model.Allocation, n int) {
+	state.PlacedAllocs += n
+	switch health := a.Health(); {
+	case health == nil:
+	case *health:
+		state.HealthyAllocs += n
+	default:
+		state.UnhealthyAllocs += n
+	}
+}
+
+// deploymentOf returns a deployment for changing, or nil if it has ended.
+func (s *Scheduler) deploymentOf(id string) *model.Deployment {
+	c := &s.counters
+	if d := c.deployments[id]; d != nil {
+		return d
+	}
+	stored := store.Deployments.Get(s.tx, id)
+	if !stored.Active() {
+		return nil
+	}
+	if c.deployments == nil {
+		c.deployments = map[string]*model.Deployment{}
+	}
+	c.deployments[id] = stored.Clone()
+	c.deploymentIDs.add(id)
+	return c.deployments[id]
+}
+
+func (s *Scheduler) countProgress(before, after *model.Allocation) {
 	joined := before == nil || before.DeploymentID != after.DeploymentID
 	if after.DeploymentID == "" || !joined && before.Health() == after.Health() {
 		return
 	}
-	b := &s.books
-	d := b.deployments[after.DeploymentID]
+	d := s.deploymentOf(after.DeploymentID)
 	if d == nil {
-		if d = store.Deployments.Get(s.tx, after.DeploymentID); !d.Active() {
-			return
-		}
-		if d = d.Clone(); b.deployments == nil {
-			b.deployments = map[string]*model.Deployment{}
-		}
-		b.deployments[d.ID] = d
-		b.deploymentIDs.add(d.ID)
+		return
 	}
 	state := d.TaskGroups[after.TaskGroup]
-	count := func(healthy *bool, n int) {
-		if healthy != nil && *healthy {
-			state.HealthyAllocs += n
-		} else if healthy != nil {
-			state.UnhealthyAllocs += n
-		}
+	if !joined {
+		addToProgress(state, before, -1)
+	} else if after.IsCanary() {
+		state.PlacedCanaries = append(state.PlacedCanaries, after.ID)
 	}
-	if joined {
-		state.PlacedAllocs++
-		if after.IsCanary() {
-			state.PlacedCanaries = append(state.PlacedCanaries, after.ID)
-		}
-	} else {
-		count(before.Health(), -1)
-	}
-	count(after.Health(), 1)
-	if model.Val(after.Health()) || state.RequireProgressBy.IsZero() {
+	addToProgress(state, after, 1)
+	healthy := model.Val(after.Health())
+	if healthy || state.RequireProgressBy.IsZero() {
 		plan.Extend(state, s.tx.Now())
 		s.timers.advance(ownerOf(after), state.RequireProgressBy)
 	}
-	if model.Val(after.Health()) && state.HealthyAllocs >= state.DesiredTotal {
+	if healthy && state.HealthyAllocs >= state.DesiredTotal {
 		s.enqueue(ownerOf(after), cause{trigger: model.TriggerDeployment})
 	}
 }
 
-func (s *Scheduler) bookChild(before, after *model.Job) {
+func (s *Scheduler) countChild(before, after *model.Job) {
 	from, to, child := model.Val(before).Status, model.JobStatusDead, before
 	if after != nil {
 		to, child = after.Status, after
@@ -120,19 +139,20 @@ func (s *Scheduler) bookChild(before, after *model.Job) {
 }
 
 func (s *Scheduler) settleDeployments() {
-	for _, id := range s.books.deploymentIDs.take() {
-		putDeployment(s.tx, s.books.deployments[id])
+	for _, id := range s.counters.deploymentIDs.take() {
+		putDeployment(s.tx, s.counters.deployments[id])
 	}
-	clear(s.books.deployments)
+	clear(s.counters.deployments)
 }
 
-// settle writes the books, and the status of each job that needs it.
+// settle writes the counters, and the status of each job that needs it.
 func (s *Scheduler) settle() {
 	s.observe()
 	s.settleDeployments()
-	for b := &s.books; len(b.jobs.items) > 0; s.observe() {
-		keys, summaries, restate := b.jobs.take(), b.summaries, b.restate
-		b.summaries, b.restate = nil, nil
+	c := &s.counters
+	for len(c.jobs.items) > 0 {
+		keys, summaries, restate := c.jobs.take(), c.summaries, c.restate
+		c.summaries, c.restate = nil, nil
 		for _, key := range keys {
 			summary, old := summaries[key], store.Summaries.Get(s.tx, key.namespace, key.id)
 			if restate[key] {
@@ -143,8 +163,9 @@ func (s *Scheduler) settle() {
 				store.Summaries.Put(s.tx, summary)
 			}
 		}
+		s.observe()
 	}
-	s.books.summaries = nil
+	s.counters.summaries = nil
 }
 
 func (s *Scheduler) restate(job *model.Job, summary *model.JobSummary) {
@@ -180,13 +201,13 @@ func standsBy(job *model.Job) bool { return isParent(job) || job.Type == model.J
 
 func isParent(job *model.Job) bool { return job.IsPeriodic() || job.IsParameterized() }
 
-// bookQueued records how many allocations of each group wait for room.
-func (s *Scheduler) bookQueued(key jobKey, queued map[string]int) {
+// countQueued records how many allocations of each group wait for room.
+func (s *Scheduler) countQueued(key jobKey, queued map[string]int) {
 	summary := s.summaryOf(key)
 	if summary == nil {
 		return
 	}
-	s.books.restate[key] = true
+	s.counters.restate[key] = true
 	for _, name := range slices.Collect(maps.Keys(summary.Summary)) {
 		counts := summary.Summary[name]
 		counts.Queued = queued[name]

@@ -76,7 +76,7 @@ const blockedDescription = "created to place remaining allocations"
 // answerEvals completes the evaluations that were due, and leaves one blocked if anything was not placed.
 func (p *pass) answerEvals() {
 	outcome := p.outcome()
-	p.bookQueued(p.key, outcome.QueuedAllocations)
+	p.countQueued(p.key, outcome.QueuedAllocations)
 	answer := func(eval *model.Evaluation) model.Evaluation {
 		next := *eval
 		next.FailedTGAllocs, next.QueuedAllocations, next.Findings = outcome.FailedTGAllocs, outcome.QueuedAllocations, outcome.Findings

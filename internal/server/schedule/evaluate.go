@@ -124,7 +124,8 @@ func (p *pass) conclude() {
 		}
 	}
 	p.timers.set(p.key, wake)
-	if delete(p.judging, p.key); p.plan.AwaitsHealth {
+	delete(p.judging, p.key)
+	if p.plan.AwaitsHealth {
 		p.judging[p.key] = true
 	}
 	var needs []need

@@ -8,44 +8,56 @@ import (
 	"caravan/internal/server/store"
 )
 
-// observe reads the changes that it has not yet seen, the scheduler's own among
-// them. It keeps the view current and queues the jobs that must be planned.
-func (s *Scheduler) observe() {
-	for ; s.observed < len(s.tx.Changes()); s.observed++ {
-		change := s.tx.Changes()[s.observed]
-		if before, after, ok := store.Allocs.Changed(change); ok {
-			s.allocChanged(before, after)
-		} else if before, after, ok := store.Jobs.Changed(change); ok {
-			s.jobChanged(before, after)
-		} else if before, after, ok := store.Nodes.Changed(change); ok {
-			s.nodeChanged(before, after)
-		} else if before, after, ok := store.Evals.Changed(change); ok {
-			s.evalChanged(before, after)
-		} else if before, after, ok := store.HostVolumes.Changed(change); ok {
-			if s.cluster.SetVolume(before, after); after != nil {
-				s.nodesChanged = after.NodeID
-				s.roomy.add(after.NodeID)
-			}
-		} else if _, _, ok := store.SchedulerConfig.Changed(change); ok {
-			s.retryWaiting()
+// An observer takes note of a row as it was and as it is, whichever request changed it.
+// It keeps the scheduler's view current, and wakes the jobs that the row bears on.
+type observer func(s *Scheduler, change store.Change) (concerned bool)
+
+func observing[T any](table store.Table[T], see func(s *Scheduler, before, after *T)) observer {
+	return func(s *Scheduler, change store.Change) bool {
+		before, after, ok := table.Changed(change)
+		if ok {
+			see(s, before, after)
 		}
-	}
-	if s.nodesChanged != "" {
-		for _, key := range s.systemJobs.items {
-			s.enqueue(key, cause{model.TriggerNodeUpdate, s.nodesChanged})
-		}
-		s.nodesChanged = ""
+		return ok
 	}
 }
 
-func (s *Scheduler) allocChanged(before, after *model.Allocation) {
-	if s.cluster.Change(before, after) && len(s.waiting.byKey) > 0 {
-		s.roomy.add(before.NodeID)
+// observers has one entry for each table that plans are made from, the busiest first.
+var observers = []observer{
+	observing(store.Allocs, (*Scheduler).seeAlloc),
+	observing(store.Jobs, (*Scheduler).seeJob),
+	observing(store.Evals, (*Scheduler).seeEval),
+	observing(store.Nodes, (*Scheduler).seeNode),
+	observing(store.HostVolumes, (*Scheduler).seeVolume),
+	observing(store.SchedulerConfig, func(s *Scheduler, _, _ *model.SchedulerConfiguration) { s.retryWaiting() }),
+}
+
+// observe reads the changes that it has not yet seen, the scheduler's own among them.
+func (s *Scheduler) observe() {
+	for ; s.observed < len(s.tx.Changes()); s.observed++ {
+		for _, see := range observers {
+			if see(s, s.tx.Changes()[s.observed]) {
+				break
+			}
+		}
+	}
+	if s.changedNode != "" {
+		for _, key := range s.systemJobs.items {
+			s.enqueue(key, cause{model.TriggerNodeUpdate, s.changedNode})
+		}
+		s.changedNode = ""
+	}
+}
+
+func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
+	freed := s.cluster.Change(before, after)
+	if freed && len(s.waiting.byKey) > 0 {
+		s.freedNodes.add(before.NodeID)
 	}
 	if before == nil || after == nil || before.Finished() != after.Finished() {
 		s.outdateReasons()
 	}
-	s.bookAlloc(before, after)
+	s.countAlloc(before, after)
 	if after == nil && s.waiting.byKey[ownerOf(before)] != nil {
 		s.enqueue(ownerOf(before), cause{trigger: model.TriggerQueuedAllocs})
 	}
@@ -56,44 +68,27 @@ func (s *Scheduler) allocChanged(before, after *model.Allocation) {
 	if !before.Finished() && after.Finished() && model.Val(s.cluster.Node(after.NodeID)).Status == model.NodeDisconnected {
 		s.absent.add(after.NodeID)
 	}
-	if key := ownerOf(after); key != s.planning {
-		if trigger := s.triggerOf(before, after); trigger != "" {
-			s.enqueue(key, cause{trigger: trigger})
-		}
+	key := ownerOf(after)
+	if key == s.planning {
+		return
+	}
+	setting := plan.Setting{AwaitsHealth: s.judging[key], Timed: s.isTimed(before, after)}
+	was, is := plan.InputOf(before, setting), plan.InputOf(after, setting)
+	if was != is {
+		s.enqueue(key, cause{trigger: is.Trigger(was)})
 	}
 }
 
-// triggerOf says why a change to an allocation calls for a plan, if it does.
-// Most reports do not, and a large job could not afford one for each.
-func (s *Scheduler) triggerOf(before, after *model.Allocation) string {
-	status := before.ClientStatus != after.ClientStatus
-	switch {
-	case after.DesiredStatus == model.AllocDesiredEvict && !before.Stopped():
-		return model.TriggerPreemption
-	case status && after.ClientStatus == model.AllocLost:
-		return model.TriggerNodeUpdate
-	case before.DesiredStatus != after.DesiredStatus:
-		return model.TriggerAllocStop
-	case after.Stopped():
-		return ""
-	case status && before.ClientStatus == model.AllocUnknown:
-		return model.TriggerReconnect
-	case status && after.Finished() && (!plan.IsBatch(after) || after.ClientStatus == model.AllocFailed):
-		return model.TriggerAllocFailure
-	case (status || before.Health() != after.Health()) && s.judging[ownerOf(after)]:
-		return model.TriggerDeployment
-	case before.Health() != after.Health() && !model.Val(after.Health()), status && after.Health() != nil:
-		return model.TriggerDeployment
-	case plan.IsBatch(after) && !after.Finished() && plan.FirstStart(before) != plan.FirstStart(after):
-		if model.Val(store.JobOf(s.tx, after).Group(after.TaskGroup)).MaxRunDuration != nil {
-			return model.TriggerScheduled
-		}
+// isTimed reports whether an allocation that has just started has a max_run_duration.
+func (s *Scheduler) isTimed(before, after *model.Allocation) bool {
+	if !plan.IsBatch(after) || after.Terminal() || plan.FirstStart(before) == plan.FirstStart(after) {
+		return false
 	}
-	return ""
+	return model.Val(store.JobOf(s.tx, after).Group(after.TaskGroup)).MaxRunDuration != nil
 }
 
-func (s *Scheduler) jobChanged(before, after *model.Job) {
-	s.bookChild(before, after)
+func (s *Scheduler) seeJob(before, after *model.Job) {
+	s.countChild(before, after)
 	switch {
 	case after == nil:
 		s.systemJobs.remove(keyOf(before))
@@ -114,27 +109,36 @@ func (s *Scheduler) jobChanged(before, after *model.Job) {
 	}
 }
 
-func (s *Scheduler) evalChanged(before, after *model.Evaluation) {
+func (s *Scheduler) seeEval(before, after *model.Evaluation) {
 	if before == nil && after.Status == model.EvalPending && after.WaitUntil.IsZero() {
 		s.enqueue(jobKey{after.Namespace, after.JobID}, cause{trigger: after.TriggeredBy})
 	}
 }
 
-func (s *Scheduler) nodeChanged(before, after *model.Node) {
+func (s *Scheduler) seeVolume(before, after *model.HostVolume) {
+	s.cluster.SetVolume(before, after)
+	if after != nil {
+		s.changedNode = after.NodeID
+		s.freedNodes.add(after.NodeID)
+	}
+}
+
+func (s *Scheduler) seeNode(before, after *model.Node) {
 	s.outdateReasons()
 	if after == nil {
 		s.cluster.RemoveNode(before.ID)
 		s.draining.remove(before.ID)
-		s.nodesChanged = before.ID
+		s.changedNode = before.ID
 		s.retryWaiting() // a sticky volume binds no longer
 		return
 	}
 	s.cluster.SetNode(after)
-	if s.nodesChanged = after.ID; after.Status == model.NodeDisconnected {
+	s.changedNode = after.ID
+	if after.Status == model.NodeDisconnected {
 		s.absent.add(after.ID)
 	}
 	if after.Schedulable() && len(s.waiting.byKey) > 0 {
-		s.roomy.add(after.ID)
+		s.freedNodes.add(after.ID)
 	}
 	if after.DrainStrategy != nil {
 		s.draining.add(after.ID)

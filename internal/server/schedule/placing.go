@@ -63,18 +63,21 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 			}
 			continue
 		}
-		if f.count++; f.count == 1 {
+		f.count++
+		if f.count == 1 {
 			first = request
 		}
 		f.displaces = f.displaces || request.Replaces != nil
-		if full = ask.Alike() && request.Node == ""; request.Node != "" {
+		full = ask.Alike() && request.Node == ""
+		if request.Node != "" {
 			among = append(among, request.Node)
 		}
 	}
 	if f.count == 0 {
 		return true
 	}
-	if first.Node = ""; among != nil {
+	first.Node = ""
+	if among != nil {
 		f.nodes = map[string]bool{}
 		for _, id := range among {
 			f.nodes[id] = true

@@ -94,7 +94,8 @@ func (t *timers) due(now time.Time) iter.Seq[jobKey] {
 	return func(yield func(jobKey) bool) {
 		for first := t.first(); !first.IsZero() && !first.After(now); first = t.first() {
 			key := t.heap.pop().value
-			if delete(t.at, key); !yield(key) {
+			delete(t.at, key)
+			if !yield(key) {
 				return
 			}
 		}

@@ -17,10 +17,7 @@ func Recount(tx *store.Txn) {
 		}
 		// The scheduler has yet to count what this transaction changed, and will add it.
 		for a := range store.AllocsByJob.All(tx.Base(), old.Namespace, old.JobID) {
-			if counts := summary.Summary[a.TaskGroup]; a.JobModifyIndex >= old.CreateIndex {
-				counts.Count(a.ClientStatus, 1)
-				summary.Summary[a.TaskGroup] = counts
-			}
+			addToSummary(summary, a, 1)
 		}
 		if !maps.Equal(old.Summary, summary.Summary) {
 			store.Summaries.Put(tx, summary)

@@ -51,8 +51,8 @@ type Scheduler struct {
 	queue   queue
 	timers  timers
 	waiting waitingRoom
-	// roomy holds the nodes that have gained room since the waiting jobs were last tried.
-	roomy orderedSet[string]
+	// freedNodes holds the nodes that have gained room since the waiting jobs were last tried.
+	freedNodes orderedSet[string]
 	// systemJobs are planned again whenever a node changes.
 	systemJobs orderedSet[jobKey]
 	draining   orderedSet[string]
@@ -69,9 +69,9 @@ type Scheduler struct {
 	budget   int
 	began    time.Time
 	planning jobKey
-	books    books
-	// nodesChanged names a node that system jobs have yet to hear of.
-	nodesChanged string
+	counters counters
+	// changedNode names a node that system jobs have yet to hear of.
+	changedNode string
 	// absent holds the disconnected nodes that may have nothing left to wait for.
 	absent orderedSet[string]
 }
@@ -174,10 +174,11 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	for key := range s.timers.due(tx.Now()) {
 		s.enqueue(key, cause{trigger: model.TriggerScheduled})
 	}
-	s.retellReasons()
+	s.refreshReasons()
 	paused := Configuration(tx).PauseEvalBroker
 	if !paused {
-		if s.offerRoom(); s.clock != nil {
+		s.offerRoom()
+		if s.clock != nil {
 			s.began = s.clock()
 		}
 		for s.budget > 0 && s.queue.len() > 0 {
@@ -187,8 +188,8 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	s.answerTurns()
 	s.settle()
 	s.collect()
-	wake := earliest(s.tendNodes(), s.timers.first(), s.waiting.retellAt, s.nextSweep)
-	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.roomy.items) > 0) {
+	wake := earliest(s.tendNodes(), s.timers.first(), s.waiting.refreshAt, s.nextSweep)
+	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.freedNodes.items) > 0) {
 		return tx.Now()
 	}
 	return wake

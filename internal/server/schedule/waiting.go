@@ -31,8 +31,8 @@ type waitingRoom struct {
 	// line may hold waiters that have left, and those have no needs.
 	line  []*waiter
 	byKey map[jobKey]*waiter
-	// retellAt, once the cluster has changed, is when their reasons are worked out again.
-	retellAt time.Time
+	// refreshAt, once the cluster has changed, is when their reasons are worked out again.
+	refreshAt time.Time
 }
 
 // set records what a job waits for. It keeps its place in the line.
@@ -60,22 +60,22 @@ func (w *waitingRoom) set(key jobKey, priority int, needs []need) {
 // The more there is to work out again, the longer that is put off.
 func (s *Scheduler) outdateReasons() {
 	const soonest, perJob, perJobAndNode = 5 * time.Second, 20 * time.Millisecond, 50 * time.Microsecond
-	if jobs := len(s.waiting.byKey); jobs > 0 && s.waiting.retellAt.IsZero() {
+	if jobs := len(s.waiting.byKey); jobs > 0 && s.waiting.refreshAt.IsZero() {
 		cost := time.Duration(jobs) * (perJob + time.Duration(s.cluster.Len())*perJobAndNode)
-		s.waiting.retellAt = s.tx.Now().Add(max(soonest, cost))
+		s.waiting.refreshAt = s.tx.Now().Add(max(soonest, cost))
 	}
 }
 
-func (s *Scheduler) retellReasons() {
-	if at := s.waiting.retellAt; !at.IsZero() && !at.After(s.tx.Now()) {
-		s.waiting.retellAt = time.Time{}
+func (s *Scheduler) refreshReasons() {
+	if at := s.waiting.refreshAt; !at.IsZero() && !at.After(s.tx.Now()) {
+		s.waiting.refreshAt = time.Time{}
 		s.retryWaiting()
 	}
 }
 
 // offerRoom gives the room that nodes have gained to the jobs that wait, in order.
 func (s *Scheduler) offerRoom() {
-	nodes := s.roomy.take()
+	nodes := s.freedNodes.take()
 	if len(nodes) == 0 {
 		return
 	}

@@ -242,7 +242,7 @@ func TestWhatTheLastReleaseStoredPastALimitOpensRunsAndIsPurged(t *testing.T) {
 	agent.Restart()
 	longID := strings.Repeat("x", 100_000)
 	agent.Put("/v1/jobs", plainJob(longID, nil, object{"Count": 0}), nil)
-	agent.Put("/v1/jobs", plainJob("named", object{"Name": strings.Repeat("n", 1000)}, nil), nil)
+	agent.Put("/v1/jobs", plainJob("named", object{"Name": strings.Repeat("n", 1000)}, object{"Update": object{"MaxParallel": 0}}), nil)
 	agent.Put("/v1/jobs", canaryJob("web", 1), nil)
 	agent.WaitRunning("named", 1)
 	agent.WaitRunning("web", 1)

@@ -81,8 +81,8 @@ func TestTheLastReleaseUpgradesOneAgentAtATime(t *testing.T) {
 	check()
 	replace(nodes[0], harness.Binary())
 	waitFormat(t, all[0], 1)
-	refusal := all[0].Run("join-token", "create", "-node-pool", "gpu")
-	harness.Contains(t, refusal.Output(), "upgrade", "server1", "server2")
+	const newRoute = "/v1/session/create"
+	harness.Contains(t, all[0].Do(http.MethodPut, newRoute, "{}").Body, "upgrade", "server1", "server2")
 
 	t.Log("both go back to the old binary")
 	replace(all[0], release)
@@ -98,6 +98,7 @@ func TestTheLastReleaseUpgradesOneAgentAtATime(t *testing.T) {
 	for _, server := range all {
 		waitFormat(t, server, 2)
 	}
+	all[0].Put(newRoute, "{}", nil)
 	check()
 	for _, node := range nodes {
 		replace(node, harness.Binary())

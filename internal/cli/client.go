@@ -72,12 +72,15 @@ func route(format string, names ...string) string {
 	escaped := make([]any, len(names))
 	for i, name := range names {
 		if strings.HasPrefix(format, "job/") {
-			name = name[:min(len(name), limits.ShortenedID)]
+			name = addressable(name)
 		}
 		escaped[i] = url.PathEscape(name)
 	}
 	return "/v1/" + fmt.Sprintf(format, escaped...)
 }
+
+// addressable shortens a job's ID that was stored before IDs had a limit, so that it fits in a URL.
+func addressable(jobID string) string { return jobID[:min(len(jobID), limits.ShortenedID)] }
 
 // withQuery adds to a route the parameters, given as name and value, that are not empty or false.
 func withQuery(path string, pairs ...any) string {

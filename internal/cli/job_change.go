@@ -42,7 +42,7 @@ func jobStop(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		evalID, _, err := c.client.Jobs().DeregisterOpts(*job.ID, &options, nil)
+		evalID, _, err := c.client.Jobs().DeregisterOpts(addressable(*job.ID), &options, nil)
 		if err != nil || evalID == "" {
 			return err
 		}

@@ -180,7 +180,7 @@ func (c *call) printChildren(job *api.Job, summary *api.JobSummary) error {
 	n := model.Val(summary.Children)
 	c.heading("%s", counts)
 	c.table("Pending|Running|Dead", []row{{n.Pending, n.Running, n.Dead}})
-	children, err := get[[]*api.JobListStub](c, withQuery(route("jobs"), "prefix", *job.ID+"/"))
+	children, err := get[[]*api.JobListStub](c, withQuery(route("jobs"), "prefix", addressable(*job.ID+"/")))
 	children = slices.DeleteFunc(children, func(j *api.JobListStub) bool { return j.ParentID != *job.ID })
 	c.heading("%s", list)
 	return showList(c, children, err, none, "ID|Status", func(j *api.JobListStub) row { return row{j.ID, j.Status} })

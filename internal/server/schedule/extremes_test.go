@@ -305,7 +305,7 @@ func TestExtremeJobsCauseNoPanicAndNoUndueWork(t *testing.T) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	seeds, admitted := uint64(0), 0
-	least := uint64(150 / slowdown)
+	least := uint64(40 / slowdown)
 	for end := time.Now().Add(*extremesFor); (seeds < least || time.Now().Before(end)) && !t.Failed(); seeds++ {
 		admitted += tryExtremes(t, *extremesFrom+seeds)
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"caravan/e2e/harness"
+	"caravan/e2e/trial"
 	"caravan/internal/testkit"
 )
 
@@ -57,7 +58,7 @@ func TestDamageToAnyStoredFileLosesNothingInSilence(t *testing.T) {
 
 	stored := contents(t, filepath.Join(agent.DataDir, "server"))
 	maps.Copy(stored, contents(t, filepath.Join(agent.DataDir, "client")))
-	random := rand.New(rand.NewPCG(uint64(number("CARAVAN_SEED", 1)), 0))
+	random := rand.New(rand.NewPCG(uint64(trial.Number("CARAVAN_SEED", 1)), 0))
 	for _, path := range slices.Sorted(maps.Keys(stored)) {
 		used := len(strings.TrimRight(stored[path], "\x00"))
 		for _, kind := range slices.Sorted(maps.Keys(damages)) {

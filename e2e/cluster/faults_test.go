@@ -1,104 +1,19 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
 	"caravan/internal/testkit"
 )
-
-// trial is three servers under steady writes.
-type trial struct {
-	*testing.T
-	all   servers
-	hosts []*harness.Host
-	load  *load
-}
-
-func (r *trial) hostOf(a *harness.Agent) *harness.Host { return r.hosts[slices.Index(r.all, a)] }
-
-// fault is given the leader, or else any server. It returns once it is mended.
-type fault struct {
-	name string
-	run  func(r *trial, victim *harness.Agent)
-}
-
-func cut(inward, outward bool) func(*trial, *harness.Agent) {
-	return func(r *trial, victim *harness.Agent) {
-		for _, other := range r.all.without(victim) {
-			if inward {
-				r.hostOf(victim).Deafen(r.hostOf(other))
-			}
-			if outward {
-				r.hostOf(other).Deafen(r.hostOf(victim))
-			}
-		}
-		r.load.waitForWrites(r.T)
-		for _, host := range r.hosts {
-			host.Heal()
-		}
-	}
-}
-
-var faults = []fault{
-	{"kill", func(r *trial, victim *harness.Agent) {
-		victim.Kill()
-		r.load.waitForWrites(r.T)
-		victim.Launch()
-	}},
-	{"cut off", cut(true, true)},
-	{"cut what reaches", cut(true, false)},
-	{"cut what leaves", cut(false, true)},
-	{"freeze", func(r *trial, victim *harness.Agent) {
-		victim.Signal(syscall.SIGSTOP)
-		r.load.waitForWrites(r.T)
-		victim.Signal(syscall.SIGCONT)
-	}},
-	{"restart all with", func(r *trial, _ *harness.Agent) {
-		for _, server := range r.all {
-			server.Signal(os.Kill)
-		}
-		for _, server := range r.all {
-			server.Kill()
-			server.Launch()
-		}
-	}},
-	{"fill the disk of", func(r *trial, victim *harness.Agent) {
-		defer fill(r.T, victim.DataDir)()
-		before := strings.Count(victim.Log(), "no space left")
-		testkit.Eventually(r.T, "a write that does not fit", func() error {
-			_ = r.all.without(victim)[0].Try(http.MethodPut, "/v1/kv/large", noise(400<<10), nil)
-			return harness.Want(strings.Count(victim.Log(), "no space left") > before, "all have fitted")
-		})
-		r.load.waitForWrites(r.T)
-	}},
-	{"leave behind the log", func(r *trial, victim *harness.Agent) {
-		victim.Kill()
-		others := r.all.without(victim)
-		r.load.waitForWrites(r.T)
-		for _, other := range others {
-			seen := snapshotsOf(other)
-			testkit.Eventually(r.T, "new snapshots", func() error {
-				return harness.Want(!slices.ContainsFunc(snapshotsOf(other), func(name string) bool { return slices.Contains(seen, name) }), "an old one remains")
-			})
-		}
-		victim.Launch()
-		victim.WaitLog("Installed remote snapshot")
-	}},
-}
 
 func snapshotsOf(a *harness.Agent) []string {
 	names, _ := filepath.Glob(filepath.Join(a.DataDir, "server/raft/snapshots/*[0-9]"))
@@ -119,64 +34,6 @@ func noise(size int) string {
 		data[i] = byte(rand.Uint32())
 	}
 	return string(data)
-}
-
-func number(variable string, otherwise int) int {
-	n, _ := strconv.Atoi(os.Getenv(variable))
-	return cmp.Or(n, otherwise)
-}
-
-// Each fault strikes the leader once. CARAVAN_FAULTS asks for more, in the order that CARAVAN_SEED gives.
-func TestNoFaultLosesAWriteOrATask(t *testing.T) {
-	if !harness.Enter(t) {
-		return
-	}
-	seed, count := number("CARAVAN_SEED", 1), number("CARAVAN_FAULTS", len(faults))
-	r, random := &trial{T: t}, rand.New(rand.NewPCG(uint64(seed), 0))
-	r.all, r.hosts = newServers(t, 3, func(int) harness.Options {
-		return harness.Options{DataDir: smallDisk(t, "96m"), Config: `
-log_level = "debug"
-server {
-  raft_snapshot_interval  = "200ms"
-  raft_snapshot_threshold = 16
-  raft_trailing_logs      = 8
-}`}
-	})
-	r.all.launch()
-	agents := r.all.without()
-	for range 2 {
-		agents = append(agents, harness.Start(t, harness.Options{ClientOnly: true, Join: r.all, Host: harness.NewHost(t)}))
-	}
-	pids := filepath.Join(harness.Dir(t), "pids")
-	agents[0].Submit(sleepers("steady", 4, pids))
-	waitPIDs(t, pids, 4, 4)
-
-	r.load = startLoad(t, agents, seed)
-	for i := range count {
-		f, victim := faults[i%len(faults)], r.all.leader(t)
-		if i >= len(faults) {
-			if f = faults[random.IntN(len(faults))]; random.IntN(3) == 0 {
-				victim = r.all[random.IntN(len(r.all))]
-			}
-		}
-		began := time.Now()
-		t.Logf("seed %d, fault %d: %s %s", seed, i+1, f.name, victim.Name)
-		f.run(r, victim)
-		for _, server := range r.all {
-			testkit.Eventually(t, server.Name+" to catch up", func() error { return server.Try(http.MethodGet, "/v1/namespaces", nil, nil) })
-		}
-		r.load.waitForWrites(t)
-		t.Logf("mended after %s", time.Since(began).Round(time.Millisecond))
-	}
-	r.load.stopAndCheck(t)
-	r.all.waitSameRows(t)
-	for _, server := range r.all {
-		waitNoUnfinishedSnapshot(t, server)
-	}
-	waitPIDs(t, pids, 4, 4)
-	if allocs := agents[0].Allocs("steady"); len(allocs) != 4 {
-		t.Fatalf("the job has had %d allocations", len(allocs))
-	}
 }
 
 const quickHeartbeats = `server {

@@ -148,12 +148,6 @@ func waitPIDs(t *testing.T, pidFile string, started, alive int) {
 	})
 }
 
-// emptyJob is a job that places nothing.
-func emptyJob(id string) map[string]any {
-	task := map[string]any{"Name": "t", "Driver": "raw_exec", "Config": map[string]any{"command": "/bin/true"}}
-	return map[string]any{"Job": map[string]any{"ID": id, "TaskGroups": []any{map[string]any{"Name": "g", "Count": 0, "Tasks": []any{task}}}}}
-}
-
 func wantVariable(t *testing.T, a *harness.Agent, path, want string) {
 	t.Helper()
 	var variable nomad.Variable

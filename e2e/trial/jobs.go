@@ -48,7 +48,11 @@ func (r *Trial) job(id string, version int) object {
 		job["Type"], group["Count"] = "system", 1
 	case "web":
 		group["Networks"] = []object{{"Mode": r.Network, "DynamicPorts": []object{{"Label": "http"}}}}
-		group["Services"] = []object{{"Name": "web", "Provider": "nomad", "PortLabel": "http"}}
+		service := object{"Name": "web", "PortLabel": "http"}
+		if r.Network == "bridge" {
+			service["Connect"] = object{"SidecarService": object{}} // so that nodes have a relay
+		}
+		group["Services"] = []object{service}
 	case "db", "cache":
 		role, group["EphemeralDisk"] = RoleSticky, object{"Sticky": true, "Migrate": id == "db", "SizeMB": 10}
 		group["Update"] = object{"MaxParallel": 0} // so that one update overtakes another

@@ -163,7 +163,11 @@ func (h handle) Kill() error {
 }
 
 // host is the driver, the keeper and the network of a node.
-type host struct{ agent *process }
+type host struct {
+	// Host is nil, and stands for the methods that the workload never needs.
+	node.Host
+	agent *process
+}
 
 var errBusy = errors.New("the resource is busy")
 
@@ -257,7 +261,3 @@ func (h host) Describe(*model.Node)                                         {}
 func (h host) MeshMetrics(context.Context, node.Emit)                       {}
 func (h host) Shutdown()                                                    {}
 func (h host) Close()                                                       {}
-
-func (h host) Fetch(context.Context, launch.Input, *model.TaskArtifact) error {
-	return errors.ErrUnsupported
-}

@@ -264,7 +264,7 @@ func (p *process) openNode(options api.Options) (http.Handler, error) {
 	})
 	n, err := node.New(node.Options{
 		Config: options.Config, Link: options.Link, Logger: logger,
-		Machine: node.Machine{Boot: fmt.Sprint("boot", p.boots), Device: p.use, Keeper: host{p}, Host: host{p}},
+		Machine: node.Machine{Boot: fmt.Sprint("boot", p.boots), Device: p.use, Keeper: host{agent: p}, Host: host{agent: p}},
 	})
 	if err != nil {
 		return nil, err

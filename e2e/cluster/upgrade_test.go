@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"caravan/e2e/harness"
 	"caravan/internal/testkit"
+	"caravan/internal/version"
 )
 
 // handOver makes a server the leader.
@@ -113,6 +115,37 @@ func TestTheLastReleaseUpgradesOneAgentAtATime(t *testing.T) {
 	all[2].UseBinary(harness.Binary())
 	all[2].Restart()
 	all.waitSameRows(t)
+}
+
+func TestGoingBackByTheSnapshotKeepsTheTasks(t *testing.T) {
+	release := harness.Release(t)
+	if !harness.Enter(t) {
+		return
+	}
+	server := harness.New(t, harness.Options{ServerOnly: true})
+	node := harness.New(t, harness.Options{ClientOnly: true, Join: servers{server}})
+	restartOn := func(binary string, agents ...*harness.Agent) {
+		for _, agent := range agents {
+			agent.UseBinary(binary)
+			agent.Restart()
+		}
+	}
+	restartOn(release, server, node)
+	pids, snapshot := filepath.Join(harness.Dir(t), "pids"), filepath.Join(harness.Dir(t), "before.snap")
+	server.Submit(sleepers("web", 2, pids))
+	server.WaitRunning("web", 2)
+	server.Must("operator", "snapshot", "save", snapshot)
+	restartOn(harness.Binary(), server, node)
+	harness.Contains(t, server.Must("server", "members"), "Caravan", version.Number)
+
+	node.Stop()
+	server.Stop()
+	testkit.Must(t, os.RemoveAll(filepath.Join(server.DataDir, "server")))
+	restartOn(release, server)
+	server.Must("operator", "snapshot", "restore", snapshot)
+	restartOn(release, node)
+	server.Submit(sleepers("later", 1, pids))
+	waitPIDs(t, pids, 3, 3)
 }
 
 func TestAnOldNodeGetsNoJobThatNeedsWhatItLacks(t *testing.T) {

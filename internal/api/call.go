@@ -114,6 +114,9 @@ func (c *Call) Decode(v any) error {
 	if errors.Is(err, io.EOF) {
 		return fault.Invalid("Request body is empty")
 	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fault.Invalid("%s cannot hold the %.100s: see the field's type, and docs/limits.md", wrong.Field, wrong.Value)
+	}
 	if err == nil {
 		err = limits.Check(v)
 	}

@@ -134,6 +134,9 @@ type filter struct{ evaluator *bexpr.Evaluator }
 
 func newFilter(expression string) (filter, error) {
 	evaluator, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
+	if err != nil && strings.Contains(err.Error(), "max number of expressions") {
+		return filter{}, errors.New("failed to read filter expression: it is too long or nested too deeply: use at most six levels of parentheses")
+	}
 	if err != nil {
 		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
 	}

@@ -35,13 +35,13 @@ func serverMembers(c *call) func() error {
 		all, err := get[api.ServerMembers](c, route("agent/members"))
 		slices.SortFunc(all.Members, func(a, b *api.AgentMember) int { return strings.Compare(a.Name, b.Name) })
 		leader, _ := c.client.Status().Leader() // the list matters most when there is none
-		header := "Name|Address|Port|Status|Leader|Raft Version|Build|Datacenter|Region"
+		header := "Name|Address|Port|Status|Leader|Raft Version|Build|Datacenter|Region|Caravan"
 		if c.verbose {
 			header += "|Tags"
 		}
 		return showList(c, all.Members, err, "No servers", header, func(m *api.AgentMember) row {
 			leads := leader != "" && slices.Contains([]string{net.JoinHostPort(m.Addr, m.Tags["port"]), net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"])}, leader)
-			r := row{m.Name, m.Addr, m.Port, m.Status, leads, m.Tags["raft_vsn"], m.Tags["build"], m.Tags["dc"], m.Tags["region"]}
+			r := row{m.Name, m.Addr, m.Port, m.Status, leads, m.Tags["raft_vsn"], m.Tags["build"], m.Tags["dc"], m.Tags["region"], m.Tags["caravan"]}
 			if c.verbose {
 				var tags []string
 				for _, key := range sortedKeys(m.Tags) {

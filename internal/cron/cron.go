@@ -108,8 +108,11 @@ func Check(line string) error {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(line), maxLine)
 	}
 	prepared, fault := prepare(line)
+	if strings.Contains(line, "TZ=") {
+		return errors.New("give the zone as time_zone, and not in the line")
+	}
 	if _, err := cronexpr.Parse(prepared); err != nil {
-		return err
+		return fmt.Errorf("%w: write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or @hourly, @daily, @weekly, @monthly or @yearly", err)
 	}
 	if fault == nil && next(line, time.Unix(0, 0).UTC().Add(-time.Second)).IsZero() {
 		return errors.New("no date matches it: check the day against the month")

@@ -88,6 +88,8 @@ func (c *checker) periodic() {
 	for _, line := range p.Crons() {
 		if err := cron.Check(line); err != nil {
 			c.fail(key, "%.200q is not a cron line: %v", line, err)
+		} else if cron.Next(&model.PeriodicConfig{Spec: line}, time.Now()).IsZero() {
+			c.warn(key, "%q matches only times that have passed, and so launches nothing", line)
 		}
 	}
 	if _, err := time.LoadLocation(p.TimeZone); err != nil {

@@ -15,6 +15,8 @@ const (
 	maxPorts      = 20_000
 	maxOfAKind    = 1000
 	maxRuleWeight = 64 << 20
+	// maxTaskName leaves room, in a file name of 255 bytes, for an ID before it and a suffix after.
+	maxTaskName = 200
 
 	// maxPatternSteps bounds the program of one regular expression, and maxMatchSteps that times a literal's length.
 	maxPatternSteps = 10_000

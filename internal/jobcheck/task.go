@@ -22,6 +22,8 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 		c.fail("", "Missing task name")
 	case strings.ContainsAny(t.Name, `/\`) || strings.ContainsFunc(t.Name, isControl) || t.Name == "." || t.Name == "..":
 		c.fail("", "a task's name becomes a folder's, so it cannot be a path or hold control characters")
+	case len(t.Name) > maxTaskName:
+		c.fail("", "the name has %d bytes, and the limit is %d, since it names files: shorten it", len(t.Name), maxTaskName)
 	case t.Name == "alloc":
 		c.fail("", `a task cannot be named "alloc": that is the group's shared folder`)
 	}

@@ -83,9 +83,9 @@ func (c *child) watch(limit time.Duration, end func(error)) (stop func()) {
 		switch {
 		case stopped.Load():
 		case used >= limit:
-			end(&LimitError{fmt.Sprintf("computes for longer than the limit of %s", limit)})
+			end(&LimitError{Reason: fmt.Sprintf("needs more than the limit of %s of processor time", limit), ofTime: true})
 		case time.Since(began) > patience*limit:
-			end(&LimitError{fmt.Sprintf("takes longer than the limit of %s", patience*limit)})
+			end(&LimitError{Reason: fmt.Sprintf("takes longer than the limit of %s", patience*limit), ofTime: true})
 		default:
 			time.AfterFunc(limit/10, look)
 		}
@@ -108,11 +108,11 @@ func (c *child) end(role Role) error {
 	said := func(words string) bool { return bytes.Contains(c.stderr.kept, []byte(words)) }
 	switch {
 	case said("stack overflow"), said("stack exceeds"):
-		return &LimitError{"is nested deeper than the limit, or holds itself"}
+		return &LimitError{Reason: "is nested deeper than the limit, or holds itself"}
 	case said("out of memory"), said("cannot allocate memory"), said("makeslice"), said("len out of range"):
-		return &LimitError{fmt.Sprintf("needs more than the limit of %d MiB of memory", role.Memory>>20)}
+		return &LimitError{Reason: fmt.Sprintf("needs more than the limit of %d MiB of memory", role.Memory>>20)}
 	case said("panic"):
-		return &LimitError{"makes the program that reads it panic; please report this"}
+		return &LimitError{Reason: "makes the program that reads it panic; please report this"}
 	}
 	return fmt.Errorf("the process %s ended: %s", role.Name, c.cmd.ProcessState)
 }

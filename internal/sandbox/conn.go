@@ -60,7 +60,7 @@ func readMessage(in *bufio.Reader) ([]byte, error) {
 	}
 	size := binary.BigEndian.Uint32(head[:])
 	if size == 0 || size > maxMessage {
-		return nil, &LimitError{fmt.Sprintf("comes to more than the limit of %d MiB", maxMessage>>20)}
+		return nil, &LimitError{Reason: fmt.Sprintf("comes to more than the limit of %d MiB", maxMessage>>20)}
 	}
 	message := make([]byte, size)
 	if _, err := io.ReadFull(in, message); err != nil {

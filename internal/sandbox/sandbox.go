@@ -29,22 +29,38 @@ const patience = 20
 const idleFor = 10 * time.Second
 
 // LimitError says which limit ended a request. Its text follows a subject, such as "the template".
-type LimitError struct{ Reason string }
+type LimitError struct {
+	Reason string
+	ofTime bool
+}
 
 func (e *LimitError) Error() string { return e.Reason }
 
 // Pool holds the children of one role. The zero value, with a Role, is ready.
 type Pool struct {
-	Role  Role
-	turns turns
+	Role Role
+	// Every request begins in the quick lane, so that those that loop hold up the others only for a moment.
+	quick, slow turns
 
 	mu   sync.Mutex
 	idle []*child
 }
 
+// quickCPU is many times what a real request takes.
+const quickCPU = 200 * time.Millisecond
+
 // Run gives talk a child to itself. The child is killed when a limit is passed or ctx ends.
+// A request that is not quick begins again among the slow ones, so talk may be called twice.
 func (p *Pool) Run(ctx context.Context, owner Owner, talk func(*Conn) error) error {
-	release, err := p.turns.take(ctx, owner)
+	err := p.runIn(ctx, &p.quick, quickCPU, owner, talk)
+	if limit, ok := errors.AsType[*LimitError](err); ok && limit.ofTime {
+		return p.runIn(ctx, &p.slow, p.Role.CPU, owner, talk)
+	}
+	return err
+}
+
+func (p *Pool) runIn(ctx context.Context, lane *turns, limit time.Duration, owner Owner, talk func(*Conn) error) error {
+	release, err := lane.take(ctx, owner)
 	if err != nil {
 		return err
 	}
@@ -55,7 +71,7 @@ func (p *Pool) Run(ctx context.Context, owner Owner, talk func(*Conn) error) err
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	stopWatching := c.watch(p.Role.CPU, end)
+	stopWatching := c.watch(limit, end)
 	spare := context.AfterFunc(ctx, c.kill)
 
 	err = talk(c.conn)

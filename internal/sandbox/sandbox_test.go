@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -127,4 +129,30 @@ func TestNoOwnerTakesEveryTurn(t *testing.T) {
 	if len(all.waiting) > 0 {
 		t.Errorf("%d who left still wait", len(all.waiting))
 	}
+}
+
+func TestRequestsThatLoopDoNotHoldUpTheirTeam(t *testing.T) {
+	pool := &Pool{Role: testRole}
+	pool.Role.CPU = time.Hour
+	defer pool.Close()
+	ctx, leave := context.WithCancel(t.Context())
+	var loops sync.WaitGroup
+	var begun atomic.Int32
+	for i := range mostRunning {
+		loops.Go(func() {
+			_ = pool.Run(ctx, Owner{"team", fmt.Sprint(i)}, func(conn *Conn) error {
+				begun.Add(1)
+				return errors.Join(conn.Send("spin"), conn.Receive(new(int)))
+			})
+		})
+	}
+	testkit.Eventually(t, "the loops to begin", func() error {
+		if begun.Load() < mostOfTeam {
+			return errors.New("too few have")
+		}
+		return nil
+	})
+	testkit.Must(t, pool.Ask(ctx, Owner{"team", "plain"}, "", new(int)))
+	leave()
+	loops.Wait()
 }

@@ -12,7 +12,7 @@ type Owner struct {
 	Team, Item string
 }
 
-// A pool runs mostRunning requests at once: one of each item, and never all of one team.
+// A lane runs mostRunning requests at once: one of each item, and never all of one team.
 const (
 	mostRunning = 4
 	mostOfTeam  = mostRunning - 1

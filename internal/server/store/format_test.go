@@ -108,7 +108,7 @@ func TestNothingAboveTheClustersLevelIsWritten(t *testing.T) {
 	}{
 		{old, oldPart{Size: 1}, ""},
 		{old, oldPart{Colour: "red"}, "the field oldPart.Colour"},
-		{added, oldPart{}, "the table added"},
+		{added, oldPart{}, "storing added"},
 	} {
 		for level := 1; level <= 2; level++ {
 			tx := Empty().Begin(time.Time{})

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"strings"
 
 	"caravan/internal/codec"
 	"caravan/internal/version"
@@ -44,7 +45,7 @@ func checkLevel(changes []Change, level int) error {
 	}
 	for _, change := range changes {
 		if change.table.level > level {
-			return &LevelError{"the table " + change.table.name, change.table.level}
+			return &LevelError{"storing " + strings.ReplaceAll(change.table.name, "_", " "), change.table.level}
 		}
 		if change.New == nil {
 			continue

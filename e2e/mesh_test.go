@@ -20,7 +20,7 @@ import (
 
 	"caravan/e2e/harness"
 	"caravan/internal/model"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

@@ -13,7 +13,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 	"caravan/internal/testkit"
 )
 

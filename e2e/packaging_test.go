@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"caravan/e2e/harness"
+	"caravan/internal/base/version"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
-	"caravan/internal/version"
 )
 
 func TestTheArchiveAndThePackageRunTheFirstExample(t *testing.T) {

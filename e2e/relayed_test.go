@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"caravan/e2e/harness"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

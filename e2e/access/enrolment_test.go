@@ -10,7 +10,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 	"caravan/internal/testkit"
 )
 

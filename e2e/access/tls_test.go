@@ -16,9 +16,9 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
-	"caravan/internal/config"
 	"caravan/internal/link"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
+	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

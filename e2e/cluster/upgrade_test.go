@@ -12,8 +12,8 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
+	"caravan/internal/base/version"
 	"caravan/internal/testkit"
-	"caravan/internal/version"
 )
 
 // handOver makes a server the leader.

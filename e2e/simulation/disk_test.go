@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 )
 
 const (

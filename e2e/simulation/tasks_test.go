@@ -17,8 +17,8 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // run is a task's process, and the keeper's record of it. It outlives agents.

@@ -20,11 +20,11 @@ import (
 
 	"caravan/e2e/trial"
 	"caravan/internal/api"
-	"caravan/internal/config"
+	"caravan/internal/base/logging"
 	"caravan/internal/link"
-	"caravan/internal/logging"
 	"caravan/internal/node"
 	"caravan/internal/server"
+	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // requestTimeout is long enough for a request to wait out an election.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/testkit"
 )
 

@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"caravan/internal/api"
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
+	"caravan/internal/base/logging"
 	"caravan/internal/link"
-	"caravan/internal/logging"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 	"caravan/internal/server"
 	"caravan/internal/server/cluster"
+	"caravan/internal/spec/config"
 	"caravan/web"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	nomad "github.com/hashicorp/nomad/api"
 
-	"caravan/internal/config"
+	"caravan/internal/agent/simulate"
+	"caravan/internal/base/logging"
 	"caravan/internal/link"
-	"caravan/internal/logging"
-	"caravan/internal/simulate"
+	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"caravan/internal/external"
+	"caravan/internal/node/external"
 )
 
 // consulTag tells Caravan's servers from Nomad's, which have the same service name.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/nameserver"
+	"caravan/internal/node/nameserver"
 	"caravan/internal/server/directory"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
+	"caravan/internal/link/pki"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 )

@@ -14,10 +14,10 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/server/cluster"
+	"caravan/internal/spec/config"
 )
 
 func (a *Agent) newLink() *link.Client {

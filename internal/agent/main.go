@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/logging"
-	"caravan/internal/simulate"
-	"caravan/internal/version"
+	"caravan/internal/agent/simulate"
+	"caravan/internal/base/logging"
+	"caravan/internal/base/version"
+	"caravan/internal/spec/config"
 )
 
 // Main is "caravan agent". It returns the exit status.

@@ -5,10 +5,10 @@ import (
 	"net/http"
 	"net/netip"
 
-	"caravan/internal/config"
 	"caravan/internal/link"
 	"caravan/internal/node"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/spec/config"
 )
 
 func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks http.Handler) (runningNode, error) {

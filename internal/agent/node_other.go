@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"net/netip"
 
-	"caravan/internal/config"
 	"caravan/internal/link"
+	"caravan/internal/spec/config"
 )
 
 func newNode(*config.Agent, *link.Client, *slog.Logger, http.Handler) (runningNode, error) {

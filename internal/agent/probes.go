@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"caravan/internal/api"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/node/check"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"caravan/internal/link"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 )
 
 // rejoin trades the join token for a new certificate, once the node has no link

@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/link"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 	"caravan/internal/server/cluster"
+	"caravan/internal/spec/config"
 )
 
 // The files of an agent whose certificates Caravan manages, in the data folder.

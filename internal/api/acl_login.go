@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/codec"
-	"caravan/internal/fault"
-	"caravan/internal/login"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/fault"
+	"caravan/internal/feature/access/login"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

@@ -3,8 +3,8 @@ package api
 import (
 	"cmp"
 
-	"caravan/internal/fault"
-	"caravan/internal/login"
+	"caravan/internal/base/fault"
+	"caravan/internal/feature/access/login"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 const maxDescription = 256

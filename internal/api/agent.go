@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/config"
-	"caravan/internal/fault"
-	"caravan/internal/logging"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/logging"
+	"caravan/internal/base/version"
 	"caravan/internal/server/cluster"
-	"caravan/internal/version"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/config"
 )
 
 func agentRoutes() []Route {

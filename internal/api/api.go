@@ -7,13 +7,13 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"caravan/internal/config"
-	"caravan/internal/jobspec"
+	"caravan/internal/base/logging"
+	"caravan/internal/base/sandbox"
 	"caravan/internal/link"
-	"caravan/internal/logging"
 	"caravan/internal/model"
-	"caravan/internal/sandbox"
 	"caravan/internal/server"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/jobspec"
 )
 
 // Node is the node half of this agent.

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // apiAudience is that of the identities which this API accepts.

@@ -10,12 +10,12 @@ import (
 	"net/url"
 	"strconv"
 
-	"caravan/internal/acl"
-	"caravan/internal/config"
-	"caravan/internal/fault"
-	"caravan/internal/limits"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/limits"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/config"
 )
 
 // AllNamespaces, as a list's namespace, asks for all that the caller may see.

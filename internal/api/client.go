@@ -4,10 +4,10 @@ import (
 	"net/http"
 	"slices"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // clientRoutes are judged by a server, and answered by the node concerned.

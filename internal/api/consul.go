@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
+	"caravan/internal/base/version"
 	"caravan/internal/model"
 	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
-	"caravan/internal/version"
+	"caravan/internal/spec/acl"
 )
 
 // consulRoutes show the built-in catalog as Consul's.

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // ProbesPath is where an agent reads the checks that it is to try, and reports on them.

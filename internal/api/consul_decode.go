@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // decodeConsul reads an object into a struct as Consul does, with keys in any case and with or

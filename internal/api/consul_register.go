@@ -10,11 +10,11 @@ import (
 	"strings"
 	"unicode"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 const (

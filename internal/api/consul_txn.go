@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/consul"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 const (

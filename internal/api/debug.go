@@ -10,8 +10,8 @@ import (
 	runtimeprofile "runtime/pprof"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/spec/acl"
 )
 
 // onNamedAgent runs a handler on the agent that node_id or server_id names, or on this one.

@@ -3,11 +3,11 @@ package api
 import (
 	"cmp"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func deploymentRoutes() []Route {

@@ -4,11 +4,11 @@ import (
 	"iter"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func evalRoutes() []Route {

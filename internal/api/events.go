@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/server/events"
+	"caravan/internal/spec/acl"
 )
 
 const eventHeartbeat = 30 * time.Second

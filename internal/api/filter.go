@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/go-bexpr"
 
-	"caravan/internal/fault"
-	"caravan/internal/sandbox"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/sandbox"
 )
 
 // Limits on a filter, whose parser can take time exponential in its nesting.

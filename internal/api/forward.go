@@ -13,12 +13,12 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/writer"
+	"caravan/internal/spec/acl"
 )
 
 // outgoing returns the request as another agent is to get it.

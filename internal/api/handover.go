@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/store"

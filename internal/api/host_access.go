@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/config"
-	"caravan/internal/driverspec"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // The node judges each launch. What is here refuses early where the answer is

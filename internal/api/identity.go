@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4/jwt"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/keyring"

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"caravan/internal/model"
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 // placedProblem is a fault in a job file. Line and Column are zero if it has no place there.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )

@@ -1,8 +1,8 @@
 package api
 
 import (
-	"caravan/internal/fault"
-	"caravan/internal/jobspec"
+	"caravan/internal/base/fault"
+	"caravan/internal/spec/jobspec"
 )
 
 func readJobFile(c *Call, name, text, variables string) (*jobspec.Reading, error) {

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
-	"caravan/internal/jobcheck"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/jobcheck"
 )
 
 // jobRequest is the body of a registration, a plan or a validation.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"

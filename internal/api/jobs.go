@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
-	"caravan/internal/limits"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/limits"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func jobRoutes() []Route {

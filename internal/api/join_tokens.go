@@ -3,9 +3,9 @@ package api
 import (
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/link/pki"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server"
 	"caravan/internal/server/enrol"
 	"caravan/internal/server/store"

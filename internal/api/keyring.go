@@ -3,11 +3,11 @@ package api
 import (
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func keyringRoutes() []Route {

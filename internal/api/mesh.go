@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
-	"caravan/internal/mesh"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/directory"
 	"caravan/internal/server/meshca"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func meshRoutes() []Route {

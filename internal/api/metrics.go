@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // requestCounts counts answers by the first digit of their status.

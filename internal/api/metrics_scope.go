@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 const metricsScopePath = "/v1/internal/metrics/scope"

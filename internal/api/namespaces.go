@@ -6,9 +6,9 @@ import (
 	"iter"
 	"strings"
 
-	"caravan/internal/fault"
-	"caravan/internal/mesh"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )

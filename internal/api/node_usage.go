@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"caravan/internal/acl"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // mostTenants bounds the jobs that are named for one node.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func poolRoutes() []Route {

@@ -5,11 +5,11 @@ import (
 	"iter"
 	"slices"
 
-	"caravan/internal/acl"
 	"caravan/internal/model"
 	"caravan/internal/server/enrol"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func nodeRoutes() []Route {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/version"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/store"
-	"caravan/internal/version"
+	"caravan/internal/spec/acl"
 )
 
 func operatorRoutes() []Route {

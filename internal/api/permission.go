@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/spec/acl"
 )
 
 // Permission says who may use a route. The zero value admits nobody.

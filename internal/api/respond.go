@@ -16,7 +16,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // The methods of a route. A Put route answers POST too.

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func schedulerRoutes() []Route {

@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 	"caravan/internal/server/writer"
+	"caravan/internal/spec/acl"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"caravan/internal/acl"
 	"caravan/internal/model"
 	"caravan/internal/server/directory"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // sharedNameWarnings tells of a job's services whose names another namespace took first.

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func serviceRoutes() []Route {

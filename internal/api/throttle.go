@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
-	"caravan/internal/sandbox"
+	"caravan/internal/spec/acl"
 )
 
 const (

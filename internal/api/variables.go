@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/acl"
-	"caravan/internal/codec"
-	"caravan/internal/fault"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 const (

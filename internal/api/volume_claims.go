@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"

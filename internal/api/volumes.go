@@ -9,13 +9,13 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/acl"
-	"caravan/internal/fault"
-	"caravan/internal/jobcheck"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/jobcheck"
 )
 
 func volumeRoutes() []Route {

@@ -3,10 +3,10 @@ package api
 import (
 	"time"
 
-	"caravan/internal/acl"
 	"caravan/internal/model"
 	"caravan/internal/server/diagnose"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 func whyRoutes() []Route {

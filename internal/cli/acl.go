@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 func aclCommands() []*command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 func authMethodCommands() []*command {

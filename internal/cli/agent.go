@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/config"
-	"caravan/internal/version"
+	"caravan/internal/base/version"
+	"caravan/internal/spec/config"
 )
 
 func agentCommands() []*command {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/base/units"
 	"caravan/internal/model"
-	"caravan/internal/units"
 )
 
 func allocCommands() []*command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/units"
+	"caravan/internal/base/units"
 )
 
 func allocFileCommands() []*command {

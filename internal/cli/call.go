@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/term"
 
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 // call is one run of a command.

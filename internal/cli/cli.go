@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/suggest"
+	"caravan/internal/base/suggest"
 )
 
 // Process is what a command runs in.

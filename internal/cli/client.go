@@ -14,8 +14,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/limits"
-	"caravan/internal/syntax"
+	"caravan/internal/base/limits"
+	"caravan/internal/spec/syntax"
 )
 
 // declareConnection declares the flags that every command with an agent has.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"caravan/internal/config"
-	"caravan/internal/doctor"
+	"caravan/internal/cli/doctor"
+	"caravan/internal/spec/config"
 )
 
 func doctorCommands() []*command {

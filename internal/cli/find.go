@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/suggest"
+	"caravan/internal/base/suggest"
 )
 
 // missing is the error of a name that matches nothing.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/suggest"
+	"caravan/internal/base/suggest"
 )
 
 func groupSummaries() map[string]string {

@@ -13,7 +13,7 @@ import (
 	consul "github.com/hashicorp/consul/api"
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/importer"
+	"caravan/internal/cli/importer"
 )
 
 func importCommands() []*command {

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 )
 
 const meshNames = `A service is NAME (in -namespace) or NAMESPACE/NAME. "NAMESPACE/*" is every service of a namespace, and "*" every service.`

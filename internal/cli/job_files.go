@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/jobspec"
+	"caravan/internal/spec/jobspec"
 )
 
 //go:embed starters

@@ -11,11 +11,11 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/cron"
-	"caravan/internal/jobspec"
+	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
-	"caravan/internal/sandbox"
-	"caravan/internal/syntax"
+	"caravan/internal/spec/cron"
+	"caravan/internal/spec/jobspec"
+	"caravan/internal/spec/syntax"
 )
 
 func jobRunCommands() []*command {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/cron"
 	"caravan/internal/model"
+	"caravan/internal/spec/cron"
 )
 
 func jobStatusCommands() []*command {

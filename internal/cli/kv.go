@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"caravan/internal/model"
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 func kvCommands() []*command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/suggest"
+	"caravan/internal/base/suggest"
 )
 
 func loginCommands() []*command {

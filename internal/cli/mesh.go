@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 )
 
 func meshCommands() []*command {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/base/units"
 	"caravan/internal/model"
-	"caravan/internal/units"
 )
 
 func nodeCommands() []*command {

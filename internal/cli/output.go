@@ -15,7 +15,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
-	"caravan/internal/units"
+	"caravan/internal/base/units"
 )
 
 type colour string

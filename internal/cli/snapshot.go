@@ -6,10 +6,10 @@ import (
 	"os"
 	"time"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
+	"caravan/internal/base/units"
 	"caravan/internal/server/archive"
 	"caravan/internal/server/store"
-	"caravan/internal/units"
 )
 
 func snapshotCommands() []*command {

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 // readSpec fills a struct from a small file in HCL or JSON, and returns its problems with their lines.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 )
 
 func tlsCommands() []*command {

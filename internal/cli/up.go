@@ -16,8 +16,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/cron"
 	"caravan/internal/model"
+	"caravan/internal/spec/cron"
 )
 
 func upCommands() []*command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
-	"caravan/internal/suggest"
-	"caravan/internal/syntax"
+	"caravan/internal/spec/syntax"
 )
 
 func variableCommands() []*command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/config"
+	"caravan/internal/base/units"
 	"caravan/internal/model"
-	"caravan/internal/units"
+	"caravan/internal/spec/config"
 )
 
 func volumeCommands() []*command {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"sync"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 )
 
 // The largest frames that each side reads.

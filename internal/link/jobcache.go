@@ -3,7 +3,7 @@ package link
 import (
 	"sync"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/model"
 )
 

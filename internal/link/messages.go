@@ -3,7 +3,7 @@ package link
 import (
 	"time"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/model"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // Transport carries requests to a server with no rights but their own token's.

@@ -1,6 +1,6 @@
 package model
 
-import "caravan/internal/driverspec"
+import "caravan/internal/spec/driverspec"
 
 // HostAccess is what the submitter of a job version was allowed beyond its allocations.
 type HostAccess string

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/fingerprint"
 )

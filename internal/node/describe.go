@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/fingerprint"

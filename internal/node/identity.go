@@ -11,7 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/model"
 )
 

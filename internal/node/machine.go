@@ -6,11 +6,11 @@ import (
 	"context"
 	"path/filepath"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/host"
-	"caravan/internal/node/keeper"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Machine is what a node runs on. A simulation gives one of its own.

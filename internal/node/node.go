@@ -24,17 +24,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/fingerprint"
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/registrar"
+	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/node/state"
 	"caravan/internal/node/supply"
+	"caravan/internal/spec/config"
 )
 
 // Options are what a node is built from.

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"testing"
 
-	"caravan/internal/config"
-	"caravan/internal/jobspec"
 	"caravan/internal/link"
 	"caravan/internal/model"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/jobspec"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

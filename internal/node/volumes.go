@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strconv"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/clientapi"
+	"caravan/internal/node/resource/allocdir"
 )
 
 const volumesKey = "volumes"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/codec"
-	"caravan/internal/fault"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"

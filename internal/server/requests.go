@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/store"

@@ -3,8 +3,8 @@ package server
 import (
 	"time"
 
+	"caravan/internal/link/pki"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server/store"
 )
 

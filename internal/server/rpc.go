@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/link"
-	"caravan/internal/pki"
+	"caravan/internal/link/pki"
 )
 
 // Serve takes the connections of nodes and servers until the listener is closed.

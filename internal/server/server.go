@@ -13,8 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/events"
@@ -22,6 +21,7 @@ import (
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/leader"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Options describe a server.

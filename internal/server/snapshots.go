@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/disk"
-	"caravan/internal/fault"
+	"caravan/internal/base/disk"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/archive"
 	"caravan/internal/server/store"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/directory"
 	"caravan/internal/server/store"

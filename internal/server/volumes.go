@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

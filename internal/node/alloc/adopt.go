@@ -10,8 +10,8 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // adopt looks for the runs that an earlier agent started. Nothing else happens until all are accounted for.

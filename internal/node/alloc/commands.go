@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
-	"caravan/internal/suggest"
 )
 
 // choose returns the named task, or with no name, all of them.

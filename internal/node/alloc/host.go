@@ -8,8 +8,8 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Host is what the runners need of their machine. Package host has the real one, and says what each method does.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/model"
 )

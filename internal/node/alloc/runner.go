@@ -16,14 +16,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/config"
 	"caravan/internal/link"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/registrar"
+	"caravan/internal/node/resource/allocdir"
 	"caravan/internal/node/state"
 	"caravan/internal/node/supply"
+	"caravan/internal/spec/config"
 )
 
 // Node is what the runners of one node share.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource/allocdir"
 )
 
 const retryReleaseAfter = 2 * time.Second

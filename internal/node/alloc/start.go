@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource/allocdir"
 )
 
 func (t *task) startIfDue() {

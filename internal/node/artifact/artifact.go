@@ -16,10 +16,10 @@ import (
 	"strings"
 	"syscall"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/keeper"
+	"caravan/internal/node/runtime/keeper"
+	"caravan/internal/spec/config"
 )
 
 // Request is one download.

@@ -24,8 +24,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
+	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/registry"
 	"caravan/internal/testkit/sealed"

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"caravan/internal/node/driver"
-	"caravan/internal/node/keeper"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // folder takes an artifact's files, within limits.

@@ -22,8 +22,8 @@ import (
 	"strings"
 	"time"
 
+	"caravan/internal/base/version"
 	"caravan/internal/node/driver"
-	"caravan/internal/version"
 )
 
 func fetchHTTP(ctx context.Context, r Request, from *source, into *folder) error {

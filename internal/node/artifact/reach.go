@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/node/cgroup"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/cgroup"
 )
 
 // Reach is what a download may use of the node. The zero value is all that the agent has.

@@ -14,11 +14,11 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/fingerprint"
+	"caravan/internal/spec/config"
 )
 
 // Node is what the routes act on.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/node/driver"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 )
 
 // maxEntries bounds the listing of one folder.

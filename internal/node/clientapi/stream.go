@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
+	"caravan/internal/node/resource/allocdir"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"net/http"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/node/relay"
 )
 

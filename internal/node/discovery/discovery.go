@@ -15,11 +15,11 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
-	"caravan/internal/node/keeper"
-	"caravan/internal/node/network"
+	"caravan/internal/model/mesh"
 	"caravan/internal/node/relay"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Servers makes requests with the node's own rights.

@@ -12,12 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
-	"caravan/internal/mesh"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/network"
 	"caravan/internal/node/relay"
+	"caravan/internal/node/resource/network"
 )
 
 // member is an allocation in the mesh. Discovery.mu guards it.

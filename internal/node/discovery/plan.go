@@ -12,12 +12,12 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/network"
 	"caravan/internal/node/relay"
+	"caravan/internal/node/resource/network"
 )
 
 // planner turns a group's connect blocks into listeners.

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"caravan/internal/node/keeper"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Driver runs tasks of one kind. Its methods are called concurrently.

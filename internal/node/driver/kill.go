@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"caravan/internal/node/keeper"
+	"caravan/internal/node/runtime/keeper"
 )
 
 const (

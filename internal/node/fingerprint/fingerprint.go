@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/config"
+	"caravan/internal/base/version"
 	"caravan/internal/model"
-	"caravan/internal/version"
+	"caravan/internal/spec/config"
 )
 
 // Machine describes the node as far as its configuration and hardware decide.

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"caravan/internal/config"
+	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
+	"caravan/internal/spec/config"
 )
 
 // device is an interface with its usable addresses, IPv4 first.

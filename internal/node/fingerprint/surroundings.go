@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
+	"caravan/internal/node/external"
+	"caravan/internal/spec/config"
 )
 
 // cloud is a provider's metadata service.

@@ -12,11 +12,11 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/artifact"
-	"caravan/internal/node/container"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/isolated"
+	"caravan/internal/node/driver/isolated"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/container"
 )
 
 // Fetch downloads one artifact of in.Task. The loop remembers which it has fetched.

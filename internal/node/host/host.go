@@ -23,18 +23,18 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/config"
 	"caravan/internal/link"
-	"caravan/internal/mesh"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
-	"caravan/internal/node/cgroup"
+	"caravan/internal/model/mesh"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/isolated"
-	"caravan/internal/node/keeper"
-	"caravan/internal/node/network"
-	"caravan/internal/node/rawexec"
+	"caravan/internal/node/driver/isolated"
+	"caravan/internal/node/driver/rawexec"
+	"caravan/internal/node/resource/allocdir"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/cgroup"
+	"caravan/internal/node/runtime/keeper"
+	"caravan/internal/spec/config"
 )
 
 // Options are what a Host is built from.

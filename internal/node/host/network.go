@@ -14,15 +14,15 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/driverspec"
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
-	"caravan/internal/node/container"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/isolated"
+	"caravan/internal/node/driver/isolated"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/network"
-	"caravan/internal/suggest"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/container"
+	"caravan/internal/spec/driverspec"
 )
 
 // JoinGroup makes or repairs what the tasks of a group share: its network

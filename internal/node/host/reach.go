@@ -12,7 +12,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 )
 
 // containerNetworkMode returns in.Task's network_mode, and whether it is a container at all.

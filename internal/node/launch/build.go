@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
-	"caravan/internal/node/keeper"
-	"caravan/internal/suggest"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Build returns the launch of a task. The caller adds the network that it has made.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/driverspec"
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 )
 
 // Input is all that a start depends on.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/keeper"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // Launch is one finished start of a task. It is never stored.

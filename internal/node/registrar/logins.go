@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
 	"caravan/internal/link"
+	"caravan/internal/node/external"
+	"caravan/internal/spec/config"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
 	"caravan/internal/model"
+	"caravan/internal/node/external"
+	"caravan/internal/spec/config"
 )
 
 const (

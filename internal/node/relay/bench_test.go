@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/keeper"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/keeper"
 )
 
 // runID is the relay's name at the keeper.

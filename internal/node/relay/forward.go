@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 )
 
 // forwarder carries the ports of one namespace that the kernel cannot map.

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 )
 
 const (

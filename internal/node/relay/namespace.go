@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 )
 
 // namespace is a network namespace in which to make sockets. With no file it is the host's.

@@ -20,8 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/model"
-	"caravan/internal/nameserver"
-	"caravan/internal/node/network"
+	"caravan/internal/node/nameserver"
+	"caravan/internal/node/resource/network"
 )
 
 const roleName = "caravan-relay"

@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
-	"caravan/internal/node/keeper"
+	"caravan/internal/model/mesh"
+	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/network"
+	"caravan/internal/node/resource/network"
 )
 
 // The kinds of file in the relay's folder, which are named KIND.NAME.

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 )
 
 // table is the cluster's directory, ready for routing. It is replaced whole.

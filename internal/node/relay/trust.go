@@ -13,8 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 )
 
 // protocol is TLS 1.3 with certificates on both sides, and then one byte from

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/mesh"
+	"caravan/internal/model/mesh"
 )
 
 // workload is one allocation's listeners and connections.

@@ -12,8 +12,8 @@ import (
 	consul "github.com/hashicorp/consul/api"
 	nomad "github.com/hashicorp/nomad/api"
 
-	"caravan/internal/codec"
-	"caravan/internal/sandbox"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/sandbox"
 )
 
 // The functions that read data run in the agent, so what one rendering asks of them is bounded there.

@@ -6,7 +6,7 @@ import (
 
 	consultemplate "github.com/hashicorp/consul-template/template"
 
-	"caravan/internal/sandbox"
+	"caravan/internal/base/sandbox"
 )
 
 // request is what a child is sent first.

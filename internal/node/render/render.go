@@ -13,7 +13,7 @@ import (
 	"text/template"
 	"time"
 
-	"caravan/internal/sandbox"
+	"caravan/internal/base/sandbox"
 )
 
 // MaxOutput bounds what one template gives.

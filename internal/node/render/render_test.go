@@ -13,7 +13,7 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 	"pgregory.net/rapid"
 
-	"caravan/internal/sandbox"
+	"caravan/internal/base/sandbox"
 )
 
 var renderer = New()
@@ -67,7 +67,7 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 	const memory = "limit of 256 MiB of memory"
 	data := Data{Functions: template.FuncMap{"key": func(string) string { return "" }}}
 	for _, c := range [][2]string{
-		{`{{ range 999999999999 }}{{ end }}`, "longer than the limit of 3s"},
+		{`{{ range 999999999999 }}{{ end }}`, "limit of 3s of processor time"},
 		{`{{ $a := sprig_repeat 1000000 "x" }}{{ range 17 }}{{ $a }}{{ end }}`, "output is over the limit"},
 		{`{{ $a := "x" }}{{ range 64 }}{{ $a = print $a $a }}{{ end }}`, memory},
 		{`{{ sprig_repeat 999999999999 "x" }}`, memory},

@@ -24,8 +24,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"caravan/internal/codec"
-	"caravan/internal/disk"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/disk"
 )
 
 // The file is a header line and then frames. A frame is the lengths of its key and

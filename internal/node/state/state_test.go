@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/testkit"
 )
 

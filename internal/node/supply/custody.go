@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"caravan/internal/external"
+	"caravan/internal/node/external"
 )
 
 // debt is the tokens that a task no longer needs. Revoking Vault's ends its leases too.

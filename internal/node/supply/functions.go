@@ -16,10 +16,10 @@ import (
 	"text/template"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
 	"caravan/internal/link"
+	"caravan/internal/node/external"
 	"caravan/internal/node/render"
+	"caravan/internal/spec/config"
 )
 
 // anyService stands for all services, in the list of those that a task reads.

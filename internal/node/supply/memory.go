@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/node/launch"
 )
 

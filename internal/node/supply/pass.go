@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/external"
 	"caravan/internal/model"
+	"caravan/internal/node/external"
 	"caravan/internal/node/launch"
 )
 

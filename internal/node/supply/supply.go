@@ -16,12 +16,12 @@ import (
 	"path/filepath"
 	"sync"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
 	"caravan/internal/link"
-	"caravan/internal/node/allocdir"
+	"caravan/internal/node/external"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/render"
+	"caravan/internal/node/resource/allocdir"
+	"caravan/internal/spec/config"
 )
 
 // Node holds what the supplies of all tasks share.

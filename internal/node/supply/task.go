@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource/allocdir"
 )
 
 // freshnessPatience is how long a start waits for sources that may be away, when it has their last answers.

@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
 	"caravan/internal/node/render"
-	"caravan/internal/sandbox"
+	"caravan/internal/node/resource/allocdir"
 )
 
 // settling is a change that waits for its template's wait block.

@@ -17,12 +17,12 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
 	"caravan/internal/link"
 	"caravan/internal/model"
-	"caravan/internal/node/allocdir"
+	"caravan/internal/node/external"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource/allocdir"
+	"caravan/internal/spec/config"
 )
 
 // unlock gets the task's tokens and then its secret blocks. It reports whether templates can now be rendered.

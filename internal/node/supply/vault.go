@@ -17,7 +17,7 @@ import (
 
 	dep "github.com/hashicorp/consul-template/dependency"
 
-	"caravan/internal/external"
+	"caravan/internal/node/external"
 	"caravan/internal/node/render"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/external"
+	"caravan/internal/node/external"
+	"caravan/internal/spec/config"
 )
 
 // answer is what a query last gave. It is never changed.

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 	autopilot "github.com/hashicorp/raft-autopilot"
 
-	"caravan/internal/logging"
+	"caravan/internal/base/logging"
 	"caravan/internal/server/store"
 )
 

@@ -19,13 +19,13 @@ import (
 	"github.com/hashicorp/raft"
 	autopilot "github.com/hashicorp/raft-autopilot"
 
-	"caravan/internal/config"
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
+	"caravan/internal/base/logging"
+	"caravan/internal/base/version"
 	"caravan/internal/link"
-	"caravan/internal/logging"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
-	"caravan/internal/version"
+	"caravan/internal/spec/config"
 )
 
 // raftTimeout, times raft_multiplier, is how long a leader may be silent.

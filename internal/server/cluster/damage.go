@@ -18,7 +18,7 @@ import (
 	boltstore "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

@@ -13,7 +13,7 @@ import (
 	boltstore "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 	"caravan/internal/model"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/server/store"
 )
 

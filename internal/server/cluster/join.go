@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"caravan/internal/config"
+	"caravan/internal/spec/config"
 )
 
 // Resolve turns names, with or without a port, into every address that they

@@ -12,8 +12,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/codec"
-	"caravan/internal/disk"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/disk"
 )
 
 // A journal is a file of one size that is written over and over, so that a sync

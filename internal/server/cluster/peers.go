@@ -14,8 +14,8 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/codec"
-	"caravan/internal/fault"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/fault"
 	"caravan/internal/link"
 	"caravan/internal/server/writer"
 )

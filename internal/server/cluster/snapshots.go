@@ -19,7 +19,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 )
 
 const (

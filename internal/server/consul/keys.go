@@ -9,7 +9,7 @@ package consul
 import (
 	"bytes"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

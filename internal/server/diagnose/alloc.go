@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )

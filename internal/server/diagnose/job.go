@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/cron"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/cron"
 )
 
 // The kinds of finding that the servers add to those of nodes and of placement.

@@ -4,9 +4,9 @@ import (
 	"net"
 	"strconv"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
+	"caravan/internal/spec/config"
 )
 
 // agentInstance is one port of an agent, as Nomad registers it in Consul.

@@ -2,10 +2,10 @@
 package directory
 
 import (
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Build returns the directory. With ACLs on, the mesh denies what no intention allows.

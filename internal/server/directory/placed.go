@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/store"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/store"
 )
 

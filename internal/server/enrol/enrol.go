@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
+	"caravan/internal/link/pki"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server/store"
 )
 

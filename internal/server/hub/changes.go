@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server/store"

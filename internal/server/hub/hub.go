@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"caravan/internal/link"
+	"caravan/internal/link/pki"
 	"caravan/internal/model"
-	"caravan/internal/pki"
 	"caravan/internal/server/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"caravan/internal/disk"
+	"caravan/internal/base/disk"
 )
 
 const keySize = 32

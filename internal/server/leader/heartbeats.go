@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/config"
+	"caravan/internal/spec/config"
 )
 
 const (

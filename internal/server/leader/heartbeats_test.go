@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/config"
+	"caravan/internal/spec/config"
 )
 
 func TestWhenANodeIsGivenUp(t *testing.T) {

@@ -1,10 +1,10 @@
 package leader
 
 import (
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Seed writes the rows that every cluster has, unless it has them.

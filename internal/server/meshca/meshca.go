@@ -14,8 +14,8 @@ import (
 	"net/url"
 	"time"
 
-	"caravan/internal/mesh"
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
 )

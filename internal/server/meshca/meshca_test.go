@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/model"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
-	"caravan/internal/suggest"
 )
 
 // KindPlacement is the Kind of every problem that Explain reports.

@@ -3,7 +3,7 @@ package schedule
 import (
 	"reflect"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"

@@ -9,11 +9,11 @@ import (
 	"time"
 	"unicode"
 
-	"caravan/internal/config"
-	"caravan/internal/cron"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/cron"
 )
 
 // MaxPayload is the most bytes that a dispatch carries.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Sweep is one collection of what is over and old, in steps of bounded size.

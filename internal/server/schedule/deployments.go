@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/config"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Steered is the answer to a request that changes a deployment.

@@ -12,14 +12,14 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/cputime"
-	"caravan/internal/jobcheck"
-	"caravan/internal/limits"
+	"caravan/internal/base/cputime"
+	"caravan/internal/base/limits"
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
 	"caravan/internal/server/diagnose"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/jobcheck"
 )
 
 var (

@@ -1,10 +1,10 @@
 package schedule
 
 import (
-	"caravan/internal/config"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Import stores the versions of a job that another cluster had, oldest first. Each keeps its

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"caravan/internal/config"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Registration is a job to store. It has had its defaults and its checks, and is taken over.

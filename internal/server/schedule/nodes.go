@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/plan"

@@ -5,12 +5,12 @@ import (
 	"math"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/cron"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/cron"
 )
 
 // diffAllowance is the processor time for comparing two versions, however large.

@@ -13,10 +13,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/config"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // One React writes about this many rows, so that a huge job cannot hold up other requests.

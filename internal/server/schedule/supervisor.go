@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/config"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Supervisor runs a Scheduler such that no one job can stop it.

@@ -3,10 +3,10 @@ package schedule
 import (
 	"slices"
 
-	"caravan/internal/config"
-	"caravan/internal/fault"
+	"caravan/internal/base/fault"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // FindVersion returns a job's version by number, or Nomad's error.

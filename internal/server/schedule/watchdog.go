@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/cputime"
+	"caravan/internal/base/cputime"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
 )

@@ -5,12 +5,12 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/config"
-	"caravan/internal/jobcheck"
-	"caravan/internal/jobspec"
 	"caravan/internal/model"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/jobcheck"
+	"caravan/internal/spec/jobspec"
 )
 
 // world is a leader with the real store and scheduler, and a clock that the test moves.

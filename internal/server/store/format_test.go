@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/model"
 	"caravan/internal/testkit"
 )

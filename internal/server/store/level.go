@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"caravan/internal/codec"
-	"caravan/internal/version"
+	"caravan/internal/base/codec"
+	"caravan/internal/base/version"
 )
 
 // NewestLevel is the newest format of entries and snapshots that this build reads.

@@ -3,7 +3,7 @@ package store
 import (
 	"fmt"
 
-	"caravan/internal/codec"
+	"caravan/internal/base/codec"
 	"caravan/internal/model"
 )
 

@@ -1,0 +1,74 @@
+//go:build linux
+
+package isolated
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"caravan/internal/node/runtime/cgroup"
+	"caravan/internal/node/runtime/container"
+	"caravan/internal/node/runtime/container/inside"
+)
+
+// rootKind is what a container's root is made of.
+type rootKind int
+
+const (
+	imageRoot rootKind = iota
+	hostRoot
+)
+
+// probes remembers which kinds of container were seen to start.
+type probes struct {
+	sync.Mutex
+	worked [2]bool
+}
+
+// probe tries a container of a kind, until one has started.
+func (r *Runtime) probe(ctx context.Context, kind rootKind) error {
+	r.probes.Lock()
+	defer r.probes.Unlock()
+	if r.probes.worked[kind] {
+		return nil
+	}
+	dir := filepath.Join(r.Dir, "probe")
+	_ = os.RemoveAll(dir) // of an agent that died
+	defer os.RemoveAll(dir)
+	c, err := r.probeContainer(dir, kind)
+	if err == nil {
+		err = r.containers.Probe(ctx, c)
+	}
+	if err != nil {
+		return fmt.Errorf("a trial container does not start: %w", err)
+	}
+	r.probes.worked[kind] = true
+	return nil
+}
+
+func (r *Runtime) probeContainer(dir string, kind rootKind) (*container.Container, error) {
+	for _, name := range []string{"root", "layer", "upper", "work"} {
+		if err := container.WithUsualUmask(func() error { return os.MkdirAll(filepath.Join(dir, name), 0o755) }); err != nil {
+			return nil, err
+		}
+	}
+	// Agents on one machine share the parent cgroup.
+	name := fmt.Sprintf("probe.%.8x", sha256.Sum256([]byte(dir)))
+	c := &container.Container{Spec: container.NewSpec(), Group: r.Cgroups.Group(name), Limits: cgroup.Limits{MemoryBytes: 64 << 20, CPUShares: 1024, UsualPids: true}}
+	c.Spec.Root.Path = filepath.Join(dir, "root")
+	if kind == imageRoot {
+		c.Overlay = &inside.Overlay{Layers: []string{filepath.Join(dir, "layer")}, Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
+	} else {
+		c.NoPivot, c.Spec.Process.User = r.Config.Plugins.Exec.NoPivotRoot, specs.User{UID: nobody, GID: nobody, AdditionalGids: []uint32{nobody}}
+		container.AddMounts(c.Spec, specs.Mount{Type: inside.View, Source: filepath.Join(dir, "layer"), Destination: "/usr"})
+	}
+	var err error
+	c.Spec.Linux.Seccomp, err = seccompChoice("").profile(c.Spec)
+	return c, err
+}

@@ -1,0 +1,204 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"caravan/internal/base/suggest"
+	"caravan/internal/base/units"
+	"caravan/internal/spec/syntax"
+)
+
+// Set reads a size such as "100MB".
+func (b *Bytes) Set(text string) error {
+	n, err := units.ParseBytes(text)
+	*b = Bytes(n)
+	return err
+}
+
+// loader lays files and flags over an Agent.
+type loader struct {
+	agent    *Agent
+	decoder  syntax.Decoder
+	vaultOff bool // a vault block says enabled = false
+}
+
+func newLoader(agent *Agent) *loader {
+	l := &loader{agent: agent}
+	l.decoder = syntax.Decoder{Overlay: true, Special: l.special, Unknown: l.unknown, Root: agent}
+	return l
+}
+
+// path reads a file, or a folder's *.hcl and *.json files in order of name.
+func (l *loader) path(path string) error {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return l.file(path)
+	}
+	var errs []error
+	before := len(l.agent.Files)
+	l.agent.Folders = append(l.agent.Folders, path)
+	for _, entry := range entries {
+		name := entry.Name()
+		isScratch := strings.HasPrefix(name, ".") || strings.HasPrefix(name, "#")
+		if extension := filepath.Ext(name); !entry.IsDir() && !isScratch && (extension == ".hcl" || extension == ".json") {
+			errs = append(errs, l.file(filepath.Join(path, name)))
+		}
+	}
+	if len(l.agent.Files) == before {
+		l.note(syntax.Pos{File: path}, "the folder has no .hcl or .json file")
+	}
+	return errors.Join(errs...)
+}
+
+func (l *loader) file(name string) error {
+	l.agent.Files = append(l.agent.Files, name)
+	data, err := syntax.ReadFile(name)
+	if err != nil {
+		return fmt.Errorf("read the configuration: %w", err)
+	}
+	return l.text(name, data)
+}
+
+func (l *loader) text(name string, data []byte) error {
+	text, problems := syntax.Clean(name, data)
+	if problems != nil {
+		return problems
+	}
+	body, problems := syntax.Parse(name, text)
+	if problems != nil {
+		return problems
+	}
+	l.decoder.Problems = nil
+	l.decoder.Decode(body, l.agent)
+	l.decoder.Problems.Quote(name, text)
+	return l.decoder.Problems.Err()
+}
+
+func (l *loader) note(at syntax.Pos, format string, args ...any) {
+	at.Column = 0
+	note := at.String() + ": " + fmt.Sprintf(format, args...)
+	if !slices.Contains(l.agent.Notes, note) {
+		l.agent.Notes = append(l.agent.Notes, note)
+	}
+}
+
+// special takes the keys that are not where their fields are.
+func (l *loader) special(item *syntax.Item, into any) bool {
+	switch into := into.(type) {
+	case *Agent:
+		switch item.Key {
+		case "plugin":
+			l.plugins(item)
+			return true
+		case "consul", "vault":
+			return l.isOtherCluster(item)
+		}
+	case *Server:
+		if slices.Contains([]string{"retry_join", "start_join", "retry_max", "retry_interval"}, item.Key) {
+			l.decoder.Decode(syntax.Body{item}, &into.ServerJoin)
+			return true
+		}
+	case *Client:
+		if item.Key == "options" {
+			l.options(item)
+		}
+	case *Template:
+		if item.Key == "function_blacklist" {
+			item.Key = "function_denylist"
+		}
+	case *Telemetry:
+		if item.Key == "collection_interval" {
+			l.note(item.Pos, "collection_interval has no effect in Caravan, which measures when it is asked")
+		}
+	case *Vault:
+		if item.Key == "enabled" {
+			l.decoder.Value(item, &into.Enabled)
+			l.vaultOff = !into.Enabled
+			return true
+		}
+	case *Audit:
+		if item.Key == "sink" {
+			sinks, _ := item.Labelled()
+			for _, sink := range sinks {
+				l.decoder.Decode(sink.Body(), into)
+			}
+			return true
+		}
+	case *Reserved:
+		listAsText(item)
+	}
+	return false
+}
+
+// listAsText lets reserved cores and ports be written as a list.
+func listAsText(item *syntax.Item) {
+	if list, isList := item.Value.([]any); isList && (item.Key == "cores" || item.Key == "reserved_ports") {
+		parts := make([]string, len(list))
+		for i, value := range list {
+			parts[i], _ = syntax.Text(value)
+		}
+		item.Value = strings.Join(parts, ",")
+	}
+}
+
+// isOtherCluster passes over the second Consul or Vault that Nomad's paid edition can have.
+func (l *loader) isOtherCluster(item *syntax.Item) bool {
+	blocks, ok := item.Blocks()
+	if !ok {
+		return false
+	}
+	kept := []any{}
+	for _, block := range blocks {
+		if name := block.Body().Find("name"); name != nil && name.Value != "default" && name.Value != "" {
+			l.note(name.Pos, "Caravan uses one %s, the one named \"default\", so this block has no effect", item.Key)
+		} else {
+			kept = append(kept, block.Value)
+		}
+	}
+	item.Value = kept
+	return len(kept) == 0
+}
+
+func (l *loader) plugins(item *syntax.Item) {
+	p := &l.agent.Plugins
+	builtin := map[string]any{"docker": &p.Docker, "podman": &p.Podman, "exec": &p.Exec, "java": &p.Java, "raw_exec": &p.RawExec}
+	blocks, ok := item.Labelled()
+	for _, block := range blocks {
+		if ok = len(block.Labels) == 1; !ok {
+			break
+		}
+		name := strings.TrimPrefix(block.Labels[0], "nomad-driver-")
+		into, isBuiltin := builtin[name]
+		if !isBuiltin {
+			names := []string{"docker", "podman", "exec", "java", "raw_exec"}
+			if hint := suggest.Hint(name, names); hint != "" && name != "exec2" {
+				l.decoder.Problems.Add(block.Pos, "there is no plugin %q%s", name, hint)
+			} else {
+				l.note(block.Pos, "Caravan loads no plugins, so plugin %q has no effect", block.Labels[0])
+			}
+			continue
+		}
+		for _, inner := range block.Body() {
+			switch inner.Key {
+			case "config":
+				l.decoder.Value(inner, into)
+			case "args":
+				l.note(inner.Pos, "args has no effect, since the %s driver is built in", name)
+			default:
+				hint := suggest.Hint(inner.Key, []string{"config"})
+				if hint == "" {
+					hint = fmt.Sprintf("; it belongs inside config: plugin %q { config { %s ... } }", name, inner.Key)
+				}
+				l.decoder.Problems.Add(inner.Pos, "%q cannot stand directly in plugin %q%s", inner.Key, name, hint)
+			}
+		}
+	}
+	if !ok {
+		l.decoder.Problems.Add(item.Pos, `a plugin block needs one label, as in plugin "docker" { ... }`)
+	}
+}

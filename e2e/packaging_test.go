@@ -46,6 +46,7 @@ func TestTheArchiveAndThePackageRunTheFirstExample(t *testing.T) {
 		result := asRoot(`"$0" check; "$0" acl token self`)
 		return harness.Want(result.Code == 0, "%s%s", result.Output(), agent.Log())
 	})
+	harness.Contains(t, asRoot(`"$0" doctor`).Output(), "the running agent asks for a token")
 	harness.Contains(t, agent.Log(), ". "+data+"/cli.env")
 	harness.Contains(t, asRoot(`NOMAD_TOKEN= "$0" node status`).Output(), "403")
 	harness.Contains(t, harness.Exec(t, nil, "", root+"/usr/bin/caravan", "status").Output(), "cli.env")

@@ -100,7 +100,7 @@ func TestACertificateEndsWithAPurgeOrARevocation(t *testing.T) {
 	idOf := func(token string) string { return strings.Split(token, ".")[2][:8] }
 	node, other := joinNode(t, server, first, ""), joinNode(t, server, first, "")
 	id := node.NodeID()
-	server.Must("node", "purge", node.Name)
+	harness.Contains(t, server.Run("node", "purge", node.Name).Output(), "It stays out")
 	node.WaitLog("as the node was purged")
 	relaunch(node, second, "")
 	node.WaitLog("was purged after this join token was made")
@@ -112,7 +112,14 @@ func TestACertificateEndsWithAPurgeOrARevocation(t *testing.T) {
 
 	server.Must("join-token", "revoke", "-keep-nodes", idOf(first))
 	other.Restart()
+	otherID := other.NodeID()
 	harness.Contains(t, server.Must("join-token", "revoke", idOf(first)), "until they get a new token: 1")
+	harness.Contains(t, server.Must("node", "status", "-json", otherID), `"down"`, "Node shut out")
+	server.Submit(shellJob("default", "pinned", "true", fmt.Sprintf("constraint {\nattribute = \"${node.unique.id}\"\nvalue = %q\n}", otherID)))
+	testkit.Eventually(t, "why to name the revocation", func() error {
+		got := server.Run("why", "pinned").Output()
+		return harness.Want(strings.Contains(got, "its join token was revoked") && strings.Contains(got, "join-token create"), "it says:\n%s", got)
+	})
 	other.WaitLog("as its join token was revoked")
 	node.Restart()
 }

@@ -8,6 +8,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/enrol"
+	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )
 
@@ -79,7 +80,11 @@ func revokeJoinToken(c *Call) (any, error) {
 		if token == nil || token.Revoked {
 			return nil, fault.NotFound("join token not found")
 		}
-		return struct{ NodeIDs []string }{enrol.Revoke(tx, token, keepNodes)}, nil
+		nodeIDs := enrol.Revoke(tx, token, keepNodes)
+		for _, id := range nodeIDs {
+			schedule.MarkShutOut(tx, id)
+		}
+		return struct{ NodeIDs []string }{nodeIDs}, nil
 	})
 }
 

@@ -72,6 +72,8 @@ type nodeAnswer struct {
 	EvalCreateIndex uint64
 	NodeModifyIndex uint64
 	Index           uint64
+	// ShutOut says that a purge has ended the node's certificate.
+	ShutOut bool `json:",omitempty"`
 }
 
 // changeNode is Write, for a change to the node in the path. change returns the evaluations that it made.
@@ -81,8 +83,9 @@ func changeNode(c *Call, change func(*store.Txn, *model.Node) ([]string, error))
 		return nil, err
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
+		wasEnrolled := enrol.Holds(tx, node.ID)
 		evals, err := change(tx, node)
-		answer := nodeAnswer{EvalIDs: evals, Index: tx.Index()}
+		answer := nodeAnswer{EvalIDs: evals, Index: tx.Index(), ShutOut: wasEnrolled && !enrol.Holds(tx, node.ID)}
 		// The CLI waits for the node to reach this index.
 		if answer.NodeModifyIndex = tx.Index(); store.Nodes.Get(tx, node.ID) != nil {
 			answer.NodeModifyIndex = store.Nodes.Get(tx, node.ID).ModifyIndex
@@ -137,7 +140,7 @@ func purgeNode(c *Call) (any, error) {
 		// It was collected after a day's absence, and its certificate would still let it back.
 		return c.Write(func(tx *store.Txn) (any, error) {
 			enrol.Purge(tx, id)
-			return nodeAnswer{Index: tx.Index(), NodeModifyIndex: tx.Index()}, nil
+			return nodeAnswer{Index: tx.Index(), NodeModifyIndex: tx.Index(), ShutOut: true}, nil
 		})
 	}
 	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {

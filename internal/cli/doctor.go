@@ -35,7 +35,7 @@ func checkMachine(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		findings := doctor.Check(agent)
+		findings := doctor.Check(agent, len(*paths) == 0)
 		err = c.show(findings, nil, func() {
 			for _, f := range findings {
 				with := map[doctor.Verdict]colour{doctor.OK: green, doctor.Warning: yellow, doctor.Failure: red}[f.Verdict]

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 
+	"github.com/hashicorp/nomad/api"
+
 	"caravan/internal/model"
 )
 
@@ -16,11 +18,17 @@ func nodePurge(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		if err := c.send(route("node/%s/purge", id), nil); err != nil {
+		var answer struct{ ShutOut bool }
+		_, err = c.client.Raw().Write(route("node/%s/purge", id), nil, &answer, (&api.WriteOptions{}).WithContext(c.ctx))
+		if err != nil {
 			return fmt.Errorf("purge node %s: %w", c.id(id), err)
 		}
 		c.printf("Node %s is purged, and its allocations are placed elsewhere.", c.id(id))
-		c.notef("Tasks that still run on that machine are not stopped. It can register again, unless it joined a secure cluster by a client's token.")
+		outlook := "It registers again if its agent still runs."
+		if answer.ShutOut {
+			outlook = "It stays out until it gets a new join token."
+		}
+		c.notef("Tasks that still run on that machine are not stopped. %s", outlook)
 		return nil
 	}
 }

@@ -17,9 +17,9 @@ func TestAnOpenAPIIsReported(t *testing.T) {
 		want   string
 		change func(*config.Agent)
 	}{
-		{"warn the API on 127.0.0.1:4646 is open: every local user", func(*config.Agent) {}},
-		{"warn the API on 0.0.0.0:4646 is open: whoever can connect", func(a *config.Agent) { a.Listen.HTTP[0] = "0.0.0.0:4646" }},
-		{"warn the API on 127.0.0.1:4646 is open:", func(a *config.Agent) { a.TLS.HTTP = true }},
+		{"warn with this configuration the API on 127.0.0.1:4646 is open: every local user", func(*config.Agent) {}},
+		{"warn with this configuration the API on 0.0.0.0:4646 is open: whoever can connect", func(a *config.Agent) { a.Listen.HTTP[0] = "0.0.0.0:4646" }},
+		{"warn with this configuration the API on 127.0.0.1:4646 is open:", func(a *config.Agent) { a.TLS.HTTP = true }},
 		{"warn the API on 127.0.0.1:4646 is open unless the servers", func(a *config.Agent) { a.Server.Enabled = false }},
 		{"ok", func(a *config.Agent) { a.Secure = true }},
 		{"ok", func(a *config.Agent) { a.ACL.Enabled = true }},

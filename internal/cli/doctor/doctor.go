@@ -45,8 +45,9 @@ func (e *exam) add(subject string, verdict Verdict, cure, format string, args ..
 	e.findings = append(e.findings, Finding{subject, verdict, fmt.Sprintf(format, args...), cure})
 }
 
-// Check examines this machine for an agent with the given configuration.
-func Check(agent *config.Agent) []Finding {
+// Check examines this machine for an agent with the given configuration. If that
+// is only a guess, an agent that runs here is asked whether its API is open.
+func Check(agent *config.Agent, guessed bool) []Finding {
 	e := &exam{Agent: agent}
 	for _, note := range agent.Notes {
 		e.add("config", Warning, "remove the setting", "%s", note)
@@ -54,7 +55,9 @@ func Check(agent *config.Agent) []Finding {
 	e.system()
 	e.dataFolder()
 	e.ports()
-	e.access()
+	if !guessed || !e.accessOfRunningAgent() {
+		e.access()
+	}
 	e.peers()
 	return e.findings
 }
@@ -130,7 +133,7 @@ func answers(network, address string) bool {
 func (e *exam) peers() {
 	if e.Consul.Address == "" && listenerOf(":8500") != "caravan" && answers("tcp", "127.0.0.1:8500") {
 		e.add("consul", Warning, `to keep using it, set consul { address = "127.0.0.1:8500" }; to leave it, copy its keys with "caravan import -consul"`,
-			"something answers on Consul's port, but services and keys will use the built-in catalog")
+			"something answers on Consul's port; unless that is a running Caravan, note that services and keys will use the built-in catalog")
 	}
 	if !e.Client.Enabled {
 		return

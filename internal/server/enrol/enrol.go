@@ -155,6 +155,9 @@ func end(tx *store.Txn, old *model.Enrolment, reason string) {
 	store.Enrolments.Put(tx, &e)
 }
 
+// Holds reports whether a node is in the cluster by a certificate that can be ended.
+func Holds(r store.Reader, nodeID string) bool { return current(r, nodeID) != nil }
+
 // Purge ends a node's certificates.
 func Purge(tx *store.Txn, nodeID string) {
 	if !enabled(tx) {

@@ -139,10 +139,16 @@ func describeConstraint(why refusal, hosts []*host, share string) model.Problem 
 }
 
 func describeClosed(hosts []*host) model.Problem {
+	cure := "Start the node's agent, or run: caravan node eligibility -enable NODE"
+	if !slices.ContainsFunc(hosts, func(h *host) bool { return h.node.StatusDescription != model.EnrolmentRevoked }) {
+		cure = "Start the node's agent with a new token from: caravan join-token create"
+	}
 	return model.Problem{
 		Message: "no new work goes to " + names(hosts),
 		Detail: "They are: " + common(hosts, func(n *model.Node) string {
 			switch {
+			case n.StatusDescription == model.EnrolmentRevoked:
+				return "shut out, since " + n.StatusDescription
 			case n.Status != model.NodeReady:
 				return n.Status
 			case n.DrainStrategy != nil:
@@ -150,7 +156,7 @@ func describeClosed(hosts []*host) model.Problem {
 			}
 			return n.SchedulingEligibility
 		}),
-		Cure: "Start the node's agent, or run: caravan node eligibility -enable NODE",
+		Cure: cure,
 	}
 }
 

@@ -67,18 +67,31 @@ func MarkAlive(tx *store.Txn, nodeID string) {
 // MarkSilent records that a node has missed its heartbeats. It is down, or
 // disconnected if a job there asks to wait for it.
 func MarkSilent(tx *store.Txn, nodeID string) {
+	if old := store.Nodes.Get(tx, nodeID); old != nil && old.Status == model.NodeReady {
+		giveUp(tx, old, "Node heartbeat missed")
+	}
+}
+
+// MarkShutOut records that a node's certificate has ended, without waiting for its heartbeats to be missed.
+func MarkShutOut(tx *store.Txn, nodeID string) {
 	old := store.Nodes.Get(tx, nodeID)
-	if old == nil || old.Status != model.NodeReady {
+	if old == nil {
 		return
 	}
+	node := *old
+	node.StatusDescription = model.EnrolmentRevoked
+	giveUp(tx, &node, "Node shut out: "+model.EnrolmentRevoked)
+}
+
+func giveUp(tx *store.Txn, old *model.Node, event string) {
 	node, status := *old, model.NodeDown
-	for a := range store.AllocsByNode.All(tx, nodeID) {
+	for a := range store.AllocsByNode.All(tx, old.ID) {
 		if !a.Terminal() && model.Val(model.Val(store.JobOf(tx, a).Group(a.TaskGroup)).Disconnect).LostAfter > 0 {
 			status = model.NodeDisconnected
 			break
 		}
 	}
-	setNodeStatus(tx, &node, status, "Node heartbeat missed")
+	setNodeStatus(tx, &node, status, event)
 	store.Nodes.Put(tx, &node)
 }
 

@@ -168,6 +168,7 @@ func (w *world) round(r *trial.Trial, random *rand.Rand, most int) int {
 		strikes = append(strikes, func() {
 			time.Sleep(delay)
 			r.Note("FAULT %s %s, for %s", f.name, b.victim.name, b.lasts.Round(time.Millisecond))
+			w.alter(func() { w.log = append(w.log, "FAULT "+f.name+" "+b.victim.name+"\n") })
 			f.strike(b)
 			r.Note("mended %s %s", f.name, b.victim.name)
 		})

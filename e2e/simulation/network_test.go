@@ -4,10 +4,13 @@ package simulation
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -188,11 +191,27 @@ func (c *conn) Write(data []byte) (int, error) {
 	if c.owner.step(networkStep) != nil || c.closed {
 		return 0, net.ErrClosed
 	}
+	c.owner.countPacket()
 	if len(data) > 0 && !c.peer.closed {
 		c.peer.inbox = append(c.peer.inbox, packet{append([]byte(nil), data...), time.Now().Add(c.latency)})
 		c.peer.nudge()
 	}
 	return len(data), nil
+}
+
+// countPacket ends a run in which a process sends without pause for seconds. The lock is held.
+func (p *process) countPacket() {
+	const storm, within = 5000, 15 * time.Second
+	p.packets++
+	if p.packets%storm != 0 {
+		return
+	}
+	if time.Since(p.counted) < within {
+		changes, _ := json.Marshal(p.lastChanges.Load())
+		panic(fmt.Sprintf("%s sent %d packets in %s. The last changes were %s. The agents logged:\n%s",
+			p.name, storm, time.Since(p.counted), changes, strings.Join(p.log, "")))
+	}
+	p.counted = time.Now()
 }
 
 func (c *conn) Close() error {

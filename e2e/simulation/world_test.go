@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/node"
 	"caravan/internal/server"
+	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 )
@@ -34,6 +36,7 @@ const httpPort, rpcPort = ":4646", ":4647"
 type world struct {
 	t              *testing.T
 	servers, nodes []*machine
+	lastChanges    atomic.Pointer[[]store.Change]
 
 	mu sync.Mutex
 	// chance decides what is too small to plan from the seed.
@@ -74,6 +77,9 @@ type process struct {
 	fuse         fuse
 	died, buried chan struct{}
 	stop         func()
+	// packets counts what it has sent, and counted is when that was last looked at.
+	packets int
+	counted time.Time
 }
 
 type stepKind int
@@ -240,6 +246,7 @@ func (p *process) openServer(options api.Options) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Store.Follow(func(commit *store.Commit) { p.lastChanges.Store(&commit.Changes) })
 	options.Server = s
 	handler := api.New(options)
 	s.Start(handler)

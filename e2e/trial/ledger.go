@@ -41,8 +41,8 @@ func (r *Trial) learn(a *model.Allocation) {
 		a.Job, r.allocs[a.ID] = nil, a
 	}
 	for _, event := range model.Val(a.TaskStates["t"]).Events {
-		if strings.HasPrefix(event.DisplayMessage, "Starting without the data") {
-			r.emptied[a.ID] = event.DisplayMessage
+		if strings.HasPrefix(event.DisplayMessage, "Starting without the data") && !strings.Contains(r.emptied[a.ID], event.DisplayMessage) {
+			r.emptied[a.ID] += event.DisplayMessage + ". "
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (r *Trial) unfinishedBatch(ledger []Record) string {
 	return ""
 }
 
-var oldCopy = regexp.MustCompile(`The old copy is on node (\S+), in alloc/(\S+) `)
+var oldCopy = regexp.MustCompile(`is on node (\S+), in alloc/(\S+) `)
 
 // checkDisks checks the fourth promise: each start finds the last word of the one before.
 func (r *Trial) checkDisks(ledger []Record) {
@@ -184,10 +184,10 @@ func (r *Trial) checkInheritance(found Record, final map[string]string, slotUsed
 	case source == "" && slotUsed && excuse == "":
 		r.broken(4, found.Slot, "%s follows no allocation that had the disk", found.Alloc)
 	case found.Text == final[source]:
-	case found.Text != "" || len(places) == 0:
+	case len(places) == 0:
 		r.broken(4, found.Slot, "%s found %q, and %s had left %q. %s", found.Alloc, found.Text, source, final[source], excuse)
 	case !slices.ContainsFunc(places, func(place []string) bool { return r.wordAt(place[1], place[2]) == final[source] }):
-		r.broken(4, found.Slot, "%s started empty, and the old copy is not where its event says: %s", found.Alloc, excuse)
+		r.broken(4, found.Slot, "%s lacks its disk, and the old copy is not where its event says: %s", found.Alloc, excuse)
 	}
 }
 

@@ -36,7 +36,7 @@ func heirOf(c *Call) *model.Allocation {
 	return store.Allocs.Get(c.State, model.Val(store.Allocs.Get(c.State, c.Param("id"))).NextAllocation)
 }
 
-// handOverDisk answers 410 if the disk will never come, and 503 if it may come later.
+// handOverDisk answers 410 if the disk will never come, with no text if there was none, and 503 if it may come later.
 func handOverDisk(c *Call) (any, error) {
 	if !c.Query.Has("heir") || c.Request.Method != http.MethodGet {
 		return passToAllocNode(c)
@@ -59,15 +59,25 @@ func handOverDisk(c *Call) (any, error) {
 }
 
 func whyNoDisk(r store.Reader, source, heir *model.Allocation) error {
+	// One that is not known to have started may have the disk all the same, or may have left it with the one before.
+	oldCopy := "The old copy"
+	if !source.EverStarted() {
+		oldCopy += ", if it had one,"
+	}
 	gone := func(why string) error {
-		return fault.New(http.StatusGone, "%s. The old copy is on node %s, in alloc/%s below its data_dir, and is kept for %.0f hours",
-			why, source.NodeName, source.ID, model.DiskKeptFor.Hours())
+		return fault.New(http.StatusGone, "%s. %s is on node %s, in alloc/%s below its data_dir, and is kept for %.0f hours",
+			why, oldCopy, source.NodeName, source.ID, model.DiskKeptFor.Hours())
 	}
 	node, group := store.Nodes.Get(r, source.NodeID), model.Val(store.JobOf(r, heir).Group(heir.TaskGroup))
+	migrates := model.Val(group.EphemeralDisk).Migrate
+	neverRan := !source.EverStarted() && source.Finished() && source.ClientStatus != model.AllocLost
+	inherited := model.Val(store.Allocs.Get(r, source.PreviousAllocation)).NodeID == source.NodeID
 	switch {
+	case source.NodeID == heir.NodeID && !source.EverStarted(), neverRan && !migrates && !inherited:
+		return fault.New(http.StatusGone, "")
 	case source.NodeID == heir.NodeID:
 		return fault.New(http.StatusGone, "this node has collected it")
-	case !model.Val(group.EphemeralDisk).Migrate:
+	case !migrates:
 		return gone("it ran on another node, and ephemeral_disk.migrate is not set")
 	case node == nil:
 		return gone("its node was purged")

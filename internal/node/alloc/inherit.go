@@ -109,6 +109,9 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation) error {
 	for {
 		err := r.takeDisk(ctx, a, source)
 		none, never := errors.AsType[*noDisk](err)
+		if never && none.why != "" {
+			r.tellOfLoss(source, none.why)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -116,7 +119,7 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation) error {
 			source = none.earlier
 			continue
 		case never:
-			err = r.startEmpty(a, source, none.why)
+			err = r.startEmpty(a)
 		}
 		if err == nil {
 			return nil
@@ -147,16 +150,17 @@ func namesOf(a *model.Allocation) (names []string) {
 	return names
 }
 
-func (r *Runner) startEmpty(a *model.Allocation, source, why string) error {
+func (r *Runner) tellOfLoss(source, why string) {
+	message := fmt.Sprintf("Starting without the data of allocation %s: %s", model.ShortID(source), why)
+	r.node.Logger.Warn(message, "alloc_id", r.id)
+	for _, t := range r.tasks {
+		t.tell(model.EventTaskSetup, message, nil)
+	}
+}
+
+func (r *Runner) startEmpty(a *model.Allocation) error {
 	if err := r.dir.ClearLasting(namesOf(a)); err != nil {
 		return err
-	}
-	if why != "" {
-		message := fmt.Sprintf("Starting without the data of allocation %s: %s", model.ShortID(source), why)
-		r.node.Logger.Warn(message, "alloc_id", r.id)
-		for _, t := range r.tasks {
-			t.tell(model.EventTaskSetup, message, nil)
-		}
 	}
 	return r.noteInherited()
 }

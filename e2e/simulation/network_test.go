@@ -4,7 +4,6 @@ package simulation
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -207,9 +206,7 @@ func (p *process) countPacket() {
 		return
 	}
 	if time.Since(p.counted) < within {
-		changes, _ := json.Marshal(p.lastChanges.Load())
-		panic(fmt.Sprintf("%s sent %d packets in %s. The last changes were %s. The agents logged:\n%s",
-			p.name, storm, time.Since(p.counted), changes, strings.Join(p.log, "")))
+		panic(fmt.Sprintf("%s sent %d packets in %s. The agents logged:\n%s", p.name, storm, time.Since(p.counted), strings.Join(p.log, "")))
 	}
 	p.counted = time.Now()
 }

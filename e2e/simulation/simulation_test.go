@@ -21,6 +21,7 @@ import (
 
 	"caravan/e2e/trial"
 	"caravan/internal/model"
+	"caravan/internal/server/store"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )
@@ -34,7 +35,7 @@ func TestNoFaultBreaksAPromise(t *testing.T) {
 	for left := trial.Number("CARAVAN_FAULTS", faultsPerSeed); left > 0; left, seed = left-faultsPerSeed, seed+1 {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			// Nodes mount their tasks' secrets, and libraries pool timers that belong to one fake clock.
-			if !sealed.Enter(t, "GOMAXPROCS=1", "GOGC=400") {
+			if !sealed.Enter(t, "GOMAXPROCS=1", "GOGC=400", "GOTRACEBACK=all") {
 				return
 			}
 			dir := t.TempDir()
@@ -109,6 +110,23 @@ func (w *world) running() map[string]bool {
 		}
 	}
 	return allocs
+}
+
+// checkCommit holds that an allocation has given all back by the time that the servers hear of its end.
+func (w *world) checkCommit(commit *store.Commit) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, change := range commit.Changes {
+		a, _ := change.New.(*model.Allocation)
+		if a == nil || !a.Finished() || a.ClientStatus == model.AllocLost {
+			continue
+		}
+		for _, m := range w.nodes {
+			if m.networks[a.ID] {
+				w.t.Errorf("promise 7: %s is %s, and still has its network on %s", a.ID, a.ClientStatus, m.name)
+			}
+		}
+	}
 }
 
 func (w *world) leftovers(dir string) (left []string) {

@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,7 +24,6 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/node"
 	"caravan/internal/server"
-	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
 )
@@ -36,7 +34,6 @@ const httpPort, rpcPort = ":4646", ":4647"
 type world struct {
 	t              *testing.T
 	servers, nodes []*machine
-	lastChanges    atomic.Pointer[[]store.Change]
 
 	mu sync.Mutex
 	// chance decides what is too small to plan from the seed.
@@ -157,7 +154,9 @@ func (m *machine) bury() {
 		}
 	})
 	close(p.buried)
+	hung := time.AfterFunc(time.Minute, func() { panic(m.name + " does not stop") })
 	p.stop()
+	hung.Stop()
 	time.Sleep(5 * time.Millisecond)
 	_ = os.RemoveAll(p.folder)
 }
@@ -246,7 +245,7 @@ func (p *process) openServer(options api.Options) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Store.Follow(func(commit *store.Commit) { p.lastChanges.Store(&commit.Changes) })
+	s.Store.Follow(p.checkCommit)
 	options.Server = s
 	handler := api.New(options)
 	s.Start(handler)

@@ -26,13 +26,25 @@ func (c *Cluster) BeginTerm() (Term, error) {
 	if c.handingOver.Load() {
 		return Term{}, writer.ErrNotLeader
 	}
-	if err := c.raft.Barrier(0).Error(); err != nil {
+	if err := c.outcome(c.raft.Barrier(0)); err != nil {
 		return Term{}, c.explain(err)
 	}
 	if c.machine.halted.Load() {
 		return Term{}, writer.ErrNotLeader
 	}
 	return Term{c, number}, nil
+}
+
+// outcome waits for a future. Raft never answers one that was still queued when it shut down.
+func (c *Cluster) outcome(future raft.Future) error {
+	answer := make(chan error, 1)
+	go func() { answer <- future.Error() }()
+	select {
+	case err := <-answer:
+		return err
+	case <-c.ctx.Done():
+		return raft.ErrRaftShutdown
+	}
 }
 
 // Current reports whether this server still believes that it leads in the term.
@@ -53,7 +65,7 @@ func (t Term) Propose(commit *store.Commit) (wait func() error) {
 	future := t.cluster.raft.Apply(entry, 0)
 	return func() error {
 		defer forget()
-		if err := future.Error(); err != nil {
+		if err := t.cluster.outcome(future); err != nil {
 			return t.cluster.explain(err)
 		}
 		if err, _ := future.Response().(error); err != nil {

@@ -10,6 +10,9 @@ import (
 // resendEvery is how soon a server that was out of reach is sent its entries again.
 const resendEvery = 100 * time.Millisecond
 
+// resendUnstoredEvery is the same for one whose disk refused them.
+const resendUnstoredEvery = 500 * time.Millisecond
+
 // stalledAfter is how long a request may pause once it has begun.
 const stalledAfter = 4 * time.Second
 
@@ -59,11 +62,21 @@ func (r replicator) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	heartbeat := request.PrevLogEntry == 0 && request.LeaderCommitIndex == 0 && len(request.Entries) == 0
 	for {
 		err := r.append(id, target, request, response)
-		if err == nil || heartbeat || !r.replicates(request.Term, id) {
+		if err == nil && !notStored(request, response) || heartbeat || !r.replicates(request.Term, id) {
 			return err
 		}
-		time.Sleep(resendEvery)
+		pause := resendEvery
+		if err == nil {
+			pause = resendUnstoredEvery
+		}
+		time.Sleep(pause)
 	}
+}
+
+// notStored reports whether a follower's disk refused entries that follow its log.
+// Raft would take that for a mismatch, step back to its snapshot, and send that over and over.
+func notStored(request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) bool {
+	return !response.Success && !response.NoRetryBackoff && response.Term <= request.Term && response.LastLog == request.PrevLogEntry
 }
 
 // append goes on one entry later if the follower refuses, though its log is longer. One that holds

@@ -137,3 +137,8 @@ func (d *decoder) oneOf(key, value string, allowed ...string) {
 		d.add(key, "%s must be one of %s, not %q", key, strings.Join(allowed, ", "), value)
 	}
 }
+
+// Schema returns the struct that declares a built-in driver's config block.
+func Schema(driver string) reflect.Type {
+	return reflect.TypeOf(map[string]any{"docker": Docker{}, "exec": Exec{}, "java": Java{}, "podman": podman{}, "raw_exec": RawExec{}}[driver])
+}

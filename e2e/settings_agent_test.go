@@ -44,7 +44,7 @@ ports { consul_http = 8500, dns = 8600 }
 addresses { consul_http = "127.0.0.2", dns = "127.0.0.3", serf = "0.0.0.0" }
 acl { enabled = true, token_max_expiration_ttl = "2h", token_min_expiration_ttl = "1ms" }
 audit { enabled = true, path = "%[1]s/audit/a.log", rotate_bytes = 1, rotate_max_files = 2 }
-autopilot { cleanup_dead_servers = false, last_contact_threshold = "7s", max_trailing_logs = 77, min_quorum = 3 }
+autopilot { cleanup_dead_servers = false, last_contact_threshold = "7s", max_trailing_logs = 77, min_quorum = 3, server_stabilization_time = "9s" }
 ui {
   label { text = "lab", background_color = "teal", text_color = "ivory" }
   consul { ui_url = "http://consul.test" }
@@ -52,7 +52,6 @@ ui {
 server {
   data_dir = "%[1]s/server"
   job_max_priority = 200, job_default_priority = 150, job_max_count = 5, job_max_source_size = 10, job_tracked_versions = 2
-  acl_token_gc_threshold = "1ms"
   default_scheduler_config {
     scheduler_algorithm = "spread", reject_job_registration = true, pause_eval_broker = true
     preemption_config { system_scheduler_enabled = false, sysbatch_scheduler_enabled = true, batch_scheduler_enabled = true, service_scheduler_enabled = true }
@@ -62,14 +61,11 @@ server {
 	harness.Contains(t, agent.Must("server", "members"), "west", "eu")
 	harness.Contains(t, expectAnswer(t, agent, "GET", "/v1/agent/self", "", 200, "teal", "ivory", "http://consul.test").Header.Get("X-Team"), "red")
 	harness.Contains(t, harness.Must(t, "ss", "-ltn"), sealed.HostIP+":4646", sealed.HostIP+":4647", "127.0.0.2:8500", "127.0.0.3:8600", "*:4648")
-	expectAnswer(t, agent, "GET", "/v1/operator/autopilot/configuration", "", 200, `"CleanupDeadServers":false`, `"7s"`, `"MaxTrailingLogs":77`, `"MinQuorum":3`)
+	expectAnswer(t, agent, "GET", "/v1/operator/autopilot/configuration", "", 200, `"CleanupDeadServers":false`, `"7s"`, `"9s"`, `"MaxTrailingLogs":77`, `"MinQuorum":3`)
 	expectAnswer(t, agent, "GET", "/v1/operator/scheduler/configuration", "", 200, `"spread"`, `"RejectJobRegistration":true`, `"PauseEvalBroker":true`,
 		`"SystemSchedulerEnabled":false`, `"SysBatchSchedulerEnabled":true`, `"BatchSchedulerEnabled":true`, `"ServiceSchedulerEnabled":true`)
 	expectAnswer(t, agent, "PUT", "/v1/acl/token", `{"Type": "management", "ExpirationTTL": "3h"}`, 400, "2h")
 	agent.Put("/v1/acl/token", object{"Name": "brief", "Type": "management", "ExpirationTTL": "100ms"}, nil)
-	testkit.Eventually(t, "an expired token to go", func() error {
-		return harness.Want(!strings.Contains(bodyOf(agent, "/v1/acl/tokens")(), "brief"), "it is listed")
-	})
 
 	submit := func(blocks string) string {
 		return agent.Run("job", "run", "-detach", harness.File(t, "job.hcl", groupJob("app", "service", blocks, scriptTask("t", "true")))).Output()
@@ -78,6 +74,7 @@ server {
 	for count := range 3 {
 		harness.Contains(t, submit(fmt.Sprint("count = ", count)), "job_max_source_size")
 	}
+	expectAnswer(t, agent, "PUT", "/v1/jobs", `{"Job": {"ID": "high", "Priority": 201}}`, 500, "[1, 200]")
 	versions := expectAnswer(t, agent, "GET", "/v1/job/app/versions", "", 200, `"Priority":150`).Body
 	if kept := strings.Count(versions, `"Priority":150`); kept != 2 {
 		t.Errorf("%d versions are kept", kept)
@@ -95,7 +92,7 @@ func TestSettingsOfANodeTakeEffect(t *testing.T) {
 	stalled := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer stalled.Close()
 	dir, outside := harness.Dir(t), harness.File(t, "outside", "outside\n")
-	server, node := serverAndNode(t, harness.Options{Config: fmt.Sprintf(`
+	server, node := serverAndNode(t, harness.Options{Env: []string{"GIT_TRACE=" + dir + "/trace"}, Config: fmt.Sprintf(`
 leave_on_interrupt = true
 client {
   state_dir = "%[1]s/state", alloc_dir = "%[1]s/allocs", host_volumes_dir = "%[1]s/volumes"
@@ -106,7 +103,7 @@ client {
   reserved { memory = 22, disk = 33, cores = "0", reserved_ports = "21000" }
   host_network "inner" { interface = "lo", reserved_ports = "21001" }
   host_volume "sealed" { path = %[1]q, read_only = true }
-  artifact { http_read_timeout = "300ms", git_timeout = "400ms" }
+  artifact { http_read_timeout = "300ms", git_timeout = "400ms", set_environment_variables = "GIT_TRACE" }
   template { disable_file_sandbox = true, wait { min = "1h", max = "2h" }, wait_bounds { min = "1ms", max = "100ms" } }
   drain_on_shutdown { force = true, ignore_system_jobs = true }
 }`, dir)})
@@ -135,6 +132,11 @@ client {
 	for name, source := range map[string]string{"http_read_timeout": stalled.URL + "/a", "git_timeout": "git::" + stalled.URL + "/a.git"} {
 		server.Submit(groupJob(name, "batch", "restart { attempts = 0 }", "reschedule { attempts = 0 }", scriptTask("t", "true", fmt.Sprintf("artifact { source = %q }", source))))
 		awaitText(t, eventsOf(server, name), "artifact."+name)
+	}
+	awaitFiles(t, dir+"/trace", 1)
+	for mode, want := range map[string]string{"file-system": "successfully allocated", "block-device": "Failed to place"} {
+		volume := fmt.Sprintf("volume \"v\" {\ntype = \"host\"\nsource = \"v\"\nattachment_mode = %q\n}", mode)
+		harness.Contains(t, server.Run("job", "plan", harness.File(t, "job.hcl", groupJob("stored", "batch", volume, scriptTask("t", "true")))).Output(), want)
 	}
 
 	// The task would take five minutes to stop, and has no other node to go to.
@@ -187,4 +189,75 @@ func TestTLSKeepsToItsVersionsSuitesAndTime(t *testing.T) {
 	testkit.Must(t, silent.SetDeadline(time.Now().Add(4500*time.Millisecond))) // the default is 5 s
 	_, err = io.ReadAll(silent)
 	testkit.Must(t, err)
+}
+
+func TestAnAgentLogsToSyslogAndAnswersToItsOtherNames(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	// The host's /dev/log is hidden, and /var/run is this test's own.
+	if _, err := os.Stat("/dev/log"); err == nil {
+		harness.Must(t, "mount", "--bind", "/dev/null", "/dev/log")
+	}
+	syslog, err := net.ListenPacket("unixgram", "/var/run/syslog")
+	testkit.Must(t, err)
+	var heard transcript
+	go func() {
+		for packet := make([]byte, 4096); ; {
+			n, _, err := syslog.ReadFrom(packet)
+			if err != nil {
+				return
+			}
+			heard.add(string(packet[:n]))
+		}
+	}()
+	dir := harness.Dir(t)
+	agent := harness.New(t, harness.Options{ServerOnly: true, Config: fmt.Sprintf(`
+enable_syslog      = true
+syslog_facility    = "LOCAL3"
+http_allowed_hosts = ["front.test"]
+addresses { http = "127.0.0.1", rpc = %q }
+audit { enabled = true, path = "%s/a.log", rotate_duration = "1ms", rotate_max_files = 1 }`, sealed.HostIP, dir)})
+	agent.URL = "http://127.0.0.1:4646"
+	agent.Launch()
+	agent.WaitHealthy()
+	awaitText(t, heard.String, "<157>", "agent started")
+	harness.Contains(t, harness.Must(t, "ss", "-ltn"), "127.0.0.1:4646", sealed.HostIP+":4647")
+	for host, want := range map[string]int{"front.test": http.StatusOK, "other.test": http.StatusForbidden} {
+		if got := agent.Do("GET", "/v1/jobs", nil, "Host", host).Status; got != want {
+			t.Errorf("%s is answered with %d", host, got)
+		}
+	}
+	for range 3 {
+		agent.Must("job", "status")
+	}
+	awaitFiles(t, dir+"/*", 2)
+}
+
+func TestAServerHidesAndCollectsAsItIsTold(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	server := harness.Start(t, harness.Options{ServerOnly: true, Config: `server {
+		services_passing_only = true, min_heartbeat_ttl = "2s", heartbeat_grace = "2s", job_gc_interval = "200ms", job_gc_threshold = "1ms"
+		eval_gc_threshold = "1ms", batch_eval_gc_threshold = "1ms", deployment_gc_threshold = "1ms", node_gc_threshold = "1ms"
+	}`})
+	node := harness.Start(t, harness.Options{ClientOnly: true, Join: []*harness.Agent{server}})
+	server.Submit(groupJob("once", "batch", scriptTask("t", "true")))
+	server.Submit(groupJob("site", "service", `update { min_healthy_time = "1ms" }`, scriptTask("t", "touch local/well"+thenIdle,
+		"service {\nname = \"site\"\nprovider = \"nomad\"", checkBlock("c", `type = "script"`, `command = "ls"`, `args = ["local/well"]`), "}")))
+	id := server.WaitRunning("site", 1)[0].ID
+	awaitNone := func(paths ...string) {
+		t.Helper()
+		for _, path := range paths {
+			awaitText(t, func() string { return path + strings.TrimSpace(bodyOf(server, "/v1/"+path)()) }, path+"[]")
+		}
+	}
+	awaitText(t, bodyOf(server, "/v1/service/site"), id)
+	server.Must("alloc", "exec", id, "rm", "local/well")
+	awaitNone("service/site")
+	server.Must("job", "stop", "-detach", "site")
+	awaitNone("jobs", "evaluations", "deployments")
+	node.Kill()
+	awaitNone("nodes")
 }

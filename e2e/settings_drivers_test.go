@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"caravan/e2e/harness"
@@ -37,7 +38,7 @@ plugin "docker" {
   config {
     allow_privileged      = true
     allow_runtimes        = ["crun"]
-    pull_activity_timeout = "2s"
+    pids_limit            = 99
     volumes { enabled = true }
   }
 }
@@ -66,10 +67,13 @@ plugin "raw_exec" { config { denied_envvars = ["OF_NODE"], denied_host_uids = "2
 		scriptTrial("mounts", "echo found $(ls /data).; touch /ro/x; grep options /etc/resolv.conf", seeded+fmt.Sprintf(`
 			mounts = [{ source = "empty", target = "/data", volume_options = { no_copy = true } }, { type = "bind", source = %q, target = "/ro", readonly = true }]
 			dns_options = ["ndots:4"]`, host), "", "found .", "/ro/x: Read-only", "ndots:4"),
+		trial{"resolver", "network {\nmode = \"bridge\"\ndns {\nservers = [\"192.0.2.53\"]\nsearches = [\"lan\"]\noptions = [\"ndots:3\"]\n}\n}\n" +
+			shellTask("main", "docker", "cat /etc/resolv.conf", "", ""), []string{"192.0.2.53", "search lan", "ndots:3"}},
+		scriptTrial("small", "stat -c mode=%a /t; cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max", `mounts = [{ type = "tmpfs", target = "/t", tmpfs_options = { mode = 457 } }]`, "", "mode=711", "\n99\n"),
+		scriptTrial("soft", "echo pulled", "auth_soft_fail = true", "", "pulled"),
 		scriptTrial("input", "timeout 0.3 cat; echo code $?", "interactive = true", "", "not: code 0", "code "),
 		scriptTrial("runtime", "true", `runtime = "runc"`, "", "allow_runtimes"),
 		scriptTrial("stalled", "true", `image = "`+y.registry.Host+`/stalled:1"`+"\nimage_pull_timeout = \"1s\"", "", "image_pull_timeout"),
-		scriptTrial("idle", "true", `image = "`+y.registry.Host+`/stalled:2"`, "", "pull_activity_timeout"),
 		scriptTrial("other-login", "true", private+login("elsewhere.test"), "", "Driver Failure", "not: Started"),
 		scriptTrial("user-namespace", "true", `userns_mode = "auto"`, "", "makes no user namespace", "not: Started"),
 		process("exec-defaults", "exec", namespaces+"; ls -d /shown; pwd; grep CapEff /proc/self/status", "work_dir = \"/local\"\ncap_add = [\"net_raw\"]", "",
@@ -130,7 +134,7 @@ plugin "docker" {
     logging { type = "local", config { max-file = "7" } }
   }
 }`, front.address, front.ca, front.cert, front.key)})
-	y.try("lab", trial{"g", shellTask("main", "docker", "echo unheard", fmt.Sprintf(`
+	y.try("lab", trial{"g", shellTask("main", "docker", "echo unheard; sleep 1", fmt.Sprintf(`
 		network_mode    = "lab"
 		network_aliases = ["alias"]
 		ipv4_address    = "10.99.0.9"
@@ -148,9 +152,27 @@ plugin "docker" {
 			{ type = "bind", source = %q, target = "/b", bind_options = { propagation = "rprivate" } },
 			{ source = "cache", target = "/v", volume_options = { labels = { kind = "cache" }, driver_config = { name = "local", options = { type = "tmpfs", device = "tmpfs" } } } },
 		]`, host), ""), []string{"Exit Code: 0", "not: unheard"}},
-		trial{"quota", shellTask("main", "docker", "true", `storage_opt = { unknown_option = "1" }`, ""), []string{"Driver Failure", "storage"}})
+		trial{"quota", shellTask("main", "docker", "true", `storage_opt = { unknown_option = "1" }`, ""), []string{"Driver Failure", "unknown_option"}})
 	got := harness.Must(t, "sh", "-c", `docker inspect $(docker ps -aq --filter label=team=red) | tr -d ' \n"'`)
-	harness.Contains(t, got, "Aliases:[alias", "IPv4Address:10.99.0.9", "IPv6Address:fd00:99::9", "02:00:00:00:00:09", "com.hashicorp.nomad.job_name:lab",
+	if !strings.Contains(got, "02:00:00:00:00:09") {
+		harness.Contains(t, eventsOf(y.Agent, "lab")(), "older than Docker 25: mac_address")
+	}
+	harness.Contains(t, got, "Aliases:[alias", "IPv4Address:10.99.0.9", "IPv6Address:fd00:99::9", "com.hashicorp.nomad.job_name:lab",
 		"UsernsMode:host", "CpuPeriod:500000", "Name:named", "CgroupPermissions:r}", "Test:[NONE]", "BindOptions:{Propagation:rprivate", "kind:cache",
 		"Name:local,Options:{device:tmpfs,type:tmpfs}", "Type:local,Config:{max-file:7}")
+}
+
+func TestALayerThatStallsEndsItsPull(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	y := newYard(t, harness.Options{Config: `plugin "docker" { config { pull_activity_timeout = "200ms" } }`})
+	var blobs atomic.Int32
+	y.registry.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.Contains(r.URL.Path, "/blobs/") && blobs.Add(1) > 1 { // the first is the image's configuration
+			<-r.Context().Done()
+		}
+		return false
+	})
+	y.try("stalled", scriptTrial("g", "true", "", "", "sent nothing for 200ms"))
 }

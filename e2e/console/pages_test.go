@@ -29,7 +29,7 @@ func startTown(t *testing.T) *harness.Agent {
 		scripted("mailer", "", "echo 'fatal: SMTP_HOST is not set' >&2; exit 3", 128),
 		scripted("warehouse", `namespace = "data"`, "exec sleep 600", 16384),
 		scripted("log-shipper", "type = \"system\"\n"+quick, "exec sleep 600", 256),
-		scripted("backup", nightly, "echo done", 64),
+		scripted("backup", nightly+"\nui {\ndescription = \"Saves the ledger\"\nlink {\nlabel = \"Runbook\"\nurl = \"https://wiki.test/backup\"\n}\n}", "echo done", 64),
 		scripted("thumbnails", onDemand, "echo done", 64),
 	} {
 		agent.Submit(job)
@@ -60,7 +60,7 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		{"jobs", "jobs", []string{"thumbnails", "Failing", "periodic"}},
 		{"job", "jobs/storefront@default", []string{"Rollout of version 1", "Promote", "canary", "Revert to 0"}},
 		{"job-failing", "jobs/search@default", []string{"Why it is failing", "/healthz", "404"}},
-		{"job-periodic", "jobs/backup@default", []string{"0 3 * * *", "backup/periodic-", "Complete"}},
+		{"job-periodic", "jobs/backup@default", []string{"0 3 * * *", "backup/periodic-", "Complete", "Saves the ledger", "Runbook"}},
 		{"job-allocations", "jobs/storefront@default/allocations", []string{"web[3]"}},
 		{"job-services", "jobs/search@default/services", []string{"Critical", "ready"}},
 		{"job-rollouts", "jobs/storefront@default/deployments", []string{"Successful", "In progress"}},

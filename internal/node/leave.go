@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/node/alloc"
 )
 
 // drainedKey marks a node that made itself ineligible, and so should undo that when it returns.
@@ -51,9 +52,7 @@ func (n *Node) Leave(ctx context.Context) error {
 		if d.IgnoreSystemJobs && r.Wanted().Job.IsSystem() {
 			continue
 		}
-		select {
-		case <-r.Done():
-		case <-ctx.Done():
+		if !awaitLastReport(ctx, r) {
 			return fmt.Errorf("allocation %s has not stopped by the drain's deadline", r.ID())
 		}
 	}
@@ -78,6 +77,20 @@ func (n *Node) rejoin(ctx context.Context) {
 		case <-time.After(10 * time.Second):
 		case <-ctx.Done():
 			return
+		}
+	}
+}
+
+// awaitLastReport waits until an allocation is over and has queued the report that says so, which comes a moment after Done.
+func awaitLastReport(ctx context.Context, r *alloc.Runner) bool {
+	for {
+		if at, _ := r.FinishedAt(); !at.IsZero() {
+			return true
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return false
 		}
 	}
 }

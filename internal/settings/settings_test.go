@@ -178,6 +178,7 @@ func (s setting) asObject(value any) map[string]any {
 // problems inspects a job that has the blocks around the setting, and the setting itself if given.
 func (s setting) problems(given bool) []jobcheck.Problem {
 	job := &model.Job{ID: "j", TaskGroups: []*model.TaskGroup{{Name: "g", Tasks: []*model.Task{{Name: "t", Driver: "exec"}}}}}
+	job.TaskGroups[0].Volumes = map[string]*model.VolumeRequest{"x": {Type: model.VolumeTypeHost}}
 	at := reflect.ValueOf(job)
 	for _, field := range s.path {
 		at = enter(at).FieldByIndex(field.Index)
@@ -203,6 +204,9 @@ func enter(v reflect.Value) reflect.Value {
 		}
 		return enter(v.Index(0))
 	case reflect.Map:
+		if v.Len() > 0 {
+			return enter(v.MapIndex(v.MapKeys()[0]))
+		}
 		element := reflect.New(v.Type().Elem()).Elem()
 		inner := enter(element)
 		v.Set(reflect.MakeMap(v.Type()))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 
@@ -112,6 +113,9 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	for _, endpoint := range started.NetworkSettings.Networks {
 		if !ours && endpoint.IPAddress.IsValid() {
 			l.Network.IP = endpoint.IPAddress.String()
+		}
+		if !ours && t.MacAddress != "" && !strings.EqualFold(endpoint.MacAddress.String(), t.MacAddress) {
+			events("No effect on an engine older than Docker 25: mac_address", nil)
 		}
 	}
 	defer d.announceStart()

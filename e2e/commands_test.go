@@ -62,8 +62,8 @@ func TestEveryCommandAndFlagOfNomadsIsComparedOrExplained(t *testing.T) {
 		}
 		if name == "agent" {
 			for _, flag := range flags {
-				// The second flag is a slip, which is named only if the first is known.
-				if got := harness.Exec(t, nil, "", harness.Binary(), "agent", flag+"=1", "-slip").Output(); !strings.Contains(got, "-slip") && !strings.Contains(got, "must be") {
+				// The second flag is a slip, which keeps the agent from starting.
+				if got := harness.Exec(t, nil, "", harness.Binary(), "agent", flag+"=1=1", "-slip").Output(); strings.Contains(got, "not defined: "+flag) {
 					t.Errorf("agent %s: %s", flag, got)
 				}
 			}
@@ -133,22 +133,19 @@ func lookUpID(agent *harness.Agent, name string) string {
 	return "none"
 }
 
+// awaitWeb waits for the job to run, or for its canary to be healthy too.
 func awaitWeb(t *testing.T, agent *harness.Agent, state string) {
-	agent.WaitRunning("web", map[string]int{"running": 1, "canary": 2}[state])
-	testkit.Eventually(t, "the job's allocations to settle", func() error {
-		for _, alloc := range agent.Allocs("web") {
-			isHealthy := alloc.DeploymentStatus != nil && alloc.DeploymentStatus.Healthy != nil
-			if alloc.DesiredStatus == "run" && (alloc.TaskStates["t"] == nil || alloc.TaskStates["t"].State != "running" || state == "canary" && alloc.DeploymentStatus != nil && !isHealthy) ||
-				alloc.DesiredStatus == "run" && state == "canary" && alloc.CreateIndex == agent.Allocs("web")[0].CreateIndex && !isHealthy {
-				return fmt.Errorf("%s has not", alloc.ID)
-			}
-		}
-		return nil
+	testkit.Eventually(t, "the job to be "+state, func() error {
+		newest := agent.WaitRunning("web", map[string]int{"running": 1, "canary": 2}[state])[0]
+		isHealthy := newest.DeploymentStatus != nil && newest.DeploymentStatus.Healthy != nil
+		return harness.Want(newest.TaskStates["t"].State == "running" && (isHealthy || state == "running"), "%s is not", newest.ID)
 	})
 }
 
 func playCommands(t *testing.T, program string, agent *harness.Agent) (results []harness.Result) {
-	agent.Bootstrap()
+	if agent.Token == "" {
+		agent.Bootstrap()
+	}
 	dir := commandFiles(t)
 	for _, line := range commandLines(t) {
 		var result harness.Result

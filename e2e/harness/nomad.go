@@ -11,7 +11,7 @@ import (
 )
 
 // StartNomad starts the real Nomad as a server, on ports of its own, and looks for nothing outside.
-// Of the options it takes ServerOnly and Config.
+// Of the options it takes ServerOnly and Config. With a node and ACLs, it is bootstrapped.
 func StartNomad(t testing.TB, options Options) *Agent {
 	t.Helper()
 	sealed.Need(t, "nomad")
@@ -46,6 +46,9 @@ client {
 		return Want(len(set.Keys) > 0, "it has no key")
 	})
 	if !options.ServerOnly {
+		if a.Do(http.MethodGet, "/v1/nodes", nil).Status == http.StatusForbidden {
+			a.Bootstrap()
+		}
 		testkit.Eventually(t, "Nomad's node", func() error {
 			var nodes []struct{ Status string }
 			a.Get("/v1/nodes", &nodes)

@@ -181,7 +181,11 @@ func (s setting) problems(given bool) []jobcheck.Problem {
 	job.TaskGroups[0].Volumes = map[string]*model.VolumeRequest{"x": {Type: model.VolumeTypeHost}}
 	at := reflect.ValueOf(job)
 	for _, field := range s.path {
-		at = enter(at).FieldByIndex(field.Index)
+		block := enter(at)
+		if gateway, ok := block.Addr().Interface().(*model.ConsulGateway); ok {
+			gateway.Ingress = &model.ConsulIngressConfigEntry{}
+		}
+		at = block.FieldByIndex(field.Index)
 	}
 	if given {
 		fill(at)

@@ -39,7 +39,7 @@ func unusedKeys(block any) (quiet, noted string) {
 		return "", `alloc_mounts_dir host_volume_plugin_dir common_plugin_dir preferred_address_family network_speed
 			disk_free_mb reservable_cores cgroup_parent no_host_uuid node_max_allocs nomad_service_discovery
 			bind_wildcard_default_host_network client_min_port client_max_port users fingerprint cpu_disable_dmidecode
-			gc_volumes_on_node_gc stats log_file default_ineligible`
+			gc_volumes_on_node_gc stats log_file default_ineligible intro_token`
 	case *Reserved:
 		return "", "iops"
 	case *Retry:

@@ -170,13 +170,15 @@ func TestImportCopiesARealNomad(t *testing.T) {
 	harness.Contains(t, run(0, "-apply"), "new        job web", "1 copied")
 	for _, path := range strings.Fields(`namespace/team node/pool/edge operator/scheduler/configuration var/nomad/jobs/life var/shared/db?namespace=team
 		acl/policy/read acl/policy/of-job acl/role/name/readers acl/auth-method/ci acl/token/` + reader.AccessorID + `
-		acl/roles acl/auth-methods vars?namespace=* acl/policies acl/binding-rules namespaces node/pools
+		acl/roles acl/auth-methods vars?namespace=* acl/policies namespaces node/pools
 		job/life job/life/versions job/life/submission?version=0 job/life/submission?version=1
 		job/web job/web/submission?version=0 job/settings job/count job/tools%2Fagent?namespace=team`) {
 		wantSameMeaning(t, source, target, path)
 	}
 	wantSameMeaning(t, source, target, "jobs?prefix=life", ".Queued")
-	wantSameMeaning(t, source, target, "acl/tokens?prefix="+reader.AccessorID[:8])
+	// These two lists have fields that Nomad gives only for one item.
+	wantSameMeaning(t, source, target, "acl/tokens?prefix="+reader.AccessorID[:8], ".ExpirationTTL", ".Roles[0].Name")
+	wantSameMeaning(t, source, target, "acl/binding-rules", ".BindName", ".BindType", ".CreateTime", ".ModifyTime")
 	var rules [1]struct{ ID string }
 	source.Get("/v1/acl/binding-rules", &rules)
 	wantSameMeaning(t, source, target, "acl/binding-rule/"+rules[0].ID)

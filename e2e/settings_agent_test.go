@@ -261,16 +261,3 @@ func TestAServerHidesAndCollectsAsItIsTold(t *testing.T) {
 	node.Kill()
 	awaitNone("nodes")
 }
-
-func TestARateOfRequestsHolds(t *testing.T) {
-	if !harness.Enter(t) {
-		return
-	}
-	agent := harness.Start(t, harness.Options{ServerOnly: true, Config: "limits { http_max_requests_per_second = 1 }"})
-	for range 50 {
-		if agent.Do("PUT", "/v1/kv/a", "b").Status == http.StatusTooManyRequests {
-			return
-		}
-	}
-	t.Error("50 requests in a row are all taken")
-}

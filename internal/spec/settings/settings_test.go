@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"caravan/internal/config"
-	"caravan/internal/driverspec"
-	"caravan/internal/jobcheck"
 	"caravan/internal/model"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
+	"caravan/internal/spec/jobcheck"
 	"caravan/internal/testkit"
 )
 
@@ -100,9 +100,9 @@ func readMarks(t *testing.T) map[string]string {
 // readTests returns the text of the file that holds each test or scheduler case, by its name.
 func readTests(t *testing.T) map[string]string {
 	tests, declaration := map[string]string{}, regexp.MustCompile(`(?m)^func (Test\w+)\(`)
-	for _, root := range []string{"../../e2e", "../../internal"} {
+	for _, root := range []string{"../../../e2e", "../../../internal"} {
 		testkit.Must(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			scenario, isScenario := strings.CutPrefix(filepath.ToSlash(path), "../../internal/server/schedule/testdata/")
+			scenario, isScenario := strings.CutPrefix(filepath.ToSlash(path), "../../../internal/server/schedule/testdata/")
 			if err != nil || !isScenario && !strings.HasSuffix(path, "_test.go") {
 				return err
 			}

@@ -115,7 +115,7 @@ func TestARunawayTemplateFailsAloneAndABadOneIsNeverStored(t *testing.T) {
 	}
 	agent.Submit(groupJob("good", "batch", scriptTask("t", "cat local/a", templateBlock("local/a", "{{ add 1 2 }}\n"))))
 	awaitOutput(t, agent, agent.WaitStatus("good", "complete", 1)[0].ID, "t", "3")
-	awaitText(t, eventsOf(agent, "slow"), "longer than the limit of 3s")
+	awaitText(t, eventsOf(agent, "slow"), "limit of 3s of processor time")
 	awaitText(t, eventsOf(agent, "large"), "over the limit of 16 MiB")
 }
 

@@ -65,16 +65,26 @@ func TestReachingTheHostNeedsTheCapability(t *testing.T) {
 		"the host path " + dir: markerReader(dir, "", ""),
 		"devices":              shellTask("main", "docker", "true", `devices = [{ host_path = "/dev/zero" }]`, ""),
 		"seccomp=unconfined":   shellTask("main", "docker", "true", `security_opt = ["seccomp=unconfined"]`, ""),
+		"the host's loopback":  shellTask("main", "docker", "true", "", `artifact { source = "http://`+admin.registry.Host+`/file" }`),
 		`pid_mode = "host"`:    shellTask("main", "exec", "true", `pid_mode = "host"`, ""),
 	} {
 		team.refusesJob(groupJob("refused", "batch", task), "403", setting, "host-access")
+		job, err := team.API().Jobs().ParseHCL(groupJob("refused", "batch", task), false)
+		testkit.Must(t, err)
+		verdict, _, err := team.API().Jobs().Validate(job, nil)
+		testkit.Must(t, err)
+		harness.Contains(t, verdict.Warnings, "This token cannot submit the job", setting)
 	}
+	const checked = "network { mode = \"bridge\" }\nservice {\nname = \"s\"\nport = 80\naddress = \"127.0.0.1\"\ncheck {\ntype = \"tcp\"\ninterval = \"1s\"\ntimeout = \"1s\"\n}\n}"
+	unsure := harness.File(t, "job.hcl", groupJob("unsure", "service", checked, shellTask("main", "exec", "true", "", "")))
+	harness.Contains(t, team.Run("job", "plan", unsure).Output(), "a check on the host's loopback (127.0.0.1), which may need the capability host-access")
 	interpolated := markerReader("${DIR}", "", fmt.Sprintf("env { DIR = %q }", dir))
 	team.try("team",
 		trial{"interpolated", interpolated, []string{"the host path " + dir, "host-access", "not: of the host"}},
 		trial{"processes", shellTask("main", "exec", "true", `pid_mode = "${M}"`, `env { M = "host" }`), []string{"host-access", "not: Started"}},
 		trial{"group", shellTask("main", "exec", "true", "", `user = "nobody:shadow"`), []string{"host-access", "not: Started"}},
 		trial{"podman", markerReader("local", "", templateBlock("local/marker", "its own")), []string{"its own"}},
+		trial{"name", shellTask("main", "podman", "true", `volumes = ["data:/d"]`, ""), []string{"ends with the allocation"}},
 		trial{"exec", shellTask("main", "exec", "echo ordinary", "", ""), []string{"ordinary"}},
 		scriptTrial("docker", "echo ordinary", `security_opt = ["no-new-privileges"]`, "", "ordinary"),
 	)
@@ -204,6 +214,10 @@ func TestHostAccessThroughAnUpgrade(t *testing.T) {
 	team.submit(groupJob("stored", "batch", markerReader(dir, thenIdle, "")))
 	alloc := admin.WaitRunning("stored", 1)[0].ID
 
+	admin.Put("/v1/namespace/other", nomad.Namespace{Name: "other"}, nil)
+	admin.submit("job \"fetcher\" {\nnamespace = \"other\"\ngroup \"g\" {\ncount = 0\n" +
+		shellTask("main", "docker", "true", "", `artifact { source = "http://`+images.Host+`/file" }`) + "}\n}")
+
 	first.UseBinary(harness.Binary())
 	first.Restart()
 	interpolated := markerReader("${DIR}", "", fmt.Sprintf("env { DIR = %q }", dir))
@@ -230,6 +244,7 @@ func TestHostAccessThroughAnUpgrade(t *testing.T) {
 	awaitText(t, func() string { return admin.Logs(alloc, "main", "stdout") }, "of the host\nof the host\n")
 	team.refuses([]string{"host-access"}, "alloc", "exec", alloc, "true")
 	harness.Contains(t, team.Run("why").Output(), `Job "stored" is healthy`, "will need the capability host-access")
+	harness.Contains(t, admin.Run("why").Output(), `"fetcher"`, "an artifact from the host's loopback (127.0.0.1) will need")
 	admin.submit(groupJob("stored", "batch", markerReader(dir, thenIdle, "")))
 	if got := team.Run("why", "stored").Output(); strings.Contains(got, "host-access") {
 		t.Errorf("once a management token has submitted it: %s", got)

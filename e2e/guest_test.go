@@ -9,8 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+
+	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
 	"caravan/internal/testkit"
@@ -74,4 +77,22 @@ func TestRootOfAUserNamespaceRunsContainers(t *testing.T) {
 	id := y.WaitRunning("web", 1)[0].ID
 	awaitPage(t, "http://"+y.address(id, "http"), id)
 	harness.Contains(t, y.shell(id, "web", "hostname -i"), "172.26.")
+}
+
+func TestRootOfAUserNamespaceSaysWhatItLacks(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	for _, c := range []struct{ flags, docker, exec string }{
+		{"-Ur", "its mount namespace is the host's", "its mount namespace is the host's"},
+		{"-Urm", "its network namespace is the host's", "the user 65534:65534 does not exist in the agent's user namespace"},
+	} {
+		agent := harness.Start(t, harness.Options{Wrap: []string{"unshare", c.flags}})
+		var node nomad.Node
+		agent.Get("/v1/node/"+agent.NodeID(), &node)
+		harness.Contains(t, node.Drivers["docker"].HealthDescription, c.docker)
+		harness.Contains(t, node.Drivers["exec"].HealthDescription, c.exec)
+		doctor := harness.Exec(t, nil, "", "unshare", c.flags, harness.Binary(), "doctor")
+		harness.Contains(t, strings.Join(strings.Fields(doctor.Output()), " "), c.docker, "only 1 of the user numbers")
+	}
 }

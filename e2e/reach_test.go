@@ -53,7 +53,7 @@ func TestArtifactsAndChecksHaveTheTasksReach(t *testing.T) {
 	team.try("team",
 		download("none", "none", "exec", "http://"+loopback+"/marker", unseen, "host-access"),
 		download("bridge", "bridge", "exec", "http://localhost:7777/marker", unseen, "host-access"),
-		download("container", "host", "docker", "http://"+loopback+"/marker", unseen, "host-access"),
+		download("container", "host", "docker", "http://"+open+"/moved", unseen, "host-access"),
 		download("redirect", "bridge", "exec", "http://"+open+"/moved", unseen, "host-access"),
 		download("git", "bridge", "exec", "git::http://"+loopback+"/git/repo", unseen, "host-access"),
 		download("open", "host", "docker", "http://"+open+"/marker", marker),

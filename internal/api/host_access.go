@@ -96,7 +96,7 @@ func mayReachHost(c *Call, r store.Reader, job *model.Job) error {
 	if !lacksHostAccess(c, job.Namespace) {
 		return nil
 	}
-	for _, reach := range gatedReaches(r, job) {
+	for _, reach := range append(gatedReaches(r, job), hostDials(job)...) {
 		if !reach.Unsure {
 			return denyHostAccess(job.Namespace, reach)
 		}
@@ -212,7 +212,7 @@ func noteHostAccess(c *Call, job *model.Job, d *model.Diagnosis) bool {
 		return false
 	}
 	const mostListed = 5
-	reaches := gatedReaches(c.State, job)
+	reaches := append(gatedReaches(c.State, job), hostDials(job)...)
 	for _, reach := range reaches[:min(len(reaches), mostListed)] {
 		verb := "will"
 		if reach.Unsure {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,6 +74,7 @@ func admit(c *Call) (*admission, error) {
 	a.problems = append(a.problems, breaches(namespace, job)...)
 	a.checkLimits(c)
 	a.warnings = append(a.warnings, sharedNameWarnings(c, job)...)
+	a.warnings = append(a.warnings, dialWarnings(job)...)
 	return a, nil
 }
 
@@ -251,6 +253,10 @@ func validateJob(c *Call) (any, error) {
 	a, err := admit(c)
 	if err != nil {
 		return nil, err
+	}
+	// Only a warning, since another token may submit it.
+	if denial, ok := errors.AsType[*hostAccessDenial](mayReachHost(c, c.State, a.Job)); ok {
+		a.warnings = append(a.warnings, "This token cannot submit the job: "+denial.cause)
 	}
 	answer := struct {
 		DriverConfigValidated bool

@@ -12,7 +12,7 @@ func whyCommands() []*command {
 	return []*command{{
 		name: "why", args: "[JOB|ALLOC]", setup: why,
 		summary: "Say why a job or allocation is not healthy, and what to do",
-		details: "With no argument, it covers every job that is not well.",
+		details: "With no argument, it covers every job that is not well, in all namespaces unless one is named.",
 		example: "why web",
 	}, {
 		name: "status", args: "[JOB|ALLOC|NODE]", setup: status,
@@ -25,6 +25,12 @@ func why(c *call) func() error {
 	c.formatFlags()
 	return func() error {
 		if len(c.args) == 0 {
+			scope := ""
+			if c.config.Namespace == "" {
+				c.in("*")
+			} else if c.config.Namespace != "*" {
+				scope = " in namespace " + c.config.Namespace
+			}
 			all, err := get[[]model.Diagnosis](c, route("why"))
 			return c.show(all, err, func() {
 				for i, d := range all {
@@ -34,7 +40,7 @@ func why(c *call) func() error {
 					c.printDiagnosis(d)
 				}
 				if len(all) == 0 {
-					c.printf("Every job is well.")
+					c.printf("Every job%s is well.", scope)
 				}
 			})
 		}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"caravan/internal/base/units"
+	"caravan/internal/node/runtime/container"
 	"caravan/internal/node/state"
 )
 
@@ -40,10 +42,26 @@ func (e *exam) system() {
 		e.add("user", Warning, "run the agent, and this check, as root", "without root a node has only raw_exec: no containers, exec tasks, bridge networks or limits")
 		return
 	}
+	e.userNamespace()
 	e.cgroups()
 	e.bridge()
 	e.forwarding()
 	e.subnet()
+}
+
+func (e *exam) userNamespace() {
+	if err := cmp.Or(container.OwnsNamespace("mnt"), container.OwnsNamespace("net")); err != nil {
+		e.add("user", Failure, "run the agent in a guest with nesting allowed, or as the host's root", "containers cannot run: %v", err)
+	}
+	mapped := 0
+	for line := range strings.Lines(readText("/proc/self/uid_map")) {
+		var inside, outside, count int
+		_, _ = fmt.Sscan(line, &inside, &outside, &count)
+		mapped += count
+	}
+	if mapped > 0 && mapped < 65536 {
+		e.add("user", Warning, "map 65,536 users and groups into it", "the user namespace has only %d of the user numbers that images and exec tasks use", mapped)
+	}
 }
 
 func (e *exam) kernel() {

@@ -92,6 +92,9 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if keys := t.withoutEffect(); len(keys) > 0 {
 		events(fmt.Sprintf("No effect on the built-in runtime: %s; %s", strings.Join(keys, ", "), chooseEngine), nil)
 	}
+	if d.name == "podman" {
+		tellOfBareNames(t.Volumes, events)
+	}
 	if rec.ForwardsAsTask && rec.Forward.Config["syslog-address"] != "" && l.Network.NamespacePath != "" {
 		events("The syslog-address is dialled from the task's own network; the node's loopback needs the capability host-access", nil)
 	}
@@ -111,6 +114,16 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 		return nil, err
 	}
 	return d.start(ctx, l, c, rec)
+}
+
+// tellOfBareNames serves those who expect of "data:/d" what Podman's command line makes of it.
+func tellOfBareNames(volumes []string, events driver.Events) {
+	for _, volume := range volumes {
+		source, _, _ := strings.Cut(volume, ":")
+		if volumeName.MatchString(source) && !slices.Contains([]string{"local", "secrets", "tmp"}, source) {
+			events(fmt.Sprintf("%q in volumes is a path in the task's folder, which ends with the allocation; lasting data needs a host volume", source), nil)
+		}
+	}
 }
 
 func (d *imageDriver) fetch(ctx context.Context, t *imageTask, events driver.Events) (*image.Image, error) {

@@ -38,6 +38,13 @@ func (r *Runtime) probe(ctx context.Context, kind rootKind) error {
 	if r.probes.worked[kind] {
 		return nil
 	}
+	lacking := container.OwnsNamespace("mnt")
+	if lacking == nil && kind == imageRoot { // which goes on the bridge unless it says otherwise
+		lacking = container.OwnsNamespace("net")
+	}
+	if lacking != nil {
+		return lacking
+	}
 	dir := filepath.Join(r.Dir, "probe")
 	_ = os.RemoveAll(dir) // of an agent that died
 	defer os.RemoveAll(dir)

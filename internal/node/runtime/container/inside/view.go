@@ -96,15 +96,16 @@ func overlay(target, upper, lower int) error {
 
 // asUser calls do while this thread uses files as a user. It keeps the capabilities that are not about files.
 func asUser(user specs.User, do func() error) error {
+	unmapped := fmt.Errorf("the user %d:%d does not exist in the agent's user namespace, or may not be given its groups", user.UID, user.GID)
 	if err := setGroups(user.AdditionalGids); err != nil {
-		return fmt.Errorf("set the groups: %w", err)
+		return unmapped
 	}
 	// These two report no failure, but always return the value from before.
 	_, _ = unix.SetfsgidRetGid(int(user.GID))
 	_, _ = unix.SetfsuidRetUid(int(user.UID))
 	gid, _ := unix.SetfsgidRetGid(-1)
 	uid, _ := unix.SetfsuidRetUid(-1)
-	err := fmt.Errorf("the user %d:%d does not exist in the agent's user namespace", user.UID, user.GID)
+	err := unmapped
 	if uid == int(user.UID) && gid == int(user.GID) {
 		err = do()
 	}

@@ -196,3 +196,27 @@ func TestAFrozenFollowerTakesNoNodeDown(t *testing.T) {
 		t.Errorf("the node was marked down: %s", answer)
 	}
 }
+
+func TestTheOnlySecureServerComesBackFromDamage(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	server, backup := newSecure(t, harness.NewHost(t), "-server", "-secure"), filepath.Join(harness.Dir(t), "backup.snap")
+	start := func() {
+		server.Launch()
+		server.WaitLog("-join-token")
+		server.Token = secretOf(server, "management.token")
+	}
+	start()
+	putVariable(server, "secret", "saved")
+	server.Must("operator", "snapshot", "save", backup)
+	server.Kill()
+	testkit.Must(t, os.Truncate(filepath.Join(server.DataDir, "server/raft/journal"), 100))
+	wantRefusal(t, server, "move that folder away, and the data_dir's tls/ too")
+	for _, name := range []string{"server", "tls"} {
+		testkit.Must(t, os.Rename(filepath.Join(server.DataDir, name), filepath.Join(server.DataDir, name+".old")))
+	}
+	start()
+	server.Must("operator", "snapshot", "restore", backup)
+	wantVariable(t, server, "secret", "saved")
+}

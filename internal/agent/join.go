@@ -75,7 +75,11 @@ func (a *Agent) joinServers() {
 	inConsul := a.config.Consul.Address != "" && a.config.Consul.ServerAutoJoin
 	if len(join.RetryJoin) == 0 && !inConsul {
 		if self := members.Self(); self.ClusterID == "" && len(join.StartJoin) == 0 {
-			a.logger.Warn("this server waits for others: join it with `caravan server join`, or set server_join.retry_join, or bootstrap_expect = 1")
+			alone := "bootstrap_expect = 1"
+			if a.managesTLS() {
+				alone = "to found a new cluster move " + a.file("tls") + " away and start with -secure"
+			}
+			a.logger.Warn("this server waits for others: join it with `caravan server join`, or set server_join.retry_join, or " + alone)
 		}
 		return
 	}

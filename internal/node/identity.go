@@ -44,7 +44,8 @@ func loadIdentity(dir string) (id identity, err error) {
 		return id, err
 	}
 	if json.Unmarshal(data, &id) != nil || !model.IsID(id.ID) || id.Secret == "" || id.Sum != 0 && id.Sum != id.sum() {
-		return id, fmt.Errorf("%s is damaged: restore it, or move it away and this machine will join as a new node", path)
+		return id, fmt.Errorf("%s is damaged: restore it. Or move it away: this machine then joins as a new node, "+
+			"and stops its tasks until the servers place them anew", path)
 	}
 	return id, nil
 }

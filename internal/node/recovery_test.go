@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"caravan/internal/link"
 	"caravan/internal/model"
@@ -20,7 +21,7 @@ import (
 // replace stops an allocation, and gives the node its successor.
 func (r *rig) replace(a *model.Allocation) *model.Allocation {
 	stopped, next := *a, *a
-	next.ID, next.PreviousAllocation = model.NewID(), a.ID
+	next.ID, next.PreviousAllocation, next.CreateTime = model.NewID(), a.ID, time.Now().UnixNano()
 	stopped.DesiredStatus, stopped.NextAllocation, stopped.AllocModifyIndex = model.AllocDesiredStop, next.ID, a.AllocModifyIndex+1
 	r.apply(link.Delta{Allocs: []*model.Allocation{&next, &stopped}})
 	return &next
@@ -144,4 +145,16 @@ func TestTasksOutlastNewServersUntilTheseAreRestored(t *testing.T) {
 	r.apply(link.Delta{Full: true, ClusterID: "third"})
 	r.call("PUT", "gc", "")
 	r.await("true", func() string { return fmt.Sprint(!r.isLive(kept.ID)) })
+}
+
+func TestADiskOutlivesARestoreThatForgetsItsHolder(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	saved := r.place("service", "ephemeral_disk { sticky = true }", shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
+	r.awaitNotes(saved, "x +t")
+	r.awaitNotes(r.replace(saved), "xx +t")
+	r.apply(link.Delta{Full: true, Restored: true, Allocs: []*model.Allocation{saved}})
+	r.awaitNotes(r.replace(saved), "xxx +t")
 }

@@ -19,6 +19,8 @@ type diskHistory struct {
 	TakingFrom string `cbor:",omitempty"`
 	// HandedOn says that a successor has all of the disk.
 	HandedOn bool `cbor:",omitempty"`
+	// Heir is that successor.
+	Heir string `cbor:",omitempty"`
 }
 
 // lacksDisk returns a *noDisk if a finished allocation has none to give.
@@ -29,7 +31,7 @@ func (r *Runner) lacksDisk() error {
 	case !r.past.Inherited:
 		return &noDisk{earlier: r.alloc.PreviousAllocation}
 	case r.disk.HandedOn && !r.dir.HasLasting(r.taskNames()):
-		return &noDisk{why: "another allocation has taken it"}
+		return &noDisk{why: "a later allocation has taken it, whose node has it in alloc/" + r.disk.Heir + " below its data_dir"}
 	}
 	return nil
 }
@@ -66,9 +68,9 @@ func (r *Runner) Snapshot(ctx context.Context, w io.Writer, plain bool) error {
 }
 
 // HandedOn notes that a successor has all of the disk, so that this copy may be collected.
-func (r *Runner) HandedOn() {
+func (r *Runner) HandedOn(heir string) {
 	r.fetched.Store(true)
-	r.change(func() { r.disk.HandedOn, r.diskUnsaved = true, true })
+	r.change(func() { r.disk.HandedOn, r.disk.Heir, r.diskUnsaved = true, heir, true })
 }
 
 // AwaitHandover returns once a migrating disk has arrived, or its successor has not asked for it for so long.

@@ -68,7 +68,7 @@ func (t *task) terminated(result driver.Result) {
 	case result.Rebooted:
 		why = "the machine rebooted"
 	case result.Unknown:
-		why = "the task ended while no keeper watched it, so its exit code is not known"
+		why = "the task is gone and there is no record of its end, so its exit code is not known"
 	case result.OOMKilled:
 		why, t.OOMKills = "OOM Killed", t.OOMKills+1
 	}

@@ -31,8 +31,10 @@ func (r *Runner) inherit(ctx context.Context, a *model.Allocation) error {
 			return err
 		}
 	}
-	if a.PreviousAllocation != "" && a.Job.Group(a.TaskGroup).HasStickyDisk() {
-		return r.inheritDisk(ctx, a)
+	if a.Job.Group(a.TaskGroup).HasStickyDisk() {
+		if source := r.diskSource(a); source != "" {
+			return r.inheritDisk(ctx, a, source)
+		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -103,10 +105,26 @@ type noDisk struct {
 
 func (n *noDisk) Error() string { return n.why }
 
+// diskSource returns the allocation to ask for the disk. That is the previous one, unless the
+// servers were restored from a snapshot, and have forgotten a later one that has the disk now.
+func (r *Runner) diskSource(a *model.Allocation) string {
+	source, since := a.PreviousAllocation, a.CreateTime
+	if previous := r.node.Find(source); previous != nil {
+		since = previous.Wanted().CreateTime
+	}
+	for _, other := range r.node.All() {
+		b := other.Wanted()
+		later := b.Namespace == a.Namespace && b.Name == a.Name && b.Job.CreateIndex == a.Job.CreateIndex && b.CreateTime > since
+		if later && other.unknown.Load() && other.OwesDisk() {
+			source, since = b.ID, b.CreateTime
+		}
+	}
+	return source
+}
+
 // inheritDisk tries until the disk is here, or is known never to come.
-func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation) error {
-	source, pause := a.PreviousAllocation, 50*time.Millisecond
-	for {
+func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation, source string) error {
+	for pause := 50 * time.Millisecond; ; {
 		err := r.takeDisk(ctx, a, source)
 		none, never := errors.AsType[*noDisk](err)
 		if never && none.why != "" {
@@ -210,7 +228,7 @@ func (r *Runner) finishMove(a *model.Allocation) (taken bool, err error) {
 		err = r.noteInherited()
 	}
 	if previous := r.node.Find(source); err == nil && previous != nil {
-		previous.HandedOn()
+		previous.HandedOn(a.ID)
 	}
 	return true, err
 }

@@ -53,7 +53,7 @@ func snapshot(c call) (any, error) {
 }
 
 func handedOn(c call) (any, error) {
-	c.alloc.HandedOn()
+	c.alloc.HandedOn(c.query("heir"))
 	return nil, nil
 }
 

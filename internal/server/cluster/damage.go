@@ -42,8 +42,8 @@ func withCure(folder string, err error) error {
 		return fmt.Errorf("cannot open %s: %w", found.path, found.cause)
 	}
 	return fmt.Errorf("%w. Nothing was changed. If the other servers have a leader, run `caravan operator raft mend %s` "+
-		"and start this agent again: it is sent everything. Otherwise move that folder away, start the agent, "+
-		"and run `caravan operator snapshot restore`", err, folder)
+		"and start this agent again: it is sent everything. Otherwise move that folder away, and the data_dir's tls/ too if the agent "+
+		"runs with -secure, start the agent, and run `caravan operator snapshot restore`", err, folder)
 }
 
 // Mend sets a server's folder aside, and leaves one that has the server join its cluster
@@ -118,7 +118,7 @@ func checkBolt(path string) (found boltContents, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("%v", r)
+			err = fmt.Errorf("a page is missing or wrong (%v)", r)
 		}
 	}()
 	if err := checkBoltHeads(path); err != nil {

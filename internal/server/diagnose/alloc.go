@@ -162,6 +162,9 @@ func describeTask(a *model.Allocation, name string, task *model.TaskState) model
 }
 
 func (e *examiner) explainReschedule(a *model.Allocation) {
+	if a.OutcomeUnknown() {
+		return // its task says why it is not replaced, and how to have that done
+	}
 	problem := model.Problem{Kind: KindReschedule, Cure: "Mend the cause, and run the job again."}
 	delay, allowed := time.Duration(0), false
 	if group := e.job.Group(a.TaskGroup); group != nil {

@@ -58,7 +58,9 @@ func Open(folder, keyFile string) (*Keyring, error) {
 			}
 			k.fileKeyID = idOf(key)
 		} else if filepath.Base(path) != idOf(key)+".key" {
-			return nil, fmt.Errorf("%s is damaged: copy it from another server, or remove it and this server will fetch it from one", path)
+			return nil, fmt.Errorf("%s is damaged. Move it away, and this server fetches it from another. The only server needs a snapshot, "+
+				"which holds the key: move its folder away, and the data_dir's tls/ too if it runs with -secure, "+
+				"start it, and run `caravan operator snapshot restore`", path)
 		}
 		k.clusterKeys[idOf(key)] = key
 	}

@@ -55,3 +55,17 @@ func TestADamagedLineOfTheJournalIsNeverBelieved(t *testing.T) {
 		}
 	}
 }
+
+func TestATaskOutlivesTheLossOfTheJournal(t *testing.T) {
+	f := setUp(t)
+	p, err := f.Start(f.spec("t", "until [ -e go ]; do sleep 0.02; done; echo still here"))
+	testkit.Must(t, err)
+	testkit.Must(t, os.Truncate(filepath.Join(f.Client.dir, journalName), 0))
+	f.killKeeper()
+	_, err = f.Start(f.spec("next", "touch go"))
+	testkit.Must(t, err)
+	f.await(p)
+	if got := f.output("t.stdout"); got != "still here\n" {
+		t.Errorf("it wrote %q", got)
+	}
+}

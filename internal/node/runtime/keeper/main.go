@@ -85,6 +85,7 @@ func serve(dir string) error {
 		runs: map[string]*run{}, children: map[int]*run{}, journal: journal{path: filepath.Join(dir, journalName)},
 	}
 	k.trim = time.AfterFunc(trimAfter, runtime.GC)
+	k.addSpares(records)
 	k.adoptAll(records)
 	go func() {
 		for ; ; <-deaths {

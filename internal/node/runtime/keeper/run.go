@@ -106,6 +106,7 @@ func (k *keeper) fork(r *run, spec *Spec) error {
 	r.PID, r.Birth, r.StartedAt, r.flushed = pid, st.Birth, time.Now(), flushed
 	k.children[pid] = r
 	_ = k.save(&r.record)
+	k.keepSpare(&r.record)
 	return nil
 }
 
@@ -229,6 +230,7 @@ func (k *keeper) exited(r *run, exit Exit) {
 // settle ends what a run left behind and stores the last of its output.
 func (k *keeper) settle(r *run, was record) {
 	<-r.started
+	_ = os.Remove(k.sparePath(was.ID))
 	if was.Boot == k.boot {
 		r.killing.Lock()
 		killTree(&was)

@@ -61,7 +61,7 @@ func commands() []*command {
 		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
-		importCommands(), doctorCommands(), completionCommands(),
+		importCommands(), doctorCommands(), completionCommands(), explainCommands(),
 	)
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"slices"
@@ -108,23 +107,16 @@ func (c *call) printHelp(cmd *command) {
 		c.printf("%s", cmd.details)
 	}
 	c.heading("Example:")
-	for line := range strings.SplitSeq(cmd.example, "\n") {
-		c.printf("  %s %s", c.program, line)
+	for _, line := range c.examples(cmd) {
+		c.printf("  %s", line)
 	}
 	var rows []row
-	c.flags.VisitAll(func(f *flag.Flag) {
-		name, usage := "  -"+f.Name, f.Usage
-		if strings.HasPrefix(usage, "<") {
-			value, rest, _ := strings.Cut(usage, "> ")
-			name, usage = name+" "+value+">", rest
+	for _, f := range c.describeFlags() {
+		if f.Default != "" {
+			f.Usage += " (default: " + f.Default + ")"
 		}
-		if !slices.Contains([]string{"", "0", "0s", "false"}, f.DefValue) && usage != "" {
-			usage += " (default: " + f.DefValue + ")"
-		}
-		if usage != "" {
-			rows = append(rows, row{name, usage})
-		}
-	})
+		rows = append(rows, row{strings.TrimRight("  -"+f.Name+" "+f.Value, " "), f.Usage})
+	}
 	if len(rows) > 0 {
 		c.heading("Flags:")
 		fmt.Fprint(c.Stdout, align(rows, "   "))

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"caravan/internal/cli"
+	"caravan/internal/spec/manual"
+	"caravan/internal/testkit"
+)
+
+var update = flag.Bool("update", false, "renew docs/reference, and sort the files of sentences")
+
+const jobIntroduction = `# Job file reference
+
+Every key of a ~job~ block. [Job files](../jobs.md) explains the language, and [drivers](drivers.md) has the keys of a task's ~config~.
+~caravan job explain group.update~ prints the same in a terminal.
+
+A duration is text such as ~"30s"~, ~"5m"~ or ~"1h30m"~. A labelled block is written as ~group "web" { ... }~. A map is written as a
+block, ~env { PORT = "80" }~, or with an equals sign. The defaults inside a block hold once that block is written, and also without it
+for ~ephemeral_disk~, ~logs~, ~migrate~, ~reschedule~, ~resources~, ~restart~ and ~update~.`
+
+const driversIntroduction = `# Driver reference
+
+The keys of a task's ~config~ block, for each ~driver~. [Containers](../containers.md) explains how they run, and
+[security](../security.md#reaching-the-host) which settings need a permission. ~caravan job explain docker~ prints the same.`
+
+const agentIntroduction = `# Agent configuration reference
+
+Every key of the agent's configuration files. [Configuration](../configuration.md) explains how they are read.
+~caravan config explain client.reserved~ prints the same in a terminal.
+
+A duration is text such as ~"30s"~ or ~"24h"~, and a size is a number of bytes or text such as ~"100MB"~.`
+
+const commandsIntroduction = `# Command reference
+
+Every command, as its ~-help~ describes it. [The command line](../cli.md) has the flags and variables that say which agent to ask, and
+the exit codes.`
+
+// referencePages returns what each file in docs/reference should hold.
+func referencePages(t *testing.T) map[string]string {
+	markdown := strings.NewReplacer("~", "`").Replace
+	job, drivers, agent := manual.Job(), manual.Drivers(), manual.Agent()
+	for _, fault := range slices.Concat(job.Faults, drivers.Faults, agent.Faults) {
+		t.Error(fault)
+	}
+	return map[string]string{
+		"job.md":      job.Page(markdown(jobIntroduction)),
+		"drivers.md":  drivers.Page(markdown(driversIntroduction)),
+		"agent.md":    agent.Page(markdown(agentIntroduction)),
+		"commands.md": manual.CommandsPage(markdown(commandsIntroduction), cli.Commands()),
+	}
+}
+
+func TestManualIsCurrent(t *testing.T) {
+	want := map[string]string{}
+	for name, text := range referencePages(t) {
+		want["docs/reference/"+name] = text
+	}
+	sentences, err := filepath.Glob("../../internal/spec/manual/sentences/*.txt")
+	testkit.Must(t, err)
+	for _, name := range sentences {
+		text, err := os.ReadFile(name)
+		testkit.Must(t, err)
+		lines := slices.Compact(slices.Sorted(strings.SplitSeq(strings.TrimSpace(string(text)), "\n")))
+		want[strings.TrimPrefix(name, "../../")] = strings.Join(lines, "\n") + "\n"
+	}
+	for name, text := range want {
+		path := filepath.Join("../..", name)
+		if *update {
+			testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
+		}
+		if have, _ := os.ReadFile(path); string(have) != text {
+			t.Errorf("%s is stale; run: go test ./cmd/caravan -run TestManual -update", name)
+		}
+	}
+}

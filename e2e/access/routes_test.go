@@ -15,7 +15,8 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/e2e/harness"
-	"caravan/internal/api"
+	"caravan/internal/agent/features"
+	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/testkit"
@@ -80,7 +81,7 @@ func expectedCallers(t *testing.T) map[string]string {
 
 func TestEveryRouteHasAnExpectedAnswer(t *testing.T) {
 	expected := expectedCallers(t)
-	for _, route := range api.Routes() {
+	for _, route := range features.All().Routes() {
 		name := route.Method + " " + route.Path
 		if expected[name] == "" {
 			t.Errorf("testdata/routes.txt does not say who may use %s", name)
@@ -128,7 +129,7 @@ func (objects target) id(path string) string {
 }
 
 // ask returns the status and as much of the body as comes promptly.
-func ask(t *testing.T, caller http.RoundTripper, route api.Route, url, body string) (int, string) {
+func ask(t *testing.T, caller http.RoundTripper, route httpapi.Route, url, body string) (int, string) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, route.Method, url, strings.NewReader(body))
@@ -136,7 +137,7 @@ func ask(t *testing.T, caller http.RoundTripper, route api.Route, url, body stri
 	response, err := caller.RoundTrip(request)
 	testkit.Must(t, err)
 	defer response.Body.Close()
-	if route.Traits&api.Stream != 0 {
+	if route.Traits&httpapi.Stream != 0 {
 		time.AfterFunc(300*time.Millisecond, cancel)
 	}
 	text, _ := io.ReadAll(response.Body)
@@ -158,7 +159,7 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 	}
 	allocID, expected := objects.id("allocation/"), expectedCallers(t)
 	body := fmt.Sprintf(`{"AllocID": %q, "Task": "t", "Service": "target-service", "Context": "jobs", "Text": "targ", "Job": {"ID": "target"}, "Volume": {"Name": "v", "Namespace": "default"}}`, allocID)
-	for _, route := range api.Routes() {
+	for _, route := range features.All().Routes() {
 		name := route.Method + " " + route.Path
 		url := a.URL + regexp.MustCompile(`\{.*?\}`).ReplaceAllString(route.Path, objects.id(route.Path)) + "?source=a&destination=b&task=t&type=stdout&allocID=" + allocID
 		for who, caller := range callers {
@@ -184,7 +185,7 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 				hidden = append(hidden, `"target"`, `"target-service"`, `"`+allocID+`"`, objects.id("evaluation/"), objects.id("deployment/"), objects.id("volume/"))
 			}
 			for _, secret := range hidden {
-				if strings.Contains(answer, secret) && (route.Method == api.Get && !strings.Contains(route.Path, "{id") || !strings.Contains(url+body, secret)) {
+				if strings.Contains(answer, secret) && (route.Method == httpapi.Get && !strings.Contains(route.Path, "{id") || !strings.Contains(url+body, secret)) {
 					t.Errorf("%s shows %s to %q: %.300s", name, secret, who, answer)
 				}
 			}

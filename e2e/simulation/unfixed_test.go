@@ -39,7 +39,7 @@ var takenOut = map[string]struct {
 		{"node/alloc/inherit.go", `case never && none.earlier != "":`, "case false:"},
 	}},
 	"a source that is out of reach counts as gone": {4, []edit{
-		{"api/handover.go", `http.StatusServiceUnavailable, "node %s has no link`, `http.StatusGone, "node %s has no link`},
+		{"feature/allocations/handover.go", `http.StatusServiceUnavailable, "node %s has no link`, `http.StatusGone, "node %s has no link`},
 	}},
 	"a node keeps to a frozen server": {5, []edit{
 		{"link/connection.go", "if !c.options.Fixed {\n\t\thelpers", "if false {\n\t\thelpers"},
@@ -47,7 +47,7 @@ var takenOut = map[string]struct {
 		{"link/client.go", "shunnedFor = 30 * time.Second", "shunnedFor = 0"},
 	}},
 	"a late subscriber is not told": {6, []edit{
-		{"server/events/broker.go", "if index > 0 && index <= b.dropped {", "if false {"},
+		{"feature/events/broker.go", "if index > 0 && index <= b.dropped {", "if false {"},
 	}},
 	"a failed release counts as done": {7, []edit{
 		{"node/alloc/setup.go", "if err != nil {\n\t\tmessage := \"Its tasks", "if false {\n\t\tmessage := \"Its tasks"},

@@ -19,8 +19,9 @@ import (
 	"time"
 
 	"caravan/e2e/trial"
-	"caravan/internal/api"
+	"caravan/internal/agent/features"
 	"caravan/internal/base/logging"
+	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/node"
 	"caravan/internal/server"
@@ -218,7 +219,7 @@ func (p *process) open() error {
 	}
 	logs := logging.NewHub()
 	logs.Add(logging.Sink{Level: slog.LevelInfo, Write: func(_ slog.Level, line []byte) { p.say(string(line)) }})
-	options := api.Options{Config: conf, Logs: logs, Logger: logs.Logger("http")}
+	options := httpapi.Options{Config: conf, Logs: logs, Logger: logs.Logger("http")}
 	open := p.openNode
 	if p.isServer {
 		open = p.openServer
@@ -233,9 +234,12 @@ func (p *process) open() error {
 	return nil
 }
 
-func (p *process) openServer(options api.Options) (http.Handler, error) {
+func (p *process) openServer(options httpapi.Options) (http.Handler, error) {
+	all := features.All()
+	options.Routes = all.Routes()
 	s, err := server.Open(server.Options{
-		Config: options.Config, Folder: p.folder, Logger: options.Logs.Logger("server"), Device: p.use, Connect: p.dial, Clock: p.clock,
+		Extensions: all.Extensions(),
+		Config:     options.Config, Folder: p.folder, Logger: options.Logs.Logger("server"), Device: p.use, Connect: p.dial, Clock: p.clock,
 		Halt: func(err error) {
 			if !p.dead() {
 				p.t.Errorf("%s halted: %v", p.name, err)
@@ -247,7 +251,7 @@ func (p *process) openServer(options api.Options) (http.Handler, error) {
 	}
 	s.Store.Follow(p.checkCommit)
 	options.Server = s
-	handler := api.New(options)
+	handler := httpapi.New(options)
 	s.Start(handler)
 	go s.Serve(p.listen(rpcPort))
 	p.alter(func() { p.server, p.stop = s, func() { _ = s.Close() } })
@@ -260,8 +264,8 @@ func (m *machine) clock() time.Time {
 	return time.Now().Add(m.skew)
 }
 
-func (p *process) openNode(options api.Options) (http.Handler, error) {
-	var handler *api.API
+func (p *process) openNode(options httpapi.Options) (http.Handler, error) {
+	var handler *httpapi.API
 	logger := options.Logs.Logger("client")
 	options.Link = link.NewClient(link.ClientOptions{
 		Dialer: link.Dialer{Region: options.Config.Region, Connect: p.dial}, Logger: logger,
@@ -276,7 +280,8 @@ func (p *process) openNode(options api.Options) (http.Handler, error) {
 		return nil, err
 	}
 	options.Node = n
-	handler = api.New(options)
+	options.Routes = features.All().Routes()
+	handler = httpapi.New(options)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { _ = n.Run(ctx) })

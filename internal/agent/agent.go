@@ -14,9 +14,11 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/api"
+	"caravan/internal/agent/features"
 	"caravan/internal/base/disk"
 	"caravan/internal/base/logging"
+	"caravan/internal/feature"
+	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/link/pki"
 	"caravan/internal/server"
@@ -27,7 +29,7 @@ import (
 
 // runningNode is the node half, which exists on Linux only.
 type runningNode interface {
-	api.Node
+	httpapi.Node
 	Run(ctx context.Context) error
 	Leave(ctx context.Context) error
 	Close()
@@ -46,7 +48,8 @@ type Agent struct {
 	server     *server.Server
 	link       *link.Client
 	node       runningNode
-	api        *api.API
+	api        *httpapi.API
+	features   feature.Set
 	ports      listeners
 
 	// ctx ends when the agent is to stop, with the reason if that is a fault.
@@ -62,6 +65,7 @@ type Agent struct {
 // Start runs an agent until Close. It takes the configuration over. Ctx only bounds the start.
 func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent, err error) {
 	a := &Agent{config: conf, logs: logs, logger: logs.Logger("agent"), durable: conf.DataDir != ""}
+	a.features = features.All()
 	a.registered = make(chan struct{}, 1)
 	a.ctx, a.halt = context.WithCancelCause(context.Background())
 	defer func() {
@@ -157,7 +161,7 @@ func (a *Agent) openServer() (err error) {
 	if !a.config.Server.Enabled {
 		return nil
 	}
-	options := server.Options{Config: a.config, Logger: a.logs.Logger("server"), Halt: a.halt}
+	options := server.Options{Config: a.config, Logger: a.logs.Logger("server"), Halt: a.halt, Extensions: a.features.Extensions()}
 	if a.durable {
 		options.Folder = a.serverFolder()
 	}
@@ -172,7 +176,10 @@ func (a *Agent) openServer() (err error) {
 }
 
 func (a *Agent) openAPI() error {
-	options := api.Options{Config: a.config, Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http")}
+	options := httpapi.Options{
+		Config: a.config, Routes: a.features.Routes(),
+		Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http"),
+	}
 	if a.config.UI.Enabled {
 		options.Console = web.Handler()
 	}
@@ -187,7 +194,7 @@ func (a *Agent) openAPI() error {
 		a.onClose(file.Close)
 		options.Audit = file
 	}
-	a.api = api.New(options)
+	a.api = httpapi.New(options)
 	return nil
 }
 

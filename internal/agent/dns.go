@@ -8,9 +8,9 @@ import (
 	"net/netip"
 	"time"
 
+	"caravan/internal/feature/directory"
 	"caravan/internal/model"
 	"caravan/internal/node/nameserver"
-	"caravan/internal/server/directory"
 )
 
 // serveDNS answers for services and nodes on the DNS address, if there is one.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/api"
 	"caravan/internal/base/fault"
+	"caravan/internal/feature/consul"
 	"caravan/internal/model"
 	"caravan/internal/node/check"
 )
@@ -43,7 +43,7 @@ func (a *Agent) runProbes() {
 	var index uint64
 	for a.ctx.Err() == nil {
 		var checks []*model.AgentCheck
-		next, err := a.api.AskAsAgent(a.ctx, http.MethodGet, fmt.Sprintf("%s?index=%d", api.ProbesPath, index), nil, &checks)
+		next, err := a.api.AskAsAgent(a.ctx, http.MethodGet, fmt.Sprintf("%s?index=%d", consul.ProbesPath, index), nil, &checks)
 		if err != nil && fault.Status(err) != http.StatusNotFound { // a server of format 1 has no such route
 			a.pause(time.Second)
 			continue
@@ -87,7 +87,7 @@ func (a *Agent) probe(ctx context.Context, c *model.AgentCheck) {
 			return
 		}
 		// One that cannot be reported is sent again after the next try.
-		_, err := a.api.AskAsAgent(ctx, http.MethodPut, api.ProbesPath, model.ProbeResult{CheckID: c.ID, Status: r.Health, Output: r.Output}, nil)
+		_, err := a.api.AskAsAgent(ctx, http.MethodPut, consul.ProbesPath, model.ProbeResult{CheckID: c.ID, Status: r.Health, Output: r.Output}, nil)
 		if err == nil {
 			stored = r
 		}

@@ -8,7 +8,6 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/keyring"
-	"caravan/internal/server/meshca"
 	"caravan/internal/server/store"
 )
 
@@ -141,8 +140,8 @@ func (s *Server) makeSigners(ctx context.Context, _ struct{}) (uint64, error) {
 	return s.Store.State().Index(), nil
 }
 
-// ResealAuthorities moves the keys of the cluster's CAs to the active data key, so that an older one can be removed.
-func (s *Server) ResealAuthorities(tx *store.Txn) (err error) {
+// ResealCA moves the key of the agents' CA to the active data key, so that an older one can be removed.
+func (s *Server) ResealCA(tx *store.Txn) (err error) {
 	if cluster := *store.Cluster.Get(tx); cluster.AgentCA != nil {
 		ca := *cluster.AgentCA
 		if ca.Key, err = s.Keys.Reseal(tx, agentCALabel, ca.Key); err != nil {
@@ -151,5 +150,5 @@ func (s *Server) ResealAuthorities(tx *store.Txn) (err error) {
 		cluster.AgentCA = &ca
 		store.Cluster.Put(tx, &cluster)
 	}
-	return meshca.Reseal(tx, s.Keys)
+	return nil
 }

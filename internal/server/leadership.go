@@ -11,7 +11,6 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/server/cluster"
-	"caravan/internal/server/directory"
 	"caravan/internal/server/leader"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -30,15 +29,18 @@ type term struct {
 
 // reactors run in this order after the requests of each entry.
 func (s *Server) reactors(scheduler *schedule.Supervisor) []writer.NewReactor {
-	settings := s.options.Config.Server
-	return []writer.NewReactor{
+	all := []writer.NewReactor{
 		func(*store.State) writer.Reactor { return scheduler },
-		func(state *store.State) writer.Reactor {
-			return leader.NewExpiry(state, &s.Leases, settings.ACLTokenGCThreshold, time.Now())
+		func(*store.State) writer.Reactor {
+			return leader.NewExpiry(s.options.Config.Server.ACLTokenGCThreshold)
 		},
-		s.newConsulReactor,
-		func(*store.State) writer.Reactor { return writer.ReactorFunc(directory.KeepClaims) },
 	}
+	for _, e := range s.options.Extensions {
+		if e.Reactor != nil {
+			all = append(all, func(state *store.State) writer.Reactor { return e.Reactor(s, state) })
+		}
+	}
+	return all
 }
 
 // Leads reports whether this server takes writes.
@@ -113,9 +115,13 @@ func (s *Server) lead() error {
 		s.Cluster.Steer(ctx)
 	}()
 	go s.watchTerm(ctx, t)
-	go s.tendVolumes(ctx)
 	go s.awaitUpgrades(ctx, t)
 	s.term.Store(t)
+	for _, e := range s.options.Extensions {
+		if e.Lead != nil {
+			go e.Lead(ctx, s)
+		}
+	}
 	s.caughtUp.Store(true)
 	s.Cluster.Announce()
 	s.logger.Info("this server leads the cluster")

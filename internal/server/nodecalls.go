@@ -76,3 +76,8 @@ func (s *Server) callHeldNode(ctx context.Context, call nodeCall) ([]byte, error
 	}
 	return answer, err
 }
+
+// Reaches reports whether any server has a link to a node.
+func (s *Server) Reaches(ctx context.Context, nodeID string) bool {
+	return s.Nodes.Holds(nodeID) || s.HolderOf(ctx, nodeID) != ""
+}

@@ -16,7 +16,6 @@ import (
 	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/server/cluster"
-	"caravan/internal/server/events"
 	"caravan/internal/server/hub"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/leader"
@@ -38,6 +37,8 @@ type Options struct {
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Halt is told of a fault after which the agent must stop.
 	Halt func(error)
+	// Extensions are what the capabilities add.
+	Extensions []Extension
 }
 
 // Handlers answer the HTTP that arrives on the RPC port.
@@ -52,7 +53,6 @@ type Server struct {
 	Cluster *cluster.Cluster
 	Keys    *keyring.Keyring
 	Nodes   *hub.Hub
-	Events  *events.Broker
 	Leases  leader.Leases
 
 	options  Options
@@ -66,8 +66,6 @@ type Server struct {
 	indexes   cluster.Coalescer[uint64]
 	signerMu  sync.Mutex
 	restoring sync.Mutex
-	// heldVolumes has a channel for each volume that is being worked on, which is closed afterwards.
-	heldVolumes sync.Map
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -87,7 +85,11 @@ func Open(options Options) (_ *Server, err error) {
 	if s.Keys, err = keyring.Open(keyFolder, options.Config.Server.KeyFile); err != nil {
 		return nil, err
 	}
-	s.Events = events.NewBroker(s.Store, options.Config.Server.EventBufferSize)
+	for _, e := range options.Extensions {
+		if e.Open != nil {
+			e.Open(s)
+		}
+	}
 	s.Nodes = hub.New(hub.Options{
 		Store: s.Store, Logger: s.logger, Report: s.report,
 		Handler: func(nodeID string) http.Handler { return s.handlers.ForNode(nodeID) },

@@ -5,26 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/server/cluster"
-	"caravan/internal/server/directory"
 	"caravan/internal/server/store"
 )
 
-// migration changes stored rows in the entry that raises the cluster to a level.
-type migration struct {
-	level int
-	run   func(tx *store.Txn) error
-}
-
-// migrations run in this order.
-func (s *Server) migrations() []migration {
-	return []migration{
-		{2, directory.ClaimAll},
+// migrations run in the order of their levels, and then of their capabilities.
+func (s *Server) migrations() (all []Migration) {
+	for _, e := range s.options.Extensions {
+		all = append(all, e.Migrations...)
 	}
+	slices.SortStableFunc(all, func(a, b Migration) int { return a.Level - b.Level })
+	return all
 }
 
 // awaitUpgrades raises the cluster's format level, once every server reads a newer one.
@@ -63,10 +59,10 @@ func (s *Server) tryRaise(tx *store.Txn, level int) {
 		raised.Level = level
 		store.Cluster.Put(tx, &raised)
 		for _, m := range s.migrations() {
-			if m.level <= from || m.level > level {
+			if m.Level <= from || m.Level > level {
 				continue
 			}
-			if err := m.run(tx); err != nil {
+			if err := m.Run(tx); err != nil {
 				return err
 			}
 		}

@@ -14,9 +14,9 @@ import (
 
 	"caravan/internal/base/cputime"
 	"caravan/internal/base/limits"
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
-	"caravan/internal/server/diagnose"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/jobcheck"

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
-	"caravan/internal/server/diagnose"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
-	"caravan/internal/server/diagnose"
 	"caravan/internal/server/place"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
-	"caravan/internal/server/diagnose"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )

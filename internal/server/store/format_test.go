@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "write format.txt anew")
 
 const formatHead = `# Every table and field that the servers store, after the format that brought it.
 # The lines of a released format never change. To add others, tag the field format:"N" or
-# declare the table with since(N), and run: go test ./internal/server/store -run TestFormat -update
+# declare the table with Since(N), and run: go test ./internal/server/store -run TestFormat -update
 `
 
 // releasedFormats holds the SHA-256 of each released format's lines.
@@ -98,8 +98,8 @@ func TestNothingAboveTheClustersLevelIsWritten(t *testing.T) {
 	defer func(tables, indexes int) {
 		schema.tables, schema.indexes = schema.tables[:tables], schema.indexes[:indexes]
 	}(len(schema.tables), len(schema.indexes))
-	old := newTable("old", func(r *oldRow) Key { return Key{r.Name} })
-	added := newTable("added", func(r *oldRow) Key { return Key{r.Name} }).since(2)
+	old := NewTable("old", func(r *oldRow) Key { return Key{r.Name} })
+	added := NewTable("added", func(r *oldRow) Key { return Key{r.Name} }).Since(2)
 
 	for _, c := range []struct {
 		table   Table[oldRow]

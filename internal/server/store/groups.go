@@ -8,8 +8,8 @@ import (
 // Groups finds the rows that have one first part of their key.
 type Groups[T any] struct{ index Index[T] }
 
-// newGroups is newIndex for a first part so long that it would fill an entry's start.
-func newGroups[T any](t Table[T], key func(*T) Key) Groups[T] {
+// NewGroups is NewIndex for a first part so long that it would fill an entry's start.
+func NewGroups[T any](t Table[T], key func(*T) Key) Groups[T] {
 	return Groups[T]{addIndex(t, key, true)}
 }
 

@@ -29,7 +29,8 @@ type index struct {
 	grouped bool
 }
 
-// schema is filled while the package initialises, and fixed after that.
+// schema numbers the tables as their variables are initialised, and is fixed after that.
+// The numbers are never stored.
 var schema struct {
 	tables  []*table
 	indexes []index // by slot
@@ -69,25 +70,26 @@ type Index[T any] struct {
 // Table is a set of rows, and their primary index.
 type Table[T any] struct{ Index[T] }
 
-// newTable declares a table. Its name is stored, and so can never change.
-func newTable[T any](name string, key func(*T) Key) Table[T] {
+// NewTable declares a table, as a variable of a package. Its name is stored, and so can never change.
+// That is all it takes for the log, snapshots and format.txt to hold its rows.
+func NewTable[T any](name string, key func(*T) Key) Table[T] {
 	if tableNamed(name) != nil {
 		panic("store: there are two tables named " + name)
 	}
 	t := &table{id: len(schema.tables), name: name, level: 1, newRow: func() any { return new(T) }}
 	schema.tables = append(schema.tables, t)
-	return Table[T]{newIndex(Table[T]{Index[T]{table: t}}, key)}
+	return Table[T]{NewIndex(Table[T]{Index[T]{table: t}}, key)}
 }
 
-// since says that a table is new in a format.
-func (t Table[T]) since(level int) Table[T] {
+// Since says that a table is new in a format.
+func (t Table[T]) Since(level int) Table[T] {
 	t.table.level = level
 	return t
 }
 
-// newIndex declares a further order of a table. No two rows may share a key,
+// NewIndex declares a further order of a table. No two rows may share a key,
 // and a row whose key is the zero Key is left out.
-func newIndex[T any](t Table[T], key func(*T) Key) Index[T] {
+func NewIndex[T any](t Table[T], key func(*T) Key) Index[T] {
 	return addIndex(t, key, false)
 }
 

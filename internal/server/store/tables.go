@@ -15,31 +15,31 @@ func Number(n uint64) string {
 // The tables of jobs, nodes and what runs on them.
 var (
 	// Jobs holds the latest version of each job, by namespace and ID.
-	Jobs = newTable("jobs", func(j *model.Job) Key { return Key{j.Namespace, j.ID} })
+	Jobs = NewTable("jobs", func(j *model.Job) Key { return Key{j.Namespace, j.ID} })
 	// JobVersions holds versions by namespace, ID and Number(JobModifyIndex).
 	// One stays, even after a purge, for as long as an allocation names it.
-	JobVersions = newTable("job_versions", func(j *model.Job) Key { return Key{j.Namespace, j.ID, Number(j.JobModifyIndex)} })
+	JobVersions = NewTable("job_versions", func(j *model.Job) Key { return Key{j.Namespace, j.ID, Number(j.JobModifyIndex)} })
 
 	// Allocs holds allocations by ID.
-	Allocs = newTable("allocs", func(a *model.Allocation) Key { return Key{a.ID} })
+	Allocs = NewTable("allocs", func(a *model.Allocation) Key { return Key{a.ID} })
 	// AllocsByJob finds them by namespace and job ID.
-	AllocsByJob = newIndex(Allocs, func(a *model.Allocation) Key { return Key{a.Namespace, a.JobID, a.ID} })
+	AllocsByJob = NewIndex(Allocs, func(a *model.Allocation) Key { return Key{a.Namespace, a.JobID, a.ID} })
 	// AllocsByNode finds them by node ID.
-	AllocsByNode = newGroups(Allocs, func(a *model.Allocation) Key { return Key{a.NodeID, a.ID} })
+	AllocsByNode = NewGroups(Allocs, func(a *model.Allocation) Key { return Key{a.NodeID, a.ID} })
 
 	// Nodes holds nodes by ID.
-	Nodes = newTable("nodes", func(n *model.Node) Key { return Key{n.ID} })
+	Nodes = NewTable("nodes", func(n *model.Node) Key { return Key{n.ID} })
 	// NodePools holds pools by name.
-	NodePools = newTable("node_pools", func(p *model.NodePool) Key { return Key{p.Name} })
+	NodePools = NewTable("node_pools", func(p *model.NodePool) Key { return Key{p.Name} })
 	// Namespaces holds namespaces by name.
-	Namespaces = newTable("namespaces", func(n *model.Namespace) Key { return Key{n.Name} })
+	Namespaces = NewTable("namespaces", func(n *model.Namespace) Key { return Key{n.Name} })
 	// SchedulerConfig holds one row, with the empty key.
-	SchedulerConfig = newTable("scheduler_config", func(*model.SchedulerConfiguration) Key { return Key{} })
+	SchedulerConfig = NewTable("scheduler_config", func(*model.SchedulerConfiguration) Key { return Key{} })
 
 	// Services holds service instances by namespace, service name and ID.
-	Services = newTable("services", func(s *model.ServiceRegistration) Key { return Key{s.Namespace, s.ServiceName, s.ID} })
+	Services = NewTable("services", func(s *model.ServiceRegistration) Key { return Key{s.Namespace, s.ServiceName, s.ID} })
 	// ServicesByAlloc finds them by allocation ID.
-	ServicesByAlloc = newIndex(Services, func(s *model.ServiceRegistration) Key { return Key{s.AllocID, s.ServiceName, s.ID} })
+	ServicesByAlloc = NewIndex(Services, func(s *model.ServiceRegistration) Key { return Key{s.AllocID, s.ServiceName, s.ID} })
 )
 
 // JobOf returns the job version that an allocation runs, or nil.

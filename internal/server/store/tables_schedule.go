@@ -1,15 +1,17 @@
 package store
 
-import "caravan/internal/model"
+import (
+	"caravan/internal/model"
+)
 
 // The tables in which the scheduler records its work.
 var (
 	// Evals holds evaluations by ID.
-	Evals = newTable("evals", func(e *model.Evaluation) Key { return Key{e.ID} })
+	Evals = NewTable("evals", func(e *model.Evaluation) Key { return Key{e.ID} })
 	// EvalsByJob finds them by namespace and job ID.
-	EvalsByJob = newIndex(Evals, func(e *model.Evaluation) Key { return Key{e.Namespace, e.JobID, e.ID} })
+	EvalsByJob = NewIndex(Evals, func(e *model.Evaluation) Key { return Key{e.Namespace, e.JobID, e.ID} })
 	// OpenEvals finds the pending and blocked ones by namespace and job ID.
-	OpenEvals = newIndex(Evals, func(e *model.Evaluation) Key {
+	OpenEvals = NewIndex(Evals, func(e *model.Evaluation) Key {
 		if !e.Open() {
 			return Key{}
 		}
@@ -17,7 +19,7 @@ var (
 	})
 
 	// SetAsideEvals finds those that have set a job aside, by namespace and job ID.
-	SetAsideEvals = newIndex(Evals, func(e *model.Evaluation) Key {
+	SetAsideEvals = NewIndex(Evals, func(e *model.Evaluation) Key {
 		if e.TriggeredBy != model.TriggerSetAside {
 			return Key{}
 		}
@@ -25,23 +27,23 @@ var (
 	})
 
 	// Deployments holds deployments by ID.
-	Deployments = newTable("deployments", func(d *model.Deployment) Key { return Key{d.ID} })
+	Deployments = NewTable("deployments", func(d *model.Deployment) Key { return Key{d.ID} })
 	// DeploymentsByJob finds them by namespace and job ID, newest first.
-	DeploymentsByJob = newIndex(Deployments, func(d *model.Deployment) Key {
+	DeploymentsByJob = NewIndex(Deployments, func(d *model.Deployment) Key {
 		return Key{d.Namespace, d.JobID, Number(^d.CreateIndex) + Number(^d.JobSpecModifyIndex) + d.ID}
 	})
 
 	// Summaries holds a row for each job, by namespace and job ID.
-	Summaries = newTable("job_summaries", func(s *model.JobSummary) Key { return Key{s.Namespace, s.JobID} })
+	Summaries = NewTable("job_summaries", func(s *model.JobSummary) Key { return Key{s.Namespace, s.JobID} })
 	// Submissions holds job sources under the keys of JobVersions.
-	Submissions = newTable("job_submissions", func(s *model.JobSubmission) Key {
+	Submissions = NewTable("job_submissions", func(s *model.JobSubmission) Key {
 		return Key{s.Namespace, s.JobID, Number(s.JobModifyIndex)}
 	})
 	// ScalingEvents holds a row for each job that was ever scaled, by namespace and job ID.
-	ScalingEvents = newTable("scaling_events", func(s *model.ScalingEvents) Key { return Key{s.Namespace, s.JobID} })
+	ScalingEvents = NewTable("scaling_events", func(s *model.ScalingEvents) Key { return Key{s.Namespace, s.JobID} })
 
 	// JobsByToken finds a dispatched job by namespace, parent and idempotency token.
-	JobsByToken = newIndex(Jobs, func(j *model.Job) Key {
+	JobsByToken = NewIndex(Jobs, func(j *model.Job) Key {
 		if j.DispatchIdempotencyToken == "" {
 			return Key{}
 		}

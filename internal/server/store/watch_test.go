@@ -45,7 +45,7 @@ func TestAWatchWakesForTheRowsThatItRead(t *testing.T) {
 		{"a row with its prefix", children, putAlloc("b", "web/1", "one"), true},
 		{"a row without it", children, putAlloc("b", "db/1", "one"), false},
 		{"any row of a table that it counted", func(r Reader) { Allocs.Len(r) }, putAlloc("b", "db", "two"), true},
-		{"another table", ofJob, func(tx *Txn) { KV.Put(tx, &model.KVPair{Key: "a"}) }, false},
+		{"another table", ofJob, func(tx *Txn) { Namespaces.Put(tx, &model.Namespace{Name: "a"}) }, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := New()

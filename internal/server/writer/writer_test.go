@@ -36,7 +36,7 @@ func start(t *testing.T) (*Writer, *heldLog) {
 
 func put(key string, then func() error) func(*store.Txn) error {
 	return func(tx *store.Txn) error {
-		store.KV.Put(tx, &model.KVPair{Key: key})
+		pairs.Put(tx, &model.KVPair{Key: key})
 		return then()
 	}
 }
@@ -61,7 +61,7 @@ func TestQueuedRequestsShareAnEntryAndFailAlone(t *testing.T) {
 		}
 		close(log.verdicts)
 		writers.Wait()
-		if len(log.commits) != maxInFlight+1 || store.KV.Len(log.commits[maxInFlight].State) != 10 {
+		if len(log.commits) != maxInFlight+1 || pairs.Len(log.commits[maxInFlight].State) != 10 {
 			t.Fatalf("there are %d entries", len(log.commits))
 		}
 		for i, err := range errs {
@@ -91,7 +91,7 @@ func TestARequestJoinsTheNextEntryOfABusyReactor(t *testing.T) {
 		log := &heldLog{verdicts: make(chan error)}
 		busy := func(*store.State) Reactor {
 			return ReactorFunc(func(tx *store.Txn) time.Time {
-				store.KV.Put(tx, &model.KVPair{Key: "reactor"})
+				pairs.Put(tx, &model.KVPair{Key: "reactor"})
 				return tx.Now()
 			})
 		}
@@ -104,10 +104,12 @@ func TestARequestJoinsTheNextEntryOfABusyReactor(t *testing.T) {
 			synctest.Wait()
 			log.verdicts <- nil
 			synctest.Wait()
-			if store.KV.Get(log.commits[len(log.commits)-1].State, fmt.Sprint(i)) == nil {
+			if pairs.Get(log.commits[len(log.commits)-1].State, fmt.Sprint(i)) == nil {
 				t.Fatalf("request %d was passed over", i)
 			}
 		}
 		log.verdicts <- ErrUnsure
 	})
 }
+
+var pairs = store.NewTable("pairs", func(p *model.KVPair) store.Key { return store.Key{p.Key} })

@@ -1,0 +1,54 @@
+// Package features is the one list of an agent's capabilities.
+package features
+
+import (
+	"caravan/internal/feature"
+	"caravan/internal/feature/access"
+	"caravan/internal/feature/agents"
+	"caravan/internal/feature/allocations"
+	"caravan/internal/feature/consul"
+	"caravan/internal/feature/deployments"
+	"caravan/internal/feature/directory"
+	"caravan/internal/feature/evaluations"
+	"caravan/internal/feature/events"
+	"caravan/internal/feature/jobs"
+	"caravan/internal/feature/keys"
+	"caravan/internal/feature/mesh"
+	"caravan/internal/feature/metrics"
+	"caravan/internal/feature/namespaces"
+	"caravan/internal/feature/nodes"
+	"caravan/internal/feature/operator"
+	"caravan/internal/feature/scaling"
+	"caravan/internal/feature/search"
+	"caravan/internal/feature/services"
+	"caravan/internal/feature/variables"
+	"caravan/internal/feature/volumes"
+	"caravan/internal/feature/why"
+)
+
+// All returns the capabilities for one agent. Their reactors run in this order, after the scheduler.
+func All() feature.Set {
+	return feature.Set{
+		jobs.New(),
+		allocations.New(),
+		evaluations.New(),
+		deployments.New(),
+		scaling.New(),
+		why.New(),
+		nodes.New(),
+		namespaces.New(),
+		variables.New(),
+		volumes.New(),
+		consul.New(),
+		services.New(), // after consul, whose reactor adds instances
+		mesh.New(),
+		directory.New(),
+		access.New(),
+		keys.New(),
+		search.New(),
+		events.New(),
+		agents.New(),
+		metrics.New(),
+		operator.New(),
+	}
+}

@@ -1,0 +1,321 @@
+package access
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/server"
+	"caravan/internal/server/store"
+)
+
+const oneTimeTokenLasts = 10 * time.Minute
+
+func tokenRoutes() []httpapi.Route {
+	ownToken := httpapi.Rule("a management token, or that very token", func(c *httpapi.Call) bool {
+		return c.Who.IsManagement() || c.Who.Token != nil && c.Who.Token.AccessorID == c.Param("id")
+	})
+	anyToken := httpapi.Rule("an ACL token", func(c *httpapi.Call) bool { return c.Who.Token != nil })
+	return append(needingACLs(
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/bootstrap", Permission: httpapi.Public(), Handle: bootstrapACL,
+			Summary: "Makes the cluster's first management token.", Answer: shownToken{},
+		},
+		httpapi.Route{
+			Method: httpapi.Get, Path: "/v1/acl/tokens", Permission: httpapi.Management(), Handle: listTokens,
+			Summary: "Lists the tokens, without their secrets.", Answer: []shownToken{},
+		},
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/token", Permission: httpapi.Management(), Handle: putToken,
+			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
+		},
+		httpapi.Route{
+			Method: httpapi.Get, Path: "/v1/acl/token/{id}", Permission: ownToken, Handle: readToken,
+			Summary: "Shows a token.", Answer: shownToken{},
+		},
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: putToken,
+			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
+		},
+		httpapi.Route{
+			Method: httpapi.Delete, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: deleteToken,
+			Summary: "Deletes a token.",
+		},
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/token/onetime", Permission: anyToken, Handle: makeOneTimeToken,
+			Summary: "Makes a secret that can be exchanged once for the caller's token.",
+		},
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/token/onetime/exchange", Permission: httpapi.Public(), Handle: exchangeOneTimeToken,
+			Summary: "Exchanges a one-time secret for its token.",
+		},
+		httpapi.Route{
+			Method: httpapi.Get, Path: "/v1/acl/join-tokens", Permission: httpapi.Management(), Handle: listJoinTokens,
+			Summary: "Lists the join tokens, and how many nodes came by each.",
+		},
+		httpapi.Route{
+			Method: httpapi.Put, Path: "/v1/acl/join-token", Permission: httpapi.Management(), Handle: makeJoinToken,
+			Summary: "Makes a token with which an agent can join the cluster.",
+		},
+		httpapi.Route{
+			Method: httpapi.Delete, Path: "/v1/acl/join-token/{id}", Permission: httpapi.Management(), Handle: revokeJoinToken,
+			Summary: "Revokes a join token and, unless told to keep them, the nodes that came by it.",
+		},
+	),
+		httpapi.Route{
+			Method: httpapi.Get, Path: "/v1/acl/token/self", Permission: httpapi.Anyone(), Handle: readOwnToken,
+			Summary: "Shows the caller's own token.", Answer: shownToken{},
+		},
+	)
+}
+
+type shownToken struct {
+	model.ACLToken
+	SecretID       string `json:",omitempty"`
+	ExpirationTime *time.Time
+	ExpirationTTL  string
+	Hash           []byte
+}
+
+// showToken gives each role its present name, and leaves out those that were deleted.
+func showToken(r store.Reader, token *model.ACLToken) shownToken {
+	shown := shownToken{*token, token.SecretID, token.ExpirationTime, "", hashOf(token.Name, token.Type, token.Policies, token.Roles, token.Global)}
+	if shown.Roles = nil; token.ExpirationTTL != 0 {
+		shown.ExpirationTTL = time.Duration(token.ExpirationTTL).String()
+	}
+	for _, link := range token.Roles {
+		if role := store.Roles.Get(r, link.ID); role != nil {
+			shown.Roles = append(shown.Roles, &model.ACLRoleLink{ID: role.ID, Name: role.Name})
+		}
+	}
+	return shown
+}
+
+// resetIndex reads the file by which an operator on the leader allows a second bootstrap.
+func resetIndex(c *httpapi.Call) uint64 {
+	folder := cmp.Or(c.Config.Server.DataDir, filepath.Join(c.Config.DataDir, "server"))
+	text, _ := os.ReadFile(filepath.Join(folder, "acl-bootstrap-reset"))
+	index, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
+	return index
+}
+
+func bootstrapACL(c *httpapi.Call) (any, error) {
+	var request struct{ BootstrapSecret string }
+	if len(c.Body()) > 0 {
+		if err := c.Decode(&request); err != nil {
+			return nil, err
+		}
+	}
+	secret, reset := cmp.Or(request.BootstrapSecret, model.NewID()), resetIndex(c)
+	if !model.IsID(secret) {
+		return nil, fault.Invalid("invalid acl token")
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		cluster := store.Cluster.Get(tx)
+		switch done := cluster.ACLBootstrapIndex; {
+		case done == 0 && c.Config.Secure:
+			return nil, fault.Invalid("ACL bootstrap already done: a secure cluster's first server saves the token as management.token in its data_dir")
+		case done != 0 && reset == 0:
+			return nil, fault.Invalid("ACL bootstrap already done (reset index: %d)", done)
+		case done != 0 && reset != done:
+			return nil, fault.Invalid("Invalid bootstrap reset index (specified %d, reset index: %d)", reset, done)
+		case store.TokensBySecret.Get(tx, store.Digest(secret)) != nil:
+			return nil, fault.Invalid("another token has that secret")
+		}
+		token := model.BootstrapToken(secret, tx.Now())
+		server.BootstrapACL(tx, token)
+		return showToken(tx, token), nil
+	})
+}
+
+func listTokens(c *httpapi.Call) (any, error) {
+	prefix, globalOnly := c.Query.Get("prefix"), c.Bool("global", false)
+	key := func(t shownToken) string { return t.AccessorID }
+	var tokens []shownToken
+	for token := range store.Tokens.Prefixed(c.State, prefix) {
+		if shown := showToken(c.State, token); token.Global || !globalOnly {
+			shown.SecretID = ""
+			tokens = append(tokens, shown)
+		}
+	}
+	if prefix == "" {
+		key = func(t shownToken) string { return store.Number(t.CreateIndex) + "." + t.AccessorID }
+		slices.SortFunc(tokens, func(a, b shownToken) int { return strings.Compare(key(a), key(b)) })
+	}
+	return httpapi.List(c, slices.Values(tokens), key, httpapi.Whole)
+}
+
+func readToken(c *httpapi.Call) (any, error) {
+	token := store.Tokens.Get(c.State, c.Param("id"))
+	if token == nil {
+		return nil, fault.NotFound("ACL token not found")
+	}
+	return showToken(c.State, token), nil
+}
+
+func readOwnToken(c *httpapi.Call) (any, error) {
+	store.Tokens.Len(c.State)
+	switch {
+	case !c.Config.ACL.Enabled:
+		return model.ACLToken{AccessorID: "acls-disabled", Name: "ACLs disabled token", Type: model.TokenClient}, nil
+	case c.Who.Token != nil:
+		return showToken(c.State, c.Who.Token), nil
+	case c.Who.Anonymous():
+		return model.ACLToken{AccessorID: httpapi.AnonymousToken, Name: "Anonymous Token", Type: model.TokenClient, Policies: []string{"anonymous"}}, nil
+	}
+	return nil, fault.NotFound("ACL token not found")
+}
+
+func checkToken(token *model.ACLToken) error {
+	token.Roles = slices.DeleteFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link == nil })
+	granted := len(token.Policies)+len(token.Roles) > 0
+	switch {
+	case len(token.Name) > maxDescription:
+		return fault.Invalid("token invalid: token name too long")
+	case token.Type != model.TokenClient && token.Type != model.TokenManagement:
+		return fault.Invalid("token invalid: token type must be client or management")
+	case token.Type == model.TokenClient && !granted:
+		return fault.Invalid("token invalid: client token missing policies or roles")
+	case token.Type == model.TokenManagement && granted:
+		return fault.Invalid("token invalid: management token cannot be associated with policies or roles")
+	case token.ExpirationTTL < 0:
+		return fault.Invalid("token invalid: token expiration TTL '%s' should not be negative", time.Duration(token.ExpirationTTL))
+	}
+	return nil
+}
+
+// putToken makes or updates a token. One that is new and brings both its IDs keeps them, for imports.
+func putToken(c *httpapi.Call) (any, error) {
+	var asked model.ACLToken
+	if err := c.Decode(&asked); err != nil {
+		return nil, err
+	}
+	if id := c.Param("id"); id != "" && id != asked.AccessorID {
+		return nil, fault.Invalid("ACL token accessor does not match request path")
+	}
+	if err := checkToken(&asked); err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		token := asked
+		var err error
+		if current := store.Tokens.Get(tx, token.AccessorID); current != nil {
+			fixed := *current
+			if c.Imports() {
+				fixed.ExpirationTTL = token.ExpirationTTL // it only records how the time of expiry came about
+			}
+			err = keepFixedParts(&token, &fixed)
+		} else {
+			err = beginToken(c, tx, &token)
+		}
+		if err == nil {
+			token.Roles, err = resolveRoles(tx, token.Roles)
+		}
+		if err != nil {
+			return nil, err
+		}
+		store.Tokens.Put(tx, &token)
+		return showToken(tx, &token), nil
+	})
+}
+
+func keepFixedParts(token, current *model.ACLToken) error {
+	switch {
+	case token.Global != current.Global:
+		return fault.Invalid("token invalid: cannot toggle global mode")
+	case token.ExpirationTTL != 0 && token.ExpirationTTL != current.ExpirationTTL:
+		return fault.Invalid("token invalid: cannot update expiration TTL")
+	case !model.Val(token.ExpirationTime).IsZero() && !token.ExpirationTime.Equal(model.Val(current.ExpirationTime)):
+		return fault.Invalid("token invalid: cannot update expiration time")
+	}
+	token.SecretID, token.CreateTime, token.ExpirationTime, token.ExpirationTTL = current.SecretID, current.CreateTime, current.ExpirationTime, current.ExpirationTTL
+	return nil
+}
+
+func beginToken(c *httpapi.Call, tx *store.Txn, token *model.ACLToken) error {
+	now := tx.Now().UTC()
+	if model.Val(token.ExpirationTime).IsZero() {
+		if token.ExpirationTime = nil; token.ExpirationTTL != 0 {
+			token.ExpirationTime = new(now.Add(time.Duration(token.ExpirationTTL)))
+		}
+	}
+	if token.AccessorID != "" {
+		if !model.IsID(token.AccessorID) || !model.IsID(token.SecretID) {
+			return fault.NotFound("cannot find token %s", token.AccessorID)
+		}
+		if store.TokensBySecret.Get(tx, store.Digest(token.SecretID)) != nil {
+			return fault.Invalid("another token has that secret")
+		}
+		token.CreateTime = cmp.Or(token.CreateTime, now)
+		return nil
+	}
+	token.AccessorID, token.SecretID, token.CreateTime = model.NewID(), model.NewID(), now
+	if limits := c.Config.ACL; token.ExpirationTime != nil {
+		if lasts := token.ExpirationTime.Sub(now); lasts < limits.TokenMinExpirationTTL {
+			return fault.Invalid("token invalid: expiration time cannot be less than %s in the future (was %s)", limits.TokenMinExpirationTTL, lasts)
+		} else if lasts > limits.TokenMaxExpirationTTL {
+			return fault.Invalid("token invalid: expiration time cannot be more than %s in the future (was %s)", limits.TokenMaxExpirationTTL, lasts)
+		}
+	}
+	return nil
+}
+
+func resolveRoles(r store.Reader, links []*model.ACLRoleLink) (resolved []*model.ACLRoleLink, err error) {
+	for _, link := range links {
+		role := store.Roles.Get(r, link.ID)
+		if link.ID == "" {
+			role = store.RolesByName.Get(r, link.Name)
+		}
+		if role == nil {
+			return nil, fault.Invalid("cannot find role %s", cmp.Or(link.ID, link.Name))
+		}
+		if !slices.ContainsFunc(resolved, func(other *model.ACLRoleLink) bool { return other.ID == role.ID }) {
+			resolved = append(resolved, &model.ACLRoleLink{ID: role.ID, Name: role.Name})
+		}
+	}
+	return resolved, nil
+}
+
+func deleteToken(c *httpapi.Call) (any, error) {
+	return c.Write(func(tx *store.Txn) (any, error) {
+		if store.Tokens.Delete(tx, c.Param("id")) == nil {
+			return nil, fault.Invalid("Cannot delete nonexistent tokens: %s", c.Param("id"))
+		}
+		return nil, nil
+	})
+}
+
+func makeOneTimeToken(c *httpapi.Call) (any, error) {
+	return c.Write(func(tx *store.Txn) (any, error) {
+		for _, earlier := range OneTimeTokens.List(tx) {
+			if earlier.AccessorID == c.Who.Token.AccessorID {
+				OneTimeTokens.Delete(tx, store.Digest(earlier.OneTimeSecretID))
+			}
+		}
+		token := &model.OneTimeToken{OneTimeSecretID: model.NewID(), AccessorID: c.Who.Token.AccessorID, ExpiresAt: tx.Now().UTC().Add(oneTimeTokenLasts)}
+		OneTimeTokens.Put(tx, token)
+		return map[string]any{"OneTimeToken": token, "Index": tx.Index()}, nil
+	})
+}
+
+func exchangeOneTimeToken(c *httpapi.Call) (any, error) {
+	var request struct{ OneTimeSecretID string }
+	if err := c.Decode(&request); err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		once := model.Val(OneTimeTokens.Delete(tx, store.Digest(request.OneTimeSecretID)))
+		token := store.Tokens.Get(tx, once.AccessorID)
+		if token == nil || token.Expired(tx.Now()) || tx.Now().After(once.ExpiresAt) {
+			return nil, httpapi.Deny("a one-time token that is still valid")
+		}
+		return map[string]any{"Token": showToken(tx, token), "Index": tx.Index()}, nil
+	})
+}

@@ -1,0 +1,55 @@
+package consul
+
+import (
+	"bytes"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// Set writes a key's value and flags. A lock on it stays, since locks only bind those who ask for them.
+func Set(tx *store.Txn, pair model.KVPair) {
+	current := model.Val(KV.Get(tx, pair.Key))
+	pair.Session, pair.LockIndex = current.Session, current.LockIndex
+	put(tx, pair)
+}
+
+func put(tx *store.Txn, pair model.KVPair) {
+	current := KV.Get(tx, pair.Key)
+	if current != nil && current.Flags == pair.Flags && current.Session == pair.Session && bytes.Equal(current.Value, pair.Value) {
+		return
+	}
+	KV.Put(tx, &pair)
+}
+
+// Acquire writes a key and locks it for pair.Session. It reports false if another holds it, or did too recently.
+func Acquire(tx *store.Txn, pair model.KVPair) (bool, error) {
+	if Sessions.Get(tx, pair.Session) == nil {
+		return false, fault.Failed("invalid session %q", pair.Session) // Patroni knows this error by its first words
+	}
+	current := model.Val(KV.Get(tx, pair.Key))
+	if current.Session != "" && current.Session != pair.Session {
+		return false, nil
+	}
+	if delay := LockDelays.Get(tx, pair.Key); delay != nil && tx.Now().Before(delay.Until) {
+		return false, nil
+	}
+	pair.LockIndex = current.LockIndex
+	if current.Session == "" {
+		pair.LockIndex++
+	}
+	put(tx, pair)
+	return true, nil
+}
+
+// Release writes a key and unlocks it. It reports false unless pair.Session holds it.
+func Release(tx *store.Txn, pair model.KVPair) bool {
+	current := model.Val(KV.Get(tx, pair.Key))
+	if current.Session == "" || current.Session != pair.Session {
+		return false
+	}
+	pair.Session, pair.LockIndex = "", current.LockIndex
+	put(tx, pair)
+	return true
+}

@@ -1,0 +1,51 @@
+// Package deployments shows rollouts, and lets users promote, pause and fail them.
+package deployments
+
+import (
+	"iter"
+
+	"caravan/internal/feature"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+)
+
+// New declares the capability.
+func New() feature.Feature {
+	readers := feature.Holding(acl.ReadJob)
+	return feature.Feature{
+		Name:     "deployments",
+		Routes:   deploymentRoutes(),
+		Searches: []feature.Search{{Context: "deployment", Allowed: readers, Find: find, OnlyIDs: true}},
+		Topics:   []feature.Topic{feature.TopicOf("Deployment", store.Deployments, readers, eventOf)},
+	}
+}
+
+func find(q feature.Query, prefix string) iter.Seq2[string, string] {
+	rows := store.Deployments.Prefixed(q.State, prefix)
+	return feature.Identify(rows, func(d *model.Deployment) (string, string) { return d.Namespace, d.ID })
+}
+
+func eventOf(c feature.Change[model.Deployment]) feature.Event {
+	d := c.Row
+	return feature.Event{
+		Type: c.Type(eventType(c.Before, d), ""), Key: d.ID, Namespace: d.Namespace,
+		FilterKeys: []string{d.JobID}, Payload: map[string]any{"Deployment": d},
+	}
+}
+
+// eventType works out from the rows which request Nomad would name the event after.
+func eventType(before, after *model.Deployment) string {
+	if before == nil {
+		return "PlanResult"
+	}
+	if before.Status != after.Status {
+		return "DeploymentStatusUpdate"
+	}
+	for name, group := range after.TaskGroups {
+		if was := before.TaskGroups[name]; was != nil && was.Promoted != group.Promoted {
+			return "DeploymentPromotion"
+		}
+	}
+	return "DeploymentAllocHealth"
+}

@@ -1,0 +1,48 @@
+// Package directory derives from the store what DNS and the mesh go by.
+package directory
+
+import (
+	"caravan/internal/feature/mesh"
+	"caravan/internal/feature/services"
+	"caravan/internal/model"
+	"caravan/internal/server/cluster"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
+)
+
+// Build returns the directory. With ACLs on, the mesh denies what no intention allows.
+func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model.Directory {
+	d := &model.Directory{
+		Agents: serverInstances(agent, servers), NodeService: agent.Consul.ClientServiceName, SharedNames: services.SharedNames(r),
+		Intentions: mesh.Intentions.List(r), DefaultAllow: !agent.ACL.Enabled, Roots: map[string][]byte{},
+	}
+	for s := range store.Services.All(r) {
+		d.Instances = append(d.Instances, model.DirectoryInstance{
+			MeshName: model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}, Datacenter: s.Datacenter, Tags: s.Tags,
+			Address: s.Address, Port: s.Port, MeshAddress: s.MeshAddress, Unhealthy: !s.Usable(), Weight: weightOf(s),
+		})
+	}
+	for n := range store.Nodes.All(r) {
+		if n.Status != model.NodeDown {
+			d.Nodes = append(d.Nodes, model.DirectoryNode{
+				Name: n.Name, Datacenter: n.Datacenter, Address: n.Attributes["unique.network.ip-address"], HTTPAddr: n.HTTPAddr,
+			})
+		}
+	}
+	for a := range mesh.MeshAuthorities.All(r) {
+		if d.Roots[a.ID] = a.Certificate; a.Retired.IsZero() {
+			d.Authority = a.ID
+		}
+	}
+	return d
+}
+
+func weightOf(s *model.ServiceRegistration) *int {
+	switch {
+	case s.Weights == nil:
+		return nil
+	case s.Health == model.HealthWarning:
+		return &s.Weights.Warning
+	}
+	return &s.Weights.Passing
+}

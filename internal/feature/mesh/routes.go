@@ -1,0 +1,186 @@
+package mesh
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/x509"
+	"net/http"
+	"slices"
+	"time"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/model/mesh"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+)
+
+func meshRoutes() []httpapi.Route {
+	anyIntention := httpapi.Rule("intention:read", func(c *httpapi.Call) bool { return c.Who.SomeIntention(acl.Read) })
+	return []httpapi.Route{
+		{
+			Method: httpapi.Get, Path: "/v1/mesh/status", Permission: httpapi.ListIn(acl.ReadJob), Handle: readMeshStatus,
+			Summary: "Shows the mesh's services, upstreams and authorities.", Answer: model.MeshStatus{},
+		},
+		{
+			Method: httpapi.Put, Path: "/v1/mesh/rotate", Permission: httpapi.OnOperator(acl.Write), Handle: rotateMeshAuthority,
+			Summary: "Replaces the mesh's certificate authority.",
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/mesh/intentions", Permission: anyIntention, Handle: listIntentions,
+			Summary: "Lists intentions, the most specific first.", Answer: []model.Intention{},
+		},
+		{
+			Method: httpapi.Put, Path: "/v1/mesh/intention", Permission: onIntention(acl.Write), Handle: putIntention,
+			Summary: "Allows or denies one service's calls to another.", Answer: model.Intention{},
+		},
+		{
+			Method: httpapi.Delete, Path: "/v1/mesh/intention", Permission: onIntention(acl.Write), Handle: deleteIntention,
+			Summary: "Deletes an intention.",
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/mesh/check", Permission: onIntention(acl.Read), Handle: checkIntention,
+			Summary: "Says whether one service may call another.", Answer: model.IntentionCheck{},
+		},
+		{
+			Method: httpapi.Put, Path: "/v1/internal/mesh/certificate", Permission: httpapi.FromNode(), Handle: signMeshCertificate,
+			Summary: "Signs a mesh certificate for a service of the asking node.",
+			Request: model.MeshCertificateRequest{}, Answer: model.MeshCertificate{},
+		},
+	}
+}
+
+// intentionEnds reads the query's source and destination.
+func intentionEnds(c *httpapi.Call) (source, destination model.MeshName, err error) {
+	if c.Query.Get("source") == "" || c.Query.Get("destination") == "" {
+		return source, destination, fault.Invalid("the query must name a source and a destination")
+	}
+	if source, err = mesh.ParseName(c.Query.Get("source"), c.Namespace()); err == nil {
+		destination, err = mesh.ParseName(c.Query.Get("destination"), c.Namespace())
+	}
+	if err != nil {
+		err = fault.Invalid("%w", err)
+	}
+	return source, destination, err
+}
+
+// onIntention needs a rule for the destination, since that is what an intention protects.
+func onIntention(capability acl.Capability) httpapi.Permission {
+	return httpapi.Checked(func(c *httpapi.Call) error {
+		if _, destination, err := intentionEnds(c); err != nil && c.Who.SomeIntention(capability) {
+			return nil // the handler says what is wrong
+		} else if err != nil || !c.Who.Intention(mesh.Format(destination), capability) {
+			return httpapi.Deny("intention:%s on the destination", capability)
+		}
+		return nil
+	})
+}
+
+func listIntentions(c *httpapi.Call) (any, error) {
+	list := slices.DeleteFunc(Intentions.List(c.State), func(i *model.Intention) bool { return !c.Who.Intention(mesh.Format(i.Destination), acl.Read) })
+	slices.SortStableFunc(list, func(a, b *model.Intention) int { return cmp.Compare(b.Precedence, a.Precedence) })
+	return list, nil
+}
+
+func putIntention(c *httpapi.Call) (any, error) {
+	source, destination, err := intentionEnds(c)
+	if err != nil {
+		return nil, err
+	}
+	var body struct{ Action, Description string }
+	if err := c.Decode(&body); err != nil {
+		return nil, err
+	}
+	if body.Action != model.IntentionAllow && body.Action != model.IntentionDeny {
+		return nil, fault.Invalid(`an intention's Action is "allow" or "deny", and not %.50q`, body.Action)
+	}
+	if len(body.Description) > 512 {
+		return nil, fault.Invalid("an intention's Description has at most 512 bytes")
+	}
+	replace := c.Bool("replace", true)
+	return c.Write(func(tx *store.Txn) (any, error) {
+		if old := Intentions.Get(tx, IntentionKey(source, destination)...); old != nil && !replace && old.Action != body.Action {
+			return nil, fault.New(http.StatusConflict, "the intention %s => %s exists, with the action %s; give -replace to change it", mesh.Format(source), mesh.Format(destination), old.Action)
+		}
+		intention := &model.Intention{
+			Source: source, Destination: destination, Action: body.Action, Description: body.Description, Precedence: mesh.Precedence(source, destination),
+		}
+		Intentions.Put(tx, intention)
+		return intention, nil
+	})
+}
+
+func deleteIntention(c *httpapi.Call) (any, error) {
+	source, destination, err := intentionEnds(c)
+	if err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		if Intentions.Delete(tx, IntentionKey(source, destination)...) == nil {
+			return nil, fault.NotFound("intention not found")
+		}
+		return nil, nil
+	})
+}
+
+func checkIntention(c *httpapi.Call) (any, error) {
+	source, destination, err := intentionEnds(c)
+	if err != nil {
+		return nil, err
+	}
+	return mesh.NewPolicy(Intentions.List(c.State), !c.Config.ACL.Enabled).Check(source, destination), nil
+}
+
+func readMeshStatus(c *httpapi.Call) (any, error) {
+	status := MeshStatus(c.State, c.Config.ACL.Enabled, c.Sees)
+	for i, upstream := range status.Upstreams {
+		if upstream.Intention != nil && !c.Who.Intention(mesh.Format(upstream.Intention.Destination), acl.Read) {
+			status.Upstreams[i].Intention = nil
+		}
+	}
+	return status, nil
+}
+
+func rotateMeshAuthority(c *httpapi.Call) (any, error) {
+	return c.Write(func(tx *store.Txn) (any, error) {
+		authority, err := RenewAuthority(tx, c.Server.Keys, true)
+		if err != nil {
+			return nil, err
+		}
+		return struct{ ID string }{authority.ID()}, nil
+	})
+}
+
+func signMeshCertificate(c *httpapi.Call) (any, error) {
+	var request model.MeshCertificateRequest
+	if err := c.Decode(&request); err != nil {
+		return nil, err
+	}
+	parsed, _ := x509.ParsePKIXPublicKey(request.PublicKey)
+	key, ok := parsed.(*ecdsa.PublicKey)
+	if !ok {
+		return nil, fault.Invalid("a mesh certificate is for an ECDSA key")
+	}
+	a := store.Allocs.Get(c.State, request.AllocID)
+	if !Entitles(c.State, a, c.Who.NodeID, request.Service) {
+		return nil, httpapi.Deny("a live allocation on the node with the mesh service %q", request.Service)
+	}
+	service := model.MeshName{Namespace: a.Namespace, Name: request.Service}
+	if mesh.CheckName(service) != nil || service.Name == mesh.Any {
+		return nil, fault.Invalid("%q cannot name a service in the mesh", service.Name)
+	}
+	now := time.Now()
+	if authority, err := CurrentAuthority(c.State, c.Server.Keys, now); err != nil {
+		return nil, err
+	} else if authority != nil {
+		return authority.Sign(service, key, now)
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		authority, err := RenewAuthority(tx, c.Server.Keys, false)
+		if err != nil {
+			return nil, err
+		}
+		return authority.Sign(service, key, tx.Now())
+	})
+}

@@ -1,0 +1,25 @@
+// Package namespaces keeps the namespaces. One is deleted only when no capability has anything left in it.
+package namespaces
+
+import (
+	"iter"
+
+	"caravan/internal/feature"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// New declares the capability.
+func New() feature.Feature {
+	return feature.Feature{
+		Name:         "namespaces",
+		SharedRoutes: namespaceRoutes,
+		Searches:     []feature.Search{{Context: "namespaces", Allowed: feature.Holding(), Find: find}},
+	}
+}
+
+func find(q feature.Query, prefix string) iter.Seq2[string, string] {
+	visible := httpapi.Where(store.Namespaces.Prefixed(q.State, prefix), func(n *model.Namespace) bool { return q.Who.Namespace(n.Name) })
+	return feature.Identify(visible, func(n *model.Namespace) (string, string) { return "", n.Name })
+}

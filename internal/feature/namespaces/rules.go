@@ -1,0 +1,76 @@
+package namespaces
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/feature"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
+)
+
+func check(namespace *model.Namespace) error {
+	problems := feature.CheckScope(namespace.Name, "-", namespace.Description)
+	if namespace.Quota != "" {
+		problems = append(problems, errors.New("quotas are not supported: leave out quota"))
+	}
+	if choosesCluster(namespace.VaultConfiguration) || choosesCluster(namespace.ConsulConfiguration) {
+		const text = "a choice among Vault or Consul clusters is not supported: leave out the vault and consul blocks"
+		problems = append(problems, errors.New(text))
+	}
+	if len(problems) > 0 {
+		return fault.Failed("Invalid namespace %q: %v", namespace.Name, httpapi.JoinProblems(problems))
+	}
+	return nil
+}
+
+func choosesCluster(choice *model.NamespaceChoice) bool {
+	return choice != nil && (choice.Default != "" && choice.Default != "default" || len(choice.Allowed)+len(choice.Denied) > 0)
+}
+
+// remove deletes a namespace with its dead jobs, unless a capability has something left in it.
+func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) error {
+	if name == "default" {
+		return fault.Failed("can not delete default namespace")
+	}
+	deleted := store.Namespaces.Delete(tx, name)
+	if deleted == nil {
+		return fault.Failed("namespace not found")
+	}
+	var problems []error
+	for _, left := range remainsIn(tx, all, name) {
+		const text = "namespace %q has %s in regions: [%s]: %s (%s)"
+		problems = append(problems, fmt.Errorf(text, name, left.What, agent.Region, some(left.Names), left.Cure))
+	}
+	if len(problems) > 0 {
+		return httpapi.JoinProblems(problems)
+	}
+	for _, job := range store.Jobs.List(tx, name) {
+		schedule.Deregister(tx, agent.Server, name, job.ID, schedule.Removal{Purge: true})
+	}
+	return nil
+}
+
+func remainsIn(r store.Reader, all feature.Set, namespace string) (found []feature.Remains) {
+	for _, f := range all {
+		if f.Remains != nil {
+			found = append(found, f.Remains(r, namespace)...)
+		}
+	}
+	return slices.DeleteFunc(found, func(left feature.Remains) bool { return len(left.Names) == 0 })
+}
+
+// some lists the first few names, and counts the rest.
+func some(names []string) string {
+	const shown = 10
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

@@ -1,0 +1,13 @@
+// Package operator runs the cluster itself: Raft's peers, autopilot, snapshots, the scheduler's settings and garbage collection.
+package operator
+
+import (
+	"slices"
+
+	"caravan/internal/feature"
+)
+
+// New declares the capability.
+func New() feature.Feature {
+	return feature.Feature{Name: "operator", Routes: slices.Concat(operatorRoutes(), schedulerRoutes())}
+}

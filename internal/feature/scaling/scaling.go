@@ -1,0 +1,33 @@
+// Package scaling changes the count of a job's group, and shows the policies that an autoscaler follows.
+package scaling
+
+import (
+	"iter"
+	"strings"
+
+	"caravan/internal/feature"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+)
+
+// New declares the capability.
+func New() feature.Feature {
+	readers := feature.Holding(acl.ListScalingPolicies, acl.ReadJob)
+	return feature.Feature{
+		Name:     "scaling",
+		Routes:   scalingRoutes(),
+		Searches: []feature.Search{{Context: "scaling_policy", Allowed: readers, Find: find, OnlyIDs: true}},
+	}
+}
+
+func find(q feature.Query, prefix string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for job := range feature.InNamespaces(q, store.Jobs, "") {
+			for _, policy := range scalingPolicies(job) {
+				if strings.HasPrefix(policy.ID, prefix) && !yield(job.Namespace, policy.ID) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,316 @@
+package volumes
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/server"
+	"caravan/internal/server/place"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+	"caravan/internal/spec/jobcheck"
+)
+
+func (p *provisioner) routes() []httpapi.Route {
+	inBody := func(c *httpapi.Call) string {
+		volume, _ := volumeOf(c)
+		return volume.Namespace
+	}
+	stored := func(c *httpapi.Call) string {
+		return model.Val(store.HostVolumes.Get(c.State, c.Param("id"))).Namespace
+	}
+	plugins := httpapi.Rule("plugin:list", func(c *httpapi.Call) bool { return c.Who.Plugin(acl.List) })
+	return []httpapi.Route{
+		{
+			Method: httpapi.Get, Path: "/v1/volumes", Permission: httpapi.ListIn(acl.HostVolumeRead, acl.CSIListVolume),
+			Handle:  listVolumes,
+			Summary: "Lists dynamic host volumes.", Answer: []model.HostVolume{},
+		},
+		{
+			Method: httpapi.Put, Path: "/v1/volume/host/create", Permission: httpapi.OnObject(inBody, acl.HostVolumeCreate),
+			Handle:  p.putVolume,
+			Summary: "Has a node make a host volume.",
+		},
+		{
+			Method: httpapi.Put, Path: "/v1/volume/host/register", Permission: httpapi.OnObject(inBody, acl.HostVolumeRegister),
+			Handle:  p.putVolume,
+			Summary: "Registers a node's folder as a host volume.",
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/volume/host/{id}", Permission: httpapi.OnObject(stored, acl.HostVolumeRead),
+			Handle:  readVolume,
+			Summary: "Shows a host volume, and the allocations that use it.", Answer: model.HostVolume{},
+		},
+		{
+			Method: httpapi.Delete, Path: "/v1/volume/host/{id}", Permission: httpapi.OnObject(stored, acl.HostVolumeDelete),
+			Handle:  p.deleteVolume,
+			Summary: "Deletes a host volume that no allocation uses.",
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/volumes/claims", Permission: httpapi.ListIn(acl.HostVolumeRead), Handle: listClaims,
+			Summary: "Lists the sticky volumes that bind allocations to nodes.", Answer: []stickyClaim{},
+		},
+		{
+			Method: httpapi.Delete, Path: "/v1/volumes/claim/{id}", Permission: httpapi.InNamespace(acl.HostVolumeWrite),
+			Handle:  deleteClaim,
+			Summary: "Frees an allocation's successors from a sticky volume's node.",
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/plugins", Permission: plugins, Handle: listPlugins,
+			Summary: "Gives an empty list, since there are no CSI plugins.",
+		},
+	}
+}
+
+func volumeOf(c *httpapi.Call) (model.HostVolume, error) {
+	var request struct{ Volume model.HostVolume }
+	err := c.Decode(&request)
+	request.Volume.Namespace = cmp.Or(request.Volume.Namespace, c.Namespace())
+	return request.Volume, err
+}
+
+// sourcesOf yields the volume requests of an allocation with the names that they have on its node.
+func sourcesOf(r store.Reader, alloc *model.Allocation) map[string]*model.VolumeRequest {
+	sources := map[string]*model.VolumeRequest{}
+	for _, request := range model.Val(store.JobOf(r, alloc).Group(alloc.TaskGroup)).Volumes {
+		if request.PerAlloc {
+			sources[request.Source+"["+strconv.Itoa(alloc.Index())+"]"] = request
+		} else {
+			sources[request.Source] = request
+		}
+	}
+	return sources
+}
+
+func showVolume(r store.Reader, stored *model.HostVolume) *model.HostVolume {
+	volume := *stored
+	switch node := store.Nodes.Get(r, volume.NodeID); {
+	case node == nil || node.Status != model.NodeReady:
+		volume.State = model.VolumeUnavailable
+	case model.Val(node.HostVolumes[volume.Name]).ID == volume.ID:
+		volume.State = model.VolumeReady
+	default:
+		volume.State = model.VolumePending
+	}
+	for alloc := range store.AllocsByNode.All(r, volume.NodeID) {
+		if !alloc.Finished() && alloc.Namespace == volume.Namespace && sourcesOf(r, alloc)[volume.Name] != nil {
+			volume.Allocations = append(volume.Allocations, alloc.Stub())
+		}
+	}
+	return &volume
+}
+
+func listVolumes(c *httpapi.Call) (any, error) {
+	if c.Query.Get("type") != "host" {
+		return []any{}, nil // nor can a CSI volume
+	}
+	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
+	prefix := c.Query.Get("prefix")
+	return httpapi.List(c, httpapi.Where(store.HostVolumes.All(c.State), func(v *model.HostVolume) bool {
+		return c.Sees(v.Namespace) && c.Who.Namespace(v.Namespace, acl.HostVolumeRead) && asked("node_id", v.NodeID) && asked("node_pool", v.NodePool) &&
+			(strings.HasPrefix(v.ID, prefix) || strings.HasPrefix(v.Name, prefix))
+	}), func(v *model.HostVolume) string { return v.ID }, func(v *model.HostVolume) *model.HostVolume {
+		stub := showVolume(c.State, v)
+		stub.Allocations = nil
+		return stub
+	})
+}
+
+func readVolume(c *httpapi.Call) (any, error) {
+	if volume := store.HostVolumes.Get(c.State, c.Param("id")); volume != nil {
+		return showVolume(c.State, volume), nil
+	}
+	return nil, fault.NotFound("volume not found")
+}
+
+var volumeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.\[\]-]*$`)
+
+var accessModes = []string{model.AccessReaderOnly, model.AccessWriter, model.AccessSingleWriter, model.AccessMultiWriter}
+
+func checkVolume(c *httpapi.Call, v *model.HostVolume, registers bool) error {
+	current := store.HostVolumes.Get(c.State, v.ID)
+	switch {
+	case v.Name == "":
+		return fault.Invalid("volume validation failed: missing name")
+	case current == nil && !volumeName.MatchString(v.Name):
+		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]", v.Name)
+	case store.Namespaces.Get(c.State, v.Namespace) == nil:
+		return fault.Invalid("volume validation failed: no such namespace %q", v.Namespace)
+	case v.RequestedCapacityMaxBytes != 0 && v.RequestedCapacityMaxBytes < v.RequestedCapacityMinBytes:
+		return fault.Invalid("volume validation failed: capacity_max must be larger than capacity_min")
+	case registers && (v.HostPath == "" || v.NodeID == ""):
+		return fault.Invalid("volume validation failed: registering needs node_id and host_path")
+	case v.ID != "" && (current == nil || current.Namespace != v.Namespace):
+		return fault.Invalid("cannot update volume %q: volume does not exist", v.ID)
+	case current != nil && (v.Name != current.Name || v.NodeID != "" && v.NodeID != current.NodeID):
+		return fault.Invalid("volume validation failed: a volume's name and node cannot be updated")
+	case slices.Contains(v.Constraints, nil) || slices.Contains(v.RequestedCapabilities, nil):
+		return fault.Invalid("volume validation failed: a constraint or capability is null")
+	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return c.AttachmentMode == "block-device" }):
+		return fault.Invalid("volume validation failed: block devices are not implemented; use attachment_mode = \"file-system\"")
+	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return !slices.Contains(accessModes, c.AccessMode) }):
+		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
+	case current != nil:
+		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
+	}
+	if err := jobcheck.Constraints(v.Constraints); err != nil {
+		return fault.Invalid("volume validation failed: %w", err)
+	}
+	return nil
+}
+
+// nodeForVolume picks a ready node that meets the constraints, and has no volume of that name.
+func nodeForVolume(c *httpapi.Call, v *model.HostVolume) (*model.Node, error) {
+	if v.NodeID != "" {
+		if node := store.Nodes.Get(c.State, v.NodeID); node != nil {
+			return node, nil
+		}
+		return nil, fault.Invalid("no such node %s", v.NodeID)
+	}
+	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
+	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}})
+	for node := range store.Nodes.All(c.State) {
+		if node.Schedulable() && node.HostVolumes[v.Name] == nil && ask.Allows(node) {
+			return node, nil
+		}
+	}
+	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name", v.Name, job.NodePool)
+}
+
+func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
+	registers := strings.HasSuffix(c.Route.Path, "/register")
+	volume, err := volumeOf(c)
+	if err == nil {
+		err = checkVolume(c, &volume, registers)
+	}
+	if err != nil {
+		return nil, err
+	}
+	node, err := nodeForVolume(c, &volume)
+	if err != nil {
+		return nil, err
+	}
+	if volume.NodeID, volume.NodePool = node.ID, node.NodePool; volume.ID == "" {
+		volume.ID = newVolumeID(c)
+	}
+	if registers {
+		volume.PluginID = ""
+	} else {
+		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, "mkdir"), "", 0
+	}
+	release, err := p.hold(c.Context(), volume.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	path, err := makeVolume(c, volume)
+	if err != nil {
+		return nil, err
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		stored := volume
+		stored.HostPath, stored.State, stored.Allocations = path, "", nil
+		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
+		store.HostVolumes.Put(tx, &stored)
+		answer := map[string]any{"Volume": showVolume(tx, &stored), "Warnings": "", "Index": tx.Index()}
+		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
+			answer["Warnings"] = "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity"
+		}
+		return answer, nil
+	})
+}
+
+// makeVolume stores a new volume's row before its node acts, so that the leader finishes what a crash leaves undone.
+func makeVolume(c *httpapi.Call, volume model.HostVolume) (path string, err error) {
+	if !c.Server.Reaches(c.Context(), volume.NodeID) {
+		return "", fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
+	}
+	_, err = c.Server.Write(c.Context(), func(tx *store.Txn) error {
+		current := store.HostVolumes.Get(tx, volume.ID)
+		if current == nil {
+			intent := volume
+			intent.State, intent.Allocations, intent.CreateTime = "", nil, tx.Now().UnixNano()
+			store.HostVolumes.Put(tx, &intent)
+		} else if current.Deleting {
+			return fault.Invalid("volume %s is being deleted", volume.ID)
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	path, err = makeOnNode(c.Context(), c.Server, &volume)
+	if requested, _ := volumeOf(c); fault.Status(err) == http.StatusBadRequest && requested.ID == "" {
+		return "", cmp.Or(changeRow(c.Context(), c.Server, volume.ID, func(*model.HostVolume) bool { return false }), err)
+	}
+	return path, err
+}
+
+// newVolumeID is the same for a request that is sent again, so that the node makes one folder.
+func newVolumeID(c *httpapi.Call) string {
+	if c.RequestID() == "" {
+		return model.NewID()
+	}
+	return derivedID(c.RequestID())
+}
+
+func derivedID(from string) string {
+	sum := sha256.Sum256([]byte(from))
+	return model.FormatID([16]byte(sum[:16]))
+}
+
+func (p *provisioner) deleteVolume(c *httpapi.Call) (any, error) {
+	stored := store.HostVolumes.Get(c.State, c.Param("id"))
+	if stored == nil {
+		return nil, fault.NotFound("volume not found")
+	}
+	if users := showVolume(c.State, stored).Allocations; len(users) > 0 {
+		return nil, fault.Failed("volume %s in use by allocations: %s; stop them first", stored.ID, users[0].ID)
+	}
+	release, err := p.hold(c.Context(), stored.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := unmakeVolume(c, stored); server.Retryable(err) {
+		return nil, err
+	} else if err != nil && !c.Bool("force", false) {
+		return nil, fault.Failed("%w; force=true removes the volume's record and leaves its files", err)
+	}
+	return c.Write(func(tx *store.Txn) (any, error) {
+		store.HostVolumes.Delete(tx, stored.ID)
+		return map[string]any{"Index": tx.Index()}, nil
+	})
+}
+
+// unmakeVolume marks the row before the node acts, and takes the mark back if the node refuses.
+func unmakeVolume(c *httpapi.Call, volume *model.HostVolume) error {
+	if !c.Server.Reaches(c.Context(), volume.NodeID) {
+		return fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
+	}
+	mark := func(deleting bool) error {
+		return changeRow(c.Context(), c.Server, volume.ID, func(v *model.HostVolume) bool {
+			v.Deleting = deleting && store.Level(c.State) >= 2
+			return true
+		})
+	}
+	if err := mark(true); err != nil {
+		return err
+	}
+	err := removeFromNode(c.Context(), c.Server, volume)
+	if fault.Status(err) == http.StatusBadRequest {
+		return cmp.Or(mark(false), err)
+	}
+	return err
+}
+
+// listPlugins gives the true list, since no CSI plugin can exist.
+func listPlugins(*httpapi.Call) (any, error) { return []any{}, nil }

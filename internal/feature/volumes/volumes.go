@@ -1,0 +1,67 @@
+// Package volumes makes and removes dynamic host volumes, and shows the claims of sticky ones.
+//
+// A volume's row says what is wanted before its node acts, so the leader can finish what a crash left undone.
+// The table is in package store, since the planner reads it.
+package volumes
+
+import (
+	"iter"
+
+	"caravan/internal/feature"
+	"caravan/internal/model"
+	"caravan/internal/server"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+)
+
+// New declares the capability.
+func New() feature.Feature {
+	p := &provisioner{}
+	readers := feature.Holding(acl.HostVolumeRead)
+	listsPlugins := func(who *acl.Principal, _ string) bool { return who.Plugin(acl.List) }
+	return feature.Feature{
+		Name:   "volumes",
+		Routes: p.routes(),
+		Searches: []feature.Search{
+			{Context: "host_volumes", Allowed: readers, Find: find, Names: offerNames, AlwaysListed: true},
+			// No CSI volume or plugin can exist.
+			{Context: "volumes", Allowed: feature.Holding(acl.CSIListVolume, acl.CSIReadVolume, acl.ListJobs), Find: findNothing, OnlyIDs: true},
+			{Context: "plugins", Allowed: listsPlugins, Find: findNothing},
+		},
+		Topics:  []feature.Topic{feature.TopicOf("HostVolume", store.HostVolumes, readers, eventOf)},
+		Remains: remains,
+		Server:  server.Extension{Lead: p.keepSettled},
+	}
+}
+
+func find(q feature.Query, prefix string) iter.Seq2[string, string] {
+	rows := store.HostVolumes.Prefixed(q.State, prefix)
+	return feature.Identify(rows, func(v *model.HostVolume) (string, string) { return v.Namespace, v.ID })
+}
+
+func findNothing(feature.Query, string) iter.Seq2[string, string] {
+	return func(func(string, string) bool) {}
+}
+
+func offerNames(q feature.Query, offer feature.Offer) {
+	for v := range store.HostVolumes.All(q.State) {
+		if q.Shows(v.Namespace) {
+			offer("host_volumes", v.Name, v.Namespace, v.ID)
+		}
+	}
+}
+
+func eventOf(c feature.Change[model.HostVolume]) feature.Event {
+	v := c.Row
+	return feature.Event{
+		Type: c.Type("HostVolumeRegistered", "HostVolumeDeleted"), Key: v.ID, Namespace: v.Namespace,
+		FilterKeys: []string{v.ID, v.Name, v.PluginID}, Payload: map[string]any{"Volume": v},
+	}
+}
+
+func remains(r store.Reader, namespace string) []feature.Remains {
+	names := feature.NamesOf(store.HostVolumes.All(r), func(v *model.HostVolume) (string, bool) {
+		return v.Name + " " + v.ID, v.Namespace == namespace
+	})
+	return []feature.Remains{{What: "host volumes", Cure: "caravan volume delete -type host -namespace " + namespace, Names: names}}
+}

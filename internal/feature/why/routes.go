@@ -1,0 +1,68 @@
+package why
+
+import (
+	"time"
+
+	"caravan/internal/feature/allocations"
+	"caravan/internal/feature/jobs"
+	"caravan/internal/feature/jobs/hostaccess"
+	"caravan/internal/feature/why/diagnose"
+	"caravan/internal/httpapi"
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
+)
+
+func whyRoutes() []httpapi.Route {
+	return []httpapi.Route{
+		{
+			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: listDiagnoses,
+			Summary: "Lists the jobs that are not healthy, with the reasons.", Answer: []model.Diagnosis{},
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/job/{id...}/why", Permission: httpapi.InNamespace(acl.ReadJob), Handle: diagnoseJob,
+			Summary: "Says why a job is not healthy.", Answer: model.Diagnosis{},
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/allocation/{id}/why", Permission: httpapi.OnObject(allocations.NamespaceOf, acl.ReadJob),
+			Handle:  diagnoseAlloc,
+			Summary: "Says why an allocation is not healthy.", Answer: model.Diagnosis{},
+		},
+	}
+}
+
+// listDiagnoses lists the jobs that are failing, under way or about to need host-access. A child speaks through its parent.
+func listDiagnoses(c *httpapi.Call) (any, error) {
+	now := time.Now()
+	unwell := func(yield func(*model.Diagnosis) bool) {
+		for job := range jobs.Visible(c) {
+			if job.ParentID != "" || job.Stop {
+				continue
+			}
+			d := diagnose.Job(c.State, job, now)
+			noted := hostaccess.Note(c, job, d)
+			if (noted || d.Verdict != model.VerdictHealthy) && !yield(d) {
+				return
+			}
+		}
+	}
+	return httpapi.List(c, unwell, func(d *model.Diagnosis) string { return d.Namespace + " " + d.JobID }, httpapi.Whole)
+}
+
+func diagnoseJob(c *httpapi.Call) (any, error) {
+	job, err := jobs.InPath(c, c.State)
+	if err != nil {
+		return nil, err
+	}
+	d := diagnose.Job(c.State, job, time.Now())
+	hostaccess.Note(c, job, d)
+	return d, nil
+}
+
+func diagnoseAlloc(c *httpapi.Call) (any, error) {
+	a, err := httpapi.ByUUID(c, store.Allocs, "alloc")
+	if err != nil {
+		return nil, err
+	}
+	return diagnose.Alloc(c.State, a, time.Now()), nil
+}

@@ -1,0 +1,178 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-bexpr"
+
+	"caravan/internal/base/fault"
+	"caravan/internal/base/sandbox"
+)
+
+// Limits on a filter, whose parser can take time exponential in its nesting.
+const (
+	maxFilterBytes = 16 << 10
+	maxFilterSteps = 2_000_000
+)
+
+var filterRole = sandbox.Role{Name: "caravan-filter", Memory: 512 << 20, CPU: 10 * time.Second}
+
+// matcher says whether a row passes a filter. The row comes in views, any of which may have the fields that it names.
+type matcher func(views ...any) (bool, error)
+
+// isPlain reports whether a filter is a few comparisons, whose cost is that of reading a row.
+// A pattern, a loop ("any" and "all" need braces) or deep nesting can cost far more.
+func isPlain(expression string) bool {
+	return len(expression) <= 1<<10 && strings.Count(expression, "(") <= 2 && !strings.Contains(expression, "matches") && !strings.Contains(expression, "{")
+}
+
+// filtered gives list the query's filter, which is nil if it has none.
+func (c *Call) filtered(list func(matcher) error) error {
+	expression := c.Query.Get("filter")
+	switch {
+	case expression == "":
+		return list(nil)
+	case len(expression) > maxFilterBytes:
+		return fault.Invalid("failed to read filter expression: it has %d bytes, and the limit is %d", len(expression), maxFilterBytes)
+	case isPlain(expression):
+		f, err := newFilter(expression)
+		if err != nil {
+			return fault.Invalid("%w", err)
+		}
+		return list(onJSON(f.matches))
+	}
+	err := c.API.filters.Run(c.Context(), c.Owner(), func(conn *sandbox.Conn) error {
+		ask := func(question filterQuestion) (bool, error) {
+			var answer filterAnswer
+			if err := conn.Send(question); err != nil {
+				return false, err
+			}
+			if err := conn.Receive(&answer); err != nil || answer.Error == "" {
+				return answer.Matches, err
+			}
+			return false, &filterError{answer.Error}
+		}
+		if _, err := ask(filterQuestion{Expression: expression}); err != nil {
+			return err
+		}
+		return list(onJSON(func(row []byte) (bool, error) { return ask(filterQuestion{Row: row}) }))
+	})
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return fault.Invalid("the filter %w: simplify it, or narrow the list by prefix or namespace", limit)
+	}
+	if refusal, ok := err.(*filterError); ok {
+		return fault.Invalid("%w", refusal)
+	}
+	return err
+}
+
+// onJSON evaluates on JSON, and not on the values, so that a filter sees the
+// fields that a client sees and cannot probe those that are hidden.
+func onJSON(matches func(row []byte) (bool, error)) matcher {
+	return func(views ...any) (bool, error) {
+		var first error
+		for _, view := range slices.Backward(views) {
+			row, err := json.Marshal(view)
+			if err != nil {
+				return false, err
+			}
+			ok, err := matches(row)
+			if !errors.As(err, new(*filterError)) {
+				return ok, err
+			}
+			if first == nil {
+				first = err
+			}
+		}
+		return false, fault.Invalid("failed to apply filter expression: %w", first)
+	}
+}
+
+// filterError is a fault of the expression itself.
+type filterError struct{ text string }
+
+func (e *filterError) Error() string { return e.text }
+
+// filterQuestion gives a child either a new expression, or a row to try the last one on.
+type filterQuestion struct {
+	Expression string
+	Row        []byte
+}
+
+type filterAnswer struct {
+	Matches bool
+	Error   string
+}
+
+func init() {
+	var current filter
+	filterRole.Serve(func(conn *sandbox.Conn) error {
+		var question filterQuestion
+		var answer filterAnswer
+		err := conn.Receive(&question)
+		switch {
+		case err != nil:
+			return err
+		case question.Expression != "":
+			current, err = newFilter(question.Expression)
+		default:
+			answer.Matches, err = current.matches(question.Row)
+		}
+		if err != nil {
+			answer.Error = err.Error()
+		}
+		return conn.Send(answer)
+	})
+}
+
+type filter struct{ evaluator *bexpr.Evaluator }
+
+func newFilter(expression string) (filter, error) {
+	evaluator, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
+	if err != nil && strings.Contains(err.Error(), "max number of expressions") {
+		return filter{}, errors.New("failed to read filter expression: it is too long or nested too deeply: use at most six levels of parentheses")
+	}
+	if err != nil {
+		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
+	}
+	return filter{evaluator}, nil
+}
+
+func (f filter) matches(row []byte) (ok bool, err error) {
+	defer func() {
+		if r := recover(); r != nil { // the evaluator panics on some mismatches of type
+			err = &filterError{fmt.Sprint(r)}
+		}
+	}()
+	var fields any
+	if err := json.Unmarshal(row, &fields); err != nil {
+		return false, err
+	}
+	if ok, err = f.evaluator.Evaluate(emptyNulls(fields)); err != nil {
+		return false, &filterError{err.Error()}
+	}
+	return ok, nil
+}
+
+// emptyNulls turns each null into an empty map, so that "is empty", "contains"
+// and a missing key work on an unset list, map or block.
+func emptyNulls(v any) any {
+	switch v := v.(type) {
+	case nil:
+		return map[string]any{}
+	case map[string]any:
+		for key, value := range v {
+			v[key] = emptyNulls(value)
+		}
+	case []any:
+		for i, value := range v {
+			v[i] = emptyNulls(value)
+		}
+	}
+	return v
+}

@@ -21,7 +21,7 @@ export PATH=/bin:/sbin
 if [ ! -d /new ]; then
 	busybox mkdir /new; busybox mount --bind / /new; cd /new; busybox mount --move . /; exec busybox chroot . /init
 fi
-busybox --install -s /bin; ln -s /bin/busybox /sbin/modprobe
+/bin/busybox --install -s /bin; ln -s /bin/busybox /sbin/modprobe
 mount -t proc none /proc; mount -t sysfs none /sys; mount -t devtmpfs none /dev; mount -t cgroup2 none /sys/fs/cgroup; mount -t tmpfs none /data
 for module in virtio_pci virtio_mmio virtio_net; do modprobe $module; done
 hostname machine; ip link set lo up; ip link set eth0 up; ip addr add ` + machineIP + `/24 dev eth0; ip route add default via ` + machineGateway + `
@@ -63,7 +63,7 @@ func TestArm64MachineRunsAContainerABridgeAndTheMesh(t *testing.T) {
 	images.Push("busybox:1", img)
 	serveOutward(t, images)
 
-	qemu := harness.Spawn(t, nil, "qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-smp", "2", "-m", "2048", "-nodefaults", "-display", "none",
+	qemu := harness.Spawn(t, nil, "qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-m", "2048", "-nodefaults", "-display", "none",
 		"-serial", "file:/dev/stdout", "-no-reboot", "-kernel", root+"/vmlinuz", "-initrd", work+"/initrd", "-append", "console=ttyAMA0 quiet mitigations=off panic=-1",
 		"-netdev", "tap,id=lan,ifname=wire,script=no,downscript=no", "-device", "virtio-net-pci,netdev=lan,romfile=")
 	y := &yard{t: t, Agent: harness.At(t, "http://"+machineIP+":4646"), image: machineGateway + ":5000/busybox:1"}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/spec/jobspec"
 )
 
@@ -142,14 +143,8 @@ func replaceFile(name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(name), ".fmt-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Chmod(info.Mode()), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), name)
+	return disk.Replace(disk.Anywhere{}, name, func(draft *os.File) error {
+		_, err := draft.Write(content)
+		return errors.Join(err, draft.Chmod(info.Mode()))
+	})
 }

@@ -88,5 +88,8 @@ type JoinToken struct {
 
 // BootstrapToken returns a cluster's first management token.
 func BootstrapToken(secret string, now time.Time) *ACLToken {
-	return &ACLToken{AccessorID: NewID(), SecretID: secret, Name: "Bootstrap Token", Type: TokenManagement, Global: true, CreateTime: now.UTC()}
+	return &ACLToken{
+		AccessorID: NewID(), SecretID: secret, Name: "Bootstrap Token", Type: TokenManagement, Global: true,
+		CreateTime: now.UTC(),
+	}
 }

@@ -34,7 +34,8 @@ func (s *Service) setDefaults(j *Job, g *TaskGroup, t *Task) {
 		orDefault(&c.Name, "service: "+strconv.Quote(s.Name)+" check")
 		orDefault(&c.OnUpdate, s.OnUpdate)
 		orDefault(&c.TaskName, s.TaskName)
-		if c.CheckRestart = inherit(c.CheckRestart, s.CheckRestart); c.CheckRestart != nil {
+		c.CheckRestart = inherit(c.CheckRestart, s.CheckRestart)
+		if c.CheckRestart != nil {
 			orPointer(&c.CheckRestart.Grace, time.Second)
 		}
 	}

@@ -33,10 +33,12 @@ func (u *UpdateStrategy) isSummary() bool {
 }
 
 func (g *TaskGroup) setStrategyDefaults(j *Job, update *UpdateStrategy) {
-	if g.Update = inherit(g.Update, update); g.Update != nil && update == nil {
+	g.Update = inherit(g.Update, update)
+	if g.Update != nil && update == nil {
 		g.Update = inherit(g.Update, defaultUpdate())
 	}
-	if g.Migrate = inherit(g.Migrate, j.Migrate); g.Migrate != nil || j.Type == JobTypeService {
+	g.Migrate = inherit(g.Migrate, j.Migrate)
+	if g.Migrate != nil || j.Type == JobTypeService {
 		g.Migrate = inherit(g.Migrate, &MigrateStrategy{
 			MaxParallel: Ptr(1), HealthCheck: HealthCheckChecks,
 			MinHealthyTime: Ptr(10 * time.Second), HealthyDeadline: Ptr(5 * time.Minute),

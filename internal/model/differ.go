@@ -151,7 +151,8 @@ func (d differ) collection(name string, a, b reflect.Value) []*ObjectDiff {
 		return []*ObjectDiff{diff}
 	}
 	// Members of a list are shown as added or deleted, unless only their order changed.
-	if diff.Fields = diffFields(valueSet(before), valueSet(after), false); len(diff.Fields) == 0 {
+	diff.Fields = diffFields(valueSet(before), valueSet(after), false)
+	if len(diff.Fields) == 0 {
 		diff.Fields = diffFields(before, after, false)
 	} else if d.contextual {
 		diff.Fields = diffFields(valueSet(before), valueSet(after), true)

@@ -2,7 +2,8 @@ package model
 
 import (
 	"reflect"
-	"sync"
+
+	"caravan/internal/base/typecache"
 )
 
 // The values of a field's change tag.
@@ -22,19 +23,17 @@ type shapeField struct {
 }
 
 // shapes caches the fields of each struct type: these walks run on every submission.
-var shapes sync.Map
+var shapes typecache.Cache[[]shapeField]
 
-func shapeOf(t reflect.Type) []shapeField {
-	if fields, ok := shapes.Load(t); ok {
-		return fields.([]shapeField)
-	}
+func shapeOf(t reflect.Type) []shapeField { return shapes.Get(t, makeShape) }
+
+func makeShape(t reflect.Type) []shapeField {
 	var fields []shapeField
 	for f := range t.Fields() {
 		if f.IsExported() {
 			fields = append(fields, shapeField{f.Index[0], f.Name, f.Tag.Get("change"), sharesMemory(f.Type.Kind())})
 		}
 	}
-	shapes.Store(t, fields)
 	return fields
 }
 

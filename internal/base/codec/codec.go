@@ -18,7 +18,9 @@ var encoding = sync.OnceValue(func() cbor.EncMode {
 })
 
 var sorted = sync.OnceValue(func() cbor.EncMode {
-	return must(cbor.EncOptions{Time: cbor.TimeRFC3339NanoUTC, Sort: cbor.SortBytewiseLexical, NilContainers: cbor.NilContainerAsEmpty}.EncMode())
+	return must(cbor.EncOptions{
+		Time: cbor.TimeRFC3339NanoUTC, Sort: cbor.SortBytewiseLexical, NilContainers: cbor.NilContainerAsEmpty,
+	}.EncMode())
 })
 
 var (

@@ -16,7 +16,10 @@ import (
 func TestWhatIsEncodedComesBackUnchanged(t *testing.T) {
 	decoder := codec.NewDecoder(64)
 	for seed := range uint64(150) {
-		for _, kind := range []any{model.Job{}, model.Allocation{}, model.Node{}, model.Evaluation{}, model.ACLAuthMethod{}, model.RootKey{}, link.Report{}, link.Ack{}} {
+		for _, kind := range []any{
+			model.Job{}, model.Allocation{}, model.Node{}, model.Evaluation{}, model.ACLAuthMethod{}, model.RootKey{},
+			link.Report{}, link.Ack{},
+		} {
 			fresh := func() any { return reflect.New(reflect.TypeOf(kind)).Interface() }
 			original, byLibrary, byDecoder := fresh(), fresh(), fresh()
 			testkit.Fill(rand.New(rand.NewPCG(seed, 0)), original)

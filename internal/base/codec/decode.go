@@ -41,7 +41,8 @@ func UnmarshalMessage(data []byte, v any) error {
 	d := messageDecoders.Get().(*Decoder)
 	defer messageDecoders.Put(d)
 	rest, err := d.Decode(data, v)
-	if d.data = nil; len(rest) > 0 {
+	d.data = nil
+	if len(rest) > 0 {
 		return errors.New("more follows the end of the message")
 	}
 	return err
@@ -90,7 +91,8 @@ func (d *Decoder) take(n uint64) (taken []byte) {
 
 func (d *Decoder) head() (major byte, n uint64) {
 	first := d.take(1)[0]
-	if major, n = first&0xe0, uint64(first&31); n < 24 {
+	major, n = first&0xe0, uint64(first&31)
+	if n < 24 {
 		return major, n
 	}
 	size := uint64(1) << (n - 24)
@@ -119,7 +121,8 @@ func (d *Decoder) raw() []byte {
 		case majorBytes, majorText:
 			d.take(n)
 		case majorArray, majorMap:
-			if d.need(n); major == majorMap {
+			d.need(n)
+			if major == majorMap {
 				n *= 2
 			}
 			left += n
@@ -167,7 +170,8 @@ func (d *Decoder) value(s *shape, v reflect.Value) {
 		d.value(s.elem, v.Elem())
 	case s.kind == reflect.Slice:
 		n := int(d.length(majorArray))
-		if v.SetZero(); n == 0 {
+		v.SetZero()
+		if n == 0 {
 			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 		}
 		v.Grow(n)

@@ -64,7 +64,8 @@ func (e *Encoder) value(s *shape, v reflect.Value) {
 		e.Bytes = append(e.Bytes, v.Bytes()...)
 	case s.foreign:
 		data, err := encoding().Marshal(v.Interface())
-		if e.Bytes = append(e.Bytes, data...); err != nil {
+		e.Bytes = append(e.Bytes, data...)
+		if err != nil {
 			e.err = err
 		}
 	case s.isTime:
@@ -133,7 +134,8 @@ func (e *Encoder) structure(s *shape, v reflect.Value) {
 			e.Bytes[count]--
 			continue
 		}
-		switch e.text(f.name); {
+		e.text(f.name)
+		switch {
 		case f.shape.kind == reflect.String && !f.shape.foreign:
 			e.text(f.text(base))
 		case f.shared && e.Rows:

@@ -8,11 +8,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unsafe"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"caravan/internal/base/typecache"
 )
 
 // CBOR's major types, and its simple values.
@@ -54,29 +55,26 @@ type field struct {
 	format int
 }
 
-var (
-	shapes   sync.Map
-	shapesMu sync.Mutex
-)
+var shapes typecache.Cache[*shape]
 
 func shapeOf(t reflect.Type) *shape {
-	if known, ok := shapes.Load(t); ok {
-		return known.(*shape)
+	if known, ok := shapes.Known(t); ok {
+		return known
 	}
-	shapesMu.Lock()
-	defer shapesMu.Unlock()
 	made := map[reflect.Type]*shape{}
 	s := makeShape(t, made)
-	for t, s := range made {
-		shapes.Store(t, s)
+	for inner, finished := range made {
+		shapes.Get(inner, func(reflect.Type) *shape { return finished })
 	}
 	return s
 }
 
+// makeShape keeps the shapes that it has begun in made, since a type may hold itself.
 func makeShape(t reflect.Type, made map[reflect.Type]*shape) *shape {
-	if known, ok := shapes.Load(t); ok {
-		return known.(*shape)
-	} else if made[t] != nil {
+	if known, ok := shapes.Known(t); ok {
+		return known
+	}
+	if made[t] != nil {
 		return made[t]
 	}
 	s := &shape{kind: t.Kind(), isTime: t == reflect.TypeFor[time.Time]()}
@@ -92,7 +90,8 @@ func makeShape(t reflect.Type, made map[reflect.Type]*shape) *shape {
 			s.foreign = s.foreign || s.byName[f.name] != nil
 			s.byName[f.name] = &s.fields[i]
 		}
-	case s.kind == reflect.Pointer, s.kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8, s.kind == reflect.Map && t.Key() == reflect.TypeFor[string]():
+	case s.kind == reflect.Pointer, s.kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8,
+		s.kind == reflect.Map && t.Key() == reflect.TypeFor[string]():
 		s.elem = makeShape(t.Elem(), made)
 	default:
 		s.foreign = s.kind != reflect.String && s.kind != reflect.Float64 && s.kind > reflect.Uint64

@@ -28,7 +28,8 @@ func CheckJSON(data []byte) error {
 		}
 	}
 	if objects > MaxObjects || values > MaxValues {
-		return fmt.Errorf("the request has %d objects and %d values, and the limits are %d and %d: split it", objects, values, MaxObjects, MaxValues)
+		return fmt.Errorf("the request has %d objects and %d values, and the limits are %d and %d: split it",
+			objects, values, MaxObjects, MaxValues)
 	}
 	return nil
 }

@@ -9,9 +9,10 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
+
+	"caravan/internal/base/typecache"
 )
 
 // The limits on one value.
@@ -90,7 +91,7 @@ func check(v reflect.Value, c class, depth int) *Error {
 			return check(v.Elem(), c, depth)
 		}
 	case reflect.Struct:
-		for _, f := range fieldsOf(v.Type()) {
+		for _, f := range fieldsByType.Get(v.Type(), fieldsOf) {
 			if err := check(v.Field(f.index), f.class, depth+1); err != nil {
 				return err.within(f.step)
 			}
@@ -150,12 +151,9 @@ type field struct {
 	class class
 }
 
-var fieldsByType sync.Map
+var fieldsByType typecache.Cache[[]field]
 
 func fieldsOf(t reflect.Type) []field {
-	if known, ok := fieldsByType.Load(t); ok {
-		return known.([]field)
-	}
 	var fields []field
 	for f := range t.Fields() {
 		if f.Anonymous {
@@ -164,6 +162,5 @@ func fieldsOf(t reflect.Type) []field {
 			fields = append(fields, field{f.Index[0], "." + f.Name, classOf(f.Name)})
 		}
 	}
-	fieldsByType.Store(t, fields)
 	return fields
 }

@@ -59,7 +59,8 @@ func (f *File) Write(line []byte) (int, error) {
 func (f *File) rotate() error {
 	extension := filepath.Ext(f.Path)
 	stem, previous := strings.TrimSuffix(f.Path, extension), f.file
-	if err := os.Rename(f.Path, fmt.Sprintf("%s-%d%s", stem, time.Now().UnixNano(), extension)); err != nil && !errors.Is(err, os.ErrNotExist) {
+	dated := fmt.Sprintf("%s-%d%s", stem, time.Now().UnixNano(), extension)
+	if err := os.Rename(f.Path, dated); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
 	if err := f.Open(); err != nil {

@@ -25,7 +25,8 @@ const (
 // ParseLevel reads a level's name in any case.
 func ParseLevel(name string) (slog.Level, error) {
 	level, ok := map[string]slog.Level{
-		"trace": LevelTrace, "debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError, "off": levelOff,
+		"trace": LevelTrace, "debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
+		"off": levelOff,
 	}[strings.ToLower(name)]
 	if !ok {
 		return 0, fmt.Errorf("%q is not a log level: use trace, debug, info, warn, error or off", name)

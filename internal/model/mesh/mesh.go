@@ -34,7 +34,8 @@ func CheckName(n model.MeshName) error {
 	for _, part := range []string{n.Namespace, n.Name} {
 		odd := strings.ContainsFunc(part, func(c rune) bool { return c <= ' ' || c == '/' || c == '*' })
 		if part == "" || len(part) > 256 || odd && part != Any {
-			return fmt.Errorf("%.300q is not SERVICE, NAMESPACE/SERVICE, NAMESPACE/* or *; a wildcard stands for a whole name", n.Namespace+"/"+n.Name)
+			return fmt.Errorf("%.300q is not SERVICE, NAMESPACE/SERVICE, NAMESPACE/* or *; a wildcard stands for a whole name",
+				n.Namespace+"/"+n.Name)
 		}
 	}
 	if n.Namespace == Any && n.Name != Any {
@@ -88,7 +89,8 @@ func (p Policy) Check(source, destination model.MeshName) model.IntentionCheck {
 	check := model.IntentionCheck{Source: source, Destination: destination, Allowed: p.defaultAllow}
 	for _, to := range widening(destination) {
 		for _, from := range widening(source) {
-			if check.Intention = p.intentions[[2]model.MeshName{from, to}]; check.Intention != nil {
+			check.Intention = p.intentions[[2]model.MeshName{from, to}]
+			if check.Intention != nil {
 				check.Allowed = check.Intention.Action == model.IntentionAllow
 				return check
 			}
@@ -166,7 +168,10 @@ func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 			continue
 		}
 		first := listener.Services[0]
-		u := Upstream{Destination: model.MeshName{Namespace: namespace, Name: first.Name}, Port: listener.Port, MaxConnections: model.Val(first.MaxConnections)}
+		u := Upstream{
+			Destination: model.MeshName{Namespace: namespace, Name: first.Name}, Port: listener.Port,
+			MaxConnections: model.Val(first.MaxConnections),
+		}
 		for _, bind := range model.Val(gateway.Proxy).EnvoyGatewayBindAddresses {
 			if bind.Port == listener.Port {
 				u.Address = bind.Address
@@ -185,5 +190,6 @@ func Joins(s *model.Service) bool {
 // IsEnvoyMeta reports whether a meta key is one of those that configure Envoy under Nomad.
 func IsEnvoyMeta(key string) bool {
 	name, ok := strings.CutPrefix(key, "connect.")
-	return ok && (strings.HasSuffix(name, "_image") || name == "log_level" || name == "proxy_concurrency" || strings.HasPrefix(name, "transparent_proxy."))
+	return ok && (strings.HasSuffix(name, "_image") || name == "log_level" || name == "proxy_concurrency" ||
+		strings.HasPrefix(name, "transparent_proxy."))
 }

@@ -11,8 +11,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -24,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/base/appendlog"
 	"caravan/internal/base/codec"
 	"caravan/internal/base/disk"
 )
@@ -80,24 +79,11 @@ func Check(dir string) error {
 		return fmt.Errorf("%s holds the state of a Nomad client, which Caravan cannot read: give Caravan a data_dir of its own", dir)
 	}
 	path := filepath.Join(dir, fileName)
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer f.Close()
-	var found int
-	if _, err := fmt.Fscanf(io.LimitReader(f, 64), magic+"%d\n", &found); err != nil {
+	err := appendlog.CheckFormat(path, magic+"%d\n", version)
+	if errors.Is(err, appendlog.ErrNoHeader) {
 		return damaged(path, 0)
 	}
-	if found < 1 {
-		return damaged(path, 0)
-	}
-	if found > version {
-		return fmt.Errorf("%s has format %d, and this Caravan reads up to %d: run the newer version that wrote it", path, found, version)
-	}
-	return nil
+	return err
 }
 
 func damaged(path string, at int) error {
@@ -191,12 +177,12 @@ func receipt(size int64) []byte { return frameOf(fmt.Sprintf(receiptKey, size), 
 
 // readFrame returns the frame's size as far as it can be trusted.
 func readFrame(data []byte) (key string, size int, sound bool) {
-	if len(data) < frameHead || crc32.ChecksumIEEE(data[:12]) != binary.BigEndian.Uint32(data[12:]) {
+	if len(data) < frameHead || !appendlog.HasSum(data[12:], data[:12]) {
 		return "", frameHead, false
 	}
 	keyEnd := frameHead + int(binary.BigEndian.Uint32(data))
 	size = keyEnd + int(binary.BigEndian.Uint32(data[4:]))
-	if size > len(data) || crc32.ChecksumIEEE(data[frameHead:size]) != binary.BigEndian.Uint32(data[8:]) {
+	if size > len(data) || !appendlog.HasSum(data[8:], data[frameHead:size]) {
 		return "", size, false
 	}
 	return string(data[frameHead:keyEnd]), size, true
@@ -265,8 +251,8 @@ func frameOf(key string, value []byte) []byte {
 	frame = append(append(frame, key...), value...)
 	binary.BigEndian.PutUint32(frame, uint32(len(key)))
 	binary.BigEndian.PutUint32(frame[4:], uint32(len(value)))
-	binary.BigEndian.PutUint32(frame[8:], crc32.ChecksumIEEE(frame[frameHead:]))
-	binary.BigEndian.PutUint32(frame[12:], crc32.ChecksumIEEE(frame[:12]))
+	appendlog.PutSum(frame[8:], frame[frameHead:])
+	appendlog.PutSum(frame[12:], frame[:12])
 	return frame
 }
 

@@ -3,12 +3,13 @@
 package state
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
+
+	"caravan/internal/base/appendlog"
 )
 
 // retrySyncAfter paces the syncs that nobody waits for, while they fail.
@@ -61,18 +62,14 @@ func (s *Store) syncLater() {
 func (s *Store) compact() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	raw, err := os.OpenFile(s.path+".new", os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	var frames map[string]span
+	var size int64
+	raw, err := appendlog.Rewrite(s.path, true, func(out io.Writer) (err error) {
+		frames, size, err = s.copyLive(out)
+		return err
+	})
 	if err != nil {
 		return err
-	}
-	frames, size, err := s.copyLive(raw)
-	if err = errors.Join(err, raw.Sync()); err == nil {
-		err = os.Rename(raw.Name(), s.path)
-	}
-	if err != nil {
-		raw.Close()
-		_ = os.Remove(raw.Name())
-		return fmt.Errorf("rewrite %s: %w", s.path, err)
 	}
 	if s.file != nil {
 		s.file.Close()
@@ -86,10 +83,10 @@ func (s *Store) compact() error {
 }
 
 // copyLive checks each frame, since after a failed sync the disk may give back something else.
-func (s *Store) copyLive(file io.Writer) (frames map[string]span, size int64, err error) {
-	out, head := bufio.NewWriterSize(file, 64<<10), header()
+func (s *Store) copyLive(out io.Writer) (frames map[string]span, size int64, err error) {
+	head := header()
 	size = int64(len(head) + len(receipt(0)))
-	_, _ = out.Write(append(head, receipt(size+s.live)...)) // Flush tells of a failure
+	_, _ = out.Write(append(head, receipt(size+s.live)...)) // Rewrite tells of a failure
 	frames = make(map[string]span, len(s.frames))
 	for key, frame := range s.frames {
 		data := make([]byte, frame.size)
@@ -103,7 +100,7 @@ func (s *Store) copyLive(file io.Writer) (frames map[string]span, size int64, er
 		frames[key] = span{size, frame.size}
 		size += frame.size
 	}
-	return frames, size, out.Flush()
+	return frames, size, nil
 }
 
 // Close syncs the file and lets go of the folder.

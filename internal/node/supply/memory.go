@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"caravan/internal/base/codec"
+	"caravan/internal/base/disk"
 	"caravan/internal/node/launch"
 )
 
@@ -61,8 +62,7 @@ func (t *Task) remember() {
 	if err != nil || bytes.Equal(data, t.remembered) || t.ctx.Err() != nil || t.remembered == nil && t.node.mountMemory() != nil {
 		return
 	}
-	path := t.node.memoryFile(t.in)
-	if os.WriteFile(path+".new", data, 0o600) == nil && os.Rename(path+".new", path) == nil {
+	if err := disk.WriteUnsynced(t.node.memoryFile(t.in), data); err == nil {
 		t.remembered = data
 	}
 }
@@ -76,11 +76,7 @@ func (n *Node) Keep(name string, value any) error {
 	if err := n.mountMemory(); err != nil {
 		return err
 	}
-	path := filepath.Join(n.memory, name)
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return disk.WriteUnsynced(filepath.Join(n.memory, name), data)
 }
 
 // Recall reads what Keep stored, and reports whether it could.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"caravan/internal/base/appendlog"
 	"caravan/internal/base/codec"
 	"caravan/internal/base/disk"
 )
@@ -54,7 +55,7 @@ func newJournalHead() (head, salt []byte) {
 	salt = make([]byte, saltSize)
 	_, _ = rand.Read(salt) // documented never to fail
 	head = append([]byte(journalMark), salt...)
-	return binary.BigEndian.AppendUint32(head, crc32.ChecksumIEEE(head)), salt
+	return binary.BigEndian.AppendUint32(head, appendlog.Sum(head)), salt
 }
 
 func createJournal(path string) error {
@@ -70,7 +71,7 @@ func readJournal(path string) (j journal, entries []*raft.Log, err error) {
 		return j, nil, err
 	}
 	const summed = len(journalMark) + saltSize
-	if len(data) != journalSize || !bytes.HasPrefix(data, []byte(journalMark)) || crc32.ChecksumIEEE(data[:summed]) != binary.BigEndian.Uint32(data[summed:]) {
+	if len(data) != journalSize || !bytes.HasPrefix(data, []byte(journalMark)) || !appendlog.HasSum(data[summed:], data[:summed]) {
 		return j, nil, errors.New("its size or its first bytes are wrong")
 	}
 	j = journal{salt: bytes.Clone(data[len(journalMark):summed]), end: firstRecord}
@@ -100,8 +101,8 @@ func (j *journal) bodyOf(data []byte) []byte {
 	if len(data) < recordHeader || !bytes.HasPrefix(data, j.salt) {
 		return nil
 	}
-	size, sum, body := int(binary.BigEndian.Uint32(data[saltSize:])), binary.BigEndian.Uint32(data[saltSize+4:]), data[recordHeader:]
-	if size == 0 || size > len(body) || crc32.ChecksumIEEE(body[:size]) != sum {
+	size, body := int(binary.BigEndian.Uint32(data[saltSize:])), data[recordHeader:]
+	if size == 0 || size > len(body) || !appendlog.HasSum(data[saltSize+4:], body[:size]) {
 		return nil
 	}
 	return body[:size]
@@ -122,7 +123,7 @@ func (j *journal) open(path string, device disk.Device) error {
 
 func (j *journal) receipt(index uint64) []byte {
 	receipt := binary.BigEndian.AppendUint64(nil, index)
-	return binary.BigEndian.AppendUint32(receipt, crc32.Update(crc32.ChecksumIEEE(j.salt), crc32.IEEETable, receipt)|1)
+	return binary.BigEndian.AppendUint32(receipt, crc32.Update(appendlog.Sum(j.salt), crc32.IEEETable, receipt)|1)
 }
 
 // acknowledge notes that the log is durable up to an index. The note itself waits for the next sync.
@@ -149,7 +150,7 @@ func recordOf(entries []*raft.Log, size int) ([]byte, error) {
 	err := out.Encode(stored)
 	body := out.Bytes[recordHeader:]
 	binary.BigEndian.PutUint32(out.Bytes[saltSize:], uint32(len(body)))
-	binary.BigEndian.PutUint32(out.Bytes[saltSize+4:], crc32.ChecksumIEEE(body))
+	appendlog.PutSum(out.Bytes[saltSize+4:], body)
 	return out.Bytes, err
 }
 

@@ -98,7 +98,7 @@ func TestAFaultIsNamedWithItsPlaceAndCure(t *testing.T) {
 		`server { retry_join = ["provider=aws secret_key=hush"] }`:     {"no cloud auto-join (provider=aws);"},
 		`server { encrypt = "short" }`:                                 {"keyring generate"},
 		`bind_addr = "127.0.0.1:80"`:                                   {"ports block"},
-		"server {\n enabled = true\n":                                  {"a.hcl:1:8: this { is never closed"},
+		"server {\n enabled = true\n":                                  {"a.hcl:2:12: the file ends before the { on line 1 is closed"},
 		"name =":                                                       {"a value must follow"},
 	} {
 		_, err := load(t, []string{"a.hcl", text}, "-dev")

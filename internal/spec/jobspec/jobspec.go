@@ -88,46 +88,6 @@ func Parse(source Source) (*File, error) {
 	return file, nil
 }
 
-// parseEitherHCL falls back on HCL1 for a file that is not HCL2 syntax and uses none of its features.
-func parseEitherHCL(source *Source) (*File, syntax.Problems) {
-	body, problems := parseHCL2Syntax(source.Name, source.Text)
-	if problems == nil {
-		return evaluateHCL2(source, body)
-	}
-	if source.Format == FormatHCL2 || usesHCL2(source.Text) {
-		return nil, problems
-	}
-	if _, older := syntax.ParseHCL1(source.Name, source.Text); older != nil {
-		// The dialect that got further is the likelier.
-		if older[0].Line > problems[0].Line || strings.HasSuffix(older[0].Message, "never closed") && isHCL1Complaint(problems[0]) {
-			return nil, older
-		}
-		return nil, problems
-	}
-	return parseHCL1(source)
-}
-
-func isHCL1Complaint(p syntax.Problem) bool { return strings.Contains(p.Message, "must not be quoted") }
-
-// usesHCL2 reports whether reading a file as HCL1 would leave some of it unevaluated.
-func usesHCL2(text []byte) bool {
-	for line := range strings.Lines(string(text)) {
-		trimmed := strings.TrimSpace(line)
-		if strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, "//") {
-			continue
-		}
-		for _, opening := range []string{`variable "`, "variables {", "locals {"} {
-			if strings.HasPrefix(line, opening) {
-				return true
-			}
-		}
-		if strings.HasPrefix(trimmed, `dynamic "`) {
-			return true
-		}
-	}
-	return false
-}
-
 func parseHCL1(source *Source) (*File, syntax.Problems) {
 	body, problems := syntax.ParseHCL1(source.Name, source.Text)
 	if problems != nil {

@@ -62,7 +62,8 @@ func (r *hcl1Reader) checkTokens(text []byte) {
 		last = t
 	}
 	if r.problems == nil && len(open) > 0 {
-		r.problems.Add(r.pos(open[len(open)-1].Pos), "this %s is never closed", open[len(open)-1].Text)
+		bracket := open[len(open)-1]
+		r.problems.Add(r.pos(last.Pos), "the file ends before the %s on line %d is closed", bracket.Text, bracket.Pos.Line)
 	} else if r.problems == nil && last.Type == token.ASSIGN {
 		r.problems.Add(r.pos(last.Pos), "a value must follow the equals sign")
 	}

@@ -98,3 +98,14 @@ func (ps Problems) Error() string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// ExplainTypography adds the likely cause to syntax errors on lines that a word processor or web page has touched.
+func (ps Problems) ExplainTypography() {
+	for i, p := range ps {
+		if strings.ContainsAny(p.Text, "“”‘’„") && !strings.Contains(p.Message, "Curly") {
+			ps[i].Message += ` (the line has curly quotes; use straight ones: ")`
+		} else if strings.ContainsAny(p.Text, "\u00a0\u200b\u202f\ufeff") {
+			ps[i].Message += " (the line has a non-breaking or zero-width space; retype it)"
+		}
+	}
+}

@@ -6,9 +6,9 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"caravan/internal/base/suggest"
+	"caravan/internal/base/typecache"
 )
 
 // schema is what the tags of a struct type say.
@@ -19,15 +19,16 @@ type schema struct {
 }
 
 // schemas caches each struct type's schema.
-var schemas sync.Map
+var schemas typecache.Cache[*schema]
 
 func schemaOf(t reflect.Type) *schema {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if known, ok := schemas.Load(t); ok {
-		return known.(*schema)
-	}
+	return schemas.Get(t, makeSchema)
+}
+
+func makeSchema(t reflect.Type) *schema {
 	s := &schema{byKey: map[string]reflect.StructField{}, byGoName: map[string]reflect.StructField{}, label: -1}
 	for field := range t.Fields() {
 		if !field.IsExported() {
@@ -42,7 +43,6 @@ func schemaOf(t reflect.Type) *schema {
 			s.byKey[key] = field
 		}
 	}
-	schemas.Store(t, s)
 	return s
 }
 

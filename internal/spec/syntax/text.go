@@ -6,10 +6,10 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxFileSize bounds a job, variable or configuration file.
@@ -34,42 +34,40 @@ func Read(name string, r io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// Clean returns a file as UTF-8 with Unix line ends, however an editor saved it.
+// Clean returns a file as UTF-8 with Unix line ends. It is UTF-8 unless a byte order mark says UTF-16.
 func Clean(name string, data []byte) ([]byte, Problems) {
+	var problems Problems
 	if len(data) > MaxFileSize {
-		return nil, Problems{{Pos: Pos{File: name}, Message: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)}}
+		problems.Add(Pos{File: name}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
+		return nil, problems
 	}
-	if order, isUTF16 := byteOrder(data); isUTF16 {
-		if decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data); err == nil {
-			data = decoded
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
+	switch at := firstNonText(text); {
+	case err != nil:
+		problems.Add(Pos{File: name}, "%v; save the file as UTF-8", err)
+	case at >= 0:
+		problems.Add(posAt(name, text, at), "the byte 0x%02x is not UTF-8 text; save the file as UTF-8", text[at])
+	case bytes.ContainsRune(firstLine, '\r'): // a comment there would hide the whole file
+		problems.Add(Pos{File: name}, "a line ends with a carriage return alone; save the file with Unix or Windows line ends")
+	default:
+		return trimHeredocMarks(text), nil
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	data = bytes.TrimSuffix(data, []byte("\x1a")) // the end-of-file mark of DOS
-	if bytes.IndexByte(data, '\r') >= 0 {
-		data = bytes.ReplaceAll(data, []byte("\r\r\n"), []byte("\n"))
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-		if bytes.IndexByte(data, '\n') < 0 {
-			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-		}
-	}
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("```")) {
-		return nil, Problems{{Pos: posAt(name, data, bytes.IndexByte(data, '`')), Message: "the file is wrapped in a Markdown code fence; remove the lines with ```"}}
-	}
-	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-		return trimHeredocMarks(data), nil
-	}
-	offset := 0
-	for {
-		r, size := utf8.DecodeRune(data[offset:])
-		if r == 0 || (r == utf8.RuneError && size <= 1) {
-			break
-		}
-		offset += size
-	}
-	problems := Problems{{Pos: posAt(name, data, offset), Message: fmt.Sprintf("the byte 0x%02x is not UTF-8 text; save the file as UTF-8", data[offset])}}
-	problems.Quote(name, data)
+	problems.Quote(name, text)
 	return nil, problems
+}
+
+// firstNonText returns the offset of the first byte that is zero or no part of a character, or -1.
+func firstNonText(text []byte) int {
+	for at := 0; at < len(text); {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return at
+		}
+		at += size
+	}
+	return -1
 }
 
 var heredocOpening = regexp.MustCompile(`<<-?([\pL_][\pL\d_-]*)[ \t]*\n$`)
@@ -99,34 +97,9 @@ func trimHeredocMarks(text []byte) []byte {
 	return trimmed
 }
 
-// byteOrder knows UTF-16 by its mark, or by the zero half of its first character.
-func byteOrder(data []byte) (order unicode.Endianness, isUTF16 bool) {
-	if len(data) < 2 {
-		return order, false
-	}
-	switch a, b := data[0], data[1]; {
-	case a == 0xff && b == 0xfe, a != 0 && b == 0:
-		return unicode.LittleEndian, true
-	case a == 0xfe && b == 0xff, a == 0 && b != 0:
-		return unicode.BigEndian, true
-	}
-	return order, false
-}
-
 func posAt(name string, text []byte, offset int) Pos {
 	before := text[:min(max(offset, 0), len(text))]
 	return Pos{name, bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1}
-}
-
-// ExplainTypography adds the likely cause to syntax errors on lines that a word processor or web page has touched.
-func (ps Problems) ExplainTypography() {
-	for i, p := range ps {
-		if strings.ContainsAny(p.Text, "“”‘’„") && !strings.Contains(p.Message, "Curly") {
-			ps[i].Message += ` (the line has curly quotes; use straight ones: ")`
-		} else if strings.ContainsAny(p.Text, "\u00a0\u200b\u202f\ufeff") {
-			ps[i].Message += " (the line has a non-breaking or zero-width space; retype it)"
-		}
-	}
 }
 
 // IsJSON reports whether clean text is JSON rather than HCL.

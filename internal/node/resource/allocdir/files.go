@@ -3,7 +3,6 @@
 package allocdir
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/base/fault"
 )
 
@@ -163,29 +163,19 @@ func (d Dir) WriteFile(place string, data []byte, how File) error {
 	defer root.Close()
 	if how.InPlace {
 		if f, _, err := openPlain(root, name, os.O_WRONLY); err == nil {
-			return fill(f, data, how)
+			return errors.Join(fill(f, data, how), f.Close())
 		}
 	}
-	temporary := filepath.Join(filepath.Dir(name), ".new-"+rand.Text()[:10])
-	create := func() (*os.File, error) {
-		return root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	replace := func() error {
+		return disk.Replace(root, name, func(draft *os.File) error { return fill(draft, data, how) })
 	}
-	f, err := create()
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = root.MkdirAll(filepath.Dir(name), 0o755); err == nil {
-			f, err = create()
-		}
-	}
-	if err != nil {
+	if err := replace(); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err = fill(f, data, how); err == nil {
-		err = root.Rename(temporary, name)
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = root.Remove(temporary)
-	}
-	return err
+	return replace()
 }
 
 func fill(f *os.File, data []byte, how File) error {
@@ -199,7 +189,7 @@ func fill(f *os.File, data []byte, how File) error {
 	if err == nil {
 		err = f.Chmod(how.Mode)
 	}
-	return errors.Join(err, f.Close())
+	return err
 }
 
 func idOrUnchanged(id *int) int {

@@ -22,6 +22,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"caravan/internal/base/disk"
 )
 
 // Options is the node's network configuration. Only Dir is required.
@@ -332,8 +334,8 @@ func (m *Manager) save(r *record) error {
 	if current, _ := os.ReadFile(path); string(current) == string(data) {
 		return nil
 	}
-	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
+	if err := disk.WriteUnsynced(path, data); err != nil {
 		return fmt.Errorf("record the network namespace: %w", err)
 	}
-	return os.Rename(path+".new", path)
+	return nil
 }

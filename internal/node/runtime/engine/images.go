@@ -24,6 +24,7 @@ import (
 	"github.com/moby/moby/api/types/registry"
 	"github.com/moby/moby/client"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/node/runtime/image"
 )
 
@@ -66,10 +67,7 @@ func (l *images) change(do func()) error {
 	do()
 	data, err := json.Marshal(l)
 	if err == nil {
-		err = os.WriteFile(l.path+".new", data, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(l.path+".new", l.path)
+		err = disk.WriteUnsynced(l.path, data)
 	}
 	return err
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/ulikunitz/xz"
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/node/runtime/cgroup"
 	"caravan/internal/node/runtime/container"
 	"caravan/internal/node/runtime/container/inside"
@@ -186,9 +187,7 @@ func (s *Store) Sync() error {
 	}
 	for _, dir := range fresh {
 		path := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), markFile)
-		if os.WriteFile(path+".new", []byte(synced), 0o600) == nil {
-			_ = os.Rename(path+".new", path)
-		}
+		_ = disk.WriteUnsynced(path, []byte(synced))
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -103,10 +104,7 @@ func (s *Store) scratch() string   { return filepath.Join(s.options.Dir, "scratc
 func (s *Store) save() error {
 	data, err := json.Marshal(index{indexVersion, s.names})
 	if err == nil {
-		err = os.WriteFile(s.indexPath()+".new", data, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(s.indexPath()+".new", s.indexPath())
+		err = disk.WriteUnsynced(s.indexPath(), data)
 	}
 	return err
 }

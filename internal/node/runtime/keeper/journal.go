@@ -3,16 +3,17 @@
 package keeper
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"caravan/internal/base/appendlog"
 )
 
 const (
@@ -46,12 +47,12 @@ const sumField = `,"Sum":`
 func lineOf(r *record) ([]byte, error) {
 	line, err := json.Marshal(r)
 	line = bytes.TrimSuffix(line, []byte("}"))
-	return fmt.Appendf(line, "%s%d}\n", sumField, crc32.ChecksumIEEE(line)), err
+	return fmt.Appendf(line, "%s%d}\n", sumField, appendlog.Sum(line)), err
 }
 
 func parseLine(line []byte) (r record, sound bool) {
 	if at := bytes.LastIndex(line, []byte(sumField)); at >= 0 {
-		if string(line[at:]) != fmt.Sprintf("%s%d}\n", sumField, crc32.ChecksumIEEE(line[:at])) {
+		if string(line[at:]) != fmt.Sprintf("%s%d}\n", sumField, appendlog.Sum(line[:at])) {
 			return r, false
 		}
 	}
@@ -71,21 +72,11 @@ type journal struct {
 
 // CheckVersion refuses a journal that a newer Caravan wrote.
 func CheckVersion(dir string) error {
-	path := filepath.Join(dir, journalName)
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	err := appendlog.CheckFormat(filepath.Join(dir, journalName), `{"Version":%d`, journalVersion)
+	if errors.Is(err, appendlog.ErrNoHeader) {
+		return nil // a torn line is passed over, the first one too
 	}
-	defer f.Close()
-	line, _ := bufio.NewReader(f).ReadBytes('\n')
-	var header journalHeader
-	if json.Unmarshal(line, &header) == nil && header.Version > journalVersion {
-		return fmt.Errorf("%s has format %d, and this Caravan reads up to %d: run the newer version that wrote it",
-			path, header.Version, journalVersion)
-	}
-	return nil
+	return err
 }
 
 // readJournal counts the lines that it could not read, and passes over them: a full disk or a power cut may tear one.
@@ -146,19 +137,15 @@ func (j *journal) append(r *record) error {
 
 // rewrite replaces the journal with one line for each run.
 func (j *journal) rewrite(runs map[string]*run) error {
-	var buf bytes.Buffer
-	err := json.NewEncoder(&buf).Encode(journalHeader{journalVersion})
-	for _, r := range runs {
-		line, failure := lineOf(&r.record)
-		buf.Write(line)
-		err = errors.Join(err, failure)
-	}
-	if err == nil {
-		err = os.WriteFile(j.path+".new", buf.Bytes(), 0o600)
-	}
-	if err == nil {
-		err = os.Rename(j.path+".new", j.path)
-	}
+	file, err := appendlog.Rewrite(j.path, false, func(out io.Writer) error {
+		err := json.NewEncoder(out).Encode(journalHeader{journalVersion})
+		for _, r := range runs {
+			line, failure := lineOf(&r.record)
+			_, _ = out.Write(line) // Rewrite tells of a failure
+			err = errors.Join(err, failure)
+		}
+		return err
+	})
 	if err != nil {
 		j.torn = true
 		return err
@@ -167,5 +154,5 @@ func (j *journal) rewrite(runs map[string]*run) error {
 		j.file.Close()
 	}
 	j.file, j.lines, j.torn = nil, len(runs), false
-	return nil
+	return file.Close()
 }

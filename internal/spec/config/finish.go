@@ -29,6 +29,7 @@ func (c *Agent) Finish() error {
 		}
 	}
 	c.ACL.Enabled = c.ACL.Enabled || c.Secure
+	c.noteUnusedPeers()
 	c.Vault.Enabled = c.Vault.Address != ""
 	if c.Vault.Enabled {
 		c.Vault.Token = cmp.Or(c.Vault.Token, os.Getenv("VAULT_TOKEN"))
@@ -38,6 +39,7 @@ func (c *Agent) Finish() error {
 		docker.Engine = cmp.Or(docker.Engine, EngineDocker)
 	}
 	docker.Engine = cmp.Or(docker.Engine, EngineBuiltin)
+	c.noteEngineKeys()
 	for _, caps := range [][]string{docker.AllowCaps, c.Plugins.Exec.AllowCaps, c.Plugins.Java.AllowCaps} {
 		for i, name := range caps {
 			caps[i] = strings.TrimPrefix(strings.ToLower(name), "cap_")

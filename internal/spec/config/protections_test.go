@@ -32,3 +32,23 @@ func TestASettingThatProtectsIsObeyedOrRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingThatLacksWhatItNeedsIsNoted(t *testing.T) {
+	t.Setenv("CONSUL_HTTP_ADDR", "")
+	for text, want := range map[string]string{
+		`vault { enabled = true }`:                                               "vault block has no address",
+		`consul { token = "x" }`:                                                 "consul block has no address",
+		`plugin "docker" { config { extra_labels = ["*"] } }`:                    "extra_labels has no effect",
+		`plugin "docker" { config { logging { type = "gelf" } } }`:               "logging type gelf has no effect",
+		`plugin "docker" { config { extra_labels = ["*"], engine = "docker" } }`: "",
+		`consul { token = "x", address = "a:8500" }`:                             "",
+	} {
+		c, err := load(t, []string{"a.hcl", text}, "-dev")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if notes := strings.Join(c.Notes, ""); !strings.Contains(notes, want) || want == "" && notes != "" {
+			t.Errorf("%s: want the note %q, got %q", text, want, notes)
+		}
+	}
+}

@@ -76,3 +76,34 @@ func unusedKeys(block any) (quiet, noted string) {
 	}
 	return "", ""
 }
+
+func (c *Agent) noteIf(applies bool, note string) {
+	if applies && !slices.Contains(c.Notes, note) {
+		c.Notes = append(c.Notes, note)
+	}
+}
+
+// noteUnusedPeers tells of a block that Nomad would use with its default address.
+func (c *Agent) noteUnusedPeers() {
+	c.noteIf(c.Vault.Enabled && c.Vault.Address == "", "the vault block has no address, so it has no effect: variables stand in for Vault")
+	consul := c.Consul
+	isSet := consul.Token+consul.Auth+consul.Namespace+consul.CAFile+consul.CertFile != "" || consul.SSL || len(consul.Tags) > 0 ||
+		consul.ServiceIdentity != nil || consul.TaskIdentity != nil
+	c.noteIf(isSet && consul.Address == "", `the consul block has no address, so it has no effect: set address = "127.0.0.1:8500" to use Consul`)
+}
+
+// noteEngineKeys tells of the plugins' keys that only a Docker engine obeys.
+func (c *Agent) noteEngineKeys() {
+	const needsEngine = " has no effect on the built-in runtime"
+	c.noteIf(c.Plugins.Podman.Volumes.SELinuxLabel != "", `plugin "podman": volumes.selinuxlabel`+needsEngine)
+	docker := c.Plugins.Docker
+	note := func(set bool, key string) {
+		c.noteIf(set && docker.Engine == EngineBuiltin, `plugin "docker": `+key+needsEngine)
+	}
+	note(len(docker.ExtraLabels) > 0, "extra_labels")
+	note(docker.Volumes.SELinuxLabel != "", "volumes.selinuxlabel")
+	note(docker.DisableLogCollection, "disable_log_collection")
+	note(!docker.GC.Container, "gc.container")
+	note(docker.TLS != DockerTLS{}, "tls")
+	note(!slices.Contains([]string{"", "json-file", "local", "none", "syslog", "journald"}, docker.Logging.Type), "logging type "+docker.Logging.Type)
+}

@@ -59,6 +59,8 @@ func TestEachFaultGivesOneProblemThatNamesItsField(t *testing.T) {
 		{"", "", `kill_signal = "SIGTREM"`, mistake, "kill_signal", "SIGTERM"},
 		{"", "", `artifact { source = "s3::https://bucket.example/a" }`, refused, "source", `"s3"`},
 		{"", "", `template { data = "a" destination = "../../x" }`, refused, "destination", "escapes"},
+		{"", "", `template { data = "peerings {{ peerings }} partitions" destination = "x" }`, warning, "data", "peerings"},
+		{"", "", `template { data = "a" destination = "x" perms = "4755" }`, warning, "perms", "setuid"},
 		{"", "", `template { data = "{{ if }}" destination = "x" }`, mistake, "data", "missing value"},
 		{"", "", `restart { attempts = 2 delay = "15s" interval = "10s" }`, warning, "interval", "do not fit"},
 	} {

@@ -73,8 +73,11 @@ func (c *checker) template(t *model.Template) {
 		}
 	}
 	c.lasts("splay", *t.Splay, 0)
-	if _, err := strconv.ParseUint(t.Perms, 8, 12); err != nil {
+	perms, err := strconv.ParseUint(t.Perms, 8, 12)
+	if err != nil {
 		c.fail("perms", `perms must be octal, such as "0644", not %q`, t.Perms)
+	} else if perms&0o6000 != 0 {
+		c.warn("perms", "a rendered file is never setuid or setgid, so those bits of perms have no effect")
 	}
 	if w := t.Wait; w != nil && w.Min != nil && w.Max != nil && *w.Min > *w.Max {
 		c.fail("wait", "wait's min (%s) must not be greater than its max (%s)", *w.Min, *w.Max)
@@ -86,7 +89,24 @@ func (c *checker) template(t *model.Template) {
 	}
 	if line, err := parseTemplate(t); err != nil {
 		c.add(Mistake, "data", line, err.Error())
+		return
 	}
+	for _, name := range []string{"partitions", "peerings", "exportedServices"} {
+		if callsFunction(t, name) {
+			c.warn("data", "%s reads what joins Consul clusters, which Caravan does not support: the template fails if it comes to that call", name)
+		}
+	}
+}
+
+// callsFunction reports whether a sound template would not parse without a function.
+func callsFunction(t *model.Template, name string) bool {
+	if !strings.Contains(t.EmbeddedTmpl, name) {
+		return false
+	}
+	others := maps.Clone(templateFunctions())
+	delete(others, name)
+	_, err := parse.Parse("data", t.EmbeddedTmpl, t.LeftDelim, t.RightDelim, others)
+	return err != nil
 }
 
 // parseTemplate returns the template's first syntax error, and its line.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/model"
 	"caravan/internal/spec/syntax"
 )
 
@@ -33,7 +34,23 @@ func (c *call) showMethod(m *api.ACLAuthMethod, err error) error {
 	c.pairs(row{"Name", m.Name}, row{"Type", m.Type}, row{"Locality", m.TokenLocality}, row{"Max Token TTL", m.MaxTokenTTL},
 		row{"Token Name Format", m.TokenNameFormat}, row{"Default", m.Default}, row{"Create Index", m.CreateIndex}, row{"Modify Index", m.ModifyIndex})
 	c.heading("Auth Method Config")
-	return c.printData(m.Config)
+	k := model.Val(m.Config)
+	mappings := func(claims map[string]string) (list []string) {
+		for _, claim := range sortedKeys(claims) {
+			list = append(list, claim+": "+claims[claim])
+		}
+		return list
+	}
+	c.pairs(
+		row{"JWT Validation Public Keys", k.JWTValidationPubKeys}, row{"JWKS URL", k.JWKSURL},
+		row{"OIDC Discovery URL", k.OIDCDiscoveryURL}, row{"OIDC Client ID", k.OIDCClientID}, row{"OIDC Client Secret", k.OIDCClientSecret},
+		row{"OIDC Enable PKCE", k.OIDCEnablePKCE}, row{"OIDC Disable UserInfo", k.OIDCDisableUserInfo}, row{"OIDC Scopes", k.OIDCScopes},
+		row{"Bound audiences", k.BoundAudiences}, row{"Bound issuer", k.BoundIssuer}, row{"Allowed redirects URIs", k.AllowedRedirectURIs},
+		row{"Discovery CA pem", k.DiscoveryCaPem}, row{"JWKS CA cert", k.JWKSCACert}, row{"Signing algorithms", k.SigningAlgs},
+		row{"Expiration Leeway", k.ExpirationLeeway}, row{"NotBefore Leeway", k.NotBeforeLeeway}, row{"ClockSkew Leeway", k.ClockSkewLeeway},
+		row{"Claim mappings", mappings(k.ClaimMappings)}, row{"List claim mappings", mappings(k.ListClaimMappings)},
+	)
+	return nil
 }
 
 // methodWrite changes the auth method that an argument names, or with none makes one.

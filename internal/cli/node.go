@@ -100,7 +100,11 @@ func (c *call) showNode(view nodeView) error {
 	if n.Status == api.NodeStatusReady && !view.short { // a node out of reach only makes the report shorter
 		host, _ = get[*api.HostStats](c, withQuery(route("client/stats"), "node_id", id))
 	}
-	c.pairs(nodeRows(n, host)...)
+	rows := nodeRows(n, host)
+	if view.short {
+		rows[len(rows)-1][0] = "Drivers" // as Nomad names them here
+	}
+	c.pairs(rows...)
 	if !view.short {
 		c.printNodeDetails(n)
 		c.printNodeResources(n, allocs, host, view.stats)

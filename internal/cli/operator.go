@@ -149,6 +149,7 @@ func autopilotGet(c *call) func() error {
 		return c.show(a, err, func() {
 			c.printf("CleanupDeadServers = %v\nLastContactThreshold = %v\nMaxTrailingLogs = %v\nMinQuorum = %v\nServerStabilizationTime = %v",
 				a.CleanupDeadServers, a.LastContactThreshold, a.MaxTrailingLogs, a.MinQuorum, a.ServerStabilizationTime)
+			c.printf("EnableRedundancyZones = false\nDisableUpgradeMigration = false\nEnableCustomUpgrades = false")
 		})
 	}
 }

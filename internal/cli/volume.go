@@ -152,6 +152,7 @@ func volumeStatus(c *call) func() error {
 }
 
 func volumeDelete(c *call) func() error {
+	c.pairsFlag("secret", "")
 	kind, force := c.textFlag("type", ""), c.boolFlag("force", "Forget the volume even if its node is gone")
 	return func() error {
 		if *kind == "csi" {
@@ -188,6 +189,7 @@ func claimDelete(c *call) func() error {
 }
 
 func pluginStatus(c *call) func() error {
+	c.boolFlag("short", "")
 	c.formatFlags()
 	c.textFlag("type", "")
 	return func() error {

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"context"
 	"errors"
 	"net"
 	"net/http"
@@ -244,6 +245,9 @@ func setServers(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, fault.Invalid("%w", err)
 	}
+	if err := reachAny(c.Context(), servers); err != nil {
+		return nil, fault.Invalid("no server of the list answers, so the node keeps those that it has: %w", err)
+	}
 	c.API.Link.SetServers(servers)
 	return nil, nil
 }
@@ -267,3 +271,16 @@ func listPeers(c *httpapi.Call) (any, error) {
 }
 
 func listRegions(c *httpapi.Call) (any, error) { return []string{c.Config.Region}, nil }
+
+// reachAny returns nil once one of the addresses takes a connection.
+func reachAny(ctx context.Context, addresses []string) (err error) {
+	dialer := net.Dialer{Timeout: 2 * time.Second}
+	for _, address := range addresses {
+		var conn net.Conn
+		conn, err = dialer.DialContext(ctx, "tcp", address)
+		if err == nil {
+			return conn.Close()
+		}
+	}
+	return err
+}

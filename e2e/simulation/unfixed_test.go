@@ -40,6 +40,7 @@ var takenOut = map[string]struct {
 	}},
 	"a source that is out of reach counts as gone": {4, []edit{
 		{"feature/allocations/handover.go", `http.StatusServiceUnavailable, "node %s has no link`, `http.StatusGone, "node %s has no link`},
+		{"feature/allocations/handover.go", "case !source.Finished():", "case false:"},
 	}},
 	"a node keeps to a frozen server": {5, []edit{
 		{"link/connection.go", "if !c.options.Fixed {\n\t\thelpers", "if false {\n\t\thelpers"},

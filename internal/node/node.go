@@ -94,6 +94,7 @@ func New(o Options) (*Node, error) {
 	n.shared = &alloc.Node{
 		Config: o.Config, HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
 		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, All: n.allRunners, Finished: n.wakeCollector,
+		Heard: n.synced,
 	}
 	n.shared.Context, n.stop = context.WithCancel(context.Background())
 	if o.TaskAPI != nil {

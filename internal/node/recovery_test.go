@@ -158,3 +158,23 @@ func TestADiskOutlivesARestoreThatForgetsItsHolder(t *testing.T) {
 	r.apply(link.Delta{Full: true, Restored: true, Allocs: []*model.Allocation{saved}})
 	r.awaitNotes(r.replace(saved), "xxx +t")
 }
+
+func TestASuccessorThatWasStoredBeforeTheStopWaitsForTheServers(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	first := r.place("service", "ephemeral_disk { sticky = true }", shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
+	r.awaitNotes(first, "x +t")
+	stopped, next := *first, *first
+	next.ID, next.PreviousAllocation = model.NewID(), first.ID
+	testkit.Must(t, alloc.New(r.shared, &next).Save())
+	r.boot()
+	testkit.Eventually(r, "its folder", func() error {
+		_, err := os.Stat(r.Runner(next.ID).Dir().Path("alloc/data"))
+		return err
+	})
+	stopped.DesiredStatus, stopped.AllocModifyIndex = model.AllocDesiredStop, 1
+	r.apply(link.Delta{Full: true, Allocs: []*model.Allocation{&stopped, &next}})
+	r.awaitNotes(&next, "xx +t")
+}

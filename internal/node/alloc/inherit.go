@@ -26,10 +26,8 @@ const (
 
 // inherit waits for the allocations whose place this one takes, and brings over a sticky disk.
 func (r *Runner) inherit(ctx context.Context, a *model.Allocation) error {
-	for _, other := range r.predecessors(a) {
-		if err := r.awaitEnd(ctx, other); err != nil {
-			return err
-		}
+	if err := r.awaitPredecessors(ctx, a); err != nil {
+		return err
 	}
 	if a.Job.Group(a.TaskGroup).HasStickyDisk() {
 		if source := r.diskSource(a); source != "" {
@@ -42,7 +40,26 @@ func (r *Runner) inherit(ctx context.Context, a *model.Allocation) error {
 	return nil
 }
 
-// predecessors lists the allocations here that are ending, and must have ended before a starts.
+func (r *Runner) awaitPredecessors(ctx context.Context, a *model.Allocation) error {
+	wanted := func(other *Runner) bool { return !other.unwanted() }
+	// The last agent may have stored this allocation, and died before it stored that the other is to stop.
+	if !isClosed(r.node.Heard) && slices.ContainsFunc(r.predecessors(a), wanted) {
+		r.holdUp("Waiting for the servers to say whether the allocation whose place it takes is to stop")
+		select {
+		case <-r.node.Heard:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	for _, other := range slices.DeleteFunc(r.predecessors(a), wanted) {
+		if err := r.awaitEnd(ctx, other); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// predecessors lists the allocations here that have not ended, and whose place, disk or volume a takes.
 func (r *Runner) predecessors(a *model.Allocation) []*Runner {
 	awaited := map[string]bool{}
 	for link := a; link != nil && !awaited[link.PreviousAllocation]; {
@@ -62,7 +79,7 @@ func (r *Runner) predecessors(a *model.Allocation) []*Runner {
 	return slices.DeleteFunc(r.node.All(), func(other *Runner) bool {
 		b := other.Wanted()
 		sameSlot := b.Namespace == a.Namespace && b.Name == a.Name && (sticky || a.PreviousAllocation != "")
-		return other == r || isClosed(other.done) || !other.unwanted() || !(awaited[b.ID] || sameSlot || clash(claims, b))
+		return other == r || isClosed(other.done) || !(awaited[b.ID] || sameSlot || clash(claims, b))
 	})
 }
 

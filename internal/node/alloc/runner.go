@@ -45,6 +45,8 @@ type Node struct {
 	// DiskWork bounds how many allocations make or remove folders at once.
 	DiskWork chan struct{}
 
+	// Heard is closed once the servers have said all that they want, since the agent started.
+	Heard <-chan struct{}
 	// Self returns the node's latest fingerprint.
 	Self func() *model.Node
 	// Find returns another allocation's runner, or nil.

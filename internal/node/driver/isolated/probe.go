@@ -5,10 +5,12 @@ package isolated
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
@@ -24,6 +26,8 @@ const (
 	imageRoot rootKind = iota
 	hostRoot
 )
+
+const probePatience = time.Minute
 
 // probes remembers which kinds of container were seen to start.
 type probes struct {
@@ -50,7 +54,13 @@ func (r *Runtime) probe(ctx context.Context, kind rootKind) error {
 	defer os.RemoveAll(dir)
 	c, err := r.probeContainer(dir, kind)
 	if err == nil {
+		// Its own time, since a slow machine would use up what all the drivers share.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probePatience)
+		defer cancel()
 		err = r.containers.Probe(ctx, c)
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = fmt.Errorf("it took over %s, so the machine or its disk may be overloaded; the agent keeps trying", probePatience)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("a trial container does not start: %w", err)

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"caravan/internal/link"
 	"caravan/internal/model"
@@ -21,7 +20,7 @@ import (
 // replace stops an allocation, and gives the node its successor.
 func (r *rig) replace(a *model.Allocation) *model.Allocation {
 	stopped, next := *a, *a
-	next.ID, next.PreviousAllocation, next.CreateTime = model.NewID(), a.ID, time.Now().UnixNano()
+	next.ID, next.PreviousAllocation, next.CreateIndex = model.NewID(), a.ID, a.CreateIndex+1
 	stopped.DesiredStatus, stopped.NextAllocation, stopped.AllocModifyIndex = model.AllocDesiredStop, next.ID, a.AllocModifyIndex+1
 	r.apply(link.Delta{Allocs: []*model.Allocation{&next, &stopped}})
 	return &next

@@ -125,15 +125,15 @@ func (n *noDisk) Error() string { return n.why }
 // diskSource returns the allocation to ask for the disk. That is the previous one, unless the
 // servers were restored from a snapshot, and have forgotten a later one that has the disk now.
 func (r *Runner) diskSource(a *model.Allocation) string {
-	source, since := a.PreviousAllocation, a.CreateTime
+	source, since := a.PreviousAllocation, a.CreateIndex
 	if previous := r.node.Find(source); previous != nil {
-		since = previous.Wanted().CreateTime
+		since = previous.Wanted().CreateIndex
 	}
 	for _, other := range r.node.All() {
 		b := other.Wanted()
-		later := b.Namespace == a.Namespace && b.Name == a.Name && b.Job.CreateIndex == a.Job.CreateIndex && b.CreateTime > since
+		later := b.Namespace == a.Namespace && b.Name == a.Name && b.Job.CreateIndex == a.Job.CreateIndex && b.CreateIndex > since
 		if later && other.unknown.Load() && other.OwesDisk() {
-			source, since = b.ID, b.CreateTime
+			source, since = b.ID, b.CreateIndex
 		}
 	}
 	return source

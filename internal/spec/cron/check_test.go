@@ -57,6 +57,7 @@ func FuzzLine(f *testing.F) {
 	for line := range faultyLines {
 		f.Add(line)
 	}
+	f.Add("8-1 * * * *")
 	f.Fuzz(func(t *testing.T, line string) {
 		launch := Next(&model.PeriodicConfig{Spec: line}, time.Unix(-1, 0))
 		if Check(line) == nil && launch.IsZero() {

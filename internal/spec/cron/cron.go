@@ -84,6 +84,7 @@ func prepare(line string) (prepared string, fault error) {
 	if len(parts) == len(fields) {
 		skipped = 0
 	}
+	isEmpty := false
 	for i, part := range parts {
 		f, items := fields[skipped+i], strings.Split(part, ",")
 		for j, item := range items {
@@ -98,8 +99,17 @@ func prepare(line string) (prepared string, fault error) {
 			}
 		}
 		parts[i] = strings.Join(items, ",")
+		isEmpty = isEmpty || !slices.ContainsFunc(items, f.holdsAValue)
+	}
+	if isEmpty {
+		return "", fault // the library might search for ever
 	}
 	return strings.Join(parts, " "), fault
+}
+
+func (f field) holdsAValue(item string) bool {
+	s, isSpan := f.span(item)
+	return !isSpan || s.first <= s.last
 }
 
 // Check returns what is wrong with a line.
@@ -111,13 +121,16 @@ func Check(line string) error {
 	if strings.Contains(line, "TZ=") {
 		return errors.New("give the zone as time_zone, and not in the line")
 	}
+	if fault != nil {
+		return fault
+	}
 	if _, err := cronexpr.Parse(prepared); err != nil {
 		return fmt.Errorf("%w: write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or @hourly, @daily, @weekly, @monthly or @yearly", err)
 	}
-	if fault == nil && next(line, time.Unix(0, 0).UTC().Add(-time.Second)).IsZero() {
+	if next(line, time.Unix(0, 0).UTC().Add(-time.Second)).IsZero() {
 		return errors.New("no date matches it: check the day against the month")
 	}
-	return fault
+	return nil
 }
 
 // next returns the zero time for a line that has no further launch.

@@ -109,12 +109,16 @@ func describeRefusal(why refusal, hosts []*host, of int) model.Problem {
 }
 
 func describeDriver(why refusal, hosts []*host, share string) model.Problem {
+	hint := ""
+	if known := hosts[0].node.Drivers; known[why.subject] == nil {
+		hint = suggest.Hint(why.subject, slices.Sorted(maps.Keys(known)))
+	}
 	return model.Problem{
 		Message: fmt.Sprintf("driver %q is not usable on %s", why.subject, share),
 		Detail: "They say: " + common(hosts, func(n *model.Node) string {
 			return cmp.Or(model.Val(n.Drivers[why.subject]).HealthDescription, "no such driver")
 		}),
-		Cure: "Enable or repair the driver on a node, or choose another." + suggest.Hint(why.subject, slices.Sorted(maps.Keys(hosts[0].node.Drivers))),
+		Cure: "Enable or repair the driver on a node, or choose another." + hint,
 	}
 }
 

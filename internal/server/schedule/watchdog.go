@@ -84,9 +84,17 @@ func (s *Scheduler) watched(ctx context.Context, work func()) *mishap {
 			return s.giveUp("its caller has left", "")
 		case <-tick.C:
 		}
-		if now := s.stint.Load(); now != nil && m.spentOn(now, clock.Load().Used()) > now.allowance {
+		now := s.stint.Load()
+		if now == nil {
+			continue
+		}
+		spent := m.spentOn(now, clock.Load().Used())
+		if spent <= now.allowance {
+			continue
+		}
+		if limit := now.allowance * time.Duration(cputime.Slowness()); spent > limit {
 			s.cluster.Abandon()
-			return &mishap{job: &now.key, reason: fmt.Sprintf("planning it takes more than its limit of %s", now.allowance.Round(time.Millisecond))}
+			return &mishap{job: &now.key, reason: fmt.Sprintf("planning it takes more than its limit of %s", limit.Round(time.Millisecond))}
 		}
 	}
 }

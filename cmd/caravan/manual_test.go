@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"caravan/internal/cli"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/manual"
 	"caravan/internal/testkit"
 )
@@ -44,7 +45,7 @@ the exit codes.`
 // referencePages returns what each file in docs/reference should hold.
 func referencePages(t *testing.T) map[string]string {
 	markdown := strings.NewReplacer("~", "`").Replace
-	job, drivers, agent := manual.Job(), manual.Drivers(), manual.Agent()
+	job, drivers, agent := manual.Job(), manual.Drivers(builtin.Descriptors), manual.Agent()
 	for _, fault := range slices.Concat(job.Faults, drivers.Faults, agent.Faults) {
 		t.Error(fault)
 	}

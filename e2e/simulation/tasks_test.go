@@ -252,7 +252,6 @@ func (h host) Fingerprint(context.Context) driver.Fingerprint {
 }
 
 func (h host) Drivers() map[string]driver.Driver                            { return map[string]driver.Driver{"raw_exec": h} }
-func (h host) Isolated() bool                                               { return false }
 func (h host) JoinTask(context.Context, launch.Input, *launch.Launch) error { return nil }
 func (h host) MeshAddress(launch.Input, *model.Service) string              { return "" }
 func (h host) Problems(string) []model.Problem                              { return nil }

@@ -24,6 +24,7 @@ import (
 	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/node"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server"
 	"caravan/internal/spec/config"
 	"caravan/internal/testkit"
@@ -239,6 +240,7 @@ func (p *process) openServer(options httpapi.Options) (http.Handler, error) {
 	options.Routes = all.Routes()
 	s, err := server.Open(server.Options{
 		Extensions: all.Extensions(),
+		Drivers:    builtin.Descriptors,
 		Config:     options.Config, Folder: p.folder, Logger: options.Logs.Logger("server"), Device: p.use, Connect: p.dial, Clock: p.clock,
 		Halt: func(err error) {
 			if !p.dead() {
@@ -273,7 +275,8 @@ func (p *process) openNode(options httpapi.Options) (http.Handler, error) {
 		Wrap:    func(node http.Handler) http.Handler { return handler.ForServers(node) },
 	})
 	n, err := node.New(node.Options{
-		Config: options.Config, Link: options.Link, Logger: logger,
+		Drivers: builtin.Kinds,
+		Config:  options.Config, Link: options.Link, Logger: logger,
 		Machine: node.Machine{Boot: fmt.Sprint("boot", p.boots), Device: p.use, Keeper: host{agent: p}, Host: host{agent: p}},
 	})
 	if err != nil {

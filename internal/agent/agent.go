@@ -21,6 +21,7 @@ import (
 	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/link/pki"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server"
 	"caravan/internal/server/cluster"
 	"caravan/internal/spec/config"
@@ -161,7 +162,10 @@ func (a *Agent) openServer() (err error) {
 	if !a.config.Server.Enabled {
 		return nil
 	}
-	options := server.Options{Config: a.config, Logger: a.logs.Logger("server"), Halt: a.halt, Extensions: a.features.Extensions()}
+	options := server.Options{
+		Config: a.config, Logger: a.logs.Logger("server"), Halt: a.halt,
+		Drivers: builtin.Descriptors, Extensions: a.features.Extensions(),
+	}
 	if a.durable {
 		options.Folder = a.serverFolder()
 	}

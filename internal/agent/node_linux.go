@@ -7,12 +7,13 @@ import (
 
 	"caravan/internal/link"
 	"caravan/internal/node"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/spec/config"
 )
 
 func newNode(conf *config.Agent, client *link.Client, logger *slog.Logger, tasks http.Handler) (runningNode, error) {
-	n, err := node.New(node.Options{Config: conf, Link: client, Logger: logger, TaskAPI: tasks})
+	n, err := node.New(node.Options{Config: conf, Drivers: builtin.Kinds, Link: client, Logger: logger, TaskAPI: tasks})
 	if err != nil {
 		return nil, err
 	}

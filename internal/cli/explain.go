@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/manual"
 )
 
@@ -27,7 +28,7 @@ func jobKeys() *manual.Key {
 	job := manual.Job()
 	for key := range job.All() {
 		if key.Path == "group.task.config" {
-			key.Keys = manual.Drivers().Keys
+			key.Keys = manual.Drivers(builtin.Descriptors).Keys
 		}
 	}
 	return job.Key

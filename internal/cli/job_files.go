@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/base/disk"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/jobspec"
 )
 
@@ -81,7 +82,7 @@ func jobInit(c *call) func() error {
 func format(c *call) func() error {
 	check, recursive := c.boolFlag("check", "Change nothing, and exit with 1 if a file would change"), c.boolFlag("recursive", "Look into subfolders too")
 	list, write := c.flags.Bool("list", true, "Name the files that change"), c.flags.Bool("write", true, "Write the files in place of printing them")
-	changed, reader := false, jobspec.NewReader()
+	changed, reader := false, jobReaders.NewReader()
 	formatFile := func(name string) error {
 		before, err := c.readInput(name)
 		if err != nil {
@@ -148,3 +149,5 @@ func replaceFile(name string, content []byte) error {
 		return errors.Join(err, draft.Chmod(info.Mode()))
 	})
 }
+
+var jobReaders = jobspec.Serve(builtin.Descriptors)

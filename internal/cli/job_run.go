@@ -92,7 +92,7 @@ func (r *jobReader) parse(name string) (*jobspec.Reading, error) {
 		}
 		source.VarFiles = append(source.VarFiles, jobspec.VarFile{Name: path, Text: text})
 	}
-	reader := jobspec.NewReader()
+	reader := jobReaders.NewReader()
 	defer reader.Close()
 	file, err := reader.Read(r.ctx, sandbox.Owner{}, source)
 	if err == nil {

@@ -21,12 +21,11 @@ type NodeNeed struct {
 }
 
 // newBehaviours lists the settings that older nodes accept and do not obey.
-// A new key of the job file needs no entry: its format tag is enough.
+// A new key of the job file needs no entry: its format tag is enough. Package place adds what depends on a driver's schema.
 var newBehaviours = []struct {
 	NodeNeed
 	usedBy func(*Job, *TaskGroup) bool
 }{
-	{NodeNeed{2, "the check of its settings for host-access"}, (*Job).leavesHostAccessToNode},
 	{NodeNeed{2, "a gateway's max_connections"}, limitsConnections},
 }
 

@@ -1,7 +1,5 @@
 package model
 
-import "caravan/internal/spec/driverspec"
-
 // HostAccess is what the submitter of a job version was allowed beyond its allocations.
 type HostAccess string
 
@@ -25,19 +23,4 @@ func (j *Job) SetHostAccess(verdict HostAccess) { j.NomadTokenID = string(verdic
 // MayReachHost reports whether this version's tasks may have what only host-access opens.
 func (j *Job) MayReachHost() bool {
 	return j.HostAccess() == HostAccessUnchecked || j.HostAccess() == HostAccessGranted
-}
-
-// leavesHostAccessToNode reports whether only its node can tell if a group asks for what this version may not have.
-func (j *Job) leavesHostAccessToNode(g *TaskGroup) bool {
-	if j.MayReachHost() {
-		return false
-	}
-	for _, task := range g.Tasks {
-		for _, reach := range driverspec.Reaches(task.Driver, task.Config, nil) {
-			if reach.Needs == driverspec.HostAccess && !reach.OnEngine {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -49,7 +49,7 @@ func (n *Node) openMachine(dir string) error {
 		return err
 	}
 	n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
-	h, err := host.Open(host.Options{Config: n.config, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh})
+	h, err := host.Open(host.Options{Config: n.config, Drivers: n.drivers, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh})
 	if err != nil {
 		return err
 	}

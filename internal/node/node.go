@@ -29,6 +29,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/clientapi"
+	"caravan/internal/node/driver"
 	"caravan/internal/node/fingerprint"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/runtime/keeper"
@@ -46,6 +47,7 @@ type Options struct {
 	Logger *slog.Logger
 	// TaskAPI answers on every task's secrets/api.sock. It must ask for a token.
 	TaskAPI http.Handler
+	Drivers []driver.Kind
 	// Machine is zero for the real one.
 	Machine Machine
 }
@@ -56,6 +58,7 @@ type Node struct {
 	link     *link.Client
 	log      *slog.Logger
 	identity identity
+	drivers  []driver.Kind
 	state    *state.Store
 	machine  Machine
 	shared   *alloc.Node
@@ -88,11 +91,11 @@ type Node struct {
 // New opens the node's folders, finds its keeper and reads its allocations. It starts no task.
 func New(o Options) (*Node, error) {
 	n := &Node{
-		config: o.Config, link: o.Link, log: o.Logger, machine: o.Machine, described: disk.NewTurn(), collecting: disk.NewTurn(),
+		config: o.Config, link: o.Link, log: o.Logger, drivers: o.Drivers, machine: o.Machine, described: disk.NewTurn(), collecting: disk.NewTurn(),
 		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, untidy: make(chan struct{}, 1), synced: make(chan struct{}),
 	}
 	n.shared = &alloc.Node{
-		Config: o.Config, HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
+		Config: o.Config, Drivers: driver.Descriptors(o.Drivers), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
 		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, All: n.allRunners, Finished: n.wakeCollector,
 		Heard: n.synced,
 	}

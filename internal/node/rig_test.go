@@ -13,13 +13,19 @@ import (
 	"strings"
 	"testing"
 
+	"slices"
+
 	"caravan/internal/link"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/jobspec"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
+	"caravan/internal/testkit/timerdriver"
 )
+
+var testDrivers = append(slices.Clone(builtin.Kinds), timerdriver.Kind)
 
 // rig is a real node that reaches no server. The test says what is wanted of it.
 type rig struct {
@@ -53,7 +59,7 @@ func (r *rig) boot() {
 	}
 	c, log := config.Default(), slog.New(slog.NewTextHandler(r.Output(), nil))
 	c.DataDir, c.Plugins.RawExec.Enabled, c.Client.NetworkInterface = r.dir, true, "lo"
-	n, err := New(Options{Config: c, Logger: log, Link: link.NewClient(link.ClientOptions{Logger: log, Servers: func(context.Context) []string { return nil }})})
+	n, err := New(Options{Config: c, Drivers: testDrivers, Logger: log, Link: link.NewClient(link.ClientOptions{Logger: log, Servers: func(context.Context) []string { return nil }})})
 	testkit.Must(r, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)

@@ -96,7 +96,7 @@ func (s *Server) lead() error {
 			ready = append(ready, node.ID)
 		}
 	}
-	scheduler := schedule.Supervise(s.options.Config.Server, s.logger)
+	scheduler := schedule.Supervise(s.options.Config.Server, s.options.Drivers, s.logger)
 	t := &term{
 		log: log, writer: writer.New(state, log, s.logger, s.reactors(scheduler)...), scheduler: scheduler,
 		heartbeats: leader.NewHeartbeats(s.options.Config.Server, ready, time.Now()), end: end,

@@ -21,11 +21,13 @@ import (
 	"caravan/internal/server/leader"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // Options describe a server.
 type Options struct {
-	Config *config.Agent
+	Config  *config.Agent
+	Drivers driverspec.Set
 	// Folder is empty to keep everything in memory.
 	Folder string
 	Logger *slog.Logger

@@ -8,6 +8,7 @@ import (
 	"caravan/internal/base/version"
 	"caravan/internal/link"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 )
 
 type node struct {
@@ -24,7 +25,7 @@ func newNode(o Options, i int, client *link.Client) *node {
 		"nomad.version": version.Nomad, "nomad.service_discovery": "true", "caravan.simulated": "true",
 	}
 	drivers := map[string]*model.DriverInfo{}
-	for _, driver := range []string{"raw_exec", "exec", "docker"} {
+	for _, driver := range builtin.Descriptors.Names() {
 		attributes["driver."+driver], drivers[driver] = "1", &model.DriverInfo{Detected: true, Healthy: true, HealthDescription: "Simulated"}
 	}
 	client.SetNode(&model.Node{

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/jobcheck"
 )
 
@@ -42,7 +43,7 @@ func (r *run) history(route string, latest version) (versions []version, notes [
 		}
 		finished, earlier := model.Copy(job), version{job, source}
 		finished.SetDefaults()
-		if problems, _ := jobcheck.Check(finished); len(problems) > 0 {
+		if problems, _ := jobcheck.Check(finished, builtin.Descriptors); len(problems) > 0 {
 			notes = append(notes, fmt.Sprintf("version %d is left out: %v", job.Version, problems[0]))
 			continue
 		}

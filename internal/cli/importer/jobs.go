@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/jobcheck"
 )
@@ -86,7 +87,7 @@ func (r *run) job(namespace, id string) {
 
 // differences returns each way in which a job will not behave as it does in Nomad.
 func (r *run) differences(job *model.Job) (notes []string, refused bool) {
-	for _, p := range jobcheck.Inspect(job) {
+	for _, p := range jobcheck.Inspect(job, builtin.Descriptors) {
 		notes, refused = append(notes, p.Error()), refused || p.Severity == jobcheck.Error
 	}
 	for _, g := range job.TaskGroups {
@@ -104,13 +105,7 @@ func (r *run) differences(job *model.Job) (notes []string, refused bool) {
 
 // containerNotes finds what a task takes from a Docker engine, which the built-in runtime does not have.
 func containerNotes(t *model.Task) (notes []string) {
-	if t.Driver != "docker" && t.Driver != "podman" {
-		return nil
-	}
-	config, _ := driverspec.DecodeContainer(t.Driver, t.Config) // what does decode is enough, and jobcheck names the rest
-	if config == nil {
-		return nil
-	}
+	config, _ := builtin.Descriptors.Named(t.Driver).Container(t.Config) // what does decode is enough, and jobcheck names the rest
 	needsEngine := func(format string, args ...any) {
 		notes = append(notes, fmt.Sprintf(format, args...)+`; to keep that, set engine = "docker" in the node's plugin "docker"`)
 	}

@@ -8,8 +8,10 @@ import (
 	"caravan/internal/feature/jobs/hostaccess"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
+	"caravan/internal/spec/driverspec"
 )
 
 // clientRoutes are judged by a server, and answered by the node concerned.
@@ -80,7 +82,7 @@ func mayExec(c *httpapi.Call, alloc *model.Allocation) error {
 		return err
 	}
 	if group := store.JobOf(c.State, alloc).Group(alloc.TaskGroup); group == nil || slices.ContainsFunc(group.Tasks, func(task *model.Task) bool {
-		return task.Driver == "raw_exec" && (name == "" || name == task.Name)
+		return builtin.Descriptors.Named(task.Driver).Isolation == driverspec.Unisolated && (name == "" || name == task.Name)
 	}) {
 		return c.Require(alloc.Namespace, acl.AllocNodeExec)
 	}

@@ -22,7 +22,7 @@ type handlers struct {
 
 // New declares the capability.
 func New() feature.Feature {
-	h := &handlers{files: jobspec.NewReader()}
+	h := &handlers{files: jobReaders.NewReader()}
 	return feature.Feature{
 		Name:     "jobs",
 		Routes:   slices.Concat(h.routes(), importRoutes()),

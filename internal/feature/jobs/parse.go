@@ -3,6 +3,7 @@ package jobs
 import (
 	"caravan/internal/base/fault"
 	"caravan/internal/httpapi"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/jobspec"
 )
 
@@ -32,3 +33,5 @@ func (h *handlers) parseJob(c *httpapi.Call) (any, error) {
 	}
 	return jobspec.Written{Job: file.Job}, nil
 }
+
+var jobReaders = jobspec.Serve(builtin.Descriptors)

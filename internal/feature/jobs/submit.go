@@ -13,6 +13,7 @@ import (
 	"caravan/internal/feature/services"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -74,7 +75,7 @@ func admit(c *httpapi.Call) (*admission, error) {
 		job.Region = c.Config.Region
 	}
 	job.SetDefaults()
-	a.problems, a.warnings = jobcheck.Check(job)
+	a.problems, a.warnings = jobcheck.Check(job, builtin.Descriptors)
 	a.problems = append(a.problems, breaches(namespace, job)...)
 	a.checkLimits(c)
 	a.warnings = append(a.warnings, services.SharedNameWarnings(c, job)...)
@@ -222,7 +223,7 @@ func planJob(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, a.Job, a.Diff, time.Now())
+	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, a.Job, a.Diff, time.Now())
 	if err != nil {
 		return nil, err
 	}

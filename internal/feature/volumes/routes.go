@@ -176,7 +176,7 @@ func nodeForVolume(c *httpapi.Call, v *model.HostVolume) (*model.Node, error) {
 		return nil, fault.Invalid("no such node %s", v.NodeID)
 	}
 	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
-	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}})
+	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}}, nil)
 	for node := range store.Nodes.All(c.State) {
 		if node.Schedulable() && node.HostVolumes[v.Name] == nil && ask.Allows(node) {
 			return node, nil

@@ -114,7 +114,9 @@ func (r *Runner) Signal(ctx context.Context, name, signalName string) error {
 	var handles []driver.Handle
 	tasks, err := r.choose(name)
 	for _, t := range tasks {
-		if t.handle != nil {
+		if t.handle != nil && !t.can().Signal {
+			err = fault.Invalid("the %s driver cannot signal task %q; restart it instead", t.spec.Driver, t.spec.Name)
+		} else if t.handle != nil {
 			t.signalled(unix.SignalName(signal), "")
 			handles = append(handles, t.handle)
 		}
@@ -193,6 +195,9 @@ func (r *Runner) runOf(ctx context.Context, name string) (driver.Handle, *launch
 	}
 	if t.handle == nil {
 		return nil, nil, fault.NotFound("task %q is not running.", t.spec.Name)
+	}
+	if !t.can().Exec {
+		return nil, nil, fault.Invalid("the %s driver cannot run a command in task %q", t.spec.Driver, t.spec.Name)
 	}
 	l, err := launch.Build(r.input(t))
 	return t.handle, l, err

@@ -24,6 +24,7 @@ import (
 	"caravan/internal/node/state"
 	"caravan/internal/node/supply"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // Node is what the runners of one node share.
@@ -36,6 +37,7 @@ type Node struct {
 	HostEnv  map[string]string
 	State    *state.Store
 	Host     Host
+	Drivers  driverspec.Set
 	Keeper   Keeper
 	Link     *link.Client
 	Logger   *slog.Logger
@@ -293,13 +295,10 @@ func (r *Runner) input(t *task) launch.Input {
 
 // baseInput is input without what is supplied from outside the job.
 func (r *Runner) baseInput(t *task) launch.Input {
-	in := launch.Input{Alloc: r.alloc, Node: r.node.Self(), AllocDir: string(r.dir), Address: r.past.Network, Isolated: true}
+	in := launch.Input{Alloc: r.alloc, Node: r.node.Self(), AllocDir: string(r.dir), Address: r.past.Network, Drivers: r.node.Drivers}
 	if t != nil {
 		in.Task, in.Attempt = t.spec, t.Attempt
 		in.HostEnv, in.EnvAllowlist = r.node.HostEnv, r.node.Config.Client.EnvAllowlist
-		if d := t.driver(); d != nil {
-			in.Isolated = d.Isolated()
-		}
 	}
 	return in
 }

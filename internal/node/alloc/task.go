@@ -15,6 +15,7 @@ import (
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/supply"
+	"caravan/internal/spec/driverspec"
 )
 
 // task is one task of a runner, whose lock guards it.
@@ -42,6 +43,9 @@ func (t *task) driver() driver.Driver { return t.r.node.Host.Drivers()[t.spec.Dr
 func (t *task) dead() bool            { return t.State == model.TaskDead }
 func (t *task) isMain() bool          { return t.spec.Hook() == "" }
 func (t *task) active() bool          { return t.handle != nil || t.starting != nil || t.cleaning }
+
+// can returns what the task's driver can do.
+func (t *task) can() driverspec.Abilities { return t.r.node.Drivers.Named(t.spec.Driver).Can }
 
 // up reports whether the task runs, and nothing is about to stop it.
 func (t *task) up() bool { return t.handle != nil && t.Stop == nil }

@@ -21,9 +21,6 @@ type Driver interface {
 	// Fingerprint says whether the driver can work here. It is called at start,
 	// where it must be quick, and then about twice a minute.
 	Fingerprint(ctx context.Context) Fingerprint
-	// Isolated reports whether tasks have their own root, and so see /alloc,
-	// /local and /secrets and none of the agent's environment.
-	Isolated() bool
 	// Start fetches what the task needs and starts it. Cancelling ctx gives up a
 	// start in progress, and does nothing to a task that has started. A failure is
 	// tried again by the restart policy, unless it is wrapped by Permanent.

@@ -13,10 +13,11 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/artifact"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/driver/isolated"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/accounts"
 	"caravan/internal/node/runtime/container"
+	"caravan/internal/spec/driverspec"
 )
 
 // Fetch downloads one artifact of in.Task. The loop remembers which it has fetched.
@@ -48,11 +49,11 @@ func (h *Host) Fetch(ctx context.Context, in launch.Input, declared *model.TaskA
 		Limits: h.options.Config.Client.Artifact, Scratch: h.scratchDir(),
 	}
 	user := scope.Expand(in.Task.User)
-	if user == "" && (in.Task.Driver == "exec" || in.Task.Driver == "java") {
+	if user == "" && in.Isolation() == driverspec.Chroot {
 		user = "nobody"
 	}
 	if a.Chown && user != "" && os.Geteuid() == 0 {
-		if request.Owner, err = isolated.HostUser(user); err != nil {
+		if request.Owner, err = accounts.HostUser(user); err != nil {
 			return driver.Permanent(fmt.Errorf("the artifact's chown: %w", err))
 		}
 	}

@@ -28,18 +28,17 @@ import (
 	"caravan/internal/model/mesh"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/driver/isolated"
-	"caravan/internal/node/driver/rawexec"
 	"caravan/internal/node/resource/allocdir"
 	"caravan/internal/node/resource/network"
-	"caravan/internal/node/runtime/cgroup"
 	"caravan/internal/node/runtime/keeper"
+	"caravan/internal/node/runtime/security"
 	"caravan/internal/spec/config"
 )
 
 // Options are what a Host is built from.
 type Options struct {
-	Config *config.Agent
+	Config  *config.Agent
+	Drivers []driver.Kind
 	// Dir is the node's private state folder. It exists.
 	Dir    string
 	Keeper *keeper.Client
@@ -52,9 +51,8 @@ type Options struct {
 // Host is safe for concurrent use.
 type Host struct {
 	options   Options
-	cgroups   *cgroup.Tree // nil without the right to make them
 	networks  *network.Manager
-	isolated  *isolated.Runtime
+	machine   *driver.Machine
 	discovery *discovery.Discovery
 	drivers   map[string]driver.Driver
 }
@@ -88,35 +86,22 @@ func Open(o Options) (*Host, error) {
 		return nil, err
 	}
 	h.networks.UseResolver(h.discovery.Resolve)
-	if h.cgroups, err = cgroup.Open(""); err != nil {
-		o.Logger.Debug("tasks run without cgroups", "reason", err)
-	}
-	h.isolated, err = isolated.Open(isolated.Options{
-		Config: o.Config, Dir: filepath.Join(o.Dir, "containers"), Keeper: o.Keeper, Cgroups: h.cgroups, NoCgroups: err,
-		Gateway: h.networks.Gateway(), Subnet: h.networks.Subnet(), Logger: o.Logger,
-	})
-	if err != nil {
+	if err := h.openDrivers(); err != nil {
 		return nil, err
 	}
-	h.drivers = h.isolated.Drivers()
-	h.drivers["raw_exec"] = rawexec.New(o.Config.Plugins.RawExec, o.Keeper, h.cgroups)
-	maps.DeleteFunc(h.drivers, func(name string, _ driver.Driver) bool { return !c.AllowsDriver(name) })
 	return h, nil
 }
 
-// Drivers returns the drivers by name. The caller does not change the map.
-func (h *Host) Drivers() map[string]driver.Driver { return h.drivers }
-
 // Describe adds the network modes on offer, and their attributes, to a node's fingerprint.
 func (h *Host) Describe(node *model.Node) {
-	if h.cgroups != nil {
-		node.CgroupParent = h.cgroups.Parent()
-		node.Attributes["os.cgroups.version"] = h.cgroups.Version()
+	if h.machine.Cgroups != nil {
+		node.CgroupParent = h.machine.Cgroups.Parent()
+		node.Attributes["os.cgroups.version"] = h.machine.Cgroups.Version()
 	}
 	if os.Geteuid() != 0 {
 		return
 	}
-	node.Attributes["os.apparmor"] = isolated.AppArmorState()
+	node.Attributes["os.apparmor"] = security.AppArmorState()
 	node.Attributes["nomad.bridge.hairpin_mode"] = strconv.FormatBool(h.options.Config.Client.BridgeNetworkHairpinMode)
 	modes := []string{model.NetworkModeBridge}
 	for _, name := range h.networks.CNINetworks() {
@@ -146,7 +131,9 @@ func (h *Host) Run(ctx context.Context, live func(allocID string) bool) {
 	h.closeFolders()
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
-	upkeep.Go(func() { h.isolated.Run(ctx, live) })
+	for _, service := range h.machine.Services() {
+		upkeep.Go(func() { service.Run(ctx, live) })
+	}
 	upkeep.Go(func() { h.keepFirewall(ctx) })
 	h.discovery.Run(ctx, live, h.hasIsolatedTasks)
 }
@@ -211,6 +198,8 @@ func consulDNS(address string) string {
 
 // Close lets go of the host. The bridge and its rules stay, since other agents may use them.
 func (h *Host) Close() {
-	h.isolated.Close()
+	for _, service := range h.machine.Services() {
+		service.Close()
+	}
 	h.networks.Close()
 }

@@ -18,7 +18,6 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/discovery"
 	"caravan/internal/node/driver"
-	"caravan/internal/node/driver/isolated"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/node/runtime/container"
@@ -106,21 +105,20 @@ func (h *Host) groupPorts(in launch.Input) []network.Port {
 	return ports
 }
 
-// containerConfig returns the config of a docker or podman task, and an empty one for any other.
-func containerConfig(driverName string, config map[string]any) *driverspec.Docker {
-	if driverName == "docker" || driverName == "podman" {
-		if c, err := driverspec.DecodeContainer(driverName, config); err == nil { // the driver reports a bad one
-			return c
-		}
+// containerConfig reads the config of in.Task if it runs an image, and is empty for any other.
+func containerConfig(in launch.Input, config map[string]any) *driverspec.Container {
+	c, err := in.Driver().Container(config)
+	if err != nil {
+		return &driverspec.Container{} // the driver reports it
 	}
-	return &driverspec.Docker{}
+	return c
 }
 
 // JoinTask finishes l.Network before a start: the namespace to join, and the
 // hosts and resolver files. Its IP is the one that address_mode = "driver" gives.
 func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) error {
-	c := containerConfig(l.Driver, l.Config)
-	if !isolated.NetworkIsOurs(c.NetworkMode) {
+	c := containerConfig(in, l.Config)
+	if !driverspec.NetworkIsOurs(c.NetworkMode) {
 		return nil
 	}
 	scope := in.Scope()
@@ -135,7 +133,7 @@ func (h *Host) JoinTask(ctx context.Context, in launch.Input, l *launch.Launch) 
 			l.Network.IP = cmp.Or(namespace.IPv6, namespace.IP)
 		}
 	}
-	if !in.Isolated {
+	if l.Isolation == driverspec.Unisolated {
 		return nil
 	}
 	if owner != l.AllocID {
@@ -185,7 +183,7 @@ func (h *Host) filesDir(allocID, owner string) string {
 
 // taskNamespace returns a task's network namespace, which is nil for the host's,
 // and the name under which those who share it keep their files.
-func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Launch, c *driverspec.Docker) (string, *network.Namespace, error) {
+func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Launch, c *driverspec.Container) (string, *network.Namespace, error) {
 	own, grouped := network.TaskID(l.AllocID, l.Task), l.Network.Mode != model.NetworkModeHost
 	for _, label := range c.Ports {
 		if !slices.ContainsFunc(l.Network.Ports, func(p launch.Port) bool { return p.Label == label }) {
@@ -224,7 +222,7 @@ func (h *Host) taskNamespace(ctx context.Context, in launch.Input, l *launch.Lau
 
 // needsFreshNetwork reports whether a container may have left links, routes or
 // rules in its namespace, which Docker would not show its next run. One that a sibling shares is kept.
-func needsFreshNetwork(in launch.Input, c *driverspec.Docker) bool {
+func needsFreshNetwork(in launch.Input, c *driverspec.Container) bool {
 	mayChange := c.Privileged || slices.ContainsFunc(c.CapAdd, func(name string) bool {
 		name = strings.TrimPrefix(strings.ToLower(name), "cap_")
 		return name == "net_admin" || name == "all"
@@ -244,7 +242,7 @@ func errNoPort(label string, ports []launch.Port) error {
 }
 
 // checkNames judges what goes into the generated files, after interpolation.
-func checkNames(files network.Files, c *driverspec.Docker) error {
+func checkNames(files network.Files, c *driverspec.Container) error {
 	for _, server := range slices.Concat(files.DNS.Servers, c.DNSServers) {
 		if _, err := netip.ParseAddr(server); err != nil {
 			return fmt.Errorf("the DNS server %q is not an IP address", server)
@@ -261,7 +259,7 @@ func checkNames(files network.Files, c *driverspec.Docker) error {
 
 // extraHosts returns the extra_hosts of all the group's tasks. In a shared
 // network, it adds the names that tasks give themselves, so that those resolve.
-func extraHosts(in launch.Input, l *launch.Launch, own *driverspec.Docker, namespace *network.Namespace, shared bool) (entries []string) {
+func extraHosts(in launch.Input, l *launch.Launch, own *driverspec.Container, namespace *network.Namespace, shared bool) (entries []string) {
 	for _, in.Task = range in.Group().Tasks {
 		c := own
 		if in.Task.Name != l.Task {
@@ -269,7 +267,7 @@ func extraHosts(in launch.Input, l *launch.Launch, own *driverspec.Docker, names
 				continue
 			}
 			scope := in.Scope()
-			c = containerConfig(in.Task.Driver, scope.ExpandConfig(in.Task.Config))
+			c = containerConfig(in, scope.ExpandConfig(in.Task.Config))
 			// What only that task's templates can fill in is added when it starts.
 			c.ExtraHosts = slices.DeleteFunc(c.ExtraHosts, func(entry string) bool { return len(scope.Unresolved(entry)) > 0 })
 		}
@@ -282,7 +280,7 @@ func extraHosts(in launch.Input, l *launch.Launch, own *driverspec.Docker, names
 }
 
 // writeOwnFiles gives a task the resolver and hostname files that its own settings call for.
-func (h *Host) writeOwnFiles(l *launch.Launch, c *driverspec.Docker, shared network.Files) error {
+func (h *Host) writeOwnFiles(l *launch.Launch, c *driverspec.Container, shared network.Files) error {
 	prefix := filepath.Join(filepath.Dir(l.Network.HostsFile), l.TaskID)
 	if c.Hostname != "" && c.Hostname != shared.Hostname {
 		l.Network.HostnameFile = prefix + ".hostname"

@@ -13,11 +13,12 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/network"
+	"caravan/internal/spec/driverspec"
 )
 
 // containerNetworkMode returns in.Task's network_mode, and whether it is a container at all.
 func containerNetworkMode(in launch.Input) (mode string, isContainer bool) {
-	if in.Task.Driver != "docker" && in.Task.Driver != "podman" {
+	if in.Driver().Isolation != driverspec.Image {
 		return "", false
 	}
 	if mode, _ = in.Task.Config["network_mode"].(string); mode != "" {

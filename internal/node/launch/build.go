@@ -15,6 +15,7 @@ import (
 	"caravan/internal/base/suggest"
 	"caravan/internal/model"
 	"caravan/internal/node/runtime/keeper"
+	"caravan/internal/spec/driverspec"
 )
 
 // Build returns the launch of a task. The caller adds the network that it has made.
@@ -29,6 +30,7 @@ func Build(in Input) (*Launch, error) {
 	}
 	l := &Launch{
 		Run:         in.Run(),
+		Isolation:   in.Isolation(),
 		Config:      scope.ExpandConfig(in.Task.Config),
 		Env:         scope.Env,
 		User:        scope.Expand(in.Task.User),
@@ -130,7 +132,7 @@ func (in Input) Place(name string) (string, error) {
 	first, _, _ := strings.Cut(strings.TrimPrefix(clean, "/"), "/")
 	switch {
 	case onHost:
-	case first == "alloc" && (filepath.IsAbs(clean) || in.Task.Driver == "exec" || in.Task.Driver == "java"):
+	case first == "alloc" && (filepath.IsAbs(clean) || in.Isolation() == driverspec.Chroot):
 		place = strings.TrimPrefix(clean, "/")
 	default:
 		place = filepath.Join(in.Task.Name, name)

@@ -21,10 +21,11 @@ type Input struct {
 	// Attempt counts the task's runs in this allocation, from 0.
 	Attempt  int
 	AllocDir string
-	Isolated bool
+	// Drivers are those of the node.
+	Drivers driverspec.Set
 	// HostEnv is what a task that runs a program of the host inherits from the agent.
 	HostEnv map[string]string
-	// EnvAllowlist names the part of it that an exec or java task gets, besides what describes the machine.
+	// EnvAllowlist names the part of it that a task in a chroot gets, besides what describes the machine.
 	EnvAllowlist []string
 	// Address is that of the group's own network namespace, if it has one.
 	Address *model.AllocNetworkStatus
@@ -62,6 +63,17 @@ func (s Supplied) Redact(message string) string {
 // Group returns the allocation's task group.
 func (in Input) Group() *model.TaskGroup { return in.Alloc.Job.Group(in.Alloc.TaskGroup) }
 
+// Driver returns the descriptor of the task's driver.
+func (in Input) Driver() driverspec.Descriptor { return in.Drivers.Named(in.Task.Driver) }
+
+// Isolation is that of the task's driver. The group, and a task of an unknown driver, get nothing of the host.
+func (in Input) Isolation() driverspec.Isolation {
+	if in.Task != nil && in.Driver().Name != "" {
+		return in.Driver().Isolation
+	}
+	return driverspec.Image
+}
+
 // Dirs returns the task's folders.
 func (in Input) Dirs() Dirs {
 	if in.Task == nil {
@@ -74,9 +86,10 @@ func (in Input) Dirs() Dirs {
 // agent's variables, Caravan's own, the env block, and the env templates.
 func (in Input) Scope() *Scope {
 	s := &Scope{Env: make(map[string]string, 48+len(in.HostEnv)), node: in.Node, region: in.Alloc.Job.Region, secrets: in.Secrets}
-	if !in.Isolated {
+	switch in.Isolation() {
+	case driverspec.Unisolated:
 		maps.Copy(s.Env, in.HostEnv)
-	} else if in.Task != nil && (in.Task.Driver == "exec" || in.Task.Driver == "java") {
+	case driverspec.Chroot:
 		for name, value := range in.HostEnv {
 			if describesMachine(name, value) || slices.Contains(in.EnvAllowlist, name) {
 				s.Env[name] = value
@@ -150,7 +163,7 @@ func (in Input) describeAlloc(set func(name, value string)) {
 func (in Input) describeTask(set func(name, value string)) {
 	set("NOMAD_TASK_NAME", in.Task.Name)
 	dirs := in.Dirs()
-	if in.Isolated {
+	if in.Isolation() != driverspec.Unisolated {
 		dirs = Dirs{Alloc: "/", Task: "/"}
 	}
 	set("NOMAD_ALLOC_DIR", dirs.Shared())
@@ -244,7 +257,7 @@ func (in Input) Ports() []Port {
 	}
 	ports = append(ports, in.taskPorts(in.Task)...)
 	if mapping := in.Task.Config["port_map"]; mapping != nil {
-		var config driverspec.Docker
+		var config driverspec.Container
 		_ = driverspec.Decode(map[string]any{"port_map": mapping}, &config) // the driver reports a bad one
 		for i, p := range ports {
 			if to, ok := config.PortMap[p.Label]; ok {
@@ -274,7 +287,7 @@ func (in Input) resources() Resources {
 		CPU: given.Cpu.CpuShares, Cores: given.Cpu.ReservedCores, MemoryMB: given.Memory.MemoryMB, MemoryMaxMB: given.Memory.MemoryMaxMB,
 		NodeCPU: node.CpuShares, NodeCores: int(node.TotalCpuCores),
 	}
-	if model.Val(in.Task.Resources).MemoryMaxMB < 0 && in.Task.Driver == "raw_exec" {
+	if model.Val(in.Task.Resources).MemoryMaxMB < 0 && in.Isolation() == driverspec.Unisolated {
 		r.MemoryMaxMB = -1 // such a task could leave its cgroup anyway
 	}
 	return r

@@ -12,11 +12,13 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/runtime/keeper"
+	"caravan/internal/spec/driverspec"
 )
 
 // Launch is one finished start of a task. It is never stored.
 type Launch struct {
 	Run
+	Isolation driverspec.Isolation
 	// Config is the task's config block with every ${...} replaced.
 	Config map[string]any
 	// Env is the whole environment, apart from what an image adds beneath it.
@@ -62,7 +64,7 @@ type Run struct {
 // Dirs are a task's folders on the host. They exist before a driver is called.
 type Dirs struct {
 	Alloc string // the allocation's root, which holds Shared and every Task
-	Task  string // a task under raw_exec starts here
+	Task  string // a task that is not isolated starts here
 }
 
 // Shared is the folder of all the group's tasks: /alloc when isolated.

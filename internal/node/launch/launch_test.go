@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 )
 
 func sample() Input {
@@ -25,7 +26,7 @@ func sample() Input {
 			}},
 		},
 		Task: task, Node: &model.Node{Name: "n1", Meta: map[string]string{"channel": "stable"}},
-		AllocDir: "/data/alloc/a", Isolated: true, HostEnv: map[string]string{"AGENT": "x"},
+		AllocDir: "/data/alloc/a", Drivers: driverspec.Set{{Name: "docker", Isolation: driverspec.Image}}, HostEnv: map[string]string{"AGENT": "x"},
 		Supplied: Supplied{Templates: map[string]string{"FROM": "template"}, Secrets: map[string]string{"db.password": "${VERSION}"}},
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/allocdir"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // unlock gets the task's tokens and then its secret blocks. It reports whether templates can now be rendered.
@@ -141,9 +142,9 @@ func (p *pass) deliver(part, token, file string, reaction Change) {
 func (p *pass) tokenFile(place string) allocdir.File {
 	how := allocdir.File{Mode: 0o644, InPlace: p.scope != nil && p.mountedAlone(place)}
 	task := p.in.Task
-	if task.Driver == "raw_exec" && task.User == "" {
+	if p.in.Isolation() == driverspec.Unisolated && task.User == "" {
 		how.Mode = 0o600
-	} else if task.Driver == "raw_exec" || task.Driver == "exec" || task.Driver == "java" {
+	} else if p.in.Isolation() != driverspec.Image {
 		if account, err := user.Lookup(cmp.Or(task.User, "nobody")); err == nil {
 			uid, _ := strconv.Atoi(account.Uid)
 			how.Mode, how.UID = 0o600, &uid

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 )
 
 // AllPools is the node pool that holds every node.
@@ -43,8 +44,8 @@ type distinct struct {
 }
 
 // NewAsk prepares a group for placement.
-func NewAsk(job *model.Job, group *model.TaskGroup) *Ask {
-	ask := &Ask{job: job, group: group, needs: job.NeedOfNode(group)}
+func NewAsk(job *model.Job, group *model.TaskGroup, drivers driverspec.Set) *Ask {
+	ask := &Ask{job: job, group: group, needs: needOfNode(job, group, drivers)}
 	ask.constrain(job.Constraints, true)
 	ask.constrain(group.Constraints, false)
 	affinities := slices.Concat(job.Affinities, group.Affinities)

@@ -63,7 +63,7 @@ func TestAGroupTakesWhatItsTasksNeedAtOneTime(t *testing.T) {
 		task(100, "", false), task(20, model.HookPoststart, false), task(7, model.HookPrestart, true),
 		task(110, model.HookPrestart, false), task(50, model.HookPoststop, false),
 	}}
-	if got := NewAsk(&model.Job{}, group).capacity.size.Memory; got != 127 {
+	if got := NewAsk(&model.Job{}, group, nil).capacity.size.Memory; got != 127 {
 		t.Errorf("got %d MiB, want 127", got)
 	}
 }

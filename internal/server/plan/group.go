@@ -98,7 +98,7 @@ func (g *group) compare(slots []*slot) (kept, outdated []*slot) {
 	if len(earlier) == 0 {
 		return nil, nil
 	}
-	keeps := place.NewAsk(g.Job, g.spec).Keeper()
+	keeps := place.NewAsk(g.Job, g.spec, g.Drivers).Keeper()
 	for _, s := range slots {
 		if s.live() && g.current(s.holder) {
 			keeps(g.Node(s.holder.NodeID))

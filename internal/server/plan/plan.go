@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/server/place"
+	"caravan/internal/spec/driverspec"
 )
 
 // World is what the planner may ask about the cluster.
@@ -43,6 +44,7 @@ type Input struct {
 	Proven bool
 	// MostCanaries, unless it is zero, bounds a job that was stored before canaries had a limit.
 	MostCanaries int
+	Drivers      driverspec.Set
 	Now          time.Time
 }
 

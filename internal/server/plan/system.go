@@ -10,7 +10,7 @@ import (
 // planOnEveryNode plans a group of a system or sysbatch job.
 func (g *group) planOnEveryNode(members []*member) {
 	g.state = model.Val(g.out.Deployment).TaskGroups[g.spec.Name]
-	ask := place.NewAsk(g.Job, g.spec)
+	ask := place.NewAsk(g.Job, g.spec, g.Drivers)
 	all, open := g.nodeSlots(ask, members)
 	if len(open) == 0 && model.Val(g.spec.Count) > 0 && !slices.ContainsFunc(all, func(s *slot) bool { return s.holder != nil }) {
 		g.out.Nowhere = append(g.out.Nowhere, g.spec)

@@ -41,7 +41,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	p := &pass{Scheduler: s, key: key, why: why, job: store.Jobs.Get(s.tx, key.namespace, key.id)}
 	p.allocs = store.AllocsByJob.List(s.tx, key.namespace, key.id)
 	p.readEvals()
-	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now(), MostCanaries: s.config.JobMaxCount}
+	in := plan.Input{World: p, Job: p.job, Allocs: p.allocs, Now: s.tx.Now(), MostCanaries: s.config.JobMaxCount, Drivers: s.drivers}
 	in.Deployment = store.DeploymentsByJob.First(s.tx, key.namespace, key.id)
 	in.Proven = p.job != nil && RolledBack(in.Deployment) && in.Deployment.JobVersion+1 == p.job.Version
 	if summary := s.summaryOf(key); summary != nil {

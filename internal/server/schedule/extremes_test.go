@@ -16,6 +16,7 @@ import (
 	"caravan/internal/base/limits"
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/node/launch"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
@@ -211,7 +212,7 @@ func admit(w *world, request []byte) *model.Job {
 		return nil
 	}
 	job.SetDefaults()
-	errs, _ := jobcheck.Check(job)
+	errs, _ := jobcheck.Check(job, builtin.Descriptors)
 	if len(errs) > 0 || jobcheck.Counts(job, w.config.JobMaxCount) != nil {
 		return nil
 	}
@@ -223,7 +224,7 @@ func live(w *world, job *model.Job) (wanted int) {
 	for _, group := range job.TaskGroups {
 		wanted += max(1, *group.Count) + model.Val(model.Val(group.Update).Canary)
 	}
-	if _, err := schedule.Preview(w.t.Context(), w.state, w.config, model.Copy(job), true, w.now); err != nil && strings.Contains(err.Error(), "aside") {
+	if _, err := schedule.Preview(w.t.Context(), w.state, w.config, builtin.Descriptors, model.Copy(job), true, w.now); err != nil && strings.Contains(err.Error(), "aside") {
 		w.t.Error(err)
 	}
 	if w.batch(w.register(job)) != nil {

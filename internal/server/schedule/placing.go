@@ -33,7 +33,7 @@ func (p *pass) placeAll() (whole bool) {
 	}
 	for _, group := range p.plan.Nowhere {
 		// The job is planned whenever a node changes, so it need not wait for any.
-		f := &failure{need: need{ask: place.NewAsk(p.job, group), nodes: map[string]bool{}}, group: group.Name}
+		f := &failure{need: need{ask: place.NewAsk(p.job, group, p.drivers), nodes: map[string]bool{}}, group: group.Name}
 		f.metrics, f.problems = p.cluster.Placer(f.ask, place.Options{}).Explain(place.Request{}, nil)
 		p.failures = append(p.failures, f)
 	}
@@ -41,7 +41,7 @@ func (p *pass) placeAll() (whole bool) {
 }
 
 func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
-	ask := place.NewAsk(placements[0].Job, placements[0].Group)
+	ask := place.NewAsk(placements[0].Job, placements[0].Group, p.drivers)
 	options := p.options(min(len(placements), p.allowance()))
 	options.Peers = p.peers(placements[0].Group.Name, ask.CountsOtherGroups())
 	placer := p.cluster.Placer(ask, options)

@@ -11,6 +11,7 @@ import (
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/cron"
+	"caravan/internal/spec/driverspec"
 )
 
 // diffAllowance is the processor time for comparing two versions, however large.
@@ -18,8 +19,8 @@ const diffAllowance = 10 * time.Second
 
 // Preview says what registering a job would do, by doing it in a transaction that it drops.
 // It has the limits of a real plan, and ends with ctx.
-func Preview(ctx context.Context, state *store.State, cfg config.Server, job *model.Job, withDiff bool, now time.Time) (*model.JobPlan, error) {
-	s, loan := newView(state, cfg), state.Begin(now).Lend()
+func Preview(ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, job *model.Job, withDiff bool, now time.Time) (*model.JobPlan, error) {
+	s, loan := newView(state, cfg, drivers), state.Begin(now).Lend()
 	s.tx, s.budget = loan.Txn, math.MaxInt
 	var preview *model.JobPlan
 	var err error

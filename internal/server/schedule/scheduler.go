@@ -17,6 +17,7 @@ import (
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // One React writes about this many rows, so that a huge job cannot hold up other requests.
@@ -38,6 +39,7 @@ func ownerOf(a *model.Allocation) jobKey { return jobKey{a.Namespace, a.JobID} }
 // Scheduler is the leader's view of the cluster. It is for one goroutine.
 type Scheduler struct {
 	config  config.Server
+	drivers driverspec.Set
 	chance  *mathrand.Rand
 	cluster *place.Cluster
 	// clock is nil when only the number of rows bounds a React.
@@ -77,8 +79,8 @@ type Scheduler struct {
 }
 
 // New builds the view of a state. Its first React resumes whatever was under way.
-func New(state *store.State, cfg config.Server) *Scheduler {
-	s := newView(state, cfg)
+func New(state *store.State, cfg config.Server, drivers driverspec.Set) *Scheduler {
+	s := newView(state, cfg, drivers)
 	for node := range store.Nodes.All(state) {
 		if node.DrainStrategy != nil {
 			s.draining.add(node.ID)
@@ -115,10 +117,10 @@ func New(state *store.State, cfg config.Server) *Scheduler {
 }
 
 // newView returns a Scheduler that knows what is free, and has no work queued.
-func newView(state *store.State, cfg config.Server) *Scheduler {
+func newView(state *store.State, cfg config.Server, drivers driverspec.Set) *Scheduler {
 	var seed [32]byte
 	_, _ = rand.Read(seed[:]) // documented never to fail
-	s := &Scheduler{config: cfg, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{}}
+	s := &Scheduler{config: cfg, drivers: drivers, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{}}
 	s.queue.shares = &shares{}
 	for node := range store.Nodes.All(state) {
 		s.cluster.SetNode(node)

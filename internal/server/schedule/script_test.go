@@ -17,6 +17,7 @@ import (
 
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )
@@ -283,7 +284,7 @@ func (s *script) reportAll(word string, labels []string) error {
 }
 
 func (s *script) preview(job *model.Job) error {
-	preview, err := schedule.Preview(context.Background(), s.state, s.config, job, true, s.now)
+	preview, err := schedule.Preview(context.Background(), s.state, s.config, builtin.Descriptors, job, true, s.now)
 	if err != nil {
 		return err
 	}

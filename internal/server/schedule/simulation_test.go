@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/place"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"
@@ -323,7 +324,7 @@ func (s *simulation) checkSummaries() {
 // checkNothingIsOverlooked has a new leader plan every job. It must find nothing to do.
 func (s *simulation) checkNothingIsOverlooked() {
 	tx := s.state.Begin(s.now)
-	schedule.New(s.state, s.config).React(tx)
+	schedule.New(s.state, s.config, builtin.Descriptors).React(tx)
 	for _, change := range tx.Changes() {
 		_, _, evaluation := store.Evals.Changed(change)
 		if _, _, summary := store.Summaries.Changed(change); !evaluation && !summary {

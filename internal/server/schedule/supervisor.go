@@ -9,11 +9,13 @@ import (
 
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
 )
 
 // Supervisor runs a Scheduler such that no one job can stop it.
 type Supervisor struct {
 	config    config.Server
+	drivers   driverspec.Set
 	logger    *slog.Logger
 	scheduler *Scheduler
 	// shares outlasts a Scheduler, so that a namespace whose jobs cost one is not forgiven.
@@ -24,8 +26,8 @@ type Supervisor struct {
 }
 
 // Supervise returns a supervisor. Its first React resumes whatever was under way.
-func Supervise(cfg config.Server, logger *slog.Logger) *Supervisor {
-	return &Supervisor{config: cfg, logger: logger, shares: &shares{}}
+func Supervise(cfg config.Server, drivers driverspec.Set, logger *slog.Logger) *Supervisor {
+	return &Supervisor{config: cfg, drivers: drivers, logger: logger, shares: &shares{}}
 }
 
 // React is a Scheduler's, but sets a job aside if planning it panics or runs too long.
@@ -64,7 +66,7 @@ func (v *Supervisor) Failure() error {
 
 func (v *Supervisor) try(tx *store.Txn, planning bool) (time.Time, *mishap) {
 	if v.scheduler == nil {
-		v.scheduler = New(tx.Base(), v.config).Timed(time.Now)
+		v.scheduler = New(tx.Base(), v.config, v.drivers).Timed(time.Now)
 		v.scheduler.queue.shares = v.shares
 	}
 	s, loan, recount := v.scheduler, tx.Lend(), v.recount

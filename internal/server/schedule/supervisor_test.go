@@ -9,6 +9,7 @@ import (
 
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 )
@@ -16,7 +17,7 @@ import (
 // supervise gives the world a new leader that contains its jobs, and returns its log.
 func (w *world) supervise() *bytes.Buffer {
 	log := new(bytes.Buffer)
-	w.scheduler = schedule.Supervise(w.config, slog.New(slog.NewTextHandler(log, nil)))
+	w.scheduler = schedule.Supervise(w.config, builtin.Descriptors, slog.New(slog.NewTextHandler(log, nil)))
 	_ = w.batch() // only a request can fail
 	return log
 }
@@ -45,7 +46,7 @@ func TestAHarmfulJobIsSetAsideAndAllElseGoesOn(t *testing.T) {
 			w.must(w.register(plainJob(t, "before")))
 			bad := plainJob(t, "bad")
 			harm(bad)
-			if _, err := schedule.Preview(t.Context(), w.state, w.config, model.Copy(bad), true, w.now); err == nil || !strings.Contains(err.Error(), cause) {
+			if _, err := schedule.Preview(t.Context(), w.state, w.config, builtin.Descriptors, model.Copy(bad), true, w.now); err == nil || !strings.Contains(err.Error(), cause) {
 				t.Errorf("its plan gives %v", err)
 			}
 			// All in one transaction, whose other changes must still be counted.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
@@ -41,7 +42,7 @@ func newWorld(t testing.TB, seed uint64) *world {
 
 // elect replaces the leader, which forgets all that is not in the store.
 func (w *world) elect() {
-	scheduler := schedule.New(w.state, w.config)
+	scheduler := schedule.New(w.state, w.config, builtin.Descriptors)
 	w.seed += 1 << 32
 	scheduler.Seed(w.seed)
 	w.scheduler = scheduler
@@ -117,7 +118,7 @@ func (j jobText) parse(t testing.TB) *model.Job {
 		"config { command = %q }\nresources { memory = %d }\n}\n}\n}", j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory)
 	job := parseJob(t, text)
 	job.SetDefaults()
-	if errs, _ := jobcheck.Check(job); len(errs) > 0 {
+	if errs, _ := jobcheck.Check(job, builtin.Descriptors); len(errs) > 0 {
 		t.Fatalf("%v\n%s", errs, text)
 	}
 	return job

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"maps"
+	"reflect"
+
 	"caravan/internal/base/suggest"
 	"caravan/internal/base/units"
 	"caravan/internal/spec/syntax"
@@ -165,8 +168,10 @@ func (l *loader) isOtherCluster(item *syntax.Item) bool {
 }
 
 func (l *loader) plugins(item *syntax.Item) {
-	p := &l.agent.Plugins
-	builtin := map[string]any{"docker": &p.Docker, "podman": &p.Podman, "exec": &p.Exec, "java": &p.Java, "raw_exec": &p.RawExec}
+	builtin := map[string]any{}
+	for field, value := range reflect.ValueOf(&l.agent.Plugins).Elem().Fields() {
+		builtin[field.Tag.Get("hcl")] = value.Addr().Interface()
+	}
 	blocks, ok := item.Labelled()
 	for _, block := range blocks {
 		if ok = len(block.Labels) == 1; !ok {
@@ -175,7 +180,7 @@ func (l *loader) plugins(item *syntax.Item) {
 		name := strings.TrimPrefix(block.Labels[0], "nomad-driver-")
 		into, isBuiltin := builtin[name]
 		if !isBuiltin {
-			names := []string{"docker", "podman", "exec", "java", "raw_exec"}
+			names := slices.Sorted(maps.Keys(builtin))
 			if hint := suggest.Hint(name, names); hint != "" && name != "exec2" {
 				l.decoder.Problems.Add(block.Pos, "there is no plugin %q%s", name, hint)
 			} else {

@@ -1,9 +1,13 @@
 package driverspec
 
-// Docker is the config block of the docker driver. A podman block decodes to it too.
+import (
+	"slices"
+)
+
+// Container is what a task asks of a driver of images, in Docker's keys. Another's block is translated to it.
 //
 // A key tagged "ignored" is accepted so that existing jobs load, and reported by Check.
-type Docker struct {
+type Container struct {
 	Image            string     `hcl:"image"`
 	ImagePullTimeout string     `hcl:"image_pull_timeout"` // a duration
 	ForcePull        bool       `hcl:"force_pull"`
@@ -128,4 +132,9 @@ type Device struct {
 	HostPath          string `hcl:"host_path"`
 	ContainerPath     string `hcl:"container_path"`     // empty means HostPath
 	CgroupPermissions string `hcl:"cgroup_permissions"` // empty means rwm
+}
+
+// NetworkIsOurs reports whether the allocation provides the network of a container with that network_mode.
+func NetworkIsOurs(mode string) bool {
+	return slices.Contains([]string{"", "default", "bridge", "host", "none"}, mode)
 }

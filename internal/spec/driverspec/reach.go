@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -20,7 +19,7 @@ const (
 	AllowCaps       Key = "allow_caps"
 	AllowRuntimes   Key = "allow_runtimes"
 	EnableVolumes   Key = "volumes"
-	EnableRawExec   Key = "raw_exec"
+	EnableDriver    Key = "enabled"
 )
 
 // Reach is one thing beyond its own allocation that a task asks for.
@@ -36,10 +35,15 @@ type Reach struct {
 	Variables []string
 	// OnEngine says that the built-in runtime gives nothing for it.
 	OnEngine bool
+	// Volume says that it is a mount, which a node refuses if its volumes are turned off.
+	Volume bool
 }
 
-// PodmanVolumes is the attribute of a node whose operator has enabled podman's volumes.
-const PodmanVolumes = "driver.podman.volumes.enabled"
+// VolumesEnabled is the attribute of a node whose operator has enabled a driver's volumes.
+func VolumesEnabled(driver string) string { return "driver." + driver + ".volumes.enabled" }
+
+// EngineOf is the attribute that says what runs a driver's tasks on a node.
+func EngineOf(driver string) string { return "driver." + driver + ".engine" }
 
 // SharedByDefault is the attribute of a node where a driver's "pid_mode" or "ipc_mode" defaults to the host's.
 func SharedByDefault(driver, key string) string {
@@ -54,44 +58,24 @@ type Site struct {
 	Owns func(source string) bool
 }
 
-// Reaches lists what a config block asks for beyond the task's allocation. With a
-// site, the block is interpolated and no answer is unsure. Without, it is as submitted.
-func Reaches(driver string, config map[string]any, site *Site) []Reach {
-	s := survey{driver: driver, site: site}
-	d := decoder{beforeInterpolation: site == nil}
-	read := func(into any) { d.object("", config, reflect.ValueOf(into).Elem()) }
-	switch driver {
-	case "docker":
-		var c Docker
-		read(&c)
-		s.container(&c)
-	case "podman":
-		var p podman
-		read(&p)
-		c, _ := p.docker() // only shm_size can be wrong
-		s.container(c)
-	case "exec":
-		var c Exec
-		read(&c)
-		s.process(c.PIDMode, c.IPCMode, c.CapAdd, c.CapDrop)
-	case "java":
-		var c Java
-		read(&c)
-		s.process(c.PIDMode, c.IPCMode, c.CapAdd, c.CapDrop)
-	case "raw_exec":
-		s.add(true, "", Reach{Setting: `driver = "raw_exec"`, Needs: EnableRawExec})
-	}
-	return s.found
+// ContainerTraits are the ways in which drivers of images differ in what they reach.
+type ContainerTraits struct {
+	// HasEngine says that a node may run its tasks on a Docker engine.
+	HasEngine bool
+	// BindsByDefault says that the host's paths can be mounted with no setting on the node, and so need HostAccess.
+	BindsByDefault bool
 }
 
-type survey struct {
+// Survey gathers the reaches of one config block.
+type Survey struct {
 	driver string
 	site   *Site
+	traits ContainerTraits
 	found  []Reach
 }
 
-// add lists a reach if it is asked for, or might be once text is interpolated.
-func (s *survey) add(asked bool, text string, r Reach) {
+// Add lists a reach if it is asked for, or might be once text is interpolated.
+func (s *Survey) Add(asked bool, text string, r Reach) {
 	if s.site == nil && strings.Contains(text, "${") {
 		asked, r.Unsure, r.Variables = true, true, Variables(text)
 	}
@@ -101,10 +85,10 @@ func (s *survey) add(asked bool, text string, r Reach) {
 }
 
 // addOnEngine lists a reach that has no effect on the built-in runtime.
-func (s *survey) addOnEngine(asked bool, text string, r Reach) {
-	if s.driver == "docker" && (s.site == nil || s.site.Engine) {
+func (s *Survey) addOnEngine(asked bool, text string, r Reach) {
+	if s.traits.HasEngine && (s.site == nil || s.site.Engine) {
 		r.OnEngine, r.Unsure = true, s.site == nil
-		s.add(asked, text, r)
+		s.Add(asked, text, r)
 	}
 }
 
@@ -119,18 +103,21 @@ func Variables(text string) (names []string) {
 
 func setting(key, value string) string { return fmt.Sprintf("%s = %q", key, value) }
 
-func (s *survey) process(pidMode, ipcMode string, capAdd, capDrop []string) {
+// Process adds the reaches of a task that runs a program of the host in namespaces of its own.
+func (s *Survey) Process(pidMode, ipcMode string, capAdd, capDrop []string) {
 	for _, mode := range [][2]string{{"pid_mode", pidMode}, {"ipc_mode", ipcMode}} {
 		key, value := mode[0], mode[1]
-		s.add(value == "host", value, Reach{Setting: setting(key, value), Needs: HostAccess, OpenOn: SharedByDefault(s.driver, key)})
+		s.Add(value == "host", value, Reach{Setting: setting(key, value), Needs: HostAccess, OpenOn: SharedByDefault(s.driver, key)})
 	}
-	s.add(len(capAdd) > 0, "", Reach{Setting: "cap_add", Needs: AllowCaps, Names: capAdd, Except: capDrop})
+	s.Add(len(capAdd) > 0, "", Reach{Setting: "cap_add", Needs: AllowCaps, Names: capAdd, Except: capDrop})
 }
 
-func (s *survey) container(c *Docker) {
-	s.add(c.Privileged, "", Reach{Setting: "privileged mode", Needs: AllowPrivileged})
-	s.add(len(c.CapAdd) > 0 && !c.Privileged, "", Reach{Setting: "cap_add", Needs: AllowCaps, Names: c.CapAdd, Except: c.CapDrop})
-	s.add(c.Runtime != "", c.Runtime, Reach{Setting: setting("runtime", c.Runtime), Needs: AllowRuntimes, Names: []string{c.Runtime}})
+// Container adds the reaches of a task that runs an image.
+func (s *Survey) Container(c *Container, traits ContainerTraits) {
+	s.traits = traits
+	s.Add(c.Privileged, "", Reach{Setting: "privileged mode", Needs: AllowPrivileged})
+	s.Add(len(c.CapAdd) > 0 && !c.Privileged, "", Reach{Setting: "cap_add", Needs: AllowCaps, Names: c.CapAdd, Except: c.CapDrop})
+	s.Add(c.Runtime != "", c.Runtime, Reach{Setting: setting("runtime", c.Runtime), Needs: AllowRuntimes, Names: []string{c.Runtime}})
 	s.namespaces(c)
 	s.mounts(c)
 	s.sysctls(c)
@@ -140,17 +127,17 @@ func (s *survey) container(c *Docker) {
 	if c.Privileged {
 		return // which has all the rest anyway
 	}
-	s.add(c.Cgroupns == "host", c.Cgroupns, Reach{Setting: setting("cgroupns", c.Cgroupns), Needs: HostAccess})
-	s.add(c.Runtime == "nvidia", c.Runtime, Reach{Setting: setting("runtime", c.Runtime), Needs: HostAccess})
+	s.Add(c.Cgroupns == "host", c.Cgroupns, Reach{Setting: setting("cgroupns", c.Cgroupns), Needs: HostAccess})
+	s.Add(c.Runtime == "nvidia", c.Runtime, Reach{Setting: setting("runtime", c.Runtime), Needs: HostAccess})
 	for _, device := range c.Devices {
-		s.add(true, "", Reach{Setting: fmt.Sprintf("devices naming %q", device.HostPath), Needs: HostAccess, Variables: Variables(device.HostPath)})
+		s.Add(true, "", Reach{Setting: fmt.Sprintf("devices naming %q", device.HostPath), Needs: HostAccess, Variables: Variables(device.HostPath)})
 	}
 	for _, option := range c.SecurityOpt {
 		s.securityOption(option)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Ulimit)) {
 		outranksOthers := strings.EqualFold(name, "rtprio") || strings.EqualFold(name, "nice")
-		s.add(outranksOthers && strings.Trim(c.Ulimit[name], "0:") != "", name, Reach{Setting: "ulimit " + name, Needs: HostAccess})
+		s.Add(outranksOthers && strings.Trim(c.Ulimit[name], "0:") != "", name, Reach{Setting: "ulimit " + name, Needs: HostAccess})
 	}
 }
 
@@ -162,19 +149,19 @@ func SplitSecurityOption(option string) (key, value string) {
 	return option, "true"
 }
 
-func (s *survey) securityOption(option string) {
+func (s *Survey) securityOption(option string) {
 	key, value := SplitSecurityOption(option)
 	r := Reach{Setting: fmt.Sprintf("security_opt %.60q", option), Needs: HostAccess}
 	if key == "systempaths" || key == "unmask" {
 		r.Needs = AllowPrivileged
 	}
 	harmless := key == "no-new-privileges" || key == "seccomp" && value == "builtin" || key == "apparmor" && (value == "caravan-default" || value == "docker-default")
-	s.add(!harmless, option, r)
+	s.Add(!harmless, option, r)
 }
 
-func (s *survey) namespaces(c *Docker) {
+func (s *Survey) namespaces(c *Container) {
 	for _, mode := range [][2]string{{"pid_mode", c.PIDMode}, {"ipc_mode", c.IPCMode}, {"uts_mode", c.UTSMode}, {"userns_mode", c.UsernsMode}} {
-		s.add(mode[1] == "host", mode[1], Reach{Setting: setting(mode[0], mode[1]), Needs: AllowPrivileged})
+		s.Add(mode[1] == "host", mode[1], Reach{Setting: setting(mode[0], mode[1]), Needs: AllowPrivileged})
 	}
 	// An engine joins any container that it has, whoever runs it. A network is
 	// joined by way of the node, which knows only the tasks of the same namespace.
@@ -199,7 +186,7 @@ func NamesATask(name string) bool {
 	return matches
 }
 
-func (s *survey) mounts(c *Docker) {
+func (s *Survey) mounts(c *Container) {
 	for _, volume := range c.Volumes {
 		source, _, _ := strings.Cut(volume, ":")
 		if c.VolumeDriver != "" && !strings.Contains(source, "/") {
@@ -219,17 +206,17 @@ func (s *survey) mounts(c *Docker) {
 	}
 }
 
-func (s *survey) volume(name string) {
-	s.add(true, "", Reach{Setting: "the volume " + name, Needs: EnableVolumes})
+func (s *Survey) volume(name string) {
+	s.Add(true, "", Reach{Setting: "the volume " + name, Needs: EnableVolumes, Volume: true})
 }
 
-func (s *survey) bind(source string) {
-	r := Reach{Setting: "the host path " + source, Needs: EnableVolumes}
-	if s.driver == "podman" { // whose volumes are enabled with no setting
-		r.Setting, r.Needs, r.OpenOn = r.Setting+" in volumes", HostAccess, PodmanVolumes
+func (s *Survey) bind(source string) {
+	r := Reach{Setting: "the host path " + source, Needs: EnableVolumes, Volume: true}
+	if s.traits.BindsByDefault {
+		r.Setting, r.Needs, r.OpenOn = r.Setting+" in volumes", HostAccess, VolumesEnabled(s.driver)
 	}
 	if s.site != nil {
-		s.add(!s.site.Owns(source), source, r)
+		s.Add(!s.site.Owns(source), source, r)
 		return
 	}
 	for _, own := range []string{"${NOMAD_TASK_DIR}", "${NOMAD_SECRETS_DIR}", "${NOMAD_ALLOC_DIR}"} {
@@ -239,10 +226,10 @@ func (s *survey) bind(source string) {
 	}
 	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(source), "/"), "/")
 	r.Unsure = path.IsAbs(source) && (top == "local" || top == "secrets" || top == "alloc")
-	s.add(path.IsAbs(source) || !strings.HasPrefix(path.Join("allocation/task", source), "allocation/"), source, r)
+	s.Add(path.IsAbs(source) || !strings.HasPrefix(path.Join("allocation/task", source), "allocation/"), source, r)
 }
 
-func (s *survey) sysctls(c *Docker) {
+func (s *Survey) sysctls(c *Container) {
 	for _, key := range slices.Sorted(maps.Keys(c.Sysctl)) {
 		hosts := true
 		switch SysctlNamespace(key) {
@@ -253,7 +240,7 @@ func (s *survey) sysctls(c *Docker) {
 		case "uts":
 			hosts = c.UTSMode == "host"
 		}
-		s.add(hosts, key, Reach{Setting: "sysctl " + key, Needs: NoKey})
+		s.Add(hosts, key, Reach{Setting: "sysctl " + key, Needs: NoKey})
 	}
 }
 
@@ -269,11 +256,11 @@ func SysctlNamespace(key string) string {
 	return ""
 }
 
-func (s *survey) logging(l Logging) {
+func (s *Survey) logging(l Logging) {
 	address := l.Config["syslog-address"]
 	scheme, _, _ := strings.Cut(strings.ToLower(address), ":")
 	if l.Type == "syslog" || strings.Contains(l.Type, "${") {
-		s.add(strings.HasPrefix(scheme, "unix"), address, Reach{Setting: setting("syslog-address", address), Needs: HostAccess})
+		s.Add(strings.HasPrefix(scheme, "unix"), address, Reach{Setting: setting("syslog-address", address), Needs: HostAccess})
 	}
 	// An engine's log drivers dial, read files and log in to clouds as the host does.
 	local := slices.Contains([]string{"", "json-file", "local", "none", "journald"}, l.Type) || l.Type == "syslog" && address == ""

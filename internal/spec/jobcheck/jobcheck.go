@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/base/suggest"
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 )
 
 // Severity says what follows from a problem.
@@ -49,15 +50,15 @@ func (p Problem) Error() string {
 const maxProblems = 200
 
 // Inspect returns the job's problems.
-func Inspect(job *model.Job) []Problem {
-	c := checker{job: job}
+func Inspect(job *model.Job, drivers driverspec.Set) []Problem {
+	c := checker{job: job, drivers: drivers}
 	c.in(job, "", "", c.checkJob)
 	return c.problems
 }
 
 // Check returns what a server refuses, and what it only warns of.
-func Check(job *model.Job) (errs []error, warnings []string) {
-	for _, p := range Inspect(job) {
+func Check(job *model.Job, drivers driverspec.Set) (errs []error, warnings []string) {
+	for _, p := range Inspect(job, drivers) {
 		if p.Severity == Error {
 			errs = append(errs, p)
 		} else {
@@ -74,6 +75,7 @@ type scope struct {
 
 type checker struct {
 	job      *model.Job
+	drivers  driverspec.Set
 	scopes   []scope
 	problems []Problem
 	counts   [Warning + 1]int

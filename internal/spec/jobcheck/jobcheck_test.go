@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/jobcheck"
 	"caravan/internal/spec/jobspec"
 	"caravan/internal/testkit"
@@ -19,7 +20,7 @@ func inspect(t *testing.T, job, group, task string) []jobcheck.Problem {
 	file, err := jobspec.Parse(jobspec.Source{Text: []byte(text), Format: jobspec.FormatHCL1})
 	testkit.Must(t, err)
 	file.Job.SetDefaults()
-	return jobcheck.Inspect(file.Job)
+	return jobcheck.Inspect(file.Job, builtin.Descriptors)
 }
 
 func TestEachFaultGivesOneProblemThatNamesItsField(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 
 	"caravan/internal/base/suggest"
 	"caravan/internal/model"
-	"caravan/internal/spec/driverspec"
 )
 
 // maxResource keeps sums of resources far from overflow.
@@ -75,7 +74,7 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 }
 
 func (c *checker) driver(g *model.TaskGroup, t *model.Task) {
-	known := driverspec.Names()
+	known, driver := c.drivers.Names(), c.drivers.Named(t.Driver)
 	switch {
 	case t.Driver == "":
 		c.fail("driver", "Missing task driver")
@@ -86,17 +85,17 @@ func (c *checker) driver(g *model.TaskGroup, t *model.Task) {
 		c.warn("driver", "Caravan has no driver %q, so this group cannot be placed; it has %s", t.Driver, strings.Join(known, ", "))
 	}
 	c.in(&t.Config, "config", "", func() {
-		for _, p := range driverspec.Check(t.Driver, t.Config) {
+		for _, p := range driver.Check(t.Config) {
 			severity := Mistake
 			if p.Ignored {
 				severity = Warning
 			}
 			c.add(severity, p.Key, 0, p.Message)
 		}
-		if t.Config["ports"] == nil || (t.Driver != "docker" && t.Driver != "podman") {
+		if t.Config["ports"] == nil {
 			return
 		}
-		container, err := driverspec.DecodeContainer(t.Driver, map[string]any{"ports": t.Config["ports"]})
+		container, err := driver.Container(map[string]any{"ports": t.Config["ports"]})
 		if err != nil {
 			return // reported above
 		}

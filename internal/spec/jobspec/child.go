@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/syntax"
 )
 
@@ -17,7 +18,7 @@ var role = sandbox.Role{Name: "caravan-parse", Memory: 512 << 20, CPU: 5 * time.
 type Reader struct{ pool sandbox.Pool }
 
 // NewReader returns a reader. It starts no process before the first file.
-func NewReader() *Reader { return &Reader{sandbox.Pool{Role: role}} }
+func (Readers) NewReader() *Reader { return &Reader{sandbox.Pool{Role: role}} }
 
 // Close ends its idle processes.
 func (r *Reader) Close() { r.pool.Close() }
@@ -45,29 +46,34 @@ type message struct {
 	Refusal syntax.Problems
 }
 
-func init() {
+// Readers makes readers. Only Serve gives one, since a child must know the drivers before it is started.
+type Readers struct{}
+
+// Serve never returns in a reader's child, which checks jobs against those drivers. It is for a package's variable.
+func Serve(drivers driverspec.Set) Readers {
 	role.Serve(func(conn *sandbox.Conn) error {
 		var r request
 		if err := conn.Receive(&r); err != nil {
 			return err
 		}
 		r.Source.evaluating = func(at syntax.Pos) { _ = conn.Send(message{At: &at}) }
-		return conn.Send(r.answer())
+		return conn.Send(r.answer(drivers))
 	})
+	return Readers{}
 }
 
-func (r request) answer() (m message) {
+func (r request) answer(drivers driverspec.Set) (m message) {
 	if r.Layout {
 		m.Text, m.Refusal = layOut(r.Source.Name, r.Source.Text)
 		return m
 	}
-	file, err := Parse(r.Source)
+	file, err := parse(r.Source, drivers)
 	if err != nil {
 		m.Refusal, _ = errors.AsType[syntax.Problems](err)
 		return m
 	}
 	m.Reading = Reading{Job: model.Copy(file.Job), Submission: file.Submission}
-	m.Reading.Errors, m.Reading.Warnings = file.Check()
+	m.Reading.Errors, m.Reading.Warnings = file.Check(drivers)
 	return m
 }
 

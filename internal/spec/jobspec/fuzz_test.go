@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/testkit"
 )
 
@@ -37,7 +38,7 @@ func FuzzParse(f *testing.F) {
 		if _, err := json.Marshal(file.Job); err != nil {
 			t.Fatalf("the job cannot be sent: %v", err)
 		}
-		if errs, _ := file.Check(); errs != nil {
+		if errs, _ := file.Check(builtin.Descriptors); errs != nil {
 			return
 		}
 		again := model.Copy(file.Job)

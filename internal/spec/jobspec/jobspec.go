@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/base/limits"
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/jobcheck"
 	"caravan/internal/spec/syntax"
 )
@@ -60,7 +61,10 @@ type File struct {
 }
 
 // Parse reads a job in this process, with no limit on its cost: give a user's text to a Reader. Its error is a syntax.Problems.
-func Parse(source Source) (*File, error) {
+func Parse(source Source) (*File, error) { return parse(source, nil) }
+
+// parse also lists, for a faulty file, the faults in its config blocks.
+func parse(source Source, drivers driverspec.Set) (*File, error) {
 	text, problems := syntax.Clean(source.Name, source.Text)
 	if problems != nil {
 		return nil, problems
@@ -78,7 +82,7 @@ func Parse(source Source) (*File, error) {
 	if problems != nil {
 		if file != nil {
 			file.name, file.text = source.Name, text
-			file.addFaultsOfValues(&problems)
+			file.addFaultsOfValues(&problems, drivers)
 		}
 		problems.Quote(source.Name, text)
 		return nil, problems
@@ -119,13 +123,13 @@ func warnOfRepeats(body syntax.Body, warnings *syntax.Problems) {
 }
 
 // Check fills in the job's defaults, and returns what would keep it from running and what is merely doubtful.
-func (f *File) Check() (errs, warnings syntax.Problems) {
+func (f *File) Check(drivers driverspec.Set) (errs, warnings syntax.Problems) {
 	if err := limits.Check(f.Job); err != nil {
 		errs.Add(syntax.Pos{File: f.name}, "%s", err)
 		return errs, f.Warnings
 	}
 	f.Job.SetDefaults()
-	for _, p := range jobcheck.Inspect(f.Job) {
+	for _, p := range jobcheck.Inspect(f.Job, drivers) {
 		if p.Severity == jobcheck.Warning {
 			warnings.Add(f.locate(p), "%s", p.Error())
 		} else {
@@ -139,9 +143,9 @@ func (f *File) Check() (errs, warnings syntax.Problems) {
 
 // addFaultsOfValues checks what could be read of a faulty file, so that all its errors come at once.
 // What is missing from the job may only have been mistyped, so that is left for the next run.
-func (f *File) addFaultsOfValues(problems *syntax.Problems) {
+func (f *File) addFaultsOfValues(problems *syntax.Problems, drivers driverspec.Set) {
 	f.Job.SetDefaults()
-	for _, p := range jobcheck.Inspect(f.Job) {
+	for _, p := range jobcheck.Inspect(f.Job, drivers) {
 		block := f.blocks[p.Blocks[len(p.Blocks)-1]]
 		if p.Severity == jobcheck.Warning || block == nil || findKey(block.Body(), p.Key) == nil {
 			continue

@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/testkit"
 )
 
@@ -26,7 +27,7 @@ func inTask(lines string) string {
 func mustParse(t *testing.T, source Source) *File {
 	t.Helper()
 	source.Name = "job.hcl"
-	file, err := Parse(source)
+	file, err := parse(source, builtin.Descriptors)
 	testkit.Must(t, err)
 	return file
 }
@@ -179,7 +180,7 @@ func TestAJobSurvivesItsOwnJSON(t *testing.T) {
 		encoded, err := json.Marshal(job)
 		testkit.Must(t, err)
 		again := mustParse(t, Source{Text: encoded})
-		if errs, warnings := again.Check(); !model.SameSpec(job, again.Job) || len(errs)+len(warnings) > 0 {
+		if errs, warnings := again.Check(builtin.Descriptors); !model.SameSpec(job, again.Job) || len(errs)+len(warnings) > 0 {
 			t.Errorf("%s came back as another job, or with problems: %v %v", name, errs, warnings)
 		}
 	}
@@ -199,11 +200,11 @@ func TestHowAFileWasSavedDoesNotMatter(t *testing.T) {
 
 func problemsOf(source Source) string {
 	source.Name = "job.hcl"
-	file, err := Parse(source)
+	file, err := parse(source, builtin.Descriptors)
 	if err != nil {
 		return err.Error()
 	}
-	errs, _ := file.Check()
+	errs, _ := file.Check(builtin.Descriptors)
 	return errs.Error()
 }
 
@@ -247,6 +248,8 @@ func TestAProblemHasItsLineTextAndCure(t *testing.T) {
 }
 
 // reader has less patience than the real one, to keep the tests short.
+var _ = Serve(builtin.Descriptors)
+
 var reader = &Reader{sandbox.Pool{Role: sandbox.Role{Name: role.Name, Memory: role.Memory, CPU: 500 * time.Millisecond}}}
 
 func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
@@ -331,7 +334,7 @@ func TestFormatChangesOnlyTheLayout(t *testing.T) {
 
 func TestZeroIsNeverTakenForNoLimitOrNoWait(t *testing.T) {
 	file := mustParse(t, Source{Text: []byte(inTask("config { command = \"true\" }\nkill_timeout = \"0s\"\nresources { memory = 0 }"))})
-	_, warnings := file.Check()
+	_, warnings := file.Check(builtin.Descriptors)
 	equal(t, *firstTask(file).KillTimeout, 5*time.Second)
 	equal(t, strings.HasPrefix(warnings.Error(), "job.hcl:7:13: memory = 0 counts as not set"), true)
 }

@@ -9,12 +9,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/jobspec"
 	"caravan/internal/testkit"
 )
 
 func TestEveryKeyHasItsSentence(t *testing.T) {
-	for _, reference := range []Reference{Job(), Drivers(), Agent()} {
+	for _, reference := range []Reference{Job(), Drivers(builtin.Descriptors), Agent()} {
 		for _, fault := range reference.Faults {
 			t.Error(fault)
 		}

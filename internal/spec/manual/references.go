@@ -79,13 +79,13 @@ func addEmptyBlocks(v reflect.Value) {
 }
 
 // Drivers describes the config block of a task, with one block for each driver.
-func Drivers() Reference {
+func Drivers(drivers driverspec.Set) Reference {
 	d := newDescriber("drivers.txt")
 	root := &Key{Name: "drivers", Type: typeBlock, Sentence: "Each driver has its own keys for a task's `config` block."}
-	for _, name := range driverspec.Names() {
+	for _, name := range drivers.Names() {
 		key := d.newKey(root, name, "")
 		key.Type = typeBlock
-		d.visit(block{key, []reflect.Value{reflect.Zero(driverspec.Schema(name))}})
+		d.visit(block{key, []reflect.Value{reflect.Zero(drivers.Named(name).Schema())}})
 	}
 	return d.finish(root)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/jobcheck"
@@ -51,8 +52,8 @@ func walk(marks map[string]string) map[string]setting {
 		block reflect.Type
 	}
 	queue := []step{{setting{root: "job"}, reflect.TypeFor[model.Job]()}, {setting{root: "agent"}, reflect.TypeFor[config.Agent]()}}
-	for _, driver := range driverspec.Names() {
-		queue = append(queue, step{setting{root: driver}, driverspec.Schema(driver)})
+	for _, driver := range builtin.Descriptors.Names() {
+		queue = append(queue, step{setting{root: driver}, builtin.Descriptors.Named(driver).Schema()})
 	}
 	found, entered := map[string]setting{}, map[reflect.Type]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -163,7 +164,7 @@ func (s setting) isAnswered(t *testing.T, refused bool) bool {
 		c, err := config.FromFlags([]string{"-dev", "-config", file})
 		return refused == (err != nil) && (refused || len(c.Notes) > 0)
 	}
-	return slices.ContainsFunc(driverspec.Check(s.root, s.asObject("1")), func(p driverspec.Problem) bool {
+	return slices.ContainsFunc(builtin.Descriptors.Named(s.root).Check(s.asObject("1")), func(p driverspec.Problem) bool {
 		return p.Ignored != refused && strings.Contains(p.Message, keyOf(s.field()))
 	})
 }
@@ -191,7 +192,7 @@ func (s setting) problems(given bool) []jobcheck.Problem {
 		fill(at)
 	}
 	job.SetDefaults()
-	return jobcheck.Inspect(job)
+	return jobcheck.Inspect(job, builtin.Descriptors)
 }
 
 // enter returns the value that a pointer, list or map of pointers holds, which it makes if need be.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/driverspec"
 )
 
@@ -55,11 +56,12 @@ func hostDials(job *model.Job) (found []Reach) {
 
 // containerOf returns the settings that say where a container dials from and to, and nil for any other task.
 func containerOf(task *model.Task) *driverspec.Docker {
-	if task.Driver != "docker" && task.Driver != "podman" {
+	driver := builtin.Descriptors.Named(task.Driver)
+	if driver.Isolation != driverspec.Image {
 		return nil
 	}
 	config := map[string]any{"network_mode": task.Config["network_mode"], "logging": task.Config["logging"]}
-	container, err := driverspec.DecodeContainer(task.Driver, config)
+	container, err := driver.Container(config)
 	if err != nil || strings.Contains(container.NetworkMode, "${") {
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
+	"caravan/internal/node/driver/builtin"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 	"caravan/internal/spec/config"
@@ -53,8 +54,8 @@ func Reaches(r store.Reader, job *model.Job) (found []Reach) {
 	}
 	for _, group := range job.TaskGroups {
 		for _, task := range group.Tasks {
-			for _, reach := range driverspec.Reaches(task.Driver, task.Config, nil) {
-				if reach.Needs != driverspec.HostAccess || reach.OnEngine && !someNode("driver.docker.engine", config.EngineDocker) {
+			for _, reach := range builtin.Descriptors.Named(task.Driver).Reaches(task.Config, nil) {
+				if reach.Needs != driverspec.HostAccess || reach.OnEngine && !someNode(driverspec.EngineOf(task.Driver), config.EngineDocker) {
 					continue
 				}
 				reach.Unsure = reach.Unsure || someNode(reach.OpenOn, "true")
@@ -190,14 +191,15 @@ func Note(c *httpapi.Call, job *model.Job, d *model.Diagnosis) bool {
 
 // HostNetworkUse returns the setting by which a task may come onto the host's network, other than its group's network block.
 func HostNetworkUse(group *model.TaskGroup, task *model.Task) string {
-	if task.Driver != "docker" && task.Driver != "podman" {
+	driver := builtin.Descriptors.Named(task.Driver)
+	if driver.Isolation != driverspec.Image {
 		if len(group.Networks) == 0 {
 			return `a group with no network block, whose mode is "host"`
 		}
 		return ""
 	}
-	container, _ := driverspec.DecodeContainer(task.Driver, map[string]any{"network_mode": task.Config["network_mode"]})
-	mode := model.Val(container).NetworkMode
+	container, _ := driver.Container(map[string]any{"network_mode": task.Config["network_mode"]})
+	mode := container.NetworkMode
 	namesSibling := slices.ContainsFunc(group.Tasks, func(other *model.Task) bool { return mode == "container:"+other.Name+"-${NOMAD_ALLOC_ID}" })
 	if mode == "host" || !namesSibling && (strings.Contains(mode, "${") || strings.HasPrefix(mode, "container:")) {
 		return fmt.Sprintf("network_mode = %q", mode)

@@ -1,6 +1,5 @@
 //go:build linux
 
-// Package rawexec runs a task as a plain process of the host.
 package rawexec
 
 import (
@@ -36,9 +35,9 @@ type Driver struct {
 	admitting sync.Mutex
 }
 
-// New returns the driver. With no cgroups it sets no limits, and finds a task's processes by their descent.
-func New(c config.RawExec, k *keeper.Client, cgroups *cgroup.Tree) *Driver {
-	return &Driver{config: c, keeper: k, cgroups: cgroups}
+// open makes the driver. With no cgroups it sets no limits, and finds a task's processes by their descent.
+func open(m *driver.Machine) (driver.Driver, error) {
+	return &Driver{config: m.Config.Plugins.RawExec, keeper: m.Keeper, cgroups: m.Cgroups}, nil
 }
 
 // Fingerprint says whether the operator has turned the driver on.
@@ -49,16 +48,10 @@ func (d *Driver) Fingerprint(context.Context) driver.Fingerprint {
 	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy"}
 }
 
-// Isolated is false: tasks see the host's files.
-func (d *Driver) Isolated() bool { return false }
-
 // Start starts the task's command.
 func (d *Driver) Start(_ context.Context, l *launch.Launch, _ driver.Events) (driver.Handle, error) {
 	if !d.config.Enabled {
 		return nil, driver.Permanent(errors.New("raw_exec is disabled on this node"))
-	}
-	if len(l.Mounts) > 0 {
-		return nil, driver.Permanent(errors.New("raw_exec cannot mount volumes: use the host's path itself, or the exec driver"))
 	}
 	p, err := d.describe(l)
 	if err != nil {
@@ -151,7 +144,7 @@ func limits(r launch.Resources) cgroup.Limits {
 
 // process is how the task, or a command beside it, is run.
 type process struct {
-	driverspec.RawExec
+	Config
 	launch *launch.Launch
 	env    []string
 	user   *keeper.User
@@ -161,7 +154,7 @@ type process struct {
 
 func (d *Driver) describe(l *launch.Launch) (*process, error) {
 	p := &process{launch: l}
-	if err := driverspec.Decode(l.Config, &p.RawExec); err != nil {
+	if err := driverspec.Decode(l.Config, &p.Config); err != nil {
 		return nil, err
 	}
 	if p.WorkDir != "" && !filepath.IsAbs(p.WorkDir) {

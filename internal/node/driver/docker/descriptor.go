@@ -1,0 +1,44 @@
+// Package docker is the docker driver, which runs images on the built-in runtime or on a Docker engine.
+package docker
+
+import (
+	"caravan/internal/node/driver"
+	"caravan/internal/spec/config"
+	"caravan/internal/spec/driverspec"
+)
+
+// Kind declares the driver.
+var Kind = driver.Kind{Descriptor: descriptor, Allows: allows, Open: open}
+
+var descriptor = driverspec.Descriptor{
+	Name:      "docker",
+	Isolation: driverspec.Image,
+	Can:       driverspec.Abilities{Exec: true, Signal: true, MountVolumes: true},
+	NewConfig: func() driverspec.Config { return new(Config) },
+}
+
+func allows(plugins *config.Plugins) driver.Allowance {
+	plugin := &plugins.Docker
+	return driver.Allowance{
+		Plugin:       descriptor.Name,
+		Privileged:   plugin.AllowPrivileged,
+		Volumes:      plugin.Volumes.Enabled,
+		Capabilities: plugin.AllowCaps,
+		Runtimes:     plugin.AllowRuntimes,
+		Engine:       plugin.Engine == config.EngineDocker,
+	}
+}
+
+// Config is the config block of the docker driver, whose keys are the common terms for containers.
+type Config driverspec.Container
+
+// Container implements driverspec.ContainerConfig.
+func (c *Config) Container() (*driverspec.Container, error) { return (*driverspec.Container)(c), nil }
+
+// Check implements driverspec.Config.
+func (c *Config) Check(check *driverspec.Checker) { check.Container((*driverspec.Container)(c)) }
+
+// Reach implements driverspec.Config.
+func (c *Config) Reach(s *driverspec.Survey) {
+	s.Container((*driverspec.Container)(c), driverspec.ContainerTraits{HasEngine: true})
+}

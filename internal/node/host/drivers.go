@@ -1,0 +1,40 @@
+//go:build linux
+
+package host
+
+import (
+	"fmt"
+
+	"caravan/internal/node/driver"
+	"caravan/internal/node/driver/gate"
+	"caravan/internal/node/runtime/cgroup"
+)
+
+// openDrivers puts each driver behind the gate. One that the configuration
+// leaves out is opened too, so that what it once started is cleaned up.
+func (h *Host) openDrivers() error {
+	o := h.options
+	judge := gate.New(o.Drivers, &o.Config.Plugins)
+	cgroups, noCgroups := cgroup.Open("")
+	if noCgroups != nil {
+		o.Logger.Debug("tasks run without cgroups", "reason", noCgroups)
+	}
+	h.machine = &driver.Machine{
+		Config: o.Config, Dir: o.Dir, Logger: o.Logger, Keeper: o.Keeper, Cgroups: cgroups, NoCgroups: noCgroups,
+		Gateway: h.networks.Gateway(), Subnet: h.networks.Subnet(), Judge: judge.Judge,
+	}
+	h.drivers = map[string]driver.Driver{}
+	for _, kind := range o.Drivers {
+		d, err := kind.Open(h.machine)
+		if err != nil {
+			return fmt.Errorf("open the %s driver: %w", kind.Name, err)
+		}
+		if o.Config.Client.AllowsDriver(kind.Name) {
+			h.drivers[kind.Name] = judge.Guard(kind.Name, d)
+		}
+	}
+	return nil
+}
+
+// Drivers returns the drivers by name. The caller does not change the map.
+func (h *Host) Drivers() map[string]driver.Driver { return h.drivers }

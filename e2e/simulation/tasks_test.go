@@ -13,11 +13,15 @@ import (
 	"syscall"
 	"time"
 
+	"net"
+
 	"caravan/e2e/trial"
 	"caravan/internal/model"
 	"caravan/internal/node"
+	"caravan/internal/node/alloc"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -218,8 +222,8 @@ func (h host) IDs() []string {
 	return slices.Collect(maps.Keys(h.agent.runs))
 }
 
-func (h host) JoinGroup(ctx context.Context, in launch.Input) (*model.AllocNetworkStatus, error) {
-	return nil, h.agent.act(ctx, func() error {
+func (h host) Acquire(ctx context.Context, in launch.Input, _ *resource.Holding) error {
+	return h.agent.act(ctx, func() error {
 		h.agent.networks[in.Alloc.ID] = true
 		return nil
 	})
@@ -237,26 +241,34 @@ func (h host) Release(ctx context.Context, allocID string) error {
 
 // Run removes at its start the networks that no allocation owns.
 func (h host) Run(ctx context.Context, live func(allocID string) bool) {
-	h.agent.mu.Lock()
-	held := slices.Collect(maps.Keys(h.agent.networks))
-	h.agent.mu.Unlock()
-	for _, id := range held {
-		for !live(id) && errors.Is(h.Release(ctx, id), errBusy) {
-			time.Sleep(time.Second)
-		}
+	for errors.Is(h.Resources().Sweep(ctx, live), errBusy) {
+		time.Sleep(time.Second)
 	}
+}
+
+func (h host) Holders() []string {
+	h.agent.mu.Lock()
+	defer h.agent.mu.Unlock()
+	return slices.Collect(maps.Keys(h.agent.networks))
+}
+
+func (h host) DialCheck(context.Context, launch.Input, []string, string) (net.Conn, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (h host) Fingerprint(context.Context) driver.Fingerprint {
 	return driver.Fingerprint{Detected: true, Healthy: true}
 }
 
-func (h host) Drivers() map[string]driver.Driver                            { return map[string]driver.Driver{"raw_exec": h} }
-func (h host) JoinTask(context.Context, launch.Input, *launch.Launch) error { return nil }
-func (h host) MeshAddress(launch.Input, *model.Service) string              { return "" }
-func (h host) Problems(string) []model.Problem                              { return nil }
-func (h host) LimitLogs(string, keeper.Logs) error                          { return nil }
-func (h host) Describe(*model.Node)                                         {}
-func (h host) MeshMetrics(context.Context, node.Emit)                       {}
-func (h host) Shutdown()                                                    {}
-func (h host) Close()                                                       {}
+func (h host) Drivers() map[string]driver.Driver                          { return map[string]driver.Driver{"raw_exec": h} }
+func (h host) Attach(context.Context, launch.Input, *launch.Launch) error { return nil }
+func (h host) MeshAddress(launch.Input, *model.Service) string            { return "" }
+func (h host) Problems(string) []model.Problem                            { return nil }
+func (h host) LimitLogs(string, keeper.Logs) error                        { return nil }
+func (h host) Describe(*model.Node)                                       {}
+func (h host) MeshMetrics(context.Context, node.Emit)                     {}
+func (h host) Name() string                                               { return "network" }
+func (h host) Resources() resource.List                                   { return resource.List{h} }
+func (h host) Network() alloc.Network                                     { return h }
+func (h host) Shutdown()                                                  {}
+func (h host) Close()                                                     {}

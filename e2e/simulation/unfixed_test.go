@@ -51,7 +51,7 @@ var takenOut = map[string]struct {
 		{"feature/events/broker.go", "if index > 0 && index <= b.dropped {", "if false {"},
 	}},
 	"a failed release counts as done": {7, []edit{
-		{"node/alloc/setup.go", "if err != nil {\n\t\tmessage := \"Its tasks", "if false {\n\t\tmessage := \"Its tasks"},
+		{"node/alloc/resources.go", "if err != nil {\n\t\tmessage := \"Its tasks", "if false {\n\t\tmessage := \"Its tasks"},
 	}},
 }
 

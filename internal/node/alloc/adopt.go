@@ -66,7 +66,8 @@ func (r *Runner) recover(ctx context.Context, in launch.Input, launched bool) (d
 }
 
 func (r *Runner) resume(handles []driver.Handle) {
-	r.restored = false
+	r.enter(preparing)
+	defer func() { r.enter(r.nextPhase()) }()
 	rebooted := r.past.Boot != r.node.Boot
 	for i, t := range r.tasks {
 		if handles[i] != nil {
@@ -90,7 +91,9 @@ func (r *Runner) resume(handles []driver.Handle) {
 	if r.past.Ending == nil && r.causeToEnd() == nil {
 		r.beginLifecycle(func(t *task) bool { return !t.isMain() })
 		// It may have been replaced meanwhile. A system job's allocation cannot be.
-		r.unheard = !r.confirmed && !r.alloc.Job.IsSystem()
+		if r.standing == assumed && !r.alloc.Job.IsSystem() {
+			r.standing = doubted
+		}
 	}
 	r.touch()
 }

@@ -43,7 +43,7 @@ func (t *task) closeSupplies() {
 
 // obeyChanges tells each running task of what has changed since it was last told.
 func (r *Runner) obeyChanges() {
-	var restarts []restartWish
+	var restarts []pendingRestart
 	for _, t := range r.tasks {
 		if t.supplies == nil {
 			continue
@@ -51,33 +51,33 @@ func (r *Runner) obeyChanges() {
 		t.supplies.Update(r.baseInput(t))
 		changes, generation := t.supplies.Changes()
 		if len(changes) == 0 || !t.up() || r.past.Ending != nil && t.spec.Hook() != model.HookPoststop {
-			t.tellAt = time.Time{}
+			t.notifyAt = time.Time{}
 			continue
 		}
-		if t.tellAt.IsZero() {
+		if t.notifyAt.IsZero() {
 			splay := slices.MaxFunc(changes, func(a, b supply.Change) int { return int(a.Splay - b.Splay) }).Splay
-			t.tellAt = r.now.Add(rand.N(max(splay, 0) + 1))
+			t.notifyAt = r.now.Add(rand.N(max(splay, 0) + 1))
 		}
-		wish := restartWish{task: t, generation: generation}
+		restart := pendingRestart{task: t, generation: generation}
 		changes = slices.DeleteFunc(changes, func(c supply.Change) bool {
 			if c.Mode == model.ChangeModeRestart {
-				wish.reason, wish.urgent = c.Reason, wish.urgent || c.Urgent
+				restart.reason, restart.urgent = c.Reason, restart.urgent || c.Urgent
 			}
 			return c.Mode == model.ChangeModeRestart
 		})
-		if wish.reason != "" {
-			restarts = append(restarts, wish)
+		if restart.reason != "" {
+			restarts = append(restarts, restart)
 		}
-		if len(changes) > 0 && !t.telling && r.reached(t.tellAt) {
-			t.tellOf(changes)
+		if len(changes) > 0 && !t.notifying && r.reached(t.notifyAt) {
+			t.notify(changes)
 		}
 	}
 	r.roll(restarts)
 }
 
-// tellOf sends the signals and runs the scripts of changes, each signal once.
-func (t *task) tellOf(changes []supply.Change) {
-	t.telling = true
+// notify sends the signals and runs the scripts of changes, each signal once.
+func (t *task) notify(changes []supply.Change) {
+	t.notifying = true
 	handle, supplies, name, scope := t.handle, t.supplies, t.spec.Name, t.r.input(t).Scope()
 	signals := map[unix.Signal]string{}
 	for _, c := range changes {
@@ -98,7 +98,7 @@ func (t *task) tellOf(changes []supply.Change) {
 			}
 		}
 		t.r.change(func() {
-			if t.telling = false; t.up() && t.handle == handle && t.r.node.Context.Err() == nil {
+			if t.notifying = false; t.up() && t.handle == handle && t.r.node.Context.Err() == nil {
 				supplies.Settle(changes)
 			}
 		})

@@ -112,7 +112,7 @@ func (r *Runner) dialCheck(ctx context.Context, spec *check.Spec, address string
 		}
 	}
 	r.mu.Unlock()
-	return r.node.Host.DialCheck(ctx, in, taskIPs, address)
+	return r.node.Host.Network().DialCheck(ctx, in, taskIPs, address)
 }
 
 func (w *watcher) countsAsFailing(result check.Result) bool {

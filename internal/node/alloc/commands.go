@@ -35,7 +35,7 @@ func (r *Runner) choose(name string) ([]*task, error) {
 
 // adopted waits until the runner knows its runs, and returns with the lock held if it does.
 func (r *Runner) adopted(ctx context.Context) error {
-	if err := r.await(ctx, func() bool { return !r.restored || r.finished() }); err != nil {
+	if err := r.await(ctx, func() bool { return r.phase != adopting }); err != nil {
 		return err
 	}
 	r.mu.Lock()

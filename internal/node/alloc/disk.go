@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"sync/atomic"
+
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
 )
@@ -21,6 +23,13 @@ type diskHistory struct {
 	HandedOn bool `cbor:",omitempty"`
 	// Heir is that successor.
 	Heir string `cbor:",omitempty"`
+}
+
+// handover is how far successors on other nodes have come with the disk.
+type handover struct {
+	fetches   atomic.Int32 // under way
+	fetched   atomic.Bool
+	lastFetch atomic.Int64 // when one last ended
 }
 
 // lacksDisk returns a *noDisk if a finished allocation has none to give.
@@ -50,8 +59,8 @@ func (r *Runner) OfferDisk() error {
 // Snapshot waits for the allocation to end, and writes the folders that its successor keeps.
 // Plain is for a node of format 1, which never says that it has them.
 func (r *Runner) Snapshot(ctx context.Context, w io.Writer, plain bool) error {
-	r.fetches.Add(1)
-	defer r.fetches.Add(-1)
+	r.handover.fetches.Add(1)
+	defer r.handover.fetches.Add(-1)
 	select {
 	case <-r.done:
 	case <-ctx.Done():
@@ -59,18 +68,21 @@ func (r *Runner) Snapshot(ctx context.Context, w io.Writer, plain bool) error {
 	}
 	err := r.dir.Pack(w, namesOf(r.Wanted()), plain)
 	if err == nil && plain {
-		r.fetched.Store(true)
+		r.handover.fetched.Store(true)
 	} else if err != nil && ctx.Err() == nil {
 		r.node.Logger.Warn("an allocation's disk was not sent whole", "alloc_id", r.id, "error", err)
 	}
-	r.lastFetch.Store(time.Now().UnixNano())
+	r.handover.lastFetch.Store(time.Now().UnixNano())
 	return err
 }
 
 // HandedOn notes that a successor has all of the disk, so that this copy may be collected.
 func (r *Runner) HandedOn(heir string) {
-	r.fetched.Store(true)
-	r.change(func() { r.disk.HandedOn, r.disk.Heir, r.diskUnsaved = true, heir, true })
+	r.handover.fetched.Store(true)
+	r.change(func() {
+		r.disk.HandedOn, r.disk.Heir = true, heir
+		r.unsaved |= diskPart
+	})
 }
 
 // AwaitHandover returns once a migrating disk has arrived, or its successor has not asked for it for so long.
@@ -80,8 +92,8 @@ func (r *Runner) AwaitHandover(ctx context.Context, since time.Time, patience ti
 		return
 	}
 	for more := true; more && sleep(ctx, 250*time.Millisecond); { // the last pause lets the end of the answer leave
-		asked := time.Unix(0, max(since.UnixNano(), r.lastFetch.Load()))
-		more = r.fetches.Load() > 0 || !r.fetched.Load() && time.Since(asked) < patience
+		asked := time.Unix(0, max(since.UnixNano(), r.handover.lastFetch.Load()))
+		more = r.handover.fetches.Load() > 0 || !r.handover.fetched.Load() && time.Since(asked) < patience
 	}
 }
 
@@ -92,7 +104,7 @@ func (r *Runner) OwesDisk() bool {
 	holds := r.group.HasStickyDisk() && r.past.Inherited && !r.disk.HandedOn && time.Since(r.past.FinishedAt) < model.DiskKeptFor
 	status, _ := r.clientStatus()
 	expected := !a.Job.IsBatch() || a.Stopped() || status == model.AllocFailed
-	if r.removed {
+	if r.standing == forgotten {
 		// If it still ran when the servers forgot it, this node was away, and cannot know what followed.
 		expected = !a.Terminal() && model.Val(r.past.Ending).Event == ""
 	}

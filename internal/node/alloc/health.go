@@ -69,37 +69,38 @@ func (r *Runner) try(t *trial, c criteria) *model.AllocHealth {
 	}
 	for _, task := range r.tasks {
 		if task.Failed {
-			return verdict(false, "Unhealthy because of failed task: "+task.ailment())
+			return verdict(false, "Unhealthy because of failed task: "+task.whyUnhealthy())
 		}
 	}
-	ailment := r.ailment(c.by != model.HealthCheckTaskStates)
-	if ailment != "" {
+	whyUnhealthy := r.whyUnhealthy(c.by != model.HealthCheckTaskStates)
+	if whyUnhealthy != "" {
 		t.WellSince = time.Time{}
 	} else {
 		if t.WellSince.IsZero() || r.anyTask(func(task *task) bool { return task.LastRestart.After(t.WellSince) }) {
-			t.WellSince, r.unsaved = r.now, true
+			t.WellSince = r.now
+			r.unsaved |= historyPart
 		}
 		if r.reached(t.WellSince.Add(c.minTime)) {
 			return verdict(true, "")
 		}
-		ailment = fmt.Sprintf("it has not been well for the min_healthy_time of %s", c.minTime)
+		whyUnhealthy = fmt.Sprintf("it has not been well for the min_healthy_time of %s", c.minTime)
 	}
 	if c.timeLimit > 0 && r.reached(t.Since.Add(c.timeLimit)) {
-		return verdict(false, fmt.Sprintf("Not healthy by the healthy_deadline of %s: %s", c.timeLimit, ailment))
+		return verdict(false, fmt.Sprintf("Not healthy by the healthy_deadline of %s: %s", c.timeLimit, whyUnhealthy))
 	}
 	return nil
 }
 
-// ailment says why the allocation is not well at this moment, or nothing.
-func (r *Runner) ailment(askChecks bool) string {
-	if r.isGateway() && !r.ready {
+// whyUnhealthy says why the allocation is not well at this moment, or nothing.
+func (r *Runner) whyUnhealthy(askChecks bool) string {
+	if r.isGateway() && r.holding == holdsNothing {
 		return "the gateway is not listening"
 	}
 	for _, hook := range []string{model.HookPrestart, "", model.HookPoststart} {
 		for _, t := range r.tasks {
 			finishes := !lasts(r.alloc.Job, t.spec)
 			if t.spec.Hook() == hook && !t.up() && (!finishes || !t.dead()) {
-				return t.ailment()
+				return t.whyUnhealthy()
 			}
 			if hook == model.HookPrestart && t.spec.Hook() == hook && finishes && !t.dead() {
 				return fmt.Sprintf("the prestart task %q has not finished", t.spec.Name)
@@ -127,7 +128,7 @@ func (r *Runner) ailment(askChecks bool) string {
 	return ""
 }
 
-func (t *task) ailment() string {
+func (t *task) whyUnhealthy() string {
 	if t.Problem != nil {
 		return t.Problem.Message
 	}

@@ -36,7 +36,8 @@ func (r *Runner) inherit(ctx context.Context, a *model.Allocation) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.past.Inherited, r.unsaved = true, true
+	r.past.Inherited = true
+	r.unsaved |= historyPart
 	return nil
 }
 
@@ -44,7 +45,7 @@ func (r *Runner) awaitPredecessors(ctx context.Context, a *model.Allocation) err
 	wanted := func(other *Runner) bool { return !other.unwanted() }
 	// The last agent may have stored this allocation, and died before it stored that the other is to stop.
 	if !isClosed(r.node.Heard) && slices.ContainsFunc(r.predecessors(a), wanted) {
-		r.holdUp("Waiting for the servers to say whether the allocation whose place it takes is to stop")
+		r.reportWait("Waiting for the servers to say whether the allocation whose place it takes is to stop")
 		select {
 		case <-r.node.Heard:
 		case <-ctx.Done():
@@ -91,11 +92,11 @@ func clash(claims []model.VolumeClaim, other *model.Allocation) bool {
 }
 
 // unwanted reports whether the servers have given the allocation's place away.
-func (r *Runner) unwanted() bool { return r.Wanted().Terminal() || r.unknown.Load() }
+func (r *Runner) unwanted() bool { return r.Wanted().Terminal() || r.disowned.Load() }
 
 func (r *Runner) awaitEnd(ctx context.Context, other *Runner) error {
 	if !isClosed(other.done) {
-		r.holdUp("Waiting for allocation " + model.ShortID(other.id) + ", whose place it takes, to stop")
+		r.reportWait("Waiting for allocation " + model.ShortID(other.id) + ", whose place it takes, to stop")
 	}
 	select {
 	case <-other.done:
@@ -105,10 +106,10 @@ func (r *Runner) awaitEnd(ctx context.Context, other *Runner) error {
 	}
 }
 
-func (r *Runner) holdUp(message string) {
+func (r *Runner) reportWait(message string) {
 	r.change(func() {
 		if model.Val(r.trouble).Message != message {
-			r.trouble, r.unreported = &model.Problem{Kind: "previous", Message: message}, true
+			r.setTrouble(&model.Problem{Kind: "previous", Message: message})
 		}
 	})
 }
@@ -132,7 +133,7 @@ func (r *Runner) diskSource(a *model.Allocation) string {
 	for _, other := range r.node.All() {
 		b := other.Wanted()
 		later := b.Namespace == a.Namespace && b.Name == a.Name && b.Job.CreateIndex == a.Job.CreateIndex && b.CreateIndex > since
-		if later && other.unknown.Load() && other.OwesDisk() {
+		if later && other.disowned.Load() && other.OwesDisk() {
 			source, since = b.ID, b.CreateIndex
 		}
 	}
@@ -159,7 +160,7 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation, source st
 		if err == nil {
 			return nil
 		}
-		r.holdUp(fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
+		r.reportWait(fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
 		if pause = min(2*pause, longestRetry); !errors.Is(err, errTransfer) {
 			pause = min(pause, longestPoll)
 		}
@@ -202,7 +203,10 @@ func (r *Runner) startEmpty(a *model.Allocation) error {
 
 // noteInherited is durable at once: inheriting again would undo what tasks have written since.
 func (r *Runner) noteInherited() error {
-	return r.record(func() { r.past.Inherited, r.unsaved = true, true })
+	return r.record(func() {
+		r.past.Inherited = true
+		r.unsaved |= historyPart
+	})
 }
 
 func (r *Runner) takeDisk(ctx context.Context, a *model.Allocation, source string) error {
@@ -223,7 +227,10 @@ func (r *Runner) takeDisk(ctx context.Context, a *model.Allocation, source strin
 		return err
 	}
 	// The intent comes first, so that a move which a crash cuts short is finished and not begun anew.
-	if err := r.record(func() { r.disk.TakingFrom, r.diskUnsaved = source, true }); err != nil {
+	if err := r.record(func() {
+		r.disk.TakingFrom = source
+		r.unsaved |= diskPart
+	}); err != nil {
 		return err
 	}
 	_, err := r.finishMove(a)
@@ -272,7 +279,7 @@ func (r *Runner) fetchDisk(ctx context.Context, a *model.Allocation, source stri
 	if response.StatusCode != http.StatusOK {
 		return refusalOf(response)
 	}
-	r.holdUp("Fetching the data of allocation " + model.ShortID(source) + " from its node")
+	r.reportWait("Fetching the data of allocation " + model.ShortID(source) + " from its node")
 	if err := r.dir.Unpack(watchedReader{response.Body, watchdog}, namesOf(a)); err != nil {
 		return errors.Join(fmt.Errorf("%w: %w", errTransfer, err), r.dir.ClearLasting(namesOf(a)))
 	}

@@ -12,6 +12,11 @@ import (
 
 func (r *Runner) anyTask(holds func(*task) bool) bool { return slices.ContainsFunc(r.tasks, holds) }
 
+// allEnded reports whether every task is dead, and cleaned up after.
+func (r *Runner) allEnded() bool {
+	return !r.anyTask(func(t *task) bool { return !t.dead() || t.active() })
+}
+
 // isGateway reports whether the group has no task: the relay does all its work.
 func (r *Runner) isGateway() bool { return len(r.tasks) == 0 }
 
@@ -38,7 +43,7 @@ func (r *Runner) decideEnding() {
 }
 
 func (r *Runner) causeToEnd() *ending {
-	if r.removed || r.alloc.Terminal() {
+	if r.standing == forgotten || r.alloc.Terminal() {
 		return &ending{}
 	}
 	for _, t := range r.tasks {
@@ -94,12 +99,12 @@ func (r *Runner) beginLifecycle(again func(*task) bool) {
 func (r *Runner) mayStart(t *task) bool {
 	hook := t.spec.Hook()
 	switch {
-	case !r.ready || r.past.Rerun:
+	case r.holding == holdsNothing:
 		return false
 	case hook == model.HookPoststop:
-		return r.past.Ending != nil && r.runsPoststop() &&
+		return r.phase == stopping && r.runsPoststop() &&
 			!r.anyTask(func(o *task) bool { return o.spec.Hook() != model.HookPoststop && !o.dead() })
-	case r.past.Ending != nil || r.unheard:
+	case r.phase != running:
 		return false
 	case t.Begun || hook == model.HookPrestart:
 		return true
@@ -113,22 +118,19 @@ func (r *Runner) mayStart(t *task) bool {
 
 // runsPoststop is false when there is nothing to clean up after, or nobody to tell.
 func (r *Runner) runsPoststop() bool {
-	return !r.removed && r.past.Inherited && r.anyTask(func(t *task) bool { return t.Attempt > 0 || t.Launched })
+	return r.standing != forgotten && r.past.Inherited && r.anyTask(func(t *task) bool { return t.Attempt > 0 || t.Launched })
 }
 
 // orderStops tells the tasks to stop, in their order, when the allocation ends or is run again.
 func (r *Runner) orderStops() {
 	end := r.past.Ending
-	if end == nil && !r.past.Rerun {
-		return
-	}
-	stopping := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
+	left := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
 		return t.dead() || t.spec.Hook() == model.HookPoststop && (end == nil || r.runsPoststop())
 	})
-	for _, t := range stopping {
+	for _, t := range left {
 		switch {
-		case t.starting != nil:
-			t.starting()
+		case t.activity == starting:
+			t.cancelStart()
 		case t.handle == nil && end != nil:
 			t.tellEnding(end)
 			t.event(model.EventKilled, "Task successfully killed")
@@ -137,12 +139,12 @@ func (r *Runner) orderStops() {
 			}
 		}
 	}
-	stopping = slices.DeleteFunc(stopping, func(t *task) bool { return t.handle == nil })
-	if len(stopping) == 0 || end != nil && !r.heldLongEnough(end, stopping) {
+	left = slices.DeleteFunc(left, func(t *task) bool { return t.handle == nil })
+	if len(left) == 0 || end != nil && !r.heldLongEnough(end, left) {
 		return
 	}
-	first := stopRank(slices.MinFunc(stopping, func(a, b *task) int { return stopRank(a.spec) - stopRank(b.spec) }).spec)
-	for _, t := range stopping {
+	first := stopRank(slices.MinFunc(left, func(a, b *task) int { return stopRank(a.spec) - stopRank(b.spec) }).spec)
+	for _, t := range left {
 		switch {
 		case stopRank(t.spec) != first:
 		case end == nil:
@@ -173,7 +175,7 @@ func (r *Runner) heldLongEnough(end *ending, running []*task) bool {
 }
 
 func (r *Runner) skipsDelay() bool {
-	return r.removed || model.Val(r.alloc.DesiredTransition.NoShutdownDelay)
+	return r.standing == forgotten || model.Val(r.alloc.DesiredTransition.NoShutdownDelay)
 }
 
 func (t *task) tellEnding(end *ending) {

@@ -18,8 +18,8 @@ func Recollect(node *Node, a *model.Allocation) *Runner {
 	for _, spec := range a.Job.Group(a.TaskGroup).Tasks {
 		told := model.Val(a.TaskStates[spec.Name])
 		attempt, found := lastAttempt(runs, launch.TaskID(a.ID, spec.Name))
-		_, unfurnished := os.Lstat(node.dirOf(a.ID).Path(spec.Name, "secrets"))
-		if !found && unfurnished != nil && told.StartedAt.IsZero() {
+		_, noFolder := os.Lstat(node.dirOf(a.ID).Path(spec.Name, "secrets"))
+		if !found && noFolder != nil && told.StartedAt.IsZero() {
 			continue
 		}
 		t := &taskHistory{TaskState: told, Attempt: attempt, Launched: found, Begun: !told.StartedAt.IsZero()}
@@ -37,8 +37,8 @@ func Recollect(node *Node, a *model.Allocation) *Runner {
 		}
 		past.Tasks[spec.Name], past.Inherited = t, true
 	}
-	r := newRunner(node, slim(a), past)
-	r.restored, r.unsaved = true, true
+	r := newRunner(node, slim(a), past, adopting)
+	r.unsaved |= historyPart
 	return r
 }
 

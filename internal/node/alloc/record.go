@@ -70,19 +70,19 @@ type taskHistory struct {
 
 // stopOrder ends a run in steps: withdraw its services, wait, signal, wait, kill.
 type stopOrder struct {
-	Then     sequel
+	Then     afterStop
 	SignalAt time.Time // zero until its services are withdrawn
 	KillAt   time.Time // zero until it is signalled
 }
 
-// sequel is what follows a stop.
-type sequel string
+// afterStop is what follows a stop.
+type afterStop string
 
 const (
-	thenEnd     sequel = "end"
-	thenFail    sequel = "fail"
-	thenRestart sequel = "restart"
-	thenPolicy  sequel = "policy" // the stop counts as a failure
+	thenEnd     afterStop = "end"
+	thenFail    afterStop = "fail"
+	thenRestart afterStop = "restart"
+	thenPolicy  afterStop = "policy" // the stop counts as a failure
 )
 
 func jobKeyOf(a *model.Allocation) string {
@@ -128,11 +128,11 @@ func Restore(node *Node) ([]*Runner, error) {
 		if _, err := node.State.Get(historyKey+a.ID, &past); err != nil {
 			return nil, err
 		}
-		r := newRunner(node, &a, past)
+		r := newRunner(node, &a, past, adopting)
 		if _, err := node.State.Get(diskKey+a.ID, &r.disk); err != nil {
 			return nil, err
 		}
-		r.restored, r.stored = true, true
+		r.unsaved &^= wantedPart
 		if r.finished() {
 			r.unmountSecrets(r.taskNames()) // the last agent may have died before it could
 		}
@@ -165,24 +165,24 @@ func DropUnusedJobs(store *state.Store, runners []*Runner) {
 
 // save writes down what has changed. A failure leaves it to be tried again.
 func (r *Runner) save() error {
-	if !r.stored {
+	if r.unsaved&wantedPart != 0 {
 		if err := saveWanted(r.node.State, r.alloc); err != nil {
 			return err
 		}
-		r.stored = true
+		r.unsaved &^= wantedPart
 		r.storedJob.Store(model.Ptr(jobKeyOf(r.alloc)))
 	}
-	if r.unsaved {
+	if r.unsaved&historyPart != 0 {
 		if err := r.node.State.Put(historyKey+r.id, &r.past); err != nil {
 			return err
 		}
-		r.unsaved = false
+		r.unsaved &^= historyPart
 	}
-	if r.diskUnsaved {
+	if r.unsaved&diskPart != 0 {
 		if err := r.node.State.Put(diskKey+r.id, &r.disk); err != nil {
 			return err
 		}
-		r.diskUnsaved = false
+		r.unsaved &^= diskPart
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ type roll struct {
 	Trial      trial
 }
 
-// restartWish is a task that has to restart to see a change.
-type restartWish struct {
+// pendingRestart is a task that has to restart to see a change.
+type pendingRestart struct {
 	task       *task
 	reason     string
 	urgent     bool
@@ -49,28 +49,29 @@ func (r *Runner) rolls() bool {
 }
 
 // roll restarts tasks for their changes: at once if they cannot wait, and otherwise in the allocation's turn.
-func (r *Runner) roll(wishes []restartWish) {
-	var patient []restartWish
+func (r *Runner) roll(restarts []pendingRestart) {
+	var deferrable []pendingRestart
 	var generation uint64
-	for _, wish := range wishes {
-		if wish.urgent || !r.rolls() {
-			r.restartForChange(wish)
+	for _, restart := range restarts {
+		if restart.urgent || !r.rolls() {
+			r.restartForChange(restart)
 		} else {
-			patient, generation = append(patient, wish), generation+wish.generation
+			deferrable, generation = append(deferrable, restart), generation+restart.generation
 		}
 	}
 	roll := &r.past.Roll
 	state, answer := model.Val(roll.Turn).State, r.alloc.AnswerTo(roll.Turn)
-	renewed := len(patient) > 0 && generation != roll.Generation
+	renewed := len(deferrable) > 0 && generation != roll.Generation
 	if renewed {
-		roll.Generation, r.unsaved = generation, true
+		roll.Generation = generation
+		r.unsaved |= historyPart
 	}
 	switch {
 	case r.alloc.Stopped():
 		return
-	case state == "" && len(patient) > 0:
+	case state == "" && len(deferrable) > 0:
 		r.setTurn(model.TurnWaiting)
-	case state == model.TurnWaiting && len(patient) == 0:
+	case state == model.TurnWaiting && len(deferrable) == 0:
 		r.setTurn("")
 	case state == model.TurnWaiting && answer != nil && answer.HaltedBy == "":
 		r.setTurn(model.TurnTaking)
@@ -81,11 +82,11 @@ func (r *Runner) roll(wishes []restartWish) {
 	}
 	switch model.Val(roll.Turn).State {
 	case model.TurnTaking:
-		for _, wish := range patient {
-			r.restartForChange(wish)
+		for _, restart := range deferrable {
+			r.restartForChange(restart)
 			roll.Trial = trial{Since: r.now}
 		}
-		if len(patient) == 0 {
+		if len(deferrable) == 0 {
 			r.judgeTurn(r.updateCriteria())
 		}
 	case model.TurnFailed:
@@ -107,10 +108,10 @@ func (r *Runner) judgeTurn(c criteria) {
 	}
 }
 
-func (r *Runner) restartForChange(wish restartWish) {
-	if t := wish.task; r.reached(t.tellAt) {
-		t.tellAt = time.Time{}
-		t.restartFor(wish.reason, thenRestart)
+func (r *Runner) restartForChange(restart pendingRestart) {
+	if t := restart.task; r.reached(t.notifyAt) {
+		t.notifyAt = time.Time{}
+		t.restartFor(restart.reason, thenRestart)
 		t.Refreshing = true
 	}
 }

@@ -4,7 +4,8 @@
 //
 // A Runner's loop compares what is wanted with what exists and closes the gap,
 // so recovery after a crash is simply its first pass. A pass never waits: slow
-// work runs beside it, records its result and wakes the loop again.
+// work runs beside it, records its result and wakes the loop again. phase.go
+// names the states, and testdata has scripts that show them.
 package alloc
 
 import (
@@ -16,10 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/registrar"
+	"caravan/internal/node/resource"
 	"caravan/internal/node/resource/allocdir"
 	"caravan/internal/node/state"
 	"caravan/internal/node/supply"
@@ -39,7 +40,7 @@ type Node struct {
 	Host     Host
 	Drivers  driverspec.Set
 	Keeper   Keeper
-	Link     *link.Client
+	Link     Link
 	Logger   *slog.Logger
 	Supplies *supply.Node
 	Consul   *registrar.Registrar // nil without a real Consul
@@ -65,11 +66,8 @@ func (n *Node) dirOf(allocID string) allocdir.Dir {
 
 // Runner is one allocation's loop. Its methods are safe for concurrent use.
 type Runner struct {
-	// fetches counts the successors that are taking the disk now, and fetched says that one has.
-	fetches   atomic.Int32
-	fetched   atomic.Bool
-	lastFetch atomic.Int64 // when one last ended
-	unknown   atomic.Bool  // the servers no longer know it; set before any runner hears of that
+	handover handover
+	disowned atomic.Bool // the servers no longer know it; set before any runner hears of that
 
 	node      *Node
 	id        string
@@ -92,35 +90,36 @@ type Runner struct {
 	passed chan struct{}
 
 	born      time.Time
-	restored  bool // its runs are yet to be looked for
-	confirmed bool // the servers have named it since the agent started
-	unheard   bool // the machine rebooted, and the servers have not yet said that it is still wanted
-	removed   bool // the servers no longer know it
-	gone      bool // collected, or the agent is closing
+	phase     phase
+	standing  standing
+	unsaved   part
+	reporting reporting
 
-	stored, unsaved      bool
-	diskUnsaved          bool
-	reported, unreported bool
+	// resources are its folder, and then the node's kinds.
+	resources   resource.List
+	holding     holding
+	acquiredFor uint64 // the JobModifyIndex that they are in step with
+	acquiredAt  time.Time
 
-	work      context.CancelFunc // of the set-up or release in progress
-	ready     bool               // its folder and network exist
-	rejoin    bool               // its network and mesh must follow an update
-	releasing bool
-	uncleaned []launch.Run // runs that their driver failed to destroy
-	joinedAt  time.Time
-	trouble   *model.Problem // of the allocation as a whole
+	work      context.CancelFunc // of the adoption, acquiring or release in progress
+	uncleaned []launch.Run       // runs that their driver failed to destroy
+	trouble   *model.Problem     // of the allocation as a whole
 	catalog   catalog
 	retryWork time.Time
 }
 
 // New returns the runner of an allocation that is new to the node. It does not act before Wake.
-func New(node *Node, a *model.Allocation) *Runner { return newRunner(node, slim(a), history{}) }
+func New(node *Node, a *model.Allocation) *Runner {
+	return newRunner(node, slim(a), history{}, preparing)
+}
 
-func newRunner(node *Node, a *model.Allocation, past history) *Runner {
+func newRunner(node *Node, a *model.Allocation, past history, first phase) *Runner {
 	r := &Runner{
 		node: node, id: a.ID, dir: node.dirOf(a.ID), done: make(chan struct{}),
-		alloc: a, group: a.Job.Group(a.TaskGroup), past: past, born: time.Now(), unreported: true,
+		alloc: a, group: a.Job.Group(a.TaskGroup), past: past, born: time.Now(),
+		phase: first, unsaved: wantedPart,
 	}
+	r.resources = append(resource.List{folder{r}}, node.Host.Resources()...)
 	r.wanted.Store(a)
 	r.storedJob.Store(model.Ptr(jobKeyOf(a)))
 	if past.Tasks == nil {
@@ -136,7 +135,7 @@ func newRunner(node *Node, a *model.Allocation, past history) *Runner {
 		r.tasks = append(r.tasks, t)
 	}
 	if r.finished() {
-		close(r.done)
+		r.enter(finished)
 	}
 	return r
 }
@@ -158,20 +157,23 @@ func (r *Runner) Update(a *model.Allocation) { r.wanted.Store(slim(a)) }
 
 // Confirm tells the runner that the servers know the allocation, and need its status again.
 func (r *Runner) Confirm() {
-	r.unknown.Store(false)
-	r.change(func() { r.confirmed, r.unheard, r.removed, r.unreported = true, false, false, true })
+	r.disowned.Store(false)
+	r.change(func() {
+		r.standing = confirmed
+		r.reportAgain()
+	})
 }
 
 // Refresh has the runner report again, after a change in its problems or in the node.
-func (r *Runner) Refresh() { go r.change(func() { r.unreported = true }) }
+func (r *Runner) Refresh() { go r.change(r.reportAgain) }
 
 // Disown lets other runners see that Remove is to follow.
-func (r *Runner) Disown() { r.unknown.Store(true) }
+func (r *Runner) Disown() { r.disowned.Store(true) }
 
 // Remove stops an allocation that the servers no longer know, with no delay and no poststop task.
 func (r *Runner) Remove() {
 	r.Disown()
-	r.change(func() { r.removed, r.unheard = true, false })
+	r.change(func() { r.standing = forgotten })
 }
 
 // Wake asks for a pass. A burst of calls costs one or two, and an idle runner has no goroutine.
@@ -196,7 +198,17 @@ func (r *Runner) change(alter func()) {
 }
 
 // touch marks the history as changed.
-func (r *Runner) touch() { r.unsaved, r.unreported = true, true }
+func (r *Runner) touch() {
+	r.unsaved |= historyPart
+	r.reportAgain()
+}
+
+// reportAgain marks the status as changed.
+func (r *Runner) reportAgain() {
+	if r.reporting == reportQueued {
+		r.reporting = reportDue
+	}
+}
 
 // reached reports whether a time has come, and if not, arranges a pass for then.
 func (r *Runner) reached(at time.Time) bool {
@@ -214,14 +226,12 @@ func (r *Runner) finished() bool { return !r.past.FinishedAt.IsZero() }
 func (r *Runner) pass() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.gone || r.node.Context.Err() != nil {
+	if r.phase == closed || r.node.Context.Err() != nil {
 		return
 	}
 	r.now, r.next = time.Now(), time.Time{}
 	r.follow(r.Wanted())
-	if !r.finished() {
-		r.converge()
-	}
+	r.converge()
 	if err := r.save(); err != nil {
 		r.node.Logger.Error("the allocation's state cannot be stored", "alloc_id", r.id, "error", err)
 		r.reached(r.now.Add(5 * time.Second))
@@ -230,7 +240,8 @@ func (r *Runner) pass() {
 	if r.timer != nil {
 		r.timer.Stop()
 	}
-	if r.timer = nil; !r.next.IsZero() {
+	r.timer = nil
+	if !r.next.IsZero() {
 		r.timer = time.AfterFunc(time.Until(r.next), r.Wake)
 	}
 	if r.passed != nil {
@@ -251,37 +262,16 @@ func (r *Runner) follow(a *model.Allocation) {
 			}
 		}
 	}
-	r.stored = r.stored && a.AllocModifyIndex == r.alloc.AllocModifyIndex && a.ClientStatus == r.alloc.ClientStatus
-	r.rejoin = r.rejoin || a.JobModifyIndex != r.alloc.JobModifyIndex
-	r.alloc, r.group, r.unreported = a, a.Job.Group(a.TaskGroup), true
+	if a.AllocModifyIndex != r.alloc.AllocModifyIndex || a.ClientStatus != r.alloc.ClientStatus {
+		r.unsaved |= wantedPart
+	}
+	r.alloc, r.group = a, a.Job.Group(a.TaskGroup)
+	r.reportAgain()
 	for _, t := range r.tasks {
 		if spec := r.group.Task(t.spec.Name); spec != nil {
 			t.spec = spec
 		}
 	}
-}
-
-func (r *Runner) converge() {
-	if r.restored {
-		r.adopt()
-		return
-	}
-	for _, t := range r.tasks {
-		t.noticeExit()
-	}
-	r.decideEnding()
-	r.setUp()
-	r.orderStops()
-	r.publish()
-	r.restartUnhealthy()
-	r.obeyChanges()
-	for _, t := range r.tasks {
-		t.limitLogs()
-		t.advanceStop()
-		t.startIfDue()
-	}
-	r.judge()
-	r.release()
 }
 
 // input returns all that a start of the task depends on, or with nil, the group's scope.
@@ -328,14 +318,37 @@ func (r *Runner) await(ctx context.Context, holds func() bool) error {
 func (r *Runner) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.gone {
+	if r.phase != closed {
 		_ = r.save() // what is lost is found again at the keeper
 	}
-	r.gone = true
+	r.enter(closed)
 	if r.timer != nil {
 		r.timer.Stop()
 	}
 	for _, t := range r.tasks {
 		t.closeSupplies()
 	}
+}
+
+// beside runs the allocation's one piece of slow work, and calls then with the lock held.
+func (r *Runner) beside(work func(context.Context) error, then func(err error, cancelled bool)) {
+	ctx, cancel := context.WithCancel(r.node.Context)
+	r.work = cancel
+	go func() {
+		defer cancel()
+		err := work(ctx)
+		r.change(func() {
+			r.work = nil
+			if r.node.Context.Err() == nil {
+				then(err, ctx.Err() != nil)
+			}
+		})
+	}()
+}
+
+func (r *Runner) taskNames() (names []string) {
+	for _, t := range r.tasks {
+		names = append(names, t.spec.Name)
+	}
+	return names
 }

@@ -19,8 +19,8 @@ import (
 	"caravan/internal/node/launch"
 )
 
-// withdrawalPatience bounds the wait for a catalog to drop a service before its task is signalled.
-const withdrawalPatience = 3 * time.Second
+// withdrawalTimeout bounds the wait for a catalog to drop a service before its task is signalled.
+const withdrawalTimeout = 3 * time.Second
 
 // catalog is what an allocation offers now.
 type catalog struct {
@@ -48,7 +48,7 @@ func (c *catalog) registrations() []*model.ServiceRegistration { return c.publis
 func (r *Runner) publish() {
 	c := &r.catalog
 	c.instances, c.problems = nil, nil
-	if r.past.Ending == nil && !r.past.Rerun && !r.unheard {
+	if r.phase.offersGroupServices() {
 		r.resolveServices(nil, r.group.Services)
 	}
 	for _, t := range r.tasks {
@@ -70,7 +70,8 @@ func (r *Runner) publish() {
 	withdrawn := slices.ContainsFunc(c.published, func(was *model.ServiceRegistration) bool {
 		return !slices.ContainsFunc(now, func(s *model.ServiceRegistration) bool { return s.ID == was.ID })
 	})
-	c.published, r.unreported = now, true
+	c.published = now
+	r.reportAgain()
 	if withdrawn {
 		r.report()
 		c.withdrawing++
@@ -79,7 +80,7 @@ func (r *Runner) publish() {
 }
 
 func (r *Runner) awaitWithdrawal() {
-	ctx, cancel := context.WithTimeout(r.node.Context, withdrawalPatience)
+	ctx, cancel := context.WithTimeout(r.node.Context, withdrawalTimeout)
 	defer cancel()
 	if r.node.Link.Status().Connected {
 		_ = r.node.Link.WaitReported(ctx, r.id)
@@ -96,7 +97,7 @@ func (r *Runner) offers(owner *task, s *model.Service, name string) bool {
 		return owner.up() || owner.staysListed(name)
 	}
 	// The group's are listed before its tasks start, so that peers can find each other.
-	if !r.ready && !r.anyTask((*task).up) {
+	if r.holding == holdsNothing && !r.anyTask((*task).up) {
 		return false
 	}
 	return !r.anyTask(func(t *task) bool {
@@ -153,7 +154,7 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 			found.ID += "-" + strconv.Itoa(i)
 		}
 		if s.Connect != nil {
-			found.MeshAddress = r.node.Host.MeshAddress(in, s)
+			found.MeshAddress = r.node.Host.Network().MeshAddress(in, s)
 		}
 		for _, c := range s.Checks {
 			spec := r.resolveCheck(in, scope, found, s, c)

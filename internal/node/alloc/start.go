@@ -15,6 +15,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/resource"
 	"caravan/internal/node/resource/allocdir"
 )
 
@@ -31,7 +32,7 @@ func (t *task) startIfDue() {
 		t.Budget.Since = r.now
 	}
 	ctx, cancel := context.WithCancel(r.node.Context)
-	t.starting, t.NotBefore = cancel, time.Time{}
+	t.activity, t.cancelStart, t.NotBefore = starting, cancel, time.Time{}
 	in := r.input(t)
 	go func() {
 		defer cancel()
@@ -41,7 +42,7 @@ func (t *task) startIfDue() {
 }
 
 func (t *task) started(handle driver.Handle, err error, cancelled bool) {
-	t.starting = nil
+	t.activity, t.cancelStart = idle, nil
 	switch {
 	case t.r.node.Context.Err() != nil: // the next agent finds out
 		return
@@ -70,7 +71,7 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if d == nil {
 		return nil, driver.Permanent(fmt.Errorf("this node has no driver %q", in.Task.Driver))
 	}
-	if err := t.furnish(in); err != nil {
+	if err := t.makeFolders(in); err != nil {
 		return nil, startError{model.EventSetupFailure, err}
 	}
 	r.mu.Lock()
@@ -90,7 +91,7 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 			return nil, startError{model.EventTemplate, err}
 		}
 	}
-	if err := r.join(ctx, in.Attempt == 0); err != nil {
+	if err := r.repair(ctx, in.Attempt == 0); err != nil {
 		return nil, startError{model.EventSetupFailure, err}
 	}
 	r.mu.Lock()
@@ -105,13 +106,17 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if err != nil {
 		return nil, driver.Permanent(startError{model.EventFailedValidation, redacted(err, supplied)})
 	}
-	if err := r.node.Host.JoinTask(ctx, in, l); err != nil {
+	switch err := r.resources.Attach(ctx, in, l); {
+	case errors.Is(err, resource.ErrInvalid):
+		return nil, driver.Permanent(startError{model.EventFailedValidation, redacted(err, supplied)})
+	case err != nil:
 		return nil, startError{model.EventSetupFailure, redacted(err, supplied)}
 	}
 
 	r.mu.Lock()
 	if err = ctx.Err(); err == nil {
-		t.Launched, t.IP, t.logs, r.unsaved = true, l.Network.IP, model.Val(in.Task.LogConfig), true
+		t.Launched, t.IP, t.logs = true, l.Network.IP, model.Val(in.Task.LogConfig)
+		r.unsaved |= historyPart
 		err = r.save()
 	}
 	r.mu.Unlock()
@@ -130,20 +135,20 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	return handle, redacted(err, supplied)
 }
 
-// hushed is an error in words that hold no secret.
-type hushed struct {
+// redactedError is an error in words that hold no secret.
+type redactedError struct {
 	text string
 	error
 }
 
-func (h hushed) Error() string { return h.text }
-func (h hushed) Unwrap() error { return h.error }
+func (e redactedError) Error() string { return e.text }
+func (e redactedError) Unwrap() error { return e.error }
 
 func redacted(err error, supplied launch.Supplied) error {
 	if err == nil {
 		return nil
 	}
-	return hushed{supplied.Redact(err.Error()), err}
+	return redactedError{supplied.Redact(err.Error()), err}
 }
 
 // checkUser goes by the name. A driver that can tell which IDs it stands for checks those too.
@@ -159,8 +164,8 @@ func (r *Runner) checkUser(l *launch.Launch) error {
 	return nil
 }
 
-// furnish makes the task's folders, its API socket and its payload, as far as they are missing.
-func (t *task) furnish(in launch.Input) error {
+// makeFolders makes the task's folders, its API socket and its payload, as far as they are missing.
+func (t *task) makeFolders(in launch.Input) error {
 	r := t.r
 	r.node.DiskWork <- struct{}{}
 	defer func() { <-r.node.DiskWork }()
@@ -195,7 +200,10 @@ func (t *task) fetchArtifacts(ctx context.Context, in launch.Input) error {
 		if err := t.r.node.Host.Fetch(ctx, in, artifact); err != nil {
 			return err
 		}
-		t.r.change(func() { t.Artifacts, t.r.unsaved = t.Artifacts+1, true })
+		t.r.change(func() {
+			t.Artifacts++
+			t.r.unsaved |= historyPart
+		})
 	}
 	return nil
 }

@@ -18,18 +18,19 @@ const (
 func (r *Runner) report() {
 	for _, t := range r.tasks {
 		if t.Problem != nil && t.up() && r.reached(t.StartedAt.Add(provenAfter)) {
-			t.Problem, r.unreported = nil, true
+			t.Problem = nil
+			r.reportAgain()
 		}
 	}
 	// Until its runs are found, the servers keep what they have: its services too.
-	if !r.unreported || r.removed || r.restored && !r.finished() {
+	if r.reporting == reportQueued || r.standing == forgotten || r.phase == adopting {
 		return
 	}
-	if r.anyTask(func(t *task) bool { return t.recording }) {
+	if r.anyTask(func(t *task) bool { return t.activity == recording }) {
 		return
 	}
 	status, description := r.clientStatus()
-	if status == model.AllocPending && !r.reported && !r.reached(r.born.Add(quietStart)) {
+	if status == model.AllocPending && r.reporting == neverReported && !r.reached(r.born.Add(quietStart)) {
 		return
 	}
 	s := &model.AllocStatus{
@@ -41,7 +42,7 @@ func (r *Runner) report() {
 		s.TaskStates[t.spec.Name] = model.Ptr(t.TaskState)
 	}
 	r.node.Link.Report(s)
-	r.reported, r.unreported = true, false
+	r.reporting = reportQueued
 }
 
 // clientStatus is final only once all is released, since the servers then give its ports to another.
@@ -51,7 +52,7 @@ func (r *Runner) clientStatus() (status, description string) {
 		return model.AllocFailed, "Failed tasks"
 	case r.finished():
 		return model.AllocComplete, "All tasks have completed"
-	case r.isGateway() && r.ready:
+	case r.isGateway() && r.holding != holdsNothing:
 		return model.AllocRunning, "The gateway is listening"
 	case r.anyTask(func(t *task) bool { return t.State == model.TaskRunning || t.dead() && t.Begun && r.past.Ending != nil }):
 		return model.AllocRunning, "Tasks are running"
@@ -72,7 +73,7 @@ func (r *Runner) problems() (problems []model.Problem) {
 		problems = append(problems, *problem)
 	}
 	if r.past.Ending != nil {
-		if r.releasing && r.trouble != nil {
+		if r.phase == releasing && r.trouble != nil {
 			problems = append(problems, *r.trouble)
 		}
 		return problems
@@ -84,5 +85,5 @@ func (r *Runner) problems() (problems []model.Problem) {
 	if problem := r.consulProblem(); problem != nil {
 		problems = append(problems, *problem)
 	}
-	return append(problems, r.node.Host.Problems(r.id)...)
+	return append(problems, r.node.Host.Network().Problems(r.id)...)
 }

@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
-	"syscall"
 	"time"
 
 	"caravan/internal/model"
@@ -24,25 +23,22 @@ type task struct {
 	spec *model.Task
 	*taskHistory
 
-	handle   driver.Handle      // of the current run
-	starting context.CancelFunc // of the start in progress
-	cleaning bool               // the last run is being destroyed
-	// recording says that the end of its work is not yet durable, and so is not to be told.
-	recording bool
-	killed    bool
-	logs      model.LogConfig // as the keeper has it for the current run, if that is known
-	api       net.Listener
-	meter     meter
+	activity    activity
+	handle      driver.Handle      // of the current run
+	cancelStart context.CancelFunc // while it is starting
+	logs        model.LogConfig    // as the keeper has it for the current run, if that is known
+	api         net.Listener
+	meter       meter
 
-	supplies *supply.Task // nil if it needs none
-	tellAt   time.Time    // when its splay ends
-	telling  bool         // a change's signals and scripts are under way
+	supplies  *supply.Task // nil if it needs none
+	notifyAt  time.Time    // when its splay ends
+	notifying bool         // a change's signals and scripts are under way
 }
 
 func (t *task) driver() driver.Driver { return t.r.node.Host.Drivers()[t.spec.Driver] }
 func (t *task) dead() bool            { return t.State == model.TaskDead }
 func (t *task) isMain() bool          { return t.spec.Hook() == "" }
-func (t *task) active() bool          { return t.handle != nil || t.starting != nil || t.cleaning }
+func (t *task) active() bool          { return t.activity != idle }
 
 // can returns what the task's driver can do.
 func (t *task) can() driverspec.Abilities { return t.r.node.Drivers.Named(t.spec.Driver).Can }
@@ -52,7 +48,7 @@ func (t *task) up() bool { return t.handle != nil && t.Stop == nil }
 
 // watch makes a run the task's current one.
 func (t *task) watch(handle driver.Handle) {
-	t.handle, t.killed, t.meter = handle, false, meter{}
+	t.activity, t.handle, t.meter = watching, handle, meter{}
 	if t.State != model.TaskRunning {
 		t.State, t.Begun, t.Refreshing, t.StartedAt = model.TaskRunning, true, false, handle.StartedAt()
 		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
@@ -133,28 +129,32 @@ func (t *task) retire() {
 	run, d := t.r.input(t).Run(), t.driver()
 	t.Attempt, t.Launched, t.IP = t.Attempt+1, false, ""
 	t.r.touch()
-	t.cleaning, t.recording = true, t.dead() && !lasts(t.r.alloc.Job, t.spec)
-	go t.destroy(d, run, t.recording)
+	t.activity = cleaning
+	if t.dead() && !lasts(t.r.alloc.Job, t.spec) {
+		t.activity = recording
+	}
+	go t.destroy(d, run, t.activity == recording)
 }
 
 // destroy runs beside the loop. Until a task's end is durable, its driver has the only record of it,
 // so one that was meant to finish waits for the disk however long that takes.
-func (t *task) destroy(d driver.Driver, run launch.Run, finished bool) {
+func (t *task) destroy(d driver.Driver, run launch.Run, didItsWork bool) {
 	r, ctx := t.r, t.r.node.Context
-	for r.record(func() {}) != nil && finished { // the pass says why it fails
+	for r.record(func() {}) != nil && didItsWork { // the pass says why it fails
 		if !sleep(ctx, time.Second) {
 			return
 		}
 	}
-	if finished {
-		r.change(func() { t.recording = false })
+	if didItsWork {
+		r.change(func() { t.activity = cleaning })
 	}
 	var err error
 	if d != nil {
 		err = d.Destroy(ctx, run)
 	}
 	r.change(func() {
-		if t.cleaning = false; err != nil && ctx.Err() == nil {
+		t.activity = idle
+		if err != nil && ctx.Err() == nil {
 			r.node.Logger.Warn("a task's last run is not cleaned up yet", "alloc_id", run.AllocID, "task", run.Task, "error", err)
 			r.uncleaned = append(r.uncleaned, run)
 		}
@@ -193,97 +193,4 @@ func (t *task) end(failed bool) {
 	t.closeSupplies()
 	t.r.touch()
 	t.r.Wake() // what waits for this task may have had its turn in this pass
-}
-
-// orderStop begins to end the current run, or changes what follows a stop that has begun.
-func (t *task) orderStop(then sequel) {
-	if t.Stop == nil {
-		t.Stop = &stopOrder{}
-		t.r.Wake()
-	}
-	if t.Stop.Then != then && t.Stop.Then != thenEnd && t.Stop.Then != thenFail {
-		t.Stop.Then = then
-		t.r.touch()
-	}
-}
-
-// restartFor restarts a running task, and says why.
-func (t *task) restartFor(reason string, then sequel) {
-	if t.up() {
-		e := t.event(model.EventRestartSignaled, reason)
-		e.RestartReason, e.Details["restart_reason"] = reason, reason
-		t.orderStop(then)
-	}
-}
-
-// failFor stops a running task for good, which fails its allocation.
-func (t *task) failFor(problem *model.Problem) {
-	e := t.event(model.EventKilling, problem.Message)
-	e.KillReason, e.FailsTask, t.Problem = problem.Message, true, problem
-	e.Details["kill_reason"], e.Details["fails_task"] = problem.Message, "true"
-	t.orderStop(thenFail)
-}
-
-// advanceStop takes a stop order as far as the time allows.
-func (t *task) advanceStop() {
-	r, order, handle := t.r, t.Stop, t.handle
-	if order == nil || handle == nil {
-		return
-	}
-	if order.SignalAt.IsZero() {
-		if r.publish(); !r.catalog.settled() {
-			return
-		}
-		order.SignalAt = r.now.Add(t.spec.ShutdownDelay)
-		if t.spec.ShutdownDelay > 0 && r.skipsDelay() {
-			t.event(model.EventSkippingShutdownDelay, "Skipping shutdown_delay of "+t.spec.ShutdownDelay.String()+" before killing the task.")
-		} else if t.spec.ShutdownDelay > 0 {
-			t.event(model.EventWaitingShutdownDelay, "Waiting for shutdown_delay of "+t.spec.ShutdownDelay.String()+" before killing the task.")
-		}
-	}
-	if order.KillAt.IsZero() {
-		if !r.skipsDelay() && !r.reached(order.SignalAt) {
-			return
-		}
-		timeout := model.Val(t.spec.KillTimeout)
-		if limit := r.node.Config.Client.MaxKillTimeout; limit > 0 {
-			timeout = min(timeout, limit)
-		}
-		order.KillAt = r.now.Add(timeout)
-		if r.touch(); order.Then == thenEnd {
-			e := t.event(model.EventKilling, fmt.Sprintf("Sent interrupt. Waiting %s before force killing", timeout))
-			e.KillTimeout, e.Details["kill_timeout"] = timeout, timeout.String()
-		}
-		signal := handle.StopSignal()
-		if named, err := driver.ParseSignal(t.spec.KillSignal); err == nil {
-			signal = named
-		}
-		go t.send(handle, signal)
-	}
-	if r.reached(order.KillAt) && !t.killed {
-		t.killed = true
-		go t.kill(handle)
-	}
-}
-
-func (t *task) send(handle driver.Handle, signal syscall.Signal) {
-	if err := handle.Signal(signal); err != nil && t.r.node.Context.Err() == nil {
-		t.r.node.Logger.Warn("a task cannot be signalled", "alloc_id", t.r.id, "signal", signal, "error", err)
-	}
-}
-
-// kill insists until the run has ended, since its driver may be away for a while.
-func (t *task) kill(handle driver.Handle) {
-	for ctx := t.r.node.Context; ; {
-		if err := handle.Kill(); err != nil && ctx.Err() == nil {
-			t.r.node.Logger.Warn("a task cannot be killed", "alloc_id", t.r.id, "error", err)
-		}
-		select {
-		case <-handle.Done():
-			return
-		case <-ctx.Done():
-			return
-		case <-time.After(5 * time.Second):
-		}
-	}
 }

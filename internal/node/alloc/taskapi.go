@@ -30,7 +30,7 @@ func (t *task) serveAPI(in launch.Input) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.gone || t.dead() {
+	if r.phase == closed || t.dead() {
 		return listener.Close()
 	}
 	listener = netutil.LimitListener(listener, maxAPIConnections)

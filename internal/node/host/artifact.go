@@ -14,9 +14,7 @@ import (
 	"caravan/internal/node/artifact"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
-	"caravan/internal/node/resource/network"
 	"caravan/internal/node/runtime/accounts"
-	"caravan/internal/node/runtime/container"
 	"caravan/internal/spec/driverspec"
 )
 
@@ -57,24 +55,13 @@ func (h *Host) Fetch(ctx context.Context, in launch.Input, declared *model.TaskA
 			return driver.Permanent(fmt.Errorf("the artifact's chown: %w", err))
 		}
 	}
-	files, release, err := h.downloadNetwork(ctx, in)
+	from, release, err := h.networks.ForDownloads(ctx, in)
 	if err != nil {
 		return err
 	}
 	defer release()
+	request.Reach.Network, request.Reach.Resolver = from.Namespace, from.Resolver
 	request.Reach.NoLogins = !in.Alloc.Job.MayReachHost()
-	if files.Namespace != nil {
-		dir := h.filesDir(in.Alloc.ID, files.ID)
-		request.Reach.Network = files.Namespace.Path
-		request.Reach.Resolver = filepath.Join(dir, network.TaskID("downloads", in.Task.Name))
-		err := container.WithUsualUmask(func() error { return os.MkdirAll(dir, 0o755) })
-		if err != nil {
-			return err
-		}
-		if err := h.networks.WriteResolver(request.Reach.Resolver, files); err != nil {
-			return err
-		}
-	}
 	return artifact.Fetch(ctx, request)
 }
 

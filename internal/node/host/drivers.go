@@ -19,9 +19,10 @@ func (h *Host) openDrivers() error {
 	if noCgroups != nil {
 		o.Logger.Debug("tasks run without cgroups", "reason", noCgroups)
 	}
+	gateway, subnet := h.networks.Bridge()
 	h.machine = &driver.Machine{
 		Config: o.Config, Dir: o.Dir, Logger: o.Logger, Keeper: o.Keeper, Cgroups: cgroups, NoCgroups: noCgroups,
-		Gateway: h.networks.Gateway(), Subnet: h.networks.Subnet(), Judge: judge.Judge,
+		Gateway: gateway, Subnet: subnet, Judge: judge.Judge,
 	}
 	h.drivers = map[string]driver.Driver{}
 	for _, kind := range o.Drivers {

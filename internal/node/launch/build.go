@@ -18,14 +18,10 @@ import (
 	"caravan/internal/spec/driverspec"
 )
 
-// Build returns the launch of a task. The caller adds the network that it has made.
+// Build returns the launch of a task. The allocation's resources then attach its network and volumes.
 func Build(in Input) (*Launch, error) {
 	scope := in.Scope()
 	if err := cmp.Or(scope.Err(), checkNames(in, scope)); err != nil {
-		return nil, err
-	}
-	mounts, err := in.mounts(scope)
-	if err != nil {
 		return nil, err
 	}
 	l := &Launch{
@@ -34,7 +30,6 @@ func Build(in Input) (*Launch, error) {
 		Config:      scope.ExpandConfig(in.Task.Config),
 		Env:         scope.Env,
 		User:        scope.Expand(in.Task.User),
-		Mounts:      mounts,
 		Resources:   in.resources(),
 		Network:     Network{Mode: in.Group().NetworkMode(), Ports: in.Ports()},
 		KillSignal:  in.Task.KillSignal,
@@ -43,6 +38,7 @@ func Build(in Input) (*Launch, error) {
 		HostAccess:  in.Alloc.Job.MayReachHost(),
 		SubmittedAt: time.Unix(0, in.Alloc.Job.SubmitTime),
 	}
+	in.publishOldPorts(l)
 	if err := scope.Err(); err != nil {
 		return nil, err
 	}
@@ -96,32 +92,6 @@ func checkNames(in Input, scope *Scope) error {
 		}
 	}
 	return nil
-}
-
-func (in Input) mounts(scope *Scope) (mounts []Mount, err error) {
-	for _, m := range in.Task.VolumeMounts {
-		name := scope.Expand(m.Volume)
-		request := in.Group().Volumes[name]
-		if request == nil {
-			return nil, fmt.Errorf("volume_mount names %q, but the group has no such volume block", name)
-		}
-		if request.Type != model.VolumeTypeHost && request.Type != "" {
-			return nil, fmt.Errorf("volume %q is of type %q, and Caravan mounts only host volumes", name, request.Type)
-		}
-		source := scope.Expand(request.Source)
-		if request.PerAlloc {
-			source += "[" + strconv.Itoa(in.Alloc.Index()) + "]"
-		}
-		volume := in.Node.HostVolumes[source]
-		if volume == nil {
-			return nil, fmt.Errorf("node %s has no host volume %q; add a host_volume block to its client configuration", in.Node.Name, source)
-		}
-		mounts = append(mounts, Mount{
-			Source: volume.Path, Target: filepath.Join("/", scope.Expand(m.Destination)), Propagation: m.PropagationMode,
-			ReadOnly: volume.ReadOnly || request.ReadOnly || m.ReadOnly || request.AccessMode == "single-node-reader-only",
-		})
-	}
-	return mounts, nil
 }
 
 // Place returns where, below the allocation's root, the task's file of that name is.

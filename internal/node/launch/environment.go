@@ -204,17 +204,7 @@ func formatCores(cores []uint16) string {
 }
 
 func (in Input) describeNetwork(set func(name, value string)) {
-	for _, other := range in.Group().Tasks {
-		if other == in.Task {
-			continue
-		}
-		for _, p := range in.taskPorts(other) {
-			label := other.Name + "_" + p.Label
-			set("NOMAD_IP_"+label, p.HostIP)
-			set("NOMAD_PORT_"+label, strconv.Itoa(p.Host))
-			set("NOMAD_ADDR_"+label, net.JoinHostPort(p.HostIP, strconv.Itoa(p.Host)))
-		}
-	}
+	in.describeSiblingPorts(set)
 	for _, p := range in.Ports() {
 		host, inner := strconv.Itoa(p.Host), strconv.Itoa(p.Inner())
 		for _, prefix := range []string{"NOMAD_", "NOMAD_HOST_"} {
@@ -256,22 +246,10 @@ func (in Input) Ports() []Port {
 		return ports
 	}
 	ports = append(ports, in.taskPorts(in.Task)...)
-	if mapping := in.Task.Config["port_map"]; mapping != nil {
-		var config driverspec.Container
-		_ = driverspec.Decode(map[string]any{"port_map": mapping}, &config) // the driver reports a bad one
-		for i, p := range ports {
-			if to, ok := config.PortMap[p.Label]; ok {
-				ports[i].To = to
-			}
-		}
-	}
-	return ports
-}
-
-func (in Input) taskPorts(task *model.Task) (ports []Port) {
-	for _, network := range in.allocated(task).Networks {
-		for _, p := range network.Ports() {
-			ports = append(ports, Port{Label: p.Label, HostIP: network.IP, Host: p.Value, To: max(p.To, 0), Task: true})
+	mapping := in.portMap()
+	for i, p := range ports {
+		if to, ok := mapping[p.Label]; ok {
+			ports[i].To = to
 		}
 	}
 	return ports

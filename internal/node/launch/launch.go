@@ -112,7 +112,7 @@ type Network struct {
 	HostnameFile string
 	// DNS is the group's dns block.
 	DNS model.DNSConfig
-	// Ports are the group's ports, then those of the task's own resources block.
+	// Ports are all that the task may use.
 	Ports []Port
 }
 
@@ -121,8 +121,7 @@ type Port struct {
 	Label  string
 	HostIP string
 	Host   int
-	To     int  // inside the namespace; 0 is the same as Host
-	Task   bool // declared in the task's resources block, the old way
+	To     int // inside the namespace; 0 is the same as Host
 }
 
 // Inner returns the port that the task should listen on.

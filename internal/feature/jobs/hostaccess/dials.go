@@ -55,7 +55,7 @@ func hostDials(job *model.Job) (found []Reach) {
 }
 
 // containerOf returns the settings that say where a container dials from and to, and nil for any other task.
-func containerOf(task *model.Task) *driverspec.Docker {
+func containerOf(task *model.Task) *driverspec.Container {
 	driver := builtin.Descriptors.Named(task.Driver)
 	if driver.Isolation != driverspec.Image {
 		return nil

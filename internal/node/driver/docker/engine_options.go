@@ -149,8 +149,7 @@ func (t *imageTask) addEngineMounts(host *container.HostConfig, all []mounts.Mou
 
 func (t *imageTask) mappedPorts() []launch.Port {
 	return slices.DeleteFunc(slices.Clone(t.launch.Network.Ports), func(p launch.Port) bool {
-		_, mapped := t.PortMap[p.Label]
-		return !p.Task && !mapped && !slices.Contains(t.Ports, p.Label)
+		return !slices.Contains(t.Ports, p.Label)
 	})
 }
 

@@ -1,11 +1,9 @@
 //go:build linux
 
-package host
+package allocnet
 
 import (
 	"context"
-	"errors"
-	"os"
 
 	"caravan/internal/model"
 	"caravan/internal/node/discovery"
@@ -13,23 +11,16 @@ import (
 )
 
 // MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
-func (h *Host) MeshAddress(in launch.Input, s *model.Service) string {
+func (n *Networks) MeshAddress(in launch.Input, s *model.Service) string {
 	return discovery.MeshAddress(in, s)
 }
 
 // Problems lists what holds an allocation back, for "why". It must be quick.
-func (h *Host) Problems(allocID string) []model.Problem { return h.discovery.Problems(allocID) }
-
-// Release removes all that an allocation holds here, once its last task has
-// ended. It may be called twice, and for an allocation that never started.
-func (h *Host) Release(ctx context.Context, allocID string) error {
-	// The relay first, since its sockets keep a namespace alive.
-	return errors.Join(h.discovery.Release(ctx, allocID), h.networks.Release(ctx, allocID), os.RemoveAll(h.filesDir(allocID, "")))
-}
+func (n *Networks) Problems(allocID string) []model.Problem { return n.discovery.Problems(allocID) }
 
 // MeshMetrics counts the mesh's traffic on this node, for each source and destination.
-func (h *Host) MeshMetrics(ctx context.Context, emit func(name string, value float64, labels ...string)) {
-	for _, t := range h.discovery.Traffic(ctx) {
+func (n *Networks) MeshMetrics(ctx context.Context, emit func(name string, value float64, labels ...string)) {
+	for _, t := range n.discovery.Traffic(ctx) {
 		side := "source"
 		if t.Inbound {
 			side = "destination"

@@ -1,11 +1,13 @@
 //go:build linux
 
-package host
+package allocnet
 
 import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"syscall"
@@ -13,6 +15,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/network"
+	"caravan/internal/node/runtime/container"
 	"caravan/internal/spec/driverspec"
 )
 
@@ -33,15 +36,39 @@ func onHostNetwork(in launch.Input) bool {
 	return mode == "host" || !isContainer && in.Group().NetworkMode() == model.NetworkModeHost
 }
 
+// Origin is where connections are made from. Its zero value is the host.
+type Origin struct {
+	Namespace string // its path
+	Resolver  string // a resolv.conf for it
+}
+
+// ForDownloads returns where in.Task's artifacts are fetched from. Unless there is an error, the caller calls release.
+func (n *Networks) ForDownloads(ctx context.Context, in launch.Input) (from Origin, release func(), err error) {
+	files, release, err := n.downloadNetwork(ctx, in)
+	if err != nil || files.Namespace == nil {
+		return Origin{}, release, err
+	}
+	dir := n.filesDir(in.Alloc.ID, files.ID)
+	from = Origin{files.Namespace.Path, filepath.Join(dir, network.TaskID("downloads", in.Task.Name))}
+	err = container.WithUsualUmask(func() error { return os.MkdirAll(dir, 0o755) })
+	if err == nil {
+		err = n.manager.WriteResolver(from.Resolver, files)
+	}
+	if err != nil {
+		release()
+	}
+	return from, release, err
+}
+
 // downloadNetwork returns the namespace from which to fetch in.Task's artifacts, which is nil for the host's.
-func (h *Host) downloadNetwork(ctx context.Context, in launch.Input) (files network.Files, release func(), err error) {
+func (n *Networks) downloadNetwork(ctx context.Context, in launch.Input) (files network.Files, release func(), err error) {
 	files, release = network.Files{ID: in.Alloc.ID, Team: in.Alloc.Namespace}, func() {}
 	if in.Alloc.Job.MayReachHost() || onHostNetwork(in) {
 		return files, release, nil
 	}
 	mode, _ := containerNetworkMode(in)
 	if mode != "none" && in.Group().NetworkMode() != model.NetworkModeHost {
-		namespace, ok := h.networks.Find(in.Alloc.ID)
+		namespace, ok := n.manager.Find(in.Alloc.ID)
 		if !ok {
 			return files, release, fmt.Errorf("the network namespace of allocation %s has gone", model.ShortID(in.Alloc.ID))
 		}
@@ -54,14 +81,14 @@ func (h *Host) downloadNetwork(ctx context.Context, in launch.Input) (files netw
 	if mode == "none" {
 		spec.Mode = mode
 	}
-	files.Namespace, err = h.networks.Ensure(ctx, spec)
-	return files, func() { _ = h.networks.Remove(context.WithoutCancel(ctx), spec.ID) }, err // else it goes with the allocation
+	files.Namespace, err = n.manager.Ensure(ctx, spec)
+	return files, func() { _ = n.manager.Remove(context.WithoutCancel(ctx), spec.ID) }, err // else it goes with the allocation
 }
 
 // DialCheck connects for a check. Unless the job has host-access, it reaches the allocation's own
 // ports and what its tasks could. taskIPs are the addresses that the running containers have.
-func (h *Host) DialCheck(ctx context.Context, in launch.Input, taskIPs []string, address string) (net.Conn, error) {
-	from, err := h.checkNetwork(in, taskIPs, address)
+func (n *Networks) DialCheck(ctx context.Context, in launch.Input, taskIPs []string, address string) (net.Conn, error) {
+	from, err := n.checkNetwork(in, taskIPs, address)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +101,7 @@ func (h *Host) DialCheck(ctx context.Context, in launch.Input, taskIPs []string,
 }
 
 // checkNetwork returns the path of the namespace to dial from, which is empty for the host's.
-func (h *Host) checkNetwork(in launch.Input, taskIPs []string, address string) (string, error) {
+func (n *Networks) checkNetwork(in launch.Input, taskIPs []string, address string) (string, error) {
 	ip, _, _ := net.SplitHostPort(address)
 	fromHost := in.Alloc.Job.MayReachHost()
 	ids := []string{in.Alloc.ID}
@@ -87,7 +114,7 @@ func (h *Host) checkNetwork(in launch.Input, taskIPs []string, address string) (
 	}
 	var inside string
 	for _, id := range ids {
-		namespace, ok := h.networks.Find(id)
+		namespace, ok := n.manager.Find(id)
 		if !ok {
 			continue
 		}
@@ -95,7 +122,7 @@ func (h *Host) checkNetwork(in launch.Input, taskIPs []string, address string) (
 		if ip != "" && (ip == namespace.IP || ip == namespace.IPv6) {
 			return namespace.Path, nil
 		}
-		fromHost = fromHost || h.networks.Maps(id, address)
+		fromHost = fromHost || n.manager.Maps(id, address)
 		if inside == "" {
 			inside = namespace.Path
 		}
@@ -109,7 +136,7 @@ func (h *Host) checkNetwork(in launch.Input, taskIPs []string, address string) (
 		return "", fmt.Errorf("dial tcp %s: no task has started: %w", address, syscall.ECONNREFUSED)
 	}
 	// The containers are on a Docker engine's own network, which maps their ports.
-	for _, port := range h.groupPorts(in) {
+	for _, port := range n.groupPorts(in) {
 		if net.JoinHostPort(port.HostIP, strconv.Itoa(port.Host)) == address {
 			return "", nil
 		}

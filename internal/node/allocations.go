@@ -95,8 +95,8 @@ func (n *Node) apply(delta link.Delta) {
 		n.wakeCollector()
 	}
 	if delta.Full && !isClosed(n.synced) {
-		if n.forgetful {
-			n.forgetful = false
+		if n.stateLost {
+			n.stateLost = false
 			n.remember(named)
 		}
 		close(n.synced)
@@ -120,10 +120,10 @@ func (n *Node) admit(delta link.Delta) (named, removed []*alloc.Runner) {
 			continue
 		case r != nil:
 			r.Update(a)
-		case a.Finished() && !n.forgetful || collected || n.leaving:
+		case a.Finished() && !n.stateLost || collected || n.leaving:
 			continue
-		case n.forgetful:
-			r = alloc.Recollect(n.shared, a)
+		case n.stateLost:
+			r = alloc.Rebuild(n.shared, a)
 			n.runners[a.ID] = r
 		default:
 			r = alloc.New(n.shared, a)

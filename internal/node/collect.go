@@ -27,7 +27,7 @@ const (
 
 func (n *Node) wakeCollector() {
 	select {
-	case n.untidy <- struct{}{}:
+	case n.collectorWake <- struct{}{}:
 	default:
 	}
 }
@@ -37,7 +37,7 @@ func (n *Node) collect(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		select {
-		case <-n.untidy:
+		case <-n.collectorWake:
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
@@ -152,7 +152,8 @@ func (n *Node) destroyAll(ctx context.Context, list []leftover) error {
 	failures := make([]error, len(list))
 	turns := make(chan struct{}, max(1, n.config.Client.GCParallelDestroys))
 	for i, l := range list {
-		if turns <- struct{}{}; ctx.Err() != nil {
+		turns <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		all.Go(func() {

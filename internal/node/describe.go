@@ -31,10 +31,12 @@ type sources struct {
 
 // measure reads the sources that must be sound before anything starts.
 func (n *Node) measure() (err error) {
-	if n.sources.machine, err = fingerprint.Machine(n.config, n.shared.Root); err != nil {
+	n.sources.machine, err = fingerprint.Machine(n.config, n.shared.Root)
+	if err != nil {
 		return err
 	}
-	if n.sources.surroundings, err = fingerprint.Cloud(n.shared.Context, &n.config.Client); err != nil {
+	n.sources.surroundings, err = fingerprint.Cloud(n.shared.Context, &n.config.Client)
+	if err != nil {
 		n.log.Warn("the node lacks attributes of its cloud", "error", err)
 	}
 	n.meter = &fingerprint.Meter{AllocDir: n.shared.Root, TotalMHz: n.sources.machine.NodeResources.Cpu.CpuShares}
@@ -84,9 +86,11 @@ func (n *Node) probeDrivers(s *sources) {
 	for name, d := range n.machine.Host.Drivers() {
 		found, was := d.Fingerprint(ctx), s.drivers[name]
 		info := &model.DriverInfo{
-			Attributes: map[string]string{}, Detected: found.Detected, Healthy: found.Healthy, HealthDescription: found.Description, UpdateTime: model.Val(was).UpdateTime,
+			Attributes: map[string]string{}, Detected: found.Detected, Healthy: found.Healthy, HealthDescription: found.Description,
+			UpdateTime: model.Val(was).UpdateTime,
 		}
-		if maps.Copy(info.Attributes, found.Attributes); found.Detected {
+		maps.Copy(info.Attributes, found.Attributes)
+		if found.Detected {
 			info.Attributes["driver."+name] = "1"
 		}
 		if !reflect.DeepEqual(info, was) {
@@ -121,7 +125,8 @@ func (n *Node) mergedMeta() map[string]string {
 	meta := map[string]string{}
 	maps.Copy(meta, n.config.Client.Meta)
 	for key, value := range n.sources.meta {
-		if delete(meta, key); value != nil {
+		delete(meta, key)
+		if value != nil {
 			meta[key] = *value
 		}
 	}

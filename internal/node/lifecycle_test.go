@@ -67,7 +67,8 @@ func TestAFailedPrestartTaskKeepsTheMainTaskFromStarting(t *testing.T) {
 	if r == nil {
 		return
 	}
-	a := r.place("batch", quickRestarts, shell("init", "exit 1", hook("prestart", false)), shell("main", "note main", ""), shell("cleanup", "note cleanup", hook("poststop", false)))
+	a := r.place("batch", quickRestarts, shell("init", "exit 1", hook("prestart", false)), shell("main", "note main", ""),
+		shell("cleanup", "note cleanup", hook("poststop", false)))
 	r.awaitStatus(a, model.AllocFailed)
 	r.awaitNotes(a, "cleanup")
 }
@@ -96,7 +97,8 @@ func TestAStopWaitsSignalsAndThenKillsTheWholeTree(t *testing.T) {
 	r.stopAlloc(a)
 	r.awaitStatus(a, model.AllocComplete)
 	r.expect(r.notes(a), "usr1")
-	r.expect(r.events(a, "stubborn"), "group's shutdown_delay of 100ms", "Waiting for shutdown_delay of 100ms", "Waiting 500ms before force killing", "Signal: 9")
+	r.expect(r.events(a, "stubborn"), "group's shutdown_delay of 100ms", "Waiting for shutdown_delay of 100ms",
+		"Waiting 500ms before force killing", "Signal: 9")
 	r.await("no such process", func() string { return errorText(syscall.Kill(child, 0)) })
 }
 
@@ -167,7 +169,8 @@ func TestWhatTheServersNoLongerKnowIsStoppedAndRemoved(t *testing.T) {
 		entries, _ := filepath.Glob(filepath.Join(r.dir, "alloc/*-*"))
 		return strings.Join(append(append(entries, r.machine.Keeper.IDs()...), r.state.Keys("")...), " ")
 	})
-	if r.want(a); r.Runner(a.ID) != nil {
+	r.want(a)
+	if r.Runner(a.ID) != nil {
 		t.Error("a late message started it again")
 	}
 }

@@ -44,12 +44,16 @@ const keeperFolder = "keeper"
 
 // openMachine finds the real machine's keeper and host.
 func (n *Node) openMachine(dir string) error {
-	k, err := keeper.Open(keeper.Options{Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped})
+	k, err := keeper.Open(keeper.Options{
+		Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped,
+	})
 	if err != nil {
 		return err
 	}
 	n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
-	h, err := host.Open(host.Options{Config: n.config, Drivers: n.drivers, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh})
+	h, err := host.Open(host.Options{
+		Config: n.config, Drivers: n.drivers, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh,
+	})
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (n *Node) noteLostState(dir string) error {
 			return err
 		}
 	}
-	n.forgetful = n.state.Has(forgetfulKey)
+	n.stateLost = n.state.Has(forgetfulKey)
 	return nil
 }
 
@@ -63,7 +63,8 @@ func (n *Node) awaitsRestore(full link.Delta, unnamed []*alloc.Runner) bool {
 	}
 	if n.spared == nil {
 		n.sparedUntil = time.Now().Add(restoreWithin)
-		n.log.Warn("these servers are a new cluster. The tasks of the old one keep running for an hour, so that its snapshot can be restored. "+
+		n.log.Warn("these servers are a new cluster. "+
+			"The tasks of the old one keep running for an hour, so that its snapshot can be restored. "+
 			"To stop them now, run `caravan operator api -X PUT /v1/client/gc` on this node", "allocations", len(unnamed))
 	}
 	n.spared = unnamed

@@ -25,8 +25,9 @@ func (n *Node) Metrics(emit Emit) {
 		}
 		recorded := cmp.Or(n.recorded.Load(), &model.Node{Status: model.NodeInitializing, SchedulingEligibility: model.NodeIneligible})
 		labelled := func(name string, value float64, labels ...string) {
-			emit("nomad.client."+name, value, append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool,
-				"node_status", recorded.Status, "node_scheduling_eligibility", recorded.SchedulingEligibility)...)
+			emit("nomad.client."+name, value,
+				append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool,
+					"node_status", recorded.Status, "node_scheduling_eligibility", recorded.SchedulingEligibility)...)
 		}
 		n.hostMetrics(labelled)
 		labelled("template.watches", float64(n.shared.Supplies.Watches()))
@@ -42,12 +43,15 @@ func (n *Node) Metrics(emit Emit) {
 func (n *Node) hostMetrics(emit Emit) {
 	u := n.Usage()
 	emit("uptime", float64(u.Uptime))
-	for name, value := range map[string]uint64{"total": u.Memory.Total, "available": u.Memory.Available, "used": u.Memory.Used, "free": u.Memory.Free} {
+	for name, value := range map[string]uint64{
+		"total": u.Memory.Total, "available": u.Memory.Available, "used": u.Memory.Used, "free": u.Memory.Free,
+	} {
 		emit("host.memory."+name, float64(value))
 	}
 	for _, c := range u.CPU {
 		for name, value := range map[string]float64{
-			"user": c.User, "system": c.System, "idle": c.Idle, "total": c.Total, "total_percent": c.TotalPercent, "total_ticks": c.TotalTicks,
+			"user": c.User, "system": c.System, "idle": c.Idle, "total": c.Total, "total_percent": c.TotalPercent,
+			"total_ticks":       c.TotalTicks,
 			"total_ticks_count": c.TicksCount,
 		} {
 			emit("host.cpu."+name, value, "cpu", c.CPU)
@@ -55,7 +59,8 @@ func (n *Node) hostMetrics(emit Emit) {
 	}
 	for _, d := range u.DiskStats {
 		for name, value := range map[string]float64{
-			"size": float64(d.Size), "used": float64(d.Used), "available": float64(d.Available), "used_percent": d.UsedPercent, "inodes_percent": d.InodesUsedPercent,
+			"size": float64(d.Size), "used": float64(d.Used), "available": float64(d.Available), "used_percent": d.UsedPercent,
+			"inodes_percent": d.InodesUsedPercent,
 		} {
 			emit("host.disk."+name, value, "disk", d.Device)
 		}
@@ -74,7 +79,8 @@ func allocationTotals(emit Emit, self *model.Node, runners []*alloc.Runner) {
 		case model.IsFinished(status):
 			counts["terminal"]++
 			continue
-		case r.Wanted().PreviousAllocation != "" && r.Awaits() && model.Val(r.Wanted().Job.Group(r.Wanted().TaskGroup).EphemeralDisk).Migrate:
+		case r.Wanted().PreviousAllocation != "" && r.Awaits() &&
+			model.Val(r.Wanted().Job.Group(r.Wanted().TaskGroup).EphemeralDisk).Migrate:
 			counts["migrating"]++
 		case r.Wanted().PreviousAllocation != "" && r.Awaits():
 			counts["blocked"]++

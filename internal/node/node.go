@@ -77,32 +77,36 @@ type Node struct {
 	// collected keeps a late message from starting an allocation a second time.
 	collected map[string]time.Time
 	leaving   bool
-	// forgetful says that the state was lost, so an allocation that is new to it may have a past here.
-	forgetful bool
+	// stateLost says that the state was lost, so an allocation that is new to it may have a past here.
+	stateLost bool
 	// spared are the allocations of a cluster that may yet be restored.
 	spared      []*alloc.Runner
 	sparedUntil time.Time
 	synced      chan struct{} // closed once the servers have said all that they want
 
-	collecting disk.Turn
-	untidy     chan struct{}
+	collecting    disk.Turn
+	collectorWake chan struct{}
 }
 
 // New opens the node's folders, finds its keeper and reads its allocations. It starts no task.
 func New(o Options) (*Node, error) {
 	n := &Node{
-		config: o.Config, link: o.Link, log: o.Logger, drivers: o.Drivers, machine: o.Machine, described: disk.NewTurn(), collecting: disk.NewTurn(),
-		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, untidy: make(chan struct{}, 1), synced: make(chan struct{}),
+		config: o.Config, link: o.Link, log: o.Logger, drivers: o.Drivers, machine: o.Machine, described: disk.NewTurn(),
+		collecting: disk.NewTurn(),
+		runners:    map[string]*alloc.Runner{}, collected: map[string]time.Time{}, collectorWake: make(chan struct{},
+			1), synced: make(chan struct{}),
 	}
 	n.shared = &alloc.Node{
-		Config: o.Config, Drivers: driver.Descriptors(o.Drivers), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link, Logger: o.Logger,
+		Config: o.Config, Drivers: driver.Descriptors(o.Drivers), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link,
+		Logger:   o.Logger,
 		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, All: n.allRunners, Finished: n.wakeCollector,
 		Heard: n.synced,
 	}
 	n.shared.Context, n.stop = context.WithCancel(context.Background())
 	if o.TaskAPI != nil {
 		n.shared.TaskAPI = &http.Server{
-			Handler: o.TaskAPI, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+			Handler: o.TaskAPI, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+			ErrorLog: log.New(io.Discard, "", 0),
 		}
 	}
 	if err := n.open(); err != nil {
@@ -127,7 +131,8 @@ func (n *Node) folder(configured, name string) string {
 func (n *Node) open() (err error) {
 	dir := n.folder(n.config.Client.StateDir, "client")
 	n.shared.Root = n.folder(n.config.Client.AllocDir, "alloc")
-	if n.state, err = state.Open(dir, n.machine.Device); err != nil {
+	n.state, err = state.Open(dir, n.machine.Device)
+	if err != nil {
 		return err
 	}
 	n.shared.State = n.state
@@ -138,7 +143,8 @@ func (n *Node) open() (err error) {
 	if err := n.noteLostState(dir); err != nil {
 		return err
 	}
-	if n.identity, err = loadIdentity(dir); err != nil {
+	n.identity, err = loadIdentity(dir)
+	if err != nil {
 		return err
 	}
 	if err := n.measure(); err != nil {
@@ -150,16 +156,19 @@ func (n *Node) open() (err error) {
 		}
 	}
 	n.shared.Boot, n.shared.Keeper, n.shared.Host = n.machine.Boot, n.machine.Keeper, n.machine.Host
-	if n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.log, n.shared.Root); err != nil {
+	n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.log, n.shared.Root)
+	if err != nil {
 		return err
 	}
-	if n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.shared.Supplies, n.log, n.ID(), n.refresh); err != nil {
+	n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.shared.Supplies, n.log, n.ID(), n.refresh)
+	if err != nil {
 		return err
 	}
 	runners, err := alloc.Restore(n.shared)
 	n.mu.Lock()
 	for _, r := range runners {
-		if n.runners[r.ID()] = r; n.shared.Consul != nil && !isDone(r) {
+		n.runners[r.ID()] = r
+		if n.shared.Consul != nil && !isDone(r) {
 			n.shared.Consul.Spare(r.ID())
 		}
 	}
@@ -193,7 +202,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer n.stop()
 	own := n.shared.Context
 
-	orphans, forgetful := n.orphans(), n.forgetful
+	orphans, stateLost := n.orphans(), n.stateLost
 	loops.Go(func() { n.removeOrphans(orphans) })
 	for _, r := range n.allRunners() {
 		r.Wake()
@@ -201,7 +210,7 @@ func (n *Node) Run(ctx context.Context) error {
 	loops.Go(func() {
 		n.link.Run(own, link.Attachment{Secret: n.identity.Secret, Apply: n.apply, Handler: n.handler})
 	})
-	loops.Go(func() { n.tendHost(own, forgetful) })
+	loops.Go(func() { n.tendHost(own, stateLost) })
 	loops.Go(func() { n.watchDisk(own) })
 	loops.Go(func() { n.watchMachine(own) })
 	loops.Go(func() { n.collect(own) })
@@ -217,8 +226,8 @@ func (n *Node) Run(ctx context.Context) error {
 }
 
 // tendHost removes what no allocation owns, so a node that has lost its state first waits to learn of them.
-func (n *Node) tendHost(ctx context.Context, forgetful bool) {
-	if forgetful {
+func (n *Node) tendHost(ctx context.Context, stateLost bool) {
+	if stateLost {
 		select {
 		case <-n.synced:
 		case <-ctx.Done():

@@ -33,12 +33,14 @@ func TestQuickUpdatesWaitForTheOldestAndKeepItsDisk(t *testing.T) {
 	}
 	release := filepath.Join(r.dir, "release")
 	first := r.place("service", "ephemeral_disk { sticky = true }", shell("t", `cd $NOMAD_ALLOC_DIR/data; note found $(cat f)
-		trap 'until [ -e `+release+` ]; do sleep 0.02; done; echo last word >f; exit' INT; note up; while :; do sleep 0.02; done`, `kill_timeout = "30s"`))
+		trap 'until [ -e `+release+` ]; do sleep 0.02; done; echo last word >f; exit' INT; note up; while :; do sleep 0.02; done`,
+		`kill_timeout = "30s"`))
 	r.awaitNotes(first, "found up")
 	last := first
 	for range 3 {
 		previous := last
-		if last = r.replace(previous); previous != first {
+		last = r.replace(previous)
+		if previous != first {
 			r.awaitStatus(previous, model.AllocComplete)
 		}
 	}
@@ -61,7 +63,8 @@ func TestADiskThatNoSuccessorTookIsNotCollected(t *testing.T) {
 		t.Fatal("the only copy was removed")
 	}
 	r.call("DELETE", "allocation/"+a.ID+"/snapshot", "")
-	if testkit.Must(t, r.CollectAll(t.Context())); r.Runner(a.ID) != nil {
+	testkit.Must(t, r.CollectAll(t.Context()))
+	if r.Runner(a.ID) != nil {
 		t.Error("a copy that was handed on is kept")
 	}
 }
@@ -74,7 +77,8 @@ type clinging struct {
 }
 
 func (c *clinging) Release(ctx context.Context, id string) error {
-	if c.tries.Add(1); c.stuck.Load() {
+	c.tries.Add(1)
+	if c.stuck.Load() {
 		return errors.New("the port is stuck")
 	}
 	return c.Host.Release(ctx, id)
@@ -151,7 +155,8 @@ func TestADiskOutlivesARestoreThatForgetsItsHolder(t *testing.T) {
 	if r == nil {
 		return
 	}
-	saved := r.place("service", "ephemeral_disk { sticky = true }", shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
+	saved := r.place("service", "ephemeral_disk { sticky = true }",
+		shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
 	r.awaitNotes(saved, "x +t")
 	r.awaitNotes(r.replace(saved), "xx +t")
 	r.apply(link.Delta{Full: true, Restored: true, Allocs: []*model.Allocation{saved}})
@@ -163,7 +168,8 @@ func TestASuccessorThatWasStoredBeforeTheStopWaitsForTheServers(t *testing.T) {
 	if r == nil {
 		return
 	}
-	first := r.place("service", "ephemeral_disk { sticky = true }", shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
+	first := r.place("service", "ephemeral_disk { sticky = true }",
+		shell("t", "cd $NOMAD_ALLOC_DIR/data; printf x >>f; note $(cat f); "+waits("t"), ""))
 	r.awaitNotes(first, "x +t")
 	stopped, next := *first, *first
 	next.ID, next.PreviousAllocation = model.NewID(), first.ID

@@ -59,7 +59,10 @@ func (r *rig) boot() {
 	}
 	c, log := config.Default(), slog.New(slog.NewTextHandler(r.Output(), nil))
 	c.DataDir, c.Plugins.RawExec.Enabled, c.Client.NetworkInterface = r.dir, true, "lo"
-	n, err := New(Options{Config: c, Drivers: testDrivers, Logger: log, Link: link.NewClient(link.ClientOptions{Logger: log, Servers: func(context.Context) []string { return nil }})})
+	n, err := New(Options{
+		Config: c, Drivers: testDrivers, Logger: log,
+		Link: link.NewClient(link.ClientOptions{Logger: log, Servers: func(context.Context) []string { return nil }}),
+	})
 	testkit.Must(r, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
@@ -92,7 +95,10 @@ func (r *rig) place(kind string, body ...string) *model.Allocation {
 	file, err := jobspec.Parse(jobspec.Source{Name: "j.hcl", Text: []byte(source)})
 	testkit.Must(r, err)
 	file.Job.SetDefaults()
-	a := &model.Allocation{ID: model.NewID(), Namespace: "default", Name: "j.g[0]", JobID: "j", TaskGroup: "g", Job: file.Job, DesiredStatus: model.AllocDesiredRun}
+	a := &model.Allocation{
+		ID: model.NewID(), Namespace: "default", Name: "j.g[0]", JobID: "j", TaskGroup: "g", Job: file.Job,
+		DesiredStatus: model.AllocDesiredRun,
+	}
 	a.JobModifyIndex = uint64(len(r.allRunners()) + 1)
 	r.want(a)
 	return a

@@ -32,7 +32,8 @@ func TestLogsAreReadAcrossRotatedFiles(t *testing.T) {
 	}
 	r.expect(r.call("GET", logs+"&origin=end&offset=7", ""), `"Data":"NDAwMDAwCg=="`, `"File":"alloc/logs/t.stdout.2"`)
 	for query, want := range map[string]string{
-		"task=u&type=stdout": `400 unknown task name "u"`, "task=t": "400 must provide log type", "task=t&type=stdout&offset=-1": "400 error parsing offset",
+		"task=u&type=stdout": `400 unknown task name "u"`, "task=t": "400 must provide log type",
+		"task=t&type=stdout&offset=-1": "400 error parsing offset",
 	} {
 		r.expect(r.call("GET", "fs/logs/"+a.ID+"?"+query, ""), want)
 	}
@@ -43,7 +44,8 @@ func TestFilesAreServedAsTextAndSecretsNotAtAll(t *testing.T) {
 	if r == nil {
 		return
 	}
-	a := r.place("service", shell("t", "echo '<html>page' >local/a; echo hunter2 >secrets/key; ln -s ../secrets/key local/x; ln -s ../secrets local/y; "+waits("t"), ""))
+	a := r.place("service", shell("t",
+		"echo '<html>page' >local/a; echo hunter2 >secrets/key; ln -s ../secrets/key local/x; ln -s ../secrets local/y; "+waits("t"), ""))
 	r.awaitNotes(a, "+t")
 	r.awaitStatus(a, model.AllocRunning)
 	for path, want := range map[string]string{

@@ -68,7 +68,8 @@ func (n *Node) evict(ctx context.Context, r *alloc.Runner, excess int64) {
 	if !r.FailForDisk(excess) {
 		return
 	}
-	n.log.Warn("the disk is short, so the allocation furthest over its ephemeral_disk size is failed", "alloc_id", r.ID(), "over_mb", excess>>20)
+	n.log.Warn("the disk is short, so the allocation furthest over its ephemeral_disk size is failed",
+		"alloc_id", r.ID(), "over_mb", excess>>20)
 	select {
 	case <-r.Done():
 		n.shed(r)
@@ -78,7 +79,7 @@ func (n *Node) evict(ctx context.Context, r *alloc.Runner, excess int64) {
 }
 
 func (n *Node) shed(r *alloc.Runner) {
-	if err := r.Shed(); err != nil {
+	if err := r.FreeSpace(); err != nil {
 		n.log.Warn("a finished allocation's files are not removed", "alloc_id", r.ID(), "error", err)
 	}
 }

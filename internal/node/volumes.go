@@ -58,7 +58,8 @@ func (n *Node) provide(v *volume, request clientapi.Volume) error {
 		return nil
 	}
 	if request.PluginID != "mkdir" && request.PluginID != "" {
-		return fault.Invalid("there is no host volume plugin %q: use \"mkdir\", or make the volume yourself and register its host_path", request.PluginID)
+		return fault.Invalid("there is no host volume plugin %q: use \"mkdir\", or make the volume yourself and register its host_path",
+			request.PluginID)
 	}
 	settings := map[string]int64{"mode": 0o700, "uid": -1, "gid": -1}
 	for name, text := range request.Parameters {
@@ -79,7 +80,8 @@ func (n *Node) provide(v *volume, request clientapi.Volume) error {
 	} else if err != nil {
 		return err
 	}
-	err := errors.Join(os.Chown(v.HostPath, int(settings["uid"]), int(settings["gid"])), os.Chmod(v.HostPath, fs.FileMode(settings["mode"])&fs.ModePerm))
+	err := errors.Join(os.Chown(v.HostPath, int(settings["uid"]), int(settings["gid"])),
+		os.Chmod(v.HostPath, fs.FileMode(settings["mode"])&fs.ModePerm))
 	if err != nil {
 		_ = os.Remove(v.HostPath)
 	}

@@ -26,7 +26,8 @@ func (r *Runner) adopt() {
 	handles := make([]driver.Handle, len(r.tasks))
 	r.beside(func(ctx context.Context) (err error) {
 		for i, in := range inputs {
-			if handles[i], err = r.recover(ctx, in, launched[i]); err != nil {
+			handles[i], err = r.recover(ctx, in, launched[i])
+			if err != nil {
 				return fmt.Errorf("task %q cannot be found again: %w", in.Task.Name, err)
 			}
 			if handles[i] != nil && !isClosed(handles[i].Done()) {

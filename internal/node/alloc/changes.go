@@ -98,7 +98,8 @@ func (t *task) notify(changes []supply.Change) {
 			}
 		}
 		t.r.change(func() {
-			if t.notifying = false; t.up() && t.handle == handle && t.r.node.Context.Err() == nil {
+			t.notifying = false
+			if t.up() && t.handle == handle && t.r.node.Context.Err() == nil {
 				supplies.Settle(changes)
 			}
 		})
@@ -123,7 +124,8 @@ func (t *task) runScript(name string, handle driver.Handle, script *model.Change
 	}
 	failed := err != nil || code != 0
 	t.r.change(func() {
-		if t.event(model.EventTemplate, message); failed && script.FailOnError && t.handle == handle && t.up() && t.r.node.Context.Err() == nil {
+		t.event(model.EventTemplate, message)
+		if failed && script.FailOnError && t.handle == handle && t.up() && t.r.node.Context.Err() == nil {
 			t.failFor(&model.Problem{Kind: "template", Task: name, Message: message + ", and its change_script says fail_on_error"})
 		}
 	})

@@ -147,7 +147,9 @@ func (r *Runner) addHealth(s *instance) {
 		if status == model.HealthCritical || s.Health == model.HealthPassing {
 			s.Health = status
 		}
-		s.Checks = append(s.Checks, model.RegistrationCheck{ID: spec.ID, Name: spec.Name, Type: spec.Type, Status: status, Output: result.Output})
+		s.Checks = append(s.Checks, model.RegistrationCheck{
+			ID: spec.ID, Name: spec.Name, Type: spec.Type, Status: status, Output: result.Output,
+		})
 	}
 }
 
@@ -167,7 +169,9 @@ func (r *Runner) restartUnhealthy() {
 		}
 		for _, t := range r.tasks {
 			if t.serves(w.spec.TaskName) && t.up() {
-				t.Problem = &model.Problem{Kind: "check", Task: t.spec.Name, Message: "Restarted by check_restart: " + describeFailure(w.spec, result)}
+				t.Problem = &model.Problem{
+					Kind: "check", Task: t.spec.Name, Message: "Restarted by check_restart: " + describeFailure(w.spec, result),
+				}
 				t.restartFor(fmt.Sprintf("healthcheck: check %q unhealthy", w.spec.Name), thenPolicy)
 			}
 		}

@@ -28,7 +28,8 @@ func (r *Runner) choose(name string) ([]*task, error) {
 		return []*task{t}, nil
 	}
 	if strings.HasPrefix(name, "connect-proxy-") {
-		return nil, fault.Invalid("there is no task %q: the mesh runs no sidecar, so there is nothing to restart; \"caravan mesh status\" shows how it stands", name)
+		return nil, fault.Invalid("there is no task %q: the mesh runs no sidecar, so there is nothing to restart; "+
+			"\"caravan mesh status\" shows how it stands", name)
 	}
 	return nil, fault.Invalid("unknown task name %q%s", name, suggest.Hint(name, r.taskNames()))
 }
@@ -87,7 +88,8 @@ func (r *Runner) orderRestart(name string, all bool) (map[*task]int, error) {
 	}
 	attempts := map[*task]int{}
 	for _, t := range tasks {
-		if t.NotBefore = (time.Time{}); t.handle == nil {
+		t.NotBefore = (time.Time{})
+		if t.handle == nil {
 			continue
 		}
 		attempts[t] = t.Attempt

@@ -86,14 +86,14 @@ func (r *Runner) HandedOn(heir string) {
 }
 
 // AwaitHandover returns once a migrating disk has arrived, or its successor has not asked for it for so long.
-func (r *Runner) AwaitHandover(ctx context.Context, since time.Time, patience time.Duration) {
+func (r *Runner) AwaitHandover(ctx context.Context, since time.Time, timeLimit time.Duration) {
 	a := r.Wanted()
 	if !a.Stopped() || !model.Val(a.Job.Group(a.TaskGroup).EphemeralDisk).Migrate {
 		return
 	}
 	for more := true; more && sleep(ctx, 250*time.Millisecond); { // the last pause lets the end of the answer leave
 		asked := time.Unix(0, max(since.UnixNano(), r.handover.lastFetch.Load()))
-		more = r.handover.fetches.Load() > 0 || !r.handover.fetched.Load() && time.Since(asked) < patience
+		more = r.handover.fetches.Load() > 0 || !r.handover.fetched.Load() && time.Since(asked) < timeLimit
 	}
 }
 
@@ -127,7 +127,9 @@ func (r *Runner) FailForDisk(excess int64) (failed bool) {
 			"it held %d MB, and its size is %d MB", (size+excess)>>20, size>>20)
 		for _, t := range r.tasks {
 			if t.handle != nil && model.Val(t.Stop).Then != thenFail {
-				t.failFor(&model.Problem{Kind: "disk", Task: t.spec.Name, Message: message, Cure: "Raise ephemeral_disk.size, or write less."})
+				t.failFor(&model.Problem{
+					Kind: "disk", Task: t.spec.Name, Message: message, Cure: "Raise ephemeral_disk.size, or write less.",
+				})
 			}
 			failed = failed || t.handle != nil
 		}
@@ -135,5 +137,5 @@ func (r *Runner) FailForDisk(excess int64) (failed bool) {
 	return failed
 }
 
-// Shed frees the room of a finished allocation, but for its logs and a disk that it owes.
-func (r *Runner) Shed() error { return r.dir.Shed(namesOf(r.Wanted()), r.OwesDisk()) }
+// FreeSpace frees the room of a finished allocation, but for its logs and a disk that it owes.
+func (r *Runner) FreeSpace() error { return r.dir.FreeSpace(namesOf(r.Wanted()), r.OwesDisk()) }

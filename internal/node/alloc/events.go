@@ -27,7 +27,9 @@ func (t *task) event(kind, message string) *model.TaskEvent {
 	if len(message) > maxMessage {
 		message = message[:maxMessage] + "…"
 	}
-	e := &model.TaskEvent{Type: kind, Time: time.Now().UnixNano(), DisplayMessage: strings.ToValidUTF8(message, "?"), Details: map[string]string{}}
+	e := &model.TaskEvent{
+		Type: kind, Time: time.Now().UnixNano(), DisplayMessage: strings.ToValidUTF8(message, "?"), Details: map[string]string{},
+	}
 	// A new list, since a report may share the old one.
 	t.Events = append(slices.Clip(t.Events[max(0, len(t.Events)+1-keptEvents):]), e)
 	t.r.touch()

@@ -13,8 +13,10 @@ import (
 // folder is an allocation's first resource. It outlasts the release, for its logs and its successor, until Destroy.
 type folder struct{ r *Runner }
 
-func (folder) Name() string                                               { return "folder" }
-func (folder) Holders() []string                                          { return nil } // the node's collector finds those that are left over
+func (folder) Name() string { return "folder" }
+func (folder) Holders() []string {
+	return nil
+}                                                                         // the node's collector finds those that are left over
 func (folder) Attach(context.Context, launch.Input, *launch.Launch) error { return nil }
 
 // Acquire makes the folder, and once in its life waits for the allocations before it and takes over their data.

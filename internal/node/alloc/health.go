@@ -49,10 +49,12 @@ func (r *Runner) judge() {
 	if t.Verdict != nil {
 		return
 	}
-	if t.Verdict = r.try(t, c); t.Verdict == nil {
+	t.Verdict = r.try(t, c)
+	if t.Verdict == nil {
 		return
 	}
-	if r.touch(); !t.Verdict.Healthy && t.DeploymentID != "" {
+	r.touch()
+	if !t.Verdict.Healthy && t.DeploymentID != "" {
 		for _, task := range r.tasks {
 			if task.Failed || !task.dead() && task.spec.Hook() != model.HookPoststop {
 				e := task.event(model.EventAllocUnhealthy, t.Verdict.Reason)
@@ -119,7 +121,8 @@ func (r *Runner) whyUnhealthy(askChecks bool) string {
 	for _, s := range r.catalog.instances {
 		for _, spec := range s.checks {
 			result := r.resultOf(spec)
-			tolerated := spec.OnUpdate == model.OnUpdateIgnore || spec.OnUpdate == model.OnUpdateIgnoreWarnings && result.Health == model.HealthWarning
+			tolerated := spec.OnUpdate == model.OnUpdateIgnore ||
+				spec.OnUpdate == model.OnUpdateIgnoreWarnings && result.Health == model.HealthWarning
 			if result.Health != model.HealthPassing && !tolerated {
 				return describeFailure(spec, result)
 			}

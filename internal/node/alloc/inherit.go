@@ -69,7 +69,8 @@ func (r *Runner) predecessors(a *model.Allocation) []*Runner {
 		}
 		// One that was replaced while it waited ends at once, and leaves the wait to its successor.
 		previous := r.node.Find(link.PreviousAllocation)
-		if link = nil; previous != nil {
+		link = nil
+		if previous != nil {
 			link = previous.Wanted()
 		}
 	}
@@ -80,14 +81,16 @@ func (r *Runner) predecessors(a *model.Allocation) []*Runner {
 	return slices.DeleteFunc(r.node.All(), func(other *Runner) bool {
 		b := other.Wanted()
 		sameSlot := b.Namespace == a.Namespace && b.Name == a.Name && (sticky || a.PreviousAllocation != "")
-		return other == r || isClosed(other.done) || !(awaited[b.ID] || sameSlot || clash(claims, b))
+		return other == r || isClosed(other.done) || !(awaited[b.ID] || sameSlot || conflictsOnVolume(claims, b))
 	})
 }
 
-// clash reports whether another allocation writes to a volume that allows one writer.
-func clash(claims []model.VolumeClaim, other *model.Allocation) bool {
+// conflictsOnVolume reports whether another allocation writes to a volume that allows one writer.
+func conflictsOnVolume(claims []model.VolumeClaim, other *model.Allocation) bool {
 	return slices.ContainsFunc(model.Val(other.AllocatedResources).Shared.VolumeClaims, func(theirs model.VolumeClaim) bool {
-		return slices.ContainsFunc(claims, func(ours model.VolumeClaim) bool { return ours.ID == theirs.ID && (ours.Alone || theirs.Alone) })
+		return slices.ContainsFunc(claims, func(ours model.VolumeClaim) bool {
+			return ours.ID == theirs.ID && (ours.Alone || theirs.Alone)
+		})
 	})
 }
 
@@ -161,7 +164,8 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation, source st
 			return nil
 		}
 		r.reportWait(fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
-		if pause = min(2*pause, longestRetry); !errors.Is(err, errTransfer) {
+		pause = min(2*pause, longestRetry)
+		if !errors.Is(err, errTransfer) {
 			pause = min(pause, longestPoll)
 		}
 		if !sleep(ctx, pause) {

@@ -32,7 +32,8 @@ func (r *Runner) task(name string) *task {
 // decideEnding notes the first cause for which the allocation should end. It is never taken back.
 func (r *Runner) decideEnding() {
 	if r.past.Ending == nil {
-		if r.past.Ending = r.causeToEnd(); r.past.Ending != nil {
+		r.past.Ending = r.causeToEnd()
+		if r.past.Ending != nil {
 			r.past.Rerun = false
 			r.touch()
 		}
@@ -48,7 +49,9 @@ func (r *Runner) causeToEnd() *ending {
 	}
 	for _, t := range r.tasks {
 		if t.Failed {
-			return &ending{Event: model.EventSiblingFailed, Message: fmt.Sprintf("Task's sibling %q failed", t.spec.Name), Task: t.spec.Name}
+			return &ending{
+				Event: model.EventSiblingFailed, Message: fmt.Sprintf("Task's sibling %q failed", t.spec.Name), Task: t.spec.Name,
+			}
 		}
 	}
 	if r.anyTask(func(t *task) bool { return t.spec.Leader && t.dead() }) && !r.past.Rerun {
@@ -62,7 +65,10 @@ func (r *Runner) causeToEnd() *ending {
 		return &ending{Event: model.EventMainDead, Message: "Main tasks in the group died"}
 	}
 	if after := model.Val(r.group.Disconnect).StopOnClientAfter; after != nil && r.outOfReachFor(*after) {
-		return &ending{Event: model.EventKilling, Message: fmt.Sprintf("No server has answered for %s (disconnect.stop_on_client_after)", *after)}
+		return &ending{
+			Event:   model.EventKilling,
+			Message: fmt.Sprintf("No server has answered for %s (disconnect.stop_on_client_after)", *after),
+		}
 	}
 	return nil
 }
@@ -134,7 +140,8 @@ func (r *Runner) orderStops() {
 		case t.handle == nil && end != nil:
 			t.tellEnding(end)
 			t.event(model.EventKilled, "Task successfully killed")
-			if t.end(false); t.Launched {
+			t.end(false)
+			if t.Launched {
 				t.retire()
 			}
 		}
@@ -163,12 +170,14 @@ func (r *Runner) heldLongEnough(end *ending, running []*task) bool {
 		return true
 	}
 	if end.Hold.IsZero() {
-		if r.publish(); !r.catalog.settled() {
+		r.publish()
+		if !r.catalog.settled() {
 			return false
 		}
 		end.Hold = r.now.Add(delay)
 		for _, t := range running {
-			t.event(model.EventWaitingShutdownDelay, fmt.Sprintf("Waiting for the group's shutdown_delay of %s before killing tasks", delay))
+			t.event(model.EventWaitingShutdownDelay,
+				fmt.Sprintf("Waiting for the group's shutdown_delay of %s before killing tasks", delay))
 		}
 	}
 	return r.reached(end.Hold)
@@ -181,7 +190,8 @@ func (r *Runner) skipsDelay() bool {
 func (t *task) tellEnding(end *ending) {
 	if end.Event != "" {
 		e := t.event(end.Event, end.Message)
-		if e.FailedSibling = end.Task; end.Task != "" {
+		e.FailedSibling = end.Task
+		if end.Task != "" {
 			e.Details["failed_sibling"] = end.Task
 		}
 	}

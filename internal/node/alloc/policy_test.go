@@ -23,7 +23,9 @@ func TestRestartPolicy(t *testing.T) {
 		{"delay waits for the interval's end", 1, model.RestartModeDelay, []time.Duration{0, 30, 100}, []time.Duration{5, 70, 5}},
 		{"no attempts", 0, model.RestartModeFail, []time.Duration{0}, []time.Duration{never}},
 	} {
-		policy := &model.RestartPolicy{Attempts: &c.attempts, Interval: model.Ptr(100 * time.Second), Delay: model.Ptr(5 * time.Second), Mode: c.mode}
+		policy := &model.RestartPolicy{
+			Attempts: &c.attempts, Interval: model.Ptr(100 * time.Second), Delay: model.Ptr(5 * time.Second), Mode: c.mode,
+		}
 		start := time.Unix(1000, 0)
 		b := budget{Since: start}
 		for i, at := range c.failAt {

@@ -99,8 +99,8 @@ func saveWanted(store *state.Store, a *model.Allocation) error {
 	return store.Put(wantedKey+a.ID, a)
 }
 
-// slim returns a copy without what the node itself reports, or never reads.
-func slim(a *model.Allocation) *model.Allocation {
+// withoutReports returns a copy without what the node itself reports, or never reads.
+func withoutReports(a *model.Allocation) *model.Allocation {
 	c := *a
 	c.Metrics, c.TaskStates, c.Checks, c.Problems, c.RescheduleTracker = nil, nil, nil, nil, nil
 	return &c
@@ -115,14 +115,16 @@ func Restore(node *Node) ([]*Runner, error) {
 		if _, err := node.State.Get(key, &a); err != nil {
 			return nil, err
 		}
-		if a.Job = jobs[jobKeyOf(&a)]; a.Job == nil {
+		a.Job = jobs[jobKeyOf(&a)]
+		if a.Job == nil {
 			if _, err := node.State.Get(jobKeyOf(&a), &a.Job); err != nil {
 				return nil, err
 			}
 			jobs[jobKeyOf(&a)] = a.Job
 		}
 		if a.Job.Group(a.TaskGroup) == nil {
-			return nil, fmt.Errorf("the node's state lacks the job of allocation %s: move node.state away, and the node will fetch its allocations from the servers again", a.ID)
+			return nil, fmt.Errorf("the node's state lacks the job of allocation %s: "+
+				"move node.state away, and the node will fetch its allocations from the servers again", a.ID)
 		}
 		var past history
 		if _, err := node.State.Get(historyKey+a.ID, &past); err != nil {

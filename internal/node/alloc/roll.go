@@ -122,11 +122,16 @@ func (r *Runner) rollProblem() *model.Problem {
 	answer := r.alloc.AnswerTo(roll.Turn)
 	switch state := model.Val(roll.Turn).State; {
 	case state == model.TurnFailed:
-		return &model.Problem{Kind: "turn", Message: "Its restart for a changed template has halted the rolling restart. " + model.Val(roll.Trial.Verdict).Reason, Cure: cure}
+		return &model.Problem{
+			Kind:    "turn",
+			Message: "Its restart for a changed template has halted the rolling restart. " + model.Val(roll.Trial.Verdict).Reason,
+			Cure:    cure,
+		}
 	case state == model.TurnWaiting && answer != nil && answer.HaltedBy != "" && r.past.Ending == nil:
 		return &model.Problem{
 			Kind: "roll", Cure: cure,
-			Message: fmt.Sprintf("The rolling restart for a changed template is halted, as allocation %s was not healthy after its turn", model.ShortID(answer.HaltedBy)),
+			Message: fmt.Sprintf("The rolling restart for a changed template is halted, as allocation %s was not healthy after its turn",
+				model.ShortID(answer.HaltedBy)),
 		}
 	}
 	return nil

@@ -110,7 +110,7 @@ type Runner struct {
 
 // New returns the runner of an allocation that is new to the node. It does not act before Wake.
 func New(node *Node, a *model.Allocation) *Runner {
-	return newRunner(node, slim(a), history{}, preparing)
+	return newRunner(node, withoutReports(a), history{}, preparing)
 }
 
 func newRunner(node *Node, a *model.Allocation, past history, first phase) *Runner {
@@ -153,7 +153,7 @@ func (r *Runner) Wanted() *model.Allocation { return r.wanted.Load() }
 func (r *Runner) Done() <-chan struct{} { return r.done }
 
 // Update takes what the servers now want. It does not act before Wake.
-func (r *Runner) Update(a *model.Allocation) { r.wanted.Store(slim(a)) }
+func (r *Runner) Update(a *model.Allocation) { r.wanted.Store(withoutReports(a)) }
 
 // Confirm tells the runner that the servers know the allocation, and need its status again.
 func (r *Runner) Confirm() {

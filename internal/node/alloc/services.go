@@ -135,7 +135,8 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 		}
 		if err != nil {
 			r.catalog.problems = append(r.catalog.problems, model.Problem{
-				Kind: "service", Task: model.Val(in.Task).Name, Message: in.Redact(fmt.Sprintf("Service %q is not registered: %v", name, err)),
+				Kind: "service", Task: model.Val(in.Task).Name,
+				Message: in.Redact(fmt.Sprintf("Service %q is not registered: %v", name, err)),
 			})
 			continue
 		}
@@ -168,7 +169,8 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 func (r *Runner) resolveCheck(in launch.Input, scope *launch.Scope, of *instance, s *model.Service, c *model.ServiceCheck) *check.Spec {
 	spec := &check.Spec{ServiceCheck: *c, Consul: s.Provider == model.ProviderConsul}
 	for _, text := range []*string{
-		&spec.Name, &spec.Path, &spec.Command, &spec.Protocol, &spec.PortLabel, &spec.Method, &spec.Body, &spec.GRPCService, &spec.TLSServerName,
+		&spec.Name, &spec.Path, &spec.Command, &spec.Protocol, &spec.PortLabel, &spec.Method, &spec.Body, &spec.GRPCService,
+		&spec.TLSServerName,
 	} {
 		*text = scope.Expand(*text)
 	}
@@ -188,7 +190,8 @@ func (r *Runner) resolveCheck(in launch.Input, scope *launch.Scope, of *instance
 		if c.AddressMode == "" && s.Address != "" {
 			address = of.Address
 		}
-		if spec.Address = net.JoinHostPort(address, strconv.Itoa(port)); err != nil {
+		spec.Address = net.JoinHostPort(address, strconv.Itoa(port))
+		if err != nil {
 			spec.Unusable = err.Error()
 		}
 	}
@@ -212,11 +215,14 @@ func (r *Runner) locate(in launch.Input, owner *task, mode, label string) (addre
 	network := model.Val(r.past.Network)
 	switch mode {
 	case model.AddressModeAllocIPv6:
-		if address = network.AddressIPv6; address == "" {
-			return "", 0, fmt.Errorf("address_mode is %q, but the allocation has no IPv6 address; set bridge_network_subnet_ipv6 on the node", mode)
+		address = network.AddressIPv6
+		if address == "" {
+			return "", 0, fmt.Errorf("address_mode is %q, but the allocation has no IPv6 address; "+
+				"set bridge_network_subnet_ipv6 on the node", mode)
 		}
 	case model.AddressModeAlloc, model.AddressModeDriver:
-		if address = network.Address; owner != nil {
+		address = network.Address
+		if owner != nil {
 			address = cmp.Or(owner.IP, address)
 		}
 	}

@@ -55,7 +55,8 @@ func (t *task) started(handle driver.Handle, err error, cancelled bool) {
 		if known, ok := errors.AsType[startError](err); ok {
 			kind = known.event
 		}
-		if t.startFailed(kind, err); driver.IsPermanent(err) {
+		t.startFailed(kind, err)
+		if driver.IsPermanent(err) {
 			t.giveUp("Error was unrecoverable")
 		} else {
 			t.applyPolicy()
@@ -79,7 +80,8 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	r.mu.Unlock()
 	var err error
 	if supplies != nil {
-		if in.Supplied, err = supplies.Unlock(ctx); err != nil {
+		in.Supplied, err = supplies.Unlock(ctx)
+		if err != nil {
 			return nil, startError{model.EventSetupFailure, err}
 		}
 	}
@@ -87,7 +89,8 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 		return nil, startError{model.EventArtifactFailed, redacted(err, in.Supplied)}
 	}
 	if supplies != nil {
-		if in.Supplied, err = supplies.Render(ctx); err != nil {
+		in.Supplied, err = supplies.Render(ctx)
+		if err != nil {
 			return nil, startError{model.EventTemplate, err}
 		}
 	}
@@ -192,7 +195,8 @@ func (t *task) fetchArtifacts(ctx context.Context, in launch.Input) error {
 	}
 	var fetched int
 	t.r.change(func() {
-		if fetched = min(t.Artifacts, len(in.Task.Artifacts)); fetched < len(in.Task.Artifacts) {
+		fetched = min(t.Artifacts, len(in.Task.Artifacts))
+		if fetched < len(in.Task.Artifacts) {
 			t.event(model.EventDownloadingArtifacts, "Client is downloading artifacts")
 		}
 	})

@@ -35,8 +35,9 @@ func (r *Runner) report() {
 	}
 	s := &model.AllocStatus{
 		ID: r.id, ClientStatus: status, ClientDescription: description, TaskStates: make(map[string]*model.TaskState, len(r.tasks)),
-		NetworkStatus: r.past.Network, Health: r.past.Trial.Verdict, Services: r.catalog.registrations(), Checks: r.checkStatuses(), Problems: r.problems(),
-		Turn: r.past.Roll.Turn,
+		NetworkStatus: r.past.Network, Health: r.past.Trial.Verdict, Services: r.catalog.registrations(), Checks: r.checkStatuses(),
+		Problems: r.problems(),
+		Turn:     r.past.Roll.Turn,
 	}
 	for _, t := range r.tasks {
 		s.TaskStates[t.spec.Name] = model.Ptr(t.TaskState)

@@ -111,7 +111,8 @@ func (t *task) exited(result driver.Result) {
 		t.applyPolicy()
 	case result.Unknown && t.r.alloc.Job.IsBatch() && !lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)
-		t.Problem.Cure = fmt.Sprintf("It may have done all, some or none of its work. To run it again: caravan job eval -force-reschedule -namespace %s %s",
+		t.Problem.Cure = fmt.Sprintf("It may have done all, some or none of its work. "+
+			"To run it again: caravan job eval -force-reschedule -namespace %s %s",
 			t.r.alloc.Namespace, t.r.alloc.JobID)
 		t.giveUp("Its outcome is not known, and a batch task is never run twice").Details[model.DetailOutcomeUnknown] = "true"
 	case failed || lasts(t.r.alloc.Job, t.spec):

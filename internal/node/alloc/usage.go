@@ -28,7 +28,10 @@ func (m *meter) read(counters driver.Usage, now, started time.Time) Usage {
 	}
 	if span := now.Sub(u.At); span >= shortestSample || m.last.At.IsZero() && span > 0 {
 		percent := func(used time.Duration) float64 { return max(0, 100*used.Seconds()/span.Seconds()) }
-		m.last = Usage{Usage: counters, At: now, UserPercent: percent(counters.User - u.User), SystemPercent: percent(counters.System - u.System)}
+		m.last = Usage{
+			Usage: counters, At: now, UserPercent: percent(counters.User - u.User),
+			SystemPercent: percent(counters.System - u.System),
+		}
 	}
 	return Usage{Usage: counters, At: now, UserPercent: m.last.UserPercent, SystemPercent: m.last.SystemPercent}
 }

@@ -54,7 +54,8 @@ func unpack(ctx context.Context, packed *io.SectionReader, format, name string, 
 		plain, err = xz.NewReader(plain)
 	case strings.HasSuffix(format, "zst"):
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(plain, zstd.WithDecoderConcurrency(1)); err == nil {
+		decoder, err = zstd.NewReader(plain, zstd.WithDecoderConcurrency(1))
+		if err == nil {
 			defer decoder.Close()
 			plain = decoder
 		}

@@ -82,19 +82,24 @@ func TestHTTPArtifacts(t *testing.T) {
 	testkit.Must(t, archive.Close())
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte("plain")))
 	files := map[string][]byte{
-		"/file": []byte("plain"), "/SUMS": []byte(strings.Repeat("0", 64) + "  other\n" + sum + " *file\n"), "/one.gz": gzipped([]byte("one")),
-		"/a.tar.gz": gzipped(tree), "/download": gzipped(tree), "/a.zip": zipped.Bytes(), "/fake.zip": []byte("text"), "/huge": make([]byte, 1<<20+1),
-		"/a.txz":        pack(t, tree, func(w io.Writer) io.WriteCloser { x, _ := xz.NewWriter(w); return x }),
-		"/a.tar.zst":    pack(t, tree, func(w io.Writer) io.WriteCloser { z, _ := zstd.NewWriter(w); return z }),
-		"/bomb.gz":      gzipped(make([]byte, 2<<20)),
-		"/many.tar":     registry.Tar(t, registry.Text("1", ""), registry.Text("2", ""), registry.Text("3", ""), registry.Text("4", ""), registry.Text("5", ""), registry.Text("6", "")),
+		"/file": []byte("plain"), "/SUMS": []byte(strings.Repeat("0", 64) + "  other\n" + sum + " *file\n"),
+		"/one.gz":   gzipped([]byte("one")),
+		"/a.tar.gz": gzipped(tree), "/download": gzipped(tree), "/a.zip": zipped.Bytes(), "/fake.zip": []byte("text"),
+		"/huge":      make([]byte, 1<<20+1),
+		"/a.txz":     pack(t, tree, func(w io.Writer) io.WriteCloser { x, _ := xz.NewWriter(w); return x }),
+		"/a.tar.zst": pack(t, tree, func(w io.Writer) io.WriteCloser { z, _ := zstd.NewWriter(w); return z }),
+		"/bomb.gz":   gzipped(make([]byte, 2<<20)),
+		"/many.tar": registry.Tar(t, registry.Text("1", ""), registry.Text("2", ""), registry.Text("3", ""), registry.Text("4", ""),
+			registry.Text("5", ""), registry.Text("6", "")),
 		"/climbing.tar": registry.Tar(t, registry.Text("../../x", "x")),
 		"/link.tar":     registry.Tar(t, registry.Link("out", outside), registry.Text("out/x", "x")),
 		"/venv.tar":     registry.Tar(t, registry.Link("bin/python", "/usr/bin/python3"), registry.Link("up", "../../x")),
 		"/chain.tar":    registry.Tar(t, registry.Link("up", ".."), registry.Link("up/out", ".."), registry.Text("up/out/x", "x")),
 		"/device.tar":   registry.Tar(t, registry.File{Header: tar.Header{Name: "null", Typeflag: tar.TypeChar}}),
 	}
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "token:", r.Header.Get("X-Token")) }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "token:", r.Header.Get("X-Token"))
+	}))
 	defer elsewhere.Close()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch content, ok := files[r.URL.Path]; {
@@ -127,11 +132,16 @@ func TestHTTPArtifacts(t *testing.T) {
 		{"/file?checksum=sha256:" + strings.Repeat("0", 64), "", "error: checksums did not match"},
 		{"/missing?token=sesame", "", "error: /missing: bad response code: 404"},
 		{"/a.tar.gz//nowhere", "", "error: has no folder nowhere"},
-		{"/huge", "", "error: http_max_size"}, {"/bomb.gz", "", "error: decompression_size_limit"}, {"/many.tar", "", "error: decompression_file_count_limit"},
-		{"/climbing.tar", "", "error: outside its folder"}, {"/link.tar", "", "error: not a folder inside"}, {"/chain.tar", "", "error: not a folder inside"}, {"/device.tar", "", "error: a device"},
+		{"/huge", "", "error: http_max_size"}, {"/bomb.gz", "", "error: decompression_size_limit"},
+		{"/many.tar", "", "error: decompression_file_count_limit"},
+		{"/climbing.tar", "", "error: outside its folder"}, {"/link.tar", "", "error: not a folder inside"},
+		{"/chain.tar", "", "error: not a folder inside"}, {"/device.tar", "", "error: a device"},
 	} {
 		source := strings.Replace(server.URL, "://", "://me:sesame@", 1) + c.source
-		got := fetch(t, model.TaskArtifact{GetterSource: source, GetterMode: c.mode, RelativeDest: "local", GetterHeaders: map[string]string{"X-Token": "sesame"}}, nil)
+		got := fetch(t, model.TaskArtifact{
+			GetterSource: source, GetterMode: c.mode, RelativeDest: "local",
+			GetterHeaders: map[string]string{"X-Token": "sesame"},
+		}, nil)
 		if text, failing := strings.CutPrefix(c.want, "error: "); failing && (!strings.Contains(got, text) || strings.Contains(got, "sesame")) || !failing && got != c.want {
 			t.Errorf("%s: got %q, want %q", c.source, got, c.want)
 		}
@@ -151,18 +161,22 @@ func TestGitArtifacts(t *testing.T) {
 		return
 	}
 	dir := t.TempDir()
-	commit, err := exec.Command("sh", "-ec", `cd "$0"; git init -q -b main repo; cd repo; save() { git add .; git -c user.name=t -c user.email=t@example.com commit -qm x; }
+	commit, err := exec.Command("sh", "-ec",
+		`cd "$0"; git init -q -b main repo; cd repo; save() { git add .; git -c user.name=t -c user.email=t@example.com commit -qm x; }
 		mkdir sub; printf 1 >sub/f; save; git tag v1; git rev-parse HEAD; printf 2 >sub/f; save`, dir).Output()
 	testkit.Must(t, err)
 	program, _ := exec.LookPath("git")
-	server := httptest.NewServer(&cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}})
+	server := httptest.NewServer(&cgi.Handler{
+		Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+	})
 	defer server.Close()
 	repo := "git::" + server.URL + "/repo"
 	for source, want := range map[string]string{
 		repo: "local/sub/f=2", repo + "?ref=v1": "local/sub/f=1", repo + "//sub?depth=1": "local/f=2",
 		repo + "?depth=1&ref=" + strings.TrimSpace(string(commit)): "local/sub/f=1",
 		repo + "?ref=nope": "nope", repo + "?ref=--help": "cannot name a branch",
-		"git::file://" + dir + "/repo": "is not an HTTP, HTTPS or git source", "s3::https://s3.example.com/b/k": "is not an HTTP, HTTPS or git source",
+		"git::file://" + dir + "/repo":   "is not an HTTP, HTTPS or git source",
+		"s3::https://s3.example.com/b/k": "is not an HTTP, HTTPS or git source",
 	} {
 		if got := fetch(t, model.TaskArtifact{GetterSource: source, RelativeDest: "local"}, nil); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", source, got, want)
@@ -188,7 +202,8 @@ func TestGitUsesTheNodesLoginsOnlyIfItMay(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 		}))
 		err := Fetch(t.Context(), Request{
-			Artifact: &model.TaskArtifact{GetterSource: "git::" + server.URL + "/repo"}, Root: t.TempDir(), Dest: ".", Scratch: t.TempDir(), Reach: Reach{NoLogins: noLogins},
+			Artifact: &model.TaskArtifact{GetterSource: "git::" + server.URL + "/repo"}, Root: t.TempDir(), Dest: ".",
+			Scratch: t.TempDir(), Reach: Reach{NoLogins: noLogins},
 		})
 		server.Close()
 		if shown.Load() == noLogins || strings.Contains(fmt.Sprint(err), "host-access") != noLogins {

@@ -62,7 +62,8 @@ func (f *folder) place(name string) (string, error) {
 		if match, _ := path.Match(f.subdir, path.Join(parts[:min(depth, len(parts))]...)); !match {
 			return "", nil
 		}
-		if clean = path.Join(parts[depth:]...); clean == "" {
+		clean = path.Join(parts[depth:]...)
+		if clean == "" {
 			clean = "."
 		}
 	}
@@ -73,7 +74,8 @@ func (f *folder) place(name string) (string, error) {
 }
 
 func (f *folder) add(e entry) error {
-	if f.seen++; f.maxFiles > 0 && f.seen > f.maxFiles {
+	f.seen++
+	if f.maxFiles > 0 && f.seen > f.maxFiles {
 		return driver.Permanent(fmt.Errorf("it holds more than %d files, the node's artifact.decompression_file_count_limit", f.maxFiles))
 	}
 	place, err := f.place(e.name)
@@ -106,7 +108,8 @@ func (f *folder) add(e entry) error {
 		err = f.root.Symlink(e.link, place)
 	case e.link != "":
 		var target string
-		if target, err = f.place(e.link); err == nil {
+		target, err = f.place(e.link)
+		if err == nil {
 			err = f.root.Link(target, place)
 		}
 	default:
@@ -122,7 +125,8 @@ func (f *folder) writeFile(place string, e entry) error {
 	}
 	room := cmp.Or(f.maxBytes, 1<<62) - f.bytes
 	n, err := io.Copy(file, io.LimitReader(e.content, room+1))
-	if f.bytes += n; n > room {
+	f.bytes += n
+	if n > room {
 		err = driver.Permanent(fmt.Errorf("it unpacks to more than %d bytes, the node's artifact.decompression_size_limit", f.maxBytes))
 	}
 	if err = errors.Join(err, file.Chmod(cmp.Or(e.mode.Perm(), 0o644)), file.Close()); err != nil {

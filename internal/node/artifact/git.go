@@ -54,17 +54,22 @@ func fetchGit(ctx context.Context, r Request, from *source, into *folder) error 
 		return err
 	}
 	clone := filepath.Join(work, "clone")
-	steps := [][]string{{"clone", "--quiet", "--", from.url.String(), clone}, {"-C", clone, "checkout", "--quiet", cmp.Or(ref, "HEAD"), "--"}}
+	steps := [][]string{
+		{"clone", "--quiet", "--", from.url.String(), clone}, {"-C", clone, "checkout", "--quiet", cmp.Or(ref, "HEAD"), "--"},
+	}
 	if depth != "" {
 		// By a fetch, which unlike a shallow clone can take a commit too.
 		steps = [][]string{
 			{"init", "--quiet", clone}, {"-C", clone, "remote", "add", "--", "origin", from.url.String()},
-			{"-C", clone, "fetch", "--quiet", "--depth=" + depth, "origin", cmp.Or(ref, "HEAD")}, {"-C", clone, "checkout", "--quiet", "FETCH_HEAD"},
+			{"-C", clone, "fetch", "--quiet", "--depth=" + depth, "origin", cmp.Or(ref, "HEAD")},
+			{"-C", clone, "checkout", "--quiet", "FETCH_HEAD"},
 		}
 	}
 	steps = append(steps, []string{"-C", clone, "submodule", "--quiet", "update", "--init", "--recursive"})
 	if _, secret := from.url.User.Password(); secret || strings.HasPrefix(from.url.Scheme, "http") {
-		steps = append(steps, []string{"-C", clone, "remote", "set-url", "--", "origin", from.String()}) // the task's files are no place for a login
+		steps = append(steps, []string{
+			"-C", clone, "remote", "set-url", "--", "origin", from.String(),
+		}) // the task's files are no place for a login
 	}
 	for _, args := range steps {
 		if err := r.Reach.within(func() error { return git(ctx, from, env, args) }); err != nil {
@@ -137,7 +142,8 @@ func copyTree(dir string, into *folder) error {
 		}
 		e := entry{name: strings.TrimPrefix(path, dir), mode: info.Mode()}
 		if e.mode&fs.ModeSymlink != 0 {
-			if e.link, err = os.Readlink(path); err != nil {
+			e.link, err = os.Readlink(path)
+			if err != nil {
 				return err
 			}
 		} else if e.mode.IsRegular() {

@@ -65,7 +65,8 @@ func fetchHTTP(ctx context.Context, r Request, from *source, into *folder) error
 	if format != "" {
 		into.maxFiles, into.maxBytes = r.Limits.DecompressionFileCountLimit, int64(r.Limits.DecompressionSizeLimit)
 	}
-	if name = cmp.Or(from.options["filename"], strings.TrimSuffix(name, "."+format)); name == "/" {
+	name = cmp.Or(from.options["filename"], strings.TrimSuffix(name, "."+format))
+	if name == "/" {
 		name = "index"
 	}
 	return unpack(ctx, io.NewSectionReader(file, 0, size), format, name, into)
@@ -127,7 +128,8 @@ func parseChecksum(ctx context.Context, r Request, from *source) (c checksum, er
 	if !typed {
 		kind, value = "", text
 	} else if kind == "file" {
-		if value, err = listedChecksum(ctx, r, from, value); err != nil {
+		value, err = listedChecksum(ctx, r, from, value)
+		if err != nil {
 			return c, fmt.Errorf("the checksum file: %w", err)
 		}
 		kind = ""

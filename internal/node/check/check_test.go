@@ -66,7 +66,8 @@ func TestThresholds(t *testing.T) {
 	var k streak
 	health := ""
 	for i, answer := range answers {
-		if health = k.judge(spec, health, names[answer]); health != names[rune(want[i])] {
+		health = k.judge(spec, health, names[answer])
+		if health != names[rune(want[i])] {
 			t.Fatalf("after %s the check is %q, want %q", answers[:i+1], health, names[rune(want[i])])
 		}
 	}

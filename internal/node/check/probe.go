@@ -127,7 +127,8 @@ func (s *Spec) probeHTTP(ctx context.Context, reach Reach) outcome {
 	// A redirect to another host is an answer in itself: the node fetches nothing else for a task.
 	elsewhere := false
 	client := http.Client{Transport: s.transport(ctx, reach), CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if elsewhere = next.URL.Host != request.URL.Host; elsewhere {
+		elsewhere = next.URL.Host != request.URL.Host
+		if elsewhere {
 			return http.ErrUseLastResponse
 		}
 		if len(via) >= 10 {
@@ -164,7 +165,8 @@ func (s *Spec) probeGRPC(ctx context.Context, reach Reach) outcome {
 	if s.GRPCUseTLS {
 		scheme = "https"
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, scheme+"://"+s.Address+"/grpc.health.v1.Health/Check", bytes.NewReader(frame))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, scheme+"://"+s.Address+"/grpc.health.v1.Health/Check",
+		bytes.NewReader(frame))
 	if err != nil {
 		return failure(err)
 	}

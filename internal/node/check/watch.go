@@ -49,7 +49,8 @@ type streak struct{ passed, failed int }
 
 func (k *streak) judge(s *Spec, was, answer string) string {
 	if answer != model.HealthCritical {
-		if k.passed, k.failed = k.passed+1, 0; k.passed >= s.SuccessBeforePassing {
+		k.passed, k.failed = k.passed+1, 0
+		if k.passed >= s.SuccessBeforePassing {
 			return answer
 		}
 		return was

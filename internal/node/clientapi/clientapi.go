@@ -111,7 +111,8 @@ func (s routes) serve(answer func(call) (any, error)) http.HandlerFunc {
 		var result any
 		var err error
 		if id := r.PathValue("alloc"); id != "" {
-			if c.alloc = s.find(id); c.alloc == nil {
+			c.alloc = s.find(id)
+			if c.alloc == nil {
 				err = fault.NotFound("Unknown allocation %q: its node has collected it, or not yet received it", id)
 			}
 		}

@@ -31,7 +31,8 @@ func (s routes) exec(c call) (any, error) {
 	}
 	var args []string
 	if action := c.query("action"); action != "" {
-		if args, err = c.alloc.Action(c.Context(), c.query("task"), action); err != nil {
+		args, err = c.alloc.Action(c.Context(), c.query("task"), action)
+		if err != nil {
 			return nil, err
 		}
 	} else if json.Unmarshal([]byte(c.query("command")), &args) != nil || len(args) == 0 {

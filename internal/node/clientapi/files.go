@@ -69,7 +69,8 @@ func stat(c call) (any, error) {
 	}
 	defer f.Close()
 	described := describe(info)
-	if described.ContentType = "application/octet-stream"; strings.HasSuffix(info.Name(), ".json") {
+	described.ContentType = "application/octet-stream"
+	if strings.HasSuffix(info.Name(), ".json") {
 		described.ContentType = "application/json"
 	} else if head := make([]byte, 512); !info.IsDir() {
 		n, _ := f.Read(head)

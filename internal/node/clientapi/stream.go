@@ -64,7 +64,8 @@ func (s *stream) begin() {
 }
 
 func (s *stream) send(f frame) (err error) {
-	if s.sentAt = time.Now(); s.plain {
+	s.sentAt = time.Now()
+	if s.plain {
 		_, err = s.w.Write(f.Data)
 		return err
 	}
@@ -123,7 +124,8 @@ func streamFile(c call) (any, error) {
 		return nil, err
 	}
 	defer func() { f.Close() }()
-	if s.offset = min(s.offset, info.Size()); s.fromEnd {
+	s.offset = min(s.offset, info.Size())
+	if s.fromEnd {
 		s.offset = info.Size() - s.offset
 	}
 	s.begin()
@@ -134,7 +136,8 @@ func streamFile(c call) (any, error) {
 			_ = errors.Join(s.drain(f, name), s.send(frame{File: name, FileEvent: "file deleted"}))
 			break
 		}
-		if f.Close(); !os.SameFile(info, now) { // replaced, as a template's file is
+		f.Close()
+		if !os.SameFile(info, now) { // replaced, as a template's file is
 			s.offset = 0
 			_ = s.send(frame{File: name, FileEvent: "file truncated"})
 		}
@@ -169,7 +172,8 @@ func streamLogs(c call) (any, error) {
 		// In this order, so that all of an ended task's output is there to be read.
 		state, _ := c.alloc.TaskState(task)
 		files, _ = c.alloc.Dir().LogFiles(task, kind)
-		if index, err = s.drainLogs(files, index); err != nil || !s.follow || state.State == model.TaskDead || !s.wait() {
+		index, err = s.drainLogs(files, index)
+		if err != nil || !s.follow || state.State == model.TaskDead || !s.wait() {
 			return written{}, nil
 		}
 	}
@@ -181,7 +185,8 @@ func (s *stream) seek(files []allocdir.LogFile) (index int) {
 	for _, f := range files {
 		total += f.Size
 	}
-	if s.offset = min(s.offset, total); s.fromEnd {
+	s.offset = min(s.offset, total)
+	if s.fromEnd {
 		s.offset = total - s.offset
 	}
 	for i, f := range files {
@@ -207,7 +212,8 @@ func (s *stream) drainLogs(files []allocdir.LogFile, index int) (int, error) {
 			continue // rotated away
 		}
 		err = s.drain(f, file.Place)
-		if f.Close(); err != nil {
+		f.Close()
+		if err != nil {
 			return index, err
 		}
 	}

@@ -20,7 +20,8 @@ import (
 
 // due reports whether a certificate has had a third of its life, or is of an authority that has been replaced.
 func due(c *relay.Credential, v *view, now time.Time) bool {
-	return c == nil || now.Sub(c.Issued) > c.Expires.Sub(c.Issued)/3 || v != nil && v.authority != c.Authority && now.Sub(c.Issued) > time.Second
+	return c == nil || now.Sub(c.Issued) > c.Expires.Sub(c.Issued)/3 ||
+		v != nil && v.authority != c.Authority && now.Sub(c.Issued) > time.Second
 }
 
 // certify gives a service a new key and certificate, if wanted says so of the one that it has.

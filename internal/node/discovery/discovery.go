@@ -101,7 +101,9 @@ func (d *Discovery) Resolve(socket network.ResolverSocket) error {
 	d.using.RLock()
 	defer d.using.RUnlock()
 	d.need()
-	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team})
+	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{
+		Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team,
+	})
 }
 
 // Forward returns once the relay carries these ports of a namespace, and no others.

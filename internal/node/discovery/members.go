@@ -99,7 +99,8 @@ func (d *Discovery) awaitCertificate(ctx context.Context, allocID string, m *mem
 			return err
 		}
 		wait(err.Error())
-		if d.judge(); !sleep(ctx, time.Second) {
+		d.judge()
+		if !sleep(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}
@@ -184,8 +185,11 @@ func (d *Discovery) problemsOf(allocID string, m *member) []model.Problem {
 			}
 		default:
 			found[t.Edge] = model.Problem{
-				Kind: mesh.ProblemKind, Message: fmt.Sprintf("mesh connections from %s to %s fail: %s", mesh.Format(t.Source), mesh.Format(t.Destination), t.Reason),
-				Cure: "Check that " + mesh.Format(t.Destination) + " listens on its service's port, and that the nodes reach each other's dynamic ports.",
+				Kind: mesh.ProblemKind,
+				Message: fmt.Sprintf("mesh connections from %s to %s fail: %s",
+					mesh.Format(t.Source), mesh.Format(t.Destination), t.Reason),
+				Cure: "Check that " + mesh.Format(t.Destination) +
+					" listens on its service's port, and that the nodes reach each other's dynamic ports.",
 			}
 		}
 	}
@@ -222,12 +226,15 @@ func (v *view) missing(l relay.Listener) (model.Problem, bool) {
 	case slices.ContainsFunc(near, func(i model.DirectoryInstance) bool { return !i.Unhealthy }):
 		return problem, false
 	case len(near) > 0:
-		problem.Message, problem.Cure = fmt.Sprintf("no instance of the upstream %s passes its checks", name), "To see them, run: caravan service info "+l.Destination.Name
+		problem.Message = fmt.Sprintf("no instance of the upstream %s passes its checks", name)
+		problem.Cure = "To see them, run: caravan service info " + l.Destination.Name
 	case len(all) > 0:
-		problem.Message, problem.Cure = fmt.Sprintf("the upstream %s has no instance in the datacenter %s", name, l.Datacenter), "Run one there, or remove the upstream's datacenter."
+		problem.Message = fmt.Sprintf("the upstream %s has no instance in the datacenter %s", name, l.Datacenter)
+		problem.Cure = "Run one there, or remove the upstream's datacenter."
 	default:
 		problem.Message = fmt.Sprintf("nothing provides the upstream %s, so its connections are closed at once", name)
-		problem.Cure = fmt.Sprintf("Run a job whose service %q has a port and connect { sidecar_service {} }. If it is in another namespace, set the upstream's destination_namespace.", l.Destination.Name)
+		problem.Cure = fmt.Sprintf("Run a job whose service %q has a port and connect { sidecar_service {} }. "+
+			"If it is in another namespace, set the upstream's destination_namespace.", l.Destination.Name)
 	}
 	return problem, true
 }

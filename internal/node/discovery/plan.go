@@ -92,7 +92,8 @@ func hostPort(host string, port int) string { return net.JoinHostPort(host, strc
 // inbound returns the port at which the mesh reaches a service, and the service's own. Either may be missing.
 func (p *planner) inbound(s *model.Service) (public launch.Port, local int) {
 	sidecar := s.Sidecar()
-	return p.port(cmp.Or(sidecar.Port, model.ConnectProxyPort(s.Name))), cmp.Or(model.Val(sidecar.Proxy).LocalServicePort, p.port(s.PortLabel).Inner())
+	return p.port(cmp.Or(sidecar.Port,
+		model.ConnectProxyPort(s.Name))), cmp.Or(model.Val(sidecar.Proxy).LocalServicePort, p.port(s.PortLabel).Inner())
 }
 
 // MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
@@ -108,7 +109,8 @@ func MeshAddress(in launch.Input, s *model.Service) string {
 }
 
 func (p *planner) address(key, text string) (string, error) {
-	if text = p.scope.Expand(text); text == "localhost" {
+	text = p.scope.Expand(text)
+	if text == "localhost" {
 		text = "127.0.0.1"
 	}
 	if _, err := netip.ParseAddr(text); err != nil && text != "" {
@@ -125,8 +127,9 @@ func (p *planner) addService(s *model.Service) error {
 			return err
 		}
 		p.listeners = append(p.listeners, relay.Listener{
-			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter), MaxConnections: u.MaxConnections,
-			Destination: model.MeshName{Namespace: p.scope.Expand(u.Destination.Namespace), Name: p.scope.Expand(u.Destination.Name)},
+			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter),
+			MaxConnections: u.MaxConnections,
+			Destination:    model.MeshName{Namespace: p.scope.Expand(u.Destination.Namespace), Name: p.scope.Expand(u.Destination.Name)},
 		})
 	}
 	if s.Sidecar() == nil {
@@ -142,7 +145,9 @@ func (p *planner) addService(s *model.Service) error {
 		return fmt.Errorf("the port %q of its sidecar_service is not a label in the group's network block", s.Sidecar().Port)
 	}
 	if public.Host != 0 && local != 0 {
-		p.listeners = append(p.listeners, relay.Listener{Kind: relay.Inbound, Listen: hostPort("", public.Inner()), Service: self, Target: hostPort(host, local)})
+		p.listeners = append(p.listeners, relay.Listener{
+			Kind: relay.Inbound, Listen: hostPort("", public.Inner()), Service: self, Target: hostPort(host, local),
+		})
 	}
 	for _, path := range model.Val(proxy.Expose).Paths {
 		p.addExposed(self, path, hostPort("127.0.0.1", cmp.Or(path.LocalPathPort, local)))
@@ -155,7 +160,10 @@ func (p *planner) addService(s *model.Service) error {
 
 func (p *planner) addExposed(self model.MeshName, exposed *model.ConsulExposePath, target string) {
 	path, _, _ := strings.Cut(p.scope.Expand(exposed.Path), "?")
-	entry := relay.ExposedPath{Path: "/" + strings.TrimPrefix(path, "/"), Target: target, HTTP2: exposed.Protocol == "http2" || exposed.Protocol == "grpc"}
+	entry := relay.ExposedPath{
+		Path: "/" + strings.TrimPrefix(path, "/"), Target: target,
+		HTTP2: exposed.Protocol == "http2" || exposed.Protocol == "grpc",
+	}
 	if path == "" { // only a gRPC check has none
 		entry.Path, entry.HTTP2 = "/grpc.health.v1.Health/Check", true
 	}
@@ -163,7 +171,9 @@ func (p *planner) addExposed(self model.MeshName, exposed *model.ConsulExposePat
 	if i := slices.IndexFunc(p.listeners, func(l relay.Listener) bool { return l.Listen == listen && l.Kind == relay.Exposed }); i >= 0 {
 		p.listeners[i].Paths = append(p.listeners[i].Paths, entry)
 	} else if listen != hostPort("", 0) && target != "127.0.0.1"+listen { // else the service answers there by itself
-		p.listeners = append(p.listeners, relay.Listener{Kind: relay.Exposed, Listen: listen, Service: self, Paths: []relay.ExposedPath{entry}})
+		p.listeners = append(p.listeners, relay.Listener{
+			Kind: relay.Exposed, Listen: listen, Service: self, Paths: []relay.ExposedPath{entry},
+		})
 	}
 }
 
@@ -173,7 +183,8 @@ func (p *planner) addTransparent(self model.MeshName, proxy model.ConsulProxy) e
 	}
 	t := proxy.TransparentProxy
 	c := &network.Capture{
-		Virtual: mesh.VirtualRange(), Proxy: netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), cmp.Or(t.OutboundPort, 15001)), ExcludedPorts: t.ExcludeOutboundPorts,
+		Virtual: mesh.VirtualRange(), Proxy: netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), cmp.Or(t.OutboundPort, 15001)),
+		ExcludedPorts: t.ExcludeOutboundPorts,
 	}
 	for _, text := range t.ExcludeOutboundCIDRs {
 		prefix, err := netip.ParsePrefix(text)

@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	killPause    = 10 * time.Millisecond
-	killPatience = time.Second
+	killPause   = 10 * time.Millisecond
+	killTimeout = time.Second
 )
 
 // Kill ends a process that leads a session, and all that it started.
 func (l Lineage) Kill(leader int) {
 	for began := time.Now(); ; time.Sleep(killPause) {
 		tree := keeper.Tree(leader, nil)
-		late := time.Since(began) > killPatience
+		late := time.Since(began) > killTimeout
 		parents, hasChild := map[int]int{}, map[int]bool{}
 		for _, process := range tree {
 			parents[process.PID], hasChild[process.Parent] = process.Parent, true

@@ -102,7 +102,8 @@ func tlsConfig(caFile, caFolder, certFile, keyFile string) (*tls.Config, error) 
 	if caFile != "" {
 		files = []string{caFile}
 	} else if caFolder != "" {
-		if files, _ = filepath.Glob(filepath.Join(caFolder, "*")); len(files) == 0 {
+		files, _ = filepath.Glob(filepath.Join(caFolder, "*"))
+		if len(files) == 0 {
 			return nil, fmt.Errorf("ca_path %s holds no file", caFolder)
 		}
 	}
@@ -131,7 +132,8 @@ func tlsConfig(caFile, caFolder, certFile, keyFile string) (*tls.Config, error) 
 // With returns a client that sends a header too, unless its value is empty.
 func (c *Client) With(name, value string) *Client {
 	changed := *c
-	if changed.header = c.header.Clone(); value != "" {
+	changed.header = c.header.Clone()
+	if value != "" {
 		changed.header.Set(name, value)
 	}
 	return &changed
@@ -235,7 +237,8 @@ func Status(err error) int {
 // a replica is behind, and both answer 429 when they are busy.
 func Refused(err error) bool {
 	status := Status(err)
-	return status/100 == 4 && status != http.StatusPreconditionFailed && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout
+	return status/100 == 4 && status != http.StatusPreconditionFailed && status != http.StatusTooManyRequests &&
+		status != http.StatusRequestTimeout
 }
 
 // TokenGone tells a token that has expired or was revoked from one that only lacks a right.

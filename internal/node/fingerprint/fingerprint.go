@@ -100,7 +100,9 @@ func describeCPU(n *model.Node, c *config.Client) error {
 	if name := cmp.Or(info["model name"], info["Model"]); name != "" {
 		n.Attributes["cpu.modelname"] = name
 	}
-	for name, value := range map[string]int64{"numcores": cores, "reservablecores": cores, "frequency": frequency, "totalcompute": cpu.CpuShares} {
+	for name, value := range map[string]int64{
+		"numcores": cores, "reservablecores": cores, "frequency": frequency, "totalcompute": cpu.CpuShares,
+	} {
 		n.Attributes["cpu."+name] = strconv.FormatInt(value, 10)
 	}
 	return nil
@@ -174,7 +176,8 @@ func readFields(path, separator string) map[string]string {
 	fields := map[string]string{}
 	for line := range strings.Lines(readText(path)) {
 		name, value, _ := strings.Cut(line, separator)
-		if name = strings.TrimSpace(name); fields[name] == "" {
+		name = strings.TrimSpace(name)
+		if fields[name] == "" {
 			fields[name] = strings.Trim(value, " \t\n\"")
 		}
 	}

@@ -23,7 +23,8 @@ func TestTheConfigurationOverridesWhatIsMeasured(t *testing.T) {
 	n, err := Machine(c, t.TempDir())
 	testkit.Must(t, err)
 	for name, want := range map[string]string{
-		"cpu.totalcompute": "9000", "cpu.usablecompute": "8000", "memory.totalbytes": "536870912", "unique.network.ip-address": "127.0.0.1", "kernel.name": "linux",
+		"cpu.totalcompute": "9000", "cpu.usablecompute": "8000", "memory.totalbytes": "536870912",
+		"unique.network.ip-address": "127.0.0.1", "kernel.name": "linux",
 	} {
 		if n.Attributes[name] != want {
 			t.Errorf("%s is %q, want %q", name, n.Attributes[name], want)
@@ -37,8 +38,10 @@ func TestTheConfigurationOverridesWhatIsMeasured(t *testing.T) {
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, change := range map[string]func(*config.Client){
 		`network_interface "nope0"`: func(c *config.Client) { c.NetworkInterface = "nope0" },
-		`host_volume "data"`:        func(c *config.Client) { c.HostVolumes = []*config.HostVolume{{Name: "data", Path: "/no/such/folder"}} },
-		`reserved.cores "3-1"`:      func(c *config.Client) { c.Reserved.Cores = "3-1" },
+		`host_volume "data"`: func(c *config.Client) {
+			c.HostVolumes = []*config.HostVolume{{Name: "data", Path: "/no/such/folder"}}
+		},
+		`reserved.cores "3-1"`: func(c *config.Client) { c.Reserved.Cores = "3-1" },
 	} {
 		c := config.DefaultDev()
 		change(&c.Client)

@@ -65,7 +65,8 @@ func chooseDefault(all []device, c *config.Client) (device, error) {
 	for _, fits := range []func(device) bool{
 		func(d device) bool { return d.Name == cmp.Or(c.NetworkInterface, route) },
 		func(d device) bool {
-			ours := d.Name == c.BridgeNetworkName || d.Name == "nomad" || strings.HasPrefix(d.Name, "docker") || strings.HasPrefix(d.Name, "br-")
+			ours := d.Name == c.BridgeNetworkName || d.Name == "nomad" || strings.HasPrefix(d.Name, "docker") ||
+				strings.HasPrefix(d.Name, "br-")
 			return c.NetworkInterface == "" && d.Flags&net.FlagUp != 0 && d.Flags&net.FlagLoopback == 0 && !ours
 		},
 		func(d device) bool { return c.NetworkInterface == "" && d.Flags&net.FlagLoopback != 0 },
@@ -80,7 +81,8 @@ func chooseDefault(all []device, c *config.Client) (device, error) {
 			usable = append(usable, d.Name)
 		}
 	}
-	return device{}, fmt.Errorf("network_interface %q is missing or has no address; these have one: %s", c.NetworkInterface, strings.Join(usable, ", "))
+	return device{}, fmt.Errorf("network_interface %q is missing or has no address; these have one: %s",
+		c.NetworkInterface, strings.Join(usable, ", "))
 }
 
 func describeNetworks(n *model.Node, c *config.Client) error {
@@ -95,7 +97,8 @@ func describeNetworks(n *model.Node, c *config.Client) error {
 	r, address := n.NodeResources, main.addresses[0]
 	n.Attributes["unique.network.ip-address"] = address.String()
 	r.Networks = []*model.NetworkResource{{
-		Mode: model.NetworkModeHost, Device: main.Name, IP: address.String(), CIDR: netip.PrefixFrom(address, address.BitLen()).String(), MBits: main.speed(),
+		Mode: model.NetworkModeHost, Device: main.Name, IP: address.String(), CIDR: netip.PrefixFrom(address, address.BitLen()).String(),
+		MBits: main.speed(),
 	}}
 	for _, h := range c.HostNetworks {
 		if _, err := netip.ParsePrefix(h.CIDR); err != nil && h.CIDR != "" {
@@ -108,7 +111,9 @@ func describeNetworks(n *model.Node, c *config.Client) error {
 		for _, a := range d.addresses {
 			add := func(alias, reserved string) {
 				family := map[bool]string{true: "ipv4", false: "ipv6"}[a.Is4()]
-				addresses = append(addresses, model.NodeNetworkAddress{Family: family, Alias: alias, Address: a.String(), ReservedPorts: reserved})
+				addresses = append(addresses, model.NodeNetworkAddress{
+					Family: family, Alias: alias, Address: a.String(), ReservedPorts: reserved,
+				})
 			}
 			if d.Name == main.Name && n.HostNetworks["default"] == nil {
 				add("default", "")

@@ -31,14 +31,20 @@ func clouds() []cloud {
 	const address = "http://169.254.169.254"
 	return []cloud{
 		{"aws", "AWS_ENV_URL", address + "/latest/", http.Header{}, "",
-			"ami-id instance-type instance-life-cycle placement/availability-zone !hostname !instance-id !local-hostname !local-ipv4 !public-hostname !public-ipv4 !mac"},
+			"ami-id instance-type instance-life-cycle placement/availability-zone !hostname !instance-id !local-hostname !local-ipv4 " +
+				"!public-hostname !public-ipv4 !mac"},
 		{"gce", "GCE_ENV_URL", address + "/computeMetadata/v1/instance/", http.Header{"Metadata-Flavor": {"Google"}}, "",
-			"machine-type zone cpu-platform scheduling/automatic-restart scheduling/on-host-maintenance scheduling/preemptible !hostname !id"},
-		{"azure", "AZURE_ENV_URL", address + "/metadata/instance/", http.Header{"Metadata": {"true"}}, "?api-version=2019-06-04&format=text",
-			"compute/location=location compute/resourceGroupName=resource-group compute/vmScaleSetName=scale-set compute/vmSize=vm-size compute/zone=zone " +
-				"!compute/vmId=id !compute/name=name !network/interface/0/ipv4/ipAddress/0/privateIpAddress=local-ipv4 !network/interface/0/ipv4/ipAddress/0/publicIpAddress=public-ipv4"},
+			"machine-type zone cpu-platform scheduling/automatic-restart scheduling/on-host-maintenance scheduling/preemptible " +
+				"!hostname !id"},
+		{"azure", "AZURE_ENV_URL", address + "/metadata/instance/", http.Header{"Metadata": {"true"}},
+			"?api-version=2019-06-04&format=text",
+			"compute/location=location compute/resourceGroupName=resource-group compute/vmScaleSetName=scale-set compute/vmSize=vm-size " +
+				"compute/zone=zone " +
+				"!compute/vmId=id !compute/name=name !network/interface/0/ipv4/ipAddress/0/privateIpAddress=local-ipv4 " +
+				"!network/interface/0/ipv4/ipAddress/0/publicIpAddress=public-ipv4"},
 		{"digitalocean", "DO_ENV_URL", address + "/metadata/v1/", http.Header{}, "",
-			"region !id !hostname !interfaces/private/0/ipv4/address=private-ipv4 !interfaces/public/0/ipv4/address=public-ipv4 !interfaces/public/0/ipv6/address=public-ipv6"},
+			"region !id !hostname !interfaces/private/0/ipv4/address=private-ipv4 !interfaces/public/0/ipv4/address=public-ipv4 " +
+				"!interfaces/public/0/ipv6/address=public-ipv6"},
 	}
 }
 

@@ -65,7 +65,8 @@ func Fullness(path string) (Disk, error) {
 	}
 	block := uint64(fs.Bsize)
 	d := Disk{Mountpoint: path, Size: fs.Blocks * block, Used: (fs.Blocks - fs.Bfree) * block, Available: fs.Bavail * block}
-	d.UsedPercent, d.InodesUsedPercent = percent(float64(d.Used), float64(d.Used+d.Available)), percent(float64(fs.Files-fs.Ffree), float64(fs.Files))
+	d.UsedPercent = percent(float64(d.Used), float64(d.Used+d.Available))
+	d.InodesUsedPercent = percent(float64(fs.Files-fs.Ffree), float64(fs.Files))
 	return d, nil
 }
 
@@ -133,7 +134,8 @@ func (m *Meter) Read() Usage {
 	}
 	u.AllocDirStats, _ = DiskOf(m.AllocDir)
 	for _, mount := range mounts() {
-		if strings.HasPrefix(mount.Device, "/dev/") && !slices.ContainsFunc(u.DiskStats, func(d Disk) bool { return d.Device == mount.Device }) {
+		if strings.HasPrefix(mount.Device, "/dev/") &&
+			!slices.ContainsFunc(u.DiskStats, func(d Disk) bool { return d.Device == mount.Device }) {
 			if d, err := Fullness(mount.Mountpoint); err == nil {
 				d.Device = mount.Device
 				u.DiskStats = append(u.DiskStats, d)
@@ -167,7 +169,10 @@ func (m *Meter) readCPU() (cores []CPU) {
 		m.times[f[0]] = now
 		was := before[f[0]]
 		span := now.all - was.all
-		c := CPU{CPU: f[0], User: percent(now.user-was.user, span), System: percent(now.system-was.system, span), Idle: percent(now.idle-was.idle, span)}
+		c := CPU{
+			CPU: f[0], User: percent(now.user-was.user, span), System: percent(now.system-was.system, span),
+			Idle: percent(now.idle-was.idle, span),
+		}
 		c.Total = percent(span-(now.idle-was.idle), span)
 		c.TotalPercent = c.Total
 		cores = append(cores, c)

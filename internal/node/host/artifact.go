@@ -51,7 +51,8 @@ func (h *Host) Fetch(ctx context.Context, in launch.Input, declared *model.TaskA
 		user = "nobody"
 	}
 	if a.Chown && user != "" && os.Geteuid() == 0 {
-		if request.Owner, err = accounts.HostUser(user); err != nil {
+		request.Owner, err = accounts.HostUser(user)
+		if err != nil {
 			return driver.Permanent(fmt.Errorf("the artifact's chown: %w", err))
 		}
 	}

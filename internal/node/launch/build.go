@@ -54,7 +54,10 @@ func (in Input) Run() Run {
 		Group: a.TaskGroup, Task: in.Task.Name, NodeID: in.Node.ID, NodeName: in.Node.Name, Dirs: in.Dirs(),
 	}
 	if logs := model.Val(in.Task.LogConfig); !logs.Disabled {
-		run.Logs = keeper.Logs{Root: in.AllocDir, Dir: LogDir, Name: in.Task.Name, MaxFiles: logs.MaxFiles, MaxBytes: int64(logs.MaxFileSizeMB) << 20}
+		run.Logs = keeper.Logs{
+			Root: in.AllocDir, Dir: LogDir, Name: in.Task.Name, MaxFiles: logs.MaxFiles,
+			MaxBytes: int64(logs.MaxFileSizeMB) << 20,
+		}
 	}
 	return run
 }
@@ -80,7 +83,8 @@ func checkNames(in Input, scope *Scope) error {
 			known = append(known, "meta."+key)
 		}
 		slices.Sort(known)
-		return fmt.Errorf("the image %q names ${%s}, which has no value on node %s; set it in the task's env, a template or the node's meta%s",
+		return fmt.Errorf("the image %q names ${%s}, which has no value on node %s; "+
+			"set it in the task's env, a template or the node's meta%s",
 			image, names[0], in.Node.Name, suggest.Hint(names[0], known))
 	}
 	if len(in.Task.Secrets) == 0 {
@@ -88,7 +92,8 @@ func checkNames(in Input, scope *Scope) error {
 	}
 	for _, name := range scope.Unresolved(fmt.Sprint(in.Task.Config, in.Task.Env)) {
 		if strings.HasPrefix(name, "secret.") {
-			return fmt.Errorf("${%s} has no value; the task's secret blocks give: %s", name, strings.Join(slices.Sorted(maps.Keys(in.Secrets)), ", "))
+			return fmt.Errorf("${%s} has no value; the task's secret blocks give: %s",
+				name, strings.Join(slices.Sorted(maps.Keys(in.Secrets)), ", "))
 		}
 	}
 	return nil

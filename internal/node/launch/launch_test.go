@@ -12,9 +12,11 @@ import (
 func sample() Input {
 	task := &model.Task{
 		Name: "web", Driver: "docker",
-		Config: map[string]any{"image": "app:${TAG}", "args": []any{"${NOMAD_PORT_http}", "$${KEPT}", "${UNKNOWN:-x}", "${secret.db.password}"}},
-		Env:    map[string]string{"TAG": "${meta.channel}-${VERSION}", "VERSION": "1", "URL": "http://${NOMAD_ADDR_http}", "FROM": "block"},
-		Meta:   map[string]string{"owner-name": "${node.unique.name}"},
+		Config: map[string]any{
+			"image": "app:${TAG}", "args": []any{"${NOMAD_PORT_http}", "$${KEPT}", "${UNKNOWN:-x}", "${secret.db.password}"},
+		},
+		Env:  map[string]string{"TAG": "${meta.channel}-${VERSION}", "VERSION": "1", "URL": "http://${NOMAD_ADDR_http}", "FROM": "block"},
+		Meta: map[string]string{"owner-name": "${node.unique.name}"},
 	}
 	job := &model.Job{ID: "shop", TaskGroups: []*model.TaskGroup{{Name: "front", Tasks: []*model.Task{task}}}}
 	job.SetDefaults()
@@ -26,7 +28,8 @@ func sample() Input {
 			}},
 		},
 		Task: task, Node: &model.Node{Name: "n1", Meta: map[string]string{"channel": "stable"}},
-		AllocDir: "/data/alloc/a", Drivers: driverspec.Set{{Name: "docker", Isolation: driverspec.Image}}, HostEnv: map[string]string{"AGENT": "x"},
+		AllocDir: "/data/alloc/a", Drivers: driverspec.Set{{Name: "docker", Isolation: driverspec.Image}},
+		HostEnv:  map[string]string{"AGENT": "x"},
 		Supplied: Supplied{Templates: map[string]string{"FROM": "template"}, Secrets: map[string]string{"db.password": "${VERSION}"}},
 	}
 }

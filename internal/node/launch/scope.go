@@ -34,7 +34,8 @@ func (s *Scope) insert(name string) (string, bool) {
 // Err says whether some text was left as it is, for the limit's sake.
 func (s *Scope) Err() error {
 	if s.inserted.Load() > maxInserted {
-		return fmt.Errorf("the task's ${...} names stand for more than the limit of %d MiB in all: look for variables that name each other", maxInserted>>20)
+		return fmt.Errorf("the task's ${...} names stand for more than the limit of %d MiB in all: "+
+			"look for variables that name each other", maxInserted>>20)
 	}
 	return nil
 }

@@ -102,7 +102,8 @@ func (s *Server) serveOne(w dns.ResponseWriter, request *dns.Msg, namespace stri
 	})
 	size := dns.MinMsgSize
 	if extension := request.IsEdns0(); extension != nil {
-		if size = min(max(size, int(extension.UDPSize())), maxPacket); reply.IsEdns0() == nil {
+		size = min(max(size, int(extension.UDPSize())), maxPacket)
+		if reply.IsEdns0() == nil {
 			reply.SetEdns0(maxPacket, false)
 		}
 	}
@@ -179,7 +180,8 @@ func (s *Server) forward(request *dns.Msg, network string, servers []string) (re
 	client := dns.Client{Net: network, Timeout: forwardTimeout, UDPSize: maxPacket}
 	for _, server := range servers {
 		if answer, _, err := client.Exchange(request, server); err == nil {
-			if reply = answer; reply.Rcode != dns.RcodeServerFailure && reply.Rcode != dns.RcodeRefused {
+			reply = answer
+			if reply.Rcode != dns.RcodeServerFailure && reply.Rcode != dns.RcodeRefused {
 				break
 			}
 		}

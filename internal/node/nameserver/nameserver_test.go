@@ -60,12 +60,18 @@ func TestNames(t *testing.T) {
 
 	instance := func(name, datacenter, address string, tags ...string) model.DirectoryInstance {
 		parsed, _ := mesh.ParseName(name, "")
-		return model.DirectoryInstance{MeshName: parsed, Datacenter: datacenter, Address: address, Port: 80, Tags: tags, Unhealthy: slices.Contains(tags, "sick")}
+		return model.DirectoryInstance{
+			MeshName: parsed, Datacenter: datacenter, Address: address, Port: 80, Tags: tags,
+			Unhealthy: slices.Contains(tags, "sick"),
+		}
 	}
 	d := &model.Directory{
-		Nodes: []model.DirectoryNode{{Name: "One.lan", Datacenter: "east", Address: "10.0.0.1"}, {Name: "two", Datacenter: "west", Address: "10.0.0.2"}},
+		Nodes: []model.DirectoryNode{
+			{Name: "One.lan", Datacenter: "east", Address: "10.0.0.1"}, {Name: "two", Datacenter: "west", Address: "10.0.0.2"},
+		},
 		Instances: []model.DirectoryInstance{
-			instance("web", "east", "10.0.0.1", "v1.2"), instance("web", "west", "10.0.0.2"), instance("web", "west", "10.0.0.3", "sick"), instance("web", "west", "2001:db8::1"),
+			instance("web", "east", "10.0.0.1", "v1.2"), instance("web", "west", "10.0.0.2"), instance("web", "west", "10.0.0.3", "sick"),
+			instance("web", "west", "2001:db8::1"),
 			instance("db", "east", "10.0.1.1"), instance("team/db", "east", "10.0.1.2"), instance("team/only", "east", "10.0.1.3"),
 			instance("down", "east", "10.0.0.9", "sick"), instance("alias", "east", "db.example.com"),
 		},
@@ -74,7 +80,8 @@ func TestNames(t *testing.T) {
 	d.Instances = append(d.Instances, instance("heavy", "east", "10.0.2.1"))
 	d.Instances[len(d.Instances)-1].Weight = new(7)
 	// None of these may take a name from its holder.
-	d.Instances = append(d.Instances, instance("team/queue", "east", "10.0.9.1"), instance("team/nomad", "east", "10.0.9.2"), instance("team/v1.2.web", "east", "10.0.9.3"))
+	d.Instances = append(d.Instances, instance("team/queue", "east", "10.0.9.1"), instance("team/nomad", "east", "10.0.9.2"),
+		instance("team/v1.2.web", "east", "10.0.9.3"))
 	d.SharedNames = map[string][]string{"db": {"default", "team"}, "queue": {"default", "team"}}
 	d.Agents = []model.DirectoryInstance{{MeshName: model.MeshName{Name: "nomad"}, Address: "10.0.3.1", Port: 4646}}
 	d.NodeService, d.Nodes[1].HTTPAddr = "nomad-client", "10.0.0.2:4646"

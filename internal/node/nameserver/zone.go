@@ -126,7 +126,9 @@ func (z *zone) answer(q question, reply *dns.Msg) bool {
 		reply.Answer, reply.Extra = dns.Dedup(reply.Answer, nil), dns.Dedup(reply.Extra, nil)
 		return len(found) > 0
 	case "node":
-		found := slices.DeleteFunc(slices.Clone(z.nodes[strings.Join(q.subject, ".")]), func(n *model.DirectoryNode) bool { return !z.within(q, n.Datacenter) })
+		found := slices.DeleteFunc(slices.Clone(z.nodes[strings.Join(q.subject, ".")]), func(n *model.DirectoryNode) bool {
+			return !z.within(q, n.Datacenter)
+		})
 		for _, node := range found {
 			reply.Answer = appendAddress(reply.Answer, q.Name, q.Qtype, node.Address)
 		}
@@ -159,7 +161,8 @@ func (z *zone) instances(q question) []*model.DirectoryInstance {
 	whole := strings.Join(q.subject, ".")
 	switch {
 	case last == 1 && strings.HasPrefix(name, "_") && strings.HasPrefix(tag, "_"): // RFC 2782
-		if name, tag = tag[1:], name[1:]; tag == "tcp" || tag == "udp" {
+		name, tag = tag[1:], name[1:]
+		if tag == "tcp" || tag == "udp" {
 			tag = ""
 		}
 	case q.domain == "nomad" && slices.ContainsFunc(z.holders[tag], func(holder string) bool { return strings.EqualFold(holder, name) }):
@@ -192,7 +195,10 @@ func (z *zone) namespaceFor(q question, name string) string {
 
 func authority(domain string) dns.RR {
 	domain += "."
-	return &dns.SOA{Hdr: header(domain, dns.TypeSOA), Ns: "ns." + domain, Mbox: "hostmaster." + domain, Serial: 1, Refresh: 3600, Retry: 600, Expire: 86400}
+	return &dns.SOA{
+		Hdr: header(domain, dns.TypeSOA), Ns: "ns." + domain, Mbox: "hostmaster." + domain, Serial: 1, Refresh: 3600, Retry: 600,
+		Expire: 86400,
+	}
 }
 
 func header(name string, kind uint16) dns.RR_Header {
@@ -214,7 +220,8 @@ func answerInstance(q question, instance *model.DirectoryInstance, reply *dns.Ms
 		weight = uint16(min(max(*instance.Weight, 0), math.MaxUint16))
 	}
 	if _, valid := dns.IsDomainName(target); valid {
-		reply.Answer = append(reply.Answer, &dns.SRV{Hdr: header(q.Name, dns.TypeSRV), Priority: 1, Weight: weight, Port: uint16(instance.Port), Target: target})
+		reply.Answer = append(reply.Answer,
+			&dns.SRV{Hdr: header(q.Name, dns.TypeSRV), Priority: 1, Weight: weight, Port: uint16(instance.Port), Target: target})
 	}
 }
 

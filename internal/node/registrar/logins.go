@@ -113,7 +113,8 @@ func (l *logins) logIn(ctx context.Context, request link.IdentityRequest, namesp
 		return login{}, err
 	}
 	made := login{AllocID: request.AllocID, Namespace: namespace, Began: time.Now()}
-	made.Token, made.Ends, err = external.ConsulLogin(ctx, l.consul.With("X-Consul-Namespace", namespace), l.config.ServiceAuthMethod, signed.JWT)
+	made.Token, made.Ends, err = external.ConsulLogin(ctx, l.consul.With("X-Consul-Namespace", namespace), l.config.ServiceAuthMethod,
+		signed.JWT)
 	if !made.Ends.IsZero() {
 		made.Due = made.Began.Add(max(made.Ends.Sub(made.Began)/2, retryAfter))
 	}

@@ -76,7 +76,8 @@ func (r *Registrar) Set(allocID string, services []Service) {
 	if len(services) == 0 && !known || was != nil && reflect.DeepEqual(was, services) {
 		return
 	}
-	if r.wanted[allocID] = services; len(services) == 0 {
+	r.wanted[allocID] = services
+	if len(services) == 0 {
 		delete(r.wanted, allocID)
 	}
 	r.signal()
@@ -124,7 +125,8 @@ func (r *Registrar) Run(ctx context.Context) {
 		r.note(failures)
 		pause := r.logins.nextDue(resyncEvery)
 		if err != nil {
-			if pause = retryAfter; !complained {
+			pause = retryAfter
+			if !complained {
 				r.log.Warn("services are not in step with Consul; trying on", "error", err)
 			}
 		}
@@ -169,7 +171,8 @@ func (r *Registrar) round(ctx context.Context, wanted map[string][]Service, fail
 	for allocID, list := range wanted {
 		for _, s := range list {
 			failed := err
-			if ids[s.ID] = true; reachable {
+			ids[s.ID] = true
+			if reachable {
 				failed = r.register(ctx, allocID, s, services[s.ID], checks)
 			}
 			if failed != nil {
@@ -227,7 +230,8 @@ func (r *Registrar) register(ctx context.Context, allocID string, s Service, fou
 	for i, c := range s.Checks {
 		_, exists := checks[c.Spec.ID]
 		// Consul would take up to an interval to see for itself, and a rollout moves on sooner.
-		if exists && ours && i < len(was.Checks) && was.Checks[i].Health != model.HealthPassing && c.Health == model.HealthPassing && !c.isScript() {
+		if exists && ours && i < len(was.Checks) && was.Checks[i].Health != model.HealthPassing && c.Health == model.HealthPassing &&
+			!c.isScript() {
 			exists = r.call(ctx, client, http.MethodPut, "/v1/agent/check/deregister/"+c.Spec.ID, nil, nil) != nil
 		}
 		current = current && exists
@@ -246,7 +250,8 @@ func (r *Registrar) register(ctx context.Context, allocID string, s Service, fou
 	r.registered[s.ID] = s
 	for _, c := range s.Checks {
 		if c.isScript() && c.Health != "" {
-			err = errors.Join(err, r.call(ctx, client, http.MethodPut, "/v1/agent/check/update/"+c.Spec.ID, map[string]string{"Status": c.Health, "Output": c.Output}, nil))
+			err = errors.Join(err, r.call(ctx, client, http.MethodPut, "/v1/agent/check/update/"+c.Spec.ID,
+				map[string]string{"Status": c.Health, "Output": c.Output}, nil))
 		}
 	}
 	r.logins.used(s.ID, err)

@@ -47,8 +47,12 @@ func startHAProxies(b *testing.B, root *authority) string {
 	write("ca.pem", encode("CERTIFICATE", root.certificate.Raw))
 	write("leaf.pem", append(encode("CERTIFICATE", leaf.certificate.Raw), encode("PRIVATE KEY", key)...))
 	const secure = " ssl crt leaf.pem ca-file ca.pem verify required ssl-min-ver TLSv1.3 ciphersuites TLS_AES_128_GCM_SHA256"
-	for name, ends := range map[string][2]string{"near": {"127.0.0.1:7100", "127.0.0.1:7101" + secure}, "far": {"127.0.0.1:7101" + secure, service}} {
-		write(name, fmt.Appendf(nil, "global\n maxconn 1000\nlisten hop\n mode tcp\n timeout connect 5s\n timeout client 1m\n timeout server 1m\n bind %s\n server next %s\n", ends[0], ends[1]))
+	for name, ends := range map[string][2]string{
+		"near": {"127.0.0.1:7100", "127.0.0.1:7101" + secure}, "far": {"127.0.0.1:7101" + secure, service},
+	} {
+		write(name, fmt.Appendf(nil,
+			"global\n maxconn 1000\nlisten hop\n mode tcp\n timeout connect 5s\n timeout client 1m\n timeout server 1m\n bind %s\n"+
+				" server next %s\n", ends[0], ends[1]))
 		proxy := exec.CommandContext(b.Context(), "haproxy", "-db", "-f", name)
 		proxy.Dir, proxy.Stderr = dir, os.Stderr
 		testkit.Must(b, proxy.Start())
@@ -84,7 +88,8 @@ func BenchmarkTwoHops(b *testing.B) {
 	for _, path := range [][2]string{{"direct", service}, {"relay", startRelays(b, root)}, {"haproxy", startHAProxies(b, root)}} {
 		open := func(mode byte) (conn net.Conn) {
 			testkit.Eventually(b, path[0], func() (err error) {
-				if conn, err = net.Dial("tcp", path[1]); err != nil {
+				conn, err = net.Dial("tcp", path[1])
+				if err != nil {
 					return err
 				}
 				return roundTrip(conn, []byte{mode})
@@ -137,7 +142,8 @@ func BenchmarkIdleAllocation(b *testing.B) {
 		b.Cleanup(func() { _ = networks.Remove(b.Context(), id) })
 		r.certify(id)
 		testkit.Must(b, r.Join(b.Context(), &Workload{AllocID: id, Namespace: ns.Path, Listeners: []Listener{
-			{Kind: Inbound, Listen: inbound, Service: named(id), Target: service}, {Kind: Outbound, Listen: upstream, Service: named(id), Destination: named("db")},
+			{Kind: Inbound, Listen: inbound, Service: named(id), Target: service},
+			{Kind: Outbound, Listen: upstream, Service: named(id), Destination: named("db")},
 		}}))
 	}
 	memory := func() float64 {

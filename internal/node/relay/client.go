@@ -75,14 +75,15 @@ func (c *Client) start() error {
 	return err
 }
 
-const patience = 30 * time.Second
+const timeLimit = 30 * time.Second
 
 // ask waits for a relay that is starting.
 func (c *Client) ask(ctx context.Context, r request) (answer response, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(pause+pause/2, 50*time.Millisecond) {
-		if answer, err = c.askOnce(ctx, r); err == nil && answer.Failure != "" {
+		answer, err = c.askOnce(ctx, r)
+		if err == nil && answer.Failure != "" {
 			return answer, refusal(answer)
 		} else if err == nil || !c.Running() {
 			return answer, nil // the next relay reads every file

@@ -134,7 +134,8 @@ func (w *wire) Read(p []byte) (int, error) {
 		return 0, errDry
 	}
 	n := copy(p, w.fetched)
-	if w.fetched = w.fetched[n:]; len(w.fetched) == 0 {
+	w.fetched = w.fetched[n:]
+	if len(w.fetched) == 0 {
 		w.fetched = nil
 		w.source.release()
 	}
@@ -211,7 +212,8 @@ func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64) (readFailed bo
 		}
 		count.Add(int64(len(data)))
 		err = to.writeAtOnce(data)
-		if source.release(); err != nil {
+		source.release()
+		if err != nil {
 			return false
 		}
 	}
@@ -235,7 +237,8 @@ func open(from *secureConn, to *net.TCPConn, count *atomic.Int64) (readFailed bo
 		buffers.Put(data)
 		if err == errDry && failure == nil {
 			// The socket's own end is a failure too: a peer that is done says so inside TLS.
-			if w.fetched, err = w.source.next(); err != nil {
+			w.fetched, err = w.source.next()
+			if err != nil {
 				return true
 			}
 		}

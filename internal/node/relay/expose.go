@@ -38,7 +38,8 @@ func (w *workload) expose(socket net.Listener, paths []ExposedPath) (stop func()
 		}}
 	}
 	server := &http.Server{
-		ReadHeaderTimeout: handshakeTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: silent, Protocols: new(http.Protocols),
+		ReadHeaderTimeout: handshakeTimeout, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: silent,
+		Protocols: new(http.Protocols),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if proxy := proxies[r.URL.EscapedPath()]; proxy != nil {
 				proxy.ServeHTTP(w, r)

@@ -33,7 +33,8 @@ func (w *workload) receive(f *flow, spec *Listener, conn *net.TCPConn) {
 	_ = conn.SetDeadline(time.Now().Add(handshakeTimeout))
 	done := w.beginHandshake(f)
 	err = secure.Handshake()
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return // the caller, if it is of the mesh, reports why
 	}
 	edge := Edge{Source: peerOf(secure.Conn), Destination: spec.Service, Inbound: true}
@@ -45,7 +46,10 @@ func (w *workload) receive(f *flow, spec *Listener, conn *net.TCPConn) {
 	local, err := w.ns.dial(spec.Target)
 	if err != nil {
 		w.relay.countersOf(edge).dialErrors.Add(1)
-		w.note(Trouble{Edge: edge, Reason: fmt.Sprintf("the service does not take them at %s, inside its allocation (%v)", spec.Target, cause(err))})
+		w.note(Trouble{
+			Edge:   edge,
+			Reason: fmt.Sprintf("the service does not take them at %s, inside its allocation (%v)", spec.Target, cause(err)),
+		})
 		_, _ = secure.Write([]byte{unreachable})
 		return
 	}

@@ -56,7 +56,8 @@ func newRelay(dir string) *relay {
 	r := &relay{
 		dir: dir, names: nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", CallsFrom: network.OfTeam}),
 		connectionLimit: int(min(max(files.Cur/8, 64), 65536)),
-		resolvers:       map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{}, forwarders: map[string]*forwarder{},
+		resolvers:       map[string]*resolver{}, files: map[string]model.MeshName{}, workloads: map[string]*workload{},
+		forwarders: map[string]*forwarder{},
 	}
 	r.table.Store(newTable(&Routes{}))
 	return r
@@ -186,10 +187,12 @@ func (r *relay) loadResolver(file string) error {
 	var udp net.PacketConn
 	var tcp net.Listener
 	err = ns.inside(func() (err error) {
-		if udp, err = config.ListenPacket(context.Background(), "udp4", wanted.Listen); err != nil {
+		udp, err = config.ListenPacket(context.Background(), "udp4", wanted.Listen)
+		if err != nil {
 			return err
 		}
-		if tcp, err = config.Listen(context.Background(), "tcp4", wanted.Listen); err != nil {
+		tcp, err = config.Listen(context.Background(), "tcp4", wanted.Listen)
+		if err != nil {
 			udp.Close()
 		}
 		return err

@@ -35,7 +35,8 @@ func issue(t testing.TB, parent *authority, service string, expires time.Time) *
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	testkit.Must(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: service}, URIs: []*url.URL{mesh.Identity("test", named(service))}, NotAfter: expires, BasicConstraintsValid: true, IsCA: parent == nil,
+		Subject: pkix.Name{CommonName: service}, URIs: []*url.URL{mesh.Identity("test", named(service))}, NotAfter: expires,
+		BasicConstraintsValid: true, IsCA: parent == nil,
 	}
 	if parent == nil {
 		parent = &authority{template, key}
@@ -71,7 +72,8 @@ func (r *rig) certify(service string) {
 	leaf := issue(r.t, r.root, service, tomorrow())
 	key, err := x509.MarshalPKCS8PrivateKey(leaf.key)
 	testkit.Must(r.t, err)
-	testkit.Must(r.t, r.SetCredential(r.t.Context(), &Credential{Service: named(service), Key: key, MeshCertificate: model.MeshCertificate{Chain: [][]byte{leaf.certificate.Raw}}}))
+	testkit.Must(r.t, r.SetCredential(r.t.Context(),
+		&Credential{Service: named(service), Key: key, MeshCertificate: model.MeshCertificate{Chain: [][]byte{leaf.certificate.Raw}}}))
 }
 
 func (r *rig) add(id string, l Listener) {
@@ -158,7 +160,8 @@ func TestBytesCrossWholeThroughRenewalAndHalfClose(t *testing.T) {
 	status, err := r.Status(t.Context())
 	testkit.Must(t, err)
 	for _, edge := range status.Traffic {
-		if edge.Connections != 6 || edge.SentBytes != int64(total) || edge.ReceivedBytes != int64(total+6*len("db:")) || len(status.Traffic) != 2 {
+		if edge.Connections != 6 || edge.SentBytes != int64(total) || edge.ReceivedBytes != int64(total+6*len("db:")) ||
+			len(status.Traffic) != 2 {
 			t.Errorf("after %d bytes the counters are %+v", total, status.Traffic)
 		}
 	}

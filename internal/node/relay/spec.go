@@ -44,7 +44,8 @@ func read[T any](dir, file string) (*T, error) {
 	var content stored[T]
 	err := json.Unmarshal(data, &content)
 	if content.Version > formatVersion {
-		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version", filepath.Join(dir, file), content.Version, formatVersion)
+		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version",
+			filepath.Join(dir, file), content.Version, formatVersion)
 	}
 	if err != nil {
 		return nil, nil

@@ -122,8 +122,9 @@ func (r *relay) configsOf(service model.MeshName) (*configs, error) {
 		return current, nil
 	}
 	server := &tls.Config{
-		MinVersion: tls.VersionTLS13, CurvePreferences: []tls.CurveID{tls.X25519}, NextProtos: []string{protocol}, DynamicRecordSizingDisabled: true,
-		Certificates: []tls.Certificate{c.certificate}, ClientAuth: tls.RequireAnyClientCert, VerifyConnection: trust.verify,
+		MinVersion: tls.VersionTLS13, CurvePreferences: []tls.CurveID{tls.X25519}, NextProtos: []string{protocol},
+		DynamicRecordSizingDisabled: true,
+		Certificates:                []tls.Certificate{c.certificate}, ClientAuth: tls.RequireAnyClientCert, VerifyConnection: trust.verify,
 	}
 	client := server.Clone()
 	// A peer is known by its SPIFFE ID and not by a host name: verify and the dialer check it.

@@ -57,7 +57,10 @@ func (r *relay) loadWorkload(file string) error {
 		if err != nil {
 			return err
 		}
-		w = &workload{relay: r, allocID: wanted.AllocID, ns: ns, listeners: map[string]*listener{}, flows: map[*flow]bool{}, troubles: map[Edge]Trouble{}}
+		w = &workload{
+			relay: r, allocID: wanted.AllocID, ns: ns, listeners: map[string]*listener{}, flows: map[*flow]bool{},
+			troubles: map[Edge]Trouble{},
+		}
 		r.workloads[file] = w
 	}
 	return w.listenAs(wanted.Listeners)
@@ -155,7 +158,8 @@ const maxHandshakes = 512
 func (w *workload) beginHandshake(f *flow) (done func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.pending = append(w.pending, f); len(w.pending) > min(maxHandshakes, w.relay.connectionLimit/2) {
+	w.pending = append(w.pending, f)
+	if len(w.pending) > min(maxHandshakes, w.relay.connectionLimit/2) {
 		w.pending[0].cut()
 		w.pending = w.pending[1:]
 	}

@@ -62,7 +62,8 @@ func execute(t Template, functions template.FuncMap) (m message) {
 	if !t.Env {
 		return m
 	}
-	if m.Result.Env, m.Result.Warnings, err = ParseEnv(string(result.Output), t.Source); err != nil {
+	m.Result.Env, m.Result.Warnings, err = ParseEnv(string(result.Output), t.Source)
+	if err != nil {
 		return message{Refusal: fmt.Sprintf("%.*s", longestFailure, err)}
 	}
 	m.Result.Warnings = m.Result.Warnings[:min(len(m.Result.Warnings), 10)]

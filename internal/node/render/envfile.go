@@ -29,7 +29,8 @@ func ParseEnv(output, source string) (env map[string]string, warnings []string, 
 		parts := assignment.FindStringSubmatch(line)
 		switch {
 		case err != nil && parts == nil && previous != "":
-			return nil, nil, fmt.Errorf("line %d of its output is not NAME=value; if the value of %s has several lines, %s", number, previous, quotingCure)
+			return nil, nil, fmt.Errorf("line %d of its output is not NAME=value; if the value of %s has several lines, %s",
+				number, previous, quotingCure)
 		case err != nil && parts == nil:
 			return nil, nil, fmt.Errorf("line %d of its output is not NAME=value", number)
 		case err != nil && len(line) >= 64<<10:

@@ -94,10 +94,13 @@ func (r *Renderer) Run(ctx context.Context, owner sandbox.Owner, t Template, dat
 }
 
 var (
-	errorParts = regexp.MustCompile(`(?s)^\w+: template: [^:]*:(\d+)(?::\d+)?: (?:executing "[^"]*" at <(.*?)>: )?(error calling \w+: )?(.*)$`)
+	errorParts = regexp.MustCompile(`(?s)^\w+: template: [^:]*:(\d+)(?::\d+)?: (?:executing "[^"]*" at <(.*?)>: ` +
+		`)?(error calling \w+: )?(.*)$`)
 	// valueless matches the messages of text/template that name only types and fields.
-	valueless = regexp.MustCompile(`^(nil pointer evaluating|can't evaluate field|map has no entry for key|wrong type for value|wrong number of args|` +
-		`invalid value; expected|function |template "|index of untyped nil|index out of range|reflect: slice index|incompatible types|invalid type for comparison)`)
+	valueless = regexp.MustCompile(`^(nil pointer evaluating|can't evaluate field|map has no entry for key|wrong type for value|wrong ` +
+		`number of args|` +
+		`invalid value; expected|function |template "|index of untyped nil|index out of range|reflect: ` +
+		`slice index|incompatible types|invalid type for comparison)`)
 )
 
 // explain rewords an error of text/template. Once a secret is read, a message may quote any part of it.

@@ -95,7 +95,8 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 		ReadSecret: func() bool { return true },
 	}
 	for source, want := range map[string]string{
-		"a\n\n{{ key \"k\" | base64Decode | parseInt }}":         "line 3 at {{ parseInt }}: error calling parseInt: it failed on a value that is not shown",
+		"a\n\n{{ key \"k\" | base64Decode | parseInt }}": "line 3 at {{ parseInt }}: error calling parseInt: " +
+			"it failed on a value that is not shown",
 		"{{ if true }}\n{{ range key \"k\" }}{{ end }}{{ end }}": "line 2",
 		"\n{{ key \"k\" }}\n{{ secret \"s\" }}":                  "line 3: it needs a real Vault",
 		`{{ index (split "," "a") 5 }}`:                          `line 1 at {{ index (split "," "a") 5 }}`,
@@ -105,7 +106,8 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 		"\n{{ end }}":                                            "line 2: unexpected {{end}}",
 	} {
 		_, err := run(source, secret)
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "aHVu") {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") ||
+			strings.Contains(err.Error(), "aHVu") {
 			t.Errorf("%q: got %v, want %q", source, err, want)
 		}
 	}
@@ -131,7 +133,8 @@ func TestEnvFilesSayWhatTheyAlter(t *testing.T) {
 			said = err.Error()
 		}
 		want := c.warning + c.fail
-		if !maps.Equal(env, c.env) || (err != nil) != (c.fail != "") || (said == "") != (want == "") || !strings.Contains(said, want) || strings.Contains(said, "abc") {
+		if !maps.Equal(env, c.env) || (err != nil) != (c.fail != "") || (said == "") != (want == "") || !strings.Contains(said, want) ||
+			strings.Contains(said, "abc") {
 			t.Errorf("%q gives %v and says %q; want %v and %q", c.output, env, said, c.env, want)
 		}
 	}

@@ -76,7 +76,8 @@ func (s *Store) compact() error {
 	}
 	s.raw, s.file, s.size, s.held, s.frames = raw, s.device.Use(raw), size, 0, frames
 	err = s.lock.Sync()
-	if s.unsound = err != nil; err == nil {
+	s.unsound = err != nil
+	if err == nil {
 		s.synced = s.writes
 	}
 	return err

@@ -31,7 +31,8 @@ func (p *pass) consulQuery(label, path string, parts map[string]string, flags ..
 	}
 	client, rights := p.consulClient, "consul "+p.consulKey
 	if client == nil {
-		if client, rights = p.servers(); !strings.HasPrefix(path, "/v1/kv/") {
+		client, rights = p.servers()
+		if !strings.HasPrefix(path, "/v1/kv/") {
 			rights = p.in.Alloc.Namespace
 		}
 	} else if p.node.config.Client.Template.MaxStale > 0 {
@@ -52,7 +53,8 @@ func (r *reading) readKey(function, key string) (value string, known, exists boo
 	}
 	r.secret = true // people do keep them there
 	var pairs []*consul.KVPair
-	if known, _ = r.read(r.consulQuery(labelOf(function, key), "/v1/kv/"+parts["key"], parts), &pairs); len(pairs) == 0 || pairs[0] == nil {
+	known, _ = r.read(r.consulQuery(labelOf(function, key), "/v1/kv/"+parts["key"], parts), &pairs)
+	if len(pairs) == 0 || pairs[0] == nil {
 		return "", known, false, nil
 	}
 	return string(pairs[0].Value), true, true, nil
@@ -119,7 +121,8 @@ func (r *reading) service(function string) func(...string) ([]*dep.HealthService
 		}
 		wanted := strings.Split(cmp.Or(parts["filter"], model.HealthPassing), ",")
 		for _, health := range wanted {
-			if !slices.Contains([]string{"", dep.HealthAny, dep.HealthPassing, dep.HealthWarning, dep.HealthCritical, dep.HealthMaint}, health) {
+			if !slices.Contains([]string{"", dep.HealthAny, dep.HealthPassing, dep.HealthWarning, dep.HealthCritical, dep.HealthMaint},
+				health) {
 				return nil, render.Refuse("%s: %q is no state of health; use any, passing, warning or critical", function, health)
 			}
 		}
@@ -128,12 +131,14 @@ func (r *reading) service(function string) func(...string) ([]*dep.HealthService
 		r.read(r.consulQuery(labelOf(function, args[0]), "/v1/health/"+function+"/"+parts["name"], parts), &entries)
 		for _, e := range entries {
 			node, s, status := model.Val(e.Node), model.Val(e.Service), e.Checks.AggregatedStatus()
-			if parts["tag"] != "" && !slices.Contains(s.Tags, parts["tag"]) || !slices.Contains(wanted, status) && !slices.Contains(wanted, dep.HealthAny) {
+			if parts["tag"] != "" && !slices.Contains(s.Tags, parts["tag"]) ||
+				!slices.Contains(wanted, status) && !slices.Contains(wanted, dep.HealthAny) {
 				continue
 			}
 			list = append(list, &dep.HealthService{
 				Node: node.Node, NodeID: node.ID, NodeAddress: node.Address, NodeTaggedAddresses: node.TaggedAddresses, NodeMeta: node.Meta,
-				ID: s.ID, Name: s.Service, Tags: sorted(s.Tags), ServiceMeta: s.Meta, Address: cmp.Or(s.Address, node.Address), Port: s.Port,
+				ID: s.ID, Name: s.Service, Tags: sorted(s.Tags), ServiceMeta: s.Meta, Address: cmp.Or(s.Address, node.Address),
+				Port:                   s.Port,
 				ServiceTaggedAddresses: s.TaggedAddresses, Weights: s.Weights, Checks: e.Checks, Status: status,
 			})
 		}

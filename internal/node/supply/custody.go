@@ -14,8 +14,8 @@ import (
 	"caravan/internal/node/external"
 )
 
-// debt is the tokens that a task no longer needs. Revoking Vault's ends its leases too.
-type debt struct{ Vault, VaultNamespace, Consul string }
+// revocation is the tokens that a task no longer needs. Revoking Vault's ends its leases too.
+type revocation struct{ Vault, VaultNamespace, Consul string }
 
 const debtSuffix = ".debt"
 
@@ -35,27 +35,27 @@ func consulTokenOf(a *answer) (token string) {
 }
 
 // giveBack ends tokens in the background. They are noted first, for the next agent.
-func (n *Node) giveBack(d debt) {
+func (n *Node) giveBack(d revocation) {
 	if d.Vault == "" && d.Consul == "" {
 		return
 	}
 	name := digestOf([]byte(d.Vault+d.Consul)) + debtSuffix
 	_ = n.Keep(name, &d) // only a restart of the agent would miss it
-	go n.repay(name, d)
+	go n.revokePending(name, d)
 }
 
 func (n *Node) resumeGivingBack() {
 	entries, _ := os.ReadDir(n.memory) // a new node has none
 	for _, entry := range entries {
-		var d debt
+		var d revocation
 		if filepath.Ext(entry.Name()) == debtSuffix && n.Recall(entry.Name(), &d) {
-			go n.repay(entry.Name(), d)
+			go n.revokePending(entry.Name(), d)
 		}
 	}
 }
 
-// repay passes over a refusal, which says that the token is gone already or may not end itself.
-func (n *Node) repay(name string, d debt) {
+// revokePending passes over a refusal, which says that the token is gone already or may not end itself.
+func (n *Node) revokePending(name string, d revocation) {
 	if d.Vault != "" && n.vault != nil {
 		_ = insist(n.ctx, n.vault.With("X-Vault-Namespace", d.VaultNamespace).WithToken(d.Vault), "/v1/auth/token/revoke-self", nil)
 	}

@@ -66,7 +66,8 @@ func (r *reading) functions(source string) template.FuncMap {
 
 func (r *reading) env(name string) (string, bool) {
 	value, ok := r.scope.Lookup(name)
-	r.secret = r.secret || strings.HasPrefix(name, "secret.") || r.memory.Tokens[name] != "" || r.in.Task.Env[name] != "" && len(r.memory.Secrets) > 0
+	r.secret = r.secret || strings.HasPrefix(name, "secret.") || r.memory.Tokens[name] != "" ||
+		r.in.Task.Env[name] != "" && len(r.memory.Secrets) > 0
 	_, _ = fmt.Fprintf(r.inputs, "env %q %q", name, value)
 	return value, ok
 }
@@ -121,7 +122,8 @@ func (p *pass) servers() (client *external.Client, rights string) {
 	if a.Job.ParentID != "" {
 		job = a.Job.ParentID
 	}
-	return external.Over("Caravan", link.BaseURL, p.node.link.AsTask(a.ID, p.in.Task.Name)), fmt.Sprintf("%q", []string{a.Namespace, job, a.TaskGroup, p.in.Task.Name})
+	return external.Over("Caravan", link.BaseURL,
+		p.node.link.AsTask(a.ID, p.in.Task.Name)), fmt.Sprintf("%q", []string{a.Namespace, job, a.TaskGroup, p.in.Task.Name})
 }
 
 // blocking returns the query that follows a path of Caravan's API or of Consul's.
@@ -133,13 +135,13 @@ func (p *pass) blocking(client *external.Client, rights, label, path string, par
 	encoded, maxStale := params.Encode(), p.node.config.Client.Template.MaxStale
 	fetch := func(ctx context.Context, last *answer) (*answer, error) {
 		params, _ := url.ParseQuery(encoded)
-		patience := 30 * time.Second
+		timeLimit := 30 * time.Second
 		if last != nil && last.Index > 0 {
 			params.Set("index", strconv.FormatUint(last.Index, 10))
 			params.Set("wait", strconv.FormatInt(wait.Milliseconds(), 10)+"ms")
-			patience += wait + wait/16
+			timeLimit += wait + wait/16
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeLimit)
 		defer cancel()
 		var next answer
 		meta, err := client.Ask(ctx, http.MethodGet, path, params, nil, &next.Body)

@@ -124,7 +124,8 @@ func (p *pass) conclude() {
 
 	t.mu.Lock()
 	changed := !maps.Equal(p.memory.Parts, t.Parts)
-	if p.memory.Told = t.Told; changed {
+	p.memory.Told = t.Told
+	if changed {
 		p.memory.Generation++
 	}
 	if p.memory.Told == nil && p.out.complete && !t.starting {
@@ -144,7 +145,8 @@ func (p *pass) conclude() {
 		}
 		told[message] = true
 	}
-	if t.told = told; changed {
+	t.told = told
+	if changed {
 		t.listener.Changed()
 	}
 }
@@ -167,7 +169,10 @@ func (p *pass) reportMissing() {
 	if len(missing) > 5 {
 		list += fmt.Sprintf(", and %d more", len(missing)-5)
 	}
-	problem := model.Problem{Kind: "template", Task: p.in.Task.Name, Message: fmt.Sprintf("Task %q waits for %s", p.in.Task.Name, list), Cure: cureFor(list)}
+	problem := model.Problem{
+		Kind: "template", Task: p.in.Task.Name, Message: fmt.Sprintf("Task %q waits for %s", p.in.Task.Name, list),
+		Cure: cureFor(list),
+	}
 	if p.out.complete || p.memory.Told != nil && !p.starting {
 		problem.Message = fmt.Sprintf("Task %q keeps its last rendering, as it lacks %s", p.in.Task.Name, list)
 	}
@@ -177,7 +182,8 @@ func (p *pass) reportMissing() {
 func cureFor(missing string) string {
 	switch {
 	case strings.Contains(missing, "answers 403"):
-		return "Allow the task to read it. Without a policy, a task reads only the variables under nomad/jobs/ that name its job, group or task."
+		return "Allow the task to read it. " +
+			"Without a policy, a task reads only the variables under nomad/jobs/ that name its job, group or task."
 	case strings.Contains(missing, "cannot be reached"):
 		return ""
 	case strings.Contains(missing, "nomadVar ") || strings.Contains(missing, "no variable"):
@@ -225,7 +231,8 @@ func (r *reading) look(q query) finding {
 	r.used[q.key], r.out.fresh = true, r.out.fresh && !f.asking
 	if f.answer != nil {
 		_, _ = r.inputs.Write(append([]byte(q.label), f.digest[:]...))
-		if r.expiring = r.expiring || !f.answer.Expiry.IsZero(); q.kept {
+		r.expiring = r.expiring || !f.answer.Expiry.IsZero()
+		if q.kept {
 			r.memory.Answers[q.key] = f.answer
 		}
 	}

@@ -26,7 +26,8 @@ var notInVariables = regexp.MustCompile(`[^a-zA-Z0-9_~/-]`)
 func variableFor(path string) string { return notInVariables.ReplaceAllString(path, "_") }
 
 func errNeedsVault(path string) error {
-	return render.Refuse("%q is made by one of Vault's dynamic engines, which needs a real Vault: set vault.address in the agent's configuration", path)
+	return render.Refuse("%q is made by one of Vault's dynamic engines, which needs a real Vault: "+
+		"set vault.address in the agent's configuration", path)
 }
 
 // standInSecret reads a variable as Vault would show it. A path of KV version 2 has "/data/" in it,

@@ -16,8 +16,8 @@ import (
 	"caravan/internal/node/resource/allocdir"
 )
 
-// freshnessPatience is how long a start waits for sources that may be away, when it has their last answers.
-const freshnessPatience = 2 * time.Second
+// freshnessTimeout is how long a start waits for sources that may be away, when it has their last answers.
+const freshnessTimeout = 2 * time.Second
 
 // Listener hears from a task's supplies. No lock is held meanwhile.
 type Listener struct {
@@ -96,7 +96,10 @@ func (t *Task) Close() {
 		key := ownKey(t.in, label)
 		return cmp.Or(t.node.watches.latest(key), t.Answers[key])
 	}
-	t.node.giveBack(debt{Vault: vaultTokenOf(held(vaultTokenLabel)), VaultNamespace: vaultNamespace(t.in), Consul: consulTokenOf(held(consulTokenLabel))})
+	t.node.giveBack(revocation{
+		Vault: vaultTokenOf(held(vaultTokenLabel)), VaultNamespace: vaultNamespace(t.in),
+		Consul: consulTokenOf(held(consulTokenLabel)),
+	})
 	t.stop()
 	_ = os.Remove(t.node.memoryFile(t.in))
 }
@@ -130,7 +133,8 @@ func (t *Task) Render(ctx context.Context) (launch.Supplied, error) {
 	err := t.await(ctx, func(patient bool) bool { return t.Unlocked && t.complete && (t.fresh || !patient) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.starting = false; err != nil {
+	t.starting = false
+	if err != nil {
 		return launch.Supplied{}, err
 	}
 	first := t.Told == nil
@@ -150,17 +154,18 @@ func (t *Task) await(ctx context.Context, done func(patient bool) bool) error {
 	defer t.mu.Unlock()
 	t.asked++
 	signal(t.wake)
-	asked, patience, patient := t.asked, time.After(freshnessPatience), true
+	asked, timeLimit, patient := t.asked, time.After(freshnessTimeout), true
 	for t.answered < asked || t.failure == nil && !done(patient) {
 		passed := t.passed
 		t.mu.Unlock()
 		select {
 		case <-passed:
-		case <-patience:
+		case <-timeLimit:
 			patient = false
 		case <-ctx.Done():
 		}
-		if t.mu.Lock(); ctx.Err() != nil {
+		t.mu.Lock()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

@@ -40,9 +40,11 @@ func (p *pass) renderAll() {
 			continue
 		}
 		part := "template " + strconv.Itoa(i)
-		if p.memory.Parts[part] = digestOf(now.Output); spec.ChangeMode != model.ChangeModeNoop && !spec.Once {
+		p.memory.Parts[part] = digestOf(now.Output)
+		if spec.ChangeMode != model.ChangeModeNoop && !spec.Once {
 			p.out.reactions[part] = Change{
-				Mode: spec.ChangeMode, Signal: spec.ChangeSignal, Script: spec.ChangeScript, Splay: model.Val(spec.Splay), Urgent: now.Expiring,
+				Mode: spec.ChangeMode, Signal: spec.ChangeSignal, Script: spec.ChangeScript, Splay: model.Val(spec.Splay),
+				Urgent: now.Expiring,
 				Reason: "Template with change_mode " + spec.ChangeMode + " re-rendered",
 			}
 		}
@@ -59,7 +61,8 @@ func (p *pass) render(i int, spec *model.Template, last *rendering) error {
 	if !spec.Once || last == nil || p.redo {
 		next, err = p.evaluate(i, spec, last)
 	}
-	if next = cmp.Or(next, last); next == nil {
+	next = cmp.Or(next, last)
+	if next == nil {
 		return err
 	}
 	if last == nil || !bytes.Equal(next.Output, last.Output) || p.redo || p.starting && !p.dir.Exists(place) {
@@ -103,13 +106,15 @@ func (p *pass) evaluate(i int, spec *model.Template, last *rendering) (*renderin
 	if errors.As(err, new(*sandbox.LimitError)) {
 		return nil, err
 	}
-	if p.missing = append(p.missing, r.lacks...); len(r.lacks) > 0 {
+	p.missing = append(p.missing, r.lacks...)
+	if len(r.lacks) > 0 {
 		return nil, nil // what it does with data that is not there yet is no error
 	}
 	if err != nil {
 		return nil, err
 	}
-	if p.outputBytes += len(result.Output); p.outputBytes > maxTaskBytes {
+	p.outputBytes += len(result.Output)
+	if p.outputBytes > maxTaskBytes {
 		return nil, fmt.Errorf("the task's templates give more than the limit of %d MiB in all", maxTaskBytes>>20)
 	}
 	next := &rendering{Output: result.Output, Env: result.Env, Inputs: r.digest(), Expiring: r.expiring}
@@ -137,11 +142,13 @@ func (p *pass) sourceOf(i int, spec *model.Template) (string, error) {
 	}
 	data, err := p.readFile(p.scope.Expand(spec.SourcePath))
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("its source %q is not in the task's folder; fetch it with an artifact, or put the text in the job with data = file(...)", spec.SourcePath)
+		return "", fmt.Errorf("its source %q is not in the task's folder; "+
+			"fetch it with an artifact, or put the text in the job with data = file(...)", spec.SourcePath)
 	} else if err != nil {
 		return "", fmt.Errorf("read its source: %w", err)
 	}
-	if p.outputBytes += len(data); p.outputBytes > maxTaskBytes {
+	p.outputBytes += len(data)
+	if p.outputBytes > maxTaskBytes {
 		return "", fmt.Errorf("the task's templates come to more than the limit of %d MiB in all", maxTaskBytes>>20)
 	}
 	p.sources[i] = string(data)
@@ -185,7 +192,8 @@ func (p *pass) settled(i int, spec *model.Template, inputs string) bool {
 	if w := spec.Wait; w != nil {
 		shortest, longest = model.Val(w.Min), model.Val(w.Max)
 		if bounds := c.WaitBounds; bounds != nil {
-			if shortest = max(shortest, bounds.Min); bounds.Max > 0 {
+			shortest = max(shortest, bounds.Min)
+			if bounds.Max > 0 {
 				shortest, longest = min(shortest, bounds.Max), min(cmp.Or(longest, 4*shortest), bounds.Max)
 			}
 		}

@@ -37,7 +37,8 @@ func (p *pass) unlock() bool {
 		p.scope = p.in.Scope()
 		p.in.Secrets = r.secretBlocks()
 	}
-	if p.missing = append(p.missing, r.lacks...); len(r.lacks) > 0 || p.out.failure != nil {
+	p.missing = append(p.missing, r.lacks...)
+	if len(r.lacks) > 0 || p.out.failure != nil {
 		p.out.complete = len(p.memory.Renderings) == len(p.in.Task.Templates)
 		return false
 	}
@@ -98,7 +99,8 @@ func (r *reading) identities(tokens map[string]string) {
 		if !r.require(r.own(labelOf("identity", id.Name), func(ctx context.Context, _ *answer) (*answer, error) {
 			signed, err := sign(ctx)
 			a := &answer{Expiry: signed.Expires, Next: after(time.Until(signed.Expires), 0.5)}
-			if a.Body, _ = json.Marshal(signed.JWT); signed.Expires.IsZero() {
+			a.Body, _ = json.Marshal(signed.JWT)
+			if signed.Expires.IsZero() {
 				a.Next = never()
 			}
 			return a, err
@@ -112,10 +114,13 @@ func (r *reading) identities(tokens map[string]string) {
 		if id.Env {
 			tokens[variable] = jwt
 		}
-		if file = cmp.Or(id.Filepath, file); !id.File {
+		file = cmp.Or(id.Filepath, file)
+		if !id.File {
 			file = ""
 		}
-		r.deliver("identity "+id.Name, jwt, file, Change{Mode: id.ChangeMode, Signal: id.ChangeSignal, Reason: fmt.Sprintf("Identity[%s]: new token acquired", id.Name)})
+		r.deliver("identity "+id.Name, jwt, file, Change{
+			Mode: id.ChangeMode, Signal: id.ChangeSignal, Reason: fmt.Sprintf("Identity[%s]: new token acquired", id.Name),
+		})
 	}
 }
 
@@ -132,7 +137,8 @@ func (p *pass) deliver(part, token, file string, reaction Change) {
 			return
 		}
 	}
-	if p.memory.Parts[part] = digest; reaction.Mode != "" && reaction.Mode != model.ChangeModeNoop {
+	p.memory.Parts[part] = digest
+	if reaction.Mode != "" && reaction.Mode != model.ChangeModeNoop {
 		reaction.Urgent = true
 		p.out.reactions[part] = reaction
 	}
@@ -214,10 +220,14 @@ func (p *pass) vaultLogin() func(context.Context, *external.Client, *vaultAnswer
 	if c.Token != "" && len(block.Policies) > 0 {
 		request := map[string]any{
 			"policies": block.Policies, "display_name": a.ID + "-" + p.in.Task.Name,
-			"meta": map[string]string{"AllocationID": a.ID, "JobID": a.JobID, "Namespace": a.Namespace, "Task": p.in.Task.Name, "NodeID": a.NodeID},
+			"meta": map[string]string{
+				"AllocationID": a.ID, "JobID": a.JobID, "Namespace": a.Namespace, "Task": p.in.Task.Name, "NodeID": a.NodeID,
+			},
 		}
 		return func(ctx context.Context, client *external.Client, into *vaultAnswer) error {
-			if slices.ContainsFunc(block.Policies, func(policy string) bool { return strings.EqualFold(strings.TrimSpace(policy), "root") }) {
+			if slices.ContainsFunc(block.Policies, func(policy string) bool {
+				return strings.EqualFold(strings.TrimSpace(policy), "root")
+			}) {
 				return fmt.Errorf("a task cannot have the root policy")
 			}
 			return createToken(ctx, client.WithToken(c.Token), c.CreateFromRole, request, into)
@@ -277,10 +287,11 @@ func (r *reading) consulToken(tokens map[string]string) {
 		}
 		token, expires, err := external.ConsulLogin(ctx, client, c.TaskAuthMethod, signed.JWT)
 		if err == nil && last != nil && last.Expiry.IsZero() { // one that has an end serves the running task until then
-			node.giveBack(debt{Consul: consulTokenOf(last)})
+			node.giveBack(revocation{Consul: consulTokenOf(last)})
 		}
 		a := &answer{Expiry: expires, Next: after(time.Until(expires), 0.85)}
-		if a.Body, _ = json.Marshal(token); expires.IsZero() {
+		a.Body, _ = json.Marshal(token)
+		if expires.IsZero() {
 			a.Next = never()
 		}
 		return a, err

@@ -91,7 +91,8 @@ func issued(v *vaultAnswer) (*answer, error) {
 		length = time.Until(time.Unix(seconds("expiration"), 0))
 	case data["secret_id"] != nil: // of an AppRole
 		length = time.Duration(seconds("secret_id_ttl")) * time.Second
-	case data["ttl"] != nil && (data["rotation_period"] != nil || data["last_vault_rotation"] != nil): // a static role, which Vault rotates by itself
+	case data["ttl"] != nil && (data["rotation_period"] != nil ||
+		data["last_vault_rotation"] != nil): // a static role, which Vault rotates by itself
 		a.Expiry = time.Now().Add(time.Duration(seconds("ttl")+1) * time.Second)
 		a.Next = a.Expiry
 		return a, err
@@ -253,7 +254,8 @@ func (r *reading) vaultSecret(nested bool, args []string) (*dep.Secret, error) {
 	if len(args) == 0 || vaultPath(args[0]) == "" {
 		return nil, render.Refuse("secret needs a path")
 	}
-	if r.secret = true; r.node.vault == nil && len(args) > 1 {
+	r.secret = true
+	if r.node.vault == nil && len(args) > 1 {
 		return nil, errNeedsVault(args[0])
 	} else if r.node.vault == nil {
 		return r.standInSecret(vaultPath(args[0]), nested)
@@ -287,7 +289,8 @@ func (r *reading) pkiCert(args ...string) (*render.Certificate, error) {
 	if len(args) == 0 {
 		return nil, render.Refuse("pkiCert needs a path")
 	}
-	if r.secret = true; r.node.vault == nil {
+	r.secret = true
+	if r.node.vault == nil {
 		return nil, errNeedsVault(args[0])
 	}
 	v, err := r.readVault("pkiCert", append(slices.Clone(args), ""))

@@ -97,7 +97,8 @@ func (all *watches) drop(t *Task, key string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if w := all.byKey[key]; w != nil {
-		if delete(w.users, t); len(w.users) == 0 {
+		delete(w.users, t)
+		if len(w.users) == 0 {
 			w.stop()
 			delete(all.byKey, key)
 		}
@@ -209,7 +210,8 @@ func (all *watches) publish(w *watch, next *answer, err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	was := w.finding
-	if w.err, w.asking = err, false; next != nil {
+	w.err, w.asking = err, false
+	if next != nil {
 		w.answer, w.digest = next, sha256.Sum256(next.Body)
 	}
 	if was.digest != w.digest {

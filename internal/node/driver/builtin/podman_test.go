@@ -13,7 +13,8 @@ func TestPodmanSaysWhatDockerSays(t *testing.T) {
 		"ports": ["http"], "port_map": {"db": 1}, "hostname": "h", "extra_hosts": ["a:10.0.0.1"], "ipv4_address": "10.0.0.2", "ipv6_address": "fd00::2",
 		"volumes": ["a:/a"], "readonly_rootfs": true, "privileged": true, "cap_add": ["chown"], "cap_drop": ["kill"], "sysctl": {"s": "1"},
 		"ulimit": {"nofile": "9"}, "ipc_mode": "host", "cpu_hard_limit": true, "cpu_cfs_period": 5000, "pids_limit": 9, `
-	got, err := Descriptors.Named("podman").Container(parseConfig(t, "{"+alike+`"image": "docker://i", "working_dir": "/w", "network_mode": "pasta",
+	got, err := Descriptors.Named("podman").Container(parseConfig(t,
+		"{"+alike+`"image": "docker://i", "working_dir": "/w", "network_mode": "pasta",
 		"dns": ["10.0.0.53"], "static_mac": "m", "tmpfs": ["/run"], "devices": ["/dev/a:r"], "shm_size": "1MiB", "userns": "host",
 		"security_opt": ["no-new-privileges"], "selinux_opts": ["type:app_t"], "apparmor_profile": "app"}`))
 	testkit.Must(t, err)

@@ -36,7 +36,10 @@ var gatedKeys = []struct {
 	{"podman", "volumes", `{"volumes": ["local/../../..:/srv"]}`, driverspec.HostAccess},
 	{"docker", "volume_driver", `{"volume_driver": "local", "volumes": ["data:/data"]}`, driverspec.EnableVolumes},
 	{"docker", "mount.type mount.source", `{"mount": {"type": "bind", "source": "/srv"}}`, driverspec.EnableVolumes},
-	{"docker", "mount.volume_options.driver_config", `{"mount": {"volume_options": {"driver_config": {"options": {"device": "/"}}}}}`, driverspec.EnableVolumes},
+	{
+		"docker", "mount.volume_options.driver_config",
+		`{"mount": {"volume_options": {"driver_config": {"options": {"device": "/"}}}}}`, driverspec.EnableVolumes,
+	},
 	{"docker", "devices.host_path", `{"devices": [{"host_path": "/dev/sda"}]}`, driverspec.HostAccess},
 	{"podman", "devices", `{"devices": ["/dev/sda"]}`, driverspec.HostAccess},
 	{"docker podman", "privileged", `{"privileged": true}`, driverspec.AllowPrivileged},

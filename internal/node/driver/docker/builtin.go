@@ -70,7 +70,8 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if rec.ForwardsAsTask && rec.Forward.Config["syslog-address"] != "" && l.Network.NamespacePath != "" {
 		events("The syslog-address is dialled from the task's own network; the node's loopback needs the capability host-access", nil)
 	}
-	if rec.Image, err = d.fetch(ctx, t, events); err != nil {
+	rec.Image, err = d.fetch(ctx, t, events)
+	if err != nil {
 		return nil, err
 	}
 	if err := d.joinSiblings(ctx, t, c.Spec, rec, events); err != nil {
@@ -114,7 +115,8 @@ func (t *imageTask) withoutEffect() []string {
 		"ipv6_address": t.IPv6Address != "", "mac_address": t.MacAddress != "", "storage_opt": len(t.StorageOpt) > 0,
 		"userns_mode":        t.UsernsMode != "" && t.UsernsMode != "host",
 		"security_opt label": slices.ContainsFunc(t.security.Labels, func(label string) bool { return label != "disable" }),
-		"logging type " + t.Logging.Type + " (output goes to the task's log files)": !logforward.Forwards(t.Logging.Type) && !logforward.StoresOnly(t.Logging.Type),
+		"logging type " + t.Logging.Type +
+			" (output goes to the task's log files)": !logforward.Forwards(t.Logging.Type) && !logforward.StoresOnly(t.Logging.Type),
 	}
 	maps.DeleteFunc(set, func(_ string, given bool) bool { return !given })
 	return slices.Sorted(maps.Keys(set))
@@ -159,7 +161,8 @@ func (t *imageTask) configure(c *container.Container, rec *isolated.Record) (err
 	}
 	if logforward.Forwards(t.Logging.Type) {
 		rec.ForwardsAsTask = t.ownLogging && !t.launch.HostAccess
-		if rec.Forward, err = t.forwarding(); err != nil {
+		rec.Forward, err = t.forwarding()
+		if err != nil {
 			return err
 		}
 	}
@@ -212,7 +215,8 @@ func (d *imageDriver) joinSiblings(ctx context.Context, t *imageTask, spec *spec
 			return err
 		}
 		if sibling.AllocID != rec.AllocID || sibling.Image == nil || sibling.Delegate != "" {
-			return driver.Permanent(fmt.Errorf("ipc_mode can name only a container of the same allocation on the built-in runtime, which %s is not", name))
+			return driver.Permanent(fmt.Errorf("ipc_mode can name only a container of the same allocation on the built-in runtime, "+
+				"which %s is not", name))
 		}
 		container.SetNamespace(spec, specs.IPCNamespace, fmt.Sprintf("/proc/%d/ns/ipc", pid))
 	}
@@ -232,7 +236,8 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *isolated.R
 	if own := t.command(); len(own) > 0 {
 		command = own
 	}
-	if p.Args = slices.Concat(entrypoint, command); len(p.Args) == 0 {
+	p.Args = slices.Concat(entrypoint, command)
+	if len(p.Args) == 0 {
 		return errors.New("the image names no command; set command in the task's config")
 	}
 	p.Cwd = filepath.Join("/", cmp.Or(t.WorkDir, defaults.WorkingDir))
@@ -242,7 +247,8 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *isolated.R
 		return err
 	}
 	var home string
-	if p.User, home, err = users.LookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd, 0); err != nil {
+	p.User, home, err = users.LookUp(cmp.Or(t.launch.User, defaults.User), t.GroupAdd, 0)
+	if err != nil {
 		return fmt.Errorf("%w in the image; name it by number instead", err)
 	}
 	if err := users.CheckDenylist(&d.Config.Client, t.launch, p.User); err != nil {
@@ -270,7 +276,10 @@ func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *isolat
 	}
 	dir := d.RunDir(rec.ID)
 	c.Spec.Root.Path = filepath.Join(dir, "root")
-	c.Overlay = &inside.Overlay{Layers: append([]string{base}, d.Images.Folders(rec.Image)...), Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
+	c.Overlay = &inside.Overlay{
+		Layers: append([]string{base}, d.Images.Folders(rec.Image)...), Upper: filepath.Join(dir, "upper"),
+		Work: filepath.Join(dir, "work"),
+	}
 	if err := os.RemoveAll(dir); err != nil { // of a start that a crash cut short
 		return err
 	}

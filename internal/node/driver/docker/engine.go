@@ -32,14 +32,17 @@ func (d *engineDriver) Fingerprint(ctx context.Context) driver.Fingerprint {
 	if err != nil {
 		return driver.Fingerprint{Detected: true, Description: err.Error()}
 	}
-	return driver.Fingerprint{Detected: true, Healthy: true, Description: "Healthy", Attributes: describe(d.Machine, config.EngineDocker, version, runtimes)}
+	return driver.Fingerprint{
+		Detected: true, Healthy: true, Description: "Healthy",
+		Attributes: describe(d.Machine, config.EngineDocker, version, runtimes),
+	}
 }
 
 // Start outwaits an engine that is restarting, which would otherwise use up the task's restarts within a second.
 func (d *engineDriver) Start(ctx context.Context, l *launch.Launch, events driver.Events) (driver.Handle, error) {
 	for {
 		handle, err := d.startOnce(ctx, l, events)
-		if err == nil || driver.IsPermanent(err) || !d.Engine.Outwait(ctx, err, func(message string) { events(message, nil) }) {
+		if err == nil || driver.IsPermanent(err) || !d.Engine.AwaitReturn(ctx, err, func(message string) { events(message, nil) }) {
 			return handle, err
 		}
 	}
@@ -66,13 +69,15 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 		return nil, driver.Permanent(err)
 	}
 	if ours && (len(t.NetworkAliases) > 0 || t.IPv4Address+t.IPv6Address+t.MacAddress != "") {
-		events("No effect without a network_mode that names a network of the engine: network_aliases, ipv4_address, ipv6_address, mac_address", nil)
+		events("No effect without a network_mode that names a network of the engine: "+
+			"network_aliases, ipv4_address, ipv6_address, mac_address", nil)
 	}
 	img, err := d.fetch(ctx, t, events)
 	if err != nil {
 		return nil, err
 	}
-	if rec.StopSignal = syscall.SIGTERM; img.Config != nil {
+	rec.StopSignal = syscall.SIGTERM
+	if img.Config != nil {
 		rec.StopSignal = stopSignal(img.Config.StopSignal)
 	}
 	for i, m := range options.HostConfig.Mounts {
@@ -87,7 +92,9 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 		return nil, err
 	}
 	if path := rec.Network.NamespacePath; path != "" {
-		spec := engine.Holder{RunID: l.ID, Name: "network-" + options.Name, Namespace: path, Hostname: cmp.Or(t.Hostname, rec.Network.Hostname)}
+		spec := engine.Holder{
+			RunID: l.ID, Name: "network-" + options.Name, Namespace: path, Hostname: cmp.Or(t.Hostname, rec.Network.Hostname),
+		}
 		if l.Network.Mode == model.NetworkModeHost && driverspec.NetworkIsOurs(t.NetworkMode) { // the namespace is this task's alone
 			spec.Address, _ = netip.ParseAddr(l.Network.IP)
 			spec.Subnet = d.Subnet

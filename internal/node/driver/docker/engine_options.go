@@ -74,7 +74,8 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 	}
 	for _, m := range t.mounts {
 		if len(m.Restrictions) > 0 {
-			return options, fmt.Errorf("a Docker engine cannot mount %s with %s; remove the option", m.Target, strings.Join(m.Restrictions, ", "))
+			return options, fmt.Errorf("a Docker engine cannot mount %s with %s; remove the option",
+				m.Target, strings.Join(m.Restrictions, ", "))
 		}
 	}
 	t.addEngineMounts(host, mounts.With(usual, t.mounts))
@@ -99,7 +100,10 @@ func (t *imageTask) engineLabels() map[string]string {
 		"job_name": l.JobName, "job_id": l.JobID, "task_group_name": l.Group, "task_name": l.Task, "namespace": l.Namespace,
 		"node_name": l.NodeName, "node_id": l.NodeID, "parent_job_id": l.Env["NOMAD_JOB_PARENT_ID"],
 	} {
-		if value != "" && slices.ContainsFunc(t.plugin.ExtraLabels, func(pattern string) bool { ok, _ := path.Match(pattern, name); return ok }) {
+		if value != "" && slices.ContainsFunc(t.plugin.ExtraLabels, func(pattern string) bool {
+			ok, _ := path.Match(pattern, name)
+			return ok
+		}) {
 			labels[prefix+name] = value
 		}
 	}
@@ -109,16 +113,22 @@ func (t *imageTask) engineLabels() map[string]string {
 func (t *imageTask) engineResources() container.Resources {
 	limits := t.limits
 	r := container.Resources{
-		CPUShares: min(max(limits.CPUShares, 2), 262144), CPUPeriod: limits.CPUPeriod, CPUQuota: limits.CPUQuota, CpusetCpus: cmp.Or(limits.Cores, limits.PinnedTo),
-		Memory: limits.MemoryBytes, MemorySwap: limits.MemoryBytes, MemoryReservation: limits.MemorySoftBytes,
+		CPUShares: min(max(limits.CPUShares, 2), 262144), CPUPeriod: limits.CPUPeriod, CPUQuota: limits.CPUQuota,
+		CpusetCpus: cmp.Or(limits.Cores, limits.PinnedTo),
+		Memory:     limits.MemoryBytes, MemorySwap: limits.MemoryBytes, MemoryReservation: limits.MemorySoftBytes,
 	}
 	r.PidsLimit = new(limits.MostPids())
 	for _, limit := range t.ulimits {
-		r.Ulimits = append(r.Ulimits, &container.Ulimit{Name: strings.ToLower(strings.TrimPrefix(limit.Type, "RLIMIT_")), Soft: int64(limit.Soft), Hard: int64(limit.Hard)})
+		r.Ulimits = append(r.Ulimits,
+			&container.Ulimit{
+				Name: strings.ToLower(strings.TrimPrefix(limit.Type, "RLIMIT_")), Soft: int64(limit.Soft),
+				Hard: int64(limit.Hard),
+			})
 	}
 	for _, d := range t.Devices {
 		r.Devices = append(r.Devices, container.DeviceMapping{
-			PathOnHost: d.HostPath, PathInContainer: cmp.Or(d.ContainerPath, d.HostPath), CgroupPermissions: cmp.Or(d.CgroupPermissions, "rwm"),
+			PathOnHost: d.HostPath, PathInContainer: cmp.Or(d.ContainerPath, d.HostPath),
+			CgroupPermissions: cmp.Or(d.CgroupPermissions, "rwm"),
 		})
 	}
 	return r
@@ -126,7 +136,9 @@ func (t *imageTask) engineResources() container.Resources {
 
 func (t *imageTask) addEngineMounts(host *container.HostConfig, all []mounts.Mount) {
 	for i, m := range all {
-		if slices.ContainsFunc(all[i+1:], func(later mounts.Mount) bool { return filepath.Clean(later.Target) == filepath.Clean(m.Target) }) {
+		if slices.ContainsFunc(all[i+1:], func(later mounts.Mount) bool {
+			return filepath.Clean(later.Target) == filepath.Clean(m.Target)
+		}) {
 			continue
 		}
 		converted := mounttypes.Mount{Type: mounttypes.Type(m.Type), Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly}
@@ -135,10 +147,13 @@ func (t *imageTask) addEngineMounts(host *container.HostConfig, all []mounts.Mou
 			converted.TmpfsOptions = &mounttypes.TmpfsOptions{SizeBytes: m.TmpfsOptions.Size, Mode: os.FileMode(m.TmpfsOptions.Mode)}
 		case m.Type == "volume":
 			given := m.VolumeOptions
-			converted.VolumeOptions = &mounttypes.VolumeOptions{NoCopy: given.NoCopy, Labels: given.Labels, DriverConfig: new(mounttypes.Driver(given.DriverConfig))}
+			converted.VolumeOptions = &mounttypes.VolumeOptions{
+				NoCopy: given.NoCopy, Labels: given.Labels, DriverConfig: new(mounttypes.Driver(given.DriverConfig)),
+			}
 		case label != "": // only the older form can carry one
 			access := map[bool]string{true: "ro", false: "rw"}[m.ReadOnly]
-			host.Binds = append(host.Binds, strings.TrimSuffix(fmt.Sprintf("%s:%s:%s,%s,%s", m.Source, m.Target, access, label, m.BindOptions.Propagation), ","))
+			host.Binds = append(host.Binds,
+				strings.TrimSuffix(fmt.Sprintf("%s:%s:%s,%s,%s", m.Source, m.Target, access, label, m.BindOptions.Propagation), ","))
 			continue
 		default:
 			converted.BindOptions = &mounttypes.BindOptions{Propagation: mounttypes.Propagation(m.BindOptions.Propagation)}
@@ -167,7 +182,10 @@ func (t *imageTask) useEngineNetwork(options *client.ContainerCreateOptions) (er
 		}
 		return parsed
 	}
-	host.NetworkMode, host.ExtraHosts, host.DNSSearch, host.DNSOptions = container.NetworkMode(t.NetworkMode), t.ExtraHosts, t.DNSSearchDomains, t.DNSOptions
+	host.NetworkMode = container.NetworkMode(t.NetworkMode)
+	host.ExtraHosts = t.ExtraHosts
+	host.DNSSearch = t.DNSSearchDomains
+	host.DNSOptions = t.DNSOptions
 	for _, server := range t.DNSServers {
 		host.DNS = append(host.DNS, address(server))
 	}
@@ -176,7 +194,9 @@ func (t *imageTask) useEngineNetwork(options *client.ContainerCreateOptions) (er
 		for _, protocol := range []network.IPProtocol{network.TCP, network.UDP} {
 			port, _ := network.PortFrom(uint16(p.Inner()), protocol)
 			options.Config.ExposedPorts[port] = struct{}{}
-			host.PortBindings[port] = append(host.PortBindings[port], network.PortBinding{HostIP: address(p.HostIP), HostPort: strconv.Itoa(p.Host)})
+			host.PortBindings[port] = append(host.PortBindings[port], network.PortBinding{
+				HostIP: address(p.HostIP), HostPort: strconv.Itoa(p.Host),
+			})
 		}
 	}
 	endpoint := &network.EndpointSettings{Aliases: t.NetworkAliases}
@@ -185,7 +205,8 @@ func (t *imageTask) useEngineNetwork(options *client.ContainerCreateOptions) (er
 	}
 	if t.MacAddress != "" {
 		hardware, bad := net.ParseMAC(t.MacAddress)
-		if endpoint.MacAddress = network.HardwareAddr(hardware); bad != nil {
+		endpoint.MacAddress = network.HardwareAddr(hardware)
+		if bad != nil {
 			return fmt.Errorf("mac_address: %w", bad)
 		}
 	}

@@ -29,7 +29,8 @@ func (t *imageTask) nameTraefiksPort(container string, labels map[string]string)
 			services[protocol] = map[string]bool{}
 		}
 		if parts[2] == "services" {
-			needsPort := strings.HasPrefix(setting, "loadbalancer.") && setting != "loadbalancer.server.port" && setting != "loadbalancer.server.url"
+			needsPort := strings.HasPrefix(setting, "loadbalancer.") && setting != "loadbalancer.server.port" &&
+				setting != "loadbalancer.server.url"
 			services[protocol][name] = services[protocol][name] || !needsPort
 		}
 	}

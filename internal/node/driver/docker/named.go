@@ -129,9 +129,11 @@ func (r *storage) namedVolume(m mounts.Mount, l *launch.Launch, img *image.Image
 	switch theirs := filepath.Join(engineDataRoot(), "volumes", m.Source, "_data"); {
 	case exists(dir):
 	case !isFirst:
-		events(fmt.Sprintf("Making a new volume %s for namespace %q, since the node's first of that name is another namespace's", m.Source, l.Namespace), nil)
+		events(fmt.Sprintf("Making a new volume %s for namespace %q, since the node's first of that name is another namespace's",
+			m.Source, l.Namespace), nil)
 	case exists(theirs):
-		return "", driver.Permanent(fmt.Errorf("the volume %s belongs to this node's Docker engine, and the task would start on an empty one; %s, or move %s to %s",
+		return "", driver.Permanent(fmt.Errorf("the volume %s belongs to this node's Docker engine, "+
+			"and the task would start on an empty one; %s, or move %s to %s",
 			m.Source, chooseEngine, theirs, dir))
 	}
 	return r.makeVolume(dir, m, img)

@@ -66,7 +66,8 @@ func newImageTask(of driverspec.Descriptor, l *launch.Launch, plugin *config.Doc
 }
 
 func (t *imageTask) readPrivileges() (err error) {
-	if t.security, err = security.ParseOptions(t.SecurityOpt); err != nil {
+	t.security, err = security.ParseOptions(t.SecurityOpt)
+	if err != nil {
 		return err
 	}
 	if t.OOMScoreAdj < 0 || t.OOMScoreAdj > 1000 {
@@ -84,7 +85,8 @@ func (t *imageTask) readPrivileges() (err error) {
 func (t *imageTask) readImage() (err error) {
 	t.pullTimeout = cmp.Or(t.plugin.ImagePullTimeout, 5*time.Minute)
 	if t.ImagePullTimeout != "" {
-		if t.pullTimeout, err = time.ParseDuration(t.ImagePullTimeout); err != nil {
+		t.pullTimeout, err = time.ParseDuration(t.ImagePullTimeout)
+		if err != nil {
 			return fmt.Errorf("image_pull_timeout: %w", err)
 		}
 	}
@@ -100,7 +102,8 @@ func (t *imageTask) readLimits() (err error) {
 	t.limits = isolated.Limits(r)
 	t.limits.PinnedTo = t.CPUSetCPUs
 	if t.CPUHardLimit && r.NodeCPU > 0 {
-		if t.limits.CPUPeriod = cmp.Or(t.CPUCFSPeriod, 100_000); t.limits.CPUPeriod < 1000 || t.limits.CPUPeriod > 1_000_000 {
+		t.limits.CPUPeriod = cmp.Or(t.CPUCFSPeriod, 100_000)
+		if t.limits.CPUPeriod < 1000 || t.limits.CPUPeriod > 1_000_000 {
 			return errors.New("cpu_cfs_period must be from 1000 to 1000000 microseconds")
 		}
 		t.limits.CPUQuota = max(t.limits.CPUPeriod*int64(r.NodeCores)*r.CPU/r.NodeCPU, 1000)
@@ -142,7 +145,8 @@ func stopSignal(name string) syscall.Signal {
 }
 
 func (t *imageTask) pullContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.pullTimeout, fmt.Errorf("not done after %s; raise image_pull_timeout if the image is large", t.pullTimeout))
+	return context.WithTimeoutCause(ctx, t.pullTimeout,
+		fmt.Errorf("not done after %s; raise image_pull_timeout if the image is large", t.pullTimeout))
 }
 
 // openArchive opens the file that load names, in local/.
@@ -177,7 +181,8 @@ func (t *imageTask) command() []string {
 // forwarding checks the task's logging block, and keeps only what is needed of it.
 func (t *imageTask) forwarding() (*driverspec.Logging, error) {
 	name, given := isolated.ContainerName(t.launch.Run), t.Logging.Config
-	tag := strings.NewReplacer("{{.Name}}", name, "{{.ID}}", t.launch.AllocID[:8], "{{.FullID}}", t.launch.AllocID, "{{.ImageName}}", t.Image, "{{.DaemonName}}", "caravan").
+	tag := strings.NewReplacer("{{.Name}}", name, "{{.ID}}", t.launch.AllocID[:8], "{{.FullID}}", t.launch.AllocID, "{{.ImageName}}",
+		t.Image, "{{.DaemonName}}", "caravan").
 		Replace(strings.NewReplacer("{{ ", "{{", " }}", "}}").Replace(cmp.Or(given["tag"], name)))
 	logging := &driverspec.Logging{Type: t.Logging.Type, Config: map[string]string{
 		"tag": tag, "syslog-address": given["syslog-address"], "syslog-facility": given["syslog-facility"],

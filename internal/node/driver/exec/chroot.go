@@ -48,7 +48,8 @@ func (c chroot) mountHost(agentFiles []string) error {
 	var mounted []*mountinfo.Info
 	if c.needsViews() {
 		var err error
-		if mounted, err = mountinfo.GetMounts(nil); err != nil {
+		mounted, err = mountinfo.GetMounts(nil)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +102,10 @@ func (c chroot) show(source, target string) specs.Mount {
 	case c.needsViews():
 		return specs.Mount{Type: inside.View, Source: source, Destination: target}
 	case hasOwn && !strings.ContainsAny(own+source, `:,\`):
-		return specs.Mount{Type: "overlay", Source: "overlay", Destination: target, Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source}}
+		return specs.Mount{
+			Type: "overlay", Source: "overlay", Destination: target,
+			Options: []string{"ro", "nosuid", "nodev", "lowerdir=" + own + ":" + source},
+		}
 	}
 	return readOnlyBind(source, target)
 }
@@ -113,7 +117,9 @@ func readOnlyBind(source, target string) specs.Mount {
 // hide covers a file or folder of the host with the task's own of that name, or with an empty one.
 func (c chroot) hide(source, target string) {
 	info, err := os.Stat(source)
-	if err != nil || slices.ContainsFunc(c.others, func(m mounts.Mount) bool { return withinAny(target, []string{filepath.Join("/", m.Target)}) }) {
+	if err != nil || slices.ContainsFunc(c.others, func(m mounts.Mount) bool {
+		return withinAny(target, []string{filepath.Join("/", m.Target)})
+	}) {
 		return
 	}
 	own := filepath.Join(c.spec.Root.Path, target)
@@ -173,7 +179,8 @@ func agentFiles(c *config.Agent) (files []string) {
 	named := slices.Concat(c.Files, c.Folders, []string{
 		"/etc/caravan.d", "/etc/nomad.d", c.DataDir, c.LogFile, c.Audit.Path,
 		c.Client.StateDir, c.Client.AllocDir, c.Client.HostVolumesDir, c.Server.DataDir, c.Server.KeyFile, c.Server.Snapshot.Dir,
-		c.TLS.KeyFile, c.Consul.KeyFile, c.Vault.KeyFile, c.Plugins.Docker.TLS.Key, c.Plugins.Docker.Auth.Config, c.Plugins.Podman.Auth.Config,
+		c.TLS.KeyFile, c.Consul.KeyFile, c.Vault.KeyFile, c.Plugins.Docker.TLS.Key, c.Plugins.Docker.Auth.Config,
+		c.Plugins.Podman.Auth.Config,
 	})
 	var found []string
 	for _, name := range named {

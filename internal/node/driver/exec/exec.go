@@ -64,7 +64,8 @@ func (d *Driver) StartProgram(ctx context.Context, l *launch.Launch, task Config
 		return nil, driver.Permanent(err)
 	}
 	var err error
-	if c.Spec.Root.Path, err = mounts.ResolveOwn(l.Dirs, l.Dirs.Task, false); err != nil {
+	c.Spec.Root.Path, err = mounts.ResolveOwn(l.Dirs, l.Dirs.Task, false)
+	if err != nil {
 		return nil, err
 	}
 	usual, err := mounts.OfAllocation(l, l.Network)
@@ -90,7 +91,8 @@ func (d *Driver) configure(spec *specs.Spec, l *launch.Launch, task Config) erro
 	name := cmp.Or(l.User, "nobody")
 	var home string
 	users := accounts.Read("/")
-	if p.User, home, err = users.LookUpOnHost(name); err != nil {
+	p.User, home, err = users.LookUpOnHost(name)
+	if err != nil {
 		return fmt.Errorf("%w on this node; add the account, or name it by number", err)
 	}
 	if err := users.CheckDenylist(&d.Config.Client, l, p.User); err != nil {
@@ -108,7 +110,8 @@ func (d *Driver) configure(spec *specs.Spec, l *launch.Launch, task Config) erro
 		p.Capabilities = &specs.LinuxCapabilities{Bounding: granted, Effective: granted, Permitted: granted}
 	}
 	for kind, mode := range map[specs.LinuxNamespaceType]string{
-		specs.PIDNamespace: cmp.Or(task.PIDMode, d.plugin.DefaultPIDMode), specs.IPCNamespace: cmp.Or(task.IPCMode, d.plugin.DefaultIPCMode),
+		specs.PIDNamespace: cmp.Or(task.PIDMode, d.plugin.DefaultPIDMode),
+		specs.IPCNamespace: cmp.Or(task.IPCMode, d.plugin.DefaultIPCMode),
 	} {
 		if mode == "host" {
 			container.SetNamespace(spec, kind, "")

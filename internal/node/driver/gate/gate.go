@@ -129,7 +129,8 @@ func (r rules) forbidden(reach driverspec.Reach) error {
 		return fmt.Errorf("volumes are not enabled; cannot mount %s: "+
 			"set volumes { enabled = true } in the config of plugin %q, or use a host volume", reach.Setting, r.Name)
 	case reach.Needs == driverspec.AllowRuntimes && !slices.Contains(r.allowed.Runtimes, reach.Names[0]):
-		return fmt.Errorf("requested runtime %q is not allowed; add it to allow_runtimes in the config of plugin %q", reach.Names[0], plugin)
+		return fmt.Errorf("requested runtime %q is not allowed; add it to allow_runtimes in the config of plugin %q",
+			reach.Names[0], plugin)
 	case reach.Needs == driverspec.AllowCaps:
 		return security.CheckCapabilities(plugin, r.allowed.Capabilities, reach.Names, reach.Except)
 	}

@@ -46,7 +46,8 @@ func tellOfBareNames(volumes []string, events driver.Events) {
 	for _, volume := range volumes {
 		source, _, _ := strings.Cut(volume, ":")
 		if volumeName.MatchString(source) && !slices.Contains([]string{"local", "secrets", "tmp"}, source) {
-			events(fmt.Sprintf("%q in volumes is a path in the task's folder, which ends with the allocation; lasting data needs a host volume", source), nil)
+			events(fmt.Sprintf("%q in volumes is a path in the task's folder, which ends with the allocation; "+
+				"lasting data needs a host volume", source), nil)
 		}
 	}
 }

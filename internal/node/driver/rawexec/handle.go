@@ -119,11 +119,13 @@ func (p *process) explain(program string, err error) error {
 	case errors.Is(err, syscall.ENOENT):
 		return driver.Permanent(fmt.Errorf("%w (%s)", err, p.whatIsMissing(program)))
 	case errors.Is(err, syscall.EACCES) && strings.HasPrefix(program, p.launch.Dirs.Secrets()+"/"):
-		return driver.Permanent(fmt.Errorf("%w (nothing in secrets/ can be executed: move it to local/, or give it to its interpreter as an argument)", err))
+		return driver.Permanent(fmt.Errorf("%w (nothing in secrets/ can be executed: "+
+			"move it to local/, or give it to its interpreter as an argument)", err))
 	case errors.Is(err, syscall.ENOEXEC):
 		return driver.Permanent(fmt.Errorf("%w (a script needs a #! line, and a binary must be built for this machine)", err))
 	case errors.Is(err, syscall.EACCES):
-		return driver.Permanent(fmt.Errorf("%w (the task's user must be able to run the program, and to enter every folder above the data_dir)", err))
+		return driver.Permanent(fmt.Errorf("%w (the task's user must be able to run the program, "+
+			"and to enter every folder above the data_dir)", err))
 	case errors.Is(err, syscall.EINVAL):
 		return fmt.Errorf("%w (an argument or a variable may hold a NUL byte)", err)
 	case errors.Is(err, syscall.E2BIG):
@@ -162,7 +164,8 @@ func lookUpUser(spec string) (*account, error) {
 	name, groupName, hasGroup := strings.Cut(spec, ":")
 	found, err := user.Lookup(name)
 	if _, notNumber := strconv.ParseUint(name, 10, 32); err != nil && notNumber == nil {
-		if found, err = user.LookupId(name); err != nil {
+		found, err = user.LookupId(name)
+		if err != nil {
 			found, err = &user.User{Uid: name, Gid: name, Username: name, HomeDir: "/"}, nil
 		}
 	}

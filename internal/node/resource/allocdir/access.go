@@ -51,7 +51,9 @@ func (d Dir) Admit(uid, gid uint32) error {
 		}
 	}
 	slices.SortFunc(users, func(a, b aclEntry) int { return cmp.Compare(a.ID, b.ID) })
-	entries := slices.Concat([]aclEntry{{Tag: aclOwner, Rights: everything}}, users, []aclEntry{{Tag: aclGroup}, {Tag: aclMask, Rights: enter}, {Tag: aclOthers}})
+	entries := slices.Concat([]aclEntry{{Tag: aclOwner, Rights: everything}}, users, []aclEntry{
+		{Tag: aclGroup}, {Tag: aclMask, Rights: enter}, {Tag: aclOthers},
+	})
 	value, _ := binary.Append(binary.LittleEndian.AppendUint32(nil, aclVersion), binary.LittleEndian, entries)
 	err := unix.Lsetxattr(string(d), aclAttribute, value, 0)
 	if errors.Is(err, unix.EOPNOTSUPP) {

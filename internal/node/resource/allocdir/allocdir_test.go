@@ -27,10 +27,15 @@ func made(t *testing.T) Dir {
 func TestNoLinkLeadsAReaderToASecretOrOutside(t *testing.T) {
 	d := made(t)
 	testkit.Must(t, os.WriteFile(d.Path("..", "outside"), nil, 0o600))
-	for name, target := range map[string]string{"file": "../secrets/key", "folder": "../../db/secrets", "up": "../../../outside", "absolute": d.Path("..", "outside")} {
+	for name, target := range map[string]string{
+		"file": "../secrets/key", "folder": "../../db/secrets", "up": "../../../outside", "absolute": d.Path("..", "outside"),
+	} {
 		testkit.Must(t, os.Symlink(target, d.Path("web/local", name)))
 	}
-	for _, path := range []string{"web/secrets/key", "/web/local/../secrets/key", "web/local/file", "web/local/folder/key", "web/local/up", "web/local/absolute", "../outside"} {
+	for _, path := range []string{
+		"web/secrets/key", "/web/local/../secrets/key", "web/local/file", "web/local/folder/key", "web/local/up",
+		"web/local/absolute", "../outside",
+	} {
 		if _, _, err := d.OpenPublic(path); fault.Status(err) != http.StatusForbidden {
 			t.Errorf("%s: got %v, want a refusal", path, err)
 		}

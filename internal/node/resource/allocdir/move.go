@@ -110,8 +110,8 @@ func (d Dir) Size() (bytes int64) {
 	return bytes
 }
 
-// Shed removes what a finished allocation's tasks wrote, but for their logs and, if asked, the lasting folders.
-func (d Dir) Shed(tasks []string, keepLasting bool) (err error) {
+// FreeSpace removes what a finished allocation's tasks wrote, but for their logs and, if asked, the lasting folders.
+func (d Dir) FreeSpace(tasks []string, keepLasting bool) (err error) {
 	kept := []string{shared + "/logs"}
 	if keepLasting {
 		kept = append(kept, lasting(tasks)...)

@@ -153,7 +153,8 @@ func (p packer) packSparse(header *tar.Header, file *os.File) error {
 		} else if err != nil {
 			return err
 		}
-		if end, err = file.Seek(start, unix.SEEK_HOLE); err != nil {
+		end, err = file.Seek(start, unix.SEEK_HOLE)
+		if err != nil {
 			return err
 		}
 		extents = append(extents, extent{start, end - start})
@@ -178,14 +179,16 @@ func readXattrs(path string, records map[string]string) error {
 		return nil
 	}
 	room := make([]byte, 64<<10) // the kernel's limit on a list, and on a value
-	if size, err = unix.Llistxattr(path, room); err != nil {
+	size, err = unix.Llistxattr(path, room)
+	if err != nil {
 		return err
 	}
 	for name := range strings.SplitSeq(string(room[:size]), "\x00") {
 		if name == "" || name == "security.selinux" {
 			continue
 		}
-		if size, err = unix.Lgetxattr(path, name, room); err != nil {
+		size, err = unix.Lgetxattr(path, name, room)
+		if err != nil {
 			return fmt.Errorf("the attribute %s: %w", name, err)
 		}
 		// The mark keeps an empty value, which tar would drop. A record's name cannot hold "=".

@@ -33,7 +33,8 @@ func attributes(t *testing.T, d Dir) string {
 				firstName[stat.Ino] = name
 			}
 			target, _ := os.Readlink(path)
-			line := fmt.Sprintf("%q %v %d:%d %d %q %q", name, info.Mode(), stat.Uid, stat.Gid, info.ModTime().UnixNano(), target, firstName[stat.Ino])
+			line := fmt.Sprintf("%q %v %d:%d %d %q %q", name, info.Mode(), stat.Uid, stat.Gid, info.ModTime().UnixNano(), target,
+				firstName[stat.Ino])
 			if info.Mode().IsRegular() {
 				file, _ := os.Open(path)
 				defer file.Close()

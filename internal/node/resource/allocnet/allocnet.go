@@ -65,13 +65,15 @@ func Open(o Options) (*Networks, error) {
 		return nil, err
 	}
 	if subnet := n.manager.Subnet(); c.BridgeNetworkSubnet == network.DefaultSubnet && subnet.String() != network.DefaultSubnet {
-		o.Logger.Warn("another link has the bridge's usual subnet, so it takes the next free one", "usual", network.DefaultSubnet, "subnet", subnet)
+		o.Logger.Warn("another link has the bridge's usual subnet, so it takes the next free one",
+			"usual", network.DefaultSubnet, "subnet", subnet)
 	}
 	if keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Meta)), func(key string) bool { return !mesh.IsEnvoyMeta(key) }); len(keys) > 0 {
 		o.Logger.Warn("no Envoy runs in Caravan's mesh, so these meta keys have no effect", "keys", keys)
 	}
 	n.discovery, err = discovery.Open(discovery.Options{
-		Dir: filepath.Join(o.Dir, "relay"), Keeper: o.Keeper, Servers: o.Link.AsNode(), ConsulDNS: consulDNS(o.Config.Consul.Address), Logger: o.Logger, Changed: o.Changed,
+		Dir: filepath.Join(o.Dir, "relay"), Keeper: o.Keeper, Servers: o.Link.AsNode(), ConsulDNS: consulDNS(o.Config.Consul.Address),
+		Logger: o.Logger, Changed: o.Changed,
 	})
 	if err != nil {
 		return nil, err

@@ -84,7 +84,9 @@ func (n *Networks) writeOwnFiles(l *launch.Launch, c *driverspec.Container, shar
 	}
 	files := shared
 	dns := &files.DNS
-	for into, own := range map[*[]string][]string{&dns.Servers: c.DNSServers, &dns.Searches: c.DNSSearchDomains, &dns.Options: c.DNSOptions} {
+	for into, own := range map[*[]string][]string{
+		&dns.Servers: c.DNSServers, &dns.Searches: c.DNSSearchDomains, &dns.Options: c.DNSOptions,
+	} {
 		if len(own) > 0 {
 			*into = own
 		}

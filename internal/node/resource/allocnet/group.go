@@ -64,7 +64,8 @@ func (n *Networks) ensureMapped(ctx context.Context, spec network.Spec) (*networ
 func cniArgs(in launch.Input) map[string]string {
 	a, scope := in.Alloc, in.Scope()
 	args := map[string]string{
-		"NOMAD_REGION": a.Job.Region, "NOMAD_NAMESPACE": a.Namespace, "NOMAD_JOB_ID": a.JobID, "NOMAD_GROUP_NAME": a.TaskGroup, "NOMAD_ALLOC_ID": a.ID,
+		"NOMAD_REGION": a.Job.Region, "NOMAD_NAMESPACE": a.Namespace, "NOMAD_JOB_ID": a.JobID, "NOMAD_GROUP_NAME": a.TaskGroup,
+		"NOMAD_ALLOC_ID": a.ID,
 	}
 	maps.DeleteFunc(args, func(_, value string) bool { return strings.ContainsAny(value, ";=") }) // which the protocol cannot carry
 	for key, value := range model.Val(groupNetwork(in).CNI).Args {
@@ -88,7 +89,9 @@ func (n *Networks) groupPorts(in launch.Input) []network.Port {
 			i := slices.IndexFunc(ports, func(known network.Port) bool { return known.HostIP == p.HostIP && known.Host == p.Host })
 			if i < 0 {
 				// As in Nomad, a node that names no host networks answers on all its addresses.
-				ports = append(ports, network.Port{HostIP: p.HostIP, AnyAddress: len(n.options.Config.Client.HostNetworks) == 0, Host: p.Host, To: p.To})
+				ports = append(ports, network.Port{
+					HostIP: p.HostIP, AnyAddress: len(n.options.Config.Client.HostNetworks) == 0, Host: p.Host, To: p.To,
+				})
 			} else if ports[i].To == 0 {
 				ports[i].To = p.To
 			}

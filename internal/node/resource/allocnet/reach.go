@@ -24,7 +24,8 @@ func containerNetworkMode(in launch.Input) (mode string, isContainer bool) {
 	if in.Driver().Isolation != driverspec.Image {
 		return "", false
 	}
-	if mode, _ = in.Task.Config["network_mode"].(string); mode != "" {
+	mode, _ = in.Task.Config["network_mode"].(string)
+	if mode != "" {
 		mode = in.Scope().Expand(mode)
 	}
 	return mode, true

@@ -78,7 +78,10 @@ func (n *Networks) Attach(ctx context.Context, in launch.Input, l *launch.Launch
 	if err != nil {
 		return err
 	}
-	l.Network.Hostname, l.Network.HostsFile, l.Network.ResolvFile, l.Network.HostnameFile = files.Hostname, paths.Hosts, paths.Resolver, paths.Hostname
+	l.Network.Hostname = files.Hostname
+	l.Network.HostsFile = paths.Hosts
+	l.Network.ResolvFile = paths.Resolver
+	l.Network.HostnameFile = paths.Hostname
 	return container.WithUsualUmask(func() error { return n.writeOwnFiles(l, c, files) })
 }
 

@@ -44,7 +44,8 @@ func newBridge(name, subnet, subnet6 string) (*bridge, error) {
 	if subnet6 != "" {
 		v6, err := netip.ParsePrefix(subnet6)
 		if err != nil || !v6.Addr().Is6() || 128-v6.Bits() < 32-v4.Bits() {
-			return nil, fmt.Errorf("bridge_network_subnet_ipv6 %q is not an IPv6 subnet as large as %s, such as fd00:a110:c8::/64", subnet6, v4)
+			return nil, fmt.Errorf("bridge_network_subnet_ipv6 %q is not an IPv6 subnet as large as %s, such as fd00:a110:c8::/64",
+				subnet6, v4)
 		}
 		b.v6 = v6.Masked()
 	}
@@ -146,7 +147,8 @@ func (b *bridge) attach(path string, had netip.Addr, team string) (netip.Addr, e
 	if had.IsValid() {
 		if err := Inside(path, func() error {
 			link, err := netlink.LinkByName(insideName)
-			if wired = err == nil; wired && !b.v4.Contains(had) {
+			wired = err == nil
+			if wired && !b.v4.Contains(had) {
 				wired = false
 				return netlink.LinkDel(link)
 			}
@@ -156,7 +158,8 @@ func (b *bridge) attach(path string, had netip.Addr, team string) (netip.Addr, e
 		}
 	}
 	if !wired {
-		if address, err = b.addPair(path, had, bridge.MTU); err != nil {
+		address, err = b.addPair(path, had, bridge.MTU)
+		if err != nil {
 			return had, err
 		}
 	}

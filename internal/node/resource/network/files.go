@@ -70,7 +70,9 @@ func CheckWords(what string, texts ...string) error {
 }
 
 func (m *Manager) hostsLines(f Files) ([]string, error) {
-	lines := []string{"127.0.0.1\tlocalhost", "::1\tlocalhost ip6-localhost ip6-loopback", "ff02::1\tip6-allnodes", "ff02::2\tip6-allrouters"}
+	lines := []string{
+		"127.0.0.1\tlocalhost", "::1\tlocalhost ip6-localhost ip6-loopback", "ff02::1\tip6-allnodes", "ff02::2\tip6-allrouters",
+	}
 	if f.Namespace == nil {
 		if data, err := os.ReadFile("/etc/hosts"); err == nil {
 			lines = strings.Split(strings.TrimSpace(string(data)), "\n")

@@ -153,7 +153,8 @@ func (f *firewall) queueRules(subnet netip.Prefix) error {
 	addRule(c, ports, to(isNot, loopback), toThisHost(), sendByMap(wildcard, false))
 
 	nat := nftables.ChainTypeNAT
-	addRule(c, c.AddChain(hook(table, "prerouting", nat, nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest)), to(isNot, loopback), jump(ports))
+	addRule(c, c.AddChain(hook(table, "prerouting", nat, nftables.ChainHookPrerouting, nftables.ChainPriorityNATDest)),
+		to(isNot, loopback), jump(ports))
 	addRule(c, c.AddChain(hook(table, "output", nat, nftables.ChainHookOutput, nftables.ChainPriorityNATDest)), jump(ports))
 
 	leaving := c.AddChain(hook(table, "postrouting", nat, nftables.ChainHookPostrouting, nftables.ChainPriorityNATSource))
@@ -178,7 +179,8 @@ func (f *firewall) openHostFirewall(subnet netip.Prefix) error {
 	c := f.conn
 	table := &nftables.Table{Name: "filter", Family: f.table(subnet.Addr().Is6()).Family}
 	wanted := map[*nftables.Chain][]clause{
-		hook(table, "FORWARD", nftables.ChainTypeFilter, nftables.ChainHookForward, nftables.ChainPriorityFilter): {arrivesOn(f.bridge), leavesOn(is, f.bridge)},
+		hook(table, "FORWARD", nftables.ChainTypeFilter, nftables.ChainHookForward,
+			nftables.ChainPriorityFilter): {arrivesOn(f.bridge), leavesOn(is, f.bridge)},
 	}
 	if subnet.Addr().Is4() {
 		input := hook(table, "INPUT", nftables.ChainTypeFilter, nftables.ChainHookInput, nftables.ChainPriorityFilter)
@@ -194,7 +196,10 @@ func (f *firewall) openHostFirewall(subnet netip.Prefix) error {
 			continue
 		}
 		for _, match := range matches {
-			c.InsertRule(&nftables.Rule{Table: table, Chain: chain, UserData: f.mark(), Exprs: slices.Concat(match, clause{&expr.Counter{}}, verdict(expr.VerdictAccept))})
+			c.InsertRule(&nftables.Rule{
+				Table: table, Chain: chain, UserData: f.mark(),
+				Exprs: slices.Concat(match, clause{&expr.Counter{}}, verdict(expr.VerdictAccept)),
+			})
 		}
 	}
 	f.opened = true

@@ -317,7 +317,8 @@ func (m *Manager) load(id string) (*record, error) {
 	var r record
 	err = json.Unmarshal(data, &r)
 	if r.Version > recordVersion {
-		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version", m.recordPath(id), r.Version, recordVersion)
+		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version",
+			m.recordPath(id), r.Version, recordVersion)
 	}
 	if err != nil {
 		return nil, nil

@@ -125,7 +125,8 @@ func TestMappedPortsAnswerFromEverywhere(t *testing.T) {
 	sealed.Need(t, "iptables")
 	other := otherMachine(t)
 	m := manager(t, Options{Dir: t.TempDir(), SubnetIPv6: "fd00:2::/64"})
-	a, b := serve(t, m, web("a", 8001)), serve(t, m, Spec{ID: "b", Mode: "bridge", Ports: []Port{{HostIP: sealed.HostIP, Host: 8002, To: 80}}})
+	a := serve(t, m, web("a", 8001))
+	b := serve(t, m, Spec{ID: "b", Mode: "bridge", Ports: []Port{{HostIP: sealed.HostIP, Host: 8002, To: 80}}})
 	if rules := run(t, "iptables -P FORWARD DROP; iptables -S"); !strings.Contains(rules, "-A FORWARD -i nomad") {
 		t.Fatalf("iptables cannot read the rules:\n%s", rules)
 	}
@@ -270,7 +271,10 @@ func TestCNINetwork(t *testing.T) {
 
 func TestHostsFileKeepsWhatTasksAppend(t *testing.T) {
 	m, dir := manager(t, Options{Dir: t.TempDir()}), t.TempDir()
-	files := Files{Hostname: "web", Namespace: &Namespace{IP: "10.0.0.2"}, ExtraHosts: []string{"db:10.0.0.9", "six:::2", "host:host-gateway"}}
+	files := Files{
+		Hostname: "web", Namespace: &Namespace{IP: "10.0.0.2"},
+		ExtraHosts: []string{"db:10.0.0.9", "six:::2", "host:host-gateway"},
+	}
 	paths, err := m.WriteFiles(dir, files)
 	testkit.Must(t, err)
 	run(t, "echo '10.1.1.1 mine' >>"+paths.Hosts)

@@ -44,7 +44,9 @@ func (r *record) mappings() mappings {
 			for _, host := range hosts {
 				for _, protocol := range []byte{unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
 					if host.Is4() == inside.Is4() {
-						all[portKey{protocol, netip.AddrPortFrom(host, uint16(port.Host))}] = netip.AddrPortFrom(inside, uint16(port.target()))
+						all[portKey{
+							protocol, netip.AddrPortFrom(host, uint16(port.Host)),
+						}] = netip.AddrPortFrom(inside, uint16(port.target()))
 					}
 				}
 			}

@@ -98,7 +98,8 @@ func (m *Manager) resolveOnBridge() (netip.Addr, error) {
 			return address, errors.Join(err, os.WriteFile(path, []byte(address.String()), 0o600))
 		}
 	}
-	return had, fmt.Errorf("other agents on this machine have every DNS address in %s; give this one a bridge_network_name and bridge_network_subnet of its own: %w", addresses, err)
+	return had, fmt.Errorf("other agents on this machine have every DNS address in %s; "+
+		"give this one a bridge_network_name and bridge_network_subnet of its own: %w", addresses, err)
 }
 
 func redirectDNS(path string, listen netip.AddrPort) error {

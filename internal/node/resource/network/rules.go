@@ -50,7 +50,10 @@ func loadPort(into uint32) *expr.Payload {
 func address(destination bool, op expr.CmpOp, p netip.Prefix) clause {
 	c := clause{loadAddress(p.Addr().Is6(), destination, 1)}
 	if size := p.Addr().BitLen(); p.Bits() < size {
-		c = append(c, &expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: uint32(size / 8), Mask: net.CIDRMask(p.Bits(), size), Xor: make([]byte, size/8)})
+		c = append(c, &expr.Bitwise{
+			SourceRegister: 1, DestRegister: 1, Len: uint32(size / 8), Mask: net.CIDRMask(p.Bits(), size),
+			Xor: make([]byte, size/8),
+		})
 	}
 	return append(c, &expr.Cmp{Op: op, Register: 1, Data: p.Masked().Addr().AsSlice()})
 }
@@ -86,7 +89,10 @@ func wasMapped() clause {
 	const destinationNAT = 1 << 5
 	return clause{
 		&expr.Ct{Register: 1, Key: expr.CtKeySTATUS},
-		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binary.NativeEndian.AppendUint32(nil, destinationNAT), Xor: make([]byte, 4)},
+		&expr.Bitwise{
+			SourceRegister: 1, DestRegister: 1, Len: 4, Mask: binary.NativeEndian.AppendUint32(nil, destinationNAT),
+			Xor: make([]byte, 4),
+		},
 		&expr.Cmp{Op: isNot, Register: 1, Data: make([]byte, 4)},
 	}
 }
@@ -127,6 +133,9 @@ func sendByMap(set *nftables.Set, withAddress bool) clause {
 		&expr.Meta{Key: expr.MetaKeyL4PROTO, Register: at},
 		loadPort(at+1),
 		&expr.Lookup{SourceRegister: register, DestRegister: register, IsDestRegSet: true, SetName: set.Name, SetID: set.ID},
-		&expr.NAT{Type: expr.NATTypeDestNAT, Family: uint32(set.Table.Family), RegAddrMin: register, RegProtoMin: register + words, Specified: true},
+		&expr.NAT{
+			Type: expr.NATTypeDestNAT, Family: uint32(set.Table.Family), RegAddrMin: register, RegProtoMin: register + words,
+			Specified: true,
+		},
 	)
 }

@@ -30,7 +30,8 @@ func hostSubnets() map[netip.Prefix]string {
 func rival(host map[netip.Prefix]string, bridge string, subnet netip.Prefix) error {
 	for theirs, link := range host {
 		if link != bridge && subnet.Contains(theirs.Addr()) {
-			return fmt.Errorf("the link %s has the address %s, in the same subnet; set client.bridge_network_subnet to a free one", link, theirs)
+			return fmt.Errorf("the link %s has the address %s, in the same subnet; set client.bridge_network_subnet to a free one",
+				link, theirs)
 		}
 	}
 	return nil
@@ -87,7 +88,8 @@ func add(base netip.Addr, offset uint32) netip.Addr {
 func (b *bridge) next() netip.Addr {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.last = b.last.Next(); b.dnsRange().Contains(b.last) {
+	b.last = b.last.Next()
+	if b.dnsRange().Contains(b.last) {
 		b.last = add(b.v4.Addr(), 2)
 	}
 	return b.last

@@ -59,7 +59,8 @@ func mountsOf(in launch.Input, scope *launch.Scope) (mounts []launch.Mount, err 
 		}
 		volume := in.Node.HostVolumes[source]
 		if volume == nil {
-			return nil, fmt.Errorf("node %s has no host volume %q; add a host_volume block to its client configuration", in.Node.Name, source)
+			return nil, fmt.Errorf("node %s has no host volume %q; add a host_volume block to its client configuration",
+				in.Node.Name, source)
 		}
 		mounts = append(mounts, launch.Mount{
 			Source: volume.Path, Target: filepath.Join("/", scope.Expand(m.Destination)), Propagation: m.PropagationMode,

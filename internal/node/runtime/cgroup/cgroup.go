@@ -44,7 +44,8 @@ type Tree struct {
 // Open makes the parent cgroup. It fails without the right to, as for an
 // ordinary user. An empty parent means DefaultParent.
 func Open(parent string) (*Tree, error) {
-	if parent = strings.Trim(parent, "/"); parent == "" {
+	parent = strings.Trim(parent, "/")
+	if parent == "" {
 		parent = DefaultParent
 	}
 	if !filepath.IsLocal(parent) {
@@ -64,7 +65,8 @@ func Open(parent string) (*Tree, error) {
 		}
 	}
 	if found.unified != "" {
-		if t.enabled, err = delegate(found.unified, parent); err != nil {
+		t.enabled, err = delegate(found.unified, parent)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -165,12 +167,12 @@ func (g Group) Pids() ([]int, error) {
 	return pids, nil
 }
 
-// killPatience bounds the wait for killed processes, which may be stuck in the kernel.
-const killPatience = 30 * time.Second
+// killTimeout bounds the wait for killed processes, which may be stuck in the kernel.
+const killTimeout = 30 * time.Second
 
 // Kill ends every process in the group, and returns once none is left.
 func (g Group) Kill() error {
-	deadline := time.Now().Add(killPatience)
+	deadline := time.Now().Add(killTimeout)
 	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		pids, err := g.Pids()
 		if err != nil || len(pids) == 0 {

@@ -92,7 +92,9 @@ func deviceFilter(devices []Device) []instruction {
 			tests[0].value = unix.BPF_DEVCG_DEV_BLOCK
 		}
 		var forbidden int32
-		for letter, bit := range map[rune]int32{'r': unix.BPF_DEVCG_ACC_READ, 'w': unix.BPF_DEVCG_ACC_WRITE, 'm': unix.BPF_DEVCG_ACC_MKNOD} {
+		for letter, bit := range map[rune]int32{
+			'r': unix.BPF_DEVCG_ACC_READ, 'w': unix.BPF_DEVCG_ACC_WRITE, 'm': unix.BPF_DEVCG_ACC_MKNOD,
+		} {
 			if !strings.ContainsRune(d.Access, letter) {
 				forbidden |= bit
 			}

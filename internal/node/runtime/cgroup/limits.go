@@ -76,7 +76,8 @@ func (g Group) Create(l Limits) error {
 		case slices.Contains(g.tree.enabled, c.controller):
 			err = apply(g.Unified(), c.v2)
 		case c.needed:
-			err = fmt.Errorf("the kernel offers no %[1]s cgroup controller (boot with cgroup_enable=%[1]s, or delegate it to the agent)", c.controller)
+			err = fmt.Errorf("the kernel offers no %[1]s cgroup controller (boot with cgroup_enable=%[1]s, or delegate it to the agent)",
+				c.controller)
 		}
 		if err != nil {
 			return fmt.Errorf("limit the task's %s: %w", c.controller, err)

@@ -169,7 +169,8 @@ func TestCommandsInheritNoCapability(t *testing.T) {
 	process, err := r.Start(t.Context(), r.describe("task", "exec sleep 600"))
 	testkit.Must(t, err)
 	var out bytes.Buffer
-	_, err = r.Exec(t.Context(), r.describe("task", ""), process.PID(), driver.Command{Args: []string{"grep", "CapInh", "/proc/self/status", "/proc/1/status"}, Stdout: &out})
+	_, err = r.Exec(t.Context(), r.describe("task",
+		""), process.PID(), driver.Command{Args: []string{"grep", "CapInh", "/proc/self/status", "/proc/1/status"}, Stdout: &out})
 	testkit.Must(t, err)
 	if strings.Count(out.String(), "\t0000000000000000\n") != 2 {
 		t.Errorf("got %s", &out)

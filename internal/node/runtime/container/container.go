@@ -142,7 +142,8 @@ func (r *Runtime) handOver(order *inside.Order, spec *specs.Spec) (*handover, er
 	linux := spec.Linux
 	order.Spec = inside.Spec{
 		Root: *cmp.Or(spec.Root, &specs.Root{}), Hostname: spec.Hostname, Process: spec.Process, Mounts: spec.Mounts,
-		Namespaces: linux.Namespaces, Sysctl: linux.Sysctl, Devices: linux.Devices, MaskedPaths: linux.MaskedPaths, ReadonlyPaths: linux.ReadonlyPaths,
+		Namespaces: linux.Namespaces, Sysctl: linux.Sysctl, Devices: linux.Devices, MaskedPaths: linux.MaskedPaths,
+		ReadonlyPaths: linux.ReadonlyPaths,
 	}
 	if order.Delegate != nil {
 		whole := *spec
@@ -155,10 +156,12 @@ func (r *Runtime) handOver(order *inside.Order, spec *specs.Spec) (*handover, er
 		return nil, err
 	}
 	h := &handover{binary: binary}
-	if h.order, err = inMemory(order); err != nil {
+	h.order, err = inMemory(order)
+	if err != nil {
 		return nil, err
 	}
-	if h.report, h.theirs, err = os.Pipe(); err != nil {
+	h.report, h.theirs, err = os.Pipe()
+	if err != nil {
 		h.order.Close()
 		return nil, err
 	}
@@ -184,7 +187,8 @@ func (r *Runtime) filter(profile *specs.LinuxSeccomp) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	compile, _ := r.filters.LoadOrStore(sha256.Sum256(text), sync.OnceValues(func() ([]byte, error) { return compileFilter(profile, runtime.GOARCH) }))
+	compile, _ := r.filters.LoadOrStore(sha256.Sum256(text),
+		sync.OnceValues(func() ([]byte, error) { return compileFilter(profile, runtime.GOARCH) }))
 	return compile.(func() ([]byte, error))()
 }
 

@@ -63,9 +63,10 @@ func (r *rig) describe(id, script string) *Container {
 	spec.Linux.Seccomp, err = seccomp.GetDefaultProfile(spec)
 	testkit.Must(r.t, err)
 	return &Container{
-		ID: id, Spec: spec, Group: r.cgroups.Group(id), Limits: cgroup.Limits{MemoryBytes: 128 << 20, Pids: 100}, StateDir: r.folder(id, "state"),
-		Overlay: &inside.Overlay{Layers: []string{r.folder("layer")}, Upper: r.folder(id, "upper"), Work: r.folder(id, "work")},
-		Logs:    keeper.Logs{Root: r.dir, Dir: id, Name: "task"},
+		ID: id, Spec: spec, Group: r.cgroups.Group(id), Limits: cgroup.Limits{MemoryBytes: 128 << 20, Pids: 100},
+		StateDir: r.folder(id, "state"),
+		Overlay:  &inside.Overlay{Layers: []string{r.folder("layer")}, Upper: r.folder(id, "upper"), Work: r.folder(id, "work")},
+		Logs:     keeper.Logs{Root: r.dir, Dir: id, Name: "task"},
 	}
 }
 
@@ -110,20 +111,25 @@ func TestBuiltInRuntimeMatchesRunc(t *testing.T) {
 				c := r.describe(name+filepath.Base("x"+delegate), probe+"; exec sleep 600")
 				c.Delegate, c.Spec.Process.User, c.Spec.Process.NoNewPrivileges = delegate, user, user.UID != 0
 				c.Spec.Process.Rlimits = append(c.Spec.Process.Rlimits, specs.POSIXRlimit{Type: "RLIMIT_NPROC", Soft: 500, Hard: 600})
-				AddMounts(c.Spec, specs.Mount{Type: "bind", Source: r.folder("shared"), Destination: "/data", Options: []string{"rbind", "ro"}})
+				AddMounts(c.Spec, specs.Mount{
+					Type: "bind", Source: r.folder("shared"), Destination: "/data", Options: []string{"rbind", "ro"},
+				})
 				return c
 			}
 			c := describe()
 			process, err := r.Start(t.Context(), c)
 			testkit.Must(t, err)
 			testkit.Eventually(t, "the probe's end", func() error {
-				if task[i] = r.output(c.ID); !strings.HasSuffix(task[i], "done\n") {
+				task[i] = r.output(c.ID)
+				if !strings.HasSuffix(task[i], "done\n") {
 					return &exec.Error{Name: task[i], Err: os.ErrNotExist}
 				}
 				return nil
 			})
 			var out bytes.Buffer
-			_, err = r.Exec(t.Context(), describe(), process.PID(), driver.Command{Args: []string{"sh", "-c", probe}, Stdout: &out, Stderr: &out})
+			_, err = r.Exec(t.Context(), describe(), process.PID(), driver.Command{
+				Args: []string{"sh", "-c", probe}, Stdout: &out, Stderr: &out,
+			})
 			testkit.Must(t, err)
 			beside[i] = out.String()
 		}
@@ -135,7 +141,9 @@ func TestBuiltInRuntimeMatchesRunc(t *testing.T) {
 				}
 				t.Errorf("%s as %s:\nonly built in: %q\nonly runc: %q", what, name, only(ours, theirs), only(theirs, ours))
 			}
-			for _, want := range []string{"Seccomp:\t2", "descriptors 0 1 2 3\n", "unshare(0x10000000): Operation not permitted", "mount /data", "done\n"} {
+			for _, want := range []string{
+				"Seccomp:\t2", "descriptors 0 1 2 3\n", "unshare(0x10000000): Operation not permitted", "mount /data", "done\n",
+			} {
 				if !strings.Contains(outputs[0], want) {
 					t.Errorf("%s as %s lacks %q:\n%s", what, name, want, outputs[0])
 				}
@@ -150,7 +158,8 @@ func TestContainerReachesNothingOutside(t *testing.T) {
 		return
 	}
 	outside := t.TempDir()
-	r := newRig(t, registry.Link("absolute", outside), registry.Link("climbing", "../../../../../../../.."+outside), registry.Link("toproc", "/proc/sys"),
+	r := newRig(t, registry.Link("absolute", outside), registry.Link("climbing", "../../../../../../../.."+outside),
+		registry.Link("toproc", "/proc/sys"),
 		registry.Text("again", "#!/proc/self/exe\n"))
 	testkit.Must(t, os.WriteFile(filepath.Join(r.folder("shared"), "file"), []byte("shared"), 0o644))
 	shared := func(target string) specs.Mount {

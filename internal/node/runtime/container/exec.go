@@ -52,7 +52,10 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 
 // command returns an init that is the agent's own child.
 func (h *handover) command() *exec.Cmd {
-	return &exec.Cmd{Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/", ExtraFiles: h.files(), SysProcAttr: &syscall.SysProcAttr{}}
+	return &exec.Cmd{
+		Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/", ExtraFiles: h.files(),
+		SysProcAttr: &syscall.SysProcAttr{},
+	}
 }
 
 func startIn(group cgroup.Group, proc *exec.Cmd) error {
@@ -74,7 +77,8 @@ func openTerminal(pid int) (master, slave *os.File, err error) {
 		return nil, nil, err
 	}
 	defer unix.Close(root)
-	place, err := unix.Openat2(root, "dev/pts/ptmx", &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
+	place, err := unix.Openat2(root, "dev/pts/ptmx",
+		&unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,7 +88,8 @@ func openTerminal(pid int) (master, slave *os.File, err error) {
 	if err := unix.Fstatfs(place, &system); err != nil || system.Type != unix.DEVPTS_SUPER_MAGIC {
 		return nil, nil, errors.New("the task's /dev/pts is not a devpts file system")
 	}
-	if master, err = os.OpenFile("/proc/self/fd/"+strconv.Itoa(place), os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
+	master, err = os.OpenFile("/proc/self/fd/"+strconv.Itoa(place), os.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0); err != nil {

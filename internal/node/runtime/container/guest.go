@@ -19,7 +19,8 @@ func OwnsNamespace(kind string) error {
 	owner, err := unix.IoctlRetInt(fd, unix.NS_GET_USERNS)
 	if err == unix.EPERM {
 		name := map[string]string{"mnt": "mount", "net": "network"}[kind]
-		return fmt.Errorf("the agent is root of a user namespace, but its %[1]s namespace is the host's; give it a %[1]s namespace of its own, as an LXC guest has", name)
+		return fmt.Errorf("the agent is root of a user namespace, but its %[1]s namespace is the host's; "+
+			"give it a %[1]s namespace of its own, as an LXC guest has", name)
 	}
 	if err == nil {
 		_ = unix.Close(owner)

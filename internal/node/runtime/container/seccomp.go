@@ -220,7 +220,9 @@ func compare(c specs.LinuxSeccompArg, wide bool, beyond uint8) (program, error) 
 		return program{high, branch(unix.BPF_JGT, hi, 3, 0), branch(unix.BPF_JEQ, hi, 0, beyond+2), low, branch(test, lo, 0, beyond)}, nil
 	case specs.OpLessThan, specs.OpLessEqual:
 		opposite := map[bool]uint16{true: unix.BPF_JGE, false: unix.BPF_JGT}[c.Op == specs.OpLessThan]
-		return program{high, branch(unix.BPF_JGT, hi, beyond+3, 0), branch(unix.BPF_JEQ, hi, 0, 2), low, branch(opposite, lo, beyond, 0)}, nil
+		return program{
+			high, branch(unix.BPF_JGT, hi, beyond+3, 0), branch(unix.BPF_JEQ, hi, 0, 2), low, branch(opposite, lo, beyond, 0),
+		}, nil
 	}
 	return nil, fmt.Errorf("unknown comparison %q", c.Op)
 }

@@ -41,7 +41,8 @@ func judge(t interface{ Fatal(...any) }, profile *specs.LinuxSeccomp, goarch str
 	return func(on *arch.Info, number int, argument uint64) uint32 {
 		data := make([]byte, 64) // the interpreter reads each word as big-endian
 		for offset, word := range map[int]uint32{
-			numberAt: uint32(number | on.SeccompMask), archAt: uint32(on.ID), argumentsAt: uint32(argument), argumentsAt + 4: uint32(argument >> 32),
+			numberAt: uint32(number | on.SeccompMask), archAt: uint32(on.ID), argumentsAt: uint32(argument),
+			argumentsAt + 4: uint32(argument >> 32),
 		} {
 			binary.BigEndian.PutUint32(data[offset:], word)
 		}
@@ -72,7 +73,8 @@ func TestDefaultProfileHoldsForEveryCallingConvention(t *testing.T) {
 			want     uint32
 		}{
 			{"read", 0, allow}, {"execve", 0, allow}, {"mount", 0, deny}, {"unshare", 0, deny}, {"keyctl", 0, deny}, {"clone3", 0, absent},
-			{"clone", unix.CLONE_VM, allow}, {"clone", unix.CLONE_NEWUSER, deny}, {"socket", unix.AF_INET, allow}, {"socket", unix.AF_VSOCK, deny},
+			{"clone", unix.CLONE_VM, allow}, {"clone", unix.CLONE_NEWUSER, deny}, {"socket", unix.AF_INET, allow},
+			{"socket", unix.AF_VSOCK, deny},
 		} {
 			number, known := on.SyscallNames[c.name]
 			if got := verdict(on, number, c.argument); !known || got != c.want {
@@ -132,9 +134,13 @@ func TestConditionsCompareAll64Bits(t *testing.T) {
 		argument, value, second := word.Draw(t, "argument"), word.Draw(t, "value"), word.Draw(t, "second")
 		for op, holds := range map[specs.LinuxSeccompOperator]bool{
 			specs.OpEqualTo: argument == value, specs.OpNotEqual: argument != value, specs.OpMaskedEqual: argument&value == second,
-			specs.OpLessThan: argument < value, specs.OpLessEqual: argument <= value, specs.OpGreaterThan: argument > value, specs.OpGreaterEqual: argument >= value,
+			specs.OpLessThan: argument < value, specs.OpLessEqual: argument <= value, specs.OpGreaterThan: argument > value,
+			specs.OpGreaterEqual: argument >= value,
 		} {
-			rule := specs.LinuxSyscall{Names: []string{"read"}, Action: specs.ActAllow, Args: []specs.LinuxSeccompArg{{Op: op, Value: value, ValueTwo: second}}}
+			rule := specs.LinuxSyscall{
+				Names: []string{"read"}, Action: specs.ActAllow,
+				Args: []specs.LinuxSeccompArg{{Op: op, Value: value, ValueTwo: second}},
+			}
 			on := conventions()[0]
 			verdict := judge(t, &specs.LinuxSeccomp{DefaultAction: specs.ActErrno, Syscalls: []specs.LinuxSyscall{rule}}, runtime.GOARCH)
 			if allowed := verdict(on, on.SyscallNames["read"], argument) == unix.SECCOMP_RET_ALLOW; allowed != holds {

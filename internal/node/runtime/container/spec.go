@@ -27,7 +27,10 @@ func NewSpec() *specs.Spec {
 		Mounts: []specs.Mount{
 			{Destination: "/proc", Type: "proc", Source: "proc", Options: safe()},
 			{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "strictatime", "mode=755", "size=65536k"}},
-			{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620", "gid=5"}},
+			{
+				Destination: "/dev/pts", Type: "devpts", Source: "devpts",
+				Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620", "gid=5"},
+			},
 			{Destination: "/dev/shm", Type: "tmpfs", Source: "shm", Options: safe("mode=1777", "size=65536k")},
 			{Destination: "/dev/mqueue", Type: "mqueue", Source: "mqueue", Options: safe()},
 			{Destination: "/sys", Type: "sysfs", Source: "sysfs", Options: safe("ro")},
@@ -43,7 +46,9 @@ func NewSpec() *specs.Spec {
 				"/proc/scsi", "/proc/timer_list", "/proc/timer_stats", "/sys/devices/virtual/powercap", "/sys/firmware",
 			},
 			ReadonlyPaths: []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"},
-			Resources:     &specs.LinuxResources{Devices: []specs.LinuxDeviceCgroup{{Access: "rwm"}, {Allow: true, Type: "c", Access: "m"}, {Allow: true, Type: "b", Access: "m"}}},
+			Resources: &specs.LinuxResources{Devices: []specs.LinuxDeviceCgroup{
+				{Access: "rwm"}, {Allow: true, Type: "c", Access: "m"}, {Allow: true, Type: "b", Access: "m"},
+			}},
 		},
 	}
 	// null, zero, full, random, urandom, tty, ptmx and every terminal
@@ -98,7 +103,8 @@ func AddDevice(spec *specs.Spec, hostPath, path, access string) error {
 		switch {
 		case found == "/dev/pts" || found == "/dev/shm" || found == "/dev/mqueue":
 			return fs.SkipDir
-		case err != nil || entry.Type()&fs.ModeDevice == 0 || found == "/dev/ptmx" || found == "/dev/console" || unix.Stat(found, &stat) != nil:
+		case err != nil || entry.Type()&fs.ModeDevice == 0 || found == "/dev/ptmx" || found == "/dev/console" ||
+			unix.Stat(found, &stat) != nil:
 			return nil
 		}
 		device := specs.LinuxDevice{
@@ -152,7 +158,9 @@ func allowedDevices(spec *specs.Spec) []cgroup.Device {
 		case rule.Type == "":
 			return nil
 		default:
-			devices = append(devices, cgroup.Device{Type: rule.Type[0], Major: number(rule.Major), Minor: number(rule.Minor), Access: rule.Access})
+			devices = append(devices, cgroup.Device{
+				Type: rule.Type[0], Major: number(rule.Major), Minor: number(rule.Minor), Access: rule.Access,
+			})
 		}
 	}
 	return devices

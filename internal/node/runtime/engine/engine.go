@@ -37,8 +37,8 @@ type Engine struct {
 	images   *images
 }
 
-// patience bounds a call that should be quick.
-const patience = 2 * time.Minute
+// timeLimit bounds a call that should be quick.
+const timeLimit = 2 * time.Minute
 
 // Open does not contact the engine, which may start later. dir keeps the list of images that were pulled.
 func Open(endpoint Endpoint, dir string) (*Engine, error) {
@@ -69,26 +69,28 @@ func (e *Engine) Describe(ctx context.Context) (version string, runtimes []strin
 	defer cancel()
 	result, err := e.api.Info(ctx, client.InfoOptions{})
 	if err != nil {
-		return "", nil, fmt.Errorf(`no Docker engine answers at %s; start it, or set engine = "builtin" in the docker plugin's config: %w`, e.endpoint.Host, err)
+		return "", nil, fmt.Errorf(`no Docker engine answers at %s; start it, or set engine = "builtin" in the docker plugin's config: %w`,
+			e.endpoint.Host, err)
 	}
 	return result.Info.ServerVersion, slices.Sorted(maps.Keys(result.Info.Runtimes)), nil
 }
 
 const (
 	// An engine that is shutting down answers, with errors, for a moment before it goes.
-	lastWords    = 3 * time.Second
-	restartLimit = 5 * time.Minute
+	shutdownGrace = 3 * time.Second
+	restartLimit  = 5 * time.Minute
 )
 
-// Outwait reports whether a failure came of the engine's going away, and the engine is back.
-func (e *Engine) Outwait(ctx context.Context, failure error, tell func(string)) bool {
-	if !errdefs.IsInternal(failure) && !errdefs.IsUnavailable(failure) && !client.IsErrConnectionFailed(failure) && !errors.Is(failure, io.EOF) {
+// AwaitReturn reports whether a failure came of the engine's going away, and the engine is back.
+func (e *Engine) AwaitReturn(ctx context.Context, failure error, tell func(string)) bool {
+	if !errdefs.IsInternal(failure) && !errdefs.IsUnavailable(failure) && !client.IsErrConnectionFailed(failure) &&
+		!errors.Is(failure, io.EOF) {
 		return false
 	}
 	away := false
 	for began := time.Now(); ctx.Err() == nil && time.Since(began) < restartLimit; time.Sleep(100 * time.Millisecond) {
 		switch _, err := e.api.Ping(ctx, client.PingOptions{}); {
-		case err == nil && (away || time.Since(began) > lastWords):
+		case err == nil && (away || time.Since(began) > shutdownGrace):
 			return away
 		case err != nil && !away:
 			away = true
@@ -104,7 +106,7 @@ const runLabel = "caravan.run"
 // Start makes and starts a container of a run, in place of any that has its name.
 func (e *Engine) Start(ctx context.Context, runID string, options client.ContainerCreateOptions) (*container.InspectResponse, error) {
 	// Not cancelled half-way, since the engine would go on and leave a container behind.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeLimit)
 	defer cancel()
 	options.Config.Labels[runLabel] = runID
 	created, err := e.api.ContainerCreate(ctx, options)
@@ -127,7 +129,7 @@ var ErrNoContainer = errors.New("the Docker engine has no such container")
 
 // Inspect returns a container by its name or ID.
 func (e *Engine) Inspect(ctx context.Context, name string) (*container.InspectResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	result, err := e.api.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
 	if errdefs.IsNotFound(err) {
@@ -147,7 +149,7 @@ func (e *Engine) Started(ctx context.Context, runID, name string) (bool, error) 
 
 // Signal signals a container's first process. One that has ended is no error.
 func (e *Engine) Signal(name string, sig syscall.Signal) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 	defer cancel()
 	_, err := e.api.ContainerKill(ctx, name, client.ContainerKillOptions{Signal: strconv.Itoa(int(sig))})
 	if errdefs.IsConflict(err) || errdefs.IsNotFound(err) {
@@ -158,9 +160,11 @@ func (e *Engine) Signal(name string, sig syscall.Signal) error {
 
 // Remove removes a run's containers. The one named keep is only stopped.
 func (e *Engine) Remove(ctx context.Context, runID, keep string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	list, err := e.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("label", runLabel+"="+runID)})
+	list, err := e.api.ContainerList(ctx, client.ContainerListOptions{
+		All: true, Filters: client.Filters{}.Add("label", runLabel+"="+runID),
+	})
 	for _, found := range list.Items {
 		if slices.Contains(found.Names, "/"+keep) {
 			err = errors.Join(err, e.Signal(found.ID, syscall.SIGKILL))

@@ -91,7 +91,8 @@ func (e *Engine) Usage(name string) (driver.Usage, error) {
 	return driver.Usage{
 		User: time.Duration(cpu.CPUUsage.UsageInUsermode), System: time.Duration(cpu.CPUUsage.UsageInKernelmode),
 		ThrottledPeriods: cpu.ThrottlingData.ThrottledPeriods, ThrottledTime: time.Duration(cpu.ThrottlingData.ThrottledTime),
-		RSS: cmp.Or(memory.Stats["rss"], memory.Stats["anon"]), Cache: cmp.Or(memory.Stats["cache"], memory.Stats["file"]), Swap: memory.Stats["swap"],
+		RSS: cmp.Or(memory.Stats["rss"], memory.Stats["anon"]), Cache: cmp.Or(memory.Stats["cache"], memory.Stats["file"]),
+		Swap:   memory.Stats["swap"],
 		Memory: memory.Usage, MaxMemory: memory.MaxUsage,
 	}, err
 }

@@ -53,9 +53,14 @@ func (e *Engine) StartHolder(ctx context.Context, h Holder, tell func(string)) (
 			}
 		}
 	}
-	host := &container.HostConfig{NetworkMode: "none", CapDrop: []string{"ALL"}, CapAdd: []string{"SYS_ADMIN"}, ReadonlyRootfs: true, SecurityOpt: []string{"label=disable"}}
+	host := &container.HostConfig{
+		NetworkMode: "none", CapDrop: []string{"ALL"}, CapAdd: []string{"SYS_ADMIN"}, ReadonlyRootfs: true,
+		SecurityOpt: []string{"label=disable"},
+	}
 	for target, source := range sources {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: target, ReadOnly: target != inside.HolderNamespace})
+		host.Mounts = append(host.Mounts, mount.Mount{
+			Type: mount.TypeBind, Source: source, Target: target, ReadOnly: target != inside.HolderNamespace,
+		})
 	}
 	options := client.ContainerCreateOptions{Name: h.Name, HostConfig: host, Config: &container.Config{
 		Image: holderImage, Entrypoint: []string{inside.HolderPath}, Env: []string{"GOMAXPROCS=1"}, Hostname: h.Hostname,
@@ -75,9 +80,10 @@ func (e *Engine) StartHolder(ctx context.Context, h Holder, tell func(string)) (
 		return "", fmt.Errorf("join the allocation's network: %w", err)
 	}
 	wanted, err := os.Stat(h.Namespace)
-	for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(timeLimit); err == nil && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		var actual os.FileInfo
-		if actual, err = os.Stat(fmt.Sprintf("/proc/%d/ns/net", holder.State.Pid)); err == nil && os.SameFile(actual, wanted) {
+		actual, err = os.Stat(fmt.Sprintf("/proc/%d/ns/net", holder.State.Pid))
+		if err == nil && os.SameFile(actual, wanted) {
 			return holder.ID, nil
 		}
 	}
@@ -132,7 +138,8 @@ func (e *Engine) ensureHolderImage(ctx context.Context) error {
 		return nil
 	}
 	emptyArchive := bytes.NewReader(make([]byte, 1024))
-	progress, err := e.api.ImageImport(ctx, client.ImageImportSource{Source: emptyArchive, SourceName: "-"}, holderImage, client.ImageImportOptions{})
+	progress, err := e.api.ImageImport(ctx, client.ImageImportSource{Source: emptyArchive, SourceName: "-"}, holderImage,
+		client.ImageImportOptions{})
 	if err != nil {
 		return err
 	}

@@ -47,10 +47,14 @@ type pulled struct {
 const imagesVersion = 1
 
 func openImages(dir string) (*images, error) {
-	list := &images{path: filepath.Join(dir, "engine-images.json"), held: map[string]string{}, Version: imagesVersion, ByID: map[string]*pulled{}}
+	list := &images{
+		path: filepath.Join(dir, "engine-images.json"), held: map[string]string{}, Version: imagesVersion,
+		ByID: map[string]*pulled{},
+	}
 	data, _ := os.ReadFile(list.path)
 	if _ = json.Unmarshal(data, list); list.Version > imagesVersion {
-		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version", list.path, list.Version, imagesVersion)
+		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version",
+			list.path, list.Version, imagesVersion)
 	}
 	return list, nil
 }
@@ -108,7 +112,8 @@ func (e *Engine) Image(ctx context.Context, r image.Request) (*imagetypes.Inspec
 	defer e.images.lock(name)()
 	old, err := e.api.ImageInspect(ctx, name)
 	usable := err == nil && e.images.allows(old.ID, r.Namespace)
-	if e.images.hold(r.Holder, old.ID); usable && !r.Force && r.Ref.Tag != "latest" {
+	e.images.hold(r.Holder, old.ID)
+	if usable && !r.Force && r.Ref.Tag != "latest" {
 		return &old.InspectResponse, nil
 	}
 	r.Tell("Downloading image")
@@ -212,7 +217,7 @@ func (e *Engine) Collect(ctx context.Context, unusedSince time.Time) (removed []
 		delete(old, id)
 	}
 	e.images.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	for id := range old {
 		switch _, err := e.api.ImageRemove(ctx, id, client.ImageRemoveOptions{PruneChildren: true}); {

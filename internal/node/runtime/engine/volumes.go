@@ -46,6 +46,8 @@ func (e *Engine) OwnVolume(ctx context.Context, m *mount.Mount, namespace string
 	labels := map[string]string{}
 	maps.Copy(labels, m.VolumeOptions.Labels)
 	labels[namespaceLabel] = namespace
-	_, err := e.api.VolumeCreate(ctx, client.VolumeCreateOptions{Name: m.Source, Driver: plugin.Name, DriverOpts: plugin.Options, Labels: labels})
+	_, err := e.api.VolumeCreate(ctx, client.VolumeCreateOptions{
+		Name: m.Source, Driver: plugin.Name, DriverOpts: plugin.Options, Labels: labels,
+	})
 	return err
 }

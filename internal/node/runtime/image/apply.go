@@ -130,7 +130,8 @@ func (c clearing) carryOut(root, name string) error {
 	case c&contents == 0:
 		return nil
 	}
-	if place, err = securejoin.SecureJoin(root, name); err != nil {
+	place, err = securejoin.SecureJoin(root, name)
+	if err != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(place) // what is no folder has none

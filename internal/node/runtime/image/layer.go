@@ -57,7 +57,8 @@ func (s *Store) hasLayer(id string) bool {
 // explainFullDisk turns a lack of space into an error that is not tried again.
 func (s *Store) explainFullDisk(err error) error {
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
-		return fatal{fmt.Errorf("the disk that holds %s is full; free some space, or move the agent's data_dir: %w", s.options.Dir, unix.ENOSPC)}
+		return fatal{fmt.Errorf("the disk that holds %s is full; free some space, or move the agent's data_dir: %w",
+			s.options.Dir, unix.ENOSPC)}
 	}
 	return err
 }
@@ -131,7 +132,9 @@ func (s *Store) unpackAside(id string, below *Image, content *os.File) error {
 		err = container.WithUsualUmask(func() error { return applyLayer(files, layer) })
 	} else {
 		// Through an overlay, so that the kernel writes down the difference.
-		err = s.mounted(&inside.Overlay{Layers: s.Folders(below), Upper: files, Work: work}, 0, func(root string) error { return applyLayer(root, layer) })
+		err = s.mounted(&inside.Overlay{Layers: s.Folders(below), Upper: files, Work: work}, 0, func(root string) error {
+			return applyLayer(root, layer)
+		})
 	}
 	if err != nil {
 		return err
@@ -155,7 +158,8 @@ func decompress(packed io.Reader) (io.ReadCloser, error) {
 	case string(magic) == "\xfd7zX":
 		plain, err := xz.NewReader(buffered)
 		return io.NopCloser(plain), err
-	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}), len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
+	case bytes.Equal(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}),
+		len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
 		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return nil, err

@@ -71,7 +71,8 @@ func (l Logins) Attempt(ctx context.Context, host string, try func(login func() 
 	} else if !searching {
 		return fmt.Errorf("%w; check the image's name and tag", err)
 	}
-	if <-done; !shown.Anonymous() {
+	<-done
+	if !shown.Anonymous() {
 		if try(func() Login { return Login{} }) == nil {
 			return nil
 		}
@@ -83,7 +84,8 @@ func (l Logins) Attempt(ctx context.Context, host string, try func(login func() 
 	if !found.Anonymous() {
 		return fmt.Errorf("%w; check the image's name, and the login from %s", err, found.Source)
 	}
-	notes = append(notes, "check the image's name, or give the task an auth block, or set auth.config or auth.helper in the plugin's config")
+	notes = append(notes, "check the image's name, or give the task an auth block, "+
+		"or set auth.config or auth.helper in the plugin's config")
 	return fmt.Errorf("%w; there is no login for %s: %s", err, host, strings.Join(notes, "; "))
 }
 
@@ -165,7 +167,8 @@ func (s storedLogin) login(file string) (Login, error) {
 	if s.Auth != "" {
 		plain, err := base64.StdEncoding.DecodeString(s.Auth)
 		var ok bool
-		if login.Username, login.Password, ok = strings.Cut(string(plain), ":"); err != nil || !ok {
+		login.Username, login.Password, ok = strings.Cut(string(plain), ":")
+		if err != nil || !ok {
 			return Login{}, fmt.Errorf("its auth in %s is not base64 of USER:PASSWORD", file)
 		}
 	}
@@ -209,7 +212,8 @@ func askHelper(ctx context.Context, name, host string) (Login, error) {
 
 // brief makes another program's words fit on a line.
 func brief(text string) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > 300 {
+	text = strings.Join(strings.Fields(text), " ")
+	if len(text) > 300 {
 		return strings.ToValidUTF8(text[:300], "") + "..."
 	}
 	return text

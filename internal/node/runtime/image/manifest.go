@@ -52,7 +52,8 @@ func (s *session) document(ctx context.Context, kind, name string, tell func(str
 			return err
 		}
 		defer response.Body.Close()
-		if data, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1))
+		if err != nil {
 			return err
 		}
 		if len(data) > maxDocument {
@@ -144,7 +145,8 @@ func bestFirst(entries []v1.Descriptor) []v1.Descriptor {
 }
 
 func errPlatform(offered string) error {
-	return fatal{fmt.Errorf("the image is built for %s, and this node is linux/%s; build it for that too, or add a constraint on ${attr.cpu.arch}",
+	return fatal{fmt.Errorf("the image is built for %s, and this node is linux/%s; "+
+		"build it for that too, or add a constraint on ${attr.cpu.arch}",
 		brief(offered), runtime.GOARCH)}
 }
 

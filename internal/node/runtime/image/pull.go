@@ -68,7 +68,8 @@ func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w (%w)", context.Cause(ctx), err)
 	case errors.As(err, new(*net.OpError)):
-		err = fmt.Errorf("%w; check that the node can reach the registry, or set HTTPS_PROXY for the agent, or mirrors in the plugin's config", err)
+		err = fmt.Errorf("%w; check that the node can reach the registry, or set HTTPS_PROXY for the agent, "+
+			"or mirrors in the plugin's config", err)
 	}
 	return nil, fmt.Errorf("pull %s: %w", name, err)
 }
@@ -82,7 +83,8 @@ func (s *Store) pull(ctx context.Context, r Request) (img *Image, private bool, 
 		}
 	}
 	for _, address := range mirrors {
-		if img, private, err = s.pullFrom(ctx, address, r); err == nil || ctx.Err() != nil {
+		img, private, err = s.pullFrom(ctx, address, r)
+		if err == nil || ctx.Err() != nil {
 			return img, private, err
 		}
 		r.Tell(fmt.Sprintf("The mirror %s failed: %v", CanonicalHost(address), err))
@@ -105,7 +107,10 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	var from *session
 	var m *manifest
 	err = r.Logins.Attempt(ctx, CanonicalHost(base.Host), func(login func() Login) (err error) {
-		from = &session{transport: s.transport, scheme: base.Scheme, host: base.Host, prefix: strings.TrimPrefix(prefix, "/"), repository: r.Ref.Repository, login: login}
+		from = &session{
+			transport: s.transport, scheme: base.Scheme, host: base.Host, prefix: strings.TrimPrefix(prefix, "/"),
+			repository: r.Ref.Repository, login: login,
+		}
 		if r.cached != nil {
 			if moved, err := from.moved(ctx, r.Ref.Tag, r.cached.Image.Source); !moved {
 				return err
@@ -123,7 +128,8 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	if err != nil {
 		return nil, false, err
 	}
-	if img, err = parseConfig(config); err != nil {
+	img, err = parseConfig(config)
+	if err != nil {
 		return nil, false, err
 	}
 	if len(img.Layers) != len(m.Layers) {
@@ -184,8 +190,8 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	patience := cmp.Or(s.options.ActivityTimeout, 2*time.Minute)
-	stalled := time.AfterFunc(patience, func() { cancel(fmt.Errorf("%s sent nothing for %s", from.host, patience)) })
+	timeLimit := cmp.Or(s.options.ActivityTimeout, 2*time.Minute)
+	stalled := time.AfterFunc(timeLimit, func() { cancel(fmt.Errorf("%s sent nothing for %s", from.host, timeLimit)) })
 	defer stalled.Stop()
 	response, err := from.request(ctx, http.MethodGet, "/blobs/"+blob.Digest.String(), "*/*")
 	if err != nil {
@@ -195,7 +201,7 @@ func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor,
 	received.Store(0)
 	verifier := blob.Digest.Verifier()
 	body := io.TeeReader(io.LimitReader(response.Body, blob.Size), writerFunc(func(data []byte) {
-		stalled.Reset(patience)
+		stalled.Reset(timeLimit)
 		received.Add(int64(len(data)))
 		_, _ = verifier.Write(data)
 	}))

@@ -139,8 +139,13 @@ func TestLayersKeepWhiteoutsLinksOwnersAndCapabilities(t *testing.T) {
 	}
 	netRaw := "\x01\x00\x00\x02\x00\x20\x00\x00" + strings.Repeat("\x00", 12)
 	lower := registry.Tar(t, registry.Text("gone", ""), registry.Text("dir/old", ""),
-		registry.File{Header: tar.Header{Name: "ping", Uid: 7, Gid: 8, Mode: 0o4750, PAXRecords: map[string]string{"SCHILY.xattr.security.capability": netRaw}}},
-		registry.File{Header: tar.Header{Name: "twin", Typeflag: tar.TypeLink, Linkname: "ping", Uid: 7, Gid: 8, Mode: 0o4750, PAXRecords: map[string]string{"SCHILY.xattr.security.capability": netRaw}}})
+		registry.File{Header: tar.Header{
+			Name: "ping", Uid: 7, Gid: 8, Mode: 0o4750, PAXRecords: map[string]string{"SCHILY.xattr.security.capability": netRaw},
+		}},
+		registry.File{Header: tar.Header{
+			Name: "twin", Typeflag: tar.TypeLink, Linkname: "ping", Uid: 7, Gid: 8, Mode: 0o4750,
+			PAXRecords: map[string]string{"SCHILY.xattr.security.capability": netRaw},
+		}})
 	upper := registry.Tar(t, registry.Text(".wh.gone", ""), registry.Text("dir/.wh..wh..opq", ""), registry.Text("dir/new", ""))
 	empty := registry.Tar(t)
 	other := r.of("wrong")
@@ -177,12 +182,14 @@ func TestLayerWritesNothingOutside(t *testing.T) {
 		{registry.Link("out", climb), registry.Text("out/secret", "x"), registry.Text("out/.wh.other", "")},
 		{{Header: tar.Header{Name: "hard", Typeflag: tar.TypeLink, Linkname: climb + "/secret", Mode: 0o777}}},
 	} {
-		_, _ = r.get(r.Push(fmt.Sprintf("app:%d", i), registry.Image{Layers: [][]byte{registry.Tar(t, files...)}})) // refused, or kept inside
+		_, _ = r.get(r.Push(fmt.Sprintf("app:%d", i),
+			registry.Image{Layers: [][]byte{registry.Tar(t, files...)}})) // refused, or kept inside
 		entries, _ := os.ReadDir(outside)
 		content, _ := os.ReadFile(outside + "/secret")
 		var stat unix.Stat_t
 		testkit.Must(t, unix.Stat(outside+"/secret", &stat))
-		equal(t, fmt.Sprint("outside, after layer ", i), fmt.Sprintf("%d %s %o %d", len(entries), content, stat.Mode&0o777, stat.Nlink), "1 kept 600 1")
+		equal(t, fmt.Sprint("outside, after layer ", i), fmt.Sprintf("%d %s %o %d", len(entries), content, stat.Mode&0o777, stat.Nlink),
+			"1 kept 600 1")
 	}
 }
 
@@ -234,7 +241,8 @@ func TestCutAndDamagedPullsLeaveNothingTrusted(t *testing.T) {
 	var throttledAt time.Time
 	r.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
 		recorded := httptest.NewRecorder()
-		if r.Serve(recorded, request); !strings.Contains(recorded.Header().Get("Content-Type"), "layer") {
+		r.Serve(recorded, request)
+		if !strings.Contains(recorded.Header().Get("Content-Type"), "layer") {
 			return false
 		}
 		equal(t, "layers before the pull is whole", r.layers(), 0)
@@ -305,7 +313,8 @@ func TestFullDiskIsNamed(t *testing.T) {
 	}
 	testkit.Must(t, unix.Mount("tmpfs", "/mnt", "tmpfs", 0, "size=64k"))
 	r.open(Options{Dir: "/mnt"})
-	_ = r.refuses(r.Push("big:1", registry.Image{Layers: [][]byte{registry.Tar(t, registry.Text("big", strings.Repeat("x", 1<<20)))}}), asIs, "is full", "data_dir")
+	_ = r.refuses(r.Push("big:1", registry.Image{Layers: [][]byte{registry.Tar(t, registry.Text("big", strings.Repeat("x", 1<<20)))}}),
+		asIs, "is full", "data_dir")
 	equal(t, "a small image afterwards", r.files(r.Push("small:1", r.of("small"))), "small")
 }
 
@@ -328,7 +337,8 @@ func TestLoginsAreChosenForEachHost(t *testing.T) {
 	r.Protect("private", "me", "sesame")
 	config := func(text string) string {
 		path := filepath.Join(t.TempDir(), "config.json")
-		text = strings.NewReplacer("HOST", r.Host, "GOOD", base64.StdEncoding.EncodeToString([]byte("me:sesame")), "BAD", base64.StdEncoding.EncodeToString([]byte("me:hunter2"))).Replace(text)
+		text = strings.NewReplacer("HOST", r.Host, "GOOD", base64.StdEncoding.EncodeToString([]byte("me:sesame")), "BAD",
+			base64.StdEncoding.EncodeToString([]byte("me:hunter2"))).Replace(text)
 		testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
 		return path
 	}
@@ -344,8 +354,11 @@ func TestLoginsAreChosenForEachHost(t *testing.T) {
 	} {
 		equal(t, rule, r.files(private, with(logins)), "private")
 	}
-	_ = r.refuses(private, with(Logins{Helper: "failing"}), "401 Unauthorized (authentication required)", "docker-credential-failing failed: credentials not found")
-	_ = r.refuses(private, with(Logins{Task: good, TaskHost: "other.example", ConfigFile: config(`{"auths":{"other.example":{"auth":"GOOD"}}}`)}), "auth block is for other.example")
+	_ = r.refuses(private, with(Logins{Helper: "failing"}), "401 Unauthorized (authentication required)",
+		"docker-credential-failing failed: credentials not found")
+	_ = r.refuses(private, with(Logins{
+		Task: good, TaskHost: "other.example", ConfigFile: config(`{"auths":{"other.example":{"auth":"GOOD"}}}`),
+	}), "auth block is for other.example")
 	if err := r.refuses(private, with(Logins{ConfigFile: config(`{"auths":{"HOST":{"auth":"BAD"}}}`)}), "401", "config.json"); strings.Contains(fmt.Sprint(err), "hunter2") {
 		t.Errorf("the error shows the password: %v", err)
 	}
@@ -372,7 +385,10 @@ func TestLoginsAreChosenForEachHost(t *testing.T) {
 		}
 		return true
 	})
-	for _, logins := range []Logins{{Helper: "good"}, {Helper: "failing"}, {Helper: "hanging"}, {Helper: "absent"}, {ConfigFile: config(`{"auths":{"HOST":{"auth":"BAD"}}}`)}} {
+	for _, logins := range []Logins{
+		{Helper: "good"}, {Helper: "failing"}, {Helper: "hanging"}, {Helper: "absent"},
+		{ConfigFile: config(`{"auths":{"HOST":{"auth":"BAD"}}}`)},
+	} {
 		equal(t, fmt.Sprintf("a public image with %+v", logins), r.files(public, with(logins)), "public")
 	}
 }
@@ -402,13 +418,19 @@ func TestPlainHTTPPrivateCAsAndMirrors(t *testing.T) {
 	}
 	plain := serve((*httptest.Server).Start).Listener.Addr().String()
 	_ = r.refuses(plain+"/library/app:1", asIs, "plain HTTP", "insecure_registries")
-	r.open(Options{Dir: t.TempDir(), Insecure: []string{plain}, Mirrors: map[string][]string{"docker.io": {"http://127.0.0.1:1", "http://" + plain}}})
+	r.open(Options{
+		Dir: t.TempDir(), Insecure: []string{plain},
+		Mirrors: map[string][]string{"docker.io": {"http://127.0.0.1:1", "http://" + plain}},
+	})
 	equal(t, "from a listed host", r.files(plain+"/library/app:1"), "app")
 	equal(t, "from the second mirror", r.files("app:1"), "app")
 
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	testkit.Must(t, err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.ParseIP(sealed.HostIP)}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		IPAddresses: []net.IP{net.ParseIP(sealed.HostIP)}, NotAfter: time.Now().Add(time.Hour), IsCA: true,
+		BasicConstraintsValid: true,
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	testkit.Must(t, err)
 	secure := serve(func(s *httptest.Server) {

@@ -145,7 +145,8 @@ func (s *session) request(ctx context.Context, method, path, accept string) (*ht
 		refusal := statusError(response)
 		host, challenge := response.Request.URL.Host, response.Header.Get("Www-Authenticate")
 		if host != s.host && IsRefusal(refusal) {
-			refusal = fmt.Errorf("%w; %s redirects there, and its login does not follow: if the image is private, name the image at %s", refusal, s.host, host)
+			refusal = fmt.Errorf("%w; %s redirects there, and its login does not follow: if the image is private, name the image at %s",
+				refusal, s.host, host)
 		}
 		if asked[host] || len(asked) > maxRedirects || response.StatusCode != http.StatusUnauthorized {
 			return nil, refusal
@@ -257,7 +258,8 @@ func (s *session) fetchToken(ctx context.Context, challenge map[string]string, s
 		query.Set("grant_type", "refresh_token")
 		query.Set("refresh_token", login.IdentityToken)
 		query.Set("client_id", "caravan")
-		response, err = s.send(ctx, http.MethodPost, realm.String(), http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, query.Encode())
+		response, err = s.send(ctx, http.MethodPost, realm.String(), http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+			query.Encode())
 	} else {
 		realm.RawQuery = query.Encode()
 		response, err = s.send(ctx, http.MethodGet, realm.String(), http.Header{"Authorization": {basic}}, "")

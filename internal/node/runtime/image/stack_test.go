@@ -193,12 +193,27 @@ func TestALayerIsAppliedToThoseBelowIt(t *testing.T) {
 		lower, upper files
 		want         string
 	}{
-		{"a parent with no entry stays", files{registry.Folder("tmp", 0, 0o1777)}, files{registry.Text("tmp/x", "1")}, "/tmp: dir 1777 0|/tmp/x: file 755 0 1|"},
-		{"so does another image's", files{registry.Folder("tmp", 5, 0o700)}, files{registry.Text("tmp/x", "1")}, "/tmp: dir 700 5|/tmp/x: file 755 0 1|"},
-		{"a linked parent is followed", linked, files{registry.Text("lib/new", "2"), registry.Text("lib/.wh.old", "")}, "/lib: link /usr|/usr: dir 755 0|/usr/new: file 755 0 2|"},
-		{"a folder replaces a link", linked, files{registry.Folder("lib", 0, 0o755), registry.Text("lib/.wh..wh..opq", "")}, "/lib: dir 755 0|/usr: dir 755 0|/usr/old: file 755 0 1|"},
+		{
+			"a parent with no entry stays", files{registry.Folder("tmp", 0, 0o1777)}, files{registry.Text("tmp/x", "1")},
+			"/tmp: dir 1777 0|/tmp/x: file 755 0 1|",
+		},
+		{
+			"so does another image's", files{registry.Folder("tmp", 5, 0o700)}, files{registry.Text("tmp/x", "1")},
+			"/tmp: dir 700 5|/tmp/x: file 755 0 1|",
+		},
+		{
+			"a linked parent is followed", linked, files{registry.Text("lib/new", "2"), registry.Text("lib/.wh.old", "")},
+			"/lib: link /usr|/usr: dir 755 0|/usr/new: file 755 0 2|",
+		},
+		{
+			"a folder replaces a link", linked, files{registry.Folder("lib", 0, 0o755), registry.Text("lib/.wh..wh..opq", "")},
+			"/lib: dir 755 0|/usr: dir 755 0|/usr/old: file 755 0 1|",
+		},
 		{"an overlay's attributes are dropped", files{registry.Text("d/x", "1")}, files{steering}, "/d: dir 755 0|/d/x: file 755 0 1|"},
-		{"AUFS's notes are dropped", files{registry.Text("./x", "1")}, files{registry.Text(".wh..wh.aufs", ""), registry.Folder(".wh..wh.plnk", 0, 0o700)}, "/x: file 755 0 1|"},
+		{
+			"AUFS's notes are dropped", files{registry.Text("./x", "1")},
+			files{registry.Text(".wh..wh.aufs", ""), registry.Folder(".wh..wh.plnk", 0, 0o700)}, "/x: file 755 0 1|",
+		},
 	} {
 		name := r.Push(fmt.Sprint("app:", i), registry.Image{Layers: [][]byte{registry.Tar(t, c.lower...), registry.Tar(t, c.upper...)}})
 		equal(t, c.rule, strings.ReplaceAll(r.tree(name).String(), "\n", "|"), c.want)

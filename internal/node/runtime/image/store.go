@@ -70,7 +70,8 @@ func Open(o Options) (*Store, error) {
 	data, _ := os.ReadFile(s.indexPath())
 	err := json.Unmarshal(data, &stored)
 	if stored.Version > indexVersion {
-		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version", s.indexPath(), stored.Version, indexVersion)
+		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version",
+			s.indexPath(), stored.Version, indexVersion)
 	}
 	if err == nil { // a torn index costs only a question to the registry
 		maps.Copy(s.names, stored.Names)

@@ -87,7 +87,8 @@ func (t *transport) tlsConfig(host string) (*tls.Config, error) {
 	}
 	for _, path := range authorities {
 		if config.RootCAs == nil {
-			if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs, _ = x509.SystemCertPool()
+			if config.RootCAs == nil {
 				config.RootCAs = x509.NewCertPool()
 			}
 		}

@@ -52,7 +52,9 @@ func (r *Runtime) Destroy(ctx context.Context, run launch.Run) error { return r.
 
 // Begin returns the container of a launch, with Docker's defaults and the task's limits.
 func (r *Runtime) Begin(l *launch.Launch) *container.Container {
-	return &container.Container{ID: l.ID, Spec: container.NewSpec(), Group: r.Cgroups.Group(l.ID), Limits: Limits(l.Resources), Logs: l.Logs}
+	return &container.Container{
+		ID: l.ID, Spec: container.NewSpec(), Group: r.Cgroups.Group(l.ID), Limits: Limits(l.Resources), Logs: l.Logs,
+	}
 }
 
 // StartContainer records the container and starts it. Its spec's Env is what lies beneath the launch's.
@@ -64,14 +66,16 @@ func (r *Runtime) StartContainer(ctx context.Context, l *launch.Launch, c *conta
 	case security.Unconfined:
 		p.ApparmorProfile = ""
 	case "", security.DefaultProfile, "docker-default":
-		if p.ApparmorProfile, err = r.appArmor.Default(); err != nil {
+		p.ApparmorProfile, err = r.appArmor.Default()
+		if err != nil {
 			return nil, err
 		}
 	}
 	rec.Process, rec.Delegate, c.StateDir = *c.Spec.Process, c.Delegate, r.stateDir(l.ID)
 	rec.Process.Args = nil
 	c.Spec.Process.Env = environment(rec.Process.Env, l.Env)
-	if c.Spec.Linux.Seccomp, err = rec.Seccomp.Profile(c.Spec); err != nil {
+	c.Spec.Linux.Seccomp, err = rec.Seccomp.Profile(c.Spec)
+	if err != nil {
 		return nil, driver.Permanent(err)
 	}
 	if err := r.Save(rec); err != nil {
@@ -174,10 +178,13 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	}
 	process.Env = environment(beneath, l.Env)
 	spec := &specs.Spec{Process: &process, Linux: &specs.Linux{}}
-	if spec.Linux.Seccomp, err = h.record.Seccomp.Profile(spec); err != nil {
+	spec.Linux.Seccomp, err = h.record.Seccomp.Profile(spec)
+	if err != nil {
 		return 0, err
 	}
-	c := &container.Container{ID: h.record.ID, Spec: spec, Group: h.group(), Delegate: h.record.Delegate, StateDir: h.runtime.stateDir(h.record.ID)}
+	c := &container.Container{
+		ID: h.record.ID, Spec: spec, Group: h.group(), Delegate: h.record.Delegate, StateDir: h.runtime.stateDir(h.record.ID),
+	}
 	return h.runtime.containers.Exec(ctx, c, h.PID(), cmd)
 }
 
@@ -202,7 +209,8 @@ func (r *Runtime) mayEnter(rec *Record, l *launch.Launch, cmd driver.Command) er
 		reaches = err != nil
 	}
 	if reaches {
-		return fmt.Errorf("permission denied: the task reaches the node itself, so a command in it needs the capability host-access in namespace %q, "+
+		return fmt.Errorf("permission denied: the task reaches the node itself, "+
+			"so a command in it needs the capability host-access in namespace %q, "+
 			"both of its caller and of the job's submitter", l.Namespace)
 	}
 	return nil

@@ -61,7 +61,10 @@ func open(m *driver.Machine) (*Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runtime{Machine: m, Dir: dir, runs: map[string]*Record{}, betweenRuns: map[string]string{}, started: make(chan struct{}), forwarders: map[string]func(){}}
+	r := &Runtime{
+		Machine: m, Dir: dir, runs: map[string]*Record{}, betweenRuns: map[string]string{}, started: make(chan struct{}),
+		forwarders: map[string]func(){},
+	}
 	plugin := &m.Config.Plugins.Docker
 	r.Images, err = image.Open(image.Options{
 		Dir: filepath.Join(dir, "images"), Insecure: plugin.InsecureRegistries, Mirrors: plugin.Mirrors,
@@ -149,7 +152,8 @@ func (r *Runtime) diskIsShort() bool {
 	}
 	over := func(used, free uint64, percent float64) bool { return float64(used) > float64(used+free)*percent/100 }
 	c := &r.Config.Client
-	return over(disk.Blocks-disk.Bfree, disk.Bavail, c.GCDiskUsageThreshold) || over(disk.Files-disk.Ffree, disk.Ffree, c.GCInodeUsageThreshold)
+	return over(disk.Blocks-disk.Bfree, disk.Bavail, c.GCDiskUsageThreshold) ||
+		over(disk.Files-disk.Ffree, disk.Ffree, c.GCInodeUsageThreshold)
 }
 
 // Close stops what runs in the agent. Tasks go on.

@@ -80,12 +80,18 @@ func (r *Runtime) probeContainer(dir string, kind RootKind) (*container.Containe
 	}
 	// Agents on one machine share the parent cgroup.
 	name := fmt.Sprintf("probe.%.8x", sha256.Sum256([]byte(dir)))
-	c := &container.Container{Spec: container.NewSpec(), Group: r.Cgroups.Group(name), Limits: cgroup.Limits{MemoryBytes: 64 << 20, CPUShares: 1024, UsualPids: true}}
+	c := &container.Container{
+		Spec: container.NewSpec(), Group: r.Cgroups.Group(name),
+		Limits: cgroup.Limits{MemoryBytes: 64 << 20, CPUShares: 1024, UsualPids: true},
+	}
 	c.Spec.Root.Path = filepath.Join(dir, "root")
 	if kind == ImageRoot {
-		c.Overlay = &inside.Overlay{Layers: []string{filepath.Join(dir, "layer")}, Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work")}
+		c.Overlay = &inside.Overlay{
+			Layers: []string{filepath.Join(dir, "layer")}, Upper: filepath.Join(dir, "upper"), Work: filepath.Join(dir, "work"),
+		}
 	} else {
-		c.NoPivot, c.Spec.Process.User = r.Config.Plugins.Exec.NoPivotRoot, specs.User{UID: accounts.Nobody, GID: accounts.Nobody, AdditionalGids: []uint32{accounts.Nobody}}
+		c.NoPivot = r.Config.Plugins.Exec.NoPivotRoot
+		c.Spec.Process.User = specs.User{UID: accounts.Nobody, GID: accounts.Nobody, AdditionalGids: []uint32{accounts.Nobody}}
 		container.AddMounts(c.Spec, specs.Mount{Type: inside.View, Source: filepath.Join(dir, "layer"), Destination: "/usr"})
 	}
 	var err error

@@ -184,7 +184,8 @@ func (r *Runtime) destroy(ctx context.Context, id string) error {
 		r.Images.Hold(rec.Name, rec.Image)
 		r.betweenRuns[rec.Name] = rec.AllocID
 	}
-	if r.Images.Release(id); r.Engine != nil {
+	r.Images.Release(id)
+	if r.Engine != nil {
 		r.Engine.Release(id)
 	}
 	delete(r.runs, id)

@@ -99,7 +99,8 @@ func (k *keeper) watch(r *run) bool {
 	// Opened first, so that the check below is of the process that it refers to.
 	fd, err := unix.PidfdOpen(r.PID, 0)
 	st, ok := ReadStat(r.PID)
-	if ok = ok && st.Birth == r.Birth; !ok || st.Parent == os.Getpid() {
+	ok = ok && st.Birth == r.Birth
+	if !ok || st.Parent == os.Getpid() {
 		if err == nil {
 			unix.Close(fd)
 		}

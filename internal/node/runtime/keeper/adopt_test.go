@@ -23,7 +23,8 @@ func TestAStartRunsAtMostOnceWheneverTheKeeperDies(t *testing.T) {
 			id := fmt.Sprint(round, "-", i)
 			starts.Go(func() {
 				p, err := f.Start(f.spec(id, "echo ran >>"+id+".ran"))
-				if begun <- struct{}{}; err != nil {
+				begun <- struct{}{}
+				if err != nil {
 					t.Error(err)
 					return
 				}

@@ -21,7 +21,8 @@ func (c *Client) connect() (w *wire, greeting *message, err error) {
 	upgraded := false
 	deadline := time.Now().Add(greetingTimeout)
 	for pause := time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		if w, greeting, err = c.dial(); err == nil {
+		w, greeting, err = c.dial()
+		if err == nil {
 			if greeting.Build == buildID() || upgraded {
 				break
 			}
@@ -39,7 +40,8 @@ func (c *Client) connect() (w *wire, greeting *message, err error) {
 	}
 	if greeting.Version != protocolVersion {
 		w.conn.Close()
-		return nil, nil, fmt.Errorf("the keeper (process %d) speaks version %d, not %d, and could not be upgraded: end it, and the next adopts its tasks",
+		return nil, nil, fmt.Errorf("the keeper (process %d) speaks version %d, not %d, and could not be upgraded: "+
+			"end it, and the next adopts its tasks",
 			greeting.PID, greeting.Version, protocolVersion)
 	}
 	if greeting.Unread > 0 {

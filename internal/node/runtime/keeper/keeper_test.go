@@ -183,7 +183,8 @@ func TestKillingTheKeeperAmongStartsRunsEachOnce(t *testing.T) {
 		}()
 	}
 	for i := range count {
-		if testkit.Must(t, <-started); i%10 == 0 {
+		testkit.Must(t, <-started)
+		if i%10 == 0 {
 			f.killKeeper()
 		}
 	}
@@ -205,7 +206,8 @@ func TestTheWholeTreeEndsWithoutACgroup(t *testing.T) {
 	p := f.run(f.spec("a", `sleep 600 & echo $!; (setsid sleep 600 & echo $!); env -i setsid sleep 600 & echo $!; wait`))
 	var pids []string
 	testkit.Eventually(t, "three children", func() error {
-		if pids = strings.Fields(f.output("a.stdout")); len(pids) < 3 {
+		pids = strings.Fields(f.output("a.stdout"))
+		if len(pids) < 3 {
 			return fmt.Errorf("got %v", pids)
 		}
 		return nil
@@ -290,7 +292,8 @@ func TestATerminalIsLogged(t *testing.T) {
 	f := setUp(t)
 	spec := f.spec("a", "test -t 0 && test -t 1 && echo yes")
 	spec.Terminal = true
-	if f.await(f.run(spec)); f.output("a.stdout") != "yes\r\n" {
+	f.await(f.run(spec))
+	if f.output("a.stdout") != "yes\r\n" {
 		t.Fatalf("got %q", f.output("a.stdout"))
 	}
 }

@@ -26,7 +26,8 @@ const (
 )
 
 func (l Logs) withDefaults() Logs {
-	if l.MaxFiles = max(l.MaxFiles, 1); l.MaxBytes <= 0 {
+	l.MaxFiles = max(l.MaxFiles, 1)
+	if l.MaxBytes <= 0 {
 		l.MaxBytes = 10 << 20
 	}
 	return l

@@ -138,7 +138,8 @@ func killTree(r *record) {
 			found := Tree(leader, r.Marks)
 			left = append(found, slices.DeleteFunc(left, func(was Stat) bool {
 				st, ok := ReadStat(was.PID)
-				return !ok || st.Zombie || st.Birth != was.Birth || slices.ContainsFunc(found, func(f Stat) bool { return f.PID == was.PID })
+				return !ok || st.Zombie || st.Birth != was.Birth ||
+					slices.ContainsFunc(found, func(f Stat) bool { return f.PID == was.PID })
 			})...)
 			if len(left) == 0 {
 				return

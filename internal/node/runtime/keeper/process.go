@@ -58,10 +58,12 @@ func (p *Process) Kill() error {
 // Writers opens the run's two streams, for output that comes from elsewhere.
 func (p *Process) Writers() (stdout, stderr *os.File, err error) {
 	paths := fifoPaths(p.client.dir, p.id)
-	if stdout, err = os.OpenFile(paths[0], os.O_RDWR, 0); err != nil {
+	stdout, err = os.OpenFile(paths[0], os.O_RDWR, 0)
+	if err != nil {
 		return nil, nil, err
 	}
-	if stderr, err = os.OpenFile(paths[1], os.O_RDWR, 0); err != nil {
+	stderr, err = os.OpenFile(paths[1], os.O_RDWR, 0)
+	if err != nil {
 		stdout.Close()
 		return nil, nil, err
 	}

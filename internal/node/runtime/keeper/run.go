@@ -61,7 +61,10 @@ func (k *keeper) start(spec *Spec) (*run, error) {
 	k.mu.Lock()
 	r, known := k.runs[spec.ID]
 	if !known {
-		r = newRun(record{ID: spec.ID, Boot: k.boot, StartedAt: time.Now(), Cgroup: spec.Cgroup, Marks: spec.Marks, Logs: spec.Logs, LogsOnly: spec.Path == ""})
+		r = newRun(record{
+			ID: spec.ID, Boot: k.boot, StartedAt: time.Now(), Cgroup: spec.Cgroup, Marks: spec.Marks, Logs: spec.Logs,
+			LogsOnly: spec.Path == "",
+		})
 		if spec.Restart {
 			r.Helper = spec
 		}
@@ -76,7 +79,8 @@ func (k *keeper) start(spec *Spec) (*run, error) {
 
 	defer close(r.started)
 	if r.failure == nil && spec.Logs.Name != "" {
-		if r.failure = makeFIFOs(fifoPaths(k.dir, r.ID), cmp.Or(spec.Logs.Owner, spec.User)); r.failure == nil {
+		r.failure = makeFIFOs(fifoPaths(k.dir, r.ID), cmp.Or(spec.Logs.Owner, spec.User))
+		if r.failure == nil {
 			r.failure = k.startPumps(r)
 		}
 	}
@@ -332,7 +336,8 @@ func (k *keeper) forget(r *run) error {
 	k.mu.Lock()
 	r.Helper = nil
 	k.mu.Unlock()
-	if <-r.started; r.failure != nil {
+	<-r.started
+	if r.failure != nil {
 		return nil
 	}
 	for range 30 {

@@ -66,7 +66,8 @@ func spawn(spec *Spec, fifos [2]string) (pid int, flushed <-chan struct{}, err e
 		}
 		opened, stdio, flushed = append(opened, slave), [3]*os.File{slave, slave, slave}, done
 	} else if spec.OpenStdin {
-		if stdio[0], err = openSilence(); err != nil {
+		stdio[0], err = openSilence()
+		if err != nil {
 			return 0, nil, err
 		}
 		opened = append(opened, stdio[0])
@@ -88,7 +89,8 @@ func spawn(spec *Spec, fifos [2]string) (pid int, flushed <-chan struct{}, err e
 	for _, f := range append(stdio[:], spec.Files...) {
 		attr.Files = append(attr.Files, f.Fd())
 	}
-	if pid, err = forkInside(spec, attr); err != nil {
+	pid, err = forkInside(spec, attr)
+	if err != nil {
 		return 0, nil, err
 	}
 	if spec.OOMScoreAdj != 0 {
@@ -144,7 +146,8 @@ func fork(spec *Spec, attr *syscall.ProcAttr) (int, error) {
 	if err == unix.ENOSYS && attr.Sys.UseCgroupFD {
 		// Before Linux 5.7, or under a filter that hides clone3.
 		attr.Sys.UseCgroupFD = false
-		if pid, err = syscall.ForkExec(spec.Path, spec.Args, attr); err == nil {
+		pid, err = syscall.ForkExec(spec.Path, spec.Args, attr)
+		if err == nil {
 			_ = writeTo(filepath.Join(spec.Cgroup, "cgroup.procs"), strconv.Itoa(pid))
 		}
 	}

@@ -47,7 +47,8 @@ func StoresOnly(logging string) bool {
 }
 
 func syslogTarget(config map[string]string) (protocol, address string, facility syslog.Priority, err error) {
-	names := strings.Fields("kern user mail daemon auth syslog lpr news uucp cron authpriv ftp 12 13 14 15 local0 local1 local2 local3 local4 local5 local6 local7")
+	names := strings.Fields("kern user mail daemon auth syslog lpr news uucp cron authpriv ftp 12 13 14 15 local0 local1 local2 local3 " +
+		"local4 local5 local6 local7")
 	number := slices.Index(names, cmp.Or(config["syslog-facility"], "daemon"))
 	if number < 0 {
 		return "", "", 0, fmt.Errorf("syslog-facility %q is not one such as daemon or local0", config["syslog-facility"])
@@ -229,7 +230,8 @@ func (f *Forwarder) send(stream int, line string) error {
 	if f.Logging.Type == "journald" {
 		return journal.Send(line, [2]journal.Priority{journal.PriInfo, journal.PriErr}[stream], map[string]string{
 			"SYSLOG_IDENTIFIER": config["tag"], "CONTAINER_TAG": config["tag"], "CONTAINER_NAME": f.Container,
-			"COM_HASHICORP_NOMAD_ALLOC_ID": f.Run.AllocID, "COM_HASHICORP_NOMAD_JOB_NAME": f.Run.JobName, "COM_HASHICORP_NOMAD_TASK_NAME": f.Run.Task,
+			"COM_HASHICORP_NOMAD_ALLOC_ID": f.Run.AllocID, "COM_HASHICORP_NOMAD_JOB_NAME": f.Run.JobName,
+			"COM_HASHICORP_NOMAD_TASK_NAME": f.Run.Task,
 		})
 	}
 	protocol, address, facility, err := syslogTarget(config)
@@ -240,7 +242,8 @@ func (f *Forwarder) send(stream int, line string) error {
 		return f.sendTo(protocol, address, facility|[2]syslog.Priority{syslog.LOG_INFO, syslog.LOG_ERR}[stream], line)
 	}
 	if f.syslog == nil {
-		if f.syslog, err = syslog.New(facility, config["tag"]); err != nil {
+		f.syslog, err = syslog.New(facility, config["tag"])
+		if err != nil {
 			return err
 		}
 	}
@@ -252,17 +255,19 @@ func (f *Forwarder) send(stream int, line string) error {
 
 // sendTo writes as log/syslog does, which cannot be told to dial from the task's network.
 func (f *Forwarder) sendTo(protocol, address string, priority syslog.Priority, line string) (err error) {
-	const patience = 10 * time.Second
+	const timeLimit = 10 * time.Second
 	if f.receiver == nil {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
 		defer cancel()
-		if f.receiver, err = network.Dial(ctx, f.From, protocol, address); err != nil {
+		f.receiver, err = network.Dial(ctx, f.From, protocol, address)
+		if err != nil {
 			return err
 		}
 	}
 	hostname, _ := os.Hostname()
-	_ = f.receiver.SetWriteDeadline(time.Now().Add(patience))
-	_, err = fmt.Fprintf(f.receiver, "<%d>%s %s %s[%d]: %s\n", priority, time.Now().Format(time.RFC3339), hostname, f.Logging.Config["tag"], os.Getpid(), line)
+	_ = f.receiver.SetWriteDeadline(time.Now().Add(timeLimit))
+	_, err = fmt.Fprintf(f.receiver, "<%d>%s %s %s[%d]: %s\n", priority, time.Now().Format(time.RFC3339), hostname,
+		f.Logging.Config["tag"], os.Getpid(), line)
 	if err != nil {
 		f.receiver.Close()
 		f.receiver = nil

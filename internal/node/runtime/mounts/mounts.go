@@ -43,10 +43,13 @@ func (m Mount) BindSpec() specs.Mount {
 // OfAllocation returns what every isolated task gets: its folders, its
 // network's files and its volume_mount blocks.
 func OfAllocation(l *launch.Launch, network launch.Network) ([]Mount, error) {
-	mounts := []Mount{Bind(l.Dirs.Shared(), "/alloc", false), Bind(l.Dirs.Local(), "/local", false), Bind(l.Dirs.Secrets(), "/secrets", false)}
+	mounts := []Mount{
+		Bind(l.Dirs.Shared(), "/alloc", false), Bind(l.Dirs.Local(), "/local", false), Bind(l.Dirs.Secrets(), "/secrets", false),
+	}
 	for i, m := range mounts {
 		var err error
-		if mounts[i].Source, err = ResolveOwn(l.Dirs, m.Source, false); err != nil {
+		mounts[i].Source, err = ResolveOwn(l.Dirs, m.Source, false)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +60,8 @@ func OfAllocation(l *launch.Launch, network launch.Network) ([]Mount, error) {
 	}
 	var outside []Mount
 	for _, m := range []Mount{
-		Bind(network.HostsFile, "/etc/hosts", false), Bind(network.ResolvFile, "/etc/resolv.conf", false), Bind(network.HostnameFile, "/etc/hostname", false),
+		Bind(network.HostsFile, "/etc/hosts", false), Bind(network.ResolvFile, "/etc/resolv.conf", false),
+		Bind(network.HostnameFile, "/etc/hostname", false),
 	} {
 		if m.Source != "" {
 			outside = append(outside, m)
@@ -70,7 +74,8 @@ func OfAllocation(l *launch.Launch, network launch.Network) ([]Mount, error) {
 	}
 	for _, m := range outside {
 		var err error
-		if m.Source, err = filepath.EvalSymlinks(m.Source); err != nil {
+		m.Source, err = filepath.EvalSymlinks(m.Source)
+		if err != nil {
 			return nil, fmt.Errorf("the source of %s: %w", m.Target, err)
 		}
 		mounts = With(mounts, []Mount{m})
@@ -93,7 +98,8 @@ func ResolveOwn(dirs launch.Dirs, path string, create bool) (string, error) {
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("the mount's source %s does not exist in the allocation's folder; check the destination of its template or artifact", place)
+		return "", fmt.Errorf("the mount's source %s does not exist in the allocation's folder; "+
+			"check the destination of its template or artifact", place)
 	}
 	base, _ := filepath.EvalSymlinks(dirs.Alloc)
 	resolved, _ := filepath.EvalSymlinks(path)

@@ -118,11 +118,13 @@ func ParseOptions(options []string) (s Options, err error) {
 		key, value := driverspec.SplitSecurityOption(option)
 		switch key {
 		case "no-new-privileges":
-			if s.NoNewPrivileges, err = strconv.ParseBool(value); err != nil {
+			s.NoNewPrivileges, err = strconv.ParseBool(value)
+			if err != nil {
 				return s, fmt.Errorf("security_opt %q takes true or false", option)
 			}
 		case "seccomp":
-			if s.Seccomp, err = readSeccomp(value); err != nil {
+			s.Seccomp, err = readSeccomp(value)
+			if err != nil {
 				return s, err
 			}
 		case "apparmor":

@@ -109,7 +109,8 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("read the container's description: %w", err)
 	}
-	if o.descriptors, err = os.Open("/proc/self/fd"); err != nil {
+	o.descriptors, err = os.Open("/proc/self/fd")
+	if err != nil {
 		return err
 	}
 	switch {

@@ -155,7 +155,8 @@ func adjustBind(mounted int, o mountOptions) error {
 	}
 	// These four have the same values as mount attributes.
 	limits := o.flags & (unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
-	if limits == 0 || unix.MountSetattr(mounted, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: uint64(limits)}) == nil {
+	if limits == 0 || unix.MountSetattr(mounted, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+		&unix.MountAttr{Attr_set: uint64(limits)}) == nil {
 		return nil
 	}
 	return remount(fdPath(mounted), limits) // before Linux 5.12, which leaves mounts below as they are
@@ -177,7 +178,9 @@ func (r root) mountCgroups(m specs.Mount, legacy map[string]string) error {
 		m.Type = "cgroup2"
 		return r.mount(m, 0)
 	}
-	err := r.mount(specs.Mount{Type: "tmpfs", Source: "tmpfs", Destination: m.Destination, Options: []string{"nosuid", "nodev", "noexec", "mode=755"}}, 0)
+	err := r.mount(specs.Mount{
+		Type: "tmpfs", Source: "tmpfs", Destination: m.Destination, Options: []string{"nosuid", "nodev", "noexec", "mode=755"},
+	}, 0)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,8 @@ func (o *Order) becomeUser() error {
 	unix.Umask(0o022)
 	for _, limit := range p.Rlimits {
 		if err := syscall.Setrlimit(slices.Index(Limits(), limit.Type), &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
-			return fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w", limit.Type, limit.Soft, limit.Hard, err)
+			return fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w",
+				limit.Type, limit.Soft, limit.Hard, err)
 		}
 	}
 	ownStreams(int(p.User.UID))
@@ -137,16 +138,25 @@ func (o *Order) dropPrivileges() error {
 		}
 	}
 	// The kernel reads these through plain numbers, so they must be on the heap, where nothing moves.
-	args := &kernelArguments{groups: append(slices.Clone(p.User.AdditionalGids), 0), header: unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}}
+	args := &kernelArguments{
+		groups: append(slices.Clone(p.User.AdditionalGids), 0),
+		header: unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3},
+	}
 	defer pin(args)()
 	if len(o.Filter) > 0 {
 		// While CAP_SYS_ADMIN is still held, so that setuid programs keep working.
-		args.filter = unix.SockFprog{Len: uint16(len(o.Filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&o.Filter[0]))}
-		call("install the seccomp filter (the kernel needs CONFIG_SECCOMP_FILTER)", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&args.filter)))
+		args.filter = unix.SockFprog{
+			Len: uint16(len(o.Filter) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&o.Filter[0])),
+		}
+		call("install the seccomp filter (the kernel needs CONFIG_SECCOMP_FILTER)",
+			unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&args.filter)))
 	}
 	for half := range args.sets {
 		part := func(names []string) uint32 { return uint32((capabilityBits(names) & held) >> (32 * half)) }
-		args.sets[half] = unix.CapUserData{Effective: part(p.Capabilities.Effective), Permitted: part(p.Capabilities.Permitted), Inheritable: part(p.Capabilities.Inheritable)}
+		args.sets[half] = unix.CapUserData{
+			Effective: part(p.Capabilities.Effective), Permitted: part(p.Capabilities.Permitted),
+			Inheritable: part(p.Capabilities.Inheritable),
+		}
 	}
 	uid, gid := uintptr(p.User.UID), uintptr(p.User.GID)
 	call("keep capabilities", unix.SYS_PRCTL, unix.PR_SET_KEEPCAPS, 1, 0)

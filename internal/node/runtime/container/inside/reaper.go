@@ -89,7 +89,8 @@ func raw(trap, a1, a2, a3 uintptr) (uintptr, syscall.Errno) {
 //go:nosplit
 //go:norace
 func setMask(mask, before *uint64) {
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(mask)), uintptr(unsafe.Pointer(before)), 8, 0, 0)
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, uintptr(unsafe.Pointer(mask)),
+		uintptr(unsafe.Pointer(before)), 8, 0, 0)
 }
 
 //go:nosplit
@@ -124,7 +125,8 @@ func (p *plan) exec() syscall.Errno {
 		_, _ = raw(unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 1)
 	}
 	setMask(&p.usual, nil)
-	_, errno := raw(unix.SYS_EXECVE, uintptr(unsafe.Pointer(p.path)), uintptr(unsafe.Pointer(unsafe.SliceData(p.args))), uintptr(unsafe.Pointer(unsafe.SliceData(p.env))))
+	_, errno := raw(unix.SYS_EXECVE, uintptr(unsafe.Pointer(p.path)), uintptr(unsafe.Pointer(unsafe.SliceData(p.args))),
+		uintptr(unsafe.Pointer(unsafe.SliceData(p.env))))
 	return errno
 }
 

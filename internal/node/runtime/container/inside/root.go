@@ -52,7 +52,8 @@ func (v *Overlay) Mount(target string) error {
 	case unix.EPERM, unix.EACCES:
 		return fmt.Errorf("mount the image: %w; a guest of a container needs nesting allowed, and Linux 5.11 or later", err)
 	case unix.EINVAL:
-		return errors.New("the kernel refuses an overlay on the agent's data_dir; put that on ext4, xfs, btrfs or tmpfs, and not on NFS or another overlay")
+		return errors.New("the kernel refuses an overlay on the agent's data_dir; " +
+			"put that on ext4, xfs, btrfs or tmpfs, and not on NFS or another overlay")
 	default:
 		return fmt.Errorf("mount the image: %w", err)
 	}
@@ -84,7 +85,8 @@ func (o *Order) buildRoot() error {
 	if err != nil {
 		return err
 	}
-	if r.fd, err = unix.Open(r.path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
+	r.fd, err = unix.Open(r.path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return err
 	}
 	defer unix.Close(r.fd)

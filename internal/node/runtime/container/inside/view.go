@@ -46,7 +46,8 @@ func (r root) mountView(m specs.Mount, user specs.User) error {
 	own := -1
 	for _, option := range m.Options {
 		if path, found := strings.CutPrefix(option, Above); found {
-			if own, err = openSource(path); err != nil {
+			own, err = openSource(path)
+			if err != nil {
 				return err
 			}
 			defer unix.Close(own)
@@ -96,7 +97,8 @@ func overlay(target, upper, lower int) error {
 
 // asUser calls do while this thread uses files as a user. It keeps the capabilities that are not about files.
 func asUser(user specs.User, do func() error) error {
-	unmapped := fmt.Errorf("the user %d:%d does not exist in the agent's user namespace, or may not be given its groups", user.UID, user.GID)
+	unmapped := fmt.Errorf("the user %d:%d does not exist in the agent's user namespace, or may not be given its groups",
+		user.UID, user.GID)
 	if err := setGroups(user.AdditionalGids); err != nil {
 		return unmapped
 	}

@@ -11,9 +11,9 @@ import (
 	"caravan/internal/node/launch"
 )
 
-// Recollect is New for a node that has lost its state. It takes the allocation's past from
+// Rebuild is New for a node that has lost its state. It takes the allocation's past from
 // what the servers were told, the keeper's runs and the folder, so that nothing is done twice.
-func Recollect(node *Node, a *model.Allocation) *Runner {
+func Rebuild(node *Node, a *model.Allocation) *Runner {
 	past, runs := history{Boot: node.Boot, Tasks: map[string]*taskHistory{}}, node.Keeper.IDs()
 	for _, spec := range a.Job.Group(a.TaskGroup).Tasks {
 		told := model.Val(a.TaskStates[spec.Name])
@@ -24,7 +24,8 @@ func Recollect(node *Node, a *model.Allocation) *Runner {
 		}
 		t := &taskHistory{TaskState: told, Attempt: attempt, Launched: found, Begun: !told.StartedAt.IsZero()}
 		if len(t.Events) == 0 {
-			t.State, t.Events = model.TaskPending, []*model.TaskEvent{{Type: model.EventReceived, Time: a.CreateTime, DisplayMessage: "Task received by client"}}
+			t.State = model.TaskPending
+			t.Events = []*model.TaskEvent{{Type: model.EventReceived, Time: a.CreateTime, DisplayMessage: "Task received by client"}}
 		}
 		switch {
 		case t.State == model.TaskDead:
@@ -37,7 +38,7 @@ func Recollect(node *Node, a *model.Allocation) *Runner {
 		}
 		past.Tasks[spec.Name], past.Inherited = t, true
 	}
-	r := newRunner(node, slim(a), past, adopting)
+	r := newRunner(node, withoutReports(a), past, adopting)
 	r.unsaved |= historyPart
 	return r
 }

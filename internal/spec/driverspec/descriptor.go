@@ -58,7 +58,7 @@ func (d Descriptor) read(config map[string]any, with *decoder) Config {
 		return nil
 	}
 	block := d.NewConfig()
-	with.object("", config, reflect.ValueOf(block).Elem())
+	with.decode(config, block)
 	return block
 }
 

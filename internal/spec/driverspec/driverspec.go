@@ -8,7 +8,6 @@ package driverspec
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 	"time"
 )
@@ -25,7 +24,7 @@ type Problem struct {
 // Unknown keys are passed over: Check reported them when the job was submitted.
 func Decode(config map[string]any, into any) error {
 	d := decoder{}
-	d.object("", config, reflect.ValueOf(into).Elem())
+	d.decode(config, into)
 	var errs []error
 	for _, p := range d.problems {
 		if !p.Ignored && !p.unknown {

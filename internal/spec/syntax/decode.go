@@ -10,8 +10,8 @@ import (
 // Nomad's files are: a block may be written as an object or a list of objects,
 // and a number or boolean in quotes.
 //
-// The tag ",label" marks the field that takes a block's label, and
-// merge:"append" a list to which a later setting adds.
+// The tag ",label" marks the field that takes a block's label, alias:"name" gives a key a second name, and
+// merge:"append" marks a list to which a later setting adds.
 type Decoder struct {
 	// GoNames also accepts a field's Go name, in any case, and nanoseconds for a duration.
 	GoNames bool
@@ -19,6 +19,8 @@ type Decoder struct {
 	Overlay bool
 	// LoneItems lets one value stand for a list of it, as HCL1 does.
 	LoneItems bool
+	// Placeholders lets a text with "${" stand for a number or boolean, which is then left zero.
+	Placeholders bool
 	// Special, if set, sees each item first, with a pointer to the struct it is in.
 	// It reports whether it has dealt with the item.
 	Special func(item *Item, into any) bool

@@ -57,6 +57,7 @@ func (d *Decoder) scalar(value any, into reflect.Value) error {
 	text = strings.TrimSpace(text)
 	wrong := func(want string) error { return fmt.Errorf("must be %s, not %s", want, describe(value)) }
 	switch {
+	case d.Placeholders && strings.Contains(text, "${"):
 	case into.Type() == reflect.TypeFor[time.Duration]():
 		if nanoseconds, err := strconv.ParseInt(text, 10, 64); err == nil && (d.GoNames || nanoseconds >= int64(time.Millisecond)) {
 			into.SetInt(nanoseconds)

@@ -42,9 +42,15 @@ func makeSchema(t reflect.Type) *schema {
 		if key != "" {
 			s.byKey[key] = field
 		}
+		if alias := field.Tag.Get("alias"); alias != "" {
+			s.byKey[alias] = field
+		}
 	}
 	return s
 }
+
+// Fields returns the fields of a struct by their keys, given a pointer to it. The map must not be changed.
+func Fields(block any) map[string]reflect.StructField { return schemaOf(reflect.TypeOf(block)).byKey }
 
 // DescribeUnknown says that a key has no place in a block, and names the nearest right key or place.
 func (d *Decoder) DescribeUnknown(block string, item *Item, into any) string {

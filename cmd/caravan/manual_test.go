@@ -4,11 +4,14 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"caravan/internal/agent/features"
 	"caravan/internal/cli"
+	"caravan/internal/httpapi"
 	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/manual"
 	"caravan/internal/testkit"
@@ -50,11 +53,36 @@ func referencePages(t *testing.T) map[string]string {
 		t.Error(fault)
 	}
 	return map[string]string{
-		"job.md":      job.Page(markdown(jobIntroduction)),
-		"drivers.md":  drivers.Page(markdown(driversIntroduction)),
-		"agent.md":    agent.Page(markdown(agentIntroduction)),
-		"commands.md": manual.CommandsPage(markdown(commandsIntroduction), cli.Commands()),
+		"job.md":       job.Page(markdown(jobIntroduction)),
+		"drivers.md":   drivers.Page(markdown(driversIntroduction)),
+		"agent.md":     agent.Page(markdown(agentIntroduction)),
+		"commands.md":  manual.CommandsPage(markdown(commandsIntroduction), cli.Commands()),
+		"openapi.yaml": manual.OpenAPI(publicRoutes(t)),
 	}
+}
+
+func publicRoutes(t *testing.T) (routes []manual.Route) {
+	for _, r := range features.All().Routes() {
+		if !strings.HasSuffix(r.Summary, ".") {
+			t.Errorf("%s %s needs a Summary: one sentence, with its full stop", r.Method, r.Path)
+		}
+		if strings.HasPrefix(r.Path, "/v1/internal/") {
+			continue
+		}
+		route := manual.Route{
+			Method: r.Method, Path: r.Path, Summary: r.Summary, Needs: r.Permission.Needs(),
+			Request: reflect.TypeOf(r.Request), Answer: reflect.TypeOf(r.Answer),
+		}
+		if strings.Contains(route.Needs, "in the namespace") {
+			route.Query = append(route.Query, "namespace")
+		}
+		const unblocked = httpapi.Local | httpapi.Unsynced | httpapi.Stream | httpapi.ToNode
+		if r.Method == httpapi.Get && r.Traits&unblocked == 0 {
+			route.Query = append(route.Query, "index", "wait", "stale")
+		}
+		routes = append(routes, route)
+	}
+	return routes
 }
 
 func TestManualIsCurrent(t *testing.T) {

@@ -21,6 +21,16 @@ type Permission struct {
 	always bool
 	// listed is what Call.Sees asks of a namespace.
 	listed []acl.Capability
+	// needs is what the reference says of it. It is empty for a rule of a route's own.
+	needs string
+}
+
+// Needs says in words what a caller must have.
+func (p Permission) Needs() string { return cmp.Or(p.needs, "rights that depend on the request") }
+
+func (p Permission) needing(words string) Permission {
+	p.needs = words
+	return p
 }
 
 // Denial is a request that the caller has no right to make.
@@ -66,17 +76,19 @@ func Rule(missing string, allows func(*Call) bool) Permission {
 			return nil
 		}
 		return Deny("%s", missing)
-	})
+	}).needing(missing)
 }
 
 // Public admits everyone.
 func Public() Permission {
-	return Permission{public: true, check: func(*Call) error { return nil }}
+	return Permission{public: true, needs: "no token", check: func(*Call) error { return nil }}
 }
 
 // Anyone admits every caller whose token, if there is one, is valid. The
 // handler shows each only what is theirs to see.
-func Anyone() Permission { return Checked(func(*Call) error { return nil }) }
+func Anyone() Permission {
+	return Checked(func(*Call) error { return nil }).needing("no particular right, and shows only what the caller may see")
+}
 
 // Authenticated admits any valid credential.
 func Authenticated() Permission {
@@ -140,13 +152,13 @@ func describe(oneOf []acl.Capability) string {
 // InNamespace needs one of the capabilities in the query's namespace. It is
 // for objects that are looked up by that namespace, such as jobs.
 func InNamespace(oneOf ...acl.Capability) Permission {
-	return Checked(func(c *Call) error { return c.Require(c.Namespace(), oneOf...) })
+	return Checked(func(c *Call) error { return c.Require(c.Namespace(), oneOf...) }).needing(describe(oneOf) + " in the namespace")
 }
 
 // ListIn is InNamespace for lists, whose namespace may be "*". The handler
 // leaves out each row for which Call.Sees is false.
 func ListIn(oneOf ...acl.Capability) Permission {
-	return Permission{listed: oneOf, check: func(c *Call) error {
+	return Permission{listed: oneOf, needs: describe(oneOf) + " in the namespace", check: func(c *Call) error {
 		if c.Namespace() == AllNamespaces {
 			return c.RequireSomewhere(oneOf...)
 		}
@@ -175,7 +187,7 @@ func OnObject(namespaceOf func(*Call) string, oneOf ...acl.Capability) Permissio
 			return c.Require(namespace, oneOf...)
 		}
 		return c.RequireSomewhere(oneOf...)
-	})
+	}).needing(describe(oneOf) + " in the object's namespace")
 }
 
 // AnyOf admits those whom at least one of the permissions admits.
@@ -188,10 +200,12 @@ func AnyOf(permissions ...Permission) Permission {
 		}
 		return err
 	})
+	var needs []string
 	for _, p := range permissions {
 		either.listed = append(either.listed, p.listed...)
+		needs = append(needs, p.Needs())
 	}
-	return either
+	return either.needing(strings.Join(needs, ", or "))
 }
 
 // WorkloadOrNode admits tasks and nodes.
@@ -203,7 +217,7 @@ func WorkloadOrNode() Permission {
 func Both(first, second Permission) Permission {
 	both := Checked(func(c *Call) error { return cmp.Or(first.check(c), second.check(c)) })
 	both.listed = second.listed
-	return both
+	return both.needing(first.Needs() + ", and " + second.Needs())
 }
 
 // OnPool needs a capability on the node pool that the path names, or else the body.
@@ -217,5 +231,5 @@ func OnPool(capability acl.Capability) Permission {
 			return nil
 		}
 		return Deny("%s on node pool %q", capability, pool.Name)
-	})
+	}).needing(string(capability) + " on the node pool")
 }

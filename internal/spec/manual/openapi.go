@@ -31,21 +31,16 @@ type object = map[string]any
 // commonParameters are the query parameters that many routes share: each one's type and meaning.
 func commonParameters() map[string][2]string {
 	return map[string][2]string{
-		"filter":     {"string", "Keeps the items for which this expression holds, such as Status == \"running\"."},
-		"index":      {"integer", "Waits until the answer is newer than this value of X-Nomad-Index."},
-		"namespace":  {"string", "The namespace to work in, or default if none is given. In a list, * means all."},
-		"next_token": {"string", "Continues a list from this value of X-Nomad-NextToken."},
-		"per_page":   {"integer", "The most items to return."},
-		"prefix":     {"string", "Keeps the items whose ID starts with this."},
-		"reverse":    {"boolean", "Lists in the opposite order."},
-		"stale":      {"boolean", "Lets a server answer without asking the leader, so the answer may be out of date."},
-		"wait":       {"string", "The longest that a request with an index waits, such as 30s."},
+		"index":     {"integer", "Waits until the answer is newer than this value of X-Nomad-Index."},
+		"namespace": {"string", "The namespace to work in, or default if none is given. In a list, * means all."},
+		"stale":     {"boolean", "Lets a server answer without asking the leader, so the answer may be out of date."},
+		"wait":      {"string", "The longest that a request with an index waits, such as 30s."},
 	}
 }
 
 const openAPIHead = `# Generated from the declarations. CONTRIBUTING.md says how to change it.
 openapi: 3.1.0
-info: {"title": "Caravan", "version": "v1", "description": "The HTTP API of a Caravan agent. An error is plain text."}
+info: {"title": "Caravan", "version": "v1", "description": "The HTTP API of a Caravan agent. An error is plain text. For paging and filters, see ../api.md."}
 servers: [{"url": "http://127.0.0.1:4646"}]
 security: [{}, {"token": []}]
 `

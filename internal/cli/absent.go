@@ -8,14 +8,17 @@ import (
 // whyAbsent explains a command that Nomad has and Caravan lacks. For any other words it returns "".
 func whyAbsent(words []string) string {
 	for reason, names := range map[string]string{
-		"it belongs to Nomad's paid edition":                       "quota, sentinel, recommendation, license, alloc pause, operator utilization",
-		"Caravan has no CSI; use host volumes":                     "volume detach, volume snapshot",
-		`a node joins with a token from "join-token create"`:       "node intro, node identity",
-		"servers share the one key in server.encrypt":              "operator gossip keyring install, operator gossip keyring list, operator gossip keyring remove, operator gossip keyring use",
-		"Caravan needs no Consul or Vault; see docs/templates.md":  "setup",
-		"nodes need Linux":                                         "windows",
-		`try "why", "doctor", "monitor" and "operator metrics"`:    "operator debug, monitor export",
-		`try "operator snapshot inspect", or "operator api"`:       "operator client-state, operator raft info, operator raft logs, operator raft state, operator snapshot state",
+		"it belongs to Nomad's paid edition": "quota, sentinel, recommendation, license, alloc pause, " +
+			"operator utilization",
+		"Caravan has no CSI; use host volumes":               "volume detach, volume snapshot",
+		`a node joins with a token from "join-token create"`: "node intro, node identity",
+		"servers share the one key in server.encrypt": "operator gossip keyring install, operator gossip keyring list, " +
+			"operator gossip keyring remove, operator gossip keyring use",
+		"Caravan needs no Consul or Vault; see docs/templates.md": "setup",
+		"nodes need Linux": "windows",
+		`try "why", "doctor", "monitor" and "operator metrics"`: "operator debug, monitor export",
+		`try "operator snapshot inspect", or "operator api"`: "operator client-state, operator raft info, operator raft logs, " +
+			"operator raft state, operator snapshot state",
 		"a snapshot holds no key if server.key_file is configured": "operator snapshot redact",
 	} {
 		for name := range strings.SplitSeq(names, ", ") {

@@ -11,16 +11,44 @@ import (
 
 func aclCommands() []*command {
 	return []*command{
-		{name: "acl policy apply", args: "NAME FILE", setup: policyApply, summary: "Make or change a policy", example: "acl policy apply readers readers.policy.hcl\nacl policy apply -namespace default -job web web-secrets web.policy.hcl"},
+		{
+			name: "acl policy apply", args: "NAME FILE", setup: policyApply,
+			summary: "Make or change a policy",
+			example: "acl policy apply readers readers.policy.hcl\nacl policy apply -namespace default -job web web-secrets web.policy.hcl",
+		},
 		{name: "acl policy list", setup: policyList("acl/policies"), summary: "List policies", example: "acl policy list"},
-		{name: "acl policy self", setup: policyList("acl/policy/self"), summary: "List the policies of this command's token", example: "acl policy self"},
-		{name: "acl policy info", args: "NAME", setup: policyInfo, summary: "Show a policy and its rules", example: "acl policy info readers"},
-		{name: "acl policy delete", args: "NAME", setup: deleter("acl/policy/%s", "Successfully deleted %s policy!"), summary: "Delete a policy", example: "acl policy delete readers"},
-		{name: "acl role create", setup: roleWrite, summary: "Make a role, which is a set of policies", example: "acl role create -name developers -policy readers -policy deployers"},
-		{name: "acl role update", args: "ID", setup: roleWrite, summary: "Change a role", example: "acl role update -policy debuggers d7cf2bb0-dd75-f16c-e4a8-e7e62b284f61"},
+		{
+			name: "acl policy self", setup: policyList("acl/policy/self"),
+			summary: "List the policies of this command's token",
+			example: "acl policy self",
+		},
+		{
+			name: "acl policy info", args: "NAME", setup: policyInfo,
+			summary: "Show a policy and its rules",
+			example: "acl policy info readers",
+		},
+		{
+			name: "acl policy delete", args: "NAME", setup: deleter("acl/policy/%s", "Successfully deleted %s policy!"),
+			summary: "Delete a policy",
+			example: "acl policy delete readers",
+		},
+		{
+			name: "acl role create", setup: roleWrite,
+			summary: "Make a role, which is a set of policies",
+			example: "acl role create -name developers -policy readers -policy deployers",
+		},
+		{
+			name: "acl role update", args: "ID", setup: roleWrite,
+			summary: "Change a role",
+			example: "acl role update -policy debuggers d7cf2bb0-dd75-f16c-e4a8-e7e62b284f61",
+		},
 		{name: "acl role list", setup: roleList, summary: "List roles", example: "acl role list"},
 		{name: "acl role info", args: "ID", setup: roleInfo, summary: "Show a role", example: "acl role info -by-name developers"},
-		{name: "acl role delete", args: "ID", setup: deleter("acl/role/%s", "ACL role %s successfully deleted"), summary: "Delete a role", example: "acl role delete d7cf2bb0-dd75-f16c-e4a8-e7e62b284f61"},
+		{
+			name: "acl role delete", args: "ID", setup: deleter("acl/role/%s", "ACL role %s successfully deleted"),
+			summary: "Delete a role",
+			example: "acl role delete d7cf2bb0-dd75-f16c-e4a8-e7e62b284f61",
+		},
 	}
 }
 
@@ -57,7 +85,9 @@ func policyList(path string) func(*call) func() error {
 		c.formatFlags()
 		return func() error {
 			policies, err := get[[]*api.ACLPolicyListStub](c, route(path))
-			return showList(c, policies, err, "No policies found", "Name|Description", func(p *api.ACLPolicyListStub) row { return row{p.Name, p.Description} })
+			return showList(c, policies, err, "No policies found", "Name|Description", func(p *api.ACLPolicyListStub) row {
+				return row{p.Name, p.Description}
+			})
 		}
 	}
 }
@@ -67,7 +97,8 @@ func policyInfo(c *call) func() error {
 	return func() error {
 		p, err := get[*api.ACLPolicy](c, route("acl/policy/%s", c.args[0]))
 		return c.show(p, err, func() {
-			c.pairs(row{"Name", p.Name}, row{"Description", p.Description}, row{"CreateIndex", p.CreateIndex}, row{"ModifyIndex", p.ModifyIndex})
+			c.pairs(row{"Name", p.Name}, row{"Description", p.Description}, row{"CreateIndex", p.CreateIndex},
+				row{"ModifyIndex", p.ModifyIndex})
 			if j := p.JobACL; j != nil && j.Namespace != "" {
 				c.heading("Associated Workload")
 				c.pairs(row{"Namespace", j.Namespace}, row{"JobID", j.JobID}, row{"Group", j.Group}, row{"Task", j.Task})
@@ -100,11 +131,14 @@ func roleWrite(c *call) func() error {
 	c.formatFlags()
 	c.flags.StringVar(&role.Name, "name", "", "<name> The role's name")
 	c.flags.StringVar(&role.Description, "description", "", "<text> What it is for")
-	policies, replace := c.listFlag("policy", "<policy> A policy that it grants"), c.boolFlag("no-merge", "In an update, keep nothing of the old role")
+	policies := c.listFlag("policy", "<policy> A policy that it grants")
+	replace := c.boolFlag("no-merge", "In an update, keep nothing of the old role")
 	return func() error {
 		path, err := route("acl/role"), c.needFlags("name", "policy")
-		if role.ID = c.arg(0); role.ID != "" {
-			if path = route("acl/role/%s", role.ID); !*replace {
+		role.ID = c.arg(0)
+		if role.ID != "" {
+			path = route("acl/role/%s", role.ID)
+			if !*replace {
 				err = loadUnderFlags(c, path, &role)
 			}
 		}

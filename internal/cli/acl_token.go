@@ -11,13 +11,29 @@ import (
 func tokenCommands() []*command {
 	const accessor = "4a741b68-0d0b-07e1-85c9-cf12eda35f03"
 	return []*command{
-		{name: "acl bootstrap", args: "[FILE]", setup: aclBootstrap, summary: "Make the first management token, with the secret in a file if one is given", example: "acl bootstrap"},
-		{name: "acl token create", setup: tokenWrite, summary: "Make a token", example: "acl token create -name ci -policy deployers -ttl 8h"},
-		{name: "acl token update", args: "ACCESSOR", setup: tokenWrite, summary: "Change a token's name, type, policies or roles", example: "acl token update -policy readers " + accessor},
+		{
+			name: "acl bootstrap", args: "[FILE]", setup: aclBootstrap,
+			summary: "Make the first management token, with the secret in a file if one is given",
+			example: "acl bootstrap",
+		},
+		{
+			name: "acl token create", setup: tokenWrite,
+			summary: "Make a token",
+			example: "acl token create -name ci -policy deployers -ttl 8h",
+		},
+		{
+			name: "acl token update", args: "ACCESSOR", setup: tokenWrite,
+			summary: "Change a token's name, type, policies or roles",
+			example: "acl token update -policy readers " + accessor,
+		},
 		{name: "acl token list", setup: tokenList, summary: "List tokens, without their secrets", example: "acl token list"},
 		{name: "acl token info", args: "ACCESSOR", setup: tokenInfo, summary: "Show a token", example: "acl token info " + accessor},
 		{name: "acl token self", setup: tokenInfo, summary: "Show this command's token", example: "acl token self"},
-		{name: "acl token delete", args: "ACCESSOR", setup: deleter("acl/token/%s", "Token %s successfully deleted"), summary: "Revoke a token", example: "acl token delete " + accessor},
+		{
+			name: "acl token delete", args: "ACCESSOR", setup: deleter("acl/token/%s", "Token %s successfully deleted"),
+			summary: "Revoke a token",
+			example: "acl token delete " + accessor,
+		},
 	}
 }
 
@@ -36,7 +52,8 @@ func (c *call) showToken(t *api.ACLToken, err error) error {
 			return
 		}
 		c.pairs(append(rows, row{"Policies", fmt.Sprint(t.Policies)})...)
-		if c.heading("Roles"); len(t.Roles) == 0 {
+		c.heading("Roles")
+		if len(t.Roles) == 0 {
 			c.printf("<none>")
 		} else {
 			c.table("ID|Name", rowsOf(t.Roles, func(r *api.ACLTokenRoleLink) row { return row{r.ID, r.Name} }))
@@ -49,11 +66,13 @@ func aclBootstrap(c *call) func() error {
 	return func() (err error) {
 		var secret []byte
 		if len(c.args) > 0 {
-			if secret, err = c.readInput(c.args[0]); err != nil {
+			secret, err = c.readInput(c.args[0])
+			if err != nil {
 				return err
 			}
 		}
-		return c.showToken(put[*api.ACLToken](c, route("acl/bootstrap"), api.BootstrapRequest{BootstrapSecret: strings.TrimSpace(string(secret))}))
+		return c.showToken(put[*api.ACLToken](c, route("acl/bootstrap"),
+			api.BootstrapRequest{BootstrapSecret: strings.TrimSpace(string(secret))}))
 	}
 }
 
@@ -96,7 +115,10 @@ func tokenList(c *call) func() error {
 	return func() error {
 		tokens, err := get[[]*api.ACLTokenListStub](c, route("acl/tokens"))
 		return showList(c, tokens, err, "No tokens found", "Name|Type|Global|Accessor ID|Expired", func(t *api.ACLTokenListStub) row {
-			return row{t.Name, t.Type, t.Global, t.AccessorID, t.ExpirationTime != nil && !t.ExpirationTime.IsZero() && t.ExpirationTime.Before(time.Now())}
+			return row{
+				t.Name, t.Type, t.Global, t.AccessorID,
+				t.ExpirationTime != nil && !t.ExpirationTime.IsZero() && t.ExpirationTime.Before(time.Now()),
+			}
 		})
 	}
 }

@@ -26,10 +26,18 @@ func agentCommands() []*command {
 		summary: "Stand in for many nodes, to test a cluster's capacity",
 		example: "simulate -servers 127.0.0.1:4647 -nodes 1000 -cpu 8000 -memory 16384 -racks 10",
 	},
-		{name: "config validate", args: "FILE...", setup: configValidate, local: true, summary: "Check an agent's configuration files or folders", example: "config validate /etc/caravan.d"},
+		{
+			name: "config validate", args: "FILE...", setup: configValidate, local: true,
+			summary: "Check an agent's configuration files or folders",
+			example: "config validate /etc/caravan.d",
+		},
 		{name: "version", setup: printVersion, local: true, summary: "Print the version", example: "version"},
 		{name: "agent-info", setup: agentInfo, summary: "Show the statistics of the agent that answers", example: "agent-info"},
-		{name: "check", setup: checkAgent, summary: "Exit with 0 if the agent is healthy, and 2 if not", example: "check -min-peers 3", failure: 2},
+		{
+			name: "check", setup: checkAgent,
+			summary: "Exit with 0 if the agent is healthy, and 2 if not",
+			example: "check -min-peers 3", failure: 2,
+		},
 		{name: "monitor", setup: monitor, summary: "Follow an agent's log", example: "monitor -log-level debug -node-id 44450de1"},
 		{name: "ui", args: "[JOB|ALLOC|NODE]", setup: ui, summary: "Open the web console", example: "ui -authenticate web"},
 	}
@@ -115,7 +123,8 @@ func checkAgent(c *call) func() error {
 }
 
 func monitor(c *call) func() error {
-	level, asJSON := c.flags.String("log-level", "info", "<level> trace, debug, info, warn or error"), c.boolFlag("json", "Print JSON lines")
+	level := c.flags.String("log-level", "info", "<level> trace, debug, info, warn or error")
+	asJSON := c.boolFlag("json", "Print JSON lines")
 	node, server := c.nodeFlag(), c.textFlag("server-id", "<server> A server's name, or leader")
 	c.boolFlag("log-include-location", "")
 	return func() error {
@@ -123,7 +132,8 @@ func monitor(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		return c.copyRoute(withQuery(route("agent/monitor"), "log_level", *level, "log_json", *asJSON, "node_id", id, "server_id", *server, "plain", true))
+		return c.copyRoute(withQuery(route("agent/monitor"), "log_level", *level, "log_json", *asJSON, "node_id", id, "server_id", *server,
+			"plain", true))
 	}
 }
 
@@ -159,7 +169,8 @@ func (c *call) browse(address string) {
 }
 
 func ui(c *call) func() error {
-	signIn, show := c.boolFlag("authenticate", "Sign in with this command's token"), c.boolFlag("show-url", "Print the address in place of opening it")
+	signIn := c.boolFlag("authenticate", "Sign in with this command's token")
+	show := c.boolFlag("show-url", "Print the address in place of opening it")
 	return func() error {
 		page := ""
 		if len(c.args) > 0 {

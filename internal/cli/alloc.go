@@ -19,11 +19,31 @@ import (
 
 func allocCommands() []*command {
 	return []*command{
-		{name: "alloc status", aliases: []string{"alloc-status"}, args: "[ALLOC]", setup: allocStatus, summary: "Show an allocation and its tasks' events", example: "alloc status 5a417c22"},
-		{name: "alloc checks", args: "ALLOC", setup: allocChecks, summary: "Show the latest result of each check", example: "alloc checks 5a417c22"},
-		{name: "alloc restart", args: "ALLOC [TASK]", setup: allocRestart, summary: "Restart an allocation's tasks where they are", example: "alloc restart -task nginx 5a417c22"},
-		{name: "alloc signal", args: "ALLOC [TASK]", setup: allocSignal, summary: "Send a signal to an allocation's tasks", example: "alloc signal -s SIGHUP 5a417c22"},
-		{name: "alloc stop", args: "ALLOC", setup: allocStop, summary: "Stop an allocation, so that it is replaced", example: "alloc stop 5a417c22"},
+		{
+			name: "alloc status", aliases: []string{"alloc-status"}, args: "[ALLOC]", setup: allocStatus,
+			summary: "Show an allocation and its tasks' events",
+			example: "alloc status 5a417c22",
+		},
+		{
+			name: "alloc checks", args: "ALLOC", setup: allocChecks,
+			summary: "Show the latest result of each check",
+			example: "alloc checks 5a417c22",
+		},
+		{
+			name: "alloc restart", args: "ALLOC [TASK]", setup: allocRestart,
+			summary: "Restart an allocation's tasks where they are",
+			example: "alloc restart -task nginx 5a417c22",
+		},
+		{
+			name: "alloc signal", args: "ALLOC [TASK]", setup: allocSignal,
+			summary: "Send a signal to an allocation's tasks",
+			example: "alloc signal -s SIGHUP 5a417c22",
+		},
+		{
+			name: "alloc stop", args: "ALLOC", setup: allocStop,
+			summary: "Stop an allocation, so that it is replaced",
+			example: "alloc stop 5a417c22",
+		},
 	}
 }
 
@@ -43,19 +63,28 @@ func (c *call) printAllocs(allocs []*api.AllocationListStub) {
 	case len(allocs) == 0:
 		c.printf("No allocations placed")
 	case c.verbose:
-		c.table("ID|Eval ID|Node ID|Node Name|Task Group|Version|Desired|Status|Created|Modified", rowsOf(allocs, func(a *api.AllocationListStub) row {
-			return row{a.ID, a.EvalID, a.NodeID, a.NodeName, a.TaskGroup, a.JobVersion, a.DesiredStatus, a.ClientStatus, c.age(a.CreateTime), c.age(a.ModifyTime)}
-		}))
+		c.table("ID|Eval ID|Node ID|Node Name|Task Group|Version|Desired|Status|Created|Modified",
+			rowsOf(allocs, func(a *api.AllocationListStub) row {
+				return row{
+					a.ID, a.EvalID, a.NodeID, a.NodeName, a.TaskGroup, a.JobVersion, a.DesiredStatus, a.ClientStatus,
+					c.age(a.CreateTime), c.age(a.ModifyTime),
+				}
+			}))
 	default:
 		c.table("ID|Node ID|Task Group|Version|Desired|Status|Created|Modified", rowsOf(allocs, func(a *api.AllocationListStub) row {
-			return row{c.id(a.ID), c.id(a.NodeID), a.TaskGroup, a.JobVersion, a.DesiredStatus, a.ClientStatus, c.age(a.CreateTime), c.age(a.ModifyTime)}
+			return row{
+				c.id(a.ID), c.id(a.NodeID), a.TaskGroup, a.JobVersion, a.DesiredStatus, a.ClientStatus, c.age(a.CreateTime),
+				c.age(a.ModifyTime),
+			}
 		}))
 	}
 }
 
 func allocStatus(c *call) func() error {
 	c.formatFlags()
-	short, stats, open := c.boolFlag("short", "Show each task in one line"), c.boolFlag("stats", "Show CPU and memory in detail"), c.uiFlag()
+	short := c.boolFlag("short", "Show each task in one line")
+	stats := c.boolFlag("stats", "Show CPU and memory in detail")
+	open := c.uiFlag()
 	return func() error {
 		if len(c.args) == 0 {
 			allocs, err := get[[]*api.AllocationListStub](c, route("allocations"))
@@ -108,27 +137,31 @@ func (c *call) printScores(nodes []*api.NodeScoreMeta) {
 		maps.Copy(scorers, node.Scores)
 	}
 	names := sortedKeys(scorers)
-	c.table(strings.Join(slices.Concat([]string{"Node"}, names, []string{"final score"}), "|"), rowsOf(nodes, func(s *api.NodeScoreMeta) row {
-		r := row{s.NodeID}
-		for _, name := range names {
-			r = append(r, fmt.Sprintf("%.3g", s.Scores[name]))
-		}
-		return append(r, fmt.Sprintf("%.3g", s.NormScore))
-	}))
+	c.table(strings.Join(slices.Concat([]string{"Node"}, names, []string{"final score"}), "|"),
+		rowsOf(nodes, func(s *api.NodeScoreMeta) row {
+			r := row{s.NodeID}
+			for _, name := range names {
+				r = append(r, fmt.Sprintf("%.3g", s.Scores[name]))
+			}
+			return append(r, fmt.Sprintf("%.3g", s.NormScore))
+		}))
 }
 
 func (c *call) allocRows(a *api.Allocation) []row {
 	rows := []row{
 		{"ID", a.ID}, {"Eval ID", c.id(a.EvalID)}, {"Name", a.Name}, {"Node ID", c.id(a.NodeID)}, {"Node Name", a.NodeName},
-		{"Job ID", a.JobID}, {"Job Version", *a.Job.Version}, {"Client Status", a.ClientStatus}, {"Client Description", a.ClientDescription},
-		{"Desired Status", a.DesiredStatus}, {"Desired Description", a.DesiredDescription}, {"Created", c.age(a.CreateTime)}, {"Modified", c.age(a.ModifyTime)},
+		{"Job ID", a.JobID}, {"Job Version", *a.Job.Version}, {"Client Status", a.ClientStatus},
+		{"Client Description", a.ClientDescription},
+		{"Desired Status", a.DesiredStatus}, {"Desired Description", a.DesiredDescription}, {"Created", c.age(a.CreateTime)},
+		{"Modified", c.age(a.ModifyTime)},
 	}
 	if status := model.Val(a.DeploymentStatus); a.DeploymentID != "" {
 		health := "unset"
 		if status.Healthy != nil {
 			health = map[bool]string{true: "healthy", false: "unhealthy"}[*status.Healthy]
 		}
-		if rows = append(rows, row{"Deployment ID", c.id(a.DeploymentID)}, row{"Deployment Health", health}); status.Canary {
+		rows = append(rows, row{"Deployment ID", c.id(a.DeploymentID)}, row{"Deployment Health", health})
+		if status.Canary {
 			rows = append(rows, row{"Canary", true})
 		}
 	}
@@ -251,21 +284,29 @@ func (c *call) printTaskResources(a *api.Allocation, task *api.Task, usage api.R
 	c.table("CPU|Memory|Disk|Addresses", rows)
 	if m, p := usage.MemoryStats, usage.CpuStats; detailed && m != nil && p != nil {
 		c.heading("Memory Stats")
-		c.table("Cache|Max Usage|RSS|Swap|Usage", []row{{units.FormatBytes(m.Cache), units.FormatBytes(m.MaxUsage), units.FormatBytes(m.RSS), units.FormatBytes(m.Swap), units.FormatBytes(m.Usage)}})
+		c.table("Cache|Max Usage|RSS|Swap|Usage",
+			[]row{{
+				units.FormatBytes(m.Cache), units.FormatBytes(m.MaxUsage), units.FormatBytes(m.RSS), units.FormatBytes(m.Swap),
+				units.FormatBytes(m.Usage),
+			}})
 		c.heading("CPU Stats")
 		percent := func(n float64) string { return fmt.Sprintf("%.2f%%", n) }
-		c.table("Percent|System Mode|Throttled Periods|Throttled Time|User Mode", []row{{percent(p.Percent), percent(p.SystemMode), p.ThrottledPeriods, p.ThrottledTime, percent(p.UserMode)}})
+		c.table("Percent|System Mode|Throttled Periods|Throttled Time|User Mode",
+			[]row{{percent(p.Percent), percent(p.SystemMode), p.ThrottledPeriods, p.ThrottledTime, percent(p.UserMode)}})
 	}
 	if len(task.VolumeMounts) > 0 {
 		c.heading("Host Volumes:")
-		c.table("ID|Read Only", rowsOf(task.VolumeMounts, func(m *api.VolumeMount) row { return row{model.Val(m.Volume), model.Val(m.ReadOnly)} }))
+		c.table("ID|Read Only", rowsOf(task.VolumeMounts, func(m *api.VolumeMount) row {
+			return row{model.Val(m.Volume), model.Val(m.ReadOnly)}
+		}))
 	}
 }
 
 func (c *call) printTaskEvents(state *api.TaskState) {
 	when := func(t time.Time) string { return cmp.Or(stamp(t), "N/A") }
 	c.printf("\nTask Events:")
-	c.pairs(row{"Started At", when(state.StartedAt)}, row{"Finished At", when(state.FinishedAt)}, row{"Total Restarts", state.Restarts}, row{"Last Restart", when(state.LastRestart)})
+	c.pairs(row{"Started At", when(state.StartedAt)}, row{"Finished At", when(state.FinishedAt)}, row{"Total Restarts", state.Restarts},
+		row{"Last Restart", when(state.LastRestart)})
 	rows := rowsOf(state.Events, func(e *api.TaskEvent) row {
 		return row{stampNanos(e.Time), e.Type, cmp.Or(e.DisplayMessage, e.Message)}
 	})
@@ -282,11 +323,16 @@ func allocChecks(c *call) func() error {
 			c.printf("Status of %d Nomad Service Checks", len(checks))
 			for _, id := range sortedKeys(checks) {
 				k := checks[id]
-				rows := []row{{"ID", k.ID}, {"Name", k.Check}, {"Group", k.Group}, {"Task", cmp.Or(k.Task, "(group)")}, {"Service", k.Service}, {"Status", k.Status}}
+				rows := []row{
+					{"ID", k.ID}, {"Name", k.Check}, {"Group", k.Group}, {"Task", cmp.Or(k.Task, "(group)")},
+					{"Service", k.Service}, {"Status", k.Status},
+				}
 				if k.StatusCode != 0 {
 					rows = append(rows, row{"StatusCode", k.StatusCode})
 				}
-				fmt.Fprint(c.Stdout, "\n", align(append(rows, row{"Mode", k.Mode}, row{"Timestamp", stamp(time.Unix(k.Timestamp, 0))}, row{"Output", k.Output}), "  =  "))
+				fmt.Fprint(c.Stdout, "\n",
+					align(append(rows, row{"Mode", k.Mode}, row{"Timestamp", stamp(time.Unix(k.Timestamp, 0))}, row{"Output", k.Output}),
+						"  =  "))
 			}
 		})
 	})

@@ -53,7 +53,8 @@ func allocFS(c *call) func() error {
 		}
 		path := at("cat")
 		origin, offset, lines := w.start()
-		if offset = min(offset, file.Size); w.follow {
+		offset = min(offset, file.Size)
+		if w.follow {
 			path = at("stream", "origin", origin, "offset", offset, "follow", true)
 		} else if origin == "end" && offset > 0 {
 			path = at("readat", "offset", file.Size-offset, "limit", offset)

@@ -81,7 +81,8 @@ func (c *call) optionalFlag(name, usage string) *optional {
 	var o optional
 	c.flags.Func(name, usage, func(text string) error {
 		n, err := strconv.ParseUint(text, 10, 64)
-		if o.value = &n; err != nil {
+		o.value = &n
+		if err != nil {
 			return errors.New("it must be a whole number")
 		}
 		return nil
@@ -93,7 +94,8 @@ func (c *call) pairsFlag(name, usage string) map[string]string {
 	pairs := map[string]string{}
 	c.flags.Func(name, "<key=value> "+usage+"; may repeat", func(pair string) error {
 		key, value, ok := strings.Cut(pair, "=")
-		if pairs[key] = value; !ok {
+		pairs[key] = value
+		if !ok {
 			return errors.New("write it as key=value")
 		}
 		return nil

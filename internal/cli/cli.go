@@ -130,10 +130,13 @@ func isHelpFlag(word string) bool { return word == "-h" || word == "-help" || wo
 func (c *call) run(cmd *command, words []string) error {
 	action := c.prepare(cmd)
 	var err error
-	if !cmd.ownFlags {
+	switch {
+	case !cmd.ownFlags:
 		err = c.parse(cmd, words)
-	} else if c.args = words; slices.ContainsFunc(words, isHelpFlag) {
+	case slices.ContainsFunc(words, isHelpFlag):
 		err = flag.ErrHelp
+	default:
+		c.args = words
 	}
 	if errors.Is(err, flag.ErrHelp) {
 		c.printHelp(cmd)

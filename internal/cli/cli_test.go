@@ -52,7 +52,8 @@ func TestEveryCommandHasHelpAndAnExampleThatParses(t *testing.T) {
 		for line := range strings.SplitSeq(cmd.example, "\n") {
 			c := &call{ctx: context.Background(), commands: commands()}
 			found, rest := c.find(shellWords(line))
-			if c.prepare(cmd); found == nil || found.name != cmd.name {
+			c.prepare(cmd)
+			if found == nil || found.name != cmd.name {
 				t.Errorf("%q is no example of %s", line, cmd.name)
 			} else if err := c.parse(cmd, rest); err != nil {
 				t.Errorf("%q: %v", line, err)

@@ -88,7 +88,8 @@ func withQuery(path string, pairs ...any) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		value := pairs[i+1]
 		if o, ok := value.(*optional); ok {
-			if value = ""; o.value != nil {
+			value = ""
+			if o.value != nil {
 				value = *o.value
 			}
 		}
@@ -198,7 +199,8 @@ func getPage[T any](c *call, path string, p *pages) ([]T, error) {
 
 func (c *call) printError(err error) {
 	message := err.Error()
-	if _, hasPlaces := errors.AsType[syntax.Problems](err); !hasPlaces && !strings.HasPrefix(message, "No ") && !strings.HasPrefix(message, "Prefix ") {
+	_, hasPlaces := errors.AsType[syntax.Problems](err)
+	if !hasPlaces && !strings.HasPrefix(message, "No ") && !strings.HasPrefix(message, "Prefix ") {
 		message = "Error: " + message
 	}
 	fmt.Fprintln(c.Stderr, c.paintFor(c.Stderr, red, cleanLines(message)))
@@ -214,9 +216,11 @@ func (c *call) cureFor(err error) string {
 	case isUntrusted:
 		return "Give the cluster's CA with -ca-cert or CARAVAN_CACERT, and the name in its certificate with -tls-server-name."
 	case strings.Contains(err.Error(), "HTTP request to an HTTPS server"):
-		return "The agent uses TLS: start its address with https://. On the first server of a secure cluster, root can run: . /var/lib/caravan/cli.env"
+		return "The agent uses TLS: start its address with https://. On the first server of a secure cluster, root can run: . " +
+			"/var/lib/caravan/cli.env"
 	case isNetwork && dial.Op == "dial" && c.client != nil:
-		return fmt.Sprintf("No agent answers there. Start one with \"%s agent -dev\", or give its address with -address or CARAVAN_ADDR.", c.program)
+		return fmt.Sprintf("No agent answers there. Start one with \"%s agent -dev\", or give its address with -address or CARAVAN_ADDR.",
+			c.program)
 	case statusOf(err) == http.StatusForbidden && c.config.SecretID == "":
 		return "The cluster needs a token: give one with -token or CARAVAN_TOKEN."
 	}

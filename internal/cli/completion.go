@@ -15,7 +15,8 @@ func completionCommands() []*command {
 		name: "completion", args: "SHELL", local: true, setup: completion,
 		summary: "Print the completion script for bash, zsh or fish",
 		details: "It completes commands and flags, and the names of live jobs, allocations and nodes.",
-		example: "completion bash > ~/.local/share/bash-completion/completions/caravan\ncompletion zsh > \"${fpath[1]}/_caravan\"\ncompletion fish > ~/.config/fish/completions/caravan.fish",
+		example: "completion bash > ~/.local/share/bash-completion/completions/caravan\ncompletion zsh > \"${fpath[1]}/_caravan\"\n" +
+			"completion fish > ~/.config/fish/completions/caravan.fish",
 	}, {
 		// The scripts call this with the words so far, of which the last may be empty. No answer means files.
 		name: "__complete", local: true, ownFlags: true, setup: complete,
@@ -83,7 +84,8 @@ func (c *call) candidates(words []string, current string) (found []string) {
 	if cmd == nil {
 		return nil
 	}
-	if c.prepare(cmd); strings.HasPrefix(current, "-") {
+	c.prepare(cmd)
+	if strings.HasPrefix(current, "-") {
 		c.flags.VisitAll(func(f *flag.Flag) { found = append(found, "-"+f.Name) })
 		return found
 	}

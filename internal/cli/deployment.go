@@ -10,13 +10,41 @@ import (
 
 func deploymentCommands() []*command {
 	return []*command{
-		{name: "deployment list", setup: deploymentList, summary: "List rollouts", example: `deployment list -filter 'Status == "running"'`},
-		{name: "deployment status", args: "[DEPLOYMENT]", setup: deploymentStatus, summary: "Show a rollout", example: "deployment status -monitor f97d68b0"},
-		{name: "deployment promote", args: "DEPLOYMENT", setup: deploymentPromote, summary: "Accept a rollout's canaries", example: "deployment promote f97d68b0"},
-		{name: "deployment fail", args: "DEPLOYMENT", setup: deploymentChange("fail", "failed", nil), summary: "Give a rollout up, and revert if the job says so", example: "deployment fail f97d68b0"},
-		{name: "deployment pause", args: "DEPLOYMENT", setup: deploymentChange("pause", "paused", true), summary: "Hold a rollout where it is", example: "deployment pause f97d68b0"},
-		{name: "deployment resume", args: "DEPLOYMENT", setup: deploymentChange("pause", "resumed", false), summary: "Go on with a paused rollout", example: "deployment resume f97d68b0"},
-		{name: "deployment unblock", args: "DEPLOYMENT", setup: deploymentChange("unblock", "unblocked", nil), summary: "Finish a rollout that waits for other regions", example: "deployment unblock f97d68b0"},
+		{
+			name: "deployment list", setup: deploymentList,
+			summary: "List rollouts",
+			example: `deployment list -filter 'Status == "running"'`,
+		},
+		{
+			name: "deployment status", args: "[DEPLOYMENT]", setup: deploymentStatus,
+			summary: "Show a rollout",
+			example: "deployment status -monitor f97d68b0",
+		},
+		{
+			name: "deployment promote", args: "DEPLOYMENT", setup: deploymentPromote,
+			summary: "Accept a rollout's canaries",
+			example: "deployment promote f97d68b0",
+		},
+		{
+			name: "deployment fail", args: "DEPLOYMENT", setup: deploymentChange("fail", "failed", nil),
+			summary: "Give a rollout up, and revert if the job says so",
+			example: "deployment fail f97d68b0",
+		},
+		{
+			name: "deployment pause", args: "DEPLOYMENT", setup: deploymentChange("pause", "paused", true),
+			summary: "Hold a rollout where it is",
+			example: "deployment pause f97d68b0",
+		},
+		{
+			name: "deployment resume", args: "DEPLOYMENT", setup: deploymentChange("pause", "resumed", false),
+			summary: "Go on with a paused rollout",
+			example: "deployment resume f97d68b0",
+		},
+		{
+			name: "deployment unblock", args: "DEPLOYMENT", setup: deploymentChange("unblock", "unblocked", nil),
+			summary: "Finish a rollout that waits for other regions",
+			example: "deployment unblock f97d68b0",
+		},
 	}
 }
 
@@ -53,7 +81,8 @@ func deploymentStatus(c *call) func() error {
 	monitor, open := c.boolFlag("monitor", "Follow it until it ends"), c.uiFlag()
 	c.flags.Duration("wait", 0, "")
 	return func() error {
-		if open("jobs"); len(c.args) == 0 {
+		open("jobs")
+		if len(c.args) == 0 {
 			return c.listDeployments(get[[]*api.Deployment](c, route("deployments")))
 		}
 		return c.showDeployment(*monitor)
@@ -69,7 +98,8 @@ func (c *call) showDeployment(monitor bool) error {
 }
 
 func (c *call) printDeployment(d *api.Deployment) {
-	c.pairs(row{"ID", c.id(d.ID)}, row{"Job ID", d.JobID}, row{"Job Version", d.JobVersion}, row{"Status", d.Status}, row{"Description", d.StatusDescription})
+	c.pairs(row{"ID", c.id(d.ID)}, row{"Job ID", d.JobID}, row{"Job Version", d.JobVersion}, row{"Status", d.Status},
+		row{"Description", d.StatusDescription})
 	c.printDeployedGroups(d)
 }
 
@@ -91,7 +121,9 @@ func (c *call) printDeployedGroups(d *api.Deployment) {
 		}
 		return picked
 	}
-	rows := []row{pick(row{"Task Group", "Auto Revert", "Promoted", "Desired", "Canaries", "Placed", "Healthy", "Unhealthy", "Progress Deadline"})}
+	rows := []row{pick(row{
+		"Task Group", "Auto Revert", "Promoted", "Desired", "Canaries", "Placed", "Healthy", "Unhealthy", "Progress Deadline",
+	})}
 	for _, name := range sortedKeys(d.TaskGroups) {
 		g := d.TaskGroups[name]
 		promoted, by := "N/A", "N/A"
@@ -101,7 +133,10 @@ func (c *call) printDeployedGroups(d *api.Deployment) {
 		if !g.RequireProgressBy.IsZero() {
 			by = stamp(g.RequireProgressBy)
 		}
-		rows = append(rows, pick(row{name, g.AutoRevert, promoted, g.DesiredTotal, g.DesiredCanaries, g.PlacedAllocs, g.HealthyAllocs, g.UnhealthyAllocs, by}))
+		rows = append(rows, pick(row{
+			name, g.AutoRevert, promoted, g.DesiredTotal, g.DesiredCanaries, g.PlacedAllocs, g.HealthyAllocs, g.UnhealthyAllocs,
+			by,
+		}))
 	}
 	c.heading("Deployed")
 	fmt.Fprint(c.Stdout, align(rows, "  "))
@@ -136,7 +171,8 @@ func deploymentChange(verb, outcome string, pause any) func(*call) func() error 
 			if err != nil {
 				return err
 			}
-			reply, err := put[api.DeploymentUpdateResponse](c, route("deployment/%s/%s", verb, d.ID), map[string]any{"DeploymentID": d.ID, "Pause": pause})
+			reply, err := put[api.DeploymentUpdateResponse](c, route("deployment/%s/%s", verb, d.ID),
+				map[string]any{"DeploymentID": d.ID, "Pause": pause})
 			if err != nil {
 				return err
 			}
@@ -144,7 +180,8 @@ func deploymentChange(verb, outcome string, pause any) func(*call) func() error 
 			if reply.RevertedJobVersion != nil {
 				message = append(message, fmt.Sprintf("Auto-reverted to job version %d.", *reply.RevertedJobVersion))
 			}
-			if c.printf("%s", strings.Join(message, ". ")); pause == true {
+			c.printf("%s", strings.Join(message, ". "))
+			if pause == true {
 				return nil
 			}
 			if follow.detach || reply.EvalID == "" {

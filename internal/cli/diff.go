@@ -34,7 +34,8 @@ func (c *call) printDiff(job *api.JobDiff) {
 		fmt.Fprintf(c.Stdout, "%s%s%s\n", c.mark(group.Type, 0), c.paint(bold, fmt.Sprintf("Task Group: %q", group.Name)), remarks(updates))
 		c.printChanges(group.Type, "  ", group.Fields, group.Objects)
 		for _, task := range group.Tasks {
-			fmt.Fprintf(c.Stdout, "  %s%s%s\n", c.mark(task.Type, 0), c.paint(bold, fmt.Sprintf("Task: %q", task.Name)), remarks(task.Annotations))
+			fmt.Fprintf(c.Stdout, "  %s%s%s\n", c.mark(task.Type, 0), c.paint(bold, fmt.Sprintf("Task: %q", task.Name)),
+				remarks(task.Annotations))
 			c.printChanges(task.Type, "    ", task.Fields, task.Objects)
 		}
 	}
@@ -74,7 +75,8 @@ func (c *call) printFields(indent string, fields []*api.FieldDiff, objects []*ap
 		case model.DiffEdited:
 			value = fmt.Sprintf("%q => %q", f.Old, f.New)
 		}
-		fmt.Fprintf(c.Stdout, "%s%s%-*s %s%s\n", indent, c.mark(f.Type, markWidth), nameWidth, clean(f.Name)+":", value, remarks(f.Annotations))
+		fmt.Fprintf(c.Stdout, "%s%s%-*s %s%s\n", indent, c.mark(f.Type, markWidth), nameWidth, clean(f.Name)+":", value,
+			remarks(f.Annotations))
 	}
 	for _, o := range objects {
 		fmt.Fprintf(c.Stdout, "%s%s%s {\n", indent, c.mark(o.Type, markWidth), clean(o.Name))

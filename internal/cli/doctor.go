@@ -12,14 +12,16 @@ func doctorCommands() []*command {
 	return []*command{{
 		name: "doctor", local: true, setup: checkMachine,
 		summary: "Check that this machine can run an agent, and say how to mend it",
-		details: "Run it as the agent's user, with the agent's configuration. It changes nothing. Exits with 1 if something would not work.",
+		details: "Run it as the agent's user, with the agent's configuration. It changes nothing. " +
+			"Exits with 1 if something would not work.",
 		example: "doctor -config /etc/caravan.d",
 	}}
 }
 
 func checkMachine(c *call) func() error {
 	c.formatFlags()
-	paths, dataDir := c.listFlag("config", "<path> The agent's configuration file or folder"), c.textFlag("data-dir", "<path> The agent's data folder")
+	paths := c.listFlag("config", "<path> The agent's configuration file or folder")
+	dataDir := c.textFlag("data-dir", "<path> The agent's data folder")
 	return func() error {
 		var args []string
 		if len(*paths) == 0 {
@@ -39,7 +41,8 @@ func checkMachine(c *call) func() error {
 		err = c.show(findings, nil, func() {
 			for _, f := range findings {
 				with := map[doctor.Verdict]colour{doctor.OK: green, doctor.Warning: yellow, doctor.Failure: red}[f.Verdict]
-				if fmt.Fprintf(c.Stdout, "%s %-11s %s\n", c.paint(with, fmt.Sprintf("%-4s", f.Verdict)), f.Subject, clean(f.Message)); f.Cure != "" {
+				fmt.Fprintf(c.Stdout, "%s %-11s %s\n", c.paint(with, fmt.Sprintf("%-4s", f.Verdict)), f.Subject, clean(f.Message))
+				if f.Cure != "" {
 					c.printf("%17sTo do: %s", "", f.Cure)
 				}
 			}

@@ -12,8 +12,16 @@ import (
 func evalCommands() []*command {
 	return []*command{
 		{name: "eval list", setup: evalList, summary: "List evaluations", example: "eval list -job web -status blocked"},
-		{name: "eval status", aliases: []string{"eval-status"}, args: "EVAL", setup: evalStatus, summary: "Show an evaluation, and what it could not place", example: "eval status dedc47fd"},
-		{name: "eval delete", args: "[EVAL]", setup: evalDelete, summary: "Delete evaluations, while the scheduler is paused", example: `eval delete -filter 'Status == "pending"'`},
+		{
+			name: "eval status", aliases: []string{"eval-status"}, args: "EVAL", setup: evalStatus,
+			summary: "Show an evaluation, and what it could not place",
+			example: "eval status dedc47fd",
+		},
+		{
+			name: "eval delete", args: "[EVAL]", setup: evalDelete,
+			summary: "Delete evaluations, while the scheduler is paused",
+			example: `eval delete -filter 'Status == "pending"'`,
+		},
 	}
 }
 
@@ -33,9 +41,10 @@ func evalList(c *call) func() error {
 		p.options.Reverse = true
 		evals, err := getPage[*api.Evaluation](c, withQuery(route("evaluations"), "job", *job, "status", *status), p)
 		slices.SortStableFunc(evals, func(a, b *api.Evaluation) int { return cmp.Compare(b.CreateIndex, a.CreateIndex) })
-		return showList(c, evals, err, "No evals found", "ID|Priority|Triggered By|Job ID|Namespace|Node ID|Status|Placement Failures", func(e *api.Evaluation) row {
-			return row{c.id(e.ID), e.Priority, e.TriggeredBy, e.JobID, e.Namespace, c.id(e.NodeID), e.Status, placementFailures(e)}
-		})
+		return showList(c, evals, err, "No evals found", "ID|Priority|Triggered By|Job ID|Namespace|Node ID|Status|Placement Failures",
+			func(e *api.Evaluation) row {
+				return row{c.id(e.ID), e.Priority, e.TriggeredBy, e.JobID, e.Namespace, c.id(e.NodeID), e.Status, placementFailures(e)}
+			})
 	}
 }
 
@@ -54,7 +63,8 @@ func (c *call) showEval(monitor bool) error {
 		return err
 	}
 	e, err := get[evaluation](c, route("evaluation/%s", id))
-	if c.in(e.Namespace); err == nil && monitor {
+	c.in(e.Namespace)
+	if err == nil && monitor {
 		return c.followEval(id, true)
 	}
 	return c.show(e, err, func() {
@@ -70,7 +80,8 @@ func (c *call) showEval(monitor bool) error {
 		if !e.WaitUntil.IsZero() {
 			rows = append(rows, row{"Wait Until", stamp(e.WaitUntil)})
 		}
-		c.pairs(append(rows, row{"Previous Eval", c.id(e.PreviousEval)}, row{"Next Eval", c.id(e.NextEval)}, row{"Blocked Eval", c.id(e.BlockedEval)})...)
+		c.pairs(append(rows, row{"Previous Eval", c.id(e.PreviousEval)}, row{"Next Eval", c.id(e.NextEval)},
+			row{"Blocked Eval", c.id(e.BlockedEval)})...)
 		if a := e.PlanAnnotations; a != nil && len(a.DesiredTGUpdates) > 0 {
 			c.heading("Plan Annotations")
 			c.table("Task Group|Ignore|Place|Stop|InPlace|Destructive", rowsOf(sortedKeys(a.DesiredTGUpdates), func(name string) row {

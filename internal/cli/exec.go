@@ -155,7 +155,9 @@ func allocExec(c *call) func() error {
 
 func jobAction(c *call) func() error {
 	s := c.sessionFlags()
-	job, group, allocID := c.textFlag("job", "<job> The job"), c.textFlag("group", "<group> The group, if several have the action"), c.textFlag("alloc", "<alloc> The allocation, if it matters which")
+	job := c.textFlag("job", "<job> The job")
+	group := c.textFlag("group", "<group> The group, if several have the action")
+	allocID := c.textFlag("alloc", "<alloc> The allocation, if it matters which")
 	return func() error {
 		var alloc *api.Allocation
 		var err error
@@ -181,7 +183,8 @@ func jobAction(c *call) func() error {
 			return err
 		}
 		return s.run(func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
-			return c.client.Jobs().ActionExec(ctx, alloc, alloc.JobID, task, tty, []string{}, c.args[0], stdin, c.Stdout, c.Stderr, sizes, nil)
+			return c.client.Jobs().ActionExec(ctx, alloc, alloc.JobID, task, tty, []string{}, c.args[0], stdin, c.Stdout, c.Stderr,
+				sizes, nil)
 		})
 	}
 }

@@ -44,7 +44,8 @@ func (c *call) jobHint(id string) string {
 	jobs, _ := get[[]*api.JobListStub](c.everywhere(), withQuery(route("jobs"), "per_page", 5000))
 	var names []string
 	for _, job := range jobs {
-		if names = append(names, job.ID); job.ID == id {
+		names = append(names, job.ID)
+		if job.ID == id {
 			return fmt.Sprintf("; there is one in another namespace: add -namespace %s", job.Namespace)
 		}
 	}

@@ -189,7 +189,8 @@ func (c *call) followDeployment(id string, printed []model.Finding) error {
 	started := time.Now()
 	diagnosed := started
 	err := watch(c, route("deployment/%s", id), time.Second, func(latest *api.Deployment) (bool, error) {
-		if d = latest; slices.Contains([]string{api.DeploymentStatusSuccessful, api.DeploymentStatusFailed, api.DeploymentStatusCancelled}, d.Status) {
+		d = latest
+		if slices.Contains([]string{api.DeploymentStatusSuccessful, api.DeploymentStatusFailed, api.DeploymentStatusCancelled}, d.Status) {
 			return true, nil
 		}
 		if time.Since(diagnosed) >= time.Second {
@@ -204,7 +205,8 @@ func (c *call) followDeployment(id string, printed []model.Finding) error {
 		view.show(lines)
 		return false, nil
 	})
-	if view.clear(); err != nil {
+	view.clear()
+	if err != nil {
 		return err
 	}
 	c.step("Deployment %q %s", c.id(id), d.Status)
@@ -214,7 +216,8 @@ func (c *call) followDeployment(id string, printed []model.Finding) error {
 		return nil
 	}
 	c.printDiagnosisIfIll(c.diagnose(d.JobID))
-	if next, _ := get[*api.Deployment](c, route("job/%s/deployment", d.JobID)); next != nil && next.ID != id && strings.Contains(d.StatusDescription, "- rolling back") {
+	next, _ := get[*api.Deployment](c, route("job/%s/deployment", d.JobID))
+	if next != nil && next.ID != id && strings.Contains(d.StatusDescription, "- rolling back") {
 		c.printf("")
 		if err := c.followDeployment(next.ID, findings); err != nil {
 			return err
@@ -260,7 +263,8 @@ func (c *call) waitForJob(id string) error {
 	view := &liveView{call: c}
 	var result error
 	err := watch(c, route("job/%s/allocations", id), time.Second, func(allocs []*api.AllocationListStub) (done bool, err error) {
-		if done, result, err = c.outcome(id, allocs); !done && err == nil {
+		done, result, err = c.outcome(id, allocs)
+		if !done && err == nil {
 			diagnosis := c.diagnose(id)
 			lines := []string{diagnosis.Summary}
 			for _, f := range diagnosis.Findings {
@@ -270,7 +274,8 @@ func (c *call) waitForJob(id string) error {
 		}
 		return done, err
 	})
-	if view.clear(); err != nil {
+	view.clear()
+	if err != nil {
 		return err
 	}
 	if result == nil {
@@ -291,7 +296,8 @@ func (c *call) outcome(id string, allocs []*api.AllocationListStub) (done bool, 
 	if err != nil || *job.Status != model.JobStatusDead {
 		return false, nil, err
 	}
-	if allocs, err = get[[]*api.AllocationListStub](c, route("job/%s/allocations", id)); err != nil {
+	allocs, err = get[[]*api.AllocationListStub](c, route("job/%s/allocations", id))
+	if err != nil {
 		return false, nil, err
 	}
 	sortAllocs(allocs)

@@ -42,7 +42,9 @@ func (c *call) sourceFlags() *api.Config {
 
 func (c *call) sourceClient(from *api.Config) (*api.Client, error) {
 	tls := from.TLSConfig
-	for variable, field := range map[string]*string{"TOKEN": &from.SecretID, "CACERT": &tls.CACert, "CLIENT_CERT": &tls.ClientCert, "CLIENT_KEY": &tls.ClientKey} {
+	for variable, field := range map[string]*string{
+		"TOKEN": &from.SecretID, "CACERT": &tls.CACert, "CLIENT_CERT": &tls.ClientCert, "CLIENT_KEY": &tls.ClientKey,
+	} {
 		*field = cmp.Or(*field, c.getenv("NOMAD_"+variable))
 	}
 	from.Address = withScheme(from.Address, map[bool]string{true: "http://", false: "https://"}[tls.CACert == ""])
@@ -67,7 +69,8 @@ func (c *call) destination(source string) (*api.Client, error) {
 func importCluster(c *call) func() error {
 	var options importer.Options
 	from := c.sourceFlags()
-	consulAddress, consulToken := c.textFlag("consul", "<address> Copy this Consul's keys too"), c.textFlag("consul-token", "<token> A token for it (or CONSUL_HTTP_TOKEN)")
+	consulAddress := c.textFlag("consul", "<address> Copy this Consul's keys too")
+	consulToken := c.textFlag("consul-token", "<token> A token for it (or CONSUL_HTTP_TOKEN)")
 	c.flags.BoolVar(&options.Apply, "apply", false, "Copy, and not only report")
 	c.flags.BoolVar(&options.Start, "start", false, "Start the jobs that run in Nomad; otherwise they arrive stopped")
 	c.flags.BoolVar(&options.Overwrite, "overwrite", false, "Replace objects of the same name that differ")
@@ -76,28 +79,33 @@ func importCluster(c *call) func() error {
 		if err := c.needFlags("from"); err != nil {
 			return err
 		}
-		if options.From, err = c.sourceClient(from); err != nil {
+		options.From, err = c.sourceClient(from)
+		if err != nil {
 			return err
 		}
 		if *consulAddress != "" {
-			if options.Consul, err = consul.NewClient(&consul.Config{Address: *consulAddress, Token: *consulToken}); err != nil {
+			options.Consul, err = consul.NewClient(&consul.Config{Address: *consulAddress, Token: *consulToken})
+			if err != nil {
 				return err
 			}
 		}
-		if options.To, err = c.destination(options.From.Address()); err != nil && options.Apply {
+		options.To, err = c.destination(options.From.Address())
+		if err != nil && options.Apply {
 			return err
 		} else if err != nil {
 			c.warn(fmt.Sprintf("everything counts as new, since there is nothing to compare with: %v", err))
 		}
 		results := []importer.Result{}
 		options.Report = func(r importer.Result) {
-			if results = append(results, r); !c.asJSON {
+			results = append(results, r)
+			if !c.asJSON {
 				c.printImported(r)
 			}
 		}
 		ctx, cancel := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
 		defer cancel()
-		if err = importer.Run(ctx, options); err != nil && ctx.Err() == nil {
+		err = importer.Run(ctx, options)
+		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("%v", err) // not wrapped: the usual cures are about the destination
 		}
 		incomplete := c.show(results, nil, func() { c.printImportSummary(results, options, err != nil) })
@@ -128,14 +136,16 @@ func (c *call) printImportSummary(results []importer.Result, options importer.Op
 	counts := map[importer.Outcome]int{}
 	problems, stopped := 0, false
 	for _, r := range results {
-		if counts[r.Outcome]++; r.Outcome.Incomplete() {
+		counts[r.Outcome]++
+		if r.Outcome.Incomplete() {
 			problems++
 		}
 		stopped = stopped || r.Kind == "job" && r.Outcome == importer.New && !options.Start
 	}
 	changed := counts[importer.New] + counts[importer.Replaced] + counts[importer.Started]
 	verb := map[bool]string{true: "copied", false: "to copy"}[options.Apply]
-	c.printf("\n%d %s, %d there already, %d left out, %d with a problem.", changed, verb, counts[importer.Same], counts[importer.LeftOut], problems)
+	c.printf("\n%d %s, %d there already, %d left out, %d with a problem.",
+		changed, verb, counts[importer.Same], counts[importer.LeftOut], problems)
 	switch {
 	case interrupted:
 	case !options.Apply:

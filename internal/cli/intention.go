@@ -8,19 +8,32 @@ import (
 	"caravan/internal/model/mesh"
 )
 
-const meshNames = `A service is NAME (in -namespace) or NAMESPACE/NAME. "NAMESPACE/*" is every service of a namespace, and "*" every service.`
+const meshNames = `A service is NAME (in -namespace) or NAMESPACE/NAME. ` +
+	`"NAMESPACE/*" is every service of a namespace, and "*" every service.`
 
 func intentionCommands() []*command {
 	return []*command{
 		{
-			name: "intention create", args: "SOURCE DESTINATION", setup: intentionCreate, summary: "Allow or deny mesh connections from one service to another",
-			details: meshNames + " The most exact destination decides, and then the most exact source. A deny also closes open connections.",
+			name: "intention create", args: "SOURCE DESTINATION", setup: intentionCreate,
+			summary: "Allow or deny mesh connections from one service to another",
+			details: meshNames + " The most exact destination decides, and then the most exact source. " +
+				"A deny also closes open connections.",
 			example: "intention create web db\nintention create -deny '*' db",
 		},
-		{name: "intention delete", args: "SOURCE DESTINATION", setup: intentionDelete, summary: "Delete an intention", details: meshNames, example: "intention delete web db"},
-		{name: "intention list", setup: intentionList, summary: "List intentions, in the order in which they count", example: "intention list"},
 		{
-			name: "intention check", args: "SOURCE DESTINATION", setup: intentionCheck, summary: "Say whether one service may connect to another",
+			name: "intention delete", args: "SOURCE DESTINATION", setup: intentionDelete,
+			summary: "Delete an intention",
+			details: meshNames,
+			example: "intention delete web db",
+		},
+		{
+			name: "intention list", setup: intentionList,
+			summary: "List intentions, in the order in which they count",
+			example: "intention list",
+		},
+		{
+			name: "intention check", args: "SOURCE DESTINATION", setup: intentionCheck,
+			summary: "Say whether one service may connect to another",
 			details: "Exits with 0 if it may, 2 if it may not, and 1 on an error.", example: "intention check web db",
 		},
 	}
@@ -57,9 +70,10 @@ func intentionList(c *call) func() error {
 	c.formatFlags()
 	return func() error {
 		intentions, err := get[[]*model.Intention](c, route("mesh/intentions"))
-		return showList(c, intentions, err, "No intentions found", "Source|Action|Destination|Precedence|Description", func(i *model.Intention) row {
-			return row{mesh.Format(i.Source), i.Action, mesh.Format(i.Destination), i.Precedence, i.Description}
-		})
+		return showList(c, intentions, err, "No intentions found", "Source|Action|Destination|Precedence|Description",
+			func(i *model.Intention) row {
+				return row{mesh.Format(i.Source), i.Action, mesh.Format(i.Destination), i.Precedence, i.Description}
+			})
 	}
 }
 
@@ -68,7 +82,8 @@ func intentionCheck(c *call) func() error {
 	return func() error {
 		check, err := get[model.IntentionCheck](c, c.betweenServices("mesh/check"))
 		err = c.show(check, err, func() {
-			verdict, reason := map[bool]string{true: "Allowed", false: "Denied"}[check.Allowed], "No intention matches, so the cluster's default decides."
+			verdict := map[bool]string{true: "Allowed", false: "Denied"}[check.Allowed]
+			reason := "No intention matches, so the cluster's default decides."
 			if i := check.Intention; i != nil {
 				reason = fmt.Sprintf("The intention %s decides.", arrow(i.Source, i.Destination))
 			}

@@ -15,15 +15,51 @@ import (
 func jobChangeCommands() []*command {
 	return []*command{
 		{name: "job stop", aliases: []string{"stop"}, args: "JOB...", setup: jobStop, summary: "Stop jobs", example: "job stop -purge web"},
-		{name: "job start", aliases: []string{"start"}, args: "JOB", setup: jobStart, summary: "Start a job that is stopped or has failed", example: "job start web"},
-		{name: "job revert", args: "JOB VERSION", setup: jobRevert, summary: "Run an earlier version of a job, by number or tag", example: "job revert web 3"},
-		{name: "job promote", args: "JOB", setup: jobPromote, summary: "Accept a job's canaries and finish its rollout", example: "job promote web"},
-		{name: "job scale", args: "JOB [GROUP] COUNT", setup: jobScale, summary: "Change how many allocations a group has", example: "job scale web 5"},
-		{name: "job dispatch", args: "JOB [FILE]", setup: jobDispatch, summary: "Run a parameterized job, with a file as its payload", example: "job dispatch -wait -meta size=large resize photo.jpg"},
-		{name: "job eval", args: "JOB", setup: jobEval, summary: "Have the scheduler look at a job again", example: "job eval -force-reschedule web"},
-		{name: "job periodic force", args: "JOB", setup: jobPeriodicForce, summary: "Launch a periodic job now", example: "job periodic force backup"},
-		{name: "job tag apply", args: "JOB", setup: jobTagApply, summary: "Name a version of a job, and keep it", example: "job tag apply -name golden web"},
-		{name: "job tag unset", args: "JOB", setup: jobTagUnset, summary: "Take a version's name away", example: "job tag unset -name golden web"},
+		{
+			name: "job start", aliases: []string{"start"}, args: "JOB", setup: jobStart,
+			summary: "Start a job that is stopped or has failed",
+			example: "job start web",
+		},
+		{
+			name: "job revert", args: "JOB VERSION", setup: jobRevert,
+			summary: "Run an earlier version of a job, by number or tag",
+			example: "job revert web 3",
+		},
+		{
+			name: "job promote", args: "JOB", setup: jobPromote,
+			summary: "Accept a job's canaries and finish its rollout",
+			example: "job promote web",
+		},
+		{
+			name: "job scale", args: "JOB [GROUP] COUNT", setup: jobScale,
+			summary: "Change how many allocations a group has",
+			example: "job scale web 5",
+		},
+		{
+			name: "job dispatch", args: "JOB [FILE]", setup: jobDispatch,
+			summary: "Run a parameterized job, with a file as its payload",
+			example: "job dispatch -wait -meta size=large resize photo.jpg",
+		},
+		{
+			name: "job eval", args: "JOB", setup: jobEval,
+			summary: "Have the scheduler look at a job again",
+			example: "job eval -force-reschedule web",
+		},
+		{
+			name: "job periodic force", args: "JOB", setup: jobPeriodicForce,
+			summary: "Launch a periodic job now",
+			example: "job periodic force backup",
+		},
+		{
+			name: "job tag apply", args: "JOB", setup: jobTagApply,
+			summary: "Name a version of a job, and keep it",
+			example: "job tag apply -name golden web",
+		},
+		{
+			name: "job tag unset", args: "JOB", setup: jobTagUnset,
+			summary: "Take a version's name away",
+			example: "job tag unset -name golden web",
+		},
 	}
 }
 
@@ -71,8 +107,11 @@ func jobStart(c *call) func() error {
 			return err
 		}
 		job.Stop = false
-		source, _ := get[*model.JobSubmission](c, withQuery(route("job/%s/submission", job.ID), "version", job.Version)) // there may be none
-		reply, err := c.register(registration{checkedJob: &checkedJob{Job: job, Submission: source}, EnforceIndex: true, JobModifyIndex: job.JobModifyIndex})
+		source, _ := get[*model.JobSubmission](c,
+			withQuery(route("job/%s/submission", job.ID), "version", job.Version)) // there may be none
+		reply, err := c.register(registration{
+			checkedJob: &checkedJob{Job: job, Submission: source}, EnforceIndex: true, JobModifyIndex: job.JobModifyIndex,
+		})
 		if err != nil {
 			return err
 		}
@@ -119,14 +158,18 @@ func jobScale(c *call) func() error {
 		}
 		group := c.args[1]
 		if len(c.args) == 2 {
-			if group = *job.TaskGroups[0].Name; len(job.TaskGroups) > 1 {
-				return fmt.Errorf("job %q has several groups; name one, as in: %s job scale %[1]s %[3]s %d", *job.ID, c.program, group, count)
+			group = *job.TaskGroups[0].Name
+			if len(job.TaskGroups) > 1 {
+				return fmt.Errorf("job %q has several groups; name one, as in: %s job scale %[1]s %[3]s %d",
+					*job.ID, c.program, group, count)
 			}
 		}
 		reply, err := put[api.JobRegisterResponse](c, route("job/%s/scale", *job.ID), api.ScalingRequest{
-			Count: &count, Target: map[string]string{"Job": *job.ID, "Group": group}, Message: "submitted using the CLI", JobModifyIndex: *index,
+			Count: &count, Target: map[string]string{"Job": *job.ID, "Group": group}, Message: "submitted using the CLI",
+			JobModifyIndex: *index,
 		})
-		if c.warn(reply.Warnings); err != nil {
+		c.warn(reply.Warnings)
+		if err != nil {
 			return err
 		}
 		return follow.run(reply.EvalID, "Job scale successful")
@@ -142,7 +185,8 @@ func jobDispatch(c *call) func() error {
 	c.flags.IntVar(&options.Priority, "priority", 0, "<priority> The new job's priority")
 	return func() (err error) {
 		if len(c.args) > 1 {
-			if options.Payload, err = c.readInput(c.args[1]); err != nil {
+			options.Payload, err = c.readInput(c.args[1])
+			if err != nil {
 				return err
 			}
 		}

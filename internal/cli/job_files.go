@@ -24,8 +24,16 @@ var starters embed.FS
 
 func jobFileCommands() []*command {
 	return []*command{
-		{name: "job init", aliases: []string{"init"}, args: "[FILE]", setup: jobInit, summary: "Write an example job to start from", example: "job init -short"},
-		{name: "fmt", args: "[FILE...]", setup: format, local: true, summary: "Lay out job and configuration files, or the folders that hold them", example: "fmt -check -recursive ."},
+		{
+			name: "job init", aliases: []string{"init"}, args: "[FILE]", setup: jobInit,
+			summary: "Write an example job to start from",
+			example: "job init -short",
+		},
+		{
+			name: "fmt", args: "[FILE...]", setup: format, local: true,
+			summary: "Lay out job and configuration files, or the folders that hold them",
+			example: "fmt -check -recursive .",
+		},
 	}
 }
 
@@ -57,12 +65,15 @@ func (c *call) writeStarter(starter, usualName, kind string, quiet bool) error {
 func jobInit(c *call) func() error {
 	const templates = "nomad/job-templates/"
 	short, mesh := c.boolFlag("short", "Write the least that runs"), c.boolFlag("connect", "Write two services that talk through the mesh")
-	template, list := c.textFlag("template", "<name> Write the cluster's template, from the variable "+templates+"NAME"), c.boolFlag("list-templates", "List the cluster's templates")
+	template := c.textFlag("template", "<name> Write the cluster's template, from the variable "+templates+"NAME")
+	list := c.boolFlag("list-templates", "List the cluster's templates")
 	return func() error {
 		switch {
 		case *list:
 			found, err := get[[]api.VariableMetadata](c, withQuery(route("vars"), "prefix", templates))
-			return showList(c, found, err, "No variables in "+templates, "Name", func(v api.VariableMetadata) row { return row{strings.TrimPrefix(v.Path, templates)} })
+			return showList(c, found, err, "No variables in "+templates, "Name", func(v api.VariableMetadata) row {
+				return row{strings.TrimPrefix(v.Path, templates)}
+			})
 		case *template != "":
 			v, _, err := c.client.Variables().Read(templates+*template, nil)
 			if err != nil {
@@ -80,8 +91,10 @@ func jobInit(c *call) func() error {
 }
 
 func format(c *call) func() error {
-	check, recursive := c.boolFlag("check", "Change nothing, and exit with 1 if a file would change"), c.boolFlag("recursive", "Look into subfolders too")
-	list, write := c.flags.Bool("list", true, "Name the files that change"), c.flags.Bool("write", true, "Write the files in place of printing them")
+	check := c.boolFlag("check", "Change nothing, and exit with 1 if a file would change")
+	recursive := c.boolFlag("recursive", "Look into subfolders too")
+	list := c.flags.Bool("list", true, "Name the files that change")
+	write := c.flags.Bool("write", true, "Write the files in place of printing them")
 	changed, reader := false, jobReaders.NewReader()
 	formatFile := func(name string) error {
 		before, err := c.readInput(name)
@@ -93,7 +106,8 @@ func format(c *call) func() error {
 			return err
 		}
 		differs := !bytes.Equal(before, after)
-		if changed = changed || differs; differs && *list && name != "-" {
+		changed = changed || differs
+		if differs && *list && name != "-" {
 			c.printf("%s", name)
 		}
 		switch {

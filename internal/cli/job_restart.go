@@ -74,7 +74,8 @@ func (r *restart) run(job *api.Job) error {
 	var failures []error
 	for i, batch := range slices.Collect(slices.Chunk(allocs, size)) {
 		if i > 0 {
-			if r.sleep(pause); *r.pause == "ask" && !*r.yes {
+			r.sleep(pause)
+			if *r.pause == "ask" && !*r.yes {
 				if err := r.confirm("Go on with the next batch?"); err != nil {
 					return err
 				}
@@ -154,7 +155,8 @@ func (r *restart) inPlace(a *api.AllocationListStub) error {
 		if name != "" && before.TaskStates[name] == nil {
 			continue
 		}
-		if err := r.send(route("client/allocation/%s/restart", a.ID), api.AllocationRestartRequest{TaskName: name, AllTasks: *r.allTasks}); err != nil {
+		request := api.AllocationRestartRequest{TaskName: name, AllTasks: *r.allTasks}
+		if err := r.send(route("client/allocation/%s/restart", a.ID), request); err != nil {
 			return err
 		}
 	}
@@ -164,7 +166,8 @@ func (r *restart) inPlace(a *api.AllocationListStub) error {
 		}
 		for name, was := range before.TaskStates {
 			isChosen := was.State == model.TaskRunning && (len(*r.tasks) == 0 || slices.Contains(names, name))
-			if is := now.TaskStates[name]; isChosen && is != nil && (is.State == model.TaskPending || is.State == was.State && is.Restarts == was.Restarts) {
+			is := now.TaskStates[name]
+			if isChosen && is != nil && (is.State == model.TaskPending || is.State == was.State && is.Restarts == was.Restarts) {
 				return false, nil
 			}
 		}
@@ -173,7 +176,8 @@ func (r *restart) inPlace(a *api.AllocationListStub) error {
 }
 
 func (r *restart) replace(a *api.AllocationListStub) error {
-	stopped, err := put[api.AllocStopResponse](r.call, withQuery(route("allocation/%s/stop", a.ID), "no_shutdown_delay", *r.noDelay, "reschedule", true), nil)
+	stopped, err := put[api.AllocStopResponse](r.call,
+		withQuery(route("allocation/%s/stop", a.ID), "no_shutdown_delay", *r.noDelay, "reschedule", true), nil)
 	if err != nil {
 		return err
 	}

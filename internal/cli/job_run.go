@@ -22,7 +22,8 @@ func jobRunCommands() []*command {
 	return []*command{{
 		name: "job run", aliases: []string{"run"}, args: "FILE", setup: jobRun,
 		summary: "Start a job or update it, and follow the rollout",
-		details: "FILE may be a URL, or - for standard input. Exits with 0 when the job is placed and any rollout is healthy,\n1 when the rollout fails, and 2 when there is no room for a job that has no rollout.",
+		details: "FILE may be a URL, or - for standard input. Exits with 0 when the job is placed and any rollout is healthy,\n" +
+			"1 when the rollout fails, and 2 when there is no room for a job that has no rollout.",
 		example: "job run -var image=nginx:1.27 web.nomad.hcl\njob run -wait backup.nomad.hcl",
 	}, {
 		name: "job plan", aliases: []string{"plan"}, args: "FILE", setup: jobPlan, failure: 255,
@@ -87,7 +88,8 @@ func (r *jobReader) parse(name string) (*jobspec.Reading, error) {
 		source.Format = jobspec.FormatHCL1
 	}
 	for _, path := range *r.varFiles {
-		if text, err = r.readInput(path); err != nil {
+		text, err = r.readInput(path)
+		if err != nil {
 			return nil, err
 		}
 		source.VarFiles = append(source.VarFiles, jobspec.VarFile{Name: path, Text: text})
@@ -97,7 +99,8 @@ func (r *jobReader) parse(name string) (*jobspec.Reading, error) {
 	file, err := reader.Read(r.ctx, sandbox.Owner{}, source)
 	if err == nil {
 		job := file.Job
-		job.ConsulNamespace, job.VaultNamespace = cmp.Or(*r.consulNamespace, job.ConsulNamespace), cmp.Or(*r.vaultNamespace, job.VaultNamespace)
+		job.ConsulNamespace = cmp.Or(*r.consulNamespace, job.ConsulNamespace)
+		job.VaultNamespace = cmp.Or(*r.vaultNamespace, job.VaultNamespace)
 	}
 	return file, err
 }
@@ -122,7 +125,8 @@ func (r *jobReader) read(name string) (*checkedJob, error) {
 
 // target points the call at the job's namespace and region, which win over the flags.
 func (c *call) target(job *model.Job) {
-	if job.Namespace = cmp.Or(job.Namespace, c.config.Namespace); job.Namespace == "*" {
+	job.Namespace = cmp.Or(job.Namespace, c.config.Namespace)
+	if job.Namespace == "*" {
 		job.Namespace = ""
 	}
 	c.in(job.Namespace)
@@ -136,7 +140,8 @@ func (c *call) warnAfter(job *checkedJob, warnings string) {
 	for line := range strings.Lines(warnings) {
 		line = strings.TrimSpace(line)
 		isCount := strings.HasSuffix(line, "warning:") || strings.HasSuffix(line, "warnings:")
-		if line = strings.TrimPrefix(line, "* "); !isCount && !strings.Contains(job.warned, line) {
+		line = strings.TrimPrefix(line, "* ")
+		if !isCount && !strings.Contains(job.warned, line) {
 			c.warn(line)
 		}
 	}
@@ -178,7 +183,8 @@ func jobRun(c *call) func() error {
 			}
 			return c.printData(map[string]any{"Job": jobspec.Written{Job: file.Job}})
 		}
-		if r.checkedJob, err = reader.read(c.args[0]); err != nil {
+		r.checkedJob, err = reader.read(c.args[0])
+		if err != nil {
 			return err
 		}
 		isTemplate := r.Job.IsPeriodic() || r.Job.IsParameterized()
@@ -198,7 +204,8 @@ func jobRun(c *call) func() error {
 			}
 			return nil
 		}
-		if err = follow.run(reply.EvalID, "Job registration successful"); *wait && r.Job.IsBatch() && (err == nil || err == exitUnplaced) {
+		err = follow.run(reply.EvalID, "Job registration successful")
+		if *wait && r.Job.IsBatch() && (err == nil || err == exitUnplaced) {
 			return c.waitForJob(r.Job.ID)
 		}
 		return err
@@ -251,9 +258,11 @@ func jobPlan(c *call) func() error {
 		annotations := model.Val(plan.Annotations)
 		if len(annotations.PreemptedAllocs) > 0 {
 			c.heading("Preemptions:")
-			c.table("Alloc ID|Job ID|Task Group", rowsOf(annotations.PreemptedAllocs, func(a *api.AllocationListStub) row { return row{a.ID, a.JobID, a.TaskGroup} }))
+			c.table("Alloc ID|Job ID|Task Group",
+				rowsOf(annotations.PreemptedAllocs, func(a *api.AllocationListStub) row { return row{a.ID, a.JobID, a.TaskGroup} }))
 		}
-		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n%s job run -check-index %[1]d %[3]s",
+		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n"+
+			"%s job run -check-index %[1]d %[3]s",
 			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), shellWord(c.args[0])), " "))
 		isParent := job.Job.IsPeriodic() || job.Job.IsParameterized()
 		if model.Val(plan.Diff).Type == model.DiffNone && (isParent || len(plan.FailedTGAllocs) > 0) {

@@ -17,12 +17,28 @@ import (
 
 func jobStatusCommands() []*command {
 	return []*command{
-		{name: "job status", aliases: []string{"job list"}, args: "[JOB]", setup: jobStatus, summary: "Show a job, or list all", example: "job status web"},
-		{name: "job inspect", aliases: []string{"inspect"}, args: "[JOB]", setup: jobInspect, summary: "Print a job as the server has it", example: "job inspect -hcl web"},
+		{
+			name: "job status", aliases: []string{"job list"}, args: "[JOB]", setup: jobStatus,
+			summary: "Show a job, or list all",
+			example: "job status web",
+		},
+		{
+			name: "job inspect", aliases: []string{"inspect"}, args: "[JOB]", setup: jobInspect,
+			summary: "Print a job as the server has it",
+			example: "job inspect -hcl web",
+		},
 		{name: "job history", args: "JOB", setup: jobHistory, summary: "List a job's versions", example: "job history -p web"},
 		{name: "job allocs", args: "JOB", setup: jobAllocs, summary: "List a job's allocations", example: "job allocs web"},
-		{name: "job deployments", args: "JOB", setup: jobDeployments, summary: "List a job's rollouts", example: "job deployments -latest web"},
-		{name: "job scaling-events", args: "JOB", setup: jobScalingEvents, summary: "List the changes of a job's counts", example: "job scaling-events web"},
+		{
+			name: "job deployments", args: "JOB", setup: jobDeployments,
+			summary: "List a job's rollouts",
+			example: "job deployments -latest web",
+		},
+		{
+			name: "job scaling-events", args: "JOB", setup: jobScalingEvents,
+			summary: "List the changes of a job's counts",
+			example: "job scaling-events web",
+		},
 	}
 }
 
@@ -142,7 +158,8 @@ func (c *call) showJob(view jobView) error {
 	}
 	rows := []row{
 		{"ID", *job.ID}, {"Name", *job.Name}, {"Submit Date", stampNanos(model.Val(job.SubmitTime))}, {"Type", *job.Type},
-		{"Priority", *job.Priority}, {"Datacenters", job.Datacenters}, {"Namespace", *job.Namespace}, {"Node Pool", model.Val(job.NodePool)},
+		{"Priority", *job.Priority}, {"Datacenters", job.Datacenters}, {"Namespace", *job.Namespace},
+		{"Node Pool", model.Val(job.NodePool)},
 		{"Status", jobStatusText(*job.Status, *job.Stop)}, {"Periodic", job.IsPeriodic()}, {"Parameterized", job.IsParameterized()},
 	}
 	if token := model.Val(job.DispatchIdempotencyToken); token != "" {
@@ -150,7 +167,8 @@ func (c *call) showJob(view jobView) error {
 	}
 	if p := job.Periodic; p != nil && !job.IsParameterized() {
 		next := "none (job stopped)"
-		if t := cron.Next(&model.PeriodicConfig{Enabled: p.Enabled, Spec: model.Val(p.Spec), Specs: p.Specs, TimeZone: model.Val(p.TimeZone)}, time.Now()); t.IsZero() {
+		schedule := &model.PeriodicConfig{Enabled: p.Enabled, Spec: model.Val(p.Spec), Specs: p.Specs, TimeZone: model.Val(p.TimeZone)}
+		if t := cron.Next(schedule, time.Now()); t.IsZero() {
 			next = "none"
 		} else if !*job.Stop {
 			next = fromNow(t)
@@ -199,7 +217,8 @@ func (c *call) printReport(job *api.Job, r *jobReport, withEvals bool) {
 		}))
 	}
 	isBlocked := func(e *api.Evaluation) bool { return e.Status == api.EvalStatusBlocked }
-	if i := slices.IndexFunc(r.Evaluations, func(e *api.Evaluation) bool { return len(e.FailedTGAllocs) > 0 }); i >= 0 && slices.ContainsFunc(r.Evaluations, isBlocked) {
+	hasFailures := func(e *api.Evaluation) bool { return len(e.FailedTGAllocs) > 0 }
+	if i := slices.IndexFunc(r.Evaluations, hasFailures); i >= 0 && slices.ContainsFunc(r.Evaluations, isBlocked) {
 		c.heading("Placement Failure")
 		c.printPlacementFailures("", r.Evaluations[i].FailedTGAllocs)
 	}
@@ -225,7 +244,8 @@ func (c *call) printReport(job *api.Job, r *jobReport, withEvals bool) {
 func jobInspect(c *call) func() error {
 	c.formatFlags()
 	version := c.optionalFlag("version", "<number> Print this version")
-	source, withVars := c.boolFlag("hcl", "Print the file that was submitted"), c.boolFlag("with-vars", "With -hcl, print its variables on standard error")
+	source := c.boolFlag("hcl", "Print the file that was submitted")
+	withVars := c.boolFlag("with-vars", "With -hcl, print its variables on standard error")
 	inspect := c.onJob(func(job *api.Job) error {
 		if version.value != nil {
 			versions, _, _, err := c.client.Jobs().Versions(*job.ID, false, nil)
@@ -241,7 +261,8 @@ func jobInspect(c *call) func() error {
 			return c.printData(map[string]any{"Job": job})
 		}
 		submitted, err := get[model.JobSubmission](c, withQuery(route("job/%s/submission", *job.ID), "version", *job.Version))
-		if fmt.Fprint(c.Stdout, submitted.Source); *withVars {
+		fmt.Fprint(c.Stdout, submitted.Source)
+		if *withVars {
 			for _, name := range sortedKeys(submitted.VariableFlags) {
 				c.notef("-var %s", shellWord(name+"="+submitted.VariableFlags[name]))
 			}
@@ -265,7 +286,8 @@ func jobHistory(c *call) func() error {
 	var options api.VersionsOptions
 	c.flags.BoolVar(&options.Diffs, "p", false, "Show how each version differs from the one before")
 	c.flags.StringVar(&options.DiffTag, "diff-tag", "", "<tag> Compare with this version instead")
-	against, only := c.optionalFlag("diff-version", "<number> Compare with this version instead"), c.optionalFlag("version", "<number> Show only this version")
+	against := c.optionalFlag("diff-version", "<number> Compare with this version instead")
+	only := c.optionalFlag("version", "<number> Show only this version")
 	full := c.boolFlag("full", "Print each version whole")
 	return c.onJob(func(job *api.Job) error {
 		options.DiffVersion, options.Diffs = against.value, options.Diffs || against.value != nil || options.DiffTag != ""
@@ -292,7 +314,8 @@ func jobHistory(c *call) func() error {
 			if tag := v.VersionTag; tag != nil {
 				rows = append(rows, row{"Tag Name", tag.Name}, row{"Tag Description", tag.Description})
 			}
-			if c.pairs(rows...); i < len(diffs) && diffs[i] != nil {
+			c.pairs(rows...)
+			if i < len(diffs) && diffs[i] != nil {
 				c.printf("Diff        =")
 				c.printDiff(diffs[i])
 			}

@@ -33,7 +33,8 @@ type joinToken struct {
 
 func joinTokenCreate(c *call) func() error {
 	c.formatFlags()
-	role, description := c.flags.String("role", "client", "<client|server> What an agent may join as"), c.textFlag("description", "<text> What it is for")
+	role := c.flags.String("role", "client", "<client|server> What an agent may join as")
+	description := c.textFlag("description", "<text> What it is for")
 	ttl := c.flags.Duration("ttl", 24*time.Hour, "<duration> How long it works; 0 is for ever")
 	pools := c.listFlag("node-pool", `<name> A pool that its nodes may be in, or "all"; with none, each keeps to the pool that it joins`)
 	return func() error {
@@ -50,9 +51,10 @@ func joinTokenList(c *call) func() error {
 	c.formatFlags()
 	return func() error {
 		tokens, err := get[[]joinToken](c, route("acl/join-tokens"))
-		return showList(c, tokens, err, "No join tokens found", "ID|Role|Node Pools|Nodes|Description|Created|Expires", func(t joinToken) row {
-			return row{t.ID, t.Role, strings.Join(t.NodePools, ","), t.Nodes, t.Description, stamp(t.CreateTime), stamp(t.ExpiresAt)}
-		})
+		return showList(c, tokens, err, "No join tokens found", "ID|Role|Node Pools|Nodes|Description|Created|Expires",
+			func(t joinToken) row {
+				return row{t.ID, t.Role, strings.Join(t.NodePools, ","), t.Nodes, t.Description, stamp(t.CreateTime), stamp(t.ExpiresAt)}
+			})
 	}
 }
 
@@ -65,7 +67,8 @@ func joinTokenRevoke(c *call) func() error {
 		}
 		tokens = slices.DeleteFunc(tokens, func(t joinToken) bool { return !strings.HasPrefix(t.ID, c.args[0]) })
 		if len(tokens) != 1 || c.args[0] == "" {
-			return fmt.Errorf("%d join tokens have an ID that begins with %q: see \"%s join-token list\"", len(tokens), c.args[0], c.program)
+			return fmt.Errorf("%d join tokens have an ID that begins with %q: see \"%s join-token list\"",
+				len(tokens), c.args[0], c.program)
 		}
 		path := withQuery(route("acl/join-token/%s", tokens[0].ID), "keep_nodes", *keepNodes)
 		if err := c.delete(path); err != nil {

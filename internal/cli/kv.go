@@ -18,12 +18,28 @@ import (
 
 func kvCommands() []*command {
 	return []*command{
-		{name: "kv get", args: "[KEY]", setup: kvGet, summary: "Print a key's value", example: "kv get config/web/port\nkv get -recurse config/"},
-		{name: "kv put", args: "KEY [VALUE]", setup: kvPut, summary: "Store a value, which may be @FILE or - for standard input", example: "kv put config/web/port 8080"},
+		{
+			name: "kv get", args: "[KEY]", setup: kvGet,
+			summary: "Print a key's value",
+			example: "kv get config/web/port\nkv get -recurse config/",
+		},
+		{
+			name: "kv put", args: "KEY [VALUE]", setup: kvPut,
+			summary: "Store a value, which may be @FILE or - for standard input",
+			example: "kv put config/web/port 8080",
+		},
 		{name: "kv list", args: "[KEY]", setup: kvList, summary: "List keys, or those under a prefix", example: "kv list config/"},
-		{name: "kv delete", args: "KEY", setup: kvDelete, summary: "Delete a key, or all under a prefix", example: "kv delete -recurse config/web/"},
+		{
+			name: "kv delete", args: "KEY", setup: kvDelete,
+			summary: "Delete a key, or all under a prefix",
+			example: "kv delete -recurse config/web/",
+		},
 		{name: "kv export", args: "[KEY]", setup: kvExport, summary: "Print keys as JSON, as Consul does", example: "kv export config/"},
-		{name: "kv import", args: "FILE", setup: kvImport, summary: `Store the keys that "consul kv export" or "kv export" printed`, example: "kv import keys.json"},
+		{
+			name: "kv import", args: "FILE", setup: kvImport,
+			summary: `Store the keys that "consul kv export" or "kv export" printed`,
+			example: "kv import keys.json",
+		},
 	}
 }
 
@@ -55,7 +71,8 @@ func (c *call) changeKey(method, path string, value []byte) error {
 }
 
 func kvGet(c *call) func() error {
-	recurse, keys := c.boolFlag("recurse", "Print every key under this prefix"), c.boolFlag("keys", "Print only the keys, down to the next slash")
+	recurse := c.boolFlag("recurse", "Print every key under this prefix")
+	keys := c.boolFlag("keys", "Print only the keys, down to the next slash")
 	detailed, encode := c.boolFlag("detailed", "Print flags and indexes too"), c.boolFlag("base64", "Print values in base64")
 	return func() error {
 		if *keys {
@@ -74,7 +91,8 @@ func kvGet(c *call) func() error {
 			}
 			switch {
 			case *detailed:
-				c.pairs(row{"Key", p.Key}, row{"Value", value}, row{"Flags", p.Flags}, row{"CreateIndex", p.CreateIndex}, row{"ModifyIndex", p.ModifyIndex})
+				c.pairs(row{"Key", p.Key}, row{"Value", value}, row{"Flags", p.Flags}, row{"CreateIndex", p.CreateIndex},
+					row{"ModifyIndex", p.ModifyIndex})
 			case *recurse:
 				c.printf("%s:%s", p.Key, value)
 			default:
@@ -100,7 +118,8 @@ func kvList(c *call) func() error {
 
 // casFlags declares Consul's two flags for check-and-set; the index alone is enough here.
 func (c *call) casFlags() func() *optional {
-	cas, index := c.boolFlag("cas", ""), c.optionalFlag("modify-index", "<index> Only if the key's modify index is still this; 0 if it must be new")
+	cas := c.boolFlag("cas", "")
+	index := c.optionalFlag("modify-index", "<index> Only if the key's modify index is still this; 0 if it must be new")
 	return func() *optional {
 		if *cas && index.value == nil {
 			index.value = new(uint64)
@@ -110,7 +129,9 @@ func (c *call) casFlags() func() *optional {
 }
 
 func kvPut(c *call) func() error {
-	cas, flags, encoded := c.casFlags(), c.optionalFlag("flags", "<number> A number to keep with the value"), c.boolFlag("base64", "The value is in base64")
+	cas := c.casFlags()
+	flags := c.optionalFlag("flags", "<number> A number to keep with the value")
+	encoded := c.boolFlag("base64", "The value is in base64")
 	return func() error {
 		value, err := c.valueOf(c.arg(1))
 		if err == nil && *encoded {

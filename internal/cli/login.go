@@ -27,7 +27,8 @@ func loginCommands() []*command {
 
 func login(c *call) func() error {
 	c.formatFlags()
-	name, jwt := c.textFlag("method", "<name> The auth method, if not the default"), c.textFlag("login-token", "<jwt> The token for a JWT method, or @FILE, or -")
+	name := c.textFlag("method", "<name> The auth method, if not the default")
+	jwt := c.textFlag("login-token", "<jwt> The token for a JWT method, or @FILE, or -")
 	callback := c.flags.String("oidc-callback-addr", "localhost:4649", "<address> Where the browser returns to")
 	c.textFlag("type", "")
 	return func() error {
@@ -41,7 +42,8 @@ func login(c *call) func() error {
 			for _, m := range methods {
 				names = append(names, m.Name)
 			}
-			return cmp.Or(err, fmt.Errorf("choose an auth method with -method; the cluster has: %s%s", cell(names), suggest.Hint(*name, names)))
+			return cmp.Or(err, fmt.Errorf("choose an auth method with -method; the cluster has: %s%s",
+				cell(names), suggest.Hint(*name, names)))
 		}
 		var token *api.ACLToken
 		if method := methods[i]; method.Type == api.ACLAuthMethodTypeOIDC {
@@ -61,7 +63,9 @@ func (c *call) loginByJWT(method, argument string) (*api.ACLToken, error) {
 	if len(jwt) == 0 {
 		return nil, cmp.Or(err, errors.New("a JWT method needs -login-token"))
 	}
-	return put[*api.ACLToken](c, route("acl/login"), api.ACLLoginRequest{AuthMethodName: method, LoginToken: strings.TrimSpace(string(jwt))})
+	return put[*api.ACLToken](c, route("acl/login"), api.ACLLoginRequest{
+		AuthMethodName: method, LoginToken: strings.TrimSpace(string(jwt)),
+	})
 }
 
 func (c *call) loginByBrowser(method, address string) (*api.ACLToken, error) {
@@ -83,7 +87,9 @@ func (c *call) loginByBrowser(method, address string) (*api.ACLToken, error) {
 	go func() { _ = server.Serve(listener) }()
 	defer server.Close()
 
-	request := api.ACLOIDCCompleteAuthRequest{AuthMethodName: method, ClientNonce: rand.Text(), RedirectURI: "http://" + address + "/oidc/callback"}
+	request := api.ACLOIDCCompleteAuthRequest{
+		AuthMethodName: method, ClientNonce: rand.Text(), RedirectURI: "http://" + address + "/oidc/callback",
+	}
 	start, err := put[api.ACLOIDCAuthURLResponse](c, route("acl/oidc/auth-url"),
 		api.ACLOIDCAuthURLRequest{AuthMethodName: method, ClientNonce: request.ClientNonce, RedirectURI: request.RedirectURI})
 	if err != nil {

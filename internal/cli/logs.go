@@ -27,7 +27,8 @@ func logCommands() []*command {
 	}, {
 		name: "job logs", args: "JOB", setup: jobLogs,
 		summary: "Print both streams of all a job's tasks",
-		details: "With -f it also follows the allocations that start later. For a periodic or parameterized job it prints those of its runs.",
+		details: "With -f it also follows the allocations that start later. " +
+			"For a periodic or parameterized job it prints those of its runs.",
 		example: "job logs -f web",
 	}}
 }
@@ -112,7 +113,8 @@ func (b *backlog) release() {
 type logSource struct{ allocID, task, stream string }
 
 func (c *call) copyLog(ctx context.Context, to io.Writer, s logSource, follow bool, origin string, offset, lines int64) error {
-	path := withQuery(route("client/fs/logs/%s", s.allocID), "task", s.task, "type", s.stream, "plain", true, "follow", follow, "origin", origin, "offset", offset)
+	path := withQuery(route("client/fs/logs/%s", s.allocID), "task", s.task, "type", s.stream, "plain", true, "follow", follow, "origin",
+		origin, "offset", offset)
 	body, err := c.client.Raw().Response(path, c.query().WithContext(ctx))
 	if err != nil {
 		return err
@@ -244,7 +246,8 @@ func (m *logMerger) start(s logSource, hasEnded bool) {
 		} else {
 			err = m.followLog(ctx, w, s, origin, offset, lines)
 		}
-		if err = cmp.Or(err, w.flush(len(w.partial))); err != nil && m.ctx.Err() == nil && !isNotFound(err) {
+		err = cmp.Or(err, w.flush(len(w.partial)))
+		if err != nil && m.ctx.Err() == nil && !isNotFound(err) {
 			m.printing.Lock()
 			defer m.printing.Unlock()
 			m.notef("The %s of %s %s is out of reach: %v", s.stream, m.id(s.allocID), s.task, err)
@@ -264,7 +267,8 @@ func (m *logMerger) followLog(ctx context.Context, w *lineWriter, s logSource, o
 		if err := m.copyLog(ctx, w, s, true, origin, offset, lines); statusOf(err)/100 == 4 && !isNotFound(err) {
 			return err
 		}
-		if offset, lines = 0, 0; whole {
+		offset, lines = 0, 0
+		if whole {
 			offset = w.written
 		}
 		select {
@@ -281,7 +285,8 @@ func (m *logMerger) followLog(ctx context.Context, w *lineWriter, s logSource, o
 // allocsRoute lists a job's allocations, or those of the jobs that it launches.
 func allocsRoute(jobID string, launches bool) string {
 	if launches {
-		return withQuery(route("allocations"), "filter", "JobID matches "+strconv.Quote("^"+regexp.QuoteMeta(jobID)+"/(periodic|dispatch)-"))
+		return withQuery(route("allocations"), "filter",
+			"JobID matches "+strconv.Quote("^"+regexp.QuoteMeta(jobID)+"/(periodic|dispatch)-"))
 	}
 	return route("job/%s/allocations", jobID)
 }
@@ -289,27 +294,33 @@ func allocsRoute(jobID string, launches bool) string {
 func jobLogs(c *call) func() error {
 	c.verboseFlag()
 	m, w := newLogMerger(c, &sync.Mutex{}), c.windowFlags()
-	group, all := c.textFlag("group", "<group> Only this group"), c.boolFlag("all", "Include allocations that have ended, even if others run")
+	group := c.textFlag("group", "<group> Only this group")
+	all := c.boolFlag("all", "Include allocations that have ended, even if others run")
 	c.flags.StringVar(&m.task, "task", "", "<task> Only this task")
 	return c.onJob(func(job *api.Job) error {
 		m.window = *w
 		var past map[string]bool
-		err := watch(c, allocsRoute(*job.ID, job.IsPeriodic() || job.IsParameterized()), time.Minute, func(allocs []*api.AllocationListStub) (bool, error) {
-			allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool { return past[a.ID] || *group != "" && a.TaskGroup != *group })
-			if past == nil {
-				past = map[string]bool{}
-				anyLive := slices.ContainsFunc(allocs, func(a *api.AllocationListStub) bool { return a.ClientStatus == api.AllocClientStatusRunning })
+		err := watch(c, allocsRoute(*job.ID, job.IsPeriodic() || job.IsParameterized()), time.Minute,
+			func(allocs []*api.AllocationListStub) (bool, error) {
 				allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool {
-					past[a.ID] = anyLive && !*all && model.IsFinished(a.ClientStatus)
-					return past[a.ID]
+					return past[a.ID] || *group != "" && a.TaskGroup != *group
 				})
-			}
-			sortAllocs(allocs)
-			slices.Reverse(allocs)
-			m.update(allocs)
-			m.window = window{follow: w.follow} // later tasks are shown from their start
-			return !w.follow, nil
-		})
+				if past == nil {
+					past = map[string]bool{}
+					anyLive := slices.ContainsFunc(allocs, func(a *api.AllocationListStub) bool {
+						return a.ClientStatus == api.AllocClientStatusRunning
+					})
+					allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool {
+						past[a.ID] = anyLive && !*all && model.IsFinished(a.ClientStatus)
+						return past[a.ID]
+					})
+				}
+				sortAllocs(allocs)
+				slices.Reverse(allocs)
+				m.update(allocs)
+				m.window = window{follow: w.follow} // later tasks are shown from their start
+				return !w.follow, nil
+			})
 		if err == nil && len(m.finish) == 0 {
 			return errors.New("no such task has started; " + fmt.Sprintf("\"%s why %s\" says why", c.program, *job.ID))
 		}

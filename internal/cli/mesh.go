@@ -7,10 +7,15 @@ import (
 
 func meshCommands() []*command {
 	return []*command{
-		{name: "mesh status", setup: meshStatus, summary: "Show the mesh's services, their upstreams and its certificate authority", example: "mesh status -namespace '*'"},
+		{
+			name: "mesh status", setup: meshStatus,
+			summary: "Show the mesh's services, their upstreams and its certificate authority",
+			example: "mesh status -namespace '*'",
+		},
 		{
 			name: "mesh rotate", setup: meshRotate, summary: "Replace the mesh's certificate authority", example: "mesh rotate",
-			details: "Nodes get new certificates at once, and no connection is dropped. The old authority is trusted until its certificates have expired.",
+			details: "Nodes get new certificates at once, and no connection is dropped. " +
+				"The old authority is trusted until its certificates have expired.",
 		},
 	}
 }

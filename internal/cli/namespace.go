@@ -13,10 +13,26 @@ import (
 func namespaceCommands() []*command {
 	return []*command{
 		{name: "namespace list", setup: namespaceList, summary: "List namespaces", example: "namespace list"},
-		{name: "namespace status", args: "NAMESPACE", setup: namespaceStatus, summary: "Show a namespace", example: "namespace status default"},
-		{name: "namespace inspect", args: "NAMESPACE", setup: namespaceInspect, summary: "Print a namespace as JSON", example: "namespace inspect default"},
-		{name: "namespace apply", args: "NAMESPACE|FILE", setup: namespaceApply, summary: "Make or change a namespace, by name or from a file", example: `namespace apply -description "Trials" staging`},
-		{name: "namespace delete", args: "NAMESPACE", setup: deleter("namespace/%s", "Successfully deleted namespace %q!"), summary: "Delete a namespace that has no jobs running", example: "namespace delete staging"},
+		{
+			name: "namespace status", args: "NAMESPACE", setup: namespaceStatus,
+			summary: "Show a namespace",
+			example: "namespace status default",
+		},
+		{
+			name: "namespace inspect", args: "NAMESPACE", setup: namespaceInspect,
+			summary: "Print a namespace as JSON",
+			example: "namespace inspect default",
+		},
+		{
+			name: "namespace apply", args: "NAMESPACE|FILE", setup: namespaceApply,
+			summary: "Make or change a namespace, by name or from a file",
+			example: `namespace apply -description "Trials" staging`,
+		},
+		{
+			name: "namespace delete", args: "NAMESPACE", setup: deleter("namespace/%s", "Successfully deleted namespace %q!"),
+			summary: "Delete a namespace that has no jobs running",
+			example: "namespace delete staging",
+		},
 	}
 }
 
@@ -24,7 +40,9 @@ func namespaceList(c *call) func() error {
 	c.formatFlags()
 	return func() error {
 		all, err := get[[]*api.Namespace](c, route("namespaces"))
-		return showList(c, all, err, "No namespaces found", "Name|Description", func(n *api.Namespace) row { return row{n.Name, n.Description} })
+		return showList(c, all, err, "No namespaces found", "Name|Description", func(n *api.Namespace) row {
+			return row{n.Name, n.Description}
+		})
 	}
 }
 
@@ -67,13 +85,17 @@ func namespaceApply(c *call) func() error {
 		// A namespace's name has no dot or slash.
 		if info, err := os.Stat(name); name == "-" || strings.ContainsAny(name, `./\`) || err == nil && !info.IsDir() {
 			label, err := c.readSpec(name, "namespace", n)
-			if n.Name = cmp.Or(label, n.Name); err != nil {
+			n.Name = cmp.Or(label, n.Name)
+			if err != nil {
 				return err
 			}
-		} else if n, err = get[*api.Namespace](c, route("namespace/%s", name)); isNotFound(err) {
-			n = &api.Namespace{Name: name}
-		} else if err != nil {
-			return err
+		} else {
+			n, err = get[*api.Namespace](c, route("namespace/%s", name))
+			if isNotFound(err) {
+				n = &api.Namespace{Name: name}
+			} else if err != nil {
+				return err
+			}
 		}
 		if c.given("description") {
 			n.Description = *description

@@ -16,14 +16,27 @@ import (
 
 func nodeCommands() []*command {
 	return []*command{
-		{name: "node status", aliases: []string{"node-status", "node list"}, args: "[NODE]", setup: nodeStatus, summary: "Show a node, by ID or name, or list all", example: "node status -self -verbose"},
 		{
-			name: "node purge", args: "[NODE]", setup: nodePurge, summary: "Forget a node, and refuse its certificate", example: "node purge 44450de1",
+			name: "node status", aliases: []string{"node-status", "node list"}, args: "[NODE]", setup: nodeStatus,
+			summary: "Show a node, by ID or name, or list all",
+			example: "node status -self -verbose",
+		},
+		{
+			name: "node purge", args: "[NODE]", setup: nodePurge, summary: "Forget a node, and refuse its certificate",
+			example: "node purge 44450de1",
 			details: "Its allocations are lost, and placed elsewhere. Drain it first, if it still answers.",
 		},
 		{name: "node meta read", setup: nodeMetaRead, summary: "Show a node's metadata", example: "node meta read -node-id 44450de1"},
-		{name: "node meta apply", args: "[KEY=VALUE...]", setup: nodeMetaApply, summary: "Change a node's metadata while it runs", example: "node meta apply -unset old rack=r4"},
-		{name: "node config", aliases: []string{"client-config"}, args: "[ADDRESS...]", setup: nodeConfig, summary: "Show or replace the servers that a node knows", example: "node config -servers"},
+		{
+			name: "node meta apply", args: "[KEY=VALUE...]", setup: nodeMetaApply,
+			summary: "Change a node's metadata while it runs",
+			example: "node meta apply -unset old rack=r4",
+		},
+		{
+			name: "node config", aliases: []string{"client-config"}, args: "[ADDRESS...]", setup: nodeConfig,
+			summary: "Show or replace the servers that a node knows",
+			example: "node config -servers",
+		},
 	}
 }
 
@@ -36,9 +49,12 @@ func nodeStatus(c *call) func() error {
 	c.flags.BoolVar(&view.self, "self", false, "Show the node of the agent that answers")
 	c.flags.BoolVar(&view.short, "short", false, "Leave out resources and events")
 	c.flags.BoolVar(&view.stats, "stats", false, "Show the host's CPU, memory and disks in detail")
-	allocs, system, quiet := c.boolFlag("allocs", "In the list, count running allocations"), c.boolFlag("os", "In the list, name the operating system"), c.boolFlag("quiet", "List only IDs")
+	allocs := c.boolFlag("allocs", "In the list, count running allocations")
+	system := c.boolFlag("os", "In the list, name the operating system")
+	quiet := c.boolFlag("quiet", "List only IDs")
 	return func() error {
-		if open("clients"); view.self || len(c.args) > 0 {
+		open("clients")
+		if view.self || len(c.args) > 0 {
 			return c.showNode(view)
 		}
 		nodes, err := getPage[*api.NodeListStub](c, withQuery(route("nodes"), "os", *system), p)
@@ -60,10 +76,12 @@ func (c *call) listNodes(nodes []*api.NodeListStub, err error, withSystem, withA
 	if c.verbose {
 		header += "|Address|Version"
 	}
-	if header += "|Drain|Eligibility|Status"; withAllocs && err == nil {
+	header += "|Drain|Eligibility|Status"
+	if withAllocs && err == nil {
 		header += "|Running Allocs"
 		var allocs []*api.AllocationListStub
-		allocs, err = get[[]*api.AllocationListStub](c.everywhere(), withQuery(route("allocations"), "task_states", "false", "filter", `ClientStatus == "running"`))
+		allocs, err = get[[]*api.AllocationListStub](c.everywhere(),
+			withQuery(route("allocations"), "task_states", "false", "filter", `ClientStatus == "running"`))
 		for _, a := range allocs {
 			running[a.NodeID]++
 		}
@@ -76,7 +94,8 @@ func (c *call) listNodes(nodes []*api.NodeListStub, err error, withSystem, withA
 		if c.verbose {
 			r = append(r, n.Address, n.Version)
 		}
-		if r = append(r, n.Drain, n.SchedulingEligibility, n.Status); withAllocs {
+		r = append(r, n.Drain, n.SchedulingEligibility, n.Status)
+		if withAllocs {
 			r = append(r, running[n.ID])
 		}
 		return r
@@ -115,7 +134,8 @@ func (c *call) showNode(view nodeView) error {
 	}
 	sortAllocs(stubs)
 	c.heading("Allocations")
-	if c.printAllocs(stubs); c.verbose {
+	c.printAllocs(stubs)
+	if c.verbose {
 		c.heading("Attributes")
 		c.pairs(mapRows(n.Attributes)...)
 		c.heading("Meta")
@@ -154,13 +174,17 @@ func nodeRows(n *api.Node, host *api.HostStats) []row {
 	if host != nil {
 		rows = append(rows, row{"Uptime", time.Duration(host.Uptime) * time.Second})
 	}
-	return append(rows, row{"Host Volumes", sortedKeys(n.HostVolumes)}, row{"Host Networks", sortedKeys(n.HostNetworks)}, row{"Driver Status", drivers})
+	return append(rows, row{"Host Volumes", sortedKeys(n.HostVolumes)}, row{"Host Networks", sortedKeys(n.HostNetworks)},
+		row{"Driver Status", drivers})
 }
 
 func (c *call) printNodeDetails(n *api.Node) {
 	if c.verbose && len(n.HostVolumes) > 0 {
 		c.heading("Host Volumes")
-		c.table("Name|ReadOnly|Source", rowsOf(sortedKeys(n.HostVolumes), func(name string) row { return row{name, n.HostVolumes[name].ReadOnly, n.HostVolumes[name].Path} }))
+		c.table("Name|ReadOnly|Source",
+			rowsOf(sortedKeys(n.HostVolumes), func(name string) row {
+				return row{name, n.HostVolumes[name].ReadOnly, n.HostVolumes[name].Path}
+			}))
 	}
 	if c.verbose {
 		c.heading("Drivers")
@@ -199,15 +223,21 @@ func (c *call) printNodeResources(n *api.Node, allocs []*api.Allocation, host *a
 	of := func(used, all uint64) string { return units.FormatBytes(used) + "/" + units.FormatBytes(all) }
 	c.printAllocUsage(allocs, total)
 	c.heading("Host Resource Utilization")
-	c.table("CPU|Memory|Disk", []row{{fmt.Sprintf("%.0f/%d MHz", host.CPUTicksConsumed, total.Cpu.CpuShares), of(ram.Used, ram.Total), of(storage.Used, storage.Size)}})
+	c.table("CPU|Memory|Disk", []row{{
+		fmt.Sprintf("%.0f/%d MHz", host.CPUTicksConsumed, total.Cpu.CpuShares), of(ram.Used, ram.Total),
+		of(storage.Used, storage.Size),
+	}})
 	if !detailed {
 		return
 	}
 	percent := func(n float64) string { return fmt.Sprintf("%.2f%%", n) }
 	c.heading("CPU Stats")
-	c.table("CPU|User|System|Idle", rowsOf(host.CPU, func(s *api.HostCPUStats) row { return row{s.CPU, percent(s.User), percent(s.System), percent(s.Idle)} }))
+	c.table("CPU|User|System|Idle", rowsOf(host.CPU, func(s *api.HostCPUStats) row {
+		return row{s.CPU, percent(s.User), percent(s.System), percent(s.Idle)}
+	}))
 	c.heading("Memory Stats")
-	c.pairs(row{"Total", units.FormatBytes(ram.Total)}, row{"Available", units.FormatBytes(ram.Available)}, row{"Used", units.FormatBytes(ram.Used)}, row{"Free", units.FormatBytes(ram.Free)})
+	c.pairs(row{"Total", units.FormatBytes(ram.Total)}, row{"Available", units.FormatBytes(ram.Available)},
+		row{"Used", units.FormatBytes(ram.Used)}, row{"Free", units.FormatBytes(ram.Free)})
 	c.heading("Disk Stats")
 	c.table("Device|MountPoint|Used|Inodes Used", rowsOf(host.DiskStats, func(d *api.HostDiskStats) row {
 		return row{d.Device, d.Mountpoint, of(d.Used, d.Size), percent(d.InodesUsedPercent)}
@@ -227,7 +257,10 @@ func (c *call) printAllocUsage(allocs []*api.Allocation, total api.NodeResources
 		memory += cmp.Or(model.Val(used.MemoryStats).Usage, model.Val(used.MemoryStats).RSS)
 	}
 	c.heading("Allocation Resource Utilization")
-	c.table("CPU|Memory", []row{{fmt.Sprintf("%.0f/%d MHz", ticks, total.Cpu.CpuShares), units.FormatBytes(memory) + "/" + mebibytes(total.Memory.MemoryMB)}})
+	c.table("CPU|Memory", []row{{
+		fmt.Sprintf("%.0f/%d MHz", ticks, total.Cpu.CpuShares),
+		units.FormatBytes(memory) + "/" + mebibytes(total.Memory.MemoryMB),
+	}})
 }
 
 // nodeFlag declares -node-id, and returns what resolves it; with no flag that gives "".
@@ -275,14 +308,16 @@ func nodeMetaApply(c *call) func() error {
 		}
 		for _, pair := range c.args {
 			key, value, ok := strings.Cut(pair, "=")
-			if request.Meta[key] = &value; !ok {
+			request.Meta[key] = &value
+			if !ok {
 				return fmt.Errorf("write %q as key=value", pair)
 			}
 		}
 		if len(request.Meta) == 0 {
 			return errors.New("give key=value, or -unset")
 		}
-		if request.NodeID, err = node(); err == nil {
+		request.NodeID, err = node()
+		if err == nil {
 			_, err = c.client.Nodes().Meta().Apply(&request, nil)
 		}
 		return err

@@ -11,8 +11,16 @@ import (
 
 func drainCommands() []*command {
 	return []*command{
-		{name: "node drain", aliases: []string{"node-drain"}, args: "[NODE]", setup: nodeDrain, summary: "Move a node's allocations elsewhere", example: "node drain -enable -deadline 10m 44450de1"},
-		{name: "node eligibility", args: "[NODE]", setup: nodeEligibility, summary: "Let a node take new allocations, or not", example: "node eligibility -disable -self"},
+		{
+			name: "node drain", aliases: []string{"node-drain"}, args: "[NODE]", setup: nodeDrain,
+			summary: "Move a node's allocations elsewhere",
+			example: "node drain -enable -deadline 10m 44450de1",
+		},
+		{
+			name: "node eligibility", args: "[NODE]", setup: nodeEligibility,
+			summary: "Let a node take new allocations, or not",
+			example: "node eligibility -disable -self",
+		},
 	}
 }
 
@@ -21,8 +29,10 @@ func nodeDrain(c *call) func() error {
 	monitor, detach := c.boolFlag("monitor", "Only follow a drain that is under way"), c.boolFlag("detach", "Return at once")
 	deadline := c.flags.Duration("deadline", time.Hour, "<duration> Stop what is left after this long")
 	force, patient := c.boolFlag("force", "Stop everything now"), c.boolFlag("no-deadline", "Wait for as long as it takes")
-	keepSystem, keepOut := c.boolFlag("ignore-system", "Leave system jobs running"), c.boolFlag("keep-ineligible", "With -disable, still place nothing on the node")
-	self, yes := c.boolFlag("self", "The node of the agent that answers"), c.boolFlag("yes", "Do not ask when only a prefix of the ID is given")
+	keepSystem := c.boolFlag("ignore-system", "Leave system jobs running")
+	keepOut := c.boolFlag("keep-ineligible", "With -disable, still place nothing on the node")
+	self := c.boolFlag("self", "The node of the agent that answers")
+	yes := c.boolFlag("yes", "Do not ask when only a prefix of the ID is given")
 	message, meta := c.textFlag("m", "<text> Say why"), c.pairsFlag("meta", "Keep this with the drain")
 	return func() error {
 		switch {
@@ -61,7 +71,8 @@ func nodeDrain(c *call) func() error {
 		if err != nil || *disable {
 			return c.done(err, "Node %q drain strategy unset", id)
 		}
-		if c.printf("Node %q drain strategy set", id); *detach {
+		c.printf("Node %q drain strategy set", id)
+		if *detach {
 			return nil
 		}
 		c.printf("%s: Ctrl-C stops following the drain, not the drain", stamp(time.Now()))
@@ -91,6 +102,7 @@ func nodeEligibility(c *call) func() error {
 		if err == nil {
 			_, err = c.client.Nodes().ToggleEligibility(id, *enable, nil)
 		}
-		return c.done(err, "Node %q scheduling eligibility set: %s for scheduling", id, map[bool]string{true: "eligible", false: "ineligible"}[*enable])
+		return c.done(err, "Node %q scheduling eligibility set: %s for scheduling",
+			id, map[bool]string{true: "eligible", false: "ineligible"}[*enable])
 	}
 }

@@ -13,11 +13,28 @@ func poolCommands() []*command {
 	return []*command{
 		{name: "node pool list", setup: poolList, summary: "List node pools", example: "node pool list"},
 		{name: "node pool info", args: "POOL", setup: poolInfo, summary: "Show a node pool", example: "node pool info default"},
-		{name: "node pool apply", args: "FILE", setup: poolApply, summary: "Make or change a node pool", example: "node pool apply pool.nomad.hcl"},
-		{name: "node pool delete", args: "POOL", setup: deleter("node/pool/%s", "Successfully deleted node pool %q!"), summary: "Delete a node pool that has no nodes or jobs", example: "node pool delete gpu"},
+		{
+			name: "node pool apply", args: "FILE", setup: poolApply,
+			summary: "Make or change a node pool",
+			example: "node pool apply pool.nomad.hcl",
+		},
+		{
+			name: "node pool delete", args: "POOL", setup: deleter("node/pool/%s", "Successfully deleted node pool %q!"),
+			summary: "Delete a node pool that has no nodes or jobs",
+			example: "node pool delete gpu",
+		},
 		{name: "node pool nodes", args: "POOL", setup: poolNodes, summary: "List a pool's nodes", example: "node pool nodes default"},
-		{name: "node pool jobs", args: "POOL", setup: poolJobs, summary: "List a pool's jobs", example: "node pool jobs -namespace '*' default"},
-		{name: "node pool init", args: "[FILE]", local: true, setup: starterCommand("pool", "pool.nomad", "node pool specification"), summary: "Write an example node pool", example: "node pool init"},
+		{
+			name: "node pool jobs", args: "POOL", setup: poolJobs,
+			summary: "List a pool's jobs",
+			example: "node pool jobs -namespace '*' default",
+		},
+		{
+			name: "node pool init", args: "[FILE]", local: true,
+			setup:   starterCommand("pool", "pool.nomad", "node pool specification"),
+			summary: "Write an example node pool",
+			example: "node pool init",
+		},
 	}
 }
 
@@ -33,7 +50,9 @@ func poolList(c *call) func() error {
 	p := c.pageFlags()
 	return func() error {
 		pools, err := getPage[*api.NodePool](c, route("node/pools"), p)
-		return showList(c, pools, err, "No node pools found", "Name|Description", func(p *api.NodePool) row { return row{p.Name, p.Description} })
+		return showList(c, pools, err, "No node pools found", "Name|Description", func(p *api.NodePool) row {
+			return row{p.Name, p.Description}
+		})
 	}
 }
 
@@ -44,7 +63,8 @@ func poolInfo(c *call) func() error {
 		return c.show(pool, err, func() {
 			c.pairs(row{"Name", pool.Name}, row{"Description", pool.Description}, row{"Node Identity TTL", pool.NodeIdentityTTL})
 			c.heading("Metadata")
-			if c.pairs(mapRows(pool.Meta)...); len(pool.Meta) == 0 {
+			c.pairs(mapRows(pool.Meta)...)
+			if len(pool.Meta) == 0 {
 				c.printf("No metadata")
 			}
 			c.heading("Scheduler Configuration")
@@ -80,9 +100,14 @@ func poolApply(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		stored := model.NodePool{Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta, NodeIdentityTTL: model.DurationNumber(pool.NodeIdentityTTL)}
+		stored := model.NodePool{
+			Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta,
+			NodeIdentityTTL: model.DurationNumber(pool.NodeIdentityTTL),
+		}
 		if s := pool.SchedulerConfiguration; s != nil {
-			stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled}
+			stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{
+				SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled,
+			}
 		}
 		return c.done(c.send(route("node/pools"), stored), "Successfully applied node pool %q!", stored.Name)
 	}
@@ -94,9 +119,10 @@ func poolNodes(c *call) func() error {
 	return func() error {
 		nodes, err := getPage[*api.NodeListStub](c, route("node/pool/%s/nodes", c.args[0]), p)
 		if c.verbose {
-			return showList(c, nodes, err, "No nodes", "ID|DC|Name|Class|Address|Version|Drain|Eligibility|Status", func(n *api.NodeListStub) row {
-				return row{n.ID, n.Datacenter, n.Name, n.NodeClass, n.Address, n.Version, n.Drain, n.SchedulingEligibility, n.Status}
-			})
+			return showList(c, nodes, err, "No nodes", "ID|DC|Name|Class|Address|Version|Drain|Eligibility|Status",
+				func(n *api.NodeListStub) row {
+					return row{n.ID, n.Datacenter, n.Name, n.NodeClass, n.Address, n.Version, n.Drain, n.SchedulingEligibility, n.Status}
+				})
 		}
 		return showList(c, nodes, err, "No nodes", "ID|DC|Name|Class|Drain|Eligibility|Status", func(n *api.NodeListStub) row {
 			return row{c.id(n.ID), n.Datacenter, n.Name, n.NodeClass, n.Drain, n.SchedulingEligibility, n.Status}

@@ -20,20 +20,76 @@ import (
 
 func operatorCommands() []*command {
 	return []*command{
-		{name: "operator raft list-peers", setup: raftPeers, summary: "List the servers that hold the log", example: "operator raft list-peers -stale"},
-		{name: "operator raft remove-peer", setup: raftRemove, summary: "Take a server out of the quorum", example: "operator raft remove-peer -peer-address 10.0.0.3:4647"},
-		{name: "operator raft mend", args: "FOLDER", local: true, setup: raftMend, summary: "Have a stopped server with a damaged folder fetch everything anew", example: "operator raft mend /var/lib/caravan/server"},
-		{name: "operator raft transfer-leadership", setup: raftTransfer, summary: "Make another server the leader", example: "operator raft transfer-leadership -peer-address 10.0.0.2:4647"},
-		{name: "operator scheduler get-config", setup: schedulerGet, summary: "Show how the cluster places work", example: "operator scheduler get-config"},
-		{name: "operator scheduler set-config", setup: schedulerSet, summary: "Change how the cluster places work", example: "operator scheduler set-config -scheduler-algorithm spread"},
-		{name: "operator autopilot get-config", setup: autopilotGet, summary: "Show when servers are promoted and removed", example: "operator autopilot get-config"},
-		{name: "operator autopilot set-config", setup: autopilotSet, summary: "Change when servers are promoted and removed", example: "operator autopilot set-config -min-quorum 3"},
-		{name: "operator autopilot health", setup: autopilotHealth, summary: "Show each server's health, and how many may fail", example: "operator autopilot health"},
-		{name: "operator root keyring list", setup: keyringList, summary: "List the keys that encrypt variables and sign identities", example: "operator root keyring list"},
-		{name: "operator root keyring rotate", setup: keyringRotate, summary: "Start using a new key", example: "operator root keyring rotate -now -full"},
-		{name: "operator root keyring remove", args: "ID", setup: keyringRemove, summary: "Delete a key that is not in use", example: "operator root keyring remove 4840e32b"},
-		{name: "operator gossip keyring generate", aliases: []string{"operator keygen"}, local: true, setup: gossipKey, summary: "Print a new key for server.encrypt", example: "operator gossip keyring generate"},
-		{name: "operator metrics", setup: operatorMetrics, summary: "Print the agent's metrics", example: "operator metrics -format prometheus"},
+		{
+			name: "operator raft list-peers", setup: raftPeers,
+			summary: "List the servers that hold the log",
+			example: "operator raft list-peers -stale",
+		},
+		{
+			name: "operator raft remove-peer", setup: raftRemove,
+			summary: "Take a server out of the quorum",
+			example: "operator raft remove-peer -peer-address 10.0.0.3:4647",
+		},
+		{
+			name: "operator raft mend", args: "FOLDER", local: true, setup: raftMend,
+			summary: "Have a stopped server with a damaged folder fetch everything anew",
+			example: "operator raft mend /var/lib/caravan/server",
+		},
+		{
+			name: "operator raft transfer-leadership", setup: raftTransfer,
+			summary: "Make another server the leader",
+			example: "operator raft transfer-leadership -peer-address 10.0.0.2:4647",
+		},
+		{
+			name: "operator scheduler get-config", setup: schedulerGet,
+			summary: "Show how the cluster places work",
+			example: "operator scheduler get-config",
+		},
+		{
+			name: "operator scheduler set-config", setup: schedulerSet,
+			summary: "Change how the cluster places work",
+			example: "operator scheduler set-config -scheduler-algorithm spread",
+		},
+		{
+			name: "operator autopilot get-config", setup: autopilotGet,
+			summary: "Show when servers are promoted and removed",
+			example: "operator autopilot get-config",
+		},
+		{
+			name: "operator autopilot set-config", setup: autopilotSet,
+			summary: "Change when servers are promoted and removed",
+			example: "operator autopilot set-config -min-quorum 3",
+		},
+		{
+			name: "operator autopilot health", setup: autopilotHealth,
+			summary: "Show each server's health, and how many may fail",
+			example: "operator autopilot health",
+		},
+		{
+			name: "operator root keyring list", setup: keyringList,
+			summary: "List the keys that encrypt variables and sign identities",
+			example: "operator root keyring list",
+		},
+		{
+			name: "operator root keyring rotate", setup: keyringRotate,
+			summary: "Start using a new key",
+			example: "operator root keyring rotate -now -full",
+		},
+		{
+			name: "operator root keyring remove", args: "ID", setup: keyringRemove,
+			summary: "Delete a key that is not in use",
+			example: "operator root keyring remove 4840e32b",
+		},
+		{
+			name: "operator gossip keyring generate", aliases: []string{"operator keygen"}, local: true, setup: gossipKey,
+			summary: "Print a new key for server.encrypt",
+			example: "operator gossip keyring generate",
+		},
+		{
+			name: "operator metrics", setup: operatorMetrics,
+			summary: "Print the agent's metrics",
+			example: "operator metrics -format prometheus",
+		},
 	}
 }
 
@@ -85,8 +141,11 @@ func schedulerGet(c *call) func() error {
 			p := s.PreemptionConfig
 			c.pairs(row{"Scheduler Algorithm", s.SchedulerAlgorithm}, row{"Memory Oversubscription", s.MemoryOversubscriptionEnabled},
 				row{"Reject Job Registration", s.RejectJobRegistration}, row{"Pause Eval Broker", s.PauseEvalBroker},
-				row{"Preemption System Scheduler", p.SystemSchedulerEnabled}, row{"Preemption Service Scheduler", p.ServiceSchedulerEnabled},
-				row{"Preemption Batch Scheduler", p.BatchSchedulerEnabled}, row{"Preemption SysBatch Scheduler", p.SysBatchSchedulerEnabled},
+				row{"Preemption System Scheduler", p.SystemSchedulerEnabled},
+				row{"Preemption Service Scheduler", p.ServiceSchedulerEnabled},
+				row{"Preemption Batch Scheduler", p.BatchSchedulerEnabled}, row{
+					"Preemption SysBatch Scheduler", p.SysBatchSchedulerEnabled,
+				},
 				row{"Modify Index", s.ModifyIndex})
 		})
 	}
@@ -117,7 +176,10 @@ func schedulerSet(c *call) func() error {
 	c.flags.BoolVar(&s.RejectJobRegistration, "reject-job-registration", false, "Take jobs only from management tokens")
 	c.flags.BoolVar(&s.PauseEvalBroker, "pause-eval-broker", false, "Schedule nothing")
 	p := &s.PreemptionConfig
-	for kind, field := range map[string]*bool{"system": &p.SystemSchedulerEnabled, "sysbatch": &p.SysBatchSchedulerEnabled, "batch": &p.BatchSchedulerEnabled, "service": &p.ServiceSchedulerEnabled} {
+	for kind, field := range map[string]*bool{
+		"system": &p.SystemSchedulerEnabled, "sysbatch": &p.SysBatchSchedulerEnabled, "batch": &p.BatchSchedulerEnabled,
+		"service": &p.ServiceSchedulerEnabled,
+	} {
 		c.flags.BoolVar(field, "preempt-"+kind+"-scheduler", false, "Let "+kind+" jobs evict those of lower priority")
 	}
 	return func() error {
@@ -147,7 +209,8 @@ func autopilotGet(c *call) func() error {
 	return func() error {
 		a, _, err := c.client.Operator().AutopilotGetConfiguration(nil)
 		return c.show(a, err, func() {
-			c.printf("CleanupDeadServers = %v\nLastContactThreshold = %v\nMaxTrailingLogs = %v\nMinQuorum = %v\nServerStabilizationTime = %v",
+			c.printf("CleanupDeadServers = %v\nLastContactThreshold = %v\nMaxTrailingLogs = %v\nMinQuorum = %v\n"+
+				"ServerStabilizationTime = %v",
 				a.CleanupDeadServers, a.LastContactThreshold, a.MaxTrailingLogs, a.MinQuorum, a.ServerStabilizationTime)
 			c.printf("EnableRedundancyZones = false\nDisableUpgradeMigration = false\nEnableCustomUpgrades = false")
 		})
@@ -157,10 +220,12 @@ func autopilotGet(c *call) func() error {
 func autopilotSet(c *call) func() error {
 	var a api.AutopilotConfiguration
 	c.flags.BoolVar(&a.CleanupDeadServers, "cleanup-dead-servers", false, "Remove servers that have failed")
-	c.flags.DurationVar(&a.LastContactThreshold, "last-contact-threshold", 0, "<duration> How long a healthy server may go without the leader")
+	c.flags.DurationVar(&a.LastContactThreshold, "last-contact-threshold", 0,
+		"<duration> How long a healthy server may go without the leader")
 	c.flags.Uint64Var(&a.MaxTrailingLogs, "max-trailing-logs", 0, "<count> How far a healthy server may lag")
 	c.flags.UintVar(&a.MinQuorum, "min-quorum", 0, "<count> Never remove servers below this many")
-	c.flags.DurationVar(&a.ServerStabilizationTime, "server-stabilization-time", 0, "<duration> How long a server must be healthy before it votes")
+	c.flags.DurationVar(&a.ServerStabilizationTime, "server-stabilization-time", 0,
+		"<duration> How long a server must be healthy before it votes")
 	return func() error {
 		if err := loadUnderFlags(c, route("operator/autopilot/configuration"), &a); err != nil {
 			return err
@@ -189,9 +254,13 @@ func autopilotHealth(c *call) func() error {
 		err = json.NewDecoder(reply.Body).Decode(&h)
 		return c.show(h, err, func() {
 			c.printf("Healthy: %v\nFailureTolerance: %d\nLeader: %s\nServers:", h.Healthy, h.FailureTolerance, h.Leader)
-			c.table("ID|Name|Address|SerfStatus|Version|Leader|Voter|Healthy|LastContact|LastTerm|LastIndex|StableSince", rowsOf(h.Servers, func(s api.ServerHealth) row {
-				return row{s.ID, s.Name, s.Address, s.SerfStatus, s.Version, s.Leader, s.Voter, s.Healthy, s.LastContact, s.LastTerm, s.LastIndex, stamp(s.StableSince)}
-			}))
+			c.table("ID|Name|Address|SerfStatus|Version|Leader|Voter|Healthy|LastContact|LastTerm|LastIndex|StableSince",
+				rowsOf(h.Servers, func(s api.ServerHealth) row {
+					return row{
+						s.ID, s.Name, s.Address, s.SerfStatus, s.Version, s.Leader, s.Voter, s.Healthy, s.LastContact, s.LastTerm,
+						s.LastIndex, stamp(s.StableSince),
+					}
+				}))
 		})
 	}
 }

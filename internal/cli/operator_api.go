@@ -58,7 +58,8 @@ func (c *call) do(method, path string, header http.Header, body io.Reader) (*htt
 }
 
 func operatorAPI(c *call) func() error {
-	method, lines := c.textFlag("X", "<method> The HTTP method (default: GET, or POST with a body)"), c.listFlag("H", "<header> A header, as 'Name: value'")
+	method := c.textFlag("X", "<method> The HTTP method (default: GET, or POST with a body)")
+	lines := c.listFlag("H", "<header> A header, as 'Name: value'")
 	filter, dry := c.textFlag("filter", "<expression> Filter a list"), c.boolFlag("dryrun", "Print a curl command in place of calling")
 	verbose := c.boolFlag("verbose", "Print the status and headers on standard error")
 	return func() error {
@@ -70,7 +71,8 @@ func operatorAPI(c *call) func() error {
 		var body []byte
 		var err error
 		if !isTerminal(c.Stdin) && *method != http.MethodGet {
-			if body, err = io.ReadAll(c.Stdin); len(body) > 0 {
+			body, err = io.ReadAll(c.Stdin)
+			if len(body) > 0 {
 				*method = cmp.Or(*method, http.MethodPost)
 			}
 		}
@@ -95,7 +97,8 @@ func operatorAPI(c *call) func() error {
 				c.notef("< %s: %s", name, strings.Join(reply.Header[name], ", "))
 			}
 		}
-		if _, err = io.Copy(c.Stdout, reply.Body); isTerminal(c.Stdout) {
+		_, err = io.Copy(c.Stdout, reply.Body)
+		if isTerminal(c.Stdout) {
 			c.printf("")
 		}
 		return err
@@ -109,7 +112,9 @@ func (c *call) curlFor(r *http.Request, hasBody bool) string {
 		words = append(words, "--data-binary @-")
 	}
 	tls := c.config.TLSConfig
-	for _, option := range [][2]string{{"--cacert", tls.CACert}, {"--capath", tls.CAPath}, {"--cert", tls.ClientCert}, {"--key", tls.ClientKey}} {
+	for _, option := range [][2]string{
+		{"--cacert", tls.CACert}, {"--capath", tls.CAPath}, {"--cert", tls.ClientCert}, {"--key", tls.ClientKey},
+	} {
 		if option[1] != "" {
 			words = append(words, option[0]+" "+shellWord(option[1]))
 		}

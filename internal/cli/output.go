@@ -75,7 +75,8 @@ func (c *call) notef(format string, args ...any) {
 }
 
 func (c *call) warn(text string) {
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		fmt.Fprintln(c.Stderr, c.paintFor(c.Stderr, yellow, "Warning: "+cleanLines(text)))
 	}
 }
@@ -112,7 +113,8 @@ func align(rows []row, glue string) string {
 	cells := make([][]string, len(rows))
 	for i, r := range rows {
 		for j, value := range r {
-			if cells[i] = append(cells[i], cell(value)); j == len(widths) {
+			cells[i] = append(cells[i], cell(value))
+			if j == len(widths) {
 				widths = append(widths, 0)
 			}
 			widths[j] = max(widths[j], utf8.RuneCountInString(cells[i][j]))
@@ -121,7 +123,8 @@ func align(rows []row, glue string) string {
 	var out strings.Builder
 	for _, line := range cells {
 		for j, text := range line {
-			if out.WriteString(text); j < len(line)-1 {
+			out.WriteString(text)
+			if j < len(line)-1 {
 				out.WriteString(strings.Repeat(" ", widths[j]-utf8.RuneCountInString(text)) + glue)
 			}
 		}

@@ -11,16 +11,36 @@ import (
 
 func serverCommands() []*command {
 	return []*command{
-		{name: "server members", aliases: []string{"server-members"}, setup: serverMembers, summary: "List the servers", example: "server members"},
-		{name: "server join", aliases: []string{"server-join"}, args: "ADDRESS...", setup: serverJoin, summary: "Join this server to others", example: "server join 10.0.0.2:4648"},
-		{name: "server force-leave", aliases: []string{"server-force-leave"}, args: "NAME", setup: serverForceLeave, summary: "Remove a server that has failed", example: "server force-leave server-3.global"},
-		{name: "system gc", setup: poster("system/gc"), summary: "Collect dead jobs, evaluations, allocations and nodes now", example: "system gc"},
-		{name: "system reconcile summaries", setup: poster("system/reconcile/summaries"), summary: "Count every job's allocations afresh", example: "system reconcile summaries"},
+		{
+			name: "server members", aliases: []string{"server-members"}, setup: serverMembers,
+			summary: "List the servers",
+			example: "server members",
+		},
+		{
+			name: "server join", aliases: []string{"server-join"}, args: "ADDRESS...", setup: serverJoin,
+			summary: "Join this server to others",
+			example: "server join 10.0.0.2:4648",
+		},
+		{
+			name: "server force-leave", aliases: []string{"server-force-leave"}, args: "NAME", setup: serverForceLeave,
+			summary: "Remove a server that has failed",
+			example: "server force-leave server-3.global",
+		},
+		{
+			name: "system gc", setup: postTo("system/gc"),
+			summary: "Collect dead jobs, evaluations, allocations and nodes now",
+			example: "system gc",
+		},
+		{
+			name: "system reconcile summaries", setup: postTo("system/reconcile/summaries"),
+			summary: "Count every job's allocations afresh",
+			example: "system reconcile summaries",
+		},
 	}
 }
 
-// poster makes a command that only calls a route.
-func poster(path string) func(*call) func() error {
+// postTo makes a command that only calls a route.
+func postTo(path string) func(*call) func() error {
 	return func(c *call) func() error {
 		return func() error { return c.send(route(path), nil) }
 	}
@@ -40,8 +60,14 @@ func serverMembers(c *call) func() error {
 			header += "|Tags"
 		}
 		return showList(c, all.Members, err, "No servers", header, func(m *api.AgentMember) row {
-			leads := leader != "" && slices.Contains([]string{net.JoinHostPort(m.Addr, m.Tags["port"]), net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"])}, leader)
-			r := row{m.Name, m.Addr, m.Port, m.Status, leads, m.Tags["raft_vsn"], m.Tags["build"], m.Tags["dc"], m.Tags["region"], m.Tags["caravan"]}
+			leads := leader != "" &&
+				slices.Contains([]string{
+					net.JoinHostPort(m.Addr, m.Tags["port"]), net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]),
+				}, leader)
+			r := row{
+				m.Name, m.Addr, m.Port, m.Status, leads, m.Tags["raft_vsn"], m.Tags["build"], m.Tags["dc"], m.Tags["region"],
+				m.Tags["caravan"],
+			}
 			if c.verbose {
 				var tags []string
 				for _, key := range sortedKeys(m.Tags) {

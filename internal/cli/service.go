@@ -14,10 +14,22 @@ import (
 func serviceCommands() []*command {
 	return []*command{
 		{name: "service list", setup: serviceList, summary: "List services", example: "service list"},
-		{name: "service info", args: "SERVICE", setup: serviceInfo, summary: "List a service's instances, with their health", example: "service info -passing web"},
-		{name: "service delete", args: "SERVICE ID", setup: serviceDelete, summary: "Remove an instance from the catalog", example: "service delete web _nomad-task-5a417c22-group-web-http"},
+		{
+			name: "service info", args: "SERVICE", setup: serviceInfo,
+			summary: "List a service's instances, with their health",
+			example: "service info -passing web",
+		},
+		{
+			name: "service delete", args: "SERVICE ID", setup: serviceDelete,
+			summary: "Remove an instance from the catalog",
+			example: "service delete web _nomad-task-5a417c22-group-web-http",
+		},
 		{name: "scaling policy list", setup: scalingList, summary: "List scaling policies", example: "scaling policy list -job web"},
-		{name: "scaling policy info", args: "ID", setup: scalingInfo, summary: "Show a scaling policy", example: "scaling policy info dcc9ab7a"},
+		{
+			name: "scaling policy info", args: "ID", setup: scalingInfo,
+			summary: "Show a scaling policy",
+			example: "scaling policy info dcc9ab7a",
+		},
 	}
 }
 
@@ -59,13 +71,16 @@ func serviceInfo(c *call) func() error {
 		instances, err := getPage[instance](c, withQuery(route("service/%s", c.args[0]), "passing", *passing), p)
 		address := func(s instance) string { return net.JoinHostPort(s.Address, strconv.Itoa(s.Port)) }
 		if !c.verbose || c.wantsData() || len(instances) == 0 {
-			return showList(c, instances, err, "No service registrations found", "Job ID|Address|Tags|Node ID|Alloc ID|Health", func(s instance) row {
-				return row{s.JobID, address(s), tagList(s.Tags), c.id(s.NodeID), c.id(s.AllocID), s.Health}
-			})
+			return showList(c, instances, err, "No service registrations found", "Job ID|Address|Tags|Node ID|Alloc ID|Health",
+				func(s instance) row {
+					return row{s.JobID, address(s), tagList(s.Tags), c.id(s.NodeID), c.id(s.AllocID), s.Health}
+				})
 		}
 		for _, s := range instances {
-			c.pairs(row{"ID", s.ID}, row{"Service Name", s.ServiceName}, row{"Namespace", s.Namespace}, row{"Job ID", s.JobID}, row{"Alloc ID", s.AllocID},
-				row{"Node ID", s.NodeID}, row{"Datacenter", s.Datacenter}, row{"Address", address(s)}, row{"Tags", tagList(s.Tags)}, row{"Health", s.Health})
+			c.pairs(row{"ID", s.ID}, row{"Service Name", s.ServiceName}, row{"Namespace", s.Namespace}, row{"Job ID", s.JobID},
+				row{"Alloc ID", s.AllocID},
+				row{"Node ID", s.NodeID}, row{"Datacenter", s.Datacenter}, row{"Address", address(s)}, row{"Tags", tagList(s.Tags)},
+				row{"Health", s.Health})
 			c.printf("")
 		}
 		return nil
@@ -110,7 +125,8 @@ func scalingInfo(c *call) func() error {
 		if err != nil || c.wantsData() {
 			return c.show(p, err, nil)
 		}
-		c.pairs(row{"ID", c.id(p.ID)}, row{"Enabled", model.Val(p.Enabled)}, row{"Target", scalingTarget(p.Target)}, row{"Min", model.Val(p.Min)}, row{"Max", model.Val(p.Max)})
+		c.pairs(row{"ID", c.id(p.ID)}, row{"Enabled", model.Val(p.Enabled)}, row{"Target", scalingTarget(p.Target)},
+			row{"Min", model.Val(p.Min)}, row{"Max", model.Val(p.Max)})
 		fmt.Fprintln(c.Stdout, "\nPolicy:")
 		return c.printData(p.Policy)
 	}

@@ -19,8 +19,16 @@ func snapshotCommands() []*command {
 		details: "The file holds the key to every variable, unless the servers have server.key_file. Keep it as a secret.",
 		example: "operator snapshot save backup.snap",
 	},
-		{name: "operator snapshot inspect", args: "FILE", local: true, setup: snapshotInspect, summary: "Verify a snapshot, and show what it holds", example: "operator snapshot inspect backup.snap"},
-		{name: "operator snapshot restore", args: "FILE", setup: snapshotRestore, summary: "Replace the cluster's state with a snapshot", example: "operator snapshot restore backup.snap"},
+		{
+			name: "operator snapshot inspect", args: "FILE", local: true, setup: snapshotInspect,
+			summary: "Verify a snapshot, and show what it holds",
+			example: "operator snapshot inspect backup.snap",
+		},
+		{
+			name: "operator snapshot restore", args: "FILE", setup: snapshotRestore,
+			summary: "Replace the cluster's state with a snapshot",
+			example: "operator snapshot restore backup.snap",
+		},
 	}
 }
 

@@ -14,10 +14,27 @@ import (
 
 func tlsCommands() []*command {
 	return []*command{
-		{name: "tls ca create", local: true, setup: caCreate, summary: "Make a certificate authority", details: `"agent -secure" needs none of this: it makes and renews its own.`, example: "tls ca create"},
-		{name: "tls cert create", local: true, setup: certCreate, summary: "Make a certificate for a server, a node or the CLI", example: "tls cert create -server -additional-ipaddress 10.0.0.1"},
-		{name: "tls ca info", args: "FILE", local: true, setup: certInfo, summary: "Show a certificate authority", example: "tls ca info nomad-agent-ca.pem"},
-		{name: "tls cert info", args: "FILE", local: true, setup: certInfo, summary: "Show a certificate", example: "tls cert info global-server-nomad.pem"},
+		{
+			name: "tls ca create", local: true, setup: caCreate,
+			summary: "Make a certificate authority",
+			details: `"agent -secure" needs none of this: it makes and renews its own.`,
+			example: "tls ca create",
+		},
+		{
+			name: "tls cert create", local: true, setup: certCreate,
+			summary: "Make a certificate for a server, a node or the CLI",
+			example: "tls cert create -server -additional-ipaddress 10.0.0.1",
+		},
+		{
+			name: "tls ca info", args: "FILE", local: true, setup: certInfo,
+			summary: "Show a certificate authority",
+			example: "tls ca info nomad-agent-ca.pem",
+		},
+		{
+			name: "tls cert info", args: "FILE", local: true, setup: certInfo,
+			summary: "Show a certificate",
+			example: "tls cert info global-server-nomad.pem",
+		},
 	}
 }
 
@@ -36,8 +53,10 @@ func (c *call) savePair(pair *pki.Pair, name, kind string) error {
 
 func caCreate(c *call) func() error {
 	var options pki.CAOptions
-	days, domain := c.flags.Int("days", 1825, "<count> How long it lasts"), c.flags.String("domain", "nomad", "<name> The last part of agents' names")
-	constrain, more := c.boolFlag("name-constraint", "Let it sign only for the domain and localhost"), c.listFlag("additional-domain", "<name> With -name-constraint, for this too")
+	days := c.flags.Int("days", 1825, "<count> How long it lasts")
+	domain := c.flags.String("domain", "nomad", "<name> The last part of agents' names")
+	constrain := c.boolFlag("name-constraint", "Let it sign only for the domain and localhost")
+	more := c.listFlag("additional-domain", "<name> With -name-constraint, for this too")
 	s := &options.Subject
 	c.flags.StringVar(&s.CommonName, "common-name", "", "<name> The subject's common name")
 	for name, field := range map[string]*[]string{
@@ -50,7 +69,8 @@ func caCreate(c *call) func() error {
 		})
 	}
 	return func() error {
-		if options.Lifetime = time.Duration(*days) * day; *days < 1 || *days > 36500 {
+		options.Lifetime = time.Duration(*days) * day
+		if *days < 1 || *days > 36500 {
 			return errors.New("-days must be between 1 and 36500")
 		} else if *constrain {
 			options.Domains = slices.Compact(append([]string{"nomad", *domain, "localhost"}, *more...))
@@ -67,12 +87,16 @@ func caCreate(c *call) func() error {
 
 func certCreate(c *call) func() error {
 	roles := map[string]*bool{
-		pki.RoleServer: c.boolFlag("server", "For a server"), pki.RoleClient: c.boolFlag("client", "For a node"), pki.RoleCLI: c.boolFlag("cli", "For the command line"),
+		pki.RoleServer: c.boolFlag("server", "For a server"), pki.RoleClient: c.boolFlag("client", "For a node"),
+		pki.RoleCLI: c.boolFlag("cli", "For the command line"),
 	}
-	days, domain := c.flags.Int("days", 365, "<count> How long it lasts"), c.flags.String("domain", "nomad", "<name> The last part of agents' names")
+	days := c.flags.Int("days", 365, "<count> How long it lasts")
+	domain := c.flags.String("domain", "nomad", "<name> The last part of agents' names")
 	region := c.flags.String("region", "global", "<name> The cluster's region")
-	caFile, keyFile := c.textFlag("ca", "<path> The CA (default: DOMAIN-agent-ca.pem)"), c.textFlag("key", "<path> Its key (default: DOMAIN-agent-ca-key.pem)")
-	names, addresses := c.listFlag("additional-dnsname", "<name> Another name that it proves"), c.listFlag("additional-ipaddress", "<address> Another address that it proves")
+	caFile := c.textFlag("ca", "<path> The CA (default: DOMAIN-agent-ca.pem)")
+	keyFile := c.textFlag("key", "<path> Its key (default: DOMAIN-agent-ca-key.pem)")
+	names := c.listFlag("additional-dnsname", "<name> Another name that it proves")
+	addresses := c.listFlag("additional-ipaddress", "<address> Another address that it proves")
 	return func() error {
 		chosen := slices.DeleteFunc(sortedKeys(roles), func(role string) bool { return !*roles[role] })
 		if len(chosen) != 1 {
@@ -95,7 +119,8 @@ func certCreate(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		return c.savePair(pair, *region+"-"+role+"-"+*domain, map[string]string{pki.RoleServer: "Server", pki.RoleClient: "Client", pki.RoleCLI: "Cli"}[role])
+		return c.savePair(pair, *region+"-"+role+"-"+*domain,
+			map[string]string{pki.RoleServer: "Server", pki.RoleClient: "Client", pki.RoleCLI: "Cli"}[role])
 	}
 }
 
@@ -109,8 +134,10 @@ func certInfo(c *call) func() error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.args[0], err)
 		}
-		c.pairs(row{"Serial Number", cert.SerialNumber}, row{"Issuer CN", cert.Issuer.CommonName}, row{"Common Name", cert.Subject.CommonName},
-			row{"Expiry Date", cert.NotAfter}, row{"DNS Names", cert.DNSNames}, row{"IP Addresses", cert.IPAddresses}, row{"Permitted DNS Domains", cert.PermittedDNSDomains})
+		c.pairs(row{"Serial Number", cert.SerialNumber}, row{"Issuer CN", cert.Issuer.CommonName},
+			row{"Common Name", cert.Subject.CommonName},
+			row{"Expiry Date", cert.NotAfter}, row{"DNS Names", cert.DNSNames}, row{"IP Addresses", cert.IPAddresses},
+			row{"Permitted DNS Domains", cert.PermittedDNSDomains})
 		return nil
 	}
 }

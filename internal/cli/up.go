@@ -67,7 +67,8 @@ func up(c *call) func() error {
 		}
 		s := &stage{call: c, said: map[string]bool{}}
 		s.say(bold, "The agent is at %s; its console is at %[1]s/ui/", c.config.Address)
-		if err = s.run(jobs); ctx.Err() != nil {
+		err = s.run(jobs)
+		if ctx.Err() != nil {
 			s.say(bold, "Stopping")
 			return nil
 		}

@@ -18,13 +18,22 @@ func variableCommands() []*command {
 	return []*command{{
 		name: "var put", args: "PATH|@FILE [KEY=VALUE...]", setup: varPut,
 		summary: "Store a variable",
-		details: "A value may be @FILE, or - for standard input. So may the whole variable, as \"var init\" writes it.\nTo replace one that exists, give -force or -check-index.",
+		details: "A value may be @FILE, or - for standard input. So may the whole variable, as \"var init\" writes it.\n" +
+			"To replace one that exists, give -force or -check-index.",
 		example: "var put nomad/jobs/web password=hunter2 cert=@web.pem",
 	},
 		{name: "var get", args: "PATH", setup: varGet, summary: "Print a variable", example: "var get -item password nomad/jobs/web"},
-		{name: "var list", args: "[PATH]", setup: varList, summary: "List variables, or those under a prefix", example: "var list nomad/jobs"},
+		{
+			name: "var list", args: "[PATH]", setup: varList,
+			summary: "List variables, or those under a prefix",
+			example: "var list nomad/jobs",
+		},
 		{name: "var purge", args: "PATH", setup: varPurge, summary: "Delete a variable", example: "var purge nomad/jobs/web"},
-		{name: "var init", args: "[FILE]", local: true, setup: starterCommand("variable", "spec.nv", "variable specification"), summary: "Write an example variable", example: "var init"},
+		{
+			name: "var init", args: "[FILE]", local: true, setup: starterCommand("variable", "spec.nv", "variable specification"),
+			summary: "Write an example variable",
+			example: "var init",
+		},
 	}
 }
 
@@ -106,7 +115,8 @@ func (c *call) variableOf() (*api.Variable, error) {
 			return nil, fmt.Errorf("argument %d has no equals sign; write items as key=value", i+1) // it may be a secret
 		default:
 			data, err := c.valueOf(value)
-			if items[key] = string(data); err != nil {
+			items[key] = string(data)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -117,7 +127,8 @@ func (c *call) variableOf() (*api.Variable, error) {
 	if path != "" && path != v.Path {
 		v.Path, v.ModifyIndex = path, 0
 	}
-	if v.Path = strings.Trim(v.Path, "/ "); v.Path == "" {
+	v.Path = strings.Trim(v.Path, "/ ")
+	if v.Path == "" {
 		return nil, errors.New("the variable needs a path, as the first argument or in its file")
 	}
 	return v, nil
@@ -167,7 +178,8 @@ func varPut(c *call) func() error {
 		if err != nil {
 			return explainConflict(err, v.Path)
 		}
-		if open("variables/var/" + v.Path); isTerminal(c.Stdout) && !c.given("out") && c.template == "" {
+		open("variables/var/" + v.Path)
+		if isTerminal(c.Stdout) && !c.given("out") && c.template == "" {
 			return c.done(nil, "Stored variable %q with modify index %d", stored.Path, stored.ModifyIndex)
 		}
 		return c.printVariable(stored, format)
@@ -183,7 +195,8 @@ func explainConflict(err error, path string) error {
 	if now.Lock != nil {
 		return fmt.Errorf("the variable %q is locked", path)
 	}
-	return fmt.Errorf("check-and-set conflict: the modify index of %q is %d, not %d; nothing was changed\nTo go ahead, give -check-index %[2]d, or for put -force",
+	return fmt.Errorf("check-and-set conflict: the modify index of %q is %d, not %d; nothing was changed\n"+
+		"To go ahead, give -check-index %[2]d, or for put -force",
 		path, now.ModifyIndex, conflict.CheckIndex)
 }
 
@@ -198,14 +211,16 @@ func varGet(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		if open("variables/var/" + v.Path); *item == "" {
+		open("variables/var/" + v.Path)
+		if *item == "" {
 			return c.printVariable(v, format)
 		}
 		value, found := v.Items[*item]
 		if !found {
 			return fmt.Errorf("the variable has no item %q%s", *item, suggest.Hint(*item, sortedKeys(v.Items)))
 		}
-		if fmt.Fprint(c.Stdout, value); isTerminal(c.Stdout) && !strings.HasSuffix(value, "\n") {
+		fmt.Fprint(c.Stdout, value)
+		if isTerminal(c.Stdout) && !strings.HasSuffix(value, "\n") {
 			c.printf("")
 		}
 		return nil
@@ -221,7 +236,8 @@ func varList(c *call) func() error {
 		}
 		open("variables")
 		all, err := getPage[*api.VariableMetadata](c, withQuery(route("vars"), "prefix", c.arg(0)), p)
-		if c.asJSON = format == "json"; format == "terse" {
+		c.asJSON = format == "json"
+		if format == "terse" {
 			for _, v := range all {
 				c.printf("%s", v.Path)
 			}

@@ -40,7 +40,8 @@ func varLock(c *call) func() error {
 	delay := c.flags.Duration("delay", 15*time.Second, "<duration> How long nobody may take a lock that has expired")
 	pause := c.flags.Duration("backoff", time.Second, "<duration> The pause between tries")
 	retries := c.flags.Int("max-retry", 5, "<count> How many errors in a row to bear")
-	giveUp, shell := c.boolFlag("early-return", "Do nothing if the lock is taken"), c.flags.Bool("shell", true, "Run the command in a shell")
+	giveUp := c.boolFlag("early-return", "Do nothing if the lock is taken")
+	shell := c.flags.Bool("shell", true, "Run the command in a shell")
 	return func() error {
 		ctx, cancel := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
 		defer cancel()

@@ -17,14 +17,46 @@ import (
 
 func volumeCommands() []*command {
 	return []*command{
-		{name: "volume create", args: "FILE", setup: volumeWrite("create"), summary: "Make a host volume on a node", example: "volume create volume.hcl"},
-		{name: "volume register", args: "FILE", setup: volumeWrite("register"), summary: "Offer a folder that exists on a node as a host volume", example: "volume register volume.hcl"},
-		{name: "volume status", args: "[VOLUME]", setup: volumeStatus, summary: "Show a host volume, by ID or name, or list all", example: "volume status data"},
-		{name: "volume delete", aliases: []string{"volume deregister"}, args: "VOLUME", setup: volumeDelete, summary: "Delete a host volume", example: "volume delete 0c903229"},
-		{name: "volume init", args: "[FILE]", local: true, setup: starterCommand("volume", "volume", "volume specification"), summary: "Write an example host volume", example: "volume init"},
-		{name: "volume claim list", setup: claimList, summary: "List the volumes that sticky groups are tied to", example: "volume claim list -job db"},
-		{name: "volume claim delete", args: "ID", setup: claimDelete, summary: "Let a sticky group use another volume", example: "volume claim delete 7d1c0a44"},
-		{name: "plugin status", args: "[ID]", setup: pluginStatus, summary: "List CSI plugins, of which Caravan has none", example: "plugin status"},
+		{
+			name: "volume create", args: "FILE", setup: volumeWrite("create"),
+			summary: "Make a host volume on a node",
+			example: "volume create volume.hcl",
+		},
+		{
+			name: "volume register", args: "FILE", setup: volumeWrite("register"),
+			summary: "Offer a folder that exists on a node as a host volume",
+			example: "volume register volume.hcl",
+		},
+		{
+			name: "volume status", args: "[VOLUME]", setup: volumeStatus,
+			summary: "Show a host volume, by ID or name, or list all",
+			example: "volume status data",
+		},
+		{
+			name: "volume delete", aliases: []string{"volume deregister"}, args: "VOLUME", setup: volumeDelete,
+			summary: "Delete a host volume",
+			example: "volume delete 0c903229",
+		},
+		{
+			name: "volume init", args: "[FILE]", local: true, setup: starterCommand("volume", "volume", "volume specification"),
+			summary: "Write an example host volume",
+			example: "volume init",
+		},
+		{
+			name: "volume claim list", setup: claimList,
+			summary: "List the volumes that sticky groups are tied to",
+			example: "volume claim list -job db",
+		},
+		{
+			name: "volume claim delete", args: "ID", setup: claimDelete,
+			summary: "Let a sticky group use another volume",
+			example: "volume claim delete 7d1c0a44",
+		},
+		{
+			name: "plugin status", args: "[ID]", setup: pluginStatus,
+			summary: "List CSI plugins, of which Caravan has none",
+			example: "plugin status",
+		},
 	}
 }
 
@@ -57,8 +89,10 @@ func (c *call) readVolume(name string) (*api.HostVolume, error) {
 		return nil, fmt.Errorf(`%s: type must be "host", not %q`, name, s.Type)
 	}
 	v := &api.HostVolume{
-		Namespace: cmp.Or(s.Namespace, c.config.Namespace), ID: s.ID, Name: s.Name, PluginID: s.PluginID, NodePool: s.NodePool, NodeID: s.NodeID,
-		HostPath: s.HostPath, RequestedCapacityMinBytes: int64(s.Least), RequestedCapacityMaxBytes: int64(s.Most), CapacityBytes: int64(s.Capacity),
+		Namespace: cmp.Or(s.Namespace, c.config.Namespace), ID: s.ID, Name: s.Name, PluginID: s.PluginID, NodePool: s.NodePool,
+		NodeID:   s.NodeID,
+		HostPath: s.HostPath, RequestedCapacityMinBytes: int64(s.Least), RequestedCapacityMaxBytes: int64(s.Most),
+		CapacityBytes:         int64(s.Capacity),
 		RequestedCapabilities: s.Capabilities, Parameters: s.Parameters,
 	}
 	for _, k := range s.Constraints {
@@ -82,10 +116,12 @@ func volumeWrite(verb string) func(*call) func() error {
 			}
 			c.in(v.Namespace)
 			reply, err := put[api.HostVolumeCreateResponse](c, route("volume/host/%s", verb), api.HostVolumeCreateRequest{Volume: v})
-			if c.warn(reply.Warnings); err != nil || verb == "register" {
+			c.warn(reply.Warnings)
+			if err != nil || verb == "register" {
 				return c.done(err, "Registered host volume %s with ID %s", v.Name, model.Val(reply.Volume).ID)
 			}
-			if c.printf("==> Created host volume %s with ID %s", v.Name, reply.Volume.ID); *detach {
+			c.printf("==> Created host volume %s with ID %s", v.Name, reply.Volume.ID)
+			if *detach {
 				return nil
 			}
 			return watch(c, route("volume/host/%s", reply.Volume.ID), 10*time.Second, func(v *api.HostVolume) (bool, error) {
@@ -115,7 +151,8 @@ func (c *call) findVolume(name string) (string, error) {
 
 func (c *call) printVolume(v *api.HostVolume) {
 	c.pairs(row{"ID", v.ID}, row{"Name", v.Name}, row{"Namespace", v.Namespace}, row{"Plugin ID", v.PluginID}, row{"Node ID", v.NodeID},
-		row{"Node Pool", v.NodePool}, row{"Capacity", units.FormatBytes(uint64(v.CapacityBytes))}, row{"State", v.State}, row{"Host Path", v.HostPath})
+		row{"Node Pool", v.NodePool}, row{"Capacity", units.FormatBytes(uint64(v.CapacityBytes))}, row{"State", v.State},
+		row{"Host Path", v.HostPath})
 }
 
 func volumeStatus(c *call) func() error {
@@ -128,14 +165,16 @@ func volumeStatus(c *call) func() error {
 		}
 		if len(c.args) == 0 {
 			if *node != "" {
-				if *node, err = c.findNode(*node); err != nil {
+				*node, err = c.findNode(*node)
+				if err != nil {
 					return err
 				}
 			}
 			all, err := get[[]*api.HostVolumeStub](c, withQuery(route("volumes"), "type", "host", "node_id", *node, "node_pool", *pool))
-			return showList(c, all, err, "No dynamic host volumes", "ID|Name|Namespace|Plugin ID|Node ID|Node Pool|State", func(v *api.HostVolumeStub) row {
-				return row{c.id(v.ID), v.Name, v.Namespace, v.PluginID, c.id(v.NodeID), v.NodePool, v.State}
-			})
+			return showList(c, all, err, "No dynamic host volumes", "ID|Name|Namespace|Plugin ID|Node ID|Node Pool|State",
+				func(v *api.HostVolumeStub) row {
+					return row{c.id(v.ID), v.Name, v.Namespace, v.PluginID, c.id(v.NodeID), v.NodePool, v.State}
+				})
 		}
 		id, err := c.findVolume(c.args[0])
 		if err != nil {
@@ -143,7 +182,8 @@ func volumeStatus(c *call) func() error {
 		}
 		v, err := get[*api.HostVolume](c, route("volume/host/%s", id))
 		return c.show(v, err, func() {
-			if c.printVolume(v); !*short {
+			c.printVolume(v)
+			if !*short {
 				c.heading("Allocations")
 				c.printAllocs(v.Allocations)
 			}
@@ -168,12 +208,17 @@ func volumeDelete(c *call) func() error {
 
 func claimList(c *call) func() error {
 	c.formatFlags()
-	job, group, volume := c.textFlag("job", "<job> Only this job's"), c.textFlag("group", "<group> Only this group's"), c.textFlag("volume-name", "<name> Only this volume's")
+	job := c.textFlag("job", "<job> Only this job's")
+	group := c.textFlag("group", "<group> Only this group's")
+	volume := c.textFlag("volume-name", "<name> Only this volume's")
 	return func() error {
-		claims, _, err := c.client.TaskGroupHostVolumeClaims().List(&api.TaskGroupHostVolumeClaimsListRequest{JobID: *job, TaskGroup: *group, VolumeName: *volume}, nil)
-		return showList(c, claims, err, "No task group host volume claims found", "ID|Namespace|Job ID|Volume ID|Volume Name", func(k *api.TaskGroupHostVolumeClaim) row {
-			return row{c.id(k.ID), k.Namespace, k.JobID, c.id(k.VolumeID), k.VolumeName}
-		})
+		claims, _, err := c.client.TaskGroupHostVolumeClaims().List(&api.TaskGroupHostVolumeClaimsListRequest{
+			JobID: *job, TaskGroup: *group, VolumeName: *volume,
+		}, nil)
+		return showList(c, claims, err, "No task group host volume claims found", "ID|Namespace|Job ID|Volume ID|Volume Name",
+			func(k *api.TaskGroupHostVolumeClaim) row {
+				return row{c.id(k.ID), k.Namespace, k.JobID, c.id(k.VolumeID), k.VolumeName}
+			})
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 const closeAPI = "set secure = true on a new cluster or a single server, or else acl { enabled = true } on every agent"
 
 // access reports an API that anyone who reaches it may use.
-func (e *exam) access() {
+func (e *inspection) access() {
 	_, err := os.Stat(filepath.Join(e.DataDir, "tls/agent.pem"))
 	secure := e.Secure || e.JoinToken != "" || err == nil && e.DataDir != ""
 	addresses := strings.Join(e.Listen.HTTP, ", ")
@@ -38,13 +38,16 @@ func (e *exam) access() {
 }
 
 // accessOfRunningAgent asks the agent on the usual port for its nodes, with no token. It reports whether that settled it.
-func (e *exam) accessOfRunningAgent() bool {
+func (e *inspection) accessOfRunningAgent() bool {
 	address := net.JoinHostPort("127.0.0.1", strconv.Itoa(e.Ports.HTTP))
 	if listenerOf(address) != "caravan" {
 		return false
 	}
 	// Nothing secret is sent, so its certificate does not matter.
-	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
+	client := &http.Client{
+		Timeout:   5 * time.Second,
+		Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+	}
 	for _, scheme := range []string{"https", "http"} {
 		response, err := client.Get(scheme + "://" + address + "/v1/nodes?per_page=1")
 		if err != nil {
@@ -56,11 +59,13 @@ func (e *exam) accessOfRunningAgent() bool {
 			e.add("api", OK, "", "the running agent asks for a token on %s", address)
 			return true
 		case http.StatusOK:
-			e.add("api", Warning, closeAPI, "the running agent's API on %s is open: whoever can connect to it can run anything as root", address)
+			e.add("api", Warning, closeAPI,
+				"the running agent's API on %s is open: whoever can connect to it can run anything as root", address)
 			return true
 		}
 	}
-	e.add("api", Warning, "run doctor with the agent's -config", "the running agent does not say on %s whether it asks for a token", address)
+	e.add("api", Warning, "run doctor with the agent's -config",
+		"the running agent does not say on %s whether it asks for a token", address)
 	return true
 }
 

@@ -26,7 +26,7 @@ func TestAnOpenAPIIsReported(t *testing.T) {
 		{"ok", func(a *config.Agent) { a.DataDir = joined }},
 		{"ok", func(a *config.Agent) { a.TLS.HTTP, a.TLS.VerifyHTTPSClient = true, true }},
 	} {
-		e := &exam{Agent: &config.Agent{}}
+		e := &inspection{Agent: &config.Agent{}}
 		e.Server.Enabled, e.Listen.HTTP = true, []string{"127.0.0.1:4646"}
 		c.change(e.Agent)
 		e.access()

@@ -36,19 +36,19 @@ type Finding struct {
 	Cure    string `json:",omitempty"`
 }
 
-type exam struct {
+type inspection struct {
 	*config.Agent
 	findings []Finding
 }
 
-func (e *exam) add(subject string, verdict Verdict, cure, format string, args ...any) {
+func (e *inspection) add(subject string, verdict Verdict, cure, format string, args ...any) {
 	e.findings = append(e.findings, Finding{subject, verdict, fmt.Sprintf(format, args...), cure})
 }
 
 // Check examines this machine for an agent with the given configuration. If that
 // is only a guess, an agent that runs here is asked whether its API is open.
 func Check(agent *config.Agent, guessed bool) []Finding {
-	e := &exam{Agent: agent}
+	e := &inspection{Agent: agent}
 	for _, note := range agent.Notes {
 		e.add("config", Warning, "remove the setting", "%s", note)
 	}
@@ -63,7 +63,7 @@ func Check(agent *config.Agent, guessed bool) []Finding {
 }
 
 // nearestFolder returns the data folder, or the nearest that exists above it.
-func (e *exam) nearestFolder() string {
+func (e *inspection) nearestFolder() string {
 	folder := cmp.Or(e.DataDir, e.Client.StateDir, e.Server.DataDir, os.TempDir())
 	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
 		if _, err := os.Stat(folder); err == nil {
@@ -73,15 +73,17 @@ func (e *exam) nearestFolder() string {
 	return folder
 }
 
-func (e *exam) dataFolder() {
+func (e *inspection) dataFolder() {
 	err := cluster.CheckFolder(cmp.Or(e.Server.DataDir, filepath.Join(e.DataDir, "server")))
-	if err = cmp.Or(err, checkNodeFolder(cmp.Or(e.Client.StateDir, filepath.Join(e.DataDir, "client")))); err != nil && e.DataDir != "" {
+	err = cmp.Or(err, checkNodeFolder(cmp.Or(e.Client.StateDir, filepath.Join(e.DataDir, "client"))))
+	if err != nil && e.DataDir != "" {
 		e.add("data folder", Failure, "", "%v", err)
 		return
 	}
 	probe, err := os.MkdirTemp(e.nearestFolder(), ".doctor-")
 	if err != nil {
-		e.add("data folder", Failure, "run as a user who may write there, or choose another data_dir", "%s cannot be written: %v", e.DataDir, err)
+		e.add("data folder", Failure, "run as a user who may write there, or choose another data_dir",
+			"%s cannot be written: %v", e.DataDir, err)
 		return
 	}
 	defer os.RemoveAll(probe)
@@ -89,7 +91,7 @@ func (e *exam) dataFolder() {
 	e.storage(probe)
 }
 
-func (e *exam) ports() {
+func (e *inspection) ports() {
 	addresses := map[string][]string{"http": e.Listen.HTTP, "consul_http": {e.Listen.ConsulHTTP}, "dns": {e.Listen.DNS}}
 	if e.Server.Enabled {
 		addresses["rpc"], addresses["serf"] = []string{e.Listen.RPC}, []string{e.Listen.Serf}
@@ -110,7 +112,8 @@ func (e *exam) ports() {
 			case holder == "caravan":
 				e.add("ports", OK, "", "%s is held by a running agent", address)
 			case holder != "":
-				e.add("ports", Failure, fmt.Sprintf("stop %s, or choose another port with ports { %s = ... }", holder, name), "%s is held by %s", address, holder)
+				e.add("ports", Failure, fmt.Sprintf("stop %s, or choose another port with ports { %s = ... }", holder, name),
+					"%s is held by %s", address, holder)
 			default:
 				e.add("ports", Failure, fmt.Sprintf("stop what holds it, or change bind_addr or ports { %s = ... }", name), "%v", err)
 			}
@@ -130,10 +133,12 @@ func answers(network, address string) bool {
 }
 
 // peers finds a Consul or Docker that is there but not chosen, or chosen but not there.
-func (e *exam) peers() {
+func (e *inspection) peers() {
 	if e.Consul.Address == "" && listenerOf(":8500") != "caravan" && answers("tcp", "127.0.0.1:8500") {
-		e.add("consul", Warning, `to keep using it, set consul { address = "127.0.0.1:8500" }; to leave it, copy its keys with "caravan import -consul"`,
-			"something answers on Consul's port; unless that is a running Caravan, note that services and keys will use the built-in catalog")
+		e.add("consul", Warning, `to keep using it, set consul { address = "127.0.0.1:8500" }; `+
+			`to leave it, copy its keys with "caravan import -consul"`,
+			"something answers on Consul's port; "+
+				"unless that is a running Caravan, note that services and keys will use the built-in catalog")
 	}
 	if !e.Client.Enabled {
 		return
@@ -142,7 +147,8 @@ func (e *exam) peers() {
 	socket, isLocal := strings.CutPrefix(cmp.Or(docker.Endpoint, "unix:///var/run/docker.sock"), "unix://")
 	switch present := isLocal && answers("unix", socket); {
 	case docker.Engine == config.EngineDocker && isLocal && !present:
-		e.add("docker", Failure, `start Docker, or set engine = "builtin"`, "the Docker engine is chosen, but does not answer at %s", socket)
+		e.add("docker", Failure, `start Docker, or set engine = "builtin"`,
+			"the Docker engine is chosen, but does not answer at %s", socket)
 	case docker.Engine == config.EngineDocker && present:
 		e.add("docker", OK, "", "the Docker engine answers at %s", socket)
 	case present:

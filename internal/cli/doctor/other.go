@@ -4,13 +4,14 @@ package doctor
 
 import "runtime"
 
-func (e *exam) system() {
+func (e *inspection) system() {
 	if e.Client.Enabled {
-		e.add("system", Failure, "use the command line from here, against agents on Linux", "nodes need Linux, and this is %s", runtime.GOOS)
+		e.add("system", Failure, "use the command line from here, against agents on Linux",
+			"nodes need Linux, and this is %s", runtime.GOOS)
 	}
 }
 
-func (e *exam) storage(string) {}
+func (e *inspection) storage(string) {}
 
 func listenerOf(string) string { return "" }
 

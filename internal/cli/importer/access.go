@@ -18,7 +18,8 @@ func hasNoACLs(err error) bool {
 // checkToken speaks up for a token to which Nomad's lists silently show less.
 func (r *run) checkToken() {
 	if _, err := read[[]any](r, r.From, "", "acl/tokens?per_page=1"); err != nil && !hasNoACLs(err) {
-		r.report("cluster", "", Unreadable, "this is no management token, so what it may not see is missing from this report; give one with -from-token")
+		r.report("cluster", "", Unreadable,
+			"this is no management token, so what it may not see is missing from this report; give one with -from-token")
 	}
 }
 
@@ -30,7 +31,8 @@ func (r *run) access() {
 		r.report("policy", "(all)", Unreadable, err.Error())
 	}
 	if _, err := existing[[]any](r, "", "acl/policies"); hasNoACLs(err) {
-		r.report("ACLs", "(all)", Refused, "Nomad has ACLs and Caravan has them off; set acl { enabled = true }, bootstrap, and import again")
+		r.report("ACLs", "(all)", Refused,
+			"Nomad has ACLs and Caravan has them off; set acl { enabled = true }, bootstrap, and import again")
 		return
 	}
 	for _, stub := range policies {
@@ -54,7 +56,7 @@ func copyNamed[T any](r *run, kind, name, path string, compare func(wanted, now 
 	now, err := existing[T](r, "", path)
 	o := compare(wanted, now)
 	o.kind, o.name, o.exists, o.err = kind, name, now != nil, err
-	r.settle(o)
+	r.compareAndCopy(o)
 }
 
 // keepIdentity makes the destination store an object under the ID and times that it has.
@@ -75,12 +77,14 @@ func (r *run) authMethods() {
 			const hidden = "redacted"
 			config := cmp.Or(m.Config, &api.ACLAuthMethodConfig{})
 			if config.OIDCClientSecret == hidden || config.OIDCClientAssertion != nil {
-				o.notes = []string{`Nomad does not give out its client secret or key; set it again with "caravan acl auth-method update -config"`}
+				o.notes = []string{`Nomad does not give out its client secret or key; ` +
+					`set it again with "caravan acl auth-method update -config"`}
 			}
 			if config.OIDCClientSecret == hidden {
 				config.OIDCClientSecret = model.Val(model.Val(now).Config).OIDCClientSecret
 			}
-			if o.same = alike(m, now); now == nil {
+			o.same = alike(m, now)
+			if now == nil {
 				path = "acl/auth-method"
 			}
 			o.write = func() error { return r.write("", path+keepIdentity, m) }
@@ -116,7 +120,7 @@ func (r *run) bindingRules() {
 			now = present[at]
 			present = slices.Delete(present, at, at+1)
 		}
-		r.settle(object{
+		r.compareAndCopy(object{
 			kind: "binding rule", name: strings.TrimSpace(rule.AuthMethod + " -> " + rule.BindType + " " + rule.BindName),
 			exists: now != nil, same: alike(rule, now), err: failure,
 			write: func() error { return r.replaceBindingRule(now, rule) },

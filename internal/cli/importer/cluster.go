@@ -27,13 +27,17 @@ func (r *run) scheduler() {
 		wanted.PauseEvalBroker, wanted.RejectJobRegistration = false, false
 	}
 	to, err := existing[api.SchedulerConfigurationResponse](r, "", path)
-	if o.err = err; to != nil && to.SchedulerConfig != nil {
-		factory := api.SchedulerConfiguration{SchedulerAlgorithm: api.SchedulerAlgorithmBinpack, PreemptionConfig: api.PreemptionConfig{SystemSchedulerEnabled: true}}
+	o.err = err
+	if to != nil && to.SchedulerConfig != nil {
+		factory := api.SchedulerConfiguration{
+			SchedulerAlgorithm: api.SchedulerAlgorithmBinpack,
+			PreemptionConfig:   api.PreemptionConfig{SystemSchedulerEnabled: true},
+		}
 		now := to.SchedulerConfig
 		o.same = alike(wanted, now, "NodeLimitForFeasibilityChecks")
 		o.exists = o.same || now.CreateIndex != now.ModifyIndex || !alike(factory, now, "NodeLimitForFeasibilityChecks")
 	}
-	r.settle(o)
+	r.compareAndCopy(o)
 }
 
 func (r *run) nodePools() {
@@ -46,7 +50,7 @@ func (r *run) nodePools() {
 		same := alike(pool, now)
 		// A pool that a node has made by naming it says nothing worth keeping.
 		isBare := alike(&api.NodePool{Name: pool.Name}, now, "NodeIdentityTTL")
-		r.settle(object{
+		r.compareAndCopy(object{
 			kind: "node pool", name: pool.Name, exists: now != nil && (same || !isBare), same: same, err: err,
 			write: func() error { return r.write("", "node/pools", pool) },
 		})
@@ -62,7 +66,7 @@ func (r *run) namespaces() {
 		}
 		o.same = alike(n, now)
 		o.exists = now != nil && (o.same || n.Name != api.DefaultNamespace || now.CreateIndex != now.ModifyIndex)
-		r.settle(o)
+		r.compareAndCopy(o)
 	}
 }
 
@@ -86,7 +90,7 @@ func (r *run) variables() {
 			v.Lock = nil
 			return r.write(v.Namespace, fmt.Sprintf("%s%s&cas=%d", path, keepIdentity, model.Val(now).ModifyIndex), v)
 		}
-		r.settle(o)
+		r.compareAndCopy(o)
 	}
 }
 
@@ -106,7 +110,8 @@ func (r *run) keys() {
 		found, err := existing[[]model.KVPair](r, "", path)
 		o := object{kind: "key", name: pair.Key, err: err}
 		var now model.KVPair
-		if o.exists = len(model.Val(found)) > 0; o.exists {
+		o.exists = len(model.Val(found)) > 0
+		if o.exists {
 			now = (*found)[0]
 		}
 		o.same = bytes.Equal(now.Value, pair.Value) && now.Flags == pair.Flags
@@ -116,7 +121,7 @@ func (r *run) keys() {
 		o.write = func() error {
 			return r.write("", fmt.Sprintf("%s?flags=%d", path, pair.Flags), bytes.NewReader(pair.Value))
 		}
-		r.settle(o)
+		r.compareAndCopy(o)
 	}
 	intentions, _, _ := r.Consul.Connect().Intentions(q) // a Consul with no mesh has none
 	for _, i := range intentions {
@@ -128,10 +133,12 @@ func (r *run) keys() {
 func (r *run) volumes() {
 	host, _ := read[[]api.HostVolumeStub](r, r.From, "*", "volumes?type=host") // an older Nomad has none
 	for _, v := range host {
-		r.report("host volume", qualified(v.Namespace, v.Name), LeftOut, `once its node has moved, offer its folder again with "caravan volume register"`)
+		r.report("host volume", qualified(v.Namespace, v.Name), LeftOut,
+			`once its node has moved, offer its folder again with "caravan volume register"`)
 	}
 	csi, _ := read[[]struct{ Namespace, ID string }](r, r.From, "*", "volumes?type=csi")
 	for _, v := range csi {
-		r.report("CSI volume", qualified(v.Namespace, v.ID), LeftOut, "Caravan has no CSI; mount it on a node, and offer it as a host volume")
+		r.report("CSI volume", qualified(v.Namespace, v.ID), LeftOut,
+			"Caravan has no CSI; mount it on a node, and offer it as a host volume")
 	}
 }

@@ -49,7 +49,8 @@ func (r *run) history(route string, latest version) (versions []version, notes [
 		}
 		size += earlier.size()
 		if size > maxHistoryBytes {
-			notes = append(notes, fmt.Sprintf("version %d and those before it are left out, to keep the history below %d MiB", job.Version, maxHistoryBytes>>20))
+			notes = append(notes, fmt.Sprintf("version %d and those before it are left out, to keep the history below %d MiB",
+				job.Version, maxHistoryBytes>>20))
 			break
 		}
 		versions = append(versions, earlier)

@@ -70,7 +70,8 @@ func Run(ctx context.Context, options Options) error {
 	}
 	// In this order, each kind finds what it refers to.
 	for _, step := range []func(){r.checkToken, r.scheduler, r.nodePools, r.namespaces, r.access, r.variables, r.keys, r.volumes, r.jobs} {
-		if step(); ctx.Err() != nil {
+		step()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -135,7 +136,7 @@ type object struct {
 	write        func() error
 }
 
-func (r *run) settle(o object) {
+func (r *run) compareAndCopy(o object) {
 	outcome := New
 	switch {
 	case r.ctx.Err() != nil:
@@ -183,7 +184,8 @@ func withoutEmpty(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key := range value {
-			if value[key] = withoutEmpty(value[key]); value[key] == nil {
+			value[key] = withoutEmpty(value[key])
+			if value[key] == nil {
 				delete(value, key)
 			}
 		}

@@ -51,19 +51,23 @@ func (r *run) job(namespace, id string) {
 	finishedJob := model.Copy(job)
 	finishedJob.SetDefaults()
 	var refused bool
-	if o.notes, refused = r.differences(finishedJob); refused {
+	o.notes, refused = r.differences(finishedJob)
+	if refused {
 		r.report(o.kind, o.name, Refused, o.notes...)
 		return
 	}
 	if finished && r.Start {
 		o.notes = append(o.notes, "it has already run to its end in Nomad, so it arrives stopped")
 	}
-	if o.err, o.exists = err, now != nil; o.exists {
+	o.err, o.exists = err, now != nil
+	if o.exists {
 		finishedJob.Region, finishedJob.Stop = now.Region, now.Stop
 		o.same = model.SameSpec(finishedJob, now)
 	}
 	o.write = func() error {
-		return r.write(namespace, "jobs", map[string]any{"Job": job, "Submission": source, "EnforceIndex": true, "JobModifyIndex": model.Val(now).JobModifyIndex})
+		return r.write(namespace, "jobs", map[string]any{
+			"Job": job, "Submission": source, "EnforceIndex": true, "JobModifyIndex": model.Val(now).JobModifyIndex,
+		})
 	}
 	if !o.exists {
 		versions, notes := r.history(route, version{job, source})
@@ -81,7 +85,7 @@ func (r *run) job(namespace, id string) {
 	if o.same && now.Stop && start {
 		r.apply(o, Started)
 	} else {
-		r.settle(o)
+		r.compareAndCopy(o)
 	}
 }
 
@@ -92,7 +96,8 @@ func (r *run) differences(job *model.Job) (notes []string, refused bool) {
 	}
 	for _, g := range job.TaskGroups {
 		if slices.ContainsFunc(g.Services, func(s *model.Service) bool { return s.Connect != nil }) {
-			notes = append(notes, fmt.Sprintf("group %q: Caravan's mesh does not join Consul's, so move it together with the services that it talks to", g.Name))
+			notes = append(notes, fmt.Sprintf("group %q: Caravan's mesh does not join Consul's, "+
+				"so move it together with the services that it talks to", g.Name))
 		}
 		for _, t := range g.Tasks {
 			for _, note := range slices.Concat(containerNotes(t), r.peerNotes(t)) {
@@ -124,10 +129,13 @@ func containerNotes(t *model.Task) (notes []string) {
 			needsEngine("its volume %q is kept by Docker", m.Source)
 		}
 	}
-	if image := config.Image; config.Load == "" && (strings.HasSuffix(image, ":local") || strings.HasPrefix(image, "localhost/") || strings.HasPrefix(image, "sha256:")) {
+	image := config.Image
+	isLocal := strings.HasSuffix(image, ":local") || strings.HasPrefix(image, "localhost/") || strings.HasPrefix(image, "sha256:")
+	if isLocal && config.Load == "" {
 		needsEngine("its image %q seems to exist only in the node's Docker, and in no registry", image)
 	}
-	if mode, _, _ := strings.Cut(config.NetworkMode, ":"); !slices.Contains([]string{"", "default", "bridge", "host", "none", "container", "task"}, mode) {
+	mode, _, _ := strings.Cut(config.NetworkMode, ":")
+	if !slices.Contains([]string{"", "default", "bridge", "host", "none", "container", "task"}, mode) {
 		needsEngine("its network %q is made by Docker", config.NetworkMode)
 	}
 	if !slices.Contains([]string{"", "json-file", "local", "none", "syslog", "journald"}, config.Logging.Type) {

@@ -121,19 +121,26 @@ const (
 )
 
 func ruleKinds() map[string]ruleKind {
-	readNamespace := []Capability{ListJobs, ParseJob, ReadJob, CSIListVolume, CSIReadVolume, ReadJobScaling, ListScalingPolicies, ReadScalingPolicy, HostVolumeRead}
-	submitParts := []Capability{RegisterJob, RevertJob, DeregisterJob, PurgeJob, EvaluateJob, PlanJob, TagJobVersion, StableJob, FailDeployment, PauseDeployment,
-		PromoteDeployment, UnblockDeployment, CancelDeployment, SetAllocHealth, GCAllocation, PauseAllocation, ForcePeriodicJob, DeleteServiceRecords}
+	readNamespace := []Capability{
+		ListJobs, ParseJob, ReadJob, CSIListVolume, CSIReadVolume, ReadJobScaling, ListScalingPolicies, ReadScalingPolicy,
+		HostVolumeRead,
+	}
+	submitParts := []Capability{RegisterJob, RevertJob, DeregisterJob, PurgeJob, EvaluateJob, PlanJob, TagJobVersion, StableJob,
+		FailDeployment, PauseDeployment,
+		PromoteDeployment, UnblockDeployment, CancelDeployment, SetAllocHealth, GCAllocation, PauseAllocation, ForcePeriodicJob,
+		DeleteServiceRecords}
 	readWrite := map[string][]Capability{"read": {Read}, "write": {Read, Write}}
 	return map[string]ruleKind{
 		ruleNamespace: {
 			labelled: true,
 			policies: map[string][]Capability{
-				"read":  readNamespace,
-				"write": append(slices.Clone(readNamespace), ScaleJob, SubmitJob, DispatchJob, ReadLogs, ReadFS, AllocExec, AllocLifecycle, CSIMountVolume, CSIWriteVolume, SubmitRecommendation, HostVolumeCreate),
+				"read": readNamespace,
+				"write": append(slices.Clone(readNamespace), ScaleJob, SubmitJob, DispatchJob, ReadLogs, ReadFS, AllocExec, AllocLifecycle,
+					CSIMountVolume, CSIWriteVolume, SubmitRecommendation, HostVolumeCreate),
 				"scale": {ListScalingPolicies, ReadScalingPolicy, ReadJobScaling, ScaleJob, ReadJob, SubmitRecommendation},
 			},
-			extra: append(slices.Clone(submitParts), AllocNodeExec, HostAccess, CSIRegisterPlugin, SentinelOverride, HostVolumeRegister, HostVolumeWrite, HostVolumeDelete),
+			extra: append(slices.Clone(submitParts), AllocNodeExec, HostAccess, CSIRegisterPlugin, SentinelOverride, HostVolumeRegister,
+				HostVolumeWrite, HostVolumeDelete),
 			implies: map[Capability][]Capability{
 				SubmitJob:          submitParts,
 				HostVolumeWrite:    {HostVolumeRegister, HostVolumeCreate, HostVolumeDelete, HostVolumeRead},
@@ -141,17 +148,22 @@ func ruleKinds() map[string]ruleKind {
 				HostVolumeCreate:   {HostVolumeRead},
 			},
 		},
-		ruleVariables:  {extra: []Capability{Read, Write, List, Destroy}, implies: map[Capability][]Capability{Read: {List}}},
-		ruleNodePool:   {labelled: true, policies: map[string][]Capability{"read": {Read}, "write": {Read, Write, Delete}}},
-		ruleHostVolume: {labelled: true, policies: map[string][]Capability{"read": {MountReadOnly}, "write": {MountReadOnly, MountReadWrite}}, implies: map[Capability][]Capability{MountReadWrite: {MountReadOnly}}},
-		ruleKey:        {labelled: true, policies: readWrite, fixed: true},
-		ruleIntention:  {labelled: true, policies: readWrite, fixed: true},
-		ruleSession:    {labelled: true, policies: readWrite, fixed: true},
-		ruleService:    {labelled: true, policies: readWrite, fixed: true},
-		ruleNode:       {policies: readWrite, fixed: true},
-		ruleAgent:      {policies: readWrite, fixed: true},
-		ruleQuota:      {policies: readWrite, fixed: true},
-		rulePlugin:     {policies: map[string][]Capability{"list": {List}, "read": {List, Read}, "write": {List, Read, Write}}, fixed: true},
+		ruleVariables: {extra: []Capability{Read, Write, List, Destroy}, implies: map[Capability][]Capability{Read: {List}}},
+		ruleNodePool:  {labelled: true, policies: map[string][]Capability{"read": {Read}, "write": {Read, Write, Delete}}},
+		ruleHostVolume: {
+			labelled: true, policies: map[string][]Capability{"read": {MountReadOnly}, "write": {MountReadOnly, MountReadWrite}},
+			implies: map[Capability][]Capability{MountReadWrite: {MountReadOnly}},
+		},
+		ruleKey:       {labelled: true, policies: readWrite, fixed: true},
+		ruleIntention: {labelled: true, policies: readWrite, fixed: true},
+		ruleSession:   {labelled: true, policies: readWrite, fixed: true},
+		ruleService:   {labelled: true, policies: readWrite, fixed: true},
+		ruleNode:      {policies: readWrite, fixed: true},
+		ruleAgent:     {policies: readWrite, fixed: true},
+		ruleQuota:     {policies: readWrite, fixed: true},
+		rulePlugin: {
+			policies: map[string][]Capability{"list": {List}, "read": {List, Read}, "write": {List, Read, Write}}, fixed: true,
+		},
 		ruleOperator: {policies: map[string][]Capability{
 			"read":  {Read, LicenseRead, KeyringRead},
 			"write": {Read, Write, SnapshotSave, LicenseRead, KeyringRead, KeyringRotate, KeyringDelete},

@@ -77,7 +77,8 @@ func tooDeep(text string) bool {
 	for _, c := range []byte(text) {
 		switch c {
 		case '{', '[':
-			if depth++; depth > maxPolicyDepth {
+			depth++
+			if depth > maxPolicyDepth {
 				return true
 			}
 		case '}', ']':

@@ -100,9 +100,10 @@ func (r *Rights) DeniesVariable(namespace, path string) bool {
 
 // SomeVariable reports whether any variable of a namespace ("*" for any) may be used.
 func (r *Rights) SomeVariable(namespace string) bool {
-	return r.everything || !r.denies(ruleNamespace, namespace, "") && slices.ContainsFunc(r.rules[ruleVariables], func(candidate rule) bool {
-		return (namespace == "*" || Glob(candidate.name, namespace)) && candidate.grants(nil)
-	})
+	return r.everything || !r.denies(ruleNamespace, namespace, "") &&
+		slices.ContainsFunc(r.rules[ruleVariables], func(candidate rule) bool {
+			return (namespace == "*" || Glob(candidate.name, namespace)) && candidate.grants(nil)
+		})
 }
 
 func (r *Rights) denies(kind, name, path string) bool {
@@ -159,7 +160,8 @@ func Glob(pattern, text string) bool {
 	text, ok := strings.CutPrefix(text, head)
 	for ok {
 		var part string
-		if part, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		part, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(text, part)
 		}
 		_, text, ok = strings.Cut(text, part)

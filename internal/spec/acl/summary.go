@@ -18,7 +18,8 @@ func (p *Policy) Summary() map[string]any {
 		if name := singles[r.kind]; name != "" {
 			summary[name] = entry
 		} else if name := lists[r.kind]; name != "" {
-			if entry["Name"] = r.name; r.kind == ruleNamespace {
+			entry["Name"] = r.name
+			if r.kind == ruleNamespace {
 				entry["Variables"] = p.variablesSummary(r.name)
 			}
 			earlier, _ := summary[name].([]any)

@@ -32,7 +32,8 @@ func (d DeniedIDs) Check(uid uint32, gids ...uint32) error {
 func (d DeniedIDs) validate(f *faults) {
 	for i, list := range []string{d.UIDs, d.GIDs} {
 		_, err := listsID(list, 0)
-		f.unless(err == nil, `%s must be a list of numbers and ranges such as "0,10-15", not %q`, []string{"denied_host_uids", "denied_host_gids"}[i], list)
+		f.unless(err == nil, `%s must be a list of numbers and ranges such as "0,10-15", not %q`,
+			[]string{"denied_host_uids", "denied_host_gids"}[i], list)
 	}
 }
 

@@ -114,8 +114,9 @@ func ownAddress(bridge string) string {
 	routed := routedAddress()
 	interfaces, _ := net.Interfaces()
 	for _, link := range interfaces {
-		isBridge := link.Name == bridge || slices.ContainsFunc([]string{"caravan", "nomad", "docker", "br-", "veth", "cni", "podman", "virbr"},
-			func(prefix string) bool { return strings.HasPrefix(link.Name, prefix) })
+		isBridge := link.Name == bridge ||
+			slices.ContainsFunc([]string{"caravan", "nomad", "docker", "br-", "veth", "cni", "podman", "virbr"},
+				func(prefix string) bool { return strings.HasPrefix(link.Name, prefix) })
 		if link.Flags&net.FlagUp == 0 {
 			continue
 		}

@@ -55,7 +55,7 @@ type Agent struct {
 	Folders   []string `json:"-"` // those that were searched for files
 	Notes     []string // settings that have no meaning here, to be logged once
 
-	unmet []demand
+	refused []refusedSetting
 }
 
 // Ports are the ports to listen on. ConsulHTTP and DNS are off while zero.

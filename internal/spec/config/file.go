@@ -174,7 +174,8 @@ func (l *loader) plugins(item *syntax.Item) {
 	}
 	blocks, ok := item.Labelled()
 	for _, block := range blocks {
-		if ok = len(block.Labels) == 1; !ok {
+		ok = len(block.Labels) == 1
+		if !ok {
 			break
 		}
 		name := strings.TrimPrefix(block.Labels[0], "nomad-driver-")

@@ -59,7 +59,8 @@ func (c *Agent) finishJoins() error {
 		for _, entry := range slices.Concat(lists...) {
 			if strings.Contains(entry, "provider=") {
 				provider, _, _ := strings.Cut(entry[strings.Index(entry, "provider="):], " ")
-				errs = append(errs, fmt.Errorf("%s: Caravan has no cloud auto-join (%s); list the servers' addresses, or a DNS name for them", key, provider))
+				errs = append(errs, fmt.Errorf("%s: Caravan has no cloud auto-join (%s); "+
+					"list the servers' addresses, or a DNS name for them", key, provider))
 				continue
 			}
 			text, err := expand(key, entry)

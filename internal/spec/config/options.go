@@ -46,7 +46,8 @@ func (l *loader) options(item *syntax.Item) {
 			key := strings.NewReplacer("whitelist", "allowlist", "blacklist", "denylist").Replace(option.Key)
 			switch field := fields[key].(type) {
 			case nil:
-				l.note(option.Pos, "the option %q has no effect in Caravan%s", option.Key, suggest.Hint(key, slices.Collect(maps.Keys(fields))))
+				l.note(option.Pos, "the option %q has no effect in Caravan%s",
+					option.Key, suggest.Hint(key, slices.Collect(maps.Keys(fields))))
 			case *[]string:
 				*field = splitList(text)
 			default:

@@ -9,8 +9,8 @@ import (
 	"caravan/internal/spec/syntax"
 )
 
-// demand is a setting that asks for a protection which Caravan does not give in that way.
-type demand struct {
+// refusedSetting is a setting that asks for a protection which Caravan does not give in that way.
+type refusedSetting struct {
 	at      syntax.Pos
 	message string
 	// applies is asked once all files are read.
@@ -27,7 +27,8 @@ func says(item *syntax.Item, value string) bool {
 
 func isStrictIntroduction(item *syntax.Item) bool {
 	blocks, _ := item.Blocks()
-	return item.Key == "client_introduction" && slices.ContainsFunc(blocks, func(block *syntax.Item) bool { return says(block.Body().Find("enforcement"), "strict") })
+	return item.Key == "client_introduction" &&
+		slices.ContainsFunc(blocks, func(block *syntax.Item) bool { return says(block.Body().Find("enforcement"), "strict") })
 }
 
 // namesRootlessSocket looks through a socket_path, or socket blocks, for a user's own Podman.
@@ -42,7 +43,7 @@ func namesRootlessSocket(item *syntax.Item) bool {
 // refuseUnprotected notes the keys of Nomad's that must not be passed over, since they protect something.
 func (l *loader) refuseUnprotected(item *syntax.Item, block any) {
 	refuse := func(applies func(*Agent) bool, message string) {
-		l.agent.unmet = append(l.agent.unmet, demand{item.Pos, message, applies})
+		l.agent.refused = append(l.agent.refused, refusedSetting{item.Pos, message, applies})
 	}
 	onServer := func(c *Agent) bool { return c.Server.Enabled }
 	onClient := func(c *Agent) bool { return c.Client.Enabled }
@@ -56,35 +57,42 @@ func (l *loader) refuseUnprotected(item *syntax.Item, block any) {
 	case "keyring":
 		keyrings, _ := item.Labelled()
 		if slices.ContainsFunc(keyrings, func(k *syntax.Item) bool { return !slices.Equal(k.Labels, []string{"aead"}) }) {
-			refuse(onServer, "no KMS or Vault can wrap Caravan's keyring: remove the block, and keep the cluster key apart with server.key_file")
+			refuse(onServer, "no KMS or Vault can wrap Caravan's keyring: "+
+				"remove the block, and keep the cluster key apart with server.key_file")
 		}
 	case "root_key_rotation_threshold":
-		refuse(onServer, `Caravan does not rotate its keys by itself: remove root_key_rotation_threshold, and run "caravan operator root keyring rotate -now" on a timer`)
+		refuse(onServer, `Caravan does not rotate its keys by itself: `+
+			`remove root_key_rotation_threshold, and run "caravan operator root keyring rotate -now" on a timer`)
 	case "delivery_guarantee":
 		if says(item, "enforced") {
-			refuse(func(c *Agent) bool { return c.Audit.Enabled }, `a request succeeds even if the audit log cannot be written: set delivery_guarantee = "best-effort"`)
+			refuse(func(c *Agent) bool { return c.Audit.Enabled },
+				`a request succeeds even if the audit log cannot be written: set delivery_guarantee = "best-effort"`)
 		}
 	case "allow_unauthenticated":
 		if says(item, "false") {
-			refuse(onServer, "Caravan asks a job's submitter for no token of Consul or Vault: remove allow_unauthenticated, and have tasks log in by their identities")
+			refuse(onServer, "Caravan asks a job's submitter for no token of Consul or Vault: "+
+				"remove allow_unauthenticated, and have tasks log in by their identities")
 		}
 	case "bind_wildcard_default_host_network":
 		if says(item, "false") {
-			refuse(onClient, "a mapped port with no host_network answers on every address: remove bind_wildcard_default_host_network, and give such ports a host_network")
+			refuse(onClient, "a mapped port with no host_network answers on every address: "+
+				"remove bind_wildcard_default_host_network, and give such ports a host_network")
 		}
 	case "default_ineligible":
 		if says(item, "true") {
-			refuse(onClient, "a new node takes work at once: remove default_ineligible, and start the node in a node_pool that no job names")
+			refuse(onClient, "a new node takes work at once: "+
+				"remove default_ineligible, and start the node in a node_pool that no job names")
 		}
 	case "socket", "socket_path":
 		if inPodman && namesRootlessSocket(item) {
-			refuse(onClient, "podman tasks run on the built-in runtime, and not under a rootless Podman: remove "+item.Key+", and give each task a user")
+			refuse(onClient, "podman tasks run on the built-in runtime, and not under a rootless Podman: remove "+item.Key+
+				", and give each task a user")
 		}
 	}
 }
 
 func (c *Agent) validateProtections(f *faults) {
-	for _, d := range c.unmet {
+	for _, d := range c.refused {
 		f.unless(!d.applies(c), "%s: %s", d.at, d.message)
 	}
 	var known []string

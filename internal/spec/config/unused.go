@@ -45,7 +45,8 @@ func unusedKeys(block any) (quiet, noted string) {
 	case *Retry:
 		return "", "attempts"
 	case *Artifact:
-		return "", "gcs_timeout hg_timeout s3_timeout disable_artifact_inspection disable_filesystem_isolation filesystem_isolation_extra_paths"
+		return "", "gcs_timeout hg_timeout s3_timeout disable_artifact_inspection disable_filesystem_isolation " +
+			"filesystem_isolation_extra_paths"
 	case *Docker:
 		return "", `infra_image infra_image_pull_timeout nvidia_runtime container_exists_attempts oom_score_adj
 			windows_allow_insecure_container_admin`
@@ -89,7 +90,8 @@ func (c *Agent) noteUnusedPeers() {
 	consul := c.Consul
 	isSet := consul.Token+consul.Auth+consul.Namespace+consul.CAFile+consul.CertFile != "" || consul.SSL || len(consul.Tags) > 0 ||
 		consul.ServiceIdentity != nil || consul.TaskIdentity != nil
-	c.noteIf(isSet && consul.Address == "", `the consul block has no address, so it has no effect: set address = "127.0.0.1:8500" to use Consul`)
+	c.noteIf(isSet && consul.Address == "",
+		`the consul block has no address, so it has no effect: set address = "127.0.0.1:8500" to use Consul`)
 }
 
 // noteEngineKeys tells of the plugins' keys that only a Docker engine obeys.
@@ -105,5 +107,6 @@ func (c *Agent) noteEngineKeys() {
 	note(docker.DisableLogCollection, "disable_log_collection")
 	note(!docker.GC.Container, "gc.container")
 	note(docker.TLS != DockerTLS{}, "tls")
-	note(!slices.Contains([]string{"", "json-file", "local", "none", "syslog", "journald"}, docker.Logging.Type), "logging type "+docker.Logging.Type)
+	note(!slices.Contains([]string{"", "json-file", "local", "none", "syslog", "journald"}, docker.Logging.Type),
+		"logging type "+docker.Logging.Type)
 }

@@ -23,7 +23,8 @@ func (f *faults) unless(ok bool, format string, args ...any) {
 }
 
 func (f *faults) oneOf(key, value string, allowed ...string) {
-	f.unless(slices.Contains(allowed, value), "%s must be one of %s, not %q%s", key, strings.Join(allowed, ", "), value, suggest.Hint(value, allowed))
+	f.unless(slices.Contains(allowed, value), "%s must be one of %s, not %q%s", key, strings.Join(allowed, ", "), value,
+		suggest.Hint(value, allowed))
 }
 
 // ranges checks a list such as "22,8500-8600".
@@ -35,7 +36,8 @@ func (f *faults) ranges(key, text string) {
 		}
 		low, badLow := strconv.ParseUint(first, 10, 16)
 		high, badHigh := strconv.ParseUint(last, 10, 16)
-		f.unless(badLow == nil && badHigh == nil && low <= high, `%s must list numbers and ranges, such as "22,80-89"; %q is neither`, key, part)
+		f.unless(badLow == nil && badHigh == nil && low <= high, `%s must list numbers and ranges, such as "22,80-89"; %q is neither`,
+			key, part)
 	}
 }
 
@@ -46,13 +48,18 @@ func (f *faults) subnet(key, text string) {
 
 func (c *Agent) validate() error {
 	var f faults
-	f.unless(c.Server.Enabled || c.Client.Enabled, "the agent must be a server, a client or both: give -server, -client or -dev, or set enabled = true in a server or client block")
+	f.unless(c.Server.Enabled || c.Client.Enabled,
+		"the agent must be a server, a client or both: give -server, -client or -dev, or set enabled = true in a server or client block")
 	hasOwnDirs := (!c.Server.Enabled || c.Server.DataDir != "") && (!c.Client.Enabled || c.Client.StateDir != "" && c.Client.AllocDir != "")
 	f.unless(c.Dev || c.DataDir != "" || hasOwnDirs, "the agent needs a folder for its state: give -data-dir, or set data_dir")
 	f.oneOf("log_level", c.LogLevel, "trace", "debug", "info", "warn", "error", "off")
 	f.unless(c.Region != "" && !strings.ContainsAny(c.Region, "\x00*"), "region must be a name, not %q", c.Region)
-	f.unless(c.Datacenter != "" && !strings.ContainsAny(c.Datacenter, "\x00*"), "datacenter must be a name with no wildcard, not %q", c.Datacenter)
-	ports := map[string]int{"http": c.Ports.HTTP, "rpc": c.Ports.RPC, "serf": c.Ports.Serf, "dns": max(c.Ports.DNS, 0), "consul_http": max(c.Ports.ConsulHTTP, 0)}
+	f.unless(c.Datacenter != "" && !strings.ContainsAny(c.Datacenter, "\x00*"), "datacenter must be a name with no wildcard, not %q",
+		c.Datacenter)
+	ports := map[string]int{
+		"http": c.Ports.HTTP, "rpc": c.Ports.RPC, "serf": c.Ports.Serf, "dns": max(c.Ports.DNS, 0),
+		"consul_http": max(c.Ports.ConsulHTTP, 0),
+	}
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
 		f.unless(ports[name] >= 0 && ports[name] <= 65535, "ports.%s must be at most 65535, not %d", name, ports[name])
 	}
@@ -62,9 +69,11 @@ func (c *Agent) validate() error {
 	}
 	f.oneOf("tls.tls_min_version", c.TLS.MinVersion, "tls12", "tls13")
 	c.validateProtections(&f)
-	f.unless(c.ACL.TokenMinExpirationTTL <= c.ACL.TokenMaxExpirationTTL, "acl.token_min_expiration_ttl must not be longer than token_max_expiration_ttl")
+	f.unless(c.ACL.TokenMinExpirationTTL <= c.ACL.TokenMaxExpirationTTL,
+		"acl.token_min_expiration_ttl must not be longer than token_max_expiration_ttl")
 	f.unless(c.Telemetry.CollectionInterval > 0, "telemetry.collection_interval must be greater than zero")
-	f.unless(min(c.Limits.HTTPMaxConnsPerClient, c.Limits.RPCMaxConnsPerClient, c.Limits.HTTPMaxRequestsPerSecond) >= 0, "limits must not be negative; zero is no limit")
+	f.unless(min(c.Limits.HTTPMaxConnsPerClient, c.Limits.RPCMaxConnsPerClient, c.Limits.HTTPMaxRequestsPerSecond) >= 0,
+		"limits must not be negative; zero is no limit")
 	c.Server.validate(&f)
 	c.Client.validate(&f)
 	f.oneOf(`plugin "docker": engine`, c.Plugins.Docker.Engine, EngineBuiltin, EngineDocker)
@@ -85,10 +94,13 @@ func (s *Server) validate(f *faults) {
 			`server.encrypt must be 16, 24 or 32 bytes in base64; "caravan operator gossip keyring generate" makes a key`)
 	}
 	f.unless(s.RaftMultiplier >= 1 && s.RaftMultiplier <= 10, "server.raft_multiplier must be between 1 and 10, not %d", s.RaftMultiplier)
-	f.unless(s.MinHeartbeatTTL > 0 && s.HeartbeatGrace >= 0, "server.min_heartbeat_ttl must be greater than zero, and heartbeat_grace not negative")
+	f.unless(s.MinHeartbeatTTL > 0 && s.HeartbeatGrace >= 0,
+		"server.min_heartbeat_ttl must be greater than zero, and heartbeat_grace not negative")
 	f.unless(s.JobGCInterval > 0 && s.ServerJoin.RetryInterval > 0, "server.job_gc_interval and retry_interval must be greater than zero")
-	f.unless(s.JobMaxPriority >= 100 && s.JobMaxPriority <= 32766, "server.job_max_priority must be between 100 and 32766, not %d", s.JobMaxPriority)
-	f.unless(s.JobDefaultPriority >= 1 && s.JobDefaultPriority <= s.JobMaxPriority, "server.job_default_priority must be between 1 and job_max_priority (%d), not %d", s.JobMaxPriority, s.JobDefaultPriority)
+	f.unless(s.JobMaxPriority >= 100 && s.JobMaxPriority <= 32766, "server.job_max_priority must be between 100 and 32766, not %d",
+		s.JobMaxPriority)
+	f.unless(s.JobDefaultPriority >= 1 && s.JobDefaultPriority <= s.JobMaxPriority,
+		"server.job_default_priority must be between 1 and job_max_priority (%d), not %d", s.JobMaxPriority, s.JobDefaultPriority)
 	f.unless(s.JobTrackedVersions >= 1, "server.job_tracked_versions must be at least 1")
 	f.unless(s.JobMaxCount >= 0 && s.EventBufferSize >= 0, "server.job_max_count and event_buffer_size must not be negative")
 	f.oneOf("server.default_scheduler_config.scheduler_algorithm", s.DefaultSchedulerConfig.SchedulerAlgorithm, "binpack", "spread")
@@ -99,7 +111,8 @@ func (c *Client) validate(f *faults) {
 		"client.min_dynamic_port (%d) and max_dynamic_port (%d) must be ports, in that order", c.MinDynamicPort, c.MaxDynamicPort)
 	f.unless(c.NodePool != "all", `client.node_pool cannot be "all", which stands for every pool`)
 	f.unless(c.GCInterval > 0, "client.gc_interval must be greater than zero")
-	f.unless(min(c.Reserved.CPU, c.Reserved.MemoryMB, c.Reserved.DiskMB, c.CPUTotalCompute, c.MemoryTotalMB, c.DiskTotalMB) >= 0, "client: total and reserved resources must not be negative")
+	f.unless(min(c.Reserved.CPU, c.Reserved.MemoryMB, c.Reserved.DiskMB, c.CPUTotalCompute, c.MemoryTotalMB, c.DiskTotalMB) >= 0,
+		"client: total and reserved resources must not be negative")
 	f.ranges("client.reserved.reserved_ports", c.Reserved.ReservedPorts)
 	f.ranges("client.reserved.cores", c.Reserved.Cores)
 	f.subnet("client.bridge_network_subnet", c.BridgeNetworkSubnet)
@@ -109,7 +122,8 @@ func (c *Client) validate(f *faults) {
 	}
 	for _, n := range c.HostNetworks {
 		var err error
-		if n.Interface, err = expand(fmt.Sprintf("host_network %q", n.Name), n.Interface); err != nil {
+		n.Interface, err = expand(fmt.Sprintf("host_network %q", n.Name), n.Interface)
+		if err != nil {
 			*f = append(*f, err)
 		}
 		f.subnet(fmt.Sprintf("host_network %q: cidr", n.Name), n.CIDR)

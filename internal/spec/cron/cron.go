@@ -30,7 +30,8 @@ type field struct {
 
 var fields = [...]field{
 	{"second", 0, 59, ""}, {"minute", 0, 59, ""}, {"hour", 0, 23, ""}, {"day", 1, 31, ""},
-	{"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"}, {"weekday", 0, 6, "sun mon tue wed thu fri sat"}, {"year", 1970, 2099, ""},
+	{"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"}, {"weekday", 0, 6, "sun mon tue wed thu fri sat"},
+	{"year", 1970, 2099, ""},
 }
 
 const weekday, year = 5, 6
@@ -125,7 +126,8 @@ func Check(line string) error {
 		return fault
 	}
 	if _, err := cronexpr.Parse(prepared); err != nil {
-		return fmt.Errorf("%w: write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or @hourly, @daily, @weekly, @monthly or @yearly", err)
+		return fmt.Errorf("%w: write minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-6), or @hourly, @daily, "+
+			"@weekly, @monthly or @yearly", err)
 	}
 	if next(line, time.Unix(0, 0).UTC().Add(-time.Second)).IsZero() {
 		return errors.New("no date matches it: check the day against the month")

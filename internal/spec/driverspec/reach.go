@@ -130,7 +130,9 @@ func (s *Survey) Container(c *Container, traits ContainerTraits) {
 	s.Add(c.Cgroupns == "host", c.Cgroupns, Reach{Setting: setting("cgroupns", c.Cgroupns), Needs: HostAccess})
 	s.Add(c.Runtime == "nvidia", c.Runtime, Reach{Setting: setting("runtime", c.Runtime), Needs: HostAccess})
 	for _, device := range c.Devices {
-		s.Add(true, "", Reach{Setting: fmt.Sprintf("devices naming %q", device.HostPath), Needs: HostAccess, Variables: Variables(device.HostPath)})
+		s.Add(true, "", Reach{
+			Setting: fmt.Sprintf("devices naming %q", device.HostPath), Needs: HostAccess, Variables: Variables(device.HostPath),
+		})
 	}
 	for _, option := range c.SecurityOpt {
 		s.securityOption(option)
@@ -155,12 +157,15 @@ func (s *Survey) securityOption(option string) {
 	if key == "systempaths" || key == "unmask" {
 		r.Needs = AllowPrivileged
 	}
-	harmless := key == "no-new-privileges" || key == "seccomp" && value == "builtin" || key == "apparmor" && (value == "caravan-default" || value == "docker-default")
+	harmless := key == "no-new-privileges" || key == "seccomp" && value == "builtin" ||
+		key == "apparmor" && (value == "caravan-default" || value == "docker-default")
 	s.Add(!harmless, option, r)
 }
 
 func (s *Survey) namespaces(c *Container) {
-	for _, mode := range [][2]string{{"pid_mode", c.PIDMode}, {"ipc_mode", c.IPCMode}, {"uts_mode", c.UTSMode}, {"userns_mode", c.UsernsMode}} {
+	for _, mode := range [][2]string{
+		{"pid_mode", c.PIDMode}, {"ipc_mode", c.IPCMode}, {"uts_mode", c.UTSMode}, {"userns_mode", c.UsernsMode},
+	} {
 		s.Add(mode[1] == "host", mode[1], Reach{Setting: setting(mode[0], mode[1]), Needs: AllowPrivileged})
 	}
 	// An engine joins any container that it has, whoever runs it. A network is

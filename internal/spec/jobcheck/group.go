@@ -49,7 +49,8 @@ func (c *checker) tasks(g *model.TaskGroup) {
 			c.unique(names, "task", t.Name)
 			c.task(g, t)
 			if t.Leader {
-				if leaders++; leaders == 2 {
+				leaders++
+				if leaders == 2 {
 					c.fail("leader", "only one task of a group may be its leader")
 				}
 			}

@@ -91,7 +91,8 @@ func (c *checker) in(block any, kind, name string, check func()) {
 }
 
 func (c *checker) add(severity Severity, key string, line int, message string) {
-	if c.counts[severity]++; c.counts[severity] > maxProblems {
+	c.counts[severity]++
+	if c.counts[severity] > maxProblems {
 		return
 	}
 	p := Problem{Severity: severity, Key: key, Line: line, Message: message}

@@ -62,7 +62,8 @@ func (c *checker) gateway(group *model.TaskGroup, g *model.ConsulGateway) {
 func (c *checker) noTLS(tls *model.ConsulGatewayTLSConfig) {
 	t := model.Val(tls)
 	if t.Enabled || !reflect.ValueOf(model.Val(t.SDS)).IsZero() {
-		c.fail("tls", "a gateway cannot serve TLS, and would take plain text: remove tls, and end TLS in the service or in a proxy before the gateway")
+		c.fail("tls", "a gateway cannot serve TLS, and would take plain text: "+
+			"remove tls, and end TLS in the service or in a proxy before the gateway")
 		return
 	}
 	c.unread("TLS is off", map[string]bool{
@@ -88,14 +89,17 @@ func (c *checker) ingressService(s *model.ConsulIngressService) {
 	c.noTLS(s.TLS)
 	request, response := model.Val(s.RequestHeaders), model.Val(s.ResponseHeaders)
 	guards := inUse(map[string]bool{
-		"request_headers.set": len(request.Set) > 0, "request_headers.remove": len(request.Remove) > 0, "response_headers.remove": len(response.Remove) > 0,
-		"max_pending_requests": model.Val(s.MaxPendingRequests) > 0, "max_concurrent_requests": model.Val(s.MaxConcurrentRequests) > 0,
+		"request_headers.set": len(request.Set) > 0, "request_headers.remove": len(request.Remove) > 0,
+		"response_headers.remove": len(response.Remove) > 0,
+		"max_pending_requests":    model.Val(s.MaxPendingRequests) > 0, "max_concurrent_requests": model.Val(s.MaxConcurrentRequests) > 0,
 	})
 	if len(guards) > 0 {
-		c.fail("", "%s: a gateway passes TCP, and would not give this protection; remove it, and use max_connections or an HTTP proxy", strings.Join(guards, ", "))
+		c.fail("", "%s: a gateway passes TCP, and would not give this protection; remove it, and use max_connections or an HTTP proxy",
+			strings.Join(guards, ", "))
 	}
 	c.unread("a gateway passes TCP", map[string]bool{
-		"hosts": len(s.Hosts) > 0, "request_headers.add": len(request.Add) > 0, "response_headers.add": len(response.Add) > 0, "response_headers.set": len(response.Set) > 0,
+		"hosts": len(s.Hosts) > 0, "request_headers.add": len(request.Add) > 0, "response_headers.add": len(response.Add) > 0,
+		"response_headers.set": len(response.Set) > 0,
 	})
 }
 

@@ -95,7 +95,8 @@ func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *
 	c.lasts("timeout", k.Timeout, time.Second)
 	c.oneOf("initial_status", k.InitialStatus, "", "passing", "warning", "critical")
 	c.oneOf("on_update", k.OnUpdate, model.OnUpdateRequireHealthy, model.OnUpdateIgnoreWarnings, model.OnUpdateIgnore)
-	c.oneOf("address_mode", k.AddressMode, "", model.AddressModeHost, model.AddressModeDriver, model.AddressModeAlloc, model.AddressModeAllocIPv6)
+	c.oneOf("address_mode", k.AddressMode, "", model.AddressModeHost, model.AddressModeDriver, model.AddressModeAlloc,
+		model.AddressModeAllocIPv6)
 	c.atLeast("success_before_passing", k.SuccessBeforePassing, 0)
 	c.atLeast("failures_before_critical", k.FailuresBeforeCritical, 0)
 	c.atLeast("failures_before_warning", k.FailuresBeforeWarning, 0)

@@ -39,26 +39,27 @@ func (c *checker) sizes() {
 	c.atMost("keys in meta_required", len(model.Val(j.ParameterizedJob).MetaRequired), maxOfAKind)
 	c.atMost("keys in meta_optional", len(model.Val(j.ParameterizedJob).MetaOptional), maxOfAKind)
 	c.atMost("datacenters", len(j.Datacenters), maxOfAKind)
-	tasks, weight := 0, c.weigh(j.Constraints, j.Affinities, j.Spreads)*len(j.TaskGroups)
+	tasks, weight := 0, c.compiledSize(j.Constraints, j.Affinities, j.Spreads)*len(j.TaskGroups)
 	for _, g := range j.TaskGroups {
 		tasks += len(g.Tasks)
 		c.in(g, "group", g.Name, func() { weight += c.groupSizes(g) })
 	}
 	c.atMost("tasks", tasks, maxTasks)
 	if weight > maxRuleWeight {
-		c.fail("", "its constraints, affinities and spreads come to %d MiB, and the limit is %d: those of the job count once for each group", weight>>20, maxRuleWeight>>20)
+		c.fail("", "its constraints, affinities and spreads come to %d MiB, and the limit is %d: "+
+			"those of the job count once for each group", weight>>20, maxRuleWeight>>20)
 	}
 }
 
 // groupSizes returns the weight of the group's rules.
 func (c *checker) groupSizes(g *model.TaskGroup) int {
-	weight := c.weigh(g.Constraints, g.Affinities, g.Spreads)
+	weight := c.compiledSize(g.Constraints, g.Affinities, g.Spreads)
 	services, ports := len(g.Services), portCount(g.Networks)
 	for _, t := range g.Tasks {
 		services += len(t.Services)
 		ports += portCount(t.Resources.Networks)
 		c.in(t, "task", t.Name, func() {
-			weight += c.weigh(t.Constraints, t.Affinities, nil)
+			weight += c.compiledSize(t.Constraints, t.Affinities, nil)
 			c.atMost("templates", len(t.Templates), maxOfAKind)
 			c.atMost("artifacts", len(t.Artifacts), maxOfAKind)
 			c.atMost("volume mounts", len(t.VolumeMounts), maxOfAKind)
@@ -81,8 +82,8 @@ func portCount(networks []*model.NetworkResource) (n int) {
 	return n
 }
 
-// weigh returns about how many bytes rules take, once they are ready to be tried on nodes.
-func (c *checker) weigh(constraints []*model.Constraint, affinities []*model.Affinity, spreads []*model.Spread) (weight int) {
+// compiledSize returns about how many bytes rules take, once they are ready to be tried on nodes.
+func (c *checker) compiledSize(constraints []*model.Constraint, affinities []*model.Affinity, spreads []*model.Spread) (weight int) {
 	rule := func(attribute, operator, value string) {
 		weight += weightOfRule + len(attribute) + len(value)
 		if operator == model.OpRegexp && weight <= maxRuleWeight {
@@ -111,9 +112,11 @@ func (c *checker) patternSize(attribute, pattern string) int {
 	}
 	switch {
 	case steps > maxPatternSteps:
-		c.fail("value", "the regular expression comes to %d steps, and the limit is %d: repeat less, or use set_contains_any for a list", steps, maxPatternSteps)
+		c.fail("value", "the regular expression comes to %d steps, and the limit is %d: repeat less, or use set_contains_any for a list",
+			steps, maxPatternSteps)
 	case !strings.HasPrefix(attribute, "${") && steps*len(attribute) > maxMatchSteps:
-		c.fail("attribute", "the attribute is a text of %d bytes, too long to match against this expression: name a value of the node, such as ${meta.rack}", len(attribute))
+		c.fail("attribute", "the attribute is a text of %d bytes, too long to match against this expression: "+
+			"name a value of the node, such as ${meta.rack}", len(attribute))
 	}
 	return steps
 }
@@ -152,7 +155,7 @@ func Counts(job *model.Job, most int) error {
 func Constraints(constraints []*model.Constraint) error {
 	c := checker{job: &model.Job{}}
 	c.atMost("constraints", len(constraints), maxOfAKind)
-	c.weigh(constraints, nil, nil)
+	c.compiledSize(constraints, nil, nil)
 	if len(c.problems) > 0 {
 		return c.problems[0]
 	}

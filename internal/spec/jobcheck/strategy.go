@@ -41,7 +41,8 @@ func (c *checker) update(u *model.UpdateStrategy) {
 		c.fail("canary", "canary is a percentage of nodes in a system job, so it cannot be %d", *u.Canary)
 	}
 	if *u.ProgressDeadline != 0 && *u.HealthyDeadline >= *u.ProgressDeadline {
-		c.fail("healthy_deadline", "healthy_deadline (%s) must be less than progress_deadline (%s)", *u.HealthyDeadline, *u.ProgressDeadline)
+		c.fail("healthy_deadline", "healthy_deadline (%s) must be less than progress_deadline (%s)",
+			*u.HealthyDeadline, *u.ProgressDeadline)
 	}
 }
 
@@ -73,7 +74,8 @@ func (c *checker) restart(r *model.RestartPolicy, endless Severity) {
 		c.fail("attempts", `attempts = 0 with mode = "delay" is ambiguous; use mode = "fail" never to restart`)
 	}
 	if float64(*r.Attempts)*float64(*r.Delay) > float64(*r.Interval) {
-		c.add(endless, "interval", 0, fmt.Sprintf("%d attempts with a delay of %s do not fit in an interval of %s", *r.Attempts, *r.Delay, *r.Interval))
+		c.add(endless, "interval", 0,
+			fmt.Sprintf("%d attempts with a delay of %s do not fit in an interval of %s", *r.Attempts, *r.Delay, *r.Interval))
 	}
 }
 

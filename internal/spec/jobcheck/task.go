@@ -166,7 +166,8 @@ func (c *checker) artifact(a *model.TaskArtifact) {
 	scheme, _, forced := strings.Cut(a.GetterSource, "::")
 	if !forced || strings.Contains(scheme, "/") {
 		var hasScheme bool
-		if scheme, _, hasScheme = strings.Cut(a.GetterSource, "://"); !hasScheme {
+		scheme, _, hasScheme = strings.Cut(a.GetterSource, "://")
+		if !hasScheme {
 			scheme = ""
 		}
 	}

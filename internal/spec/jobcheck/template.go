@@ -93,7 +93,8 @@ func (c *checker) template(t *model.Template) {
 	}
 	for _, name := range []string{"partitions", "peerings", "exportedServices"} {
 		if callsFunction(t, name) {
-			c.warn("data", "%s reads what joins Consul clusters, which Caravan does not support: the template fails if it comes to that call", name)
+			c.warn("data", "%s reads what joins Consul clusters, which Caravan does not support: "+
+				"the template fails if it comes to that call", name)
 		}
 	}
 }

@@ -56,7 +56,8 @@ const oneCluster = "a node has one Vault and one Consul"
 // unobeyedInShared looks at the blocks that both a group and a task may have.
 func (c *checker) unobeyedInShared(consul *model.Consul, networks []*model.NetworkResource, services []*model.Service) {
 	c.noEffect(consul, namesCluster(model.Val(consul).Cluster), "cluster", oneCluster)
-	c.noEffect(consul, namesCluster(model.Val(consul).Partition), "partition", "a node uses that of its Consul agent; choose nodes with a constraint")
+	c.noEffect(consul, namesCluster(model.Val(consul).Partition), "partition",
+		"a node uses that of its Consul agent; choose nodes with a constraint")
 	for _, n := range networks {
 		c.noEffect(n, n.MBits != 0, "mbits", "bandwidth is neither counted nor limited")
 		const chooseAddress = "a port's host_network chooses its address"

@@ -64,7 +64,7 @@ func Serve(drivers driverspec.Set) Readers {
 
 func (r request) answer(drivers driverspec.Set) (m message) {
 	if r.Layout {
-		m.Text, m.Refusal = layOut(r.Source.Name, r.Source.Text)
+		m.Text, m.Refusal = formatText(r.Source.Name, r.Source.Text)
 		return m
 	}
 	file, err := parse(r.Source, drivers)
@@ -98,7 +98,8 @@ func (r *Reader) ask(ctx context.Context, owner sandbox.Owner, asked request) (l
 		err := conn.Send(asked)
 		for err == nil {
 			last = message{}
-			if err = conn.Receive(&last); err != nil || last.At == nil {
+			err = conn.Receive(&last)
+			if err != nil || last.At == nil {
 				break
 			}
 			at = *last.At

@@ -76,7 +76,8 @@ func (d *jobDecoder) special(item *syntax.Item, into any) bool {
 	case *model.Task:
 		return item.Key == "scaling" && d.taskScaling(item, into)
 	case *model.Resources, *model.LogConfig, *model.EphemeralDisk:
-		if text, _ := syntax.Text(item.Value); text == "0" && slices.Contains([]string{"cpu", "memory", "max_files", "max_file_size", "size"}, item.Key) {
+		text, _ := syntax.Text(item.Value)
+		if text == "0" && slices.Contains([]string{"cpu", "memory", "max_files", "max_file_size", "size"}, item.Key) {
 			d.warnings.Add(item.Pos, "%s = 0 counts as not set, and not as no limit", item.Key)
 		}
 	case *model.Constraint:
@@ -150,7 +151,8 @@ func (d *jobDecoder) shorthand(item *syntax.Item, attribute, operator, value *st
 		d.Value(item, value)
 	case model.OpIsSet, model.OpIsNotSet:
 		holds := true
-		if d.Value(item, &holds); !holds {
+		d.Value(item, &holds)
+		if !holds {
 			d.Problems.Add(item.Pos, "%s can only be true; for the opposite use the other of is_set and is_not_set", item.Key)
 		}
 	default:

@@ -8,12 +8,13 @@ import (
 	"caravan/internal/spec/syntax"
 )
 
-func layOut(name string, data []byte) ([]byte, syntax.Problems) {
+func formatText(name string, data []byte) ([]byte, syntax.Problems) {
 	text, problems := syntax.Clean(name, data)
 	if problems != nil {
 		return nil, problems
 	}
-	if _, problems = parseHCL2Syntax(name, text); problems == nil {
+	_, problems = parseHCL2Syntax(name, text)
+	if problems == nil {
 		return hclwrite.Format(text), nil
 	}
 	before, older := syntax.ParseHCL1(name, text)

@@ -76,7 +76,8 @@ func disabled(f function.Function) function.Function {
 	return function.New(&function.Spec{
 		Params: f.Params(), VarParam: f.VarParam(), Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func([]cty.Value, cty.Type) (cty.Value, error) {
-			return cty.NilVal, errors.New("filesystem function disabled: a server reads no files for a job; run it with the CLI, or put the text in the job")
+			return cty.NilVal, errors.New("filesystem function disabled: " +
+				"a server reads no files for a job; run it with the CLI, or put the text in the job")
 		},
 	})
 }

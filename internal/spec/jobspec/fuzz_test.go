@@ -42,7 +42,8 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		again := model.Copy(file.Job)
-		if again.SetDefaults(); !model.SameSpec(file.Job, again) {
+		again.SetDefaults()
+		if !model.SameSpec(file.Job, again) {
 			t.Fatal("filling in the defaults again changed the job")
 		}
 	})

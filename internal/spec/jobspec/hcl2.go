@@ -67,7 +67,7 @@ func evaluateHCL2(source *Source, body *hclsyntax.Body) (*File, syntax.Problems)
 	root.Variables["var"] = e.variables(declarations, root, submission)
 	e.locals(locals, root)
 	tree := e.body(rest, root)
-	e.cameTo(syntax.Pos{File: source.Name})
+	e.noteProgress(syntax.Pos{File: source.Name})
 	file, problems := decodeJob(source.Name, tree, FormatHCL2)
 	if e.problems != nil || file == nil {
 		return nil, append(e.problems, problems...)
@@ -88,7 +88,9 @@ func (e *evaluator) body(body *hclsyntax.Body, scope *hcl.EvalContext) syntax.Bo
 		if block.Type == "dynamic" {
 			tree = append(tree, e.dynamic(block, scope)...)
 		} else {
-			tree = append(tree, &syntax.Item{Pos: posOf(block.TypeRange), Key: block.Type, Labels: block.Labels, Value: e.body(block.Body, scope)})
+			tree = append(tree, &syntax.Item{
+				Pos: posOf(block.TypeRange), Key: block.Type, Labels: block.Labels, Value: e.body(block.Body, scope),
+			})
 		}
 	}
 	return tree
@@ -110,7 +112,8 @@ func (e *evaluator) dynamic(block *hclsyntax.Block, scope *hcl.EvalContext) synt
 	}
 	iterator := block.Labels[0]
 	if named := attributes["iterator"]; named != nil {
-		if iterator = hcl.ExprAsKeyword(named.Expr); iterator == "" {
+		iterator = hcl.ExprAsKeyword(named.Expr)
+		if iterator == "" {
 			e.problems.Add(posOf(named.NameRange), "iterator must be a name, with no quotes")
 			return nil
 		}
@@ -173,7 +176,7 @@ func (e *evaluator) value(expression hclsyntax.Expression, scope *hcl.EvalContex
 		e.keepRunTimeNames(expression, scope)
 	}
 	if e.prepared[expression] {
-		e.cameTo(posOf(expression.StartRange()))
+		e.noteProgress(posOf(expression.StartRange()))
 	}
 	value, diagnostics := expression.Value(scope)
 	if diagnostics.HasErrors() {
@@ -194,8 +197,8 @@ func computes(expression hclsyntax.Expression) bool {
 	return true
 }
 
-// cameTo notes the place that is to blame, if a limit now ends the process.
-func (e *evaluator) cameTo(at syntax.Pos) {
+// noteProgress notes the place that is to blame, if a limit now ends the process.
+func (e *evaluator) noteProgress(at syntax.Pos) {
 	if e.source.evaluating != nil {
 		e.source.evaluating(at)
 	}

@@ -199,7 +199,8 @@ func findKey(body syntax.Body, key string) *syntax.Item {
 	key, label, _ := strings.Cut(key, " ")
 	for i := len(body) - 1; i >= 0; i-- {
 		item := body[i]
-		if (item.Key == key || strings.EqualFold(item.Key, strings.ReplaceAll(key, "_", ""))) && (label == "" || strings.Join(item.Labels, " ") == label) {
+		if (item.Key == key || strings.EqualFold(item.Key, strings.ReplaceAll(key, "_", ""))) &&
+			(label == "" || strings.Join(item.Labels, " ") == label) {
 			return item
 		}
 	}
@@ -208,7 +209,8 @@ func findKey(body syntax.Body, key string) *syntax.Item {
 
 func (f *File) opensHeredoc(line int) bool {
 	for text := range strings.Lines(string(f.text)) {
-		if line--; line == 0 {
+		line--
+		if line == 0 {
 			return strings.Contains(text, "<<")
 		}
 	}

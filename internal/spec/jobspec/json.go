@@ -37,7 +37,8 @@ func parseJSON(source *Source) (*File, syntax.Problems) {
 		return true
 	}
 	d.Value(root, file.Job)
-	if file.Job.ID = cmp.Or(file.Job.ID, file.Job.Name); file.Job.ID == "" && d.Problems == nil {
+	file.Job.ID = cmp.Or(file.Job.ID, file.Job.Name)
+	if file.Job.ID == "" && d.Problems == nil {
 		d.Problems.Add(root.Pos, `this is no job: it has no "ID"`)
 	}
 	for _, g := range file.Job.TaskGroups {

@@ -64,8 +64,10 @@ func (e *evaluator) variables(blocks []*hclsyntax.Block, root *hcl.EvalContext, 
 	}
 	values := map[string]cty.Value{}
 	for name, v := range in.byName {
-		if values[name] = v.value; v.value == cty.NilVal {
-			e.problems.Add(v.at, "the variable %q has no default, so it needs a value: give -var %s=VALUE, -var-file or NOMAD_VAR_%[2]s", name, name)
+		values[name] = v.value
+		if v.value == cty.NilVal {
+			e.problems.Add(v.at, "the variable %q has no default, so it needs a value: give -var %s=VALUE, -var-file or NOMAD_VAR_%[2]s",
+				name, name)
 			values[name] = cty.DynamicVal
 		}
 	}
@@ -100,7 +102,8 @@ func (in *inputs) declare(block *hclsyntax.Block) {
 	v.validations = block.Body.Blocks
 	if declared := block.Body.Attributes["type"]; declared != nil {
 		var diagnostics hcl.Diagnostics
-		if v.kind, v.defaults, diagnostics = typeexpr.TypeConstraintWithDefaults(declared.Expr); diagnostics.HasErrors() {
+		v.kind, v.defaults, diagnostics = typeexpr.TypeConstraintWithDefaults(declared.Expr)
+		if diagnostics.HasErrors() {
 			report(&in.problems, diagnostics)
 			v.kind, v.defaults = cty.DynamicPseudoType, nil
 		}
@@ -119,7 +122,8 @@ func (in *inputs) setDefault(v *variable, attribute *hclsyntax.Attribute) {
 	}
 	in.set(v, in.value(attribute.Expr, in.scope), posOf(attribute.NameRange))
 	if t := v.value.Type(); v.kind == cty.DynamicPseudoType && !v.value.IsNull() && v.value.IsKnown() {
-		if v.isText = t.IsPrimitiveType(); v.isText {
+		v.isText = t.IsPrimitiveType()
+		if v.isText {
 			v.kind = t
 		}
 	}
@@ -144,7 +148,8 @@ func (in *inputs) setText(v *variable, text, origin string) {
 	}
 	body, problems := parseHCL2Syntax(origin, []byte("value = "+text))
 	if problems != nil || len(body.Attributes) != 1 {
-		in.problems.Add(syntax.Pos{File: origin}, `the variable %q takes an expression, such as ["a", "b"] or {a = 1}, not %q`, v.name, text)
+		in.problems.Add(syntax.Pos{File: origin}, `the variable %q takes an expression, such as ["a", "b"] or {a = 1}, not %q`,
+			v.name, text)
 		v.value = cty.DynamicVal
 		return
 	}
@@ -161,7 +166,8 @@ func (in *inputs) find(name string, at syntax.Pos) *variable {
 
 func (in *inputs) readFile(file VarFile, submission *model.JobSubmission) {
 	text, problems := syntax.Clean(file.Name, file.Text)
-	if in.problems = append(in.problems, problems...); len(text) == 0 {
+	in.problems = append(in.problems, problems...)
+	if len(text) == 0 {
 		return
 	}
 	submission.Variables += string(text) + "\n"

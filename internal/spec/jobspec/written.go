@@ -26,17 +26,20 @@ func (w Written) MarshalJSON() ([]byte, error) {
 // writeLike writes a value whose counterpart in Nomad's client has the given type, or has none.
 func writeLike(out *bytes.Buffer, value reflect.Value, like reflect.Type) (err error) {
 	if like != nil && like.Kind() == reflect.Pointer {
-		if like = like.Elem(); value.IsZero() {
+		like = like.Elem()
+		if value.IsZero() {
 			out.WriteString("null")
 			return nil
 		}
 	}
-	switch value = reflect.Indirect(value); {
+	value = reflect.Indirect(value)
+	switch {
 	case !value.IsValid():
 		out.WriteString("null")
 	case like != nil && like.Kind() == reflect.Struct && value.Kind() == reflect.Struct:
 		return writeFields(out, value, like)
-	case like != nil && like.Kind() == reflect.Slice && value.Kind() == reflect.Slice && value.Len() > 0 && like.Elem().Kind() != reflect.Uint8:
+	case like != nil && like.Kind() == reflect.Slice && value.Kind() == reflect.Slice && value.Len() > 0 &&
+		like.Elem().Kind() != reflect.Uint8:
 		separator := byte('[')
 		for i := 0; i < value.Len() && err == nil; i++ {
 			out.WriteByte(separator)

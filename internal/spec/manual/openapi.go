@@ -40,7 +40,10 @@ func commonParameters() map[string][2]string {
 
 const openAPIHead = `# Generated from the declarations. CONTRIBUTING.md says how to change it.
 openapi: 3.1.0
-info: {"title": "Caravan", "version": "v1", "description": "The HTTP API of a Caravan agent. An error is plain text. For paging and filters, see ../api.md."}
+info:
+  title: Caravan
+  version: v1
+  description: The HTTP API of a Caravan agent. An error is plain text. For paging and filters, see ../api.md.
 servers: [{"url": "http://127.0.0.1:4646"}]
 security: [{}, {"token": []}]
 `

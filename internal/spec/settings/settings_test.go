@@ -222,7 +222,8 @@ func enter(v reflect.Value) reflect.Value {
 }
 
 func fill(v reflect.Value) {
-	switch v = enter(v); {
+	v = enter(v)
+	switch {
 	case v.Kind() == reflect.Struct:
 		for _, field := range v.Fields() {
 			if field.Kind() == reflect.String {

@@ -83,7 +83,8 @@ func (d *Decoder) value(item *Item, into reflect.Value) {
 	case isStruct(t):
 		for _, block := range d.blocks(item, t) {
 			if !d.Overlay && d.Blocks[address(into)] != nil {
-				d.Problems.Add(block.Pos, "only one %s block is allowed here; the first is on line %d", item.Key, d.Blocks[address(into)].Line)
+				d.Problems.Add(block.Pos, "only one %s block is allowed here; the first is on line %d",
+					item.Key, d.Blocks[address(into)].Line)
 				continue
 			}
 			d.block(block, into)

@@ -47,7 +47,8 @@ func (r *hcl1Reader) checkTokens(text []byte) {
 		case token.COMMENT:
 			continue
 		case token.LBRACE, token.LBRACK:
-			if open = append(open, t); len(open) > MaxDepth {
+			open = append(open, t)
+			if len(open) > MaxDepth {
 				r.problems.Add(r.pos(t.Pos), "nesting is deeper than the limit of %d", MaxDepth)
 			}
 		case token.RBRACE, token.RBRACK:

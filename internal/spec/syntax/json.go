@@ -15,7 +15,10 @@ func ParseJSON(name string, text []byte) (Body, Problems) {
 	// Tokens give no reliable offset for an error; a whole parse does.
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		r.problems.Add(posAt(name, text, int(bad.Offset)-1), "invalid JSON: %s", explainJSON(text, bad))
-	} else if body, ok = r.value(0).(Body); !ok && r.problems == nil {
+	} else {
+		body, _ = r.value(0).(Body)
+	}
+	if body == nil && r.problems == nil {
 		r.problems.Add(r.at, "the file must hold a JSON object")
 	}
 	r.problems.Quote(name, text)

@@ -79,7 +79,8 @@ func (d *Decoder) DescribeUnknown(block string, item *Item, into any) string {
 			home, found = strings.Trim(d.RootName+" > "+outer, " >"), true
 		}
 	}
-	if home = "in " + home; home == "in " {
+	home = "in " + home
+	if home == "in " {
 		home = "at the top level"
 	}
 	switch {

@@ -105,7 +105,8 @@ func posAt(name string, text []byte, offset int) Pos {
 // IsJSON reports whether clean text is JSON rather than HCL.
 func IsJSON(text []byte) bool {
 	for line := range bytes.Lines(text) { // JSON has no comments, but saying so is the JSON reader's job
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' && !bytes.HasPrefix(line, []byte("//")) {
 			return line[0] == '{'
 		}
 	}

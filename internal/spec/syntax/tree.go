@@ -64,7 +64,8 @@ func (i *Item) Blocks() ([]*Item, bool) {
 			}
 			if isBody {
 				block := *i
-				if block.Value = body; len(body) > 0 {
+				block.Value = body
+				if len(body) > 0 {
 					block.Pos = body[0].Pos
 				}
 				blocks = append(blocks, &block)

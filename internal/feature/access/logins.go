@@ -45,7 +45,8 @@ func readLogin(c *httpapi.Call, kind string) (request loginRequest, method *mode
 	if err := c.Decode(&request); err != nil {
 		return request, nil, err
 	}
-	switch method = AuthMethods.Get(c.State, request.AuthMethodName); {
+	method = AuthMethods.Get(c.State, request.AuthMethodName)
+	switch {
 	case method == nil:
 		err = fault.Invalid("auth-method %q not found", request.AuthMethodName)
 	case method.Type != kind:
@@ -136,34 +137,5 @@ func grantToken(c *httpapi.Call, method *model.ACLAuthMethod, claims map[string]
 	if method.Config.VerboseLogging {
 		c.API.Logger.Debug("a login's mapped claims", "method", method.Name, "value", identity.Values, "list", identity.Lists)
 	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		now := tx.Now().UTC()
-		token := &model.ACLToken{
-			AccessorID: model.NewID(), SecretID: model.NewID(), Name: identity.TokenName(method), Type: model.TokenClient, Global: method.TokenLocality == "global",
-			CreateTime: now, ExpirationTTL: method.MaxTokenTTL, ExpirationTime: new(now.Add(time.Duration(method.MaxTokenTTL))),
-		}
-		for rule := range BindingRules.All(tx) {
-			if name, matches := identity.Bind(rule); matches && rule.AuthMethod == method.Name {
-				bind(tx, token, rule.BindType, name)
-			}
-		}
-		if token.Type == model.TokenManagement {
-			token.Policies, token.Roles = nil, nil
-		} else if len(token.Policies)+len(token.Roles) == 0 {
-			return nil, fault.Invalid("no role or policy bindings matched")
-		}
-		store.Tokens.Put(tx, token)
-		return showToken(tx, token), nil
-	})
-}
-
-func bind(r store.Reader, token *model.ACLToken, kind, name string) {
-	switch role := store.RolesByName.Get(r, name); {
-	case kind == login.BindManagement:
-		token.Type = model.TokenManagement
-	case kind == login.BindPolicy && store.Policies.Get(r, name) != nil && !slices.Contains(token.Policies, name):
-		token.Policies = append(token.Policies, name)
-	case kind == login.BindRole && role != nil && !slices.ContainsFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == role.ID }):
-		token.Roles = append(token.Roles, &model.ACLRoleLink{ID: role.ID, Name: role.Name})
-	}
+	return c.Write(func(tx *store.Txn) (any, error) { return tokenFor(tx, method, identity) })
 }

@@ -1,10 +1,7 @@
 package access
 
 import (
-	"cmp"
-
 	"caravan/internal/base/fault"
-	"caravan/internal/feature/access/login"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
@@ -76,17 +73,6 @@ func readAuthMethod(c *httpapi.Call) (any, error) {
 	return nil, fault.NotFound("ACL auth-method not found")
 }
 
-// mergeAuthMethod fills what an update leaves out from the stored method.
-func mergeAuthMethod(method *model.ACLAuthMethod, current model.ACLAuthMethod) {
-	method.Type, method.TokenLocality = cmp.Or(method.Type, current.Type), cmp.Or(method.TokenLocality, current.TokenLocality)
-	method.TokenNameFormat = cmp.Or(method.TokenNameFormat, current.TokenNameFormat, login.DefaultTokenName)
-	method.MaxTokenTTL, method.Config = cmp.Or(method.MaxTokenTTL, current.MaxTokenTTL), cmp.Or(method.Config, current.Config)
-	if method.Config != nil && method.Config.OIDCClientSecret == "redacted" && current.Config != nil {
-		config := *method.Config
-		config.OIDCClientSecret, method.Config = current.Config.OIDCClientSecret, &config
-	}
-}
-
 func putAuthMethod(c *httpapi.Call) (any, error) {
 	var asked model.ACLAuthMethod
 	if err := c.Decode(&asked); err != nil {
@@ -98,37 +84,12 @@ func putAuthMethod(c *httpapi.Call) (any, error) {
 	if err := checkNamed("auth method", asked.Name, ""); err != nil {
 		return nil, err
 	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		method, current := asked, model.Val(AuthMethods.Get(tx, asked.Name))
-		mergeAuthMethod(&method, current)
-		if err := login.CheckMethod(&method, c.Config.ACL.TokenMinExpirationTTL, c.Config.ACL.TokenMaxExpirationTTL); err != nil {
-			return nil, fault.Invalid("auth method invalid: %w", err)
-		}
-		for other := range AuthMethods.All(tx) {
-			if method.Default && other.Default && other.Name != method.Name {
-				return nil, fault.Invalid("default method already exists: %s", other.Name)
-			}
-		}
-		if !c.Imports() || method.CreateTime.IsZero() {
-			method.CreateTime, method.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
-		}
-		AuthMethods.Put(tx, &method)
-		return method.Redacted(), nil
-	})
+	imports := c.Imports()
+	return c.Write(func(tx *store.Txn) (any, error) { return saveMethod(tx, asked, c.Config.ACL, imports) })
 }
 
 func deleteAuthMethod(c *httpapi.Call) (any, error) {
-	return c.Write(func(tx *store.Txn) (any, error) {
-		if AuthMethods.Delete(tx, c.Param("name")) == nil {
-			return nil, fault.Failed("ACL auth method not found")
-		}
-		for _, rule := range BindingRules.List(tx) {
-			if rule.AuthMethod == c.Param("name") {
-				BindingRules.Delete(tx, rule.ID)
-			}
-		}
-		return nil, nil
-	})
+	return c.Write(func(tx *store.Txn) (any, error) { return removeMethod(tx, c.Param("name")) })
 }
 
 func listBindingRules(c *httpapi.Call) (any, error) {
@@ -151,27 +112,8 @@ func putBindingRule(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		rule, current := asked, model.Val(BindingRules.Get(tx, asked.ID))
-		if mustExist && current.ID == "" {
-			return nil, fault.Invalid("cannot find binding rule %s", rule.ID)
-		}
-		rule.AuthMethod, rule.BindType = cmp.Or(rule.AuthMethod, current.AuthMethod), cmp.Or(rule.BindType, current.BindType)
-		if rule.BindType != login.BindManagement {
-			rule.BindName = cmp.Or(rule.BindName, current.BindName)
-		}
-		if err := login.CheckRule(&rule); err != nil {
-			return nil, fault.Invalid("binding rule invalid: %w", err)
-		}
-		if AuthMethods.Get(tx, rule.AuthMethod) == nil {
-			return nil, fault.Invalid("ACL auth method %s not found", rule.AuthMethod)
-		}
-		if !c.Imports() || rule.CreateTime.IsZero() {
-			rule.CreateTime, rule.ModifyTime = cmp.Or(current.CreateTime, tx.Now().UTC()), tx.Now().UTC()
-		}
-		BindingRules.Put(tx, &rule)
-		return &rule, nil
-	})
+	imports := c.Imports()
+	return c.Write(func(tx *store.Txn) (any, error) { return saveBindingRule(tx, asked, mustExist, imports) })
 }
 
 func deleteBindingRule(c *httpapi.Call) (any, error) {

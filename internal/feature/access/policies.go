@@ -3,7 +3,6 @@ package access
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"regexp"
 	"slices"
 
 	"caravan/internal/base/fault"
@@ -12,12 +11,6 @@ import (
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 )
-
-const maxDescription = 256
-
-var aclNameLetters = regexp.MustCompile(`^[a-zA-Z0-9-]+$`)
-
-func isACLName(name string) bool { return len(name) <= 128 && aclNameLetters.MatchString(name) }
 
 // needingACLs makes routes answer that ACLs are off, if they are.
 func needingACLs(routes ...httpapi.Route) []httpapi.Route {
@@ -138,16 +131,6 @@ func readPolicy(c *httpapi.Call) (any, error) {
 	}{showPolicy(policy), policy.Rules, parsed.Summary()}, nil
 }
 
-func checkNamed(kind, name, description string) error {
-	if !isACLName(name) {
-		return fault.Invalid("%s invalid: invalid name %q: use up to 128 letters, digits and -", kind, name)
-	}
-	if len(description) > maxDescription {
-		return fault.Invalid("%s invalid: description longer than %d", kind, maxDescription)
-	}
-	return nil
-}
-
 func putPolicy(c *httpapi.Call) (any, error) {
 	var policy model.ACLPolicy
 	if err := c.Decode(&policy); err != nil {
@@ -156,27 +139,11 @@ func putPolicy(c *httpapi.Call) (any, error) {
 	if policy.Name != c.Param("name") {
 		return nil, fault.Invalid("ACL policy name does not match request path")
 	}
-	if err := checkNamed("policy", policy.Name, policy.Description); err != nil {
+	parsed, err := checkPolicy(&policy)
+	if err != nil {
 		return nil, err
 	}
-	parsed, err := acl.Parse(policy.Rules)
-	if err != nil {
-		return nil, fault.Invalid("policy invalid: failed to parse rules: %w", err)
-	}
-	if to := policy.JobACL; to != nil && (to.JobID != "" && to.Namespace == "" || to.Group != "" && to.JobID == "" || to.Task != "" && to.Group == "") {
-		return nil, fault.Invalid("policy invalid: a job needs its namespace, a group its job, and a task its group")
-	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		if parsed.HasConsulRules() {
-			if err := store.Require(tx, 2, "a session or service rule"); err != nil {
-				return nil, err
-			}
-		}
-		if current := store.Policies.Get(tx, policy.Name); current == nil || !slices.Equal(showPolicy(current).Hash, showPolicy(&policy).Hash) {
-			store.Policies.Put(tx, new(policy))
-		}
-		return nil, nil
-	})
+	return c.Write(func(tx *store.Txn) (any, error) { return savePolicy(tx, policy, parsed) })
 }
 
 func deletePolicy(c *httpapi.Call) (any, error) {
@@ -251,39 +218,8 @@ func putRole(c *httpapi.Call) (any, error) {
 	if role.Policies = slices.DeleteFunc(role.Policies, func(link *model.ACLPolicyLink) bool { return link == nil }); len(role.Policies) == 0 {
 		return nil, fault.Invalid("role invalid: at least one policy should be specified")
 	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		if mustExist && store.Roles.Get(tx, role.ID) == nil {
-			return nil, fault.Invalid("cannot find role %s", role.ID)
-		}
-		if other := store.RolesByName.Get(tx, role.Name); other != nil && other.ID != role.ID {
-			if !c.Imports() {
-				return nil, fault.Invalid("role with name %s already exists", role.Name)
-			}
-			handOverRole(tx, other.ID, role.ID)
-		}
-		for _, link := range role.Policies {
-			if store.Policies.Get(tx, link.Name) == nil && !c.Query.Has("import") {
-				return nil, fault.Invalid("cannot find policy %s", link.Name)
-			}
-		}
-		stored := new(role)
-		store.Roles.Put(tx, stored)
-		return showRole(stored), nil
-	})
-}
-
-// handOverRole deletes a role, and gives its tokens the one that replaces it.
-func handOverRole(tx *store.Txn, from, to string) {
-	store.Roles.Delete(tx, from)
-	for _, token := range store.Tokens.List(tx) {
-		at := slices.IndexFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == from })
-		if at >= 0 {
-			next := *token
-			next.Roles = slices.Clone(token.Roles)
-			next.Roles[at] = &model.ACLRoleLink{ID: to, Name: token.Roles[at].Name}
-			store.Tokens.Put(tx, &next)
-		}
-	}
+	imports := c.Imports()
+	return c.Write(func(tx *store.Txn) (any, error) { return saveRole(tx, role, mustExist, imports) })
 }
 
 func deleteRole(c *httpapi.Call) (any, error) {

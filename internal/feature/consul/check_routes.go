@@ -103,7 +103,7 @@ func mayWriteCheck(c *httpapi.Call, r store.Reader, check *model.AgentCheck) (na
 	if service == nil {
 		return "", fault.NotFound("ServiceID %q does not exist", check.ServiceID)
 	}
-	return service.Namespace, mayWriteService(c, service)
+	return service.Namespace, mayWriteService(c.Who, service)
 }
 
 func registerCheck(c *httpapi.Call) (any, error) {

@@ -108,7 +108,7 @@ func putKV(c *httpapi.Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) {
 		switch {
 		case c.Query.Has("acquire"):
-			return acquireKey(c, tx, pair)
+			return acquireKey(c.Who, tx, pair)
 		case c.Query.Has("release"):
 			return Release(tx, pair), nil
 		case checked && cas != model.Val(KV.Get(tx, pair.Key)).ModifyIndex:
@@ -117,13 +117,6 @@ func putKV(c *httpapi.Call) (any, error) {
 		Set(tx, pair)
 		return true, nil
 	})
-}
-
-func acquireKey(c *httpapi.Call, tx *store.Txn, pair model.KVPair) (bool, error) {
-	if err := mayUseSession(c, tx, pair.Session); err != nil {
-		return false, err
-	}
-	return Acquire(tx, pair)
 }
 
 func deleteKV(c *httpapi.Call) (any, error) {
@@ -139,22 +132,6 @@ func deleteKV(c *httpapi.Call) (any, error) {
 		if current := KV.Get(tx, key); checked && current != nil && current.ModifyIndex != cas {
 			return false, nil
 		}
-		return true, deleteKeys(c, tx, key, recurse)
+		return true, deleteKeys(c.Who, tx, key, recurse)
 	})
-}
-
-func deleteKeys(c *httpapi.Call, tx *store.Txn, key string, recurse bool) error {
-	doomed := []string{key}
-	if recurse {
-		for pair := range KV.Prefixed(tx, key) {
-			doomed = append(doomed, pair.Key)
-		}
-	}
-	for _, key := range doomed {
-		if !c.Who.Key(key, acl.Write) {
-			return httpapi.Deny("write on the key %q", key)
-		}
-		KV.Delete(tx, key)
-	}
-	return nil
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // Set writes a key's value and flags. A lock on it stays, since locks only bind those who ask for them.
@@ -52,4 +54,27 @@ func Release(tx *store.Txn, pair model.KVPair) bool {
 	pair.Session, pair.LockIndex = "", current.LockIndex
 	put(tx, pair)
 	return true
+}
+
+func acquireKey(who *acl.Principal, tx *store.Txn, pair model.KVPair) (bool, error) {
+	if err := mayUseSession(who, tx, pair.Session); err != nil {
+		return false, err
+	}
+	return Acquire(tx, pair)
+}
+
+func deleteKeys(who *acl.Principal, tx *store.Txn, key string, recurse bool) error {
+	doomed := []string{key}
+	if recurse {
+		for pair := range KV.Prefixed(tx, key) {
+			doomed = append(doomed, pair.Key)
+		}
+	}
+	for _, key := range doomed {
+		if !who.Key(key, acl.Write) {
+			return httpapi.Deny("write on the key %q", key)
+		}
+		KV.Delete(tx, key)
+	}
+	return nil
 }

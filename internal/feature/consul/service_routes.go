@@ -64,8 +64,8 @@ func registrationRoutes() []httpapi.Route {
 	}
 }
 
-func mayWriteService(c *httpapi.Call, s *model.AgentService) error {
-	if s == nil || c.Who.Service(s.Namespace, s.Name, acl.Write) {
+func mayWriteService(who *acl.Principal, s *model.AgentService) error {
+	if s == nil || who.Service(s.Namespace, s.Name, acl.Write) {
 		return nil
 	}
 	return httpapi.Deny("write on the service %q in namespace %q", s.Name, s.Namespace)
@@ -159,12 +159,12 @@ func registerService(c *httpapi.Call) (any, error) {
 		Tags: d.Tags, Address: d.Address, Port: d.Port, Meta: d.Meta, Weights: d.Weights,
 	}
 	checks, err := d.checks(c, &service)
-	if err = cmp.Or(mayWriteService(c, &service), err); err != nil {
+	if err = cmp.Or(mayWriteService(c.Who, &service), err); err != nil {
 		return nil, err
 	}
 	replaceChecks := c.Bool("replace-existing-checks", false)
 	return c.Write(func(tx *store.Txn) (any, error) {
-		if err := mayWriteService(c, AgentServices.Get(tx, agent.ID, service.ID)); err != nil {
+		if err := mayWriteService(c.Who, AgentServices.Get(tx, agent.ID, service.ID)); err != nil {
 			return nil, err
 		}
 		for _, old := range AgentChecksByService.List(tx, agent.ID, service.ID) {
@@ -188,7 +188,7 @@ func changeService(c *httpapi.Call, change func(*store.Txn, *model.AgentService)
 		if service == nil {
 			return nil, fault.NotFound("Unknown service ID %q: no program has registered it through this agent", c.Param("id"))
 		}
-		if err := mayWriteService(c, service); err != nil {
+		if err := mayWriteService(c.Who, service); err != nil {
 			return nil, err
 		}
 		return nil, change(tx, service)

@@ -81,14 +81,6 @@ func (d *lockDelay) UnmarshalJSON(data []byte) error {
 	return (*model.DurationText)(d).UnmarshalJSON(data)
 }
 
-// creatorOf names a caller so that a job's next allocation counts as the same one.
-func creatorOf(who *acl.Principal) string {
-	if w := who.Workload; w != nil {
-		return "job:" + w.Namespace + "/" + w.JobID
-	}
-	return who.String()
-}
-
 func createSession(c *httpapi.Call) (any, error) {
 	var asked struct {
 		Name, Node, Behavior, TTL string
@@ -127,31 +119,13 @@ func createSession(c *httpapi.Call) (any, error) {
 	})
 }
 
-// mayUseSession keeps a session's ID, which any reader of its keys sees, from giving power over
-// those keys: only its creator may use it, and those who may write all that it holds.
-func mayUseSession(c *httpapi.Call, r store.Reader, id string) error {
-	session := Sessions.Get(r, id)
-	switch {
-	case session == nil || session.Creator == creatorOf(c.Who):
-		return nil
-	case !c.Who.Session(session.Agent.Name, acl.Write):
-		return httpapi.Deny("write on the sessions of the node %q", session.Agent.Name)
-	}
-	for held := range LockedKeys.All(r, id) {
-		if !c.Who.Key(held.Key, acl.Write) {
-			return httpapi.Deny("write on every key that another's session holds")
-		}
-	}
-	return nil
-}
-
 func renewSession(c *httpapi.Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) {
 		session := Sessions.Get(tx, c.Param("id"))
 		if session == nil {
 			return nil, fault.NotFound("Session id '%s' not found", c.Param("id"))
 		}
-		if err := mayUseSession(c, tx, session.ID); err != nil {
+		if err := mayUseSession(c.Who, tx, session.ID); err != nil {
 			return nil, err
 		}
 		c.Server.Leases.Renew(session.ID, tx.Now())
@@ -161,7 +135,7 @@ func renewSession(c *httpapi.Call) (any, error) {
 
 func destroySession(c *httpapi.Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) {
-		if err := mayUseSession(c, tx, c.Param("id")); err != nil {
+		if err := mayUseSession(c.Who, tx, c.Param("id")); err != nil {
 			return nil, err
 		}
 		EndSession(tx, c.Param("id"))

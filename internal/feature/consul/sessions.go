@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/acl"
 )
 
 // Consul's limits on a session, and ours on their number.
@@ -108,4 +110,30 @@ func checkStatus(r store.Reader, agentID, checkID string) string {
 
 func inTouch(node *model.Node) bool {
 	return node != nil && (node.Status == model.NodeReady || node.Status == model.NodeInitializing)
+}
+
+// creatorOf names a caller so that a job's next allocation counts as the same one.
+func creatorOf(who *acl.Principal) string {
+	if w := who.Workload; w != nil {
+		return "job:" + w.Namespace + "/" + w.JobID
+	}
+	return who.String()
+}
+
+// mayUseSession keeps a session's ID, which any reader of its keys sees, from giving power over
+// those keys: only its creator may use it, and those who may write all that it holds.
+func mayUseSession(who *acl.Principal, r store.Reader, id string) error {
+	session := Sessions.Get(r, id)
+	switch {
+	case session == nil || session.Creator == creatorOf(who):
+		return nil
+	case !who.Session(session.Agent.Name, acl.Write):
+		return httpapi.Deny("write on the sessions of the node %q", session.Agent.Name)
+	}
+	for held := range LockedKeys.All(r, id) {
+		if !who.Key(held.Key, acl.Write) {
+			return httpapi.Deny("write on every key that another's session holds")
+		}
+	}
+	return nil
 }

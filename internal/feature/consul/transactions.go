@@ -81,7 +81,7 @@ func transact(c *httpapi.Call) (any, error) {
 	apply := func(tx *store.Txn) (any, error) {
 		answer, size := txnAnswer{Results: []txnResult{}, KnownLeader: !writes}, 0
 		for i, op := range operations {
-			pairs, err := op.apply(c, tx, verbs[op.Verb])
+			pairs, err := op.apply(c.Who, tx, verbs[op.Verb])
 			if err != nil {
 				answer.Errors = append(answer.Errors, txnError{i, err.Error()})
 			}
@@ -112,7 +112,7 @@ func transact(c *httpapi.Call) (any, error) {
 }
 
 // apply returns the keys that an operation adds to the answer. Only those that it reads have their values.
-func (op keyOperation) apply(c *httpapi.Call, tx *store.Txn, needs acl.Capability) ([]model.KVPair, error) {
+func (op keyOperation) apply(who *acl.Principal, tx *store.Txn, needs acl.Capability) ([]model.KVPair, error) {
 	switch {
 	case needs == "":
 		return nil, fmt.Errorf("unknown KV verb %q", op.Verb)
@@ -121,17 +121,17 @@ func (op keyOperation) apply(c *httpapi.Call, tx *store.Txn, needs acl.Capabilit
 	case op.Verb == "get-tree":
 		var pairs []model.KVPair
 		for pair := range KV.Prefixed(tx, op.Key) {
-			if c.Who.Key(pair.Key, acl.Read) {
+			if who.Key(pair.Key, acl.Read) {
 				pairs = append(pairs, *pair)
 			}
 		}
 		return pairs, nil
-	case !c.Who.Key(op.Key, needs):
+	case !who.Key(op.Key, needs):
 		return nil, httpapi.Deny("%s on the key %q", needs, op.Key)
 	}
 	step := op.check
 	if needs == acl.Write {
-		step = func(*model.KVPair) error { return op.write(c, tx) }
+		step = func(*model.KVPair) error { return op.write(who, tx) }
 	}
 	if err := step(KV.Get(tx, op.Key)); err != nil {
 		return nil, err
@@ -168,7 +168,7 @@ func (op keyOperation) check(current *model.KVPair) error {
 	return nil
 }
 
-func (op keyOperation) write(c *httpapi.Call, tx *store.Txn) error {
+func (op keyOperation) write(who *acl.Principal, tx *store.Txn) error {
 	pair := model.KVPair{Key: op.Key, Value: op.Value, Flags: op.Flags, Session: op.Session}
 	current := KV.Get(tx, op.Key)
 	switch op.Verb {
@@ -178,7 +178,7 @@ func (op keyOperation) write(c *httpapi.Call, tx *store.Txn) error {
 		}
 		Set(tx, pair)
 	case "lock":
-		locked, err := acquireKey(c, tx, pair)
+		locked, err := acquireKey(who, tx, pair)
 		if err == nil && !locked {
 			err = fmt.Errorf("failed to lock key %q, lock is already held", op.Key)
 		}
@@ -191,7 +191,7 @@ func (op keyOperation) write(c *httpapi.Call, tx *store.Txn) error {
 		if op.Verb == "delete-cas" && current != nil && op.Index != current.ModifyIndex {
 			return fmt.Errorf("failed to delete key %q, index is stale", op.Key)
 		}
-		return deleteKeys(c, tx, op.Key, op.Verb == "delete-tree")
+		return deleteKeys(who, tx, op.Key, op.Verb == "delete-tree")
 	}
 	return nil
 }

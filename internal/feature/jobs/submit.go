@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/feature/jobs/hostaccess"
-	"caravan/internal/feature/services"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/node/driver/builtin"
@@ -18,7 +16,6 @@ import (
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
-	"caravan/internal/spec/jobcheck"
 )
 
 // jobRequest is the body of a registration, a plan or a validation.
@@ -45,134 +42,6 @@ func submittedNamespace(c *httpapi.Call) string {
 	}
 	_ = c.Decode(&request) // the handler reports it
 	return cmp.Or(request.Namespace, request.Job.Namespace, "default")
-}
-
-// admission is a submitted job with its defaults, and what is wrong with it.
-type admission struct {
-	jobRequest
-	problems []error
-	warnings []string
-}
-
-func admit(c *httpapi.Call) (*admission, error) {
-	a := &admission{}
-	if err := c.Decode(&a.jobRequest); err != nil {
-		return nil, err
-	}
-	job, limits := a.Job, &c.Config.Server
-	switch {
-	case job == nil:
-		return nil, fault.Invalid("Job must be specified")
-	case c.Param("id") != "" && job.ID != c.Param("id"):
-		return nil, fault.Invalid("Job ID does not match name: the path has %q, and the job %q", c.Param("id"), job.ID)
-	}
-	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
-	namespace := store.Namespaces.Get(c.State, job.Namespace)
-	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
-	job.Priority, job.ParentID = cmp.Or(job.Priority, limits.JobDefaultPriority), ""
-	job.SetHostAccess(hostaccess.Verdict(c, job.Namespace))
-	if job.Region == "" || job.Region == "global" || c.Query.Get("region") == c.Config.Region {
-		job.Region = c.Config.Region
-	}
-	job.SetDefaults()
-	a.problems, a.warnings = jobcheck.Check(job, builtin.Descriptors)
-	a.problems = append(a.problems, breaches(namespace, job)...)
-	a.checkLimits(c)
-	a.warnings = append(a.warnings, services.SharedNameWarnings(c, job)...)
-	a.warnings = append(a.warnings, hostaccess.DialWarnings(job)...)
-	return a, nil
-}
-
-func (a *admission) checkLimits(c *httpapi.Call) {
-	job, limits := a.Job, &c.Config.Server
-	if job.Priority > limits.JobMaxPriority {
-		a.problems = append(a.problems, fmt.Errorf("job priority must be between [1, %d]", limits.JobMaxPriority))
-	}
-	for _, group := range job.TaskGroups {
-		for _, task := range group.Tasks {
-			if task.Resources.MemoryMaxMB != 0 && !schedule.Oversubscribes(c.State, job.NodePool) {
-				a.warnings = append(a.warnings, fmt.Sprintf("Memory oversubscription is not enabled; Task %q memory_max value will be ignored. "+
-					"Enable it with: caravan operator scheduler set-config -memory-oversubscription=true", group.Name+"."+task.Name))
-			}
-		}
-	}
-	if err := jobcheck.Counts(job, limits.JobMaxCount); err != nil {
-		a.problems = append(a.problems, err)
-	}
-	if source := a.Submission; source != nil {
-		size := len(source.Source) + len(source.Variables)
-		for name, value := range source.VariableFlags {
-			size += len(name) + len(value)
-		}
-		if size > int(limits.JobMaxSourceSize) {
-			a.Submission = nil
-			a.warnings = append(a.warnings, fmt.Sprintf("job source size of %d bytes exceeds job_max_source_size of %d and will be discarded", size, limits.JobMaxSourceSize))
-		}
-	}
-}
-
-// refusal returns why the job cannot be stored, if it cannot.
-func (a *admission) refusal(c *httpapi.Call) error {
-	if a.Job.ID == "" {
-		return fault.Invalid("Job ID hasn't been provided")
-	}
-	if a.Job.Region != c.Config.Region {
-		return fault.Failed("No path to region: the job is for %q, and this cluster is %q", a.Job.Region, c.Config.Region)
-	}
-	return cmp.Or(httpapi.JoinProblems(a.problems), mayMount(c, a.Job), hostaccess.MayReachHost(c, c.State, a.Job))
-}
-
-// breaches lists what a job uses that its namespace, which may be nil, does not allow.
-func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
-	if namespace == nil {
-		return nil
-	}
-	refuses := func(name string, allowed, denied []string) bool {
-		matches := func(pattern string) bool { return acl.Glob(pattern, name) }
-		return len(allowed) > 0 && !slices.ContainsFunc(allowed, matches) || slices.ContainsFunc(denied, matches)
-	}
-	check := func(kind, name string, allowed, denied []string) {
-		if refuses(name, allowed, denied) {
-			problems = append(problems, fmt.Errorf("used %s %q is not allowed in namespace %q", kind, name, namespace.Name))
-		}
-	}
-	if pools := namespace.NodePoolConfiguration; pools != nil && job.NodePool != cmp.Or(pools.Default, "default") {
-		check("node pool", job.NodePool, pools.Allowed, pools.Denied)
-	}
-	limits := model.Val(namespace.Capabilities)
-	for _, group := range job.TaskGroups {
-		if len(group.Networks) > 0 {
-			check("group network mode", group.NetworkMode(), limits.EnabledNetworkModes, limits.DisabledNetworkModes)
-		}
-		for _, task := range group.Tasks {
-			check("task driver", task.Driver, limits.EnabledTaskDrivers, limits.DisabledTaskDrivers)
-			if way := hostaccess.HostNetworkUse(group, task); way != "" && refuses(model.NetworkModeHost, limits.EnabledNetworkModes, limits.DisabledNetworkModes) {
-				problems = append(problems, fmt.Errorf(`network mode "host" is not allowed in namespace %q, and task %q could come onto it by %s; `+
-					`give the group network { mode = "bridge" }, and the task no network_mode`, namespace.Name, task.Name, way))
-			}
-		}
-	}
-	return problems
-}
-
-// mayMount refuses a job with a host volume that the caller has no right to.
-func mayMount(c *httpapi.Call, job *model.Job) error {
-	for _, group := range job.TaskGroups {
-		for _, volume := range group.Volumes {
-			allowed := c.Who.HostVolume(volume.Source, acl.MountReadWrite) || volume.ReadOnly && c.Who.HostVolume(volume.Source, acl.MountReadOnly)
-			if volume.Type != model.VolumeTypeCSI && !allowed {
-				return httpapi.Deny("a rule to mount host volume %q", volume.Source)
-			}
-		}
-	}
-	return nil
-}
-
-func (a *admission) warningText() string {
-	if len(a.warnings) == 0 {
-		return ""
-	}
-	return httpapi.Counted(len(a.warnings), "warning") + ":\n\n* " + strings.Join(a.warnings, "\n* ")
 }
 
 // RegisterAnswer is the answer to every change of a job.

@@ -79,7 +79,7 @@ func revertJob(c *httpapi.Call) (any, error) {
 		}
 		version, err := schedule.FindVersion(tx, job, request.JobVersion)
 		if err == nil {
-			err = cmp.Or(mayMount(c, version), hostaccess.MayReachHost(c, tx, version), httpapi.JoinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
+			err = cmp.Or(mayMount(c.Who, version), hostaccess.MayReachHost(c, tx, version), httpapi.JoinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
 		}
 		if err != nil {
 			return nil, err

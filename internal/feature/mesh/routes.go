@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/x509"
-	"net/http"
 	"slices"
 	"time"
 
@@ -92,22 +91,12 @@ func putIntention(c *httpapi.Call) (any, error) {
 	if err := c.Decode(&body); err != nil {
 		return nil, err
 	}
-	if body.Action != model.IntentionAllow && body.Action != model.IntentionDeny {
-		return nil, fault.Invalid(`an intention's Action is "allow" or "deny", and not %.50q`, body.Action)
-	}
-	if len(body.Description) > 512 {
-		return nil, fault.Invalid("an intention's Description has at most 512 bytes")
+	if err := checkAction(body.Action, body.Description); err != nil {
+		return nil, err
 	}
 	replace := c.Bool("replace", true)
 	return c.Write(func(tx *store.Txn) (any, error) {
-		if old := Intentions.Get(tx, IntentionKey(source, destination)...); old != nil && !replace && old.Action != body.Action {
-			return nil, fault.New(http.StatusConflict, "the intention %s => %s exists, with the action %s; give -replace to change it", mesh.Format(source), mesh.Format(destination), old.Action)
-		}
-		intention := &model.Intention{
-			Source: source, Destination: destination, Action: body.Action, Description: body.Description, Precedence: mesh.Precedence(source, destination),
-		}
-		Intentions.Put(tx, intention)
-		return intention, nil
+		return saveIntention(tx, source, destination, body.Action, body.Description, replace)
 	})
 }
 

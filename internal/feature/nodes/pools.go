@@ -2,11 +2,8 @@ package nodes
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"caravan/internal/base/fault"
-	"caravan/internal/feature"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/place"
@@ -59,8 +56,6 @@ func readPool(c *httpapi.Call) (any, error) {
 	return pool, nil
 }
 
-func isBuiltInPool(name string) bool { return name == "default" || name == place.AllPools }
-
 func putPool(c *httpapi.Call) (any, error) {
 	var pool model.NodePool
 	if err := c.Decode(&pool); err != nil {
@@ -69,15 +64,8 @@ func putPool(c *httpapi.Call) (any, error) {
 	if named := c.Param("name"); named != "" && named != pool.Name {
 		return nil, fault.Invalid("Node pool name does not match request path")
 	}
-	problems := feature.CheckScope(pool.Name, "-_", pool.Description)
-	if algorithm := model.Val(pool.SchedulerConfiguration).SchedulerAlgorithm; !KnownAlgorithm(algorithm) {
-		problems = append(problems, fmt.Errorf("invalid scheduler algorithm %q: write binpack or spread", algorithm))
-	}
-	if len(problems) > 0 {
-		return nil, fault.Invalid("invalid node pool %q: %v", pool.Name, httpapi.JoinProblems(problems))
-	}
-	if isBuiltInPool(pool.Name) {
-		return nil, fault.Invalid("modifying node pool %q is not allowed", pool.Name)
+	if err := checkPool(&pool); err != nil {
+		return nil, err
 	}
 	pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, model.DefaultNodeIdentityTTL)
 	return c.Write(func(tx *store.Txn) (any, error) {
@@ -88,28 +76,10 @@ func putPool(c *httpapi.Call) (any, error) {
 
 func deletePool(c *httpapi.Call) (any, error) {
 	name, region := c.Param("name"), c.Config.Region
-	return c.Write(func(tx *store.Txn) (any, error) {
-		if isBuiltInPool(name) {
-			return nil, fault.Failed("modifying node pool %q is not allowed", name)
-		}
-		if store.NodePools.Delete(tx, name) == nil {
-			return nil, fault.Failed("node pool %s not found", name)
-		}
-		var problems []error
-		if slices.ContainsFunc(store.Jobs.List(tx), func(j *model.Job) bool { return j.NodePool == name && j.Status != model.JobStatusDead }) {
-			problems = append(problems, fmt.Errorf("node pool %q has non-terminal jobs in regions: [%s]", name, region))
-		}
-		if slices.ContainsFunc(store.Nodes.List(tx), func(n *model.Node) bool { return n.NodePool == name }) {
-			problems = append(problems, fmt.Errorf("node pool %q has nodes in regions: [%s]", name, region))
-		}
-		return nil, httpapi.JoinProblems(problems)
-	})
+	return c.Write(func(tx *store.Txn) (any, error) { return removePool(tx, name, region) })
 }
 
 func listPoolNodes(c *httpapi.Call) (any, error) {
 	name := c.Param("name")
 	return showNodes(c, httpapi.Where(store.Nodes.All(c.State), func(n *model.Node) bool { return n.NodePool == name || name == place.AllPools }))
 }
-
-// KnownAlgorithm reports whether a pool or the cluster may place by it. The empty name is the default.
-func KnownAlgorithm(name string) bool { return name == "" || name == "binpack" || name == "spread" }

@@ -2,21 +2,15 @@ package volumes
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"net/http"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
-	"caravan/internal/server/place"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
-	"caravan/internal/spec/jobcheck"
 )
 
 func (p *provisioner) routes() []httpapi.Route {
@@ -77,37 +71,6 @@ func volumeOf(c *httpapi.Call) (model.HostVolume, error) {
 	return request.Volume, err
 }
 
-// sourcesOf yields the volume requests of an allocation with the names that they have on its node.
-func sourcesOf(r store.Reader, alloc *model.Allocation) map[string]*model.VolumeRequest {
-	sources := map[string]*model.VolumeRequest{}
-	for _, request := range model.Val(store.JobOf(r, alloc).Group(alloc.TaskGroup)).Volumes {
-		if request.PerAlloc {
-			sources[request.Source+"["+strconv.Itoa(alloc.Index())+"]"] = request
-		} else {
-			sources[request.Source] = request
-		}
-	}
-	return sources
-}
-
-func showVolume(r store.Reader, stored *model.HostVolume) *model.HostVolume {
-	volume := *stored
-	switch node := store.Nodes.Get(r, volume.NodeID); {
-	case node == nil || node.Status != model.NodeReady:
-		volume.State = model.VolumeUnavailable
-	case model.Val(node.HostVolumes[volume.Name]).ID == volume.ID:
-		volume.State = model.VolumeReady
-	default:
-		volume.State = model.VolumePending
-	}
-	for alloc := range store.AllocsByNode.All(r, volume.NodeID) {
-		if !alloc.Finished() && alloc.Namespace == volume.Namespace && sourcesOf(r, alloc)[volume.Name] != nil {
-			volume.Allocations = append(volume.Allocations, alloc.Stub())
-		}
-	}
-	return &volume
-}
-
 func listVolumes(c *httpapi.Call) (any, error) {
 	if c.Query.Get("type") != "host" {
 		return []any{}, nil // nor can a CSI volume
@@ -131,70 +94,16 @@ func readVolume(c *httpapi.Call) (any, error) {
 	return nil, fault.NotFound("volume not found")
 }
 
-var volumeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.\[\]-]*$`)
-
-var accessModes = []string{model.AccessReaderOnly, model.AccessWriter, model.AccessSingleWriter, model.AccessMultiWriter}
-
-func checkVolume(c *httpapi.Call, v *model.HostVolume, registers bool) error {
-	current := store.HostVolumes.Get(c.State, v.ID)
-	switch {
-	case v.Name == "":
-		return fault.Invalid("volume validation failed: missing name")
-	case current == nil && !volumeName.MatchString(v.Name):
-		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]", v.Name)
-	case store.Namespaces.Get(c.State, v.Namespace) == nil:
-		return fault.Invalid("volume validation failed: no such namespace %q", v.Namespace)
-	case v.RequestedCapacityMaxBytes != 0 && v.RequestedCapacityMaxBytes < v.RequestedCapacityMinBytes:
-		return fault.Invalid("volume validation failed: capacity_max must be larger than capacity_min")
-	case registers && (v.HostPath == "" || v.NodeID == ""):
-		return fault.Invalid("volume validation failed: registering needs node_id and host_path")
-	case v.ID != "" && (current == nil || current.Namespace != v.Namespace):
-		return fault.Invalid("cannot update volume %q: volume does not exist", v.ID)
-	case current != nil && (v.Name != current.Name || v.NodeID != "" && v.NodeID != current.NodeID):
-		return fault.Invalid("volume validation failed: a volume's name and node cannot be updated")
-	case slices.Contains(v.Constraints, nil) || slices.Contains(v.RequestedCapabilities, nil):
-		return fault.Invalid("volume validation failed: a constraint or capability is null")
-	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return c.AttachmentMode == "block-device" }):
-		return fault.Invalid("volume validation failed: block devices are not implemented; use attachment_mode = \"file-system\"")
-	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return !slices.Contains(accessModes, c.AccessMode) }):
-		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
-	case current != nil:
-		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
-	}
-	if err := jobcheck.Constraints(v.Constraints); err != nil {
-		return fault.Invalid("volume validation failed: %w", err)
-	}
-	return nil
-}
-
-// nodeForVolume picks a ready node that meets the constraints, and has no volume of that name.
-func nodeForVolume(c *httpapi.Call, v *model.HostVolume) (*model.Node, error) {
-	if v.NodeID != "" {
-		if node := store.Nodes.Get(c.State, v.NodeID); node != nil {
-			return node, nil
-		}
-		return nil, fault.Invalid("no such node %s", v.NodeID)
-	}
-	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
-	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}}, nil)
-	for node := range store.Nodes.All(c.State) {
-		if node.Schedulable() && node.HostVolumes[v.Name] == nil && ask.Allows(node) {
-			return node, nil
-		}
-	}
-	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name", v.Name, job.NodePool)
-}
-
 func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	registers := strings.HasSuffix(c.Route.Path, "/register")
 	volume, err := volumeOf(c)
 	if err == nil {
-		err = checkVolume(c, &volume, registers)
+		err = checkVolume(c.State, &volume, registers)
 	}
 	if err != nil {
 		return nil, err
 	}
-	node, err := nodeForVolume(c, &volume)
+	node, err := nodeForVolume(c.State, &volume)
 	if err != nil {
 		return nil, err
 	}
@@ -260,11 +169,6 @@ func newVolumeID(c *httpapi.Call) string {
 		return model.NewID()
 	}
 	return derivedID(c.RequestID())
-}
-
-func derivedID(from string) string {
-	sum := sha256.Sum256([]byte(from))
-	return model.FormatID([16]byte(sum[:16]))
 }
 
 func (p *provisioner) deleteVolume(c *httpapi.Call) (any, error) {

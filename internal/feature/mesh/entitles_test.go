@@ -29,7 +29,7 @@ func TestANodeIsEntitledOnlyToTheServicesPlacedOnIt(t *testing.T) {
 		{"one that has ended", "here", "complete", "shop-web", false},
 	} {
 		a := &model.Allocation{Namespace: "default", JobID: "shop", JobModifyIndex: 7, TaskGroup: "web", NodeID: "here"}
-		a.ClientStatus = c.Status
+		a.ClientStatus = c.status
 		if got := Entitles(tx, a, c.node, c.service); got != c.want {
 			t.Errorf("%s: got %v", c.rule, got)
 		}

@@ -1,0 +1,25 @@
+package services_test
+
+import (
+	"testing"
+
+	"caravan/internal/model"
+	"caravan/internal/testkit/apitest"
+)
+
+func TestTheFirstNamespaceKeepsAServiceName(t *testing.T) {
+	rig, job := apitest.Start(t), apitest.Job("db")
+	rig.Put("/v1/namespace", model.Namespace{Name: "team"}, nil)
+	job.TaskGroups[0].Services = []*model.Service{{Name: "db", Provider: "nomad"}}
+	rig.Submit(job)
+	rig.Expect("PUT", "/v1/jobs?namespace=team", map[string]any{"Job": job}, 200, `was taken first by the namespace \"default\"`)
+}
+
+func TestInstancesAreListedByNamespace(t *testing.T) {
+	rig := apitest.Start(t)
+	rig.Put("/v1/namespace", model.Namespace{Name: "team"}, nil)
+	rig.Put("/v1/agent/service/register", `{"Name": "db", "Tags": ["b", "a"]}`, nil)
+	rig.Shows("/v1/services", `"ServiceName":"db","Tags":["a","b"],"Instances":1`)
+	rig.Expect("GET", "/v1/service/db?choose=one", nil, 400, "NUMBER|KEY")
+	rig.Grant(`namespace "team" { policy = "read" }`).Hides("/v1/services?namespace=*", "db")
+}

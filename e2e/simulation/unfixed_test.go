@@ -45,7 +45,7 @@ var takenOut = map[string]struct {
 	"a node keeps to a frozen server": {5, []edit{
 		{"link/connection.go", "if !c.options.Fixed {\n\t\thelpers", "if false {\n\t\thelpers"},
 		{"link/dial.go", "nextDialAfter = 1500 * time.Millisecond", "nextDialAfter = time.Hour"},
-		{"link/client.go", "shunnedFor = 30 * time.Second", "shunnedFor = 0"},
+		{"link/client.go", "avoidedFor = 30 * time.Second", "avoidedFor = 0"},
 	}},
 	"a late subscriber is not told": {6, []edit{
 		{"feature/events/broker.go", "if index > 0 && index <= b.dropped {", "if false {"},

@@ -74,7 +74,9 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 			_ = a.Close()
 		}
 	}()
-	for _, step := range []func() error{a.openFolder, func() error { return a.loadTLS(ctx) }, a.listen, a.openNode, a.openServer, a.openAPI, a.serveDNS} {
+	for _, step := range []func() error{
+		a.openFolder, func() error { return a.loadTLS(ctx) }, a.listen, a.openNode, a.openServer, a.openAPI, a.serveDNS,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -116,7 +118,8 @@ func (a *Agent) nodeFolder() string {
 // openFolder takes the data folder, after making sure that all of it is ours to use.
 func (a *Agent) openFolder() (err error) {
 	if !a.durable {
-		if a.config.DataDir, err = os.MkdirTemp("", "caravan-"); err != nil {
+		a.config.DataDir, err = os.MkdirTemp("", "caravan-")
+		if err != nil {
 			return err
 		}
 		a.onClose(func() error { return os.RemoveAll(a.config.DataDir) })

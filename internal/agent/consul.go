@@ -30,7 +30,8 @@ func (a *Agent) serversInConsul(ctx context.Context, port string) (addresses []s
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, a.config.Consul.Timeout)
 		defer cancel()
-		_, err = consul.Do(ctx, http.MethodGet, "/v1/catalog/service/"+a.config.Consul.ServerServiceName, url.Values{"tag": {consulTag, port}, "stale": {""}}, nil, &found)
+		_, err = consul.Do(ctx, http.MethodGet, "/v1/catalog/service/"+a.config.Consul.ServerServiceName,
+			url.Values{"tag": {consulTag, port}, "stale": {""}}, nil, &found)
 	}
 	if err != nil {
 		a.logger.Debug("cannot ask Consul for servers", "error", err)
@@ -52,7 +53,10 @@ func (a *Agent) consulServices() (services []consulService) {
 	settings := a.config.Consul
 	add := func(role, name, tag, advertised, bound string) {
 		host, port, _ := net.SplitHostPort(advertised)
-		service := consulService{ID: fmt.Sprintf("_caravan-%s-%s-%s", role, tag, advertised), Name: name, Address: host, Tags: append([]string{tag, consulTag}, settings.Tags...)}
+		service := consulService{
+			ID: fmt.Sprintf("_caravan-%s-%s-%s", role, tag, advertised), Name: name, Address: host,
+			Tags: append([]string{tag, consulTag}, settings.Tags...),
+		}
 		service.Port, _ = strconv.Atoi(port)
 		if boundHost, _, _ := net.SplitHostPort(bound); settings.ChecksUseAdvertise || net.ParseIP(boundHost).IsUnspecified() {
 			bound = advertised
@@ -98,7 +102,8 @@ func (a *Agent) advertiseInConsul() {
 		if err != nil && !failing && a.ctx.Err() == nil {
 			a.logger.Warn("cannot advertise in Consul; still trying", "error", err)
 		}
-		if pause, failing = advertiseEvery, err != nil; failing {
+		pause, failing = advertiseEvery, err != nil
+		if failing {
 			pause = time.Second
 		}
 	}

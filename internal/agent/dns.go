@@ -22,7 +22,8 @@ func (a *Agent) serveDNS() error {
 	udp, err := net.ListenPacket("udp", address)
 	var tcp net.Listener
 	if err == nil {
-		if tcp, err = net.Listen("tcp", address); err != nil {
+		tcp, err = net.Listen("tcp", address)
+		if err != nil {
 			udp.Close()
 		}
 	}
@@ -33,9 +34,10 @@ func (a *Agent) serveDNS() error {
 	}
 	// Other names are passed on for this machine and its tasks alone, so that the address is no open resolver.
 	bridge, _ := netip.ParsePrefix(a.config.Client.BridgeNetworkSubnet)
-	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf", CallsFrom: callsFrom, MayForward: func(client netip.Addr) bool {
-		return client.IsLoopback() || a.config.Client.Enabled && bridge.Contains(client)
-	}})
+	names := nameserver.New(nameserver.Options{ResolvConf: "/etc/resolv.conf",
+		CallsFrom: callsFrom, MayForward: func(client netip.Addr) bool {
+			return client.IsLoopback() || a.config.Client.Enabled && bridge.Contains(client)
+		}})
 	a.loops.Go(func() { names.Serve(a.ctx, udp, tcp) })
 	a.loops.Go(func() {
 		// Not before the first question, since a directory is built anew at every change.
@@ -63,7 +65,8 @@ func (a *Agent) followDirectory(see func(*model.Directory)) {
 		}
 		var d model.Directory
 		var err error
-		if index, err = a.link.AsNode().Do(a.ctx, http.MethodGet, fmt.Sprint("/v1/internal/directory?index=", index), nil, &d); err != nil {
+		index, err = a.link.AsNode().Do(a.ctx, http.MethodGet, fmt.Sprint("/v1/internal/directory?index=", index), nil, &d)
+		if err != nil {
 			index, pause = 0, time.Second
 			continue
 		}

@@ -41,10 +41,12 @@ func (a *Agent) found() error {
 		return err
 	}
 	a.logger.Info("this cluster is secure: mutual TLS and ACLs are on")
-	a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)", a.URL(), a.file(caFile), a.file(managementTokenFile)))
+	a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)",
+		a.URL(), a.file(caFile), a.file(managementTokenFile)))
 	a.logger.Info("or in short:     . " + a.file(environmentFile))
 	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
-		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s", role, role, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
+		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s",
+			role, role, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
 	}
 	a.logger.Info("those join tokens last a day; `caravan join-token create` makes more")
 	return nil
@@ -83,7 +85,9 @@ func (a *Agent) writeFirstSecrets(bootstrap bool) error {
 		files[managementTokenFile] = management.SecretID + "\n"
 	}
 	if a.config.TLS.VerifyHTTPSClient {
-		cli, err := ca.Issue(pki.Leaf{Names: []string{pki.Name(pki.RoleCLI, a.config.Region)}, Lifetime: 5 * pki.AgentLifetime, ClientOnly: true})
+		cli, err := ca.Issue(pki.Leaf{
+			Names: []string{pki.Name(pki.RoleCLI, a.config.Region)}, Lifetime: 5 * pki.AgentLifetime, ClientOnly: true,
+		})
 		if err != nil {
 			return err
 		}

@@ -92,12 +92,14 @@ func (a *Agent) joinServers() {
 				names = slices.Concat(names, a.serversInConsul(a.ctx, "serf"))
 			}
 			_, err := members.JoinAll(a.ctx, names)
-			if _, refused := errors.AsType[*link.Refusal](err); err != nil && err.Error() != lastWarned && (refused || time.Since(began) > 5*time.Second) {
+			if _, refused := errors.AsType[*link.Refusal](err); err != nil && err.Error() != lastWarned &&
+				(refused || time.Since(began) > 5*time.Second) {
 				lastWarned = err.Error()
 				a.logger.Warn("cannot join every server; still trying", "error", err)
 			}
 			// Tries come faster than retry_interval, so retry_max counts in its units.
-			if failures++; join.RetryMax > 0 && len(members.Others()) == 0 && failures > join.RetryMax && members.Self().ClusterID == "" &&
+			failures++
+			if join.RetryMax > 0 && len(members.Others()) == 0 && failures > join.RetryMax && members.Self().ClusterID == "" &&
 				time.Since(began) > time.Duration(join.RetryMax)*join.RetryInterval {
 				a.halt(fmt.Errorf("no server was joined within retry_max (%d) tries: %v", join.RetryMax, err))
 			}

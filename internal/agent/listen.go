@@ -61,7 +61,8 @@ func (a *Agent) listen() error {
 	}
 	if addresses.ConsulHTTP != "" {
 		var err error
-		if a.ports.consul, err = a.listenOn("consul_http", addresses.ConsulHTTP, limits.HTTPMaxConnsPerClient); err != nil && !addresses.ConsulHTTPOptional {
+		a.ports.consul, err = a.listenOn("consul_http", addresses.ConsulHTTP, limits.HTTPMaxConnsPerClient)
+		if err != nil && !addresses.ConsulHTTPOptional {
 			return err
 		}
 	}
@@ -154,11 +155,13 @@ func (l *limitedListener) add(client string, n int) bool {
 	if l.open[client]+n > l.limit {
 		if time.Since(l.warned) > 10*time.Second {
 			l.warned = time.Now()
-			l.logger.Warn("a client has too many connections; the limits block sets how many", "client", client, "limit", l.limit, "listener", l.Addr())
+			l.logger.Warn("a client has too many connections; the limits block sets how many",
+				"client", client, "limit", l.limit, "listener", l.Addr())
 		}
 		return false
 	}
-	if l.open[client] += n; l.open[client] == 0 {
+	l.open[client] += n
+	if l.open[client] == 0 {
 		delete(l.open, client)
 	}
 	return true

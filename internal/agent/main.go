@@ -107,11 +107,14 @@ func openLogs(conf *config.Agent, level *slog.LevelVar, stdout io.Writer) (*logg
 // announce says what the agent is, and what about it an operator should know.
 func (a *Agent) announce(stdout io.Writer) {
 	conf := a.config
-	roles := map[[2]bool]string{{true, true}: "server and client", {true, false}: "server", {false, true}: "client"}[[2]bool{conf.Server.Enabled, conf.Client.Enabled}]
+	roles := map[[2]bool]string{
+		{true, true}: "server and client", {true, false}: "server", {false, true}: "client",
+	}[[2]bool{conf.Server.Enabled, conf.Client.Enabled}]
 	if !conf.LogJSON {
 		fmt.Fprintf(stdout, "==> Caravan %s agent started as %s: API at %s, console at %s/ui/\n", version.Number, roles, a.URL(), a.URL())
 	}
-	a.logger.Info("agent started", "name", conf.Name, "region", conf.Region, "datacenter", conf.Datacenter, "data_dir", conf.DataDir, "advertise", conf.Advertise.HTTP)
+	a.logger.Info("agent started", "name", conf.Name, "region", conf.Region, "datacenter", conf.Datacenter,
+		"data_dir", conf.DataDir, "advertise", conf.Advertise.HTTP)
 	for _, note := range conf.Notes {
 		a.logger.Warn(note)
 	}
@@ -131,7 +134,8 @@ func (a *Agent) announce(stdout io.Writer) {
 		a.logger.Warn("INSECURE: TLS is off on " + at + ", so tokens and secrets cross the network in the clear. " + cure)
 	}
 	if at := exposed(a.ports.rpc); at != "" && !conf.TLS.RPC && conf.Server.Encrypt == "" {
-		a.logger.Warn("INSECURE: TLS is off and there is no encrypt key, so anyone who can reach " + at + " can join as a server and read every secret. " + cure)
+		a.logger.Warn("INSECURE: TLS is off and there is no encrypt key, " +
+			"so anyone who can reach " + at + " can join as a server and read every secret. " + cure)
 	} else if at != "" && !conf.TLS.RPC {
 		a.logger.Warn("INSECURE: TLS is off, so anyone who can reach " + at + " can join as a node and be given work and its secrets. " + cure)
 	}
@@ -145,8 +149,10 @@ func (a *Agent) reload(args []string, level *slog.LevelVar) {
 	if err == nil && a.managesTLS() {
 		err = a.tls.Reload(a.config.TLS)
 	} else if err == nil {
-		if old := a.config.TLS; conf.TLS.HTTP != old.HTTP || conf.TLS.RPC != old.RPC || conf.TLS.VerifyHTTPSClient != old.VerifyHTTPSClient || conf.TLS.MinVersion != old.MinVersion || conf.TLS.CipherSuites != old.CipherSuites {
-			a.logger.Warn("tls.http, tls.rpc, verify_https_client, tls_min_version and tls_cipher_suites change only when the agent restarts, which leaves tasks running")
+		if old := a.config.TLS; conf.TLS.HTTP != old.HTTP || conf.TLS.RPC != old.RPC || conf.TLS.VerifyHTTPSClient != old.VerifyHTTPSClient ||
+			conf.TLS.MinVersion != old.MinVersion || conf.TLS.CipherSuites != old.CipherSuites {
+			a.logger.Warn("tls.http, tls.rpc, verify_https_client, tls_min_version and tls_cipher_suites change only when the agent restarts, " +
+				"which leaves tasks running")
 		}
 		if a.tls != nil && (conf.TLS.HTTP || conf.TLS.RPC) {
 			err = a.tls.Reload(conf.TLS)

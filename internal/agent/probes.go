@@ -87,7 +87,8 @@ func (a *Agent) probe(ctx context.Context, c *model.AgentCheck) {
 			return
 		}
 		// One that cannot be reported is sent again after the next try.
-		_, err := a.api.AskAsAgent(ctx, http.MethodPut, consul.ProbesPath, model.ProbeResult{CheckID: c.ID, Status: r.Health, Output: r.Output}, nil)
+		_, err := a.api.AskAsAgent(ctx, http.MethodPut, consul.ProbesPath,
+			model.ProbeResult{CheckID: c.ID, Status: r.Health, Output: r.Output}, nil)
 		if err == nil {
 			stored = r
 		}
@@ -99,7 +100,8 @@ func probeSpec(c *model.AgentCheck) *check.Spec {
 	spec := &check.Spec{ID: c.ID, Address: p.TCP, Consul: true, ServiceCheck: model.ServiceCheck{
 		Type: c.Type(), Interval: p.Interval, Timeout: p.Timeout, Method: p.Method, Body: p.Body, Header: p.Header,
 		TLSServerName: p.TLSServerName, TLSSkipVerify: p.TLSSkipVerify, GRPCUseTLS: p.GRPCUseTLS,
-		SuccessBeforePassing: p.SuccessBeforePassing, FailuresBeforeWarning: p.FailuresBeforeWarning, FailuresBeforeCritical: p.FailuresBeforeCritical,
+		SuccessBeforePassing: p.SuccessBeforePassing, FailuresBeforeWarning: p.FailuresBeforeWarning,
+		FailuresBeforeCritical: p.FailuresBeforeCritical,
 	}}
 	switch spec.Type {
 	case model.CheckTypeGRPC:

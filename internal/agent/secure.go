@@ -66,7 +66,8 @@ func (a *Agent) loadTLS(ctx context.Context) (err error) {
 	if conf.TLS.CertFile == "" && a.has(agentFile) {
 		conf.TLS.HTTP, conf.TLS.RPC, conf.TLS.VerifyServerHostname, conf.ACL.Enabled, conf.Secure = true, true, true, true, true
 		conf.TLS.CAFile, conf.TLS.CertFile, conf.TLS.KeyFile = a.file(caFile), a.file(agentFile), a.file(agentFile)
-		if conf.Server.BootstrapExpect = 0; a.has(caKeyFile) {
+		conf.Server.BootstrapExpect = 0
+		if a.has(caKeyFile) {
 			conf.Server.BootstrapExpect = 1
 		}
 	}
@@ -197,7 +198,8 @@ func (a *Agent) keepSecure() {
 		if moved || time.Until(a.tls.Leaf().NotAfter) < pki.AgentLifetime-renewAfter {
 			if err := a.renew(false); err == nil {
 				a.logger.Info("renewed this agent's certificate", "until", a.tls.Leaf().NotAfter)
-			} else if pause = 10 * time.Second; a.ctx.Err() == nil {
+			} else if a.ctx.Err() == nil {
+				pause = 10 * time.Second
 				a.logger.Warn("cannot renew this agent's certificate; still trying", "expires", a.tls.Leaf().NotAfter, "error", err)
 			}
 		} else if a.server == nil && pki.ClaimsOf(a.tls.Leaf()).NodeID == "" {

@@ -11,7 +11,8 @@ import (
 )
 
 func openSyslog(facility string) (func(slog.Level, []byte), error) {
-	names := strings.Fields("KERN USER MAIL DAEMON AUTH SYSLOG LPR NEWS UUCP CRON AUTHPRIV FTP - - - - LOCAL0 LOCAL1 LOCAL2 LOCAL3 LOCAL4 LOCAL5 LOCAL6 LOCAL7")
+	names := strings.Fields("KERN USER MAIL DAEMON AUTH SYSLOG LPR NEWS UUCP CRON AUTHPRIV FTP - - - - LOCAL0 LOCAL1 LOCAL2 LOCAL3 LOCAL4 " +
+		"LOCAL5 LOCAL6 LOCAL7")
 	number := slices.Index(names, strings.ToUpper(facility))
 	if number < 0 {
 		return nil, fmt.Errorf("syslog_facility %q is not known: use DAEMON, or LOCAL0 to LOCAL7", facility)

@@ -89,7 +89,10 @@ func (a *API) ForServers(node http.Handler) http.Handler {
 			return
 		}
 		out := newResponse(w)
-		c := &Call{Request: r, Writer: out, Query: r.URL.Query(), Config: a.Config, Who: &acl.Principal{Rights: acl.Everything()}, API: a, Route: route, params: params}
+		c := &Call{
+			Request: r, Writer: out, Query: r.URL.Query(), Config: a.Config, Who: &acl.Principal{Rights: acl.Everything()},
+			API: a, Route: route, params: params,
+		}
 		answer, err := c.handle()
 		c.respond(out, answer, err)
 	})

@@ -148,8 +148,11 @@ func (a *API) ForPeer() http.Handler {
 
 // describe puts an origin into the headers of a request that is passed on.
 func (o origin) describe(header http.Header) {
-	for name, value := range map[string]string{link.HeaderOrigin: o.address, link.HeaderNode: o.nodeID, link.HeaderAs: o.as, link.HeaderRequestID: o.requestID} {
-		if header.Del(name); value != "" {
+	for name, value := range map[string]string{
+		link.HeaderOrigin: o.address, link.HeaderNode: o.nodeID, link.HeaderAs: o.as, link.HeaderRequestID: o.requestID,
+	} {
+		header.Del(name)
+		if value != "" {
 			header.Set(name, value)
 		}
 	}

@@ -31,7 +31,9 @@ type auditLine struct {
 // auditedQuery are the parameters that can hold no secret.
 func auditedQuery(query url.Values) url.Values {
 	kept := url.Values{}
-	for _, name := range []string{"task", "action", "allocID", "path", "type", "node_id", "node", "purge", "prefix", "cas", "recurse", "id", "address"} {
+	for _, name := range []string{
+		"task", "action", "allocID", "path", "type", "node_id", "node", "purge", "prefix", "cas", "recurse", "id", "address",
+	} {
 		if query.Has(name) {
 			kept[name] = query[name]
 		}
@@ -53,7 +55,8 @@ func (a *API) record(c *Call, status int, err error, began time.Time) {
 		a.Logger.Debug("request complete", "method", r.Method, "path", r.URL.Path, "status", status, "duration", time.Since(began))
 	}
 	judged := c.State != nil || c.Who != nil || !errors.Is(err, errAnswered)
-	if a.Audit == nil || !judged || c.Route == nil || c.Route.Permission.public && r.Method == Get || r.Header.Get(headerOnlyGate) != "" && err == nil {
+	if a.Audit == nil || !judged || c.Route == nil || c.Route.Permission.public && r.Method == Get ||
+		r.Header.Get(headerOnlyGate) != "" && err == nil {
 		return
 	}
 	line := auditLine{

@@ -111,7 +111,9 @@ func (a *API) workload(state *store.State, alloc *model.Allocation, task string)
 	if alloc == nil || alloc.Finished() {
 		return nil, Deny("a live allocation")
 	}
-	workload := &acl.Workload{Namespace: alloc.Namespace, JobID: IdentityJobID(state, alloc), Group: alloc.TaskGroup, Task: task, AllocID: alloc.ID}
+	workload := &acl.Workload{
+		Namespace: alloc.Namespace, JobID: IdentityJobID(state, alloc), Group: alloc.TaskGroup, Task: task, AllocID: alloc.ID,
+	}
 	return &acl.Principal{Rights: a.policies.rights(state, PoliciesOfWorkload(state, workload)), Workload: workload}, nil
 }
 

@@ -55,12 +55,14 @@ func (a *API) rebound(r *http.Request) bool {
 		return false
 	}
 	name := strings.ToLower(strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), "."))
-	if name == "" || name == "localhost" || net.ParseIP(name) != nil || slices.Contains(a.Config.HTTPAllowedHosts, name) || slices.Contains(a.Config.HTTPAllowedHosts, "*") {
+	if name == "" || name == "localhost" || net.ParseIP(name) != nil || slices.Contains(a.Config.HTTPAllowedHosts, name) ||
+		slices.Contains(a.Config.HTTPAllowedHosts, "*") {
 		return false
 	}
 	machine, _ := os.Hostname()
 	advertised, _, _ := net.SplitHostPort(a.Config.Advertise.HTTP)
-	own := strings.EqualFold(name, machine) || strings.EqualFold(name, advertised) || strings.HasSuffix(name, ".localhost") || strings.HasSuffix(name, ".consul")
+	own := strings.EqualFold(name, machine) || strings.EqualFold(name, advertised) ||
+		strings.HasSuffix(name, ".localhost") || strings.HasSuffix(name, ".consul")
 	// Such a page has no token, and with ACLs on a wrong one gets nothing.
 	token := tokenOf(r)
 	return !own && (!a.Config.ACL.Enabled || token == "" || token == AnonymousToken)
@@ -143,7 +145,8 @@ func copyMessages(ctx context.Context, to, from *websocket.Conn) {
 type oneConn struct{ conn net.Conn }
 
 func (l *oneConn) Accept() (conn net.Conn, err error) {
-	if conn, l.conn = l.conn, nil; conn == nil {
+	conn, l.conn = l.conn, nil
+	if conn == nil {
 		return nil, net.ErrClosed
 	}
 	return conn, nil

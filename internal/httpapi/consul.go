@@ -38,7 +38,8 @@ func (c *Call) AskedAgentID() string {
 func (a *API) AskAsAgent(ctx context.Context, method, path string, body, answer any) (index uint64, err error) {
 	var data []byte
 	if body != nil {
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -82,7 +83,8 @@ func (a *API) ForConsul() http.Handler {
 			r.URL.Path, r.URL.RawPath = ConsulSelfPath, ""
 		case strings.HasPrefix(r.URL.Path, "/v1/status/"):
 		case route == nil || !route.has(Consul):
-			http.Error(w, r.Method+" "+r.URL.Path+" is not implemented: docs/data.md lists the routes of Consul's that this port has", http.StatusNotImplemented)
+			http.Error(w, r.Method+" "+r.URL.Path+" is not implemented: docs/data.md lists the routes of Consul's that this port has",
+				http.StatusNotImplemented)
 			return
 		}
 		a.ServeHTTP(w, r)

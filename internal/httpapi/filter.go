@@ -28,7 +28,8 @@ type matcher func(views ...any) (bool, error)
 // isPlain reports whether a filter is a few comparisons, whose cost is that of reading a row.
 // A pattern, a loop ("any" and "all" need braces) or deep nesting can cost far more.
 func isPlain(expression string) bool {
-	return len(expression) <= 1<<10 && strings.Count(expression, "(") <= 2 && !strings.Contains(expression, "matches") && !strings.Contains(expression, "{")
+	return len(expression) <= 1<<10 && strings.Count(expression, "(") <= 2 &&
+		!strings.Contains(expression, "matches") && !strings.Contains(expression, "{")
 }
 
 // filtered gives list the query's filter, which is nil if it has none.
@@ -135,7 +136,8 @@ type filter struct{ evaluator *bexpr.Evaluator }
 func newFilter(expression string) (filter, error) {
 	evaluator, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
 	if err != nil && strings.Contains(err.Error(), "max number of expressions") {
-		return filter{}, errors.New("failed to read filter expression: it is too long or nested too deeply: use at most six levels of parentheses")
+		return filter{}, errors.New("failed to read filter expression: it is too long or nested too deeply: " +
+			"use at most six levels of parentheses")
 	}
 	if err != nil {
 		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
@@ -153,7 +155,8 @@ func (f filter) matches(row []byte) (ok bool, err error) {
 	if err := json.Unmarshal(row, &fields); err != nil {
 		return false, err
 	}
-	if ok, err = f.evaluator.Evaluate(emptyNulls(fields)); err != nil {
+	ok, err = f.evaluator.Evaluate(emptyNulls(fields))
+	if err != nil {
 		return false, &filterError{err.Error()}
 	}
 	return ok, nil

@@ -111,7 +111,8 @@ func (a *API) dispatchOnNode(c *Call) (any, error) {
 	var err error
 	for range 4 {
 		// The link moves to another server when its own dies.
-		if err = c.relay(c.Context(), a.Link.Transport(), "caravan"); errors.Is(err, errAnswered) || errors.Is(err, link.ErrNoServers) || c.Context().Err() != nil {
+		err = c.relay(c.Context(), a.Link.Transport(), "caravan")
+		if errors.Is(err, errAnswered) || errors.Is(err, link.ErrNoServers) || c.Context().Err() != nil {
 			break
 		}
 	}

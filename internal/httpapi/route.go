@@ -172,7 +172,8 @@ func missingRoute(path string) error {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, "/v1/"+prefix) })
 	}
 	switch {
-	case under("quota", "sentinel/", "recommendation", "operator/utilization") || under("client/allocation/") && strings.HasSuffix(path, "/pause"):
+	case under("quota", "sentinel/", "recommendation", "operator/utilization") ||
+		under("client/allocation/") && strings.HasSuffix(path, "/pause"):
 		return fault.New(http.StatusNotImplemented, "Nomad Enterprise only endpoint")
 	case under("volume/csi/", "volumes/", "plugin"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented: Caravan has no CSI support; use host volumes", path)

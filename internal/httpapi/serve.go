@@ -43,7 +43,8 @@ func (a *API) serve(w http.ResponseWriter, r *http.Request, from origin) {
 }
 
 func (a *API) dispatch(c *Call) (answer any, err error) {
-	if c.Route, c.params, err = a.router.find(c.Request); err != nil {
+	c.Route, c.params, err = a.router.find(c.Request)
+	if err != nil {
 		return nil, err
 	}
 	if region := c.Query.Get("region"); region != "" && region != a.Config.Region {
@@ -91,7 +92,8 @@ func (c *Call) readBody() (err error) {
 	control := http.NewResponseController(c.Writer)
 	if c.Request.ContentLength <= MaxBodyBytes {
 		_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
-		if c.body, err = io.ReadAll(io.LimitReader(c.Request.Body, MaxBodyBytes+1)); err != nil {
+		c.body, err = io.ReadAll(io.LimitReader(c.Request.Body, MaxBodyBytes+1))
+		if err != nil {
 			return fault.Invalid("read the request body: %w", err)
 		}
 		if len(c.body) <= MaxBodyBytes {
@@ -115,7 +117,8 @@ func (c *Call) discardBody() {
 func (c *Call) checkTarget() error {
 	size := len(c.Request.URL.Path) + len(c.Request.URL.RawQuery)
 	if c.Route.Method == Put && size > maxWriteTarget {
-		return fault.New(http.StatusRequestURITooLong, "the path and query have %d bytes, and the limit for a write is %d: use shorter names", size, maxWriteTarget)
+		return fault.New(http.StatusRequestURITooLong, "the path and query have %d bytes, and the limit for a write is %d: use shorter names",
+			size, maxWriteTarget)
 	}
 	return nil
 }
@@ -131,7 +134,8 @@ func (a *API) dispatchToLeader(c *Call) (answer any, err error) {
 		return err
 	}
 	if c.origin.passedOn {
-		if err = writer.ErrNotLeader; a.Server.Leads() {
+		err = writer.ErrNotLeader
+		if a.Server.Leads() {
 			err = here()
 		}
 		if server.Retryable(err) {
@@ -171,7 +175,8 @@ func (c *Call) Gate() (err error) {
 		c.Who = &acl.Principal{Rights: acl.Combine()}
 		return nil
 	}
-	if c.Who, err = c.API.authenticate(c.State.State, tokenOf(c.Request), c.origin); err != nil {
+	c.Who, err = c.API.authenticate(c.State.State, tokenOf(c.Request), c.origin)
+	if err != nil {
 		return err
 	}
 	if !c.Config.ACL.Enabled && !permission.always {
@@ -213,12 +218,14 @@ func (c *Call) handle() (any, error) {
 
 func (c *Call) blockingQuery() (seen uint64, wait time.Duration, err error) {
 	if text := c.Query.Get("index"); text != "" {
-		if seen, err = strconv.ParseUint(text, 10, 64); err != nil {
+		seen, err = strconv.ParseUint(text, 10, 64)
+		if err != nil {
 			return 0, 0, fault.Invalid("Invalid index")
 		}
 	}
 	if text := c.Query.Get("wait"); text != "" {
-		if wait, err = time.ParseDuration(text); err != nil {
+		wait, err = time.ParseDuration(text)
+		if err != nil {
 			return 0, 0, fault.Invalid("Invalid wait time")
 		}
 	}

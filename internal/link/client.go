@@ -186,11 +186,12 @@ func (c *Client) Run(ctx context.Context, node Attachment) {
 		}
 		if next != nil {
 			addr, began := next.addr, time.Now()
-			registered, relief, err := c.hold(ctx, next, hello, node)
+			registered, fallback, err := c.hold(ctx, next, hello, node)
 			if ctx.Err() == nil {
 				c.noteFailure(addr, err, registered)
 			}
-			if next = relief; registered && time.Since(began) > longestPause {
+			next = fallback
+			if registered && time.Since(began) > longestPause {
 				wait = firstPause
 			}
 		}
@@ -210,8 +211,8 @@ type failure struct {
 	at   time.Time
 }
 
-// shunnedFor is how long a server that failed is tried after the others.
-const shunnedFor = 30 * time.Second
+// avoidedFor is how long a server that failed is tried after the others.
+const avoidedFor = 30 * time.Second
 
 func (c *Client) noteFailure(addr string, err error, registered bool) {
 	var repeated bool
@@ -239,7 +240,7 @@ func (c *Client) addresses(ctx context.Context) []string {
 		c.lastError = errors.New("no server is known: set client.servers, or pass -servers")
 	}
 	now := time.Now()
-	since := func(addr string) time.Duration { return min(now.Sub(c.failures[addr].at), shunnedFor) }
+	since := func(addr string) time.Duration { return min(now.Sub(c.failures[addr].at), avoidedFor) }
 	slices.SortStableFunc(addresses, func(a, b string) int { return cmp.Compare(since(b), since(a)) })
 	return addresses
 }

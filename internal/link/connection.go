@@ -22,7 +22,7 @@ const (
 
 // hold keeps one connection for as long as it lasts. It always returns an error,
 // and if its server went silent, the connection to go on with.
-func (c *Client) hold(ctx context.Context, conn *greeted, hello Hello, node Attachment) (registered bool, relief *greeted, err error) {
+func (c *Client) hold(ctx context.Context, conn *greeted, hello Hello, node Attachment) (registered bool, fallback *greeted, err error) {
 	c.mu.Lock()
 	c.nodeUnsent = true
 	c.mu.Unlock()
@@ -46,7 +46,8 @@ func (c *Client) hold(ctx context.Context, conn *greeted, hello Hello, node Atta
 	})
 	if !c.options.Fixed {
 		helpers.Go(func() {
-			if relief = c.findRelief(ctx, conn, session, hello); relief != nil {
+			fallback = c.findFallback(ctx, conn, session, hello)
+			if fallback != nil {
 				cancel(errors.New("the server has gone silent"))
 				_ = session.Close()
 			}
@@ -60,7 +61,7 @@ func (c *Client) hold(ctx context.Context, conn *greeted, hello Hello, node Atta
 	_ = session.Close()
 	helpers.Wait()
 	c.update(func() { c.session = nil })
-	return registered, relief, err
+	return registered, fallback, err
 }
 
 // sendReports sends one report after another, until the connection fails.
@@ -120,7 +121,8 @@ func (c *Client) nextReport(registered bool) (report Report) {
 		report.Node = c.node
 	}
 	for _, status := range c.unsent {
-		if report.Allocs = append(report.Allocs, status); len(report.Allocs) == maxStatusesPerReport {
+		report.Allocs = append(report.Allocs, status)
+		if len(report.Allocs) == maxStatusesPerReport {
 			break
 		}
 	}
@@ -139,7 +141,8 @@ func (c *Client) acknowledged(report Report, ack *Ack, session *Session) (learne
 				delete(c.unsent, status.ID)
 			}
 		}
-		if learned = len(ack.Servers) > 0 && !slices.Equal(ack.Servers, c.learned); learned {
+		learned = len(ack.Servers) > 0 && !slices.Equal(ack.Servers, c.learned)
+		if learned {
 			c.learned = ack.Servers
 		}
 	})
@@ -184,7 +187,8 @@ func (changes *Changes) Delta(cache *JobCache) (Delta, error) {
 	jobs := make([]*model.Job, len(changes.Jobs))
 	for i, raw := range changes.Jobs {
 		var err error
-		if jobs[i], err = cache.decode(raw); err != nil {
+		jobs[i], err = cache.decode(raw)
+		if err != nil {
 			return Delta{}, fmt.Errorf("the server sent a job that cannot be read: %w", err)
 		}
 	}

@@ -68,7 +68,8 @@ func (c *Client) dialAny(ctx context.Context, addresses []string, hello Hello) *
 		}
 		select {
 		case result := <-results:
-			if waiting--; result != nil {
+			waiting--
+			if result != nil {
 				return result
 			}
 		case <-impatience:
@@ -79,9 +80,9 @@ func (c *Client) dialAny(ctx context.Context, addresses []string, hello Hello) *
 	return nil
 }
 
-// findRelief returns another server once the link's own has gone silent, or nil when ctx ends.
+// findFallback returns another server once the link's own has gone silent, or nil when ctx ends.
 // The link is kept until then, so a cluster that is only slow sees no storm of reconnections.
-func (c *Client) findRelief(ctx context.Context, current *greeted, session *Session, hello Hello) *greeted {
+func (c *Client) findFallback(ctx context.Context, current *greeted, session *Session, hello Hello) *greeted {
 	for silent := 0; ; {
 		before := current.signs.Load()
 		if !pause(ctx, quietFor) {
@@ -91,7 +92,8 @@ func (c *Client) findRelief(ctx context.Context, current *greeted, session *Sess
 			silent = 0
 			continue
 		}
-		if silent++; silent == 1 {
+		silent++
+		if silent == 1 {
 			go func() { _, _ = session.Ping() }() // its answer is a sign of life
 			continue
 		}

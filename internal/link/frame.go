@@ -33,7 +33,8 @@ var frameRooms = sync.Pool{New: func() any { return &frameRoom{make([]byte, 0, s
 func takeRoom() *frameRoom { return frameRooms.Get().(*frameRoom) }
 
 func (r *frameRoom) release() {
-	if r.bytes = r.bytes[:0]; cap(r.bytes) <= largestRoom {
+	r.bytes = r.bytes[:0]
+	if cap(r.bytes) <= largestRoom {
 		frameRooms.Put(r)
 	}
 }

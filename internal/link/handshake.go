@@ -117,7 +117,8 @@ func (d Dialer) Dial(ctx context.Context, addr string, hello Hello) (net.Conn, W
 		err = fmt.Errorf("no answer to the handshake: %w", ctx.Err())
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("the connection was closed in the handshake (is this a Caravan server's RPC port, with the same tls.rpc setting?): %w", err)
+		err = fmt.Errorf("the connection was closed in the handshake (is this a Caravan server's RPC port, with the same tls.rpc setting?): %w",
+			err)
 	}
 	if err != nil {
 		_ = raw.Close()
@@ -128,7 +129,8 @@ func (d Dialer) Dial(ctx context.Context, addr string, hello Hello) (net.Conn, W
 
 func (d Dialer) introduce(conn net.Conn, hello Hello) (welcome Welcome, err error) {
 	hello.Version, hello.Region, hello.Nonce = Version, d.Region, []byte(rand.Text())
-	if _, err = io.WriteString(conn, magic); err != nil {
+	_, err = io.WriteString(conn, magic)
+	if err != nil {
 		return welcome, err
 	}
 	if err = WriteFrame(conn, hello); err != nil {
@@ -213,9 +215,11 @@ func (a Acceptor) admit(hello Hello, state *tls.ConnectionState) (Welcome, error
 	case hello.Version < 1:
 		return Welcome{}, fmt.Errorf("protocol version %d is not known", hello.Version)
 	case a.TLS != nil && state == nil:
-		return Welcome{}, errors.New("this server requires TLS: set tls { rpc = true } with a certificate from its CA, or join with -join-token")
+		return Welcome{}, errors.New("this server requires TLS: " +
+			"set tls { rpc = true } with a certificate from its CA, or join with -join-token")
 	case hello.Region != a.Region && hello.Purpose != ForJoin:
-		return Welcome{}, fmt.Errorf("this server is in region %q, not %q, and regions do not federate: set the same region on both", a.Region, hello.Region)
+		return Welcome{}, fmt.Errorf("this server is in region %q, not %q, and regions do not federate: set the same region on both",
+			a.Region, hello.Region)
 	}
 	return a.Admit(hello, state)
 }

@@ -30,7 +30,8 @@ func (c *JobCache) decode(raw []byte) (*model.Job, error) {
 	if job.Dispatched { // each runs once
 		return job, nil
 	}
-	if c.bytes += len(raw); c.jobs == nil || c.bytes > jobCacheBytes {
+	c.bytes += len(raw)
+	if c.jobs == nil || c.bytes > jobCacheBytes {
 		c.jobs, c.bytes = map[string]*model.Job{}, len(raw)
 	}
 	c.jobs[string(raw)] = job

@@ -44,7 +44,8 @@ type wholeFrames struct {
 func (w *wholeFrames) Write(data []byte) (int, error) {
 	const typeData = 0
 	if !w.holding {
-		if w.holding = len(data) == len(w.header) && data[1] == typeData && binary.BigEndian.Uint32(data[8:]) > 0; w.holding {
+		w.holding = len(data) == len(w.header) && data[1] == typeData && binary.BigEndian.Uint32(data[8:]) > 0
+		if w.holding {
 			return copy(w.header[:], data), nil
 		}
 		return w.Conn.Write(data)

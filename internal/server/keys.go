@@ -144,7 +144,8 @@ func (s *Server) makeSigners(ctx context.Context, _ struct{}) (uint64, error) {
 func (s *Server) ResealCA(tx *store.Txn) (err error) {
 	if cluster := *store.Cluster.Get(tx); cluster.AgentCA != nil {
 		ca := *cluster.AgentCA
-		if ca.Key, err = s.Keys.Reseal(tx, agentCALabel, ca.Key); err != nil {
+		ca.Key, err = s.Keys.Reseal(tx, agentCALabel, ca.Key)
+		if err != nil {
 			return err
 		}
 		cluster.AgentCA = &ca

@@ -46,8 +46,8 @@ func (s *Server) reactors(scheduler *schedule.Supervisor) []writer.NewReactor {
 // Leads reports whether this server takes writes.
 func (s *Server) Leads() bool { return s.term.Load() != nil }
 
-// Standstill says why this server leads and yet schedules nothing, if that is so.
-func (s *Server) Standstill() error {
+// SchedulingError says why this server leads and yet schedules nothing, if that is so.
+func (s *Server) SchedulingError() error {
 	t := s.term.Load()
 	if t == nil {
 		return nil
@@ -109,10 +109,10 @@ func (s *Server) lead() error {
 			t.heartbeats.Extend(node.ID, time.Unix(node.StatusUpdatedAt, 0).Add(returnWithin))
 		}
 	}
-	steered := make(chan struct{})
+	autopilotEnded := make(chan struct{})
 	go func() {
-		defer close(steered)
-		s.Cluster.Steer(ctx)
+		defer close(autopilotEnded)
+		s.Cluster.RunAutopilot(ctx)
 	}()
 	go s.watchTerm(ctx, t)
 	go s.awaitUpgrades(ctx, t)
@@ -130,7 +130,7 @@ func (s *Server) lead() error {
 	s.term.Store(nil)
 	end(nil)
 	s.Cluster.Announce()
-	<-steered
+	<-autopilotEnded
 	if s.ctx.Err() == nil {
 		s.logger.Info("this server stopped taking writes", "cause", err)
 	}
@@ -143,7 +143,8 @@ func (s *Server) seed(ctx context.Context, log cluster.Term) (err error) {
 	switch current := store.Cluster.Get(tx); {
 	case current == nil:
 		var keyID string
-		if keyID, err = s.Keys.NewClusterKey(); err == nil {
+		keyID, err = s.Keys.NewClusterKey()
+		if err == nil {
 			err = s.spreadKey(ctx, keyID)
 		}
 		if err == nil {
@@ -188,7 +189,8 @@ func (s *Server) watchTerm(ctx context.Context, t *term) {
 			if spared > 0 && !sparing {
 				s.logger.Warn("over a third of the nodes went silent together; waiting longer before their work is replaced")
 			}
-			if sparing = spared > 0; len(silent) > 0 {
+			sparing = spared > 0
+			if len(silent) > 0 {
 				go s.markSilent(ctx, t, silent)
 			}
 		}

@@ -44,7 +44,8 @@ type nodeCall struct {
 // CallNode sends a node a request of the servers' own, as JSON, and reads its answer into out.
 func (s *Server) CallNode(ctx context.Context, nodeID, method, path string, in, out any) (err error) {
 	call, answer := nodeCall{NodeID: nodeID, Method: method, Path: path}, []byte(nil)
-	if call.Body, err = json.Marshal(in); err != nil {
+	call.Body, err = json.Marshal(in)
+	if err != nil {
 		return err
 	}
 	if s.Nodes.Holds(nodeID) {

@@ -56,7 +56,8 @@ func authenticateNode(r store.Reader, report hub.NodeReport) (*model.Node, *mode
 	case node == nil && report.Node == nil:
 		return nil, nil, errors.New("the node is not registered")
 	case node != nil && subtle.ConstantTimeCompare(node.SecretHash, report.SecretHash) != 1:
-		return nil, nil, fault.New(http.StatusForbidden, "node %s is registered with another secret: if this machine replaces it, purge the old node first", report.NodeID)
+		return nil, nil, fault.New(http.StatusForbidden,
+			"node %s is registered with another secret: if this machine replaces it, purge the old node first", report.NodeID)
 	}
 	fresh, err := enrol.Check(r, report.Claims, cmp.Or(report.Node, node))
 	return node, fresh, err

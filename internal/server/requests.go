@@ -83,7 +83,9 @@ func (s *Server) whileLeading(ctx context.Context, leader cluster.Member, try fu
 }
 
 // askLeader calls a function on the leader, wherever that is.
-func askLeader[In, Out any](ctx context.Context, s *Server, name string, here func(context.Context, In) (Out, error), in In) (out Out, err error) {
+func askLeader[In, Out any](
+	ctx context.Context, s *Server, name string, here func(context.Context, In) (Out, error), in In,
+) (out Out, err error) {
 	err = s.WithLeader(ctx, func(ctx context.Context, addr string) (err error) {
 		if addr != "" {
 			return s.Cluster.Ask(ctx, addr, name, in, &out)
@@ -171,18 +173,22 @@ func (s *Server) Write(ctx context.Context, change func(*store.Txn) error) (inde
 
 // WriteOnce is Write for a change with an answer. The answer is stored with
 // the request's ID, if it has one, and a second try gets it as JSON instead.
-func (s *Server) WriteOnce(ctx context.Context, requestID string, change func(*store.Txn) (any, error)) (answer any, index uint64, err error) {
+func (s *Server) WriteOnce(
+	ctx context.Context, requestID string, change func(*store.Txn) (any, error),
+) (answer any, index uint64, err error) {
 	var replayed uint64
 	index, err = s.Write(ctx, func(tx *store.Txn) (err error) {
 		if receipt := store.Receipts.Get(tx, requestID); receipt != nil {
 			stored, err := s.Keys.Unseal(tx, "receipt "+requestID, receipt.Answer)
-			if replayed = receipt.CreateIndex; len(stored) > 0 {
+			replayed = receipt.CreateIndex
+			if len(stored) > 0 {
 				answer = json.RawMessage(stored)
 			}
 			return err
 		}
 		before := len(tx.Changes())
-		if answer, err = change(tx); err != nil || requestID == "" || len(tx.Changes()) == before {
+		answer, err = change(tx)
+		if err != nil || requestID == "" || len(tx.Changes()) == before {
 			return err
 		}
 		return s.keepReceipt(tx, requestID, answer)
@@ -200,7 +206,8 @@ func (s *Server) WriteOnce(ctx context.Context, requestID string, change func(*s
 func (s *Server) keepReceipt(tx *store.Txn, requestID string, answer any) (err error) {
 	var stored []byte
 	if answer != nil {
-		if stored, err = json.Marshal(answer); err != nil {
+		stored, err = json.Marshal(answer)
+		if err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func (s *Server) carryOverCA(restored *store.Txn, cluster *model.Cluster) error 
 	}
 	next := own
 	if cluster.AgentCA != nil {
-		if next, err = s.unsealCA(restored, cluster.AgentCA); err != nil {
+		next, err = s.unsealCA(restored, cluster.AgentCA)
+		if err != nil {
 			return err
 		}
 	}

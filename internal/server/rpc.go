@@ -53,14 +53,14 @@ func (s *Server) serve(raw net.Conn, secure *tls.Config) {
 	}
 	if err == nil {
 		defer context.AfterFunc(s.ctx, func() { _ = raw.Close() })()
-		err = s.converse(conn, hello)
+		err = s.serveByPurpose(conn, hello)
 	}
 	if err != nil {
 		s.logger.Debug("closed a connection", "from", raw.RemoteAddr(), "error", err)
 	}
 }
 
-func (s *Server) converse(conn net.Conn, hello link.Hello) error {
+func (s *Server) serveByPurpose(conn net.Conn, hello link.Hello) error {
 	switch hello.Purpose {
 	case link.ForNode:
 		return s.Nodes.Serve(s.ctx, conn, hello, s.claimsOf(conn))

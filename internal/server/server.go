@@ -84,7 +84,8 @@ func Open(options Options) (_ *Server, err error) {
 		}
 		keyFolder = filepath.Join(options.Folder, "keys")
 	}
-	if s.Keys, err = keyring.Open(keyFolder, options.Config.Server.KeyFile); err != nil {
+	s.Keys, err = keyring.Open(keyFolder, options.Config.Server.KeyFile)
+	if err != nil {
 		return nil, err
 	}
 	for _, e := range options.Extensions {
@@ -97,8 +98,11 @@ func Open(options Options) (_ *Server, err error) {
 		Handler: func(nodeID string) http.Handler { return s.handlers.ForNode(nodeID) },
 	})
 	s.Cluster, err = cluster.Open(cluster.Options{
-		Config: options.Config, Folder: options.Folder, Device: options.Device, Store: s.Store, Logger: s.logger, Halt: options.Halt, Prepare: s.prepare,
-		Dialer: link.Dialer{Region: options.Config.Region, TLS: options.DialTLS, Key: []byte(options.Config.Server.Encrypt), Connect: options.Connect},
+		Config: options.Config, Folder: options.Folder, Device: options.Device, Store: s.Store,
+		Logger: s.logger, Halt: options.Halt, Prepare: s.prepare,
+		Dialer: link.Dialer{
+			Region: options.Config.Region, TLS: options.DialTLS, Key: []byte(options.Config.Server.Encrypt), Connect: options.Connect,
+		},
 	})
 	if err != nil {
 		return nil, err

@@ -20,7 +20,9 @@ import (
 
 // SaveSnapshot writes a state as an archive.
 func (s *Server) SaveSnapshot(w io.Writer, state *store.State) error {
-	return archive.Write(w, archive.Contents{State: state, ClusterKey: s.Keys.Export(store.Cluster.Get(state).KeyID)}, s.Cluster.Raft().CurrentTerm(), s.Scratch)
+	return archive.Write(w, archive.Contents{
+		State: state, ClusterKey: s.Keys.Export(store.Cluster.Get(state).KeyID),
+	}, s.Cluster.Raft().CurrentTerm(), s.Scratch)
 }
 
 // Scratch returns a file that only this process can reach.
@@ -48,7 +50,8 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader, restorer *mod
 	if contents.ClusterKey != nil {
 		err = s.Keys.Import(contents.ClusterKey)
 	} else if !s.Keys.Has(keyID) {
-		err = fault.Invalid("the snapshot was refused, and nothing was changed: it holds no cluster key, so set server.key_file to the file with key %s", keyID)
+		err = fault.Invalid("the snapshot was refused, and nothing was changed: "+
+			"it holds no cluster key, so set server.key_file to the file with key %s", keyID)
 	}
 	if err == nil {
 		err = s.spreadKey(ctx, keyID)

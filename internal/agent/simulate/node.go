@@ -33,9 +33,13 @@ func newNode(o Options, i int, client *link.Client) *node {
 		Attributes: attributes, Drivers: drivers, Meta: map[string]string{"rack": fmt.Sprintf("r%d", i%o.Racks)},
 		ReservedResources: &model.NodeReservedResources{},
 		NodeResources: &model.NodeResources{
-			Cpu: model.NodeCpuResources{CpuShares: o.CPU}, Memory: model.NodeMemoryResources{MemoryMB: o.Memory}, Disk: model.NodeDiskResources{DiskMB: o.Disk},
-			Networks:       []*model.NetworkResource{{Mode: "host", Device: "eth0", IP: address}, {Mode: "bridge"}},
-			NodeNetworks:   []*model.NodeNetworkResource{{Mode: "host", Device: "eth0", Addresses: []model.NodeNetworkAddress{{Family: "ipv4", Alias: "default", Address: address}}}, {Mode: "bridge"}},
+			Cpu: model.NodeCpuResources{CpuShares: o.CPU}, Memory: model.NodeMemoryResources{MemoryMB: o.Memory},
+			Disk:     model.NodeDiskResources{DiskMB: o.Disk},
+			Networks: []*model.NetworkResource{{Mode: "host", Device: "eth0", IP: address}, {Mode: "bridge"}},
+			NodeNetworks: []*model.NodeNetworkResource{
+				{Mode: "host", Device: "eth0", Addresses: []model.NodeNetworkAddress{{Family: "ipv4", Alias: "default", Address: address}}},
+				{Mode: "bridge"},
+			},
 			MinDynamicPort: 20000, MaxDynamicPort: 32000,
 		},
 	})

@@ -98,7 +98,9 @@ func Run(ctx context.Context, o Options, out io.Writer) {
 		if i == 0 { // one node speaks for all
 			logger = slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		}
-		n := newNode(o, i, link.NewClient(link.ClientOptions{Dialer: o.Dialer, Servers: func(context.Context) []string { return o.Servers }, Jobs: jobs, Logger: logger}))
+		n := newNode(o, i, link.NewClient(link.ClientOptions{
+			Dialer: o.Dialer, Servers: func(context.Context) []string { return o.Servers }, Jobs: jobs, Logger: logger,
+		}))
 		slots <- struct{}{}
 		running.Go(func() { n.link.Run(ctx, link.Attachment{Secret: n.secret, Apply: n.apply}) })
 		connecting.Go(func() {
@@ -106,7 +108,8 @@ func Run(ctx context.Context, o Options, out io.Writer) {
 			<-slots
 		})
 	}
-	if connecting.Wait(); ctx.Err() == nil {
+	connecting.Wait()
+	if ctx.Err() == nil {
 		fmt.Fprintf(out, "%d nodes registered in %s\n", o.Nodes, time.Since(began).Round(time.Millisecond))
 	}
 	running.Wait()

@@ -119,7 +119,8 @@ func completeOIDC(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	state, err := openState(c, request.State)
-	if err != nil || state.Method != method.Name || time.Now().After(state.Expires) || subtle.ConstantTimeCompare([]byte(state.Nonce), []byte(request.ClientNonce)) != 1 {
+	if err != nil || state.Method != method.Name || time.Now().After(state.Expires) ||
+		subtle.ConstantTimeCompare([]byte(state.Nonce), []byte(request.ClientNonce)) != 1 {
 		return nil, fault.Invalid("this login was not begun here, or has expired: begin it again")
 	}
 	claims, err := state.Complete(c.Context(), method.Config, request.Code)

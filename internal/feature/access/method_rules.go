@@ -82,7 +82,8 @@ func saveBindingRule(tx *store.Txn, asked model.ACLBindingRule, mustExist, impor
 func tokenFor(tx *store.Txn, method *model.ACLAuthMethod, identity login.Identity) (any, error) {
 	now := tx.Now().UTC()
 	token := &model.ACLToken{
-		AccessorID: model.NewID(), SecretID: model.NewID(), Name: identity.TokenName(method), Type: model.TokenClient, Global: method.TokenLocality == "global",
+		AccessorID: model.NewID(), SecretID: model.NewID(), Name: identity.TokenName(method),
+		Type: model.TokenClient, Global: method.TokenLocality == "global",
 		CreateTime: now, ExpirationTTL: method.MaxTokenTTL, ExpirationTime: new(now.Add(time.Duration(method.MaxTokenTTL))),
 	}
 	for rule := range BindingRules.All(tx) {
@@ -105,7 +106,8 @@ func bind(r store.Reader, token *model.ACLToken, kind, name string) {
 		token.Type = model.TokenManagement
 	case kind == login.BindPolicy && store.Policies.Get(r, name) != nil && !slices.Contains(token.Policies, name):
 		token.Policies = append(token.Policies, name)
-	case kind == login.BindRole && role != nil && !slices.ContainsFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == role.ID }):
+	case kind == login.BindRole && role != nil &&
+		!slices.ContainsFunc(token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == role.ID }):
 		token.Roles = append(token.Roles, &model.ACLRoleLink{ID: role.ID, Name: role.Name})
 	}
 }

@@ -29,7 +29,9 @@ func policyRoutes() []httpapi.Route {
 	ownPolicy := httpapi.Rule("a management token, or one with that policy", func(c *httpapi.Call) bool {
 		return c.Who.IsManagement() || slices.Contains(policiesOfCaller(c), c.Param("name"))
 	})
-	ownRole := httpapi.Rule("a management token, or one with that role", func(c *httpapi.Call) bool { return c.Who.IsManagement() || holdsRole(c, findRole(c)) })
+	ownRole := httpapi.Rule("a management token, or one with that role", func(c *httpapi.Call) bool {
+		return c.Who.IsManagement() || holdsRole(c, findRole(c))
+	})
 	return needingACLs(
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/policies", Permission: httpapi.Anyone(), Handle: listPolicies,
@@ -110,7 +112,9 @@ func showPolicy(p *model.ACLPolicy) policyStub {
 
 func listPolicies(c *httpapi.Call) (any, error) {
 	own := policiesOfCaller(c)
-	visible := httpapi.Where(store.Policies.Prefixed(c.State, c.Query.Get("prefix")), func(p *model.ACLPolicy) bool { return c.Who.IsManagement() || slices.Contains(own, p.Name) })
+	visible := httpapi.Where(store.Policies.Prefixed(c.State, c.Query.Get("prefix")), func(p *model.ACLPolicy) bool {
+		return c.Who.IsManagement() || slices.Contains(own, p.Name)
+	})
 	return httpapi.List(c, visible, func(p *model.ACLPolicy) string { return p.Name }, showPolicy)
 }
 
@@ -161,7 +165,8 @@ func findRole(c *httpapi.Call) *model.ACLRole {
 }
 
 func holdsRole(c *httpapi.Call, role *model.ACLRole) bool {
-	return role != nil && c.Who.Token != nil && slices.ContainsFunc(c.Who.Token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == role.ID })
+	return role != nil && c.Who.Token != nil &&
+		slices.ContainsFunc(c.Who.Token.Roles, func(link *model.ACLRoleLink) bool { return link.ID == role.ID })
 }
 
 func showRole(role *model.ACLRole) any {
@@ -172,7 +177,9 @@ func showRole(role *model.ACLRole) any {
 }
 
 func listRoles(c *httpapi.Call) (any, error) {
-	visible := httpapi.Where(store.Roles.Prefixed(c.State, c.Query.Get("prefix")), func(role *model.ACLRole) bool { return c.Who.IsManagement() || holdsRole(c, role) })
+	visible := httpapi.Where(store.Roles.Prefixed(c.State, c.Query.Get("prefix")), func(role *model.ACLRole) bool {
+		return c.Who.IsManagement() || holdsRole(c, role)
+	})
 	return httpapi.List(c, visible, func(role *model.ACLRole) string { return role.ID }, showRole)
 }
 
@@ -215,7 +222,8 @@ func putRole(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if role.Policies = slices.DeleteFunc(role.Policies, func(link *model.ACLPolicyLink) bool { return link == nil }); len(role.Policies) == 0 {
+	role.Policies = slices.DeleteFunc(role.Policies, func(link *model.ACLPolicyLink) bool { return link == nil })
+	if len(role.Policies) == 0 {
 		return nil, fault.Invalid("role invalid: at least one policy should be specified")
 	}
 	imports := c.Imports()

@@ -34,7 +34,8 @@ func checkPolicy(policy *model.ACLPolicy) (*acl.Policy, error) {
 	if err != nil {
 		return nil, fault.Invalid("policy invalid: failed to parse rules: %w", err)
 	}
-	if to := policy.JobACL; to != nil && (to.JobID != "" && to.Namespace == "" || to.Group != "" && to.JobID == "" || to.Task != "" && to.Group == "") {
+	if to := policy.JobACL; to != nil &&
+		(to.JobID != "" && to.Namespace == "" || to.Group != "" && to.JobID == "" || to.Task != "" && to.Group == "") {
 		return nil, fault.Invalid("policy invalid: a job needs its namespace, a group its job, and a task its group")
 	}
 	return parsed, nil

@@ -18,7 +18,8 @@ func bootstrap(tx *store.Txn, secret string, reset uint64, secure bool) (any, er
 	cluster := store.Cluster.Get(tx)
 	switch done := cluster.ACLBootstrapIndex; {
 	case done == 0 && secure:
-		return nil, fault.Invalid("ACL bootstrap already done: a secure cluster's first server saves the token as management.token in its data_dir")
+		return nil, fault.Invalid("ACL bootstrap already done: " +
+			"a secure cluster's first server saves the token as management.token in its data_dir")
 	case done != 0 && reset == 0:
 		return nil, fault.Invalid("ACL bootstrap already done (reset index: %d)", done)
 	case done != 0 && reset != done:
@@ -88,7 +89,8 @@ func keepFixedParts(token, current *model.ACLToken) error {
 func beginToken(tx *store.Txn, token *model.ACLToken, limits config.ACL) error {
 	now := tx.Now().UTC()
 	if model.Val(token.ExpirationTime).IsZero() {
-		if token.ExpirationTime = nil; token.ExpirationTTL != 0 {
+		token.ExpirationTime = nil
+		if token.ExpirationTTL != 0 {
 			token.ExpirationTime = new(now.Add(time.Duration(token.ExpirationTTL)))
 		}
 	}
@@ -105,9 +107,11 @@ func beginToken(tx *store.Txn, token *model.ACLToken, limits config.ACL) error {
 	token.AccessorID, token.SecretID, token.CreateTime = model.NewID(), model.NewID(), now
 	if token.ExpirationTime != nil {
 		if lasts := token.ExpirationTime.Sub(now); lasts < limits.TokenMinExpirationTTL {
-			return fault.Invalid("token invalid: expiration time cannot be less than %s in the future (was %s)", limits.TokenMinExpirationTTL, lasts)
+			return fault.Invalid("token invalid: expiration time cannot be less than %s in the future (was %s)",
+				limits.TokenMinExpirationTTL, lasts)
 		} else if lasts > limits.TokenMaxExpirationTTL {
-			return fault.Invalid("token invalid: expiration time cannot be more than %s in the future (was %s)", limits.TokenMaxExpirationTTL, lasts)
+			return fault.Invalid("token invalid: expiration time cannot be more than %s in the future (was %s)",
+				limits.TokenMaxExpirationTTL, lasts)
 		}
 	}
 	return nil

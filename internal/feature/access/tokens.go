@@ -85,8 +85,11 @@ type shownToken struct {
 
 // showToken gives each role its present name, and leaves out those that were deleted.
 func showToken(r store.Reader, token *model.ACLToken) shownToken {
-	shown := shownToken{*token, token.SecretID, token.ExpirationTime, "", hashOf(token.Name, token.Type, token.Policies, token.Roles, token.Global)}
-	if shown.Roles = nil; token.ExpirationTTL != 0 {
+	shown := shownToken{
+		*token, token.SecretID, token.ExpirationTime, "", hashOf(token.Name, token.Type, token.Policies, token.Roles, token.Global),
+	}
+	shown.Roles = nil
+	if token.ExpirationTTL != 0 {
 		shown.ExpirationTTL = time.Duration(token.ExpirationTTL).String()
 	}
 	for _, link := range token.Roles {
@@ -152,7 +155,9 @@ func readOwnToken(c *httpapi.Call) (any, error) {
 	case c.Who.Token != nil:
 		return showToken(c.State, c.Who.Token), nil
 	case c.Who.Anonymous():
-		return model.ACLToken{AccessorID: httpapi.AnonymousToken, Name: "Anonymous Token", Type: model.TokenClient, Policies: []string{"anonymous"}}, nil
+		return model.ACLToken{
+			AccessorID: httpapi.AnonymousToken, Name: "Anonymous Token", Type: model.TokenClient, Policies: []string{"anonymous"},
+		}, nil
 	}
 	return nil, fault.NotFound("ACL token not found")
 }

@@ -19,7 +19,8 @@ func monitor(c *httpapi.Call) (any, error) {
 	level, plain, dropped := slog.LevelInfo, c.Bool("plain", false), 0
 	if name := c.Query.Get("log_level"); name != "" {
 		var err error
-		if level, err = logging.ParseLevel(name); err != nil {
+		level, err = logging.ParseLevel(name)
+		if err != nil {
 			return nil, fault.Invalid("Unknown log level: %s", name)
 		}
 	}

@@ -127,9 +127,15 @@ func readSelf(c *httpapi.Call) (any, error) {
 	shown.Config.Agent, shown.Config.NodeName, shown.Config.AdvertiseAddrs = c.Config, c.Config.Name, c.Config.Advertise
 	shown.Config.TLSConfig = map[string]any{"EnableHTTP": c.Config.TLS.HTTP, "EnableRPC": c.Config.TLS.RPC}
 	consul, vault := c.Config.Consul, c.Config.Vault
-	shown.Config.Consuls = []map[string]any{{"Name": "default", "Addr": consul.Address, "EnableSSL": consul.SSL, "Namespace": consul.Namespace}}
-	shown.Config.Vaults = []map[string]any{{"Name": "default", "Addr": vault.Address, "Enabled": vault.Address != "", "Namespace": vault.Namespace}}
-	shown.Config.Version = map[string]string{"Version": version.Nomad, "Caravan": version.Number, "Revision": version.Commit(), "VersionPrerelease": "", "VersionMetadata": ""}
+	shown.Config.Consuls = []map[string]any{
+		{"Name": "default", "Addr": consul.Address, "EnableSSL": consul.SSL, "Namespace": consul.Namespace},
+	}
+	shown.Config.Vaults = []map[string]any{
+		{"Name": "default", "Addr": vault.Address, "Enabled": vault.Address != "", "Namespace": vault.Namespace},
+	}
+	shown.Config.Version = map[string]string{
+		"Version": version.Nomad, "Caravan": version.Number, "Revision": version.Commit(), "VersionPrerelease": "", "VersionMetadata": "",
+	}
 	shown.Stats = map[string]map[string]string{"runtime": {
 		"arch": runtime.GOARCH, "kernel.name": runtime.GOOS, "version": runtime.Version(), "cpu_count": strconv.Itoa(runtime.NumCPU()),
 		"goroutines": strconv.Itoa(runtime.NumGoroutine()), "max_procs": strconv.Itoa(runtime.GOMAXPROCS(0)),
@@ -179,7 +185,7 @@ func readHealth(c *httpapi.Call) (any, error) {
 		if leader, _ := c.Server.Cluster.Leader(); leader.ID == "" || leader.ID == c.Server.Cluster.ID() && !c.Server.Leads() {
 			return errors.New("no leader")
 		}
-		return c.Server.Standstill()
+		return c.Server.SchedulingError()
 	})
 	note("client", c.API.Node != nil, func() error {
 		if status := c.API.Link.Status(); !status.Connected {
@@ -195,7 +201,9 @@ func listMembers(c *httpapi.Call) (any, error) {
 	for _, m := range c.Server.Cluster.Members() {
 		members = append(members, showMember(m))
 	}
-	return map[string]any{"ServerName": c.Config.Name, "ServerRegion": c.Config.Region, "ServerDC": c.Config.Datacenter, "Members": members}, nil
+	return map[string]any{
+		"ServerName": c.Config.Name, "ServerRegion": c.Config.Region, "ServerDC": c.Config.Datacenter, "Members": members,
+	}, nil
 }
 
 func joinServers(c *httpapi.Call) (any, error) {

@@ -24,7 +24,8 @@ func clientRoutes() []httpapi.Route {
 	}
 	node := func(method, path string, capability acl.Capability, summary string) httpapi.Route {
 		return httpapi.Route{
-			Method: method, Path: "/v1/client/" + path, Permission: httpapi.OnNodes(capability), Handle: passToNamedNode, Traits: httpapi.ToNode, Summary: summary,
+			Method: method, Path: "/v1/client/" + path, Permission: httpapi.OnNodes(capability),
+			Handle: passToNamedNode, Traits: httpapi.ToNode, Summary: summary,
 		}
 	}
 	exec := httpapi.Checked(func(c *httpapi.Call) error { return mayExec(c, store.Allocs.Get(c.State, c.Param("id"))) })
@@ -81,9 +82,10 @@ func mayExec(c *httpapi.Call, alloc *model.Allocation) error {
 	if err := hostaccess.MayEnter(c, alloc, name); err != nil {
 		return err
 	}
-	if group := store.JobOf(c.State, alloc).Group(alloc.TaskGroup); group == nil || slices.ContainsFunc(group.Tasks, func(task *model.Task) bool {
-		return builtin.Descriptors.Named(task.Driver).Isolation == driverspec.Unisolated && (name == "" || name == task.Name)
-	}) {
+	if group := store.JobOf(c.State, alloc).Group(alloc.TaskGroup); group == nil ||
+		slices.ContainsFunc(group.Tasks, func(task *model.Task) bool {
+			return builtin.Descriptors.Named(task.Driver).Isolation == driverspec.Unisolated && (name == "" || name == task.Name)
+		}) {
 		return c.Require(alloc.Namespace, acl.AllocNodeExec)
 	}
 	return nil

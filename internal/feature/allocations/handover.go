@@ -27,7 +27,8 @@ func handoverRoute(method, summary string) httpapi.Route {
 		return false
 	})
 	return httpapi.Route{
-		Method: method, Path: "/v1/client/allocation/{id}/snapshot", Permission: permission.Always(), Handle: handOverDisk, Traits: httpapi.ToNode, Summary: summary,
+		Method: method, Path: "/v1/client/allocation/{id}/snapshot", Permission: permission.Always(),
+		Handle: handOverDisk, Traits: httpapi.ToNode, Summary: summary,
 	}
 }
 

@@ -64,7 +64,8 @@ type Full struct {
 func NewFull(r store.Reader, a *model.Allocation) *Full {
 	given := model.Val(a.AllocatedResources)
 	full := &Full{Allocation: *a, TaskResources: map[string]*model.Resources{}}
-	if full.Job = store.JobOf(r, a); full.Job != nil {
+	full.Job = store.JobOf(r, a)
+	if full.Job != nil {
 		if latest := store.Jobs.Get(r, a.Namespace, a.JobID); latest != nil && latest.JobModifyIndex == a.JobModifyIndex {
 			full.Job = latest
 		}

@@ -60,7 +60,10 @@ func readConsulSelf(c *httpapi.Call) (any, error) {
 		maps.Copy(meta, c.Config.Client.Meta)
 	}
 	return map[string]any{
-		"Config": map[string]any{"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil, "Version": version.Number, "Revision": version.Commit()},
+		"Config": map[string]any{
+			"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil,
+			"Version": version.Number, "Revision": version.Commit(),
+		},
 		"Member": map[string]any{"Name": c.Config.Name, "Addr": host},
 		"Meta":   meta,
 	}, nil
@@ -74,7 +77,9 @@ type consulNode struct {
 
 func showConsulNode(node *model.Node) consulNode {
 	address := node.Attributes["unique.network.ip-address"]
-	shown := consulNode{node.ID, node.Name, address, node.Datacenter, map[string]string{"lan": address, "wan": address}, map[string]string{}, node.Indexes}
+	shown := consulNode{
+		node.ID, node.Name, address, node.Datacenter, map[string]string{"lan": address, "wan": address}, map[string]string{}, node.Indexes,
+	}
 	maps.Copy(shown.Meta, node.Meta)
 	return shown
 }
@@ -94,10 +99,11 @@ func nodeOf(c *httpapi.Call, s *model.ServiceRegistration) consulNode {
 
 // asksFor applies the dc and node-meta parameters.
 func asksFor(c *httpapi.Call, node consulNode) bool {
-	return (c.Query.Get("dc") == "" || c.Query.Get("dc") == node.Datacenter) && !slices.ContainsFunc(c.Query["node-meta"], func(pair string) bool {
-		key, value, _ := strings.Cut(pair, ":")
-		return node.Meta[key] != value
-	})
+	return (c.Query.Get("dc") == "" || c.Query.Get("dc") == node.Datacenter) &&
+		!slices.ContainsFunc(c.Query["node-meta"], func(pair string) bool {
+			key, value, _ := strings.Cut(pair, ":")
+			return node.Meta[key] != value
+		})
 }
 
 type consulService struct {
@@ -151,7 +157,10 @@ func showConsulChecks(c *httpapi.Call, s *model.ServiceRegistration) (checks []c
 
 // nodeCheck passes, since a node's instances leave the catalog when it goes silent.
 func nodeCheck(name string) consulCheck {
-	return consulCheck{Node: name, CheckID: "serfHealth", Name: "Serf Health Status", Status: model.HealthPassing, Output: "Agent alive and reachable", ServiceTags: []string{}}
+	return consulCheck{
+		Node: name, CheckID: "serfHealth", Name: "Serf Health Status", Status: model.HealthPassing,
+		Output: "Agent alive and reachable", ServiceTags: []string{},
+	}
 }
 
 // consulInstances spans namespaces, as Consul's one catalog does, unless ?ns names
@@ -162,12 +171,14 @@ func consulInstances(c *httpapi.Call) []*model.ServiceRegistration {
 		namespace = services.NamespaceOfName(c, w.Namespace, name)
 	}
 	meshOnly := strings.Contains(c.Route.Path, "/connect/")
-	return slices.Collect(httpapi.Where(services.Instances(c, cmp.Or(namespace, httpapi.AllNamespaces), name), func(s *model.ServiceRegistration) bool {
-		untagged := slices.ContainsFunc(c.Query["tag"], func(tag string) bool {
-			return tag != "" && !slices.ContainsFunc(s.Tags, func(has string) bool { return strings.EqualFold(has, tag) })
-		})
-		return !untagged && (!meshOnly || s.MeshAddress != "") && (c.Param("node") == "" || c.Param("node") == s.NodeName) && asksFor(c, nodeOf(c, s))
-	}))
+	return slices.Collect(httpapi.Where(services.Instances(c, cmp.Or(namespace, httpapi.AllNamespaces), name),
+		func(s *model.ServiceRegistration) bool {
+			untagged := slices.ContainsFunc(c.Query["tag"], func(tag string) bool {
+				return tag != "" && !slices.ContainsFunc(s.Tags, func(has string) bool { return strings.EqualFold(has, tag) })
+			})
+			return !untagged && (!meshOnly || s.MeshAddress != "") &&
+				(c.Param("node") == "" || c.Param("node") == s.NodeName) && asksFor(c, nodeOf(c, s))
+		}))
 }
 
 // filtered applies the filter parameter to entries in Consul's shape.
@@ -229,7 +240,10 @@ func catalogEntries(c *httpapi.Call) ([]catalogEntry, error) {
 	var entries []catalogEntry
 	for _, instance := range consulInstances(c) {
 		n, s := nodeOf(c, instance), showConsulService(instance)
-		entries = append(entries, catalogEntry{n.ID, n.Node, n.Address, n.Datacenter, n.TaggedAddresses, n.Meta, s.ID, s.Service, s.Address, "", s.Tags, s.Meta, s.Port, s.Weights, false, s.Indexes})
+		entries = append(entries, catalogEntry{
+			n.ID, n.Node, n.Address, n.Datacenter, n.TaggedAddresses, n.Meta, s.ID, s.Service, s.Address,
+			"", s.Tags, s.Meta, s.Port, s.Weights, false, s.Indexes,
+		})
 	}
 	return filtered(c, entries)
 }
@@ -255,7 +269,9 @@ func readServiceHealth(c *httpapi.Call) (any, error) {
 	passingOnly := c.Bool("passing", false)
 	for _, s := range consulInstances(c) {
 		if !passingOnly || s.Health == model.HealthPassing {
-			entries = append(entries, entry{nodeOf(c, s), showConsulService(s), append([]consulCheck{nodeCheck(s.NodeName)}, showConsulChecks(c, s)...)})
+			entries = append(entries, entry{
+				nodeOf(c, s), showConsulService(s), append([]consulCheck{nodeCheck(s.NodeName)}, showConsulChecks(c, s)...),
+			})
 		}
 	}
 	return filtered(c, entries)
@@ -274,5 +290,7 @@ func listConsulChecks(c *httpapi.Call) (any, error) {
 		checks = append(checks, showConsulChecks(c, s)...)
 	}
 	state := c.Param("state")
-	return filtered(c, slices.DeleteFunc(checks, func(check consulCheck) bool { return state != "" && state != "any" && state != check.Status }))
+	return filtered(c, slices.DeleteFunc(checks, func(check consulCheck) bool {
+		return state != "" && state != "any" && state != check.Status
+	}))
 }

@@ -80,10 +80,12 @@ func (d *checkDefinition) check(agentID string) (model.AgentCheck, error) {
 			HTTP: d.HTTP, TCP: d.TCP, GRPC: d.GRPC, Method: d.Method, Body: d.Body, Header: d.Header,
 			Interval: max(time.Duration(d.Interval), minProbeInterval), Timeout: cmp.Or(time.Duration(d.Timeout), defaultProbeTimeout),
 			TLSServerName: d.TLSServerName, TLSSkipVerify: d.TLSSkipVerify, GRPCUseTLS: d.GRPCUseTLS,
-			SuccessBeforePassing: d.SuccessBeforePassing, FailuresBeforeWarning: d.FailuresBeforeWarning, FailuresBeforeCritical: d.FailuresBeforeCritical,
+			SuccessBeforePassing: d.SuccessBeforePassing, FailuresBeforeWarning: d.FailuresBeforeWarning,
+			FailuresBeforeCritical: d.FailuresBeforeCritical,
 		}
 	}
-	return check, cmp.Or(d.validate(), checkConsulID("a check's ID", strings.TrimPrefix(d.ID, "service:")), checkConsulID("a check's name", d.Name))
+	return check, cmp.Or(d.validate(), checkConsulID("a check's ID", strings.TrimPrefix(d.ID, "service:")),
+		checkConsulID("a check's name", d.Name))
 }
 
 // mayProbe guards a check that the agent tries itself, which reaches all that the agent's machine does.
@@ -199,7 +201,9 @@ func listAgentChecks(c *httpapi.Call) (any, error) {
 }
 
 func listProbes(c *httpapi.Call) (any, error) {
-	return slices.Collect(httpapi.Where(AgentChecks.All(c.State, c.Who.NodeID), func(check *model.AgentCheck) bool { return check.Probe != nil })), nil
+	return slices.Collect(httpapi.Where(AgentChecks.All(c.State, c.Who.NodeID), func(check *model.AgentCheck) bool {
+		return check.Probe != nil
+	})), nil
 }
 
 func reportProbe(c *httpapi.Call) (any, error) {

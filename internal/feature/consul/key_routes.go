@@ -59,7 +59,8 @@ func readKV(c *httpapi.Call) (any, error) {
 	if pair == nil {
 		return nil, missing
 	}
-	if c.SetIndex(pair.ModifyIndex); c.Query.Has("raw") {
+	c.SetIndex(pair.ModifyIndex)
+	if c.Query.Has("raw") {
 		return httpapi.Raw{ContentType: "text/plain", Data: pair.Value}, nil
 	}
 	return []*model.KVPair{pair}, nil
@@ -77,7 +78,8 @@ func listKV(c *httpapi.Call, prefix string, missing error) (any, error) {
 		if at := strings.Index(key[len(prefix):], separator); separator != "" && at >= 0 {
 			key = key[:len(prefix)+at+len(separator)]
 		}
-		if pairs = append(pairs, pair); len(keys) == 0 || keys[len(keys)-1] != key {
+		pairs = append(pairs, pair)
+		if len(keys) == 0 || keys[len(keys)-1] != key {
 			keys = append(keys, key)
 		}
 	}

@@ -225,7 +225,8 @@ func setMaintenance(c *httpapi.Call) (any, error) {
 // ownInstances returns the instances on the agent that was asked, those of jobs too.
 func ownInstances(c *httpapi.Call) []*model.ServiceRegistration {
 	id := c.AskedAgentID()
-	return slices.Collect(httpapi.Where(services.Instances(c, cmp.Or(c.Query.Get("ns"), httpapi.AllNamespaces), ""), func(s *model.ServiceRegistration) bool { return s.NodeID == id }))
+	return slices.Collect(httpapi.Where(services.Instances(c, cmp.Or(c.Query.Get("ns"), httpapi.AllNamespaces), ""),
+		func(s *model.ServiceRegistration) bool { return s.NodeID == id }))
 }
 
 func agentServices(c *httpapi.Call) (map[string]consulService, error) {

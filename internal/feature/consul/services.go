@@ -106,7 +106,9 @@ func list(tx *store.Txn, s *model.AgentService) {
 	}
 	checks := slices.Concat(AgentChecksByService.List(tx, s.Agent.ID, ""), AgentChecksByService.List(tx, s.Agent.ID, s.ID))
 	for _, c := range checks {
-		instance.Checks = append(instance.Checks, model.RegistrationCheck{ID: c.ID, Name: c.Name, Type: c.Type(), Status: c.Status, Output: c.Output})
+		instance.Checks = append(instance.Checks, model.RegistrationCheck{
+			ID: c.ID, Name: c.Name, Type: c.Type(), Status: c.Status, Output: c.Output,
+		})
 		if c.Status != model.HealthPassing && instance.Health != model.HealthCritical {
 			instance.Health = c.Status
 		}

@@ -25,7 +25,8 @@ func CreateSession(tx *store.Txn, session model.Session) (string, error) {
 		return "", err
 	}
 	if Sessions.Len(tx) >= maxSessions {
-		return "", fault.Invalid("the cluster has %d sessions, which is the limit: destroy those that are not in use, and give new ones a TTL", maxSessions)
+		return "", fault.Invalid("the cluster has %d sessions, which is the limit: destroy those that are not in use, and give new ones a TTL",
+			maxSessions)
 	}
 	for _, id := range slices.Concat(session.NodeChecks, session.ServiceChecks) {
 		switch checkStatus(tx, session.Agent.ID, id) {

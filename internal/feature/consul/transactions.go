@@ -24,8 +24,10 @@ const (
 // txnVerbs gives what each verb needs on its key.
 func txnVerbs() map[string]acl.Capability {
 	return map[string]acl.Capability{
-		"get": acl.Read, "get-or-empty": acl.Read, "get-tree": acl.Read, "check-index": acl.Read, "check-session": acl.Read, "check-not-exists": acl.Read,
-		"set": acl.Write, "cas": acl.Write, "lock": acl.Write, "unlock": acl.Write, "delete": acl.Write, "delete-cas": acl.Write, "delete-tree": acl.Write,
+		"get": acl.Read, "get-or-empty": acl.Read, "get-tree": acl.Read, "check-index": acl.Read,
+		"check-session": acl.Read, "check-not-exists": acl.Read,
+		"set": acl.Write, "cas": acl.Write, "lock": acl.Write, "unlock": acl.Write, "delete": acl.Write,
+		"delete-cas": acl.Write, "delete-tree": acl.Write,
 	}
 }
 
@@ -55,7 +57,8 @@ func readTxn(c *httpapi.Call) ([]keyOperation, error) {
 		return nil, err
 	}
 	if len(asked) > maxTxnOperations {
-		return nil, fault.New(http.StatusRequestEntityTooLarge, "Transaction contains too many operations (%d > %d)", len(asked), maxTxnOperations)
+		return nil, fault.New(http.StatusRequestEntityTooLarge, "Transaction contains too many operations (%d > %d)",
+			len(asked), maxTxnOperations)
 	}
 	var operations []keyOperation
 	for i, op := range asked {
@@ -63,7 +66,8 @@ func readTxn(c *httpapi.Call) ([]keyOperation, error) {
 			return nil, fault.Invalid("operation %d is not on a key: Caravan's transactions take only KV operations", i)
 		}
 		if len(op.KV.Value) > maxKVBytes {
-			return nil, fault.New(http.StatusRequestEntityTooLarge, "Value for key %q is too large (%d > %d bytes)", op.KV.Key, len(op.KV.Value), maxKVBytes)
+			return nil, fault.New(http.StatusRequestEntityTooLarge, "Value for key %q is too large (%d > %d bytes)",
+				op.KV.Key, len(op.KV.Value), maxKVBytes)
 		}
 		operations = append(operations, *op.KV)
 	}
@@ -90,7 +94,8 @@ func transact(c *httpapi.Call) (any, error) {
 				size += len(pair.Key) + len(pair.Value) + txnResultOverhead
 			}
 			if size > maxTxnResultBytes {
-				return nil, fault.New(http.StatusRequestEntityTooLarge, "the transaction reads over %d MiB: read large trees from /v1/kv", maxTxnResultBytes>>20)
+				return nil, fault.New(http.StatusRequestEntityTooLarge, "the transaction reads over %d MiB: read large trees from /v1/kv",
+					maxTxnResultBytes>>20)
 			}
 		}
 		if answer.Errors != nil {

@@ -13,7 +13,9 @@ import (
 func agentInstance(service, datacenter, tag, address string) model.DirectoryInstance {
 	host, port, _ := net.SplitHostPort(address)
 	number, _ := strconv.Atoi(port)
-	return model.DirectoryInstance{MeshName: model.MeshName{Name: service}, Datacenter: datacenter, Tags: []string{tag}, Address: host, Port: number}
+	return model.DirectoryInstance{
+		MeshName: model.MeshName{Name: service}, Datacenter: datacenter, Tags: []string{tag}, Address: host, Port: number,
+	}
 }
 
 func serverInstances(agent *config.Agent, members []cluster.Member) (instances []model.DirectoryInstance) {

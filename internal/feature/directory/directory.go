@@ -30,7 +30,8 @@ func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model
 		}
 	}
 	for a := range mesh.MeshAuthorities.All(r) {
-		if d.Roots[a.ID] = a.Certificate; a.Retired.IsZero() {
+		d.Roots[a.ID] = a.Certificate
+		if a.Retired.IsZero() {
 			d.Authority = a.ID
 		}
 	}

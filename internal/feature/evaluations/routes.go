@@ -14,7 +14,9 @@ import (
 )
 
 func evalRoutes() []httpapi.Route {
-	read := httpapi.OnObject(func(c *httpapi.Call) string { return model.Val(store.Evals.Get(c.State, c.Param("id"))).Namespace }, acl.ReadJob)
+	read := httpapi.OnObject(func(c *httpapi.Call) string {
+		return model.Val(store.Evals.Get(c.State, c.Param("id"))).Namespace
+	}, acl.ReadJob)
 	return []httpapi.Route{
 		{
 			Method: httpapi.Get, Path: "/v1/evaluations", Permission: httpapi.ListIn(acl.ReadJob), Handle: listEvals,
@@ -76,7 +78,8 @@ func readEval(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.SetIndex(eval.ModifyIndex); !c.Bool("related", false) {
+	c.SetIndex(eval.ModifyIndex)
+	if !c.Bool("related", false) {
 		return eval, nil
 	}
 	type stub struct { // with the empty fields that a whole evaluation leaves out

@@ -78,7 +78,8 @@ func (a *admission) checkLimits(r store.Reader, limits *config.Server) {
 		}
 		if size > int(limits.JobMaxSourceSize) {
 			a.Submission = nil
-			a.warnings = append(a.warnings, fmt.Sprintf("job source size of %d bytes exceeds job_max_source_size of %d and will be discarded", size, limits.JobMaxSourceSize))
+			a.warnings = append(a.warnings,
+				fmt.Sprintf("job source size of %d bytes exceeds job_max_source_size of %d and will be discarded", size, limits.JobMaxSourceSize))
 		}
 	}
 }
@@ -118,7 +119,8 @@ func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
 		}
 		for _, task := range group.Tasks {
 			check("task driver", task.Driver, limits.EnabledTaskDrivers, limits.DisabledTaskDrivers)
-			if way := hostaccess.HostNetworkUse(group, task); way != "" && refuses(model.NetworkModeHost, limits.EnabledNetworkModes, limits.DisabledNetworkModes) {
+			if way := hostaccess.HostNetworkUse(group, task); way != "" &&
+				refuses(model.NetworkModeHost, limits.EnabledNetworkModes, limits.DisabledNetworkModes) {
 				problems = append(problems, fmt.Errorf(`network mode "host" is not allowed in namespace %q, and task %q could come onto it by %s; `+
 					`give the group network { mode = "bridge" }, and the task no network_mode`, namespace.Name, task.Name, way))
 			}

@@ -31,7 +31,8 @@ func summaryMetrics(job *model.Job, summary *model.JobSummary, emit func(string,
 	for group, n := range summary.Summary {
 		labels := append([]string{"task_group", group}, labels...)
 		for name, count := range map[string]int{
-			"queued": n.Queued, "starting": n.Starting, "running": n.Running, "complete": n.Complete, "failed": n.Failed, "lost": n.Lost, "unknown": n.Unknown,
+			"queued": n.Queued, "starting": n.Starting, "running": n.Running, "complete": n.Complete,
+			"failed": n.Failed, "lost": n.Lost, "unknown": n.Unknown,
 		} {
 			emit("nomad.nomad.job_summary."+name, float64(count), labels...)
 		}

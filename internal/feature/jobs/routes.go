@@ -88,9 +88,10 @@ func (h *handlers) routes() []httpapi.Route {
 			Summary: "Has the scheduler look at a job again.", Answer: RegisterAnswer{},
 		},
 		{
-			Method: httpapi.Put, Path: job + "/periodic/force", Permission: httpapi.InNamespace(acl.SubmitJob, acl.DispatchJob, acl.ForcePeriodicJob),
-			Handle:  forceLaunch,
-			Summary: "Starts a run of a periodic job now.",
+			Method: httpapi.Put, Path: job + "/periodic/force",
+			Permission: httpapi.InNamespace(acl.SubmitJob, acl.DispatchJob, acl.ForcePeriodicJob),
+			Handle:     forceLaunch,
+			Summary:    "Starts a run of a periodic job now.",
 		},
 
 		{

@@ -73,7 +73,8 @@ func listJobStatuses(c *httpapi.Call) (any, error) {
 
 func statusOfJob(r store.Reader, job *model.Job) *jobStatus {
 	status := &jobStatus{
-		ID: job.ID, Namespace: job.Namespace, Name: job.Name, Type: job.Type, NodePool: job.NodePool, ParentID: job.ParentID, Status: job.Status,
+		ID: job.ID, Namespace: job.Namespace, Name: job.Name, Type: job.Type, NodePool: job.NodePool,
+		ParentID: job.ParentID, Status: job.Status,
 		Datacenters: job.Datacenters, Priority: job.Priority, Version: job.Version, SubmitTime: job.SubmitTime, ModifyIndex: job.ModifyIndex,
 		Stop: job.Stop, IsPack: job.Meta["pack.name"] != "" || job.Meta["pack_name"] != "",
 	}
@@ -90,7 +91,10 @@ func statusOfJob(r store.Reader, job *model.Job) *jobStatus {
 	}
 	for a := range store.AllocsByJob.All(r, job.Namespace, job.ID) {
 		if a.JobModifyIndex >= job.CreateIndex {
-			one := allocStatus{ID: a.ID, Group: a.TaskGroup, ClientStatus: a.ClientStatus, NodeID: a.NodeID, FollowupEvalID: a.FollowupEvalID, JobVersion: a.JobVersion}
+			one := allocStatus{
+				ID: a.ID, Group: a.TaskGroup, ClientStatus: a.ClientStatus, NodeID: a.NodeID,
+				FollowupEvalID: a.FollowupEvalID, JobVersion: a.JobVersion,
+			}
 			one.DeploymentStatus.Canary, one.DeploymentStatus.Healthy = a.IsCanary(), a.Health()
 			status.Allocs = append(status.Allocs, one)
 		}
@@ -100,7 +104,9 @@ func statusOfJob(r store.Reader, job *model.Job) *jobStatus {
 		for _, state := range d.TaskGroups {
 			automatic = automatic && (state.DesiredCanaries == 0 || state.AutoPromote)
 		}
-		status.LatestDeployment = &deploymentStatus{d.ID, d.Status, d.StatusDescription, d.JobVersion, d.Active(), automatic, d.Active() && d.AwaitsPromotion()}
+		status.LatestDeployment = &deploymentStatus{
+			d.ID, d.Status, d.StatusDescription, d.JobVersion, d.Active(), automatic, d.Active() && d.AwaitsPromotion(),
+		}
 	}
 	return status
 }

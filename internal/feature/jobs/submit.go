@@ -72,7 +72,8 @@ func registerJob(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	registration := schedule.Registration{
-		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts, PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
+		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts,
+		PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
 	}
 	registration.NeedsHostAccess = hostaccess.Matters(c.State, a.Job)
 	if a.EnforceIndex {
@@ -152,7 +153,8 @@ func mayPassTo(c *httpapi.Call, leader string) error {
 		return err
 	}
 	if reaches := hostaccess.Reaches(c.State, a.Job); len(reaches) > 0 {
-		return fmt.Errorf("%w; or submit it again once the leader is upgraded, since only then can its node be told to check", hostaccess.Refuse(a.Job.Namespace, reaches[0]))
+		return fmt.Errorf("%w; or submit it again once the leader is upgraded, since only then can its node be told to check",
+			hostaccess.Refuse(a.Job.Namespace, reaches[0]))
 	}
 	return nil
 }

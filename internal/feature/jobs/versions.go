@@ -30,11 +30,13 @@ func listVersions(c *httpapi.Call) (any, error) {
 	}
 	var base *model.Job
 	if tag := c.Query.Get("diff_tag"); tag != "" {
-		if base = schedule.FindTag(c.State, job, tag); base == nil {
+		base = schedule.FindTag(c.State, job, tag)
+		if base == nil {
 			return nil, fault.Failed("tag %q not found on job %q", tag, job.ID)
 		}
 	} else if number, given := c.Uint("diff_version"); given {
-		if base, err = schedule.FindVersion(c.State, job, number); err != nil {
+		base, err = schedule.FindVersion(c.State, job, number)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +81,8 @@ func revertJob(c *httpapi.Call) (any, error) {
 		}
 		version, err := schedule.FindVersion(tx, job, request.JobVersion)
 		if err == nil {
-			err = cmp.Or(mayMount(c.Who, version), hostaccess.MayReachHost(c, tx, version), httpapi.JoinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
+			err = cmp.Or(mayMount(c.Who, version), hostaccess.MayReachHost(c, tx, version),
+				httpapi.JoinProblems(breaches(store.Namespaces.Get(tx, job.Namespace), version)))
 		}
 		if err != nil {
 			return nil, err

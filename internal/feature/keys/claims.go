@@ -19,7 +19,9 @@ import (
 
 func claimsOf(r store.Reader, agent *config.Agent, alloc *model.Allocation, request link.IdentityRequest) (keyring.Claims, error) {
 	job, now := store.JobOf(r, alloc), time.Now()
-	claims := keyring.Claims{Namespace: alloc.Namespace, JobID: httpapi.IdentityJobID(r, alloc), AllocID: alloc.ID, Task: request.Task, Service: request.Service}
+	claims := keyring.Claims{
+		Namespace: alloc.Namespace, JobID: httpapi.IdentityJobID(r, alloc), AllocID: alloc.ID, Task: request.Task, Service: request.Service,
+	}
 	group, at := job.Group(alloc.TaskGroup), -1
 	if group != nil {
 		at = slices.IndexFunc(group.Tasks, func(t *model.Task) bool { return t.Name == request.Task })
@@ -31,8 +33,11 @@ func claimsOf(r store.Reader, agent *config.Agent, alloc *model.Allocation, requ
 		claims.Task = ""
 	}
 	claims.Claims = jwt.Claims{
-		ID: model.NewID(), Issuer: agent.Server.OIDCIssuer, Audience: request.Audience, IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now),
-		Subject: strings.Join([]string{agent.Region, alloc.Namespace, claims.JobID, alloc.TaskGroup, cmp.Or(request.Service, request.Task), request.Name}, ":"),
+		ID: model.NewID(), Issuer: agent.Server.OIDCIssuer, Audience: request.Audience,
+		IssuedAt: jwt.NewNumericDate(now), NotBefore: jwt.NewNumericDate(now),
+		Subject: strings.Join([]string{
+			agent.Region, alloc.Namespace, claims.JobID, alloc.TaskGroup, cmp.Or(request.Service, request.Task), request.Name,
+		}, ":"),
 	}
 	if len(claims.Audience) == 0 && request.Name == model.DefaultIdentityName {
 		claims.Audience = jwt.Audience{httpapi.Audience}
@@ -49,7 +54,9 @@ func claimsOf(r store.Reader, agent *config.Agent, alloc *model.Allocation, requ
 	return claims, nil
 }
 
-func extraClaims(templates map[string]string, job *model.Job, alloc *model.Allocation, node *model.Node, claims keyring.Claims) map[string]string {
+func extraClaims(
+	templates map[string]string, job *model.Job, alloc *model.Allocation, node *model.Node, claims keyring.Claims,
+) map[string]string {
 	if node == nil {
 		node = &model.Node{}
 	}

@@ -100,7 +100,8 @@ func RenewAuthority(tx *store.Txn, keys *keyring.Keyring, force bool) (*Authorit
 
 func create(tx *store.Txn, keys *keyring.Keyring, previous *Authority) (_ *Authority, err error) {
 	a := &Authority{row: &model.MeshAuthority{ID: model.NewID(), Created: tx.Now()}}
-	if a.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+	a.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return nil, err
 	}
 	template := &x509.Certificate{
@@ -110,14 +111,17 @@ func create(tx *store.Txn, keys *keyring.Keyring, previous *Authority) (_ *Autho
 	}
 	if previous != nil {
 		template.URIs = previous.certificate.URIs // the trust domain stays
-		if a.row.CrossSigned, err = x509.CreateCertificate(rand.Reader, template, previous.certificate, a.key.Public(), previous.key); err != nil {
+		a.row.CrossSigned, err = x509.CreateCertificate(rand.Reader, template, previous.certificate, a.key.Public(), previous.key)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if a.row.Certificate, err = x509.CreateCertificate(rand.Reader, template, template, a.key.Public(), a.key); err != nil {
+	a.row.Certificate, err = x509.CreateCertificate(rand.Reader, template, template, a.key.Public(), a.key)
+	if err != nil {
 		return nil, err
 	}
-	if a.certificate, err = x509.ParseCertificate(a.row.Certificate); err != nil {
+	a.certificate, err = x509.ParseCertificate(a.row.Certificate)
+	if err != nil {
 		return nil, err
 	}
 	der, err := x509.MarshalECPrivateKey(a.key)
@@ -133,8 +137,10 @@ func (a *Authority) ID() string { return a.row.ID }
 // Sign certifies that a key is a service's.
 func (a *Authority) Sign(service model.MeshName, key *ecdsa.PublicKey, now time.Time) (*model.MeshCertificate, error) {
 	leaf, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		URIs: []*url.URL{mesh.Identity(a.certificate.URIs[0].Host, service)}, NotBefore: now.Add(-clockSkew), NotAfter: now.Add(CertificateLife),
-		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+		URIs:      []*url.URL{mesh.Identity(a.certificate.URIs[0].Host, service)},
+		NotBefore: now.Add(-clockSkew), NotAfter: now.Add(CertificateLife),
+		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, a.certificate, key, a.key)
 	signed := &model.MeshCertificate{Chain: [][]byte{leaf}, Authority: a.row.ID}
 	if a.row.CrossSigned != nil && now.Sub(a.row.Created) < CertificateLife {
@@ -150,7 +156,8 @@ func Reseal(tx *store.Txn, keys *keyring.Keyring) (err error) {
 		if store.RootKeys.Get(tx, row.Key.KeyID) == nil {
 			continue
 		}
-		if row.Key, err = keys.Reseal(tx, label(row.ID), row.Key); err != nil {
+		row.Key, err = keys.Reseal(tx, label(row.ID), row.Key)
+		if err != nil {
 			return err
 		}
 		MeshAuthorities.Put(tx, &row)

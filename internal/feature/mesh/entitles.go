@@ -23,7 +23,8 @@ func Entitles(r store.Reader, a *model.Allocation, nodeID, name string) bool {
 		return false
 	}
 	group := job.Group(a.TaskGroup)
-	known := services.KnownVariables(job, group, "${NOMAD_ALLOC_INDEX}", strconv.Itoa(a.Index()), "${NOMAD_ALLOC_ID}", a.ID, "${NOMAD_SHORT_ALLOC_ID}", model.ShortID(a.ID))
+	known := services.KnownVariables(job, group, "${NOMAD_ALLOC_INDEX}", strconv.Itoa(a.Index()),
+		"${NOMAD_ALLOC_ID}", a.ID, "${NOMAD_SHORT_ALLOC_ID}", model.ShortID(a.ID))
 	return slices.ContainsFunc(group.Services, func(s *model.Service) bool {
 		parts := services.Variable.Split(known.Replace(s.Name), -1)
 		for i, part := range parts {

@@ -22,7 +22,8 @@ func checkAction(action, description string) error {
 // saveIntention writes an intention. Only with replace may it change the action of one that exists.
 func saveIntention(tx *store.Txn, source, destination model.MeshName, action, description string, replace bool) (any, error) {
 	if old := Intentions.Get(tx, IntentionKey(source, destination)...); old != nil && !replace && old.Action != action {
-		return nil, fault.New(http.StatusConflict, "the intention %s => %s exists, with the action %s; give -replace to change it", mesh.Format(source), mesh.Format(destination), old.Action)
+		return nil, fault.New(http.StatusConflict, "the intention %s => %s exists, with the action %s; give -replace to change it",
+			mesh.Format(source), mesh.Format(destination), old.Action)
 	}
 	intention := &model.Intention{
 		Source: source, Destination: destination, Action: action, Description: description, Precedence: mesh.Precedence(source, destination),

@@ -55,7 +55,8 @@ func intentionEnds(c *httpapi.Call) (source, destination model.MeshName, err err
 	if c.Query.Get("source") == "" || c.Query.Get("destination") == "" {
 		return source, destination, fault.Invalid("the query must name a source and a destination")
 	}
-	if source, err = mesh.ParseName(c.Query.Get("source"), c.Namespace()); err == nil {
+	source, err = mesh.ParseName(c.Query.Get("source"), c.Namespace())
+	if err == nil {
 		destination, err = mesh.ParseName(c.Query.Get("destination"), c.Namespace())
 	}
 	if err != nil {
@@ -77,7 +78,9 @@ func onIntention(capability acl.Capability) httpapi.Permission {
 }
 
 func listIntentions(c *httpapi.Call) (any, error) {
-	list := slices.DeleteFunc(Intentions.List(c.State), func(i *model.Intention) bool { return !c.Who.Intention(mesh.Format(i.Destination), acl.Read) })
+	list := slices.DeleteFunc(Intentions.List(c.State), func(i *model.Intention) bool {
+		return !c.Who.Intention(mesh.Format(i.Destination), acl.Read)
+	})
 	slices.SortStableFunc(list, func(a, b *model.Intention) int { return cmp.Compare(b.Precedence, a.Precedence) })
 	return list, nil
 }

@@ -13,11 +13,14 @@ import (
 // MeshStatus describes the mesh, as far as it lies in the namespaces that sees admits.
 func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace string) bool) *model.MeshStatus {
 	status := &model.MeshStatus{
-		DefaultAllow: !aclEnabled, Authorities: []model.MeshAuthorityStatus{}, Services: []model.MeshServiceStatus{}, Upstreams: []model.MeshUpstreamStatus{},
+		DefaultAllow: !aclEnabled, Authorities: []model.MeshAuthorityStatus{},
+		Services: []model.MeshServiceStatus{}, Upstreams: []model.MeshUpstreamStatus{},
 	}
 	for a := range MeshAuthorities.All(r) {
 		text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Certificate})
-		status.Authorities = append(status.Authorities, model.MeshAuthorityStatus{ID: a.ID, Active: a.Retired.IsZero(), Created: a.Created, Certificate: string(text)})
+		status.Authorities = append(status.Authorities, model.MeshAuthorityStatus{
+			ID: a.ID, Active: a.Retired.IsZero(), Created: a.Created, Certificate: string(text),
+		})
 	}
 	slices.SortFunc(status.Authorities, func(a, b model.MeshAuthorityStatus) int { return b.Created.Compare(a.Created) })
 

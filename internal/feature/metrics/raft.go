@@ -34,7 +34,9 @@ func (m *raftMeasures) keep(forPrometheus bool) {
 		ServiceName: "nomad", TimerGranularity: time.Millisecond,
 		AllowedPrefixes: []string{"nomad.raft."},
 		// The server reports the first four itself; the last is the workings of the log's store.
-		BlockedPrefixes: []string{"nomad.raft.peers", "nomad.raft.lastIndex", "nomad.raft.appliedIndex", "nomad.raft.commitIndex", "nomad.raft.boltdb.txstats"},
+		BlockedPrefixes: []string{
+			"nomad.raft.peers", "nomad.raft.lastIndex", "nomad.raft.appliedIndex", "nomad.raft.commitIndex", "nomad.raft.boltdb.txstats",
+		},
 	}, sinks)
 }
 

@@ -31,7 +31,8 @@ func measure(a *httpapi.API, scope metricsScope, emit server.Emit) {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	for name, value := range map[string]uint64{
-		"alloc_bytes": memory.Alloc, "sys_bytes": memory.Sys, "heap_objects": memory.HeapObjects, "malloc_count": memory.Mallocs, "free_count": memory.Frees,
+		"alloc_bytes": memory.Alloc, "sys_bytes": memory.Sys, "heap_objects": memory.HeapObjects,
+		"malloc_count": memory.Mallocs, "free_count": memory.Frees,
 		"total_gc_pause_ns": memory.PauseTotalNs, "total_gc_runs": uint64(memory.NumGC), "num_goroutines": uint64(runtime.NumGoroutine()),
 	} {
 		withHost("nomad.runtime."+name, float64(value))
@@ -95,7 +96,8 @@ func readMetrics(c *httpapi.Call) (any, error) {
 	})
 	recent := raftMetrics().lastInterval()
 	return map[string]any{
-		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges, "Counters": recent.Counters, "Points": []any{}, "Samples": recent.Samples,
+		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges,
+		"Counters": recent.Counters, "Points": []any{}, "Samples": recent.Samples,
 	}, nil
 }
 
@@ -104,7 +106,8 @@ func readPrometheus(c *httpapi.Call, scope metricsScope) (any, error) {
 		return nil, fault.New(http.StatusUnsupportedMediaType, "Prometheus is not enabled")
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(&metrics{c.API, scope}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(&metrics{c.API, scope}, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	families, err := prometheus.Gatherers{registry, raftMetrics().totals}.Gather()
 	if err != nil {
 		c.API.Logger.Warn("some metrics are left out", "error", err)

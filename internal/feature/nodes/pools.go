@@ -43,7 +43,9 @@ func poolRoutes() []httpapi.Route {
 }
 
 func listPools(c *httpapi.Call) (any, error) {
-	pools := httpapi.Where(store.NodePools.Prefixed(c.State, c.Query.Get("prefix")), func(p *model.NodePool) bool { return c.Who.NodePool(p.Name, acl.Read) })
+	pools := httpapi.Where(store.NodePools.Prefixed(c.State, c.Query.Get("prefix")), func(p *model.NodePool) bool {
+		return c.Who.NodePool(p.Name, acl.Read)
+	})
 	return httpapi.List(c, pools, func(p *model.NodePool) string { return p.Name }, httpapi.Whole)
 }
 
@@ -81,5 +83,7 @@ func deletePool(c *httpapi.Call) (any, error) {
 
 func listPoolNodes(c *httpapi.Call) (any, error) {
 	name := c.Param("name")
-	return showNodes(c, httpapi.Where(store.Nodes.All(c.State), func(n *model.Node) bool { return n.NodePool == name || name == place.AllPools }))
+	return showNodes(c, httpapi.Where(store.Nodes.All(c.State), func(n *model.Node) bool {
+		return n.NodePool == name || name == place.AllPools
+	}))
 }

@@ -113,7 +113,8 @@ func changeNode(c *httpapi.Call, change func(*store.Txn, *model.Node) ([]string,
 		evals, err := change(tx, node)
 		answer := nodeAnswer{EvalIDs: evals, Index: tx.Index(), ShutOut: wasEnrolled && !enrol.Holds(tx, node.ID)}
 		// The CLI waits for the node to reach this index.
-		if answer.NodeModifyIndex = tx.Index(); store.Nodes.Get(tx, node.ID) != nil {
+		answer.NodeModifyIndex = tx.Index()
+		if store.Nodes.Get(tx, node.ID) != nil {
 			answer.NodeModifyIndex = store.Nodes.Get(tx, node.ID).ModifyIndex
 		}
 		if len(evals) > 0 {
@@ -133,7 +134,9 @@ func drainNode(c *httpapi.Call) (any, error) {
 	if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Node", request.NodeID)); err != nil {
 		return nil, err
 	}
-	drain := schedule.Drain{Spec: request.DrainSpec, MarkEligible: request.MarkEligible, Meta: request.Meta, AccessorID: model.Val(c.Who.Token).AccessorID}
+	drain := schedule.Drain{
+		Spec: request.DrainSpec, MarkEligible: request.MarkEligible, Meta: request.Meta, AccessorID: model.Val(c.Who.Token).AccessorID,
+	}
 	if c.Who.NodeID != "" {
 		drain.AccessorID = "client:" + c.Who.NodeID
 	}

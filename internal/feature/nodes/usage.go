@@ -11,8 +11,8 @@ import (
 	"caravan/internal/spec/acl"
 )
 
-// mostTenants bounds the jobs that are named for one node.
-const mostTenants = 12
+// maxJobsListed bounds the jobs that are named for one node.
+const maxJobsListed = 12
 
 // nodeUsage is a node, what it offers, and what its allocations take of that.
 type nodeUsage struct {
@@ -23,10 +23,10 @@ type nodeUsage struct {
 	Capacity, Allocated place.Size
 	Allocations         int
 	// Jobs lists those that take the most memory, of those that the caller may read.
-	Jobs []tenant
+	Jobs []jobUsage
 }
 
-type tenant struct {
+type jobUsage struct {
 	Namespace, ID string
 	Allocations   int
 	Memory        int64
@@ -40,7 +40,7 @@ func listNodeUsage(c *httpapi.Call) (any, error) {
 func usageOfNode(c *httpapi.Call, n *model.Node) *nodeUsage {
 	usage := &nodeUsage{
 		ID: n.ID, Name: n.Name, Datacenter: n.Datacenter, NodePool: n.NodePool, NodeClass: n.NodeClass,
-		Status: n.Status, SchedulingEligibility: n.SchedulingEligibility, Drain: n.Drain, Capacity: place.CapacityOf(n), Jobs: []tenant{},
+		Status: n.Status, SchedulingEligibility: n.SchedulingEligibility, Drain: n.Drain, Capacity: place.CapacityOf(n), Jobs: []jobUsage{},
 	}
 	positions := map[[2]string]int{}
 	for a := range store.AllocsByNode.All(c.State, n.ID) {
@@ -49,20 +49,22 @@ func usageOfNode(c *httpapi.Call, n *model.Node) *nodeUsage {
 		}
 		size := place.SizeOf(a.AllocatedResources)
 		usage.Allocations++
-		usage.Allocated = place.Size{CPU: usage.Allocated.CPU + size.CPU, Memory: usage.Allocated.Memory + size.Memory, Disk: usage.Allocated.Disk + size.Disk}
+		usage.Allocated = place.Size{
+			CPU: usage.Allocated.CPU + size.CPU, Memory: usage.Allocated.Memory + size.Memory, Disk: usage.Allocated.Disk + size.Disk,
+		}
 		job := [2]string{a.Namespace, a.JobID}
 		at, seen := positions[job]
 		if !seen {
 			at, positions[job] = len(usage.Jobs), len(usage.Jobs)
-			usage.Jobs = append(usage.Jobs, tenant{Namespace: a.Namespace, ID: a.JobID})
+			usage.Jobs = append(usage.Jobs, jobUsage{Namespace: a.Namespace, ID: a.JobID})
 		}
 		usage.Jobs[at].Allocations++
 		usage.Jobs[at].Memory += size.Memory
 	}
-	usage.Jobs = slices.DeleteFunc(usage.Jobs, func(t tenant) bool { return !c.Who.Namespace(t.Namespace, acl.ReadJob) })
-	slices.SortFunc(usage.Jobs, func(a, b tenant) int {
+	usage.Jobs = slices.DeleteFunc(usage.Jobs, func(t jobUsage) bool { return !c.Who.Namespace(t.Namespace, acl.ReadJob) })
+	slices.SortFunc(usage.Jobs, func(a, b jobUsage) int {
 		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Namespace, b.Namespace))
 	})
-	usage.Jobs = usage.Jobs[:min(len(usage.Jobs), mostTenants)]
+	usage.Jobs = usage.Jobs[:min(len(usage.Jobs), maxJobsListed)]
 	return usage
 }

@@ -83,7 +83,9 @@ func raftServers(c *httpapi.Call) (servers []raftServer) {
 	leader, _ := c.Server.Cluster.Leader()
 	members := c.Server.Cluster.Members()
 	for _, server := range c.Server.Cluster.Servers() {
-		shown := raftServer{string(server.ID), "(unknown)", string(server.Address), "3", string(server.ID) == leader.ID, server.Suffrage == raft.Voter}
+		shown := raftServer{
+			string(server.ID), "(unknown)", string(server.Address), "3", string(server.ID) == leader.ID, server.Suffrage == raft.Voter,
+		}
 		if at := slices.IndexFunc(members, func(m cluster.Member) bool { return m.ID == shown.ID && m.Region != "" }); at >= 0 {
 			shown.Node = members[at].Name + "." + members[at].Region
 		}
@@ -152,7 +154,8 @@ func setAutopilot(c *httpapi.Call) (any, error) {
 	case settings.EnableRedundancyZones || settings.EnableCustomUpgrades:
 		return nil, fault.Invalid("redundancy zones and custom upgrades are not implemented: leave them off")
 	case settings.LastContactThreshold <= 0 || settings.ServerStabilizationTime < 0:
-		return nil, fault.Invalid("LastContactThreshold must be above zero, and ServerStabilizationTime not below it: send the whole configuration")
+		return nil, fault.Invalid("LastContactThreshold must be above zero, and ServerStabilizationTime not below it: " +
+			"send the whole configuration")
 	}
 	cas, checked := c.Uint("cas")
 	return c.Write(func(tx *store.Txn) (any, error) {
@@ -179,12 +182,18 @@ func readServerHealth(c *httpapi.Call) (any, error) {
 	var servers []health
 	for id, s := range state.Servers {
 		servers = append(servers, health{
-			string(id), s.Server.Name, string(s.Server.Address), string(s.Server.NodeStatus), version.Nomad, id == state.Leader, s.Health.Healthy, s.HasVotingRights(),
+			string(id), s.Server.Name, string(s.Server.Address), string(s.Server.NodeStatus), version.Nomad,
+			id == state.Leader, s.Health.Healthy, s.HasVotingRights(),
 			model.DurationText(s.Stats.LastContact), s.Stats.LastTerm, s.Stats.LastIndex, s.Health.StableSince.UTC().Truncate(time.Second),
 		})
 	}
 	slices.SortFunc(servers, func(a, b health) int { return strings.Compare(a.Name, b.Name) })
-	answer := httpapi.WithStatus{Status: http.StatusOK, Value: map[string]any{"Healthy": state.Healthy, "FailureTolerance": state.FailureTolerance, "Servers": servers, "Leader": state.Leader, "Voters": state.Voters}}
+	answer := httpapi.WithStatus{
+		Status: http.StatusOK, Value: map[string]any{
+			"Healthy": state.Healthy, "FailureTolerance": state.FailureTolerance, "Servers": servers,
+			"Leader": state.Leader, "Voters": state.Voters,
+		},
+	}
 	if !state.Healthy {
 		answer.Status = http.StatusTooManyRequests // as Nomad's, for health checks that read only the status
 	}

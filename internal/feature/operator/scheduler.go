@@ -81,7 +81,8 @@ func putSchedulerCount(c *httpapi.Call) (any, error) {
 		return nil, cmp.Or(err, fault.Invalid("Invalid request"))
 	}
 	if request.Count != 1 || slices.ContainsFunc(schedulerTypes(), func(kind string) bool { return !slices.Contains(request.Types, kind) }) {
-		return nil, fault.New(http.StatusNotImplemented, "Caravan has one scheduler, for every type of job; to pause it, run: caravan operator scheduler set-config -pause-eval-broker")
+		return nil, fault.New(http.StatusNotImplemented, "Caravan has one scheduler, for every type of job; to pause it, run: "+
+			"caravan operator scheduler set-config -pause-eval-broker")
 	}
 	return readSchedulerCount(c)
 }

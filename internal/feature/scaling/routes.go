@@ -33,9 +33,10 @@ func scalingRoutes() []httpapi.Route {
 			Summary: "Lists scaling policies.", Answer: []scalingPolicyStub{},
 		},
 		{
-			Method: httpapi.Get, Path: "/v1/scaling/policy/{id}", Permission: httpapi.OnObject(policyNamespace, acl.ReadScalingPolicy, acl.ReadJob),
-			Handle:  readScalingPolicy,
-			Summary: "Shows a scaling policy.", Answer: model.ScalingPolicy{},
+			Method: httpapi.Get, Path: "/v1/scaling/policy/{id}",
+			Permission: httpapi.OnObject(policyNamespace, acl.ReadScalingPolicy, acl.ReadJob),
+			Handle:     readScalingPolicy,
+			Summary:    "Shows a scaling policy.", Answer: model.ScalingPolicy{},
 		},
 	}
 }
@@ -59,7 +60,8 @@ func readScale(c *httpapi.Call) (any, error) {
 		if scale == nil || a.Terminal() {
 			continue
 		}
-		if scale.Placed++; a.ClientStatus == model.AllocRunning {
+		scale.Placed++
+		if a.ClientStatus == model.AllocRunning {
 			scale.Running++
 		}
 		if model.Val(a.Health()) {
@@ -162,6 +164,8 @@ func listScalingPolicies(c *httpapi.Call) (any, error) {
 		return strings.HasPrefix(p.ID, c.Query.Get("prefix")) && strings.HasPrefix(p.Type, c.Query.Get("type"))
 	})
 	return httpapi.List(c, asked, func(p *model.ScalingPolicy) string { return p.ID }, func(p *model.ScalingPolicy) scalingPolicyStub {
-		return scalingPolicyStub{p.ID, p.Type, model.Val(p.Enabled), p.Target, model.Indexes{CreateIndex: p.CreateIndex, ModifyIndex: p.ModifyIndex}}
+		return scalingPolicyStub{
+			p.ID, p.Type, model.Val(p.Enabled), p.Target, model.Indexes{CreateIndex: p.CreateIndex, ModifyIndex: p.ModifyIndex},
+		}
 	})
 }

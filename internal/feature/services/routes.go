@@ -105,7 +105,8 @@ func listServices(c *httpapi.Call) (any, error) {
 		}
 		s := g.Services[len(g.Services)-1]
 		s.Tags = MergeTags(s.Tags, instance.Tags)
-		if s.Instances++; instance.Usable() {
+		s.Instances++
+		if instance.Usable() {
 			s.Healthy++
 		}
 	}
@@ -154,7 +155,9 @@ func listJobServices(c *httpapi.Call) (any, error) {
 	if store.Jobs.Get(c.State, c.Namespace(), c.Param("id")) == nil {
 		return nil, fault.NotFound("job not found")
 	}
-	return slices.Collect(httpapi.Where(store.Services.All(c.State, c.Namespace()), func(s *model.ServiceRegistration) bool { return s.JobID == c.Param("id") })), nil
+	return slices.Collect(httpapi.Where(store.Services.All(c.State, c.Namespace()), func(s *model.ServiceRegistration) bool {
+		return s.JobID == c.Param("id")
+	})), nil
 }
 
 func listAllocServices(c *httpapi.Call) (any, error) {

@@ -12,7 +12,9 @@ import (
 // SharedNameWarnings tells of a job's services whose names another namespace took first.
 func SharedNameWarnings(c *httpapi.Call, job *model.Job) (warnings []string) {
 	for _, name := range Declared(job) {
-		if !slices.ContainsFunc(ServiceClaims.List(c.State, name), func(claim *model.ServiceClaim) bool { return claim.Namespace != job.Namespace }) {
+		if !slices.ContainsFunc(ServiceClaims.List(c.State, name), func(claim *model.ServiceClaim) bool {
+			return claim.Namespace != job.Namespace
+		}) {
 			continue
 		}
 		first := Holders(c.State, name)[0]

@@ -8,7 +8,11 @@ import (
 // The table of service names.
 var (
 	// ServiceClaims holds claims by name, namespace and job ID.
-	ServiceClaims = store.NewTable("service_claims", func(c *model.ServiceClaim) store.Key { return store.Key{c.Name, c.Namespace, c.JobID} }).Since(2)
+	ServiceClaims = store.NewTable("service_claims", func(c *model.ServiceClaim) store.Key {
+		return store.Key{c.Name, c.Namespace, c.JobID}
+	}).Since(2)
 	// ServiceClaimsByJob finds them by namespace and job ID.
-	ServiceClaimsByJob = store.NewIndex(ServiceClaims, func(c *model.ServiceClaim) store.Key { return store.Key{c.Namespace, c.JobID, c.Name} })
+	ServiceClaimsByJob = store.NewIndex(ServiceClaims, func(c *model.ServiceClaim) store.Key {
+		return store.Key{c.Namespace, c.JobID, c.Name}
+	})
 )

@@ -62,7 +62,8 @@ func listVariables(c *httpapi.Call) (any, error) {
 	}
 	return httpapi.List(c, func(yield func(model.VariableMetadata) bool) {
 		for v := range rows {
-			if strings.HasPrefix(v.Path, prefix) && c.Who.Variable(v.Namespace, v.Path, acl.List) && !yield(metadataFor(c.Who, v.VariableMetadata)) {
+			if strings.HasPrefix(v.Path, prefix) && c.Who.Variable(v.Namespace, v.Path, acl.List) &&
+				!yield(metadataFor(c.Who, v.VariableMetadata)) {
 				return
 			}
 		}

@@ -42,7 +42,8 @@ func checkVariable(v *model.Variable, needsItems bool) error {
 	case len(v.Path) > maxVariablePath || !variablePath.MatchString(v.Path):
 		return fault.Invalid("invalid path %q: use up to 128 letters, digits, -, _, ~ and /", v.Path)
 	case parts[0] == "nomad" && (len(parts) == 1 || parts[1] != "jobs" && parts[1] != "job-templates"):
-		return fault.Invalid(`only paths at "nomad/jobs" or "nomad/job-templates" and below are valid paths under the top-level "nomad" directory`)
+		return fault.Invalid(`only paths at "nomad/jobs" or "nomad/job-templates" and below are valid paths under the top-level ` +
+			`"nomad" directory`)
 	case needsItems && len(v.Items) == 0:
 		return fault.Invalid("variable missing required Items object")
 	case size > maxVariableBytes:
@@ -52,7 +53,8 @@ func checkVariable(v *model.Variable, needsItems bool) error {
 }
 
 func holdsLock(current *model.SealedVariable, claimed *model.VariableLock) bool {
-	return current != nil && current.Lock != nil && claimed != nil && subtle.ConstantTimeCompare([]byte(current.Lock.ID), []byte(claimed.ID)) == 1
+	return current != nil && current.Lock != nil && claimed != nil &&
+		subtle.ConstantTimeCompare([]byte(current.Lock.ID), []byte(claimed.ID)) == 1
 }
 
 // editor reads and changes one variable for one caller.
@@ -144,7 +146,10 @@ func (e editor) save(tx *store.Txn, current *model.SealedVariable, v model.Varia
 
 func (e editor) acquireLock(tx *store.Txn, current *model.SealedVariable, v model.Variable) (any, error) {
 	asked := model.Val(v.Lock)
-	lock := &model.VariableLock{ID: model.NewID(), TTL: cmp.Or(asked.TTL, model.DurationText(defaultLockTime)), LockDelay: cmp.Or(asked.LockDelay, model.DurationText(defaultLockTime))}
+	lock := &model.VariableLock{
+		ID: model.NewID(), TTL: cmp.Or(asked.TTL, model.DurationText(defaultLockTime)),
+		LockDelay: cmp.Or(asked.LockDelay, model.DurationText(defaultLockTime)),
+	}
 	switch ttl := time.Duration(lock.TTL); {
 	case ttl < minLockTTL || ttl > maxLockTTL:
 		return nil, fault.Invalid("TTL must be between 10 seconds and 24 hours")

@@ -97,7 +97,8 @@ func (p *provisioner) keepSettled(ctx context.Context, s *server.Server) {
 			if err == nil || ctx.Err() != nil {
 				continue
 			}
-			if failures[volume.ID] = err.Error(); told[volume.ID] != err.Error() {
+			failures[volume.ID] = err.Error()
+			if told[volume.ID] != err.Error() {
 				s.Logger().Warn("a volume is not yet as it should be; still trying", "volume", volume.Name, "id", volume.ID, "error", err)
 			}
 		}

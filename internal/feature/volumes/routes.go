@@ -78,7 +78,8 @@ func listVolumes(c *httpapi.Call) (any, error) {
 	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
 	prefix := c.Query.Get("prefix")
 	return httpapi.List(c, httpapi.Where(store.HostVolumes.All(c.State), func(v *model.HostVolume) bool {
-		return c.Sees(v.Namespace) && c.Who.Namespace(v.Namespace, acl.HostVolumeRead) && asked("node_id", v.NodeID) && asked("node_pool", v.NodePool) &&
+		return c.Sees(v.Namespace) && c.Who.Namespace(v.Namespace, acl.HostVolumeRead) &&
+			asked("node_id", v.NodeID) && asked("node_pool", v.NodePool) &&
 			(strings.HasPrefix(v.ID, prefix) || strings.HasPrefix(v.Name, prefix))
 	}), func(v *model.HostVolume) string { return v.ID }, func(v *model.HostVolume) *model.HostVolume {
 		stub := showVolume(c.State, v)
@@ -107,7 +108,8 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if volume.NodeID, volume.NodePool = node.ID, node.NodePool; volume.ID == "" {
+	volume.NodeID, volume.NodePool = node.ID, node.NodePool
+	if volume.ID == "" {
 		volume.ID = newVolumeID(c)
 	}
 	if registers {

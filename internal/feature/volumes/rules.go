@@ -56,7 +56,8 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 	case v.Name == "":
 		return fault.Invalid("volume validation failed: missing name")
 	case current == nil && !volumeName.MatchString(v.Name):
-		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]", v.Name)
+		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]",
+			v.Name)
 	case store.Namespaces.Get(r, v.Namespace) == nil:
 		return fault.Invalid("volume validation failed: no such namespace %q", v.Namespace)
 	case v.RequestedCapacityMaxBytes != 0 && v.RequestedCapacityMaxBytes < v.RequestedCapacityMinBytes:
@@ -71,7 +72,9 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 		return fault.Invalid("volume validation failed: a constraint or capability is null")
 	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return c.AttachmentMode == "block-device" }):
 		return fault.Invalid("volume validation failed: block devices are not implemented; use attachment_mode = \"file-system\"")
-	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool { return !slices.Contains(accessModes, c.AccessMode) }):
+	case slices.ContainsFunc(v.RequestedCapabilities, func(c *model.HostVolumeCapability) bool {
+		return !slices.Contains(accessModes, c.AccessMode)
+	}):
 		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
 	case current != nil:
 		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
@@ -97,7 +100,8 @@ func nodeForVolume(r store.Reader, v *model.HostVolume) (*model.Node, error) {
 			return node, nil
 		}
 	}
-	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name", v.Name, job.NodePool)
+	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name",
+		v.Name, job.NodePool)
 }
 
 func derivedID(from string) string {

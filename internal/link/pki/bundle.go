@@ -26,12 +26,14 @@ func (ca *Pair) HandOverTo(next *Pair) ([]byte, error) {
 			RawSubject: heir.RawSubject, SubjectKeyId: heir.SubjectKeyId, NotBefore: heir.NotBefore, NotAfter: heir.NotAfter,
 			IsCA: true, BasicConstraintsValid: true, KeyUsage: heir.KeyUsage,
 		}
-		if vouched, err = sign(template, own.Leaf, heir.PublicKey, own.PrivateKey); err != nil {
+		vouched, err = sign(template, own.Leaf, heir.PublicKey, own.PrivateKey)
+		if err != nil {
 			return nil, err
 		}
 	}
 	var bundle []byte
-	for block, rest := pem.Decode(slices.Concat(next.CertificatePEM, vouched, ca.CertificatePEM)); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(slices.Concat(next.CertificatePEM, vouched,
+		ca.CertificatePEM)); block != nil; block, rest = pem.Decode(rest) {
 		if text := pem.EncodeToMemory(block); !bytes.Contains(bundle, text) {
 			bundle = append(bundle, text...)
 		}

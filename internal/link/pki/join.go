@@ -144,7 +144,10 @@ func (t JoinToken) verify(state tls.ConnectionState) error {
 		}
 	}
 	if _, err := chain[0].Verify(x509.VerifyOptions{Roots: roots, Intermediates: vouchers}); err != nil {
-		return &link.Refusal{Reason: fmt.Sprintf("the server's certificate is from the CA %q, and the join token pins another (%s): is it for this cluster? (%v)", chain[0].Issuer.CommonName, t.Pin, err)}
+		return &link.Refusal{
+			Reason: fmt.Sprintf("the server's certificate is from the CA %q, and the join token pins another (%s): is it for this cluster? (%v)",
+				chain[0].Issuer.CommonName, t.Pin, err),
+		}
 	}
 	if !strings.HasPrefix(chain[0].Subject.CommonName, RoleServer+".") {
 		return &link.Refusal{Reason: fmt.Sprintf("the certificate is for %s, and a server's was expected", chain[0].Subject.CommonName)}

@@ -35,7 +35,8 @@ func Load(settings config.TLS, region string) (*Material, error) {
 // Reload reads the files again. On an error the old ones stay in use.
 func (m *Material) Reload(settings config.TLS) (err error) {
 	l := &loaded{settings: settings, roots: x509.NewCertPool()}
-	if l.certificate, err = tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile); err != nil {
+	l.certificate, err = tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+	if err != nil {
 		return fmt.Errorf("read tls.cert_file %q and tls.key_file %q: %w", settings.CertFile, settings.KeyFile, err)
 	}
 	if settings.CAFile != "" {

@@ -121,7 +121,8 @@ func Read(r io.Reader) (contents Contents, meta Meta, err error) {
 		return nil
 	})
 	if err == nil {
-		if _, err = io.Copy(io.Discard, io.LimitReader(zipped, 1<<20)); err != nil {
+		_, err = io.Copy(io.Discard, io.LimitReader(zipped, 1<<20))
+		if err != nil {
 			err = fmt.Errorf("it is damaged or cut short: %w", err)
 		}
 	}
@@ -143,7 +144,8 @@ func (c *Contents) read(r io.Reader) (err error) {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
 		}
 	}
-	if c.State, err = store.Load(in); err == nil && store.Cluster.Get(c.State) == nil {
+	c.State, err = store.Load(in)
+	if err == nil && store.Cluster.Get(c.State) == nil {
 		return errors.New("it is damaged: it describes no cluster")
 	}
 	return err

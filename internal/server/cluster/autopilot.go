@@ -45,7 +45,8 @@ func (p pilot) AutopilotConfig() *autopilot.Config {
 	}
 	return &autopilot.Config{
 		CleanupDeadServers: settings.CleanupDeadServers, MaxTrailingLogs: settings.MaxTrailingLogs, MinQuorum: settings.MinQuorum,
-		LastContactThreshold: time.Duration(settings.LastContactThreshold), ServerStabilizationTime: time.Duration(settings.ServerStabilizationTime),
+		LastContactThreshold:    time.Duration(settings.LastContactThreshold),
+		ServerStabilizationTime: time.Duration(settings.ServerStabilizationTime),
 	}
 }
 
@@ -77,7 +78,9 @@ func (p pilot) FetchServerStats(ctx context.Context, servers map[raft.ServerID]*
 func (p pilot) KnownServers() map[raft.ServerID]*autopilot.Server {
 	known := map[raft.ServerID]*autopilot.Server{}
 	for _, server := range p.Servers() {
-		known[server.ID] = &autopilot.Server{ID: server.ID, Address: server.Address, NodeStatus: autopilot.NodeUnknown, NodeType: autopilot.NodeVoter}
+		known[server.ID] = &autopilot.Server{
+			ID: server.ID, Address: server.Address, NodeStatus: autopilot.NodeUnknown, NodeType: autopilot.NodeVoter,
+		}
 	}
 	for _, m := range p.Members() {
 		if known[raft.ServerID(m.ID)] != nil {
@@ -100,13 +103,14 @@ func (p pilot) RemoveFailedServer(server *autopilot.Server) {
 	alive := len(p.Others()) + 1
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if known := p.members[string(server.ID)]; known != nil && known.Status == Failed && time.Since(known.since) > deadAfter && alive >= fewestKept {
+	if known := p.members[string(server.ID)]; known != nil && known.Status == Failed &&
+		time.Since(known.since) > deadAfter && alive >= fewestKept {
 		p.setStatus(known, Failed, Left)
 	}
 }
 
-// Steer keeps Raft's servers in step with the members, for as long as this server leads.
-func (c *Cluster) Steer(ctx context.Context) {
+// RunAutopilot keeps Raft's servers in step with the members, for as long as this server leads.
+func (c *Cluster) RunAutopilot(ctx context.Context) {
 	defer func() { <-c.autopilot.Stop() }()
 	for {
 		c.reconcile(ctx)

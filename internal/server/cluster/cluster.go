@@ -88,7 +88,8 @@ func Open(options Options) (_ *Cluster, err error) {
 	agent := options.Config
 	var id identity
 	if options.Folder != "" {
-		if id, err = readIdentity(options.Folder); err != nil {
+		id, err = readIdentity(options.Folder)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -105,7 +106,8 @@ func Open(options Options) (_ *Cluster, err error) {
 		self: Member{
 			ID: id.ServerID, ClusterID: id.ClusterID, Name: agent.Name, Region: agent.Region, Datacenter: agent.Datacenter,
 			RPCAddr: agent.Advertise.RPC, SerfAddr: agent.Advertise.Serf, HTTPAddr: agent.Advertise.HTTP,
-			Version: version.Number, Level: store.NewestLevel, Expect: agent.Server.BootstrapExpect, Started: time.Now().UnixNano(), Status: Alive,
+			Version: version.Number, Level: store.NewestLevel, Expect: agent.Server.BootstrapExpect,
+			Started: time.Now().UnixNano(), Status: Alive,
 		},
 	}
 	if id.Rejoins {
@@ -116,7 +118,8 @@ func Open(options Options) (_ *Cluster, err error) {
 		options.Halt(withCure(options.Folder, &damage{c.logPath(), err}))
 	}}
 	c.streams, c.peers = newStreams(c), newPeers(c)
-	if c.storage, err = c.openStorage(); err != nil {
+	c.storage, err = c.openStorage()
+	if err != nil {
 		return nil, err
 	}
 	if err := c.startRaft(); err != nil {
@@ -166,14 +169,16 @@ func (c *Cluster) startRaft() error {
 	}
 	alone := !started && c.self.Expect == 1
 	if alone {
-		if err := raft.BootstrapCluster(conf, s.logs, s.stable, s.snapshots, transport, raft.Configuration{Servers: []raft.Server{c.self.voter()}}); err != nil {
+		if err := raft.BootstrapCluster(conf, s.logs, s.stable, s.snapshots, transport,
+			raft.Configuration{Servers: []raft.Server{c.self.voter()}}); err != nil {
 			return err
 		}
 	}
 	timeout := conf.HeartbeatTimeout
 	conf.HeartbeatTimeout++ // lowered below, which starts an election at once
 	conf.ElectionTimeout++
-	if c.raft, err = startGuarded(conf, c.machine, s, transport); err != nil {
+	c.raft, err = startGuarded(conf, c.machine, s, transport)
+	if err != nil {
 		return &damage{c.logPath(), err}
 	}
 	transport.server.Store(c.raft)
@@ -189,7 +194,9 @@ func (c *Cluster) startRaft() error {
 	defer c.mu.Unlock()
 	for _, server := range servers {
 		if id := string(server.ID); id != c.self.ID {
-			c.members[id] = &contact{Member: Member{ID: id, Name: id, RPCAddr: string(server.Address), SerfAddr: string(server.Address)}, since: time.Now()}
+			c.members[id] = &contact{
+				Member: Member{ID: id, Name: id, RPCAddr: string(server.Address), SerfAddr: string(server.Address)}, since: time.Now(),
+			}
 		}
 	}
 	return err
@@ -221,7 +228,8 @@ func (c *Cluster) recoverQuorum(conf *raft.Config, transport raft.Transport) err
 	}
 	servers, err := raft.ReadConfigJSON(path)
 	if err != nil {
-		return fmt.Errorf(`%s must list the servers as [{"id": "...", "address": "HOST:4647"}], and this server's id is %s: %w`, path, c.self.ID, err)
+		return fmt.Errorf(`%s must list the servers as [{"id": "...", "address": "HOST:4647"}], and this server's id is %s: %w`,
+			path, c.self.ID, err)
 	}
 	scratch := &machine{store: store.New(), halt: c.machine.halt}
 	if err := raft.RecoverCluster(conf, scratch, c.storage.logs, c.storage.stable, c.storage.snapshots, transport, servers); err != nil {

@@ -47,7 +47,8 @@ func openLog(path string, device disk.Device) (*diskLog, error) {
 	var found boltContents
 	info, err := os.Stat(path)
 	if err == nil && info.Size() > 0 {
-		if found, err = checkBolt(path); err != nil {
+		found, err = checkBolt(path)
+		if err != nil {
 			return nil, &damage{path, err}
 		}
 	}
@@ -93,7 +94,8 @@ func openBolt(path string) (bolt *boltstore.BoltStore, err error) {
 // replayJournal takes in the entries that bolt lacks, and makes sure that no acknowledged one is missing.
 func (l *diskLog) replayJournal(path string, found boltContents) (err error) {
 	var entries []*raft.Log
-	if l.journal, entries, err = readJournal(journalPath(path)); err != nil {
+	l.journal, entries, err = readJournal(journalPath(path))
+	if err != nil {
 		return &damage{journalPath(path), err}
 	}
 	for _, entry := range entries {
@@ -167,7 +169,8 @@ func (l *diskLog) StoreLogs(entries []*raft.Log) (err error) {
 	}
 	var record []byte
 	if follows && size <= largestJournaled {
-		if record, err = recordOf(entries, size); err != nil {
+		record, err = recordOf(entries, size)
+		if err != nil {
 			return err
 		}
 	}

@@ -73,7 +73,8 @@ func readIdentity(folder string) (id identity, err error) {
 	}
 	switch {
 	case id.Format > folderFormat:
-		return id, fmt.Errorf("%s has format %d, and this version of Caravan reads up to %d: run a newer version. Nothing was changed", identityPath(folder), id.Format, folderFormat)
+		return id, fmt.Errorf("%s has format %d, and this version of Caravan reads up to %d: run a newer version. Nothing was changed",
+			identityPath(folder), id.Format, folderFormat)
 	case id.Format < 1 || !model.IsID(id.ServerID):
 		return id, &damage{identityPath(folder), errors.New("it has no format or no server ID")}
 	case id.Sum != 0 && id.Sum != id.sum():

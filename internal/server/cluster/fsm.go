@@ -80,14 +80,16 @@ func (m *machine) Apply(entry *raft.Log) any {
 	}
 	m.store.Publish(commit)
 	m.logBytes.Add(int64(len(entry.Data)))
-	if m.logRows.Add(int64(len(commit.Changes))); m.needsSnapshot() {
+	m.logRows.Add(int64(len(commit.Changes)))
+	if m.needsSnapshot() {
 		wake(m.snapshotDue)
 	}
 	return nil
 }
 
 func (m *machine) needsSnapshot() bool {
-	return m.logBytes.Load() > max(snapshotAfterBytes, m.snapshotBytes.Load()) || m.logRows.Load() > max(snapshotAfterRows, m.snapshotRows.Load())
+	return m.logBytes.Load() > max(snapshotAfterBytes, m.snapshotBytes.Load()) ||
+		m.logRows.Load() > max(snapshotAfterRows, m.snapshotRows.Load())
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {

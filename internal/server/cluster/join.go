@@ -17,7 +17,8 @@ import (
 func Resolve(ctx context.Context, names []string, defaultPort int) (addresses []string, err error) {
 	for _, name := range names {
 		if strings.Contains(name, "provider=") {
-			err = errors.Join(err, fmt.Errorf("%q asks a cloud provider for servers, which Caravan does not do: list addresses or a DNS name", strings.Fields(name)[0]))
+			err = errors.Join(err, fmt.Errorf("%q asks a cloud provider for servers, which Caravan does not do: "+
+				"list addresses or a DNS name", strings.Fields(name)[0]))
 			continue
 		}
 		host, port, unsplit := net.SplitHostPort(name)
@@ -43,7 +44,8 @@ func (c *Cluster) JoinAll(ctx context.Context, names []string) (joined int, err 
 			_, failure := c.Join(ctx, addr)
 			mu.Lock()
 			defer mu.Unlock()
-			if err = errors.Join(err, failure); failure == nil {
+			err = errors.Join(err, failure)
+			if failure == nil {
 				joined++
 			}
 		})

@@ -140,7 +140,8 @@ func (c *Cluster) Majority(ctx context.Context, timeout time.Duration, ask func(
 		if server.Suffrage != raft.Voter {
 			continue
 		}
-		if voters++; string(server.ID) != c.ID() {
+		voters++
+		if string(server.ID) != c.ID() {
 			asked++
 			go func() {
 				ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -196,7 +196,8 @@ func (c *Cluster) learn(g greeting) error {
 }
 
 func (c *Cluster) setStatus(known *contact, before, status string) {
-	if known.Status = status; before != status {
+	known.Status = status
+	if before != status {
 		known.since = time.Now()
 		c.logger.Info("server is "+status, "server", known.Name, "address", known.RPCAddr)
 		wake(c.membersChanged)

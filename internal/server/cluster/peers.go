@@ -45,7 +45,8 @@ func (p *peers) session(ctx context.Context, addr string) (*link.Session, error)
 	if err != nil {
 		return nil, err
 	}
-	if session, err = link.Multiplex(conn, true, true); err != nil {
+	session, err = link.Multiplex(conn, true, true)
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	p.mu.Lock()

@@ -32,7 +32,8 @@ func (c *requestConn) Read(data []byte) (int, error) {
 	}
 	_ = c.SetReadDeadline(deadline) // if the connection is closed, Read says so
 	n, err := c.Conn.Read(data)
-	if c.begun = true; err != nil {
+	c.begun = true
+	if err != nil {
 		_ = c.Close() // or Raft would wait once more, for the rest that it discards
 	}
 	return n, err
@@ -58,7 +59,9 @@ func (replicator) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft
 
 // AppendEntries keeps trying a follower that is out of reach. Told of each failure, Raft would
 // pause for up to ten seconds, during which a restarted server could answer no request.
-func (r replicator) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+func (r replicator) AppendEntries(
+	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse,
+) error {
 	heartbeat := request.PrevLogEntry == 0 && request.LeaderCommitIndex == 0 && len(request.Entries) == 0
 	for {
 		err := r.append(id, target, request, response)
@@ -81,10 +84,13 @@ func notStored(request *raft.AppendEntriesRequest, response *raft.AppendEntriesR
 
 // append goes on one entry later if the follower refuses, though its log is longer. One that holds
 // entries after an installed snapshot cannot check the snapshot's own, and would be sent that snapshot for ever.
-func (r replicator) append(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+func (r replicator) append(
+	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse,
+) error {
 	*response = raft.AppendEntriesResponse{}
 	err := r.NetworkTransport.AppendEntries(id, target, request, response)
-	if err != nil || response.Success || response.Term > request.Term || len(request.Entries) == 0 || response.LastLog <= request.PrevLogEntry {
+	if err != nil || response.Success || response.Term > request.Term || len(request.Entries) == 0 ||
+		response.LastLog <= request.PrevLogEntry {
 		return err
 	}
 	later, first := *request, request.Entries[0]

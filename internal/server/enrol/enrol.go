@@ -44,12 +44,14 @@ func Join(r store.Reader, token *model.JoinToken, nodeID, pool string) (*pki.Nod
 		return nil, fault.Invalid("the node's ID or pool is not valid")
 	}
 	if pool != "" && len(token.NodePools) > 0 && !allows(token.NodePools, pool) {
-		return nil, fmt.Errorf("the join token is for the node pool %s, and this node is in %q: set client.node_pool, or make a token with -node-pool %[2]s",
+		return nil, fmt.Errorf("the join token is for the node pool %s, and this node is in %q: "+
+			"set client.node_pool, or make a token with -node-pool %[2]s",
 			strings.Join(token.NodePools, " or "), pool)
 	}
 	for e := range store.EnrolmentsByNode.All(r, nodeID) {
 		if e.Ended == model.EnrolmentPurged && e.EndIndex > token.CreateIndex {
-			return nil, fmt.Errorf("node %s was purged after this join token was made: make a new one with `caravan join-token create`", model.ShortID(nodeID))
+			return nil, fmt.Errorf("node %s was purged after this join token was made: make a new one with `caravan join-token create`",
+				model.ShortID(nodeID))
 		}
 	}
 	claims := &pki.NodeClaims{EnrolmentID: model.NewID(), NodeID: nodeID, TokenID: token.ID, NodePools: token.NodePools}
@@ -94,7 +96,8 @@ func Check(r store.Reader, claims *pki.NodeClaims, node *model.Node) (fresh *mod
 		}
 	}
 	if e == nil {
-		if fresh, err = first(r, claims, node); err != nil {
+		fresh, err = first(r, claims, node)
+		if err != nil {
 			return nil, err
 		}
 		e = fresh
@@ -119,7 +122,9 @@ func first(r store.Reader, claims *pki.NodeClaims, node *model.Node) (*model.Enr
 	if claims.IsFormat1() && (store.EnrolmentsByNode.First(r, node.ID) != nil || known == nil && purgedFormat1(r)) {
 		return nil, refuse("it names no node, and may be that of one that was purged")
 	}
-	e := &model.Enrolment{ID: claims.EnrolmentID, NodeID: cmp.Or(claims.NodeID, node.ID), TokenID: claims.TokenID, NodePools: claims.NodePools}
+	e := &model.Enrolment{
+		ID: claims.EnrolmentID, NodeID: cmp.Or(claims.NodeID, node.ID), TokenID: claims.TokenID, NodePools: claims.NodePools,
+	}
 	if claims.IsFormat1() && known != nil {
 		e.NodePools = []string{known.NodePool}
 	} else if len(e.NodePools) == 0 {

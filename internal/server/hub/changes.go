@@ -236,7 +236,8 @@ func (e *encodedJobs) encode(job *model.Job) (codec.Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.bytes += len(encoded); e.jobs == nil || e.bytes > encodedJobsBytes {
+	e.bytes += len(encoded)
+	if e.jobs == nil || e.bytes > encodedJobsBytes {
 		e.jobs, e.bytes = map[*model.Job]codec.Raw{}, len(encoded)
 	}
 	e.jobs[job] = encoded

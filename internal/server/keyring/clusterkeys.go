@@ -144,7 +144,8 @@ func (k *Keyring) clusterCipher(id string) (cipher.AEAD, error) {
 	key := k.clusterKeys[id]
 	k.mu.Unlock()
 	if key == nil {
-		return nil, fmt.Errorf("this server lacks the cluster key %s: set server.key_file to the file that holds it, or copy %s.key from another server into %s", id, id, k.folder)
+		return nil, fmt.Errorf("this server lacks the cluster key %s: "+
+			"set server.key_file to the file that holds it, or copy %s.key from another server into %s", id, id, k.folder)
 	}
 	return newCipher(key)
 }

@@ -53,9 +53,12 @@ func (k *Keyring) unwrap(r store.Reader, keyID string, wrapped []byte) ([]byte, 
 // Add makes a data key. With a publishTime it is prepublished, and otherwise
 // it takes the place of the active one.
 func (k *Keyring) Add(tx *store.Txn, publishTime int64) (*model.RootKey, error) {
-	key := &model.RootKey{KeyID: model.NewID(), Algorithm: Algorithm, State: model.KeyPrepublished, CreateTime: tx.Now().UnixNano(), PublishTime: publishTime}
+	key := &model.RootKey{
+		KeyID: model.NewID(), Algorithm: Algorithm, State: model.KeyPrepublished, CreateTime: tx.Now().UnixNano(), PublishTime: publishTime,
+	}
 	var err error
-	if key.Wrapped, err = k.wrap(tx, key.KeyID, randomKey()); err != nil {
+	key.Wrapped, err = k.wrap(tx, key.KeyID, randomKey())
+	if err != nil {
 		return nil, err
 	}
 	if publishTime == 0 {

@@ -37,7 +37,8 @@ func (k *Keyring) SetSigner(tx *store.Txn, keyID string, signer *rsa.PrivateKey)
 		return nil
 	}
 	key := *stored
-	if key.WrappedSigner, err = k.wrap(tx, keyID, x509.MarshalPKCS1PrivateKey(signer)); err == nil {
+	key.WrappedSigner, err = k.wrap(tx, keyID, x509.MarshalPKCS1PrivateKey(signer))
+	if err == nil {
 		store.RootKeys.Put(tx, &key)
 	}
 	return err
@@ -68,7 +69,8 @@ func (k *Keyring) Sign(r store.Reader, claims Claims) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: private}, (&jose.SignerOptions{}).WithType("JWT").WithHeader("kid", key.KeyID))
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: private},
+		(&jose.SignerOptions{}).WithType("JWT").WithHeader("kid", key.KeyID))
 	if err != nil {
 		return "", err
 	}

@@ -14,8 +14,12 @@ func Seed(tx *store.Txn, agent *config.Agent, keys *keyring.Keyring, clusterKeyI
 	}
 	store.Cluster.Put(tx, &model.Cluster{Level: level, KeyID: clusterKeyID})
 	store.Namespaces.Put(tx, &model.Namespace{Name: "default", Description: "Default shared namespace"})
-	store.NodePools.Put(tx, &model.NodePool{Name: "all", Description: "Node pool with all nodes in the cluster.", NodeIdentityTTL: model.DefaultNodeIdentityTTL})
-	store.NodePools.Put(tx, &model.NodePool{Name: "default", Description: "Default node pool.", NodeIdentityTTL: model.DefaultNodeIdentityTTL})
+	store.NodePools.Put(tx, &model.NodePool{
+		Name: "all", Description: "Node pool with all nodes in the cluster.", NodeIdentityTTL: model.DefaultNodeIdentityTTL,
+	})
+	store.NodePools.Put(tx, &model.NodePool{
+		Name: "default", Description: "Default node pool.", NodeIdentityTTL: model.DefaultNodeIdentityTTL,
+	})
 
 	scheduler := agent.Server.DefaultSchedulerConfig
 	store.SchedulerConfig.Put(tx, &model.SchedulerConfiguration{
@@ -26,7 +30,8 @@ func Seed(tx *store.Txn, agent *config.Agent, keys *keyring.Keyring, clusterKeyI
 	pilot := agent.Autopilot
 	store.AutopilotConfig.Put(tx, &model.AutopilotConfiguration{
 		CleanupDeadServers: pilot.CleanupDeadServers, MaxTrailingLogs: uint64(pilot.MaxTrailingLogs), MinQuorum: uint(pilot.MinQuorum),
-		LastContactThreshold: model.DurationText(pilot.LastContactThreshold), ServerStabilizationTime: model.DurationText(pilot.ServerStabilizationTime),
+		LastContactThreshold:    model.DurationText(pilot.LastContactThreshold),
+		ServerStabilizationTime: model.DurationText(pilot.ServerStabilizationTime),
 	})
 	_, err := keys.Add(tx, 0)
 	return err

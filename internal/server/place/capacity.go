@@ -118,7 +118,9 @@ func (d *capacityDemand) explain(dimension string, hosts []*host) model.Problem 
 	case lacksDisk:
 		return d.short(hosts, "disk", "MiB", "ephemeral_disk.size", func(s Size) int64 { return s.Disk })
 	}
-	return model.Problem{Message: "node_max_allocs is reached on " + names(hosts), Cure: "Raise it in the client's configuration, or add a node."}
+	return model.Problem{
+		Message: "node_max_allocs is reached on " + names(hosts), Cure: "Raise it in the client's configuration, or add a node.",
+	}
 }
 
 func (d *capacityDemand) short(hosts []*host, what, unit, setting string, of func(Size) int64) model.Problem {
@@ -131,7 +133,8 @@ func (d *capacityDemand) short(hosts []*host, what, unit, setting string, of fun
 		Cure: fmt.Sprintf("It is waiting for room: lower %s, stop other work or add a node.", setting),
 	}
 	if !slices.ContainsFunc(hosts, func(h *host) bool { return of(h.total) >= asked }) {
-		problem.Cure = fmt.Sprintf("It is waiting for room, but no such node is large enough even when empty: lower %s or add a larger node.", setting)
+		problem.Cure = fmt.Sprintf("It is waiting for room, but no such node is large enough even when empty: lower %s or add a larger node.",
+			setting)
 	}
 	return problem
 }

@@ -86,7 +86,8 @@ func (r *rule) holds(node *model.Node) bool {
 	}
 	test := r.tests[right]
 	if test == nil {
-		if test = compile(r.Operand, right); r.tests == nil {
+		test = compile(r.Operand, right)
+		if r.tests == nil {
 			r.tests = map[string]func(string) bool{}
 		}
 		r.tests[right] = test
@@ -192,7 +193,8 @@ func Glob(pattern, text string) bool {
 	head, rest, wild := strings.Cut(pattern, "*")
 	text, ok := strings.CutPrefix(text, head)
 	for ok && wild {
-		if head, rest, wild = strings.Cut(rest, "*"); !wild {
+		head, rest, wild = strings.Cut(rest, "*")
+		if !wild {
 			return strings.HasSuffix(text, head)
 		}
 		_, text, ok = strings.Cut(text, head)

@@ -69,7 +69,8 @@ func (d *coreDemand) grant(h *host, to *grant) {
 func (d *coreDemand) explain(_ string, hosts []*host) model.Problem {
 	emptiest := slices.MaxFunc(hosts, func(a, b *host) int { return len(a.cores.free()) - len(b.cores.free()) })
 	return model.Problem{
-		Message: fmt.Sprintf("asks for %d whole cores; the most that are free is %d, on node %s", d.total, len(emptiest.cores.free()), emptiest.node.Name),
-		Cure:    "It is waiting for room: lower resources.cores, use resources.cpu or add a node.",
+		Message: fmt.Sprintf("asks for %d whole cores; the most that are free is %d, on node %s",
+			d.total, len(emptiest.cores.free()), emptiest.node.Name),
+		Cure: "It is waiting for room: lower resources.cores, use resources.cpu or add a node.",
 	}
 }

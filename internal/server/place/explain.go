@@ -58,7 +58,8 @@ func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []
 		problems = append(problems, short.of.explain(short.dimension, exhausted[short]))
 	}
 	reasons := slices.SortedFunc(maps.Keys(refused), func(a, b refusal) int {
-		return cmp.Or(len(refused[b])-len(refused[a]), strings.Compare(a.key+a.subject, b.key+b.subject), strings.Compare(a.kind.message, b.kind.message))
+		return cmp.Or(len(refused[b])-len(refused[a]), strings.Compare(a.key+a.subject, b.key+b.subject),
+			strings.Compare(a.kind.message, b.kind.message))
 	})
 	for _, why := range reasons[:min(len(reasons), mostListed)] {
 		problems = append(problems, describeRefusal(why, refused[why], metrics.NodesEvaluated))

@@ -20,8 +20,10 @@ var (
 	refusedConstraint  = &reason{describe: describeConstraint}
 	refusedDriver      = &reason{describe: describeDriver}
 	refusedOldNode     = &reason{describe: describeOldNode}
-	refusedUnsupported = &reason{message: "needs %[1]s, which Caravan does not support", cure: "Remove the block; for storage, use a host volume."}
-	refusedDistinct    = &reason{message: "%s rules out %s", cure: "Lower the count, loosen the constraint or add a node."}
+	refusedUnsupported = &reason{
+		message: "needs %[1]s, which Caravan does not support", cure: "Remove the block; for storage, use a host volume.",
+	}
+	refusedDistinct = &reason{message: "%s rules out %s", cure: "Lower the count, loosen the constraint or add a node."}
 )
 
 // refusal is why a node cannot run a group, however much room it has.

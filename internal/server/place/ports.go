@@ -129,7 +129,9 @@ func (d *portDemand) grant(h *host, to *grant) {
 
 func (d *portDemand) explain(dimension string, hosts []*host) model.Problem {
 	if dimension == lacksDynamicPorts {
-		return model.Problem{Message: "no dynamic port is left on " + names(hosts), Cure: "Widen min_dynamic_port to max_dynamic_port, or add a node."}
+		return model.Problem{
+			Message: "no dynamic port is left on " + names(hosts), Cure: "Widen min_dynamic_port to max_dynamic_port, or add a node.",
+		}
 	}
 	return model.Problem{
 		Message: fmt.Sprintf("static port %s is in use or reserved on %s", strings.TrimPrefix(dimension, portCollision), names(hosts)),

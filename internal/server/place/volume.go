@@ -118,7 +118,8 @@ func grants(volume *model.HostVolume, wanted *model.VolumeRequest) bool {
 		named := func(c *model.HostVolumeCapability) bool { return c.AccessMode == mode }
 		return slices.ContainsFunc(volume.RequestedCapabilities, named) || len(volume.RequestedCapabilities) == 0 && mode == model.AccessWriter
 	}
-	return wanted.AttachmentMode != model.AttachBlockDevice && (has(accessOf(wanted)) || wanted.ReadOnly && wanted.AccessMode == "" && has(model.AccessWriter))
+	return wanted.AttachmentMode != model.AttachBlockDevice &&
+		(has(accessOf(wanted)) || wanted.ReadOnly && wanted.AccessMode == "" && has(model.AccessWriter))
 }
 
 // missing checks the volumes that are per_alloc, or with everyIndex the others.

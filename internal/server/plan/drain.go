@@ -29,7 +29,8 @@ func (g *group) drain(slots []*slot) {
 		}
 		if !drain.ForceDeadline.IsZero() && g.reached(drain.ForceDeadline) || g.mayLeave(s.holder, others) {
 			// Batch work that was cut short may not be safe to do again.
-			if g.stop(s.holder, Migrating); g.Job.IsBatch() {
+			g.stop(s.holder, Migrating)
+			if g.Job.IsBatch() {
 				s.holder.DesiredTransition.MigrateDisablePlacement = new(true)
 			} else {
 				g.vacate(s, Migrating)

@@ -91,7 +91,8 @@ func (g *group) needsReplace(m *member) bool {
 func (g *group) compare(slots []*slot) (kept, outdated []*slot) {
 	var earlier []*slot
 	for _, s := range slots {
-		if g.settle(s); s.live() && !g.current(s.holder) {
+		g.settle(s)
+		if s.live() && !g.current(s.holder) {
 			earlier = append(earlier, s)
 		}
 	}

@@ -82,7 +82,8 @@ func NextDelay(policy *model.ReschedulePolicy, a *model.Allocation) (delay time.
 		delay = 2 * last.Delay
 	case model.DelayFibonacci:
 		// A delay that fell marks the start of a new series.
-		if delay = last.Delay; len(events) > 1 && events[len(events)-2].Delay <= last.Delay {
+		delay = last.Delay
+		if len(events) > 1 && events[len(events)-2].Delay <= last.Delay {
 			delay += events[len(events)-2].Delay
 		}
 	default:

@@ -46,7 +46,8 @@ func (g *group) planOnEveryNode(members []*member) {
 			// Where nothing runs, the new version is tried first.
 			for _, s := range open {
 				if s.holder == nil || s.holder.Finished() {
-					if s.canary = true; s.holder != nil || g.HasRoom(ask, s.node) {
+					s.canary = true
+					if s.holder != nil || g.HasRoom(ask, s.node) {
 						canaries++
 					}
 				}

@@ -28,14 +28,16 @@ func applyStatus(tx *store.Txn, old *model.Allocation, report *model.AllocStatus
 		return
 	}
 	a := *old
-	a.TaskStates, a.NetworkStatus, a.Checks, a.Problems = soundStates(report.TaskStates), report.NetworkStatus, withoutNil(report.Checks), report.Problems
+	a.TaskStates, a.NetworkStatus = nonNilStates(report.TaskStates), report.NetworkStatus
+	a.Checks, a.Problems = withoutNil(report.Checks), report.Problems
 	a.Turn = report.Turn
 	// An end is final: what was given up for lost stays lost.
 	if !old.Finished() {
 		if old.ClientStatus == model.AllocUnknown {
 			a.AllocStates = plan.WithState(a.AllocStates, status, tx.Now())
 		}
-		if a.ClientStatus, a.ClientDescription = status, report.ClientDescription; a.Finished() {
+		a.ClientStatus, a.ClientDescription = status, report.ClientDescription
+		if a.Finished() {
 			a.FinishTime = tx.Now().UnixNano()
 		}
 		if verdict := report.Health; a.Health() == nil && verdict != nil && verdict.DeploymentID == a.DeploymentID {
@@ -65,8 +67,8 @@ func knownStatus(status string) string {
 	return ""
 }
 
-// soundStates drops the nulls of a report, which no reader expects.
-func soundStates(states map[string]*model.TaskState) map[string]*model.TaskState {
+// nonNilStates drops the nulls of a report, which no reader expects.
+func nonNilStates(states map[string]*model.TaskState) map[string]*model.TaskState {
 	for name, state := range states {
 		if state == nil {
 			delete(states, name)
@@ -105,7 +107,8 @@ func setServices(tx *store.Txn, a *model.Allocation, instances []*model.ServiceR
 		instance.NodeID, instance.NodeName, instance.Datacenter = a.NodeID, node.Name, node.Datacenter
 		wanted[instanceKey{instance.ServiceName, instance.ID}] = true
 		if old := store.Services.Get(tx, a.Namespace, instance.ServiceName, instance.ID); old != nil {
-			if instance.Indexes = old.Indexes; old.AllocID != a.ID || reflect.DeepEqual(old, &instance) {
+			instance.Indexes = old.Indexes
+			if old.AllocID != a.ID || reflect.DeepEqual(old, &instance) {
 				continue
 			}
 		}

@@ -32,7 +32,8 @@ func setAside(tx *store.Txn, key jobKey, reason string) {
 	mark.Findings = []model.Finding{{Problem: model.Problem{
 		Kind: KindSetAside, Message: mark.StatusDescription,
 		Detail: "What runs goes on, but nothing of this job is placed, moved or replaced.",
-		Cure:   "Simplify the job and run it again, or stop it. To try it as it is, run: caravan job eval -namespace " + key.namespace + " " + key.id,
+		Cure: "Simplify the job and run it again, or stop it. To try it as it is, run: " +
+			"caravan job eval -namespace " + key.namespace + " " + key.id,
 	}}}
 	store.Evals.Put(tx, mark)
 	failOpenEvals(tx, mark)

@@ -99,7 +99,8 @@ func checkOrder(cfg config.Server, job *model.Job, order Order) error {
 	case strings.ContainsFunc(order.IdPrefixTemplate, unicode.IsSpace):
 		return fault.Invalid("the ID prefix %q has a space, which a job's ID must not", order.IdPrefixTemplate)
 	case len(unknown) > 0:
-		return fault.Failed("Dispatch request included unpermitted metadata keys: %v; the job takes %v", unknown, slices.Concat(rules.MetaRequired, rules.MetaOptional))
+		return fault.Failed("Dispatch request included unpermitted metadata keys: %v; the job takes %v",
+			unknown, slices.Concat(rules.MetaRequired, rules.MetaOptional))
 	case len(missing) > 0:
 		return fault.Failed("Dispatch did not provide required meta keys: %v", missing)
 	case order.Priority < 0 || order.Priority > cfg.JobMaxPriority:

@@ -46,7 +46,8 @@ func (w *Sweep) Step(tx *store.Txn) (finished bool) {
 			return true
 		}
 		n, whole := w.sweepJob(tx, key)
-		if read += n; whole {
+		read += n
+		if whole {
 			w.done = key
 		}
 	}

@@ -31,7 +31,8 @@ func (s *Scheduler) summaryOf(key jobKey) *model.JobSummary {
 		if c.summaries == nil {
 			c.summaries, c.restate = map[jobKey]*model.JobSummary{}, map[jobKey]bool{}
 		}
-		if summary = store.Summaries.Get(s.tx, key.namespace, key.id); summary != nil {
+		summary = store.Summaries.Get(s.tx, key.namespace, key.id)
+		if summary != nil {
 			summary = summary.Clone()
 			c.jobs.add(key)
 		}

@@ -66,7 +66,8 @@ func Promote(tx *store.Txn, id string, groups []string) (Steered, error) {
 	waiting := 0
 	for _, name := range slices.Sorted(maps.Keys(d.TaskGroups)) {
 		if state := d.TaskGroups[name]; chosen(name) && state.AwaitsPromotion() {
-			if waiting++; healthy[name] < state.DesiredCanaries {
+			waiting++
+			if healthy[name] < state.DesiredCanaries {
 				faults = append(faults, fault.Failed("Task group %q has %d/%d healthy allocations", name, healthy[name], state.DesiredCanaries))
 			}
 		}

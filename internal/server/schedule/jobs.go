@@ -114,7 +114,8 @@ func checkSuccession(old, job *model.Job) error {
 	case old.Type != job.Type:
 		return fault.Failed("cannot update job from type %q to %q: %s", old.Type, job.Type, cure)
 	case old.IsPeriodic() != job.IsPeriodic():
-		return fault.Failed("cannot update %s job to being %s: %s", kind(old.IsPeriodic(), "periodic"), kind(job.IsPeriodic(), "periodic"), cure)
+		return fault.Failed("cannot update %s job to being %s: %s",
+			kind(old.IsPeriodic(), "periodic"), kind(job.IsPeriodic(), "periodic"), cure)
 	case old.IsParameterized() != job.IsParameterized():
 		return fault.Failed("cannot update %s job to being %s: %s",
 			kind(old.IsParameterized(), "parameterized"), kind(job.IsParameterized(), "parameterized"), cure)
@@ -124,10 +125,12 @@ func checkSuccession(old, job *model.Job) error {
 
 func checkHome(r store.Reader, job *model.Job) error {
 	if store.Namespaces.Get(r, job.Namespace) == nil {
-		return fault.Failed(`job %q is in nonexistent namespace %q: create it with "caravan namespace apply %s"`, job.ID, job.Namespace, job.Namespace)
+		return fault.Failed(`job %q is in nonexistent namespace %q: create it with "caravan namespace apply %s"`,
+			job.ID, job.Namespace, job.Namespace)
 	}
 	if store.NodePools.Get(r, job.NodePool) == nil {
-		return fault.Failed(`job %q is in nonexistent node pool %q: create it with "caravan node pool apply", or start a node in it`, job.ID, job.NodePool)
+		return fault.Failed(`job %q is in nonexistent node pool %q: create it with "caravan node pool apply", or start a node in it`,
+			job.ID, job.NodePool)
 	}
 	return nil
 }
@@ -207,7 +210,8 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 			summary.Summary[group.Name] = model.GroupSummary{}
 		}
 	}
-	if summary.DeadSince = now; rerun {
+	summary.DeadSince = now
+	if rerun {
 		summary.RunSince = index
 	}
 	if job.IsPeriodic() {
@@ -237,7 +241,8 @@ func pruneVersions(tx *store.Txn, cfg config.Server, key jobKey) {
 		if purged || newer >= max(1, cfg.JobTrackedVersions) && version.VersionTag == nil && (stableSeen || !version.Stable) {
 			spare = append(spare, version)
 		}
-		if stableSeen = stableSeen || version.Stable; version.VersionTag == nil || newer == 0 {
+		stableSeen = stableSeen || version.Stable
+		if version.VersionTag == nil || newer == 0 {
 			newer++
 		}
 	}

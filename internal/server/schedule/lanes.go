@@ -50,7 +50,8 @@ func (q *queue) add(key jobKey, job *model.Job, why cause) {
 		for _, group := range job.TaskGroups {
 			size += max(1, model.Val(group.Count))
 		}
-		if priority = job.Priority; size > smallJob || job.IsSystem() {
+		priority = job.Priority
+		if size > smallJob || job.IsSystem() {
 			lane = &own.large
 		}
 	}
@@ -68,7 +69,8 @@ type candidate struct {
 
 func (c candidate) before(other candidate) bool {
 	a, b := c.lane.items[0], other.lane.items[0]
-	return cmp.Or(cmp.Compare(c.excess, other.excess), cmp.Compare(a.rank, b.rank), cmp.Compare(c.unwelcome, other.unwelcome), cmp.Compare(a.arrival, b.arrival)) < 0
+	return cmp.Or(cmp.Compare(c.excess, other.excess), cmp.Compare(a.rank, b.rank),
+		cmp.Compare(c.unwelcome, other.unwelcome), cmp.Compare(a.arrival, b.arrival)) < 0
 }
 
 func (q *queue) next(largeFirst bool) (jobKey, cause) {

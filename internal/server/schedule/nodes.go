@@ -24,7 +24,8 @@ func RegisterNode(tx *store.Txn, node *model.Node) error {
 	case node.ID == "" || node.Name == "" || node.Datacenter == "":
 		return fault.Invalid("a node needs an ID, a name and a datacenter")
 	case node.NodePool == place.AllPools:
-		return fault.Invalid("node %s cannot be in the node pool %q, which stands for every pool: choose another node_pool", node.Name, place.AllPools)
+		return fault.Invalid("node %s cannot be in the node pool %q, which stands for every pool: choose another node_pool",
+			node.Name, place.AllPools)
 	}
 	old := store.Nodes.Get(tx, node.ID)
 	kept := model.Node{SchedulingEligibility: model.NodeEligible}
@@ -106,7 +107,9 @@ func addEvent(tx *store.Txn, node *model.Node, subsystem, message string, detail
 	if len(events) >= keptNodeEvents {
 		events = slices.Delete(events, 1, 2)
 	}
-	node.Events = append(events, &model.NodeEvent{Message: message, Subsystem: subsystem, Details: details, Timestamp: tx.Now(), CreateIndex: tx.Index()})
+	node.Events = append(events, &model.NodeEvent{
+		Message: message, Subsystem: subsystem, Details: details, Timestamp: tx.Now(), CreateIndex: tx.Index(),
+	})
 }
 
 func nodeToChange(tx *store.Txn, id string) (*model.Node, error) {

@@ -162,7 +162,8 @@ func (p *pass) requestFor(placement *plan.Placement) (request place.Request, pre
 	}
 	if placement.Previous != "" {
 		// What was preempted has given its place to another.
-		if previous = store.Allocs.Get(p.tx, placement.Previous); !previous.Finished() && !previous.HandedOver {
+		previous = store.Allocs.Get(p.tx, placement.Previous)
+		if !previous.Finished() && !previous.HandedOver {
 			request.Replaces = previous
 		}
 	}

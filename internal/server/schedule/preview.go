@@ -19,7 +19,9 @@ const diffAllowance = 10 * time.Second
 
 // Preview says what registering a job would do, by doing it in a transaction that it drops.
 // It has the limits of a real plan, and ends with ctx.
-func Preview(ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, job *model.Job, withDiff bool, now time.Time) (*model.JobPlan, error) {
+func Preview(
+	ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, job *model.Job, withDiff bool, now time.Time,
+) (*model.JobPlan, error) {
 	s, loan := newView(state, cfg, drivers), state.Begin(now).Lend()
 	s.tx, s.budget = loan.Txn, math.MaxInt
 	var preview *model.JobPlan

@@ -120,7 +120,9 @@ func New(state *store.State, cfg config.Server, drivers driverspec.Set) *Schedul
 func newView(state *store.State, cfg config.Server, drivers driverspec.Set) *Scheduler {
 	var seed [32]byte
 	_, _ = rand.Read(seed[:]) // documented never to fail
-	s := &Scheduler{config: cfg, drivers: drivers, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{}}
+	s := &Scheduler{
+		config: cfg, drivers: drivers, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{},
+	}
 	s.queue.shares = &shares{}
 	for node := range store.Nodes.All(state) {
 		s.cluster.SetNode(node)
@@ -191,7 +193,8 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	s.settle()
 	s.collect()
 	wake := earliest(s.tendNodes(), s.timers.first(), s.waiting.refreshAt, s.nextSweep)
-	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || !paused && (s.queue.len() > 0 || len(s.freedNodes.items) > 0) {
+	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 ||
+		!paused && (s.queue.len() > 0 || len(s.freedNodes.items) > 0) {
 		return tx.Now()
 	}
 	return wake

@@ -38,7 +38,8 @@ func (v *Supervisor) React(tx *store.Txn) time.Time {
 		return wake
 	}
 	if m.job != nil {
-		v.logger.Error("a job was set aside, and all others go on", "namespace", m.job.namespace, "job", m.job.id, "cause", m.reason, "stack", m.stack)
+		v.logger.Error("a job was set aside, and all others go on",
+			"namespace", m.job.namespace, "job", m.job.id, "cause", m.reason, "stack", m.stack)
 		v.shares.charge(m.job.namespace, int(baseAllowance/timePerRow), tx.Now())
 		tx.Next()
 		setAside(tx, *m.job, m.reason)

@@ -59,7 +59,9 @@ func (s *Scheduler) answerTurns() {
 }
 
 // answers decides the open requests of one group, in the order of the allocations' names.
-func answers(group *model.TaskGroup, allocs []*model.Allocation, failed map[string]bool) func(yield func(*model.Allocation, *model.TurnAnswer) bool) {
+func answers(
+	group *model.TaskGroup, allocs []*model.Allocation, failed map[string]bool,
+) func(yield func(*model.Allocation, *model.TurnAnswer) bool) {
 	var waiting []*model.Allocation
 	var haltedBy string
 	room := model.Val(model.Val(group.Update).MaxParallel)

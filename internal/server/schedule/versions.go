@@ -87,7 +87,8 @@ func Revert(tx *store.Txn, cfg config.Server, job, version *model.Job) (Receipt,
 	next := new(*version)
 	forceReschedule(tx, job)
 	source := store.Submissions.Get(tx, job.Namespace, job.ID, store.Number(version.JobModifyIndex))
-	if putVersion(tx, cfg, job, next, true); source != nil {
+	putVersion(tx, cfg, job, next, true)
+	if source != nil {
 		putSource(tx, next, *source)
 	}
 	return receipt(tx, next, model.TriggerJobRegister, 0), nil
@@ -115,7 +116,8 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 		next.TaskGroups[slices.Index(job.TaskGroups, group)] = &scaled
 		putVersion(tx, cfg, job, &next, false)
 		copySource(tx, job, &next)
-		if answer = receipt(tx, &next, model.TriggerJobScaling, 0); answer.EvalID != "" {
+		answer = receipt(tx, &next, model.TriggerJobScaling, 0)
+		if answer.EvalID != "" {
 			event.EvalID = new(answer.EvalID)
 		}
 	}

@@ -74,7 +74,8 @@ func (c *Commit) Encode() ([]byte, error) {
 		}
 	}
 	rows, compressed := out.Bytes, byte(0)
-	if room.rows = rows; len(rows) > compressAbove {
+	room.rows = rows
+	if len(rows) > compressAbove {
 		room.compressed = s2.EncodeSnappy(room.compressed[:cap(room.compressed)], rows)
 		rows, compressed = room.compressed, 1
 	}
@@ -117,7 +118,8 @@ func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 	if entry[1] == 1 {
 		room := scratches.Get().(*scratch)
 		defer scratches.Put(room)
-		if rows, err = s2.Decode(room.rows[:cap(room.rows)], rows); err != nil {
+		rows, err = s2.Decode(room.rows[:cap(room.rows)], rows)
+		if err != nil {
 			return nil, err
 		}
 		room.rows = rows
@@ -125,7 +127,8 @@ func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 	tx, seen := s.Begin(time.Time{}), jobsSeen{stored: s}
 	for len(rows) > 0 {
 		var header rowHeader
-		if rows, err = in.Decode(rows, &header); err != nil {
+		rows, err = in.Decode(rows, &header)
+		if err != nil {
 			return nil, err
 		}
 		t := tableNamed(header.Table)
@@ -138,7 +141,8 @@ func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
 			continue
 		}
 		row := t.newRow()
-		if rows, err = seen.decodeRow(in, rows, row, header.Like); err != nil {
+		rows, err = seen.decodeRow(in, rows, row, header.Like)
+		if err != nil {
 			return nil, fmt.Errorf("a row of %s: %w", t.name, err)
 		}
 		tx.write(t, t.indexes[0].key(row), row)

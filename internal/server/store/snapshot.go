@@ -119,7 +119,8 @@ func Load(r io.Reader) (*State, error) {
 		data := value.Bytes()
 		var like *likeness
 		if t.holdsJobs(int(level[0])) {
-			if data, err = decoder.Decode(data, &like); err != nil {
+			data, err = decoder.Decode(data, &like)
+			if err != nil {
 				return err
 			}
 		}

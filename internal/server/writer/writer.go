@@ -176,7 +176,8 @@ func (w *Writer) Run(ctx context.Context) error {
 		}
 		b, wake := w.build(ctx, first)
 		proposed <- b
-		if timer.Stop(); !wake.IsZero() {
+		timer.Stop()
+		if !wake.IsZero() {
 			timer.Reset(wake.Sub(w.Clock()))
 		}
 	}
@@ -255,7 +256,8 @@ func waiting(one, other <-chan *request) (r *request) {
 }
 
 func (w *Writer) run(tx *store.Txn, r *request) {
-	if r.err = r.ctx.Err(); r.err == nil {
+	r.err = r.ctx.Err()
+	if r.err == nil {
 		r.err = w.guard(tx, func() error { return r.change(tx) })
 	}
 	tx.Next()

@@ -46,10 +46,12 @@ func CheckMethod(m *model.ACLAuthMethod, minTTL, maxTTL time.Duration) error {
 		require(config.OIDCClientID != "", "missing OIDCClientID")
 		require(len(config.OIDCClientAssertion) == 0, "OIDCClientAssertion is not implemented: use OIDCClientSecret, or OIDCEnablePKCE")
 	} else {
-		require(config.OIDCDiscoveryURL != "" || config.JWKSURL != "" || len(config.JWTValidationPubKeys) > 0, "JWT auth method requires either OIDCDiscoveryURL, or JWKS URL, or JWTValidationPubKeys set")
+		require(config.OIDCDiscoveryURL != "" || config.JWKSURL != "" || len(config.JWTValidationPubKeys) > 0,
+			"JWT auth method requires either OIDCDiscoveryURL, or JWKS URL, or JWTValidationPubKeys set")
 	}
 	for _, name := range config.SigningAlgs {
-		require(slices.Contains(algorithms(), name), "the signing algorithm %q is not known: use one of %s", name, strings.Join(algorithms(), ", "))
+		require(slices.Contains(algorithms(), name), "the signing algorithm %q is not known: use one of %s",
+			name, strings.Join(algorithms(), ", "))
 	}
 	return errors.Join(faults...)
 }
@@ -85,19 +87,22 @@ func Identify(method *model.ACLAuthMethod, claims map[string]any) (Identity, err
 	identity := Identity{map[string]string{}, map[string][]string{}}
 	for claim, name := range method.Config.ClaimMappings {
 		text, ok := asText(lookUp(claims, claim))
-		if identity.Values[name] = text; !ok {
+		identity.Values[name] = text
+		if !ok {
 			return identity, fmt.Errorf("the claim %q is not a single value: map it in ListClaimMappings", claim)
 		}
 	}
 	for claim, name := range method.Config.ListClaimMappings {
 		found := lookUp(claims, claim)
 		items, isList := found.([]any)
-		if identity.Lists[name] = []string{}; !isList && found != nil {
+		identity.Lists[name] = []string{}
+		if !isList && found != nil {
 			items = []any{found}
 		}
 		for _, item := range items {
 			text, ok := asText(item)
-			if identity.Lists[name] = append(identity.Lists[name], text); !ok {
+			identity.Lists[name] = append(identity.Lists[name], text)
+			if !ok {
 				return identity, fmt.Errorf("the claim %q is not a list of single values", claim)
 			}
 		}
@@ -159,7 +164,8 @@ func (i Identity) Bind(rule *model.ACLBindingRule) (name string, matches bool) {
 		if err != nil {
 			return "", false
 		}
-		if matches, err = selector.Evaluate(i); err != nil || !matches {
+		matches, err = selector.Evaluate(i)
+		if err != nil || !matches {
 			return "", false
 		}
 	}

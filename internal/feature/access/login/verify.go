@@ -97,7 +97,9 @@ func VerifyJWT(ctx context.Context, config *model.ACLAuthMethodConfig, token str
 	return verify(ctx, config, keys, token, config.BoundIssuer, config.BoundAudiences)
 }
 
-func verify(ctx context.Context, config *model.ACLAuthMethodConfig, keys oidc.KeySet, token string, issuers, audiences []string) (claims map[string]any, err error) {
+func verify(
+	ctx context.Context, config *model.ACLAuthMethodConfig, keys oidc.KeySet, token string, issuers, audiences []string,
+) (claims map[string]any, err error) {
 	var allowed []jose.SignatureAlgorithm
 	for _, name := range algorithms() {
 		if len(config.SigningAlgs) == 0 || slices.Contains(config.SigningAlgs, name) {

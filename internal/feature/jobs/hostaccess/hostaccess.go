@@ -139,7 +139,10 @@ func DispatchChooses(r store.Reader, job *model.Job) bool {
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
 		kind, _, _ := strings.Cut(name, ".")
-		fixed := []string{"node", "attr", "meta", "NOMAD_ALLOC_DIR", "NOMAD_TASK_DIR", "NOMAD_SECRETS_DIR", "NOMAD_ALLOC_ID", "NOMAD_ALLOC_INDEX", "NOMAD_TASK_NAME"}
+		fixed := []string{
+			"node", "attr", "meta", "NOMAD_ALLOC_DIR", "NOMAD_TASK_DIR", "NOMAD_SECRETS_DIR",
+			"NOMAD_ALLOC_ID", "NOMAD_ALLOC_INDEX", "NOMAD_TASK_NAME",
+		}
 		return !slices.Contains(fixed, kind)
 	})
 }
@@ -200,7 +203,9 @@ func HostNetworkUse(group *model.TaskGroup, task *model.Task) string {
 	}
 	container, _ := driver.Container(map[string]any{"network_mode": task.Config["network_mode"]})
 	mode := container.NetworkMode
-	namesSibling := slices.ContainsFunc(group.Tasks, func(other *model.Task) bool { return mode == "container:"+other.Name+"-${NOMAD_ALLOC_ID}" })
+	namesSibling := slices.ContainsFunc(group.Tasks, func(other *model.Task) bool {
+		return mode == "container:"+other.Name+"-${NOMAD_ALLOC_ID}"
+	})
 	if mode == "host" || !namesSibling && (strings.Contains(mode, "${") || strings.HasPrefix(mode, "container:")) {
 		return fmt.Sprintf("network_mode = %q", mode)
 	}

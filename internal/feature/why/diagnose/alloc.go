@@ -24,7 +24,8 @@ func Alloc(r store.Reader, a *model.Allocation, now time.Time) *model.Diagnosis 
 	if a.NextAllocation != "" {
 		e.out.Summary += "; it was replaced by " + model.ShortID(a.NextAllocation)
 	}
-	if e.examineAlloc(a); a.Stopped() && e.out.Verdict != model.VerdictFailing {
+	e.examineAlloc(a)
+	if a.Stopped() && e.out.Verdict != model.VerdictFailing {
 		e.out.Verdict = model.VerdictStopped
 	}
 	return e.finish()
@@ -57,7 +58,8 @@ func (e *examiner) examineAlloc(a *model.Allocation) {
 	switch {
 	case a.ClientStatus == model.AllocUnknown:
 		e.add(model.VerdictFailing, a, a.NodeID, model.Problem{
-			Kind: KindNode, Message: fmt.Sprintf("node %s has been out of reach for %s", a.NodeName, e.now.Sub(plan.UnknownSince(a)).Round(time.Second)),
+			Kind: KindNode, Message: fmt.Sprintf("node %s has been out of reach for %s",
+				a.NodeName, e.now.Sub(plan.UnknownSince(a)).Round(time.Second)),
 			Cure: "Bring the node back, or give the allocation up with: caravan alloc stop " + model.ShortID(a.ID),
 		})
 	case a.ClientStatus == model.AllocLost:
@@ -67,7 +69,9 @@ func (e *examiner) examineAlloc(a *model.Allocation) {
 		if a.DesiredDescription == plan.Overdue {
 			why = "it ran for longer than max_run_duration, and was stopped"
 		}
-		e.add(model.VerdictFailing, a, a.DesiredDescription, model.Problem{Kind: KindStopped, Message: why, Cure: "To do the work again, run the job again."})
+		e.add(model.VerdictFailing, a, a.DesiredDescription, model.Problem{
+			Kind: KindStopped, Message: why, Cure: "To do the work again, run the job again.",
+		})
 	case e.job != nil && !e.job.Stop && plan.Broken(a, e.runSince):
 		e.explainReschedule(a)
 	case a.ClientStatus == model.AllocPending && !a.Stopped() && !found:
@@ -110,7 +114,9 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	}
 	// A verdict is for good, and matters only while its deployment does.
 	if status := a.DeploymentStatus; !found && a.Health() != nil && !*status.Healthy && a.DeploymentID != "" {
-		e.add(model.VerdictFailing, a, "", model.Problem{Kind: KindHealth, Message: "it did not become healthy: " + cmp.Or(status.Reason, "no reason was given")})
+		e.add(model.VerdictFailing, a, "", model.Problem{
+			Kind: KindHealth, Message: "it did not become healthy: " + cmp.Or(status.Reason, "no reason was given"),
+		})
 		found = true
 	}
 	return found
@@ -145,7 +151,9 @@ func describeCheck(check *model.CheckStatus) model.Problem {
 }
 
 func describeTask(a *model.Allocation, name string, task *model.TaskState) model.Problem {
-	causes := []string{model.EventTerminated, model.EventDriverFailure, model.EventSetupFailure, model.EventFailedValidation, model.EventArtifactFailed}
+	causes := []string{
+		model.EventTerminated, model.EventDriverFailure, model.EventSetupFailure, model.EventFailedValidation, model.EventArtifactFailed,
+	}
 	problem := model.Problem{
 		Kind: KindTask, Task: name, Message: "it failed",
 		Cure: fmt.Sprintf("Read its output with: caravan alloc logs -stderr %s %s", model.ShortID(a.ID), name),

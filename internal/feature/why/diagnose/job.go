@@ -103,7 +103,8 @@ func (e *examiner) examineEvals() {
 			e.worsen(model.VerdictFailing)
 			e.out.Findings = append(e.out.Findings, eval.Findings...)
 		} else if eval.WaitUntil.IsZero() {
-			if e.worsen(model.VerdictWaiting); schedule.Configuration(e.r).PauseEvalBroker {
+			e.worsen(model.VerdictWaiting)
+			if schedule.Configuration(e.r).PauseEvalBroker {
 				e.note(model.VerdictFailing, model.Problem{
 					Kind: KindScheduler, Message: "the scheduler is paused, so nothing is placed or stopped",
 					Cure: "Run: caravan operator scheduler set-config -pause-eval-broker=false",
@@ -178,7 +179,8 @@ func (e *examiner) examineDeployment() {
 		problem.Cure = "Mend the cause and run the job again, or go back with: caravan job revert " + e.job.ID + " VERSION"
 		e.note(model.VerdictFailing, problem)
 	case d.Status == model.DeploymentPaused:
-		problem.Message, problem.Cure = fmt.Sprintf("the rollout of version %d is paused", d.JobVersion), "Run: caravan deployment resume "+short
+		problem.Message, problem.Cure = fmt.Sprintf("the rollout of version %d is paused",
+			d.JobVersion), "Run: caravan deployment resume "+short
 		e.note(model.VerdictWaiting, problem)
 	case d.Active() && canariesReady:
 		problem.Message = fmt.Sprintf("the canaries of version %d are healthy, and wait to be promoted", d.JobVersion)

@@ -67,8 +67,7 @@ func (r *Runner) recover(ctx context.Context, in launch.Input, launched bool) (d
 }
 
 func (r *Runner) resume(handles []driver.Handle) {
-	r.enter(preparing)
-	defer func() { r.enter(r.nextPhase()) }()
+	defer func() { r.enter(r.phaseByHistory()) }()
 	rebooted := r.past.Boot != r.node.Boot
 	for i, t := range r.tasks {
 		if handles[i] != nil {

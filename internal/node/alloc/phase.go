@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// phase is where an allocation stands on this node. None is stored: each follows from the history, in nextPhase.
+// phase is where an allocation stands on this node. None is stored: each follows from the history, in phaseByHistory.
 //
 //	adopting → (unconfirmed →) preparing → running ⇄ restarting
 //	                     any of those four → stopping → releasing → finished
@@ -26,9 +26,15 @@ const (
 
 // nextPhase works out the phase from how things stand.
 func (r *Runner) nextPhase() phase {
+	switch r.phase {
+	case adopting, releasing, finished, closed:
+		return r.phase // only the end of their work leaves these
+	}
+	return r.phaseByHistory()
+}
+
+func (r *Runner) phaseByHistory() phase {
 	switch {
-	case r.phase == adopting || r.phase == releasing || r.phase == finished || r.phase == closed:
-		return r.phase // which only the end of its work leaves
 	case r.past.Ending != nil && r.work == nil && r.allEnded():
 		return releasing
 	case r.past.Ending != nil:

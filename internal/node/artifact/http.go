@@ -141,7 +141,8 @@ func parseChecksum(ctx context.Context, r Request, from *source) (c checksum, er
 			return c, nil
 		}
 	}
-	return c, driver.Permanent(fmt.Errorf("the checksum %q is not md5, sha1, sha256 or sha512, then a colon and the sum in hexadecimal", text))
+	return c, driver.Permanent(fmt.Errorf("the checksum %q is not md5, sha1, sha256 or sha512, then a "+
+		"colon and the sum in hexadecimal", text))
 }
 
 func listedChecksum(ctx context.Context, r Request, from *source, listAt string) (string, error) {

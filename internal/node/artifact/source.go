@@ -40,7 +40,8 @@ func parseSource(text string, options map[string]string) (*source, error) {
 	}
 	s := &source{url: address, git: forced == "git" || address.Scheme == "git" || address.Scheme == "ssh", options: map[string]string{}}
 	web := address.Scheme == "http" || address.Scheme == "https"
-	if known := forced == "" || forced == "git" || forced == "http" || forced == "https"; !known || address.Host == "" || !web && address.Scheme != "git" && address.Scheme != "ssh" {
+	known := forced == "" || forced == "git" || forced == "http" || forced == "https"
+	if !known || address.Host == "" || !web && address.Scheme != "git" && address.Scheme != "ssh" {
 		return nil, fmt.Errorf("%s is not an HTTP, HTTPS or git source, which are those that Caravan fetches", s)
 	}
 	if before, after, found := strings.Cut(address.Path, "//"); found {

@@ -25,7 +25,9 @@ func due(c *relay.Credential, v *view, now time.Time) bool {
 }
 
 // certify gives a service a new key and certificate, if wanted says so of the one that it has.
-func (d *Discovery) certify(ctx context.Context, allocID string, service model.MeshName, wanted func(*relay.Credential) bool) (*relay.Credential, error) {
+func (d *Discovery) certify(
+	ctx context.Context, allocID string, service model.MeshName, wanted func(*relay.Credential) bool,
+) (*relay.Credential, error) {
 	if current := d.relay.Credential(service); !wanted(current) {
 		return current, nil
 	}

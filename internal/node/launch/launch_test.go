@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -95,5 +96,31 @@ func TestNamesThatStandForTooMuchFailTheLaunch(t *testing.T) {
 	in.Task.Config["args"] = []any{strings.Repeat("${BIG}", 100_000), strings.Repeat("${", 1<<20) + "}"}
 	if _, err := Build(in); err == nil || !strings.Contains(err.Error(), "limit of 16 MiB") {
 		t.Errorf("got %v", err)
+	}
+}
+
+type containerConfig struct {
+	driverspec.Config `hcl:"-"`
+	Ports             []string       `hcl:"ports"`
+	PortMap           map[string]int `hcl:"port_map"`
+}
+
+func (c *containerConfig) Container() (*driverspec.Container, error) {
+	return &driverspec.Container{Ports: c.Ports, PortMap: c.PortMap}, nil
+}
+
+func TestOldTaskPortsBecomeOrdinaryOnes(t *testing.T) {
+	in := sample()
+	in.Drivers[0].NewConfig = func() driverspec.Config { return new(containerConfig) }
+	in.Task.Config["port_map"] = []any{map[string]any{"db": 5432, "unknown": 1}}
+	old := &model.NetworkResource{IP: "10.0.0.1", DynamicPorts: []model.Port{{Label: "db", Value: 22000}, {Label: "admin", Value: 22001}}}
+	in.Alloc.AllocatedResources.Tasks = map[string]*model.AllocatedTaskResources{"web": {Networks: []*model.NetworkResource{old}}}
+	l, err := Build(in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "[db admin] [{http 10.0.0.1 21000 8080} {db 10.0.0.1 22000 5432} {admin 10.0.0.1 22001 0}]"
+	if got := fmt.Sprint(l.Config["ports"], l.Network.Ports); got != want || in.Task.Config["ports"] != nil {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

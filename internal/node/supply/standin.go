@@ -18,7 +18,8 @@ import (
 )
 
 // dynamicEngine matches the paths at which Vault makes a secret instead of reading one.
-var dynamicEngine = regexp.MustCompile(`^(auth|sys|identity)/|/(creds|static-creds|static-cred|sts|issue|sign|encrypt|decrypt|datakey|code)/`)
+var dynamicEngine = regexp.MustCompile(
+	`^(auth|sys|identity)/|/(creds|static-creds|static-cred|sts|issue|sign|encrypt|decrypt|datakey|code)/`)
 
 var notInVariables = regexp.MustCompile(`[^a-zA-Z0-9_~/-]`)
 

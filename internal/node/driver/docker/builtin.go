@@ -77,7 +77,8 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if err := d.joinSiblings(ctx, t, c.Spec, rec, events); err != nil {
 		return nil, err
 	}
-	if err := security.CheckSysctls(t.Sysctl, rec.Network.NamespacePath != "", t.IPCMode != "host" && t.sibling(t.IPCMode) == ""); err != nil {
+	ownIPC := t.IPCMode != "host" && t.sibling(t.IPCMode) == ""
+	if err := security.CheckSysctls(t.Sysctl, rec.Network.NamespacePath != "", ownIPC); err != nil {
 		return nil, driver.Permanent(err)
 	}
 	if err := d.applyImage(t, c.Spec, rec); err != nil {

@@ -90,7 +90,8 @@ func (t *imageTask) addMount(m mounts.Mount, create bool) (err error) {
 	if err == nil && !filepath.IsAbs(m.Target) {
 		err = fmt.Errorf("the mount's target %q must be an absolute path", m.Target)
 	}
-	if target := filepath.Clean(m.Target); err == nil && (target == "/dev" || target == "/dev/null") && (m.Type == "volume" || m.Type == "bind" && own) {
+	target := filepath.Clean(m.Target)
+	if err == nil && (target == "/dev" || target == "/dev/null") && (m.Type == "volume" || m.Type == "bind" && own) {
 		err = fmt.Errorf("a task's own files cannot be mounted on %s, where the runtime needs the real devices", target)
 	}
 	t.mounts = append(t.mounts, m)

@@ -50,7 +50,9 @@ func checkNames(files network.Files, c *driverspec.Container) error {
 
 // extraHosts returns the extra_hosts of all the group's tasks. In a shared
 // network, it adds the names that tasks give themselves, so that those resolve.
-func extraHosts(in launch.Input, l *launch.Launch, own *driverspec.Container, namespace *network.Namespace, shared bool) (entries []string) {
+func extraHosts(
+	in launch.Input, l *launch.Launch, own *driverspec.Container, namespace *network.Namespace, shared bool,
+) (entries []string) {
 	for _, in.Task = range in.Group().Tasks {
 		c := own
 		if in.Task.Name != l.Task {

@@ -142,5 +142,6 @@ func (n *Networks) checkNetwork(in launch.Input, taskIPs []string, address strin
 			return "", nil
 		}
 	}
-	return "", fmt.Errorf("%s is not the allocation's own: on a Docker engine's network, a check of it needs the capability host-access", address)
+	return "", fmt.Errorf("%s is not the allocation's own: on a Docker engine's network, a check of it "+
+		"needs the capability host-access", address)
 }

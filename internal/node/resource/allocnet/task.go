@@ -87,7 +87,9 @@ func (n *Networks) Attach(ctx context.Context, in launch.Input, l *launch.Launch
 
 // taskNamespace returns a task's network namespace, which is nil for the host's,
 // and the name under which those who share it keep their files.
-func (n *Networks) taskNamespace(ctx context.Context, in launch.Input, l *launch.Launch, c *driverspec.Container) (string, *network.Namespace, error) {
+func (n *Networks) taskNamespace(
+	ctx context.Context, in launch.Input, l *launch.Launch, c *driverspec.Container,
+) (string, *network.Namespace, error) {
 	own, grouped := network.TaskID(l.AllocID, l.Task), l.Network.Mode != model.NetworkModeHost
 	for _, label := range c.Ports {
 		if !slices.ContainsFunc(l.Network.Ports, func(p launch.Port) bool { return p.Label == label }) {

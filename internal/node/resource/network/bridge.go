@@ -250,7 +250,8 @@ func (b *bridge) configureInside(address netip.Addr, bridge net.HardwareAddr) er
 		} else if err != nil {
 			return err
 		}
-		if err := handle.RouteAdd(&netlink.Route{LinkIndex: link.Attrs().Index, Gw: gateway.AsSlice()}); err != nil && !errors.Is(err, unix.EEXIST) {
+		route := &netlink.Route{LinkIndex: link.Attrs().Index, Gw: gateway.AsSlice()}
+		if err := handle.RouteAdd(route); err != nil && !errors.Is(err, unix.EEXIST) {
 			return err
 		}
 	}

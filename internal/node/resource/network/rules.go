@@ -28,7 +28,9 @@ func addRule(conn *nftables.Conn, chain *nftables.Chain, clauses ...clause) {
 	conn.AddRule(&nftables.Rule{Table: chain.Table, Chain: chain, Exprs: slices.Concat(clauses...)})
 }
 
-func hook(table *nftables.Table, name string, kind nftables.ChainType, at *nftables.ChainHook, priority *nftables.ChainPriority) *nftables.Chain {
+func hook(
+	table *nftables.Table, name string, kind nftables.ChainType, at *nftables.ChainHook, priority *nftables.ChainPriority,
+) *nftables.Chain {
 	return &nftables.Chain{Table: table, Name: name, Type: kind, Hooknum: at, Priority: priority}
 }
 

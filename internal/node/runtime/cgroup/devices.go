@@ -138,7 +138,8 @@ func attachFilter(dir string, program []instruction) error {
 	defer func() { _ = unix.Close(target) }()
 	// With no flags, this replaces an earlier filter, and nothing below the group can override it.
 	attach := struct{ target, program, kind, flags uint32 }{uint32(target), uint32(fd), unix.BPF_CGROUP_DEVICE, 0}
-	if _, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_PROG_ATTACH, uintptr(unsafe.Pointer(&attach)), unsafe.Sizeof(attach)); errno != 0 {
+	_, _, errno = unix.Syscall(unix.SYS_BPF, unix.BPF_PROG_ATTACH, uintptr(unsafe.Pointer(&attach)), unsafe.Sizeof(attach))
+	if errno != 0 {
 		return fmt.Errorf("attach the device filter: %w", errno)
 	}
 	return nil

@@ -31,7 +31,8 @@ func (e *Engine) Exec(ctx context.Context, name string, env []string, cmd driver
 	defer streams.Close()
 	defer context.AfterFunc(ctx, func() {
 		// The engine has no call that ends a command.
-		if state, err := e.api.ExecInspect(context.Background(), created.ID, client.ExecInspectOptions{}); err == nil && state.Running && state.PID > 1 {
+		state, err := e.api.ExecInspect(context.Background(), created.ID, client.ExecInspectOptions{})
+		if err == nil && state.Running && state.PID > 1 {
 			driver.Lineage{LeavesFirst: true}.Kill(state.PID)
 		}
 		streams.Close()

@@ -139,7 +139,11 @@ func (s *Store) unpackAside(id string, below *Image, content *os.File) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(work), os.WriteFile(filepath.Join(aside, markFile), []byte(s.boot), 0o600), os.RemoveAll(s.layerDir(id))); err != nil {
+	if err := errors.Join(
+		os.RemoveAll(work),
+		os.WriteFile(filepath.Join(aside, markFile), []byte(s.boot), 0o600),
+		os.RemoveAll(s.layerDir(id)),
+	); err != nil {
 		return err
 	}
 	return os.Rename(aside, s.layerDir(id))

@@ -138,7 +138,10 @@ func (p *pump) store(fifo, waiting int) (int, error) {
 		take, last := int64(waiting), false
 		if room > window {
 			take = min(take, room-window)
-		} else if take = min(take, room); take > 0 {
+		} else if room <= 0 || take <= 0 {
+			take = 0
+		} else {
+			take = min(take, room)
 			if end := lineEnd(fifo, int(take)); end > 0 {
 				take, last = int64(end), true
 			}

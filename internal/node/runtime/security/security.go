@@ -192,7 +192,8 @@ func CheckSysctls(sysctls map[string]string, ownNetwork, ownIPC bool) error {
 	for key := range sysctls {
 		switch namespace := driverspec.SysctlNamespace(key); {
 		case namespace == "net" && !ownNetwork:
-			return fmt.Errorf("sysctl %s would change the host, whose network the task uses; use a bridge network, or set it on the host", key)
+			return fmt.Errorf("sysctl %s would change the host, whose network the task uses; use a bridge "+
+				"network, or set it on the host", key)
 		case namespace == "ipc" && !ownIPC:
 			return fmt.Errorf("sysctl %s would change an IPC namespace that is not the task's own; remove it, or ipc_mode", key)
 		}

@@ -186,7 +186,8 @@ func (r root) mountCgroups(m specs.Mount, legacy map[string]string) error {
 	}
 	return r.at(m.Destination, true, func(dir int) error {
 		for name, source := range legacy {
-			if err := r.mount(specs.Mount{Type: "bind", Source: source, Destination: m.Destination + "/" + name, Options: m.Options}, 0); err != nil {
+			bind := specs.Mount{Type: "bind", Source: source, Destination: m.Destination + "/" + name, Options: m.Options}
+			if err := r.mount(bind, 0); err != nil {
 				return err
 			}
 			for controller := range strings.SplitSeq(name, ",") {

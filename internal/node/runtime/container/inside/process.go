@@ -104,7 +104,8 @@ func (o *Order) caller() (systemCall, error) {
 		return syscall.AllThreadsSyscall6, nil
 	}
 	// With cgo the other threads keep their rights. Only a tracer could use them.
-	if granted := o.Spec.Process.Capabilities.Bounding; slices.Contains(granted, "CAP_SYS_PTRACE") && !slices.Contains(granted, "CAP_SYS_ADMIN") {
+	granted := o.Spec.Process.Capabilities.Bounding
+	if slices.Contains(granted, "CAP_SYS_PTRACE") && !slices.Contains(granted, "CAP_SYS_ADMIN") {
 		return nil, errors.New("init = true together with the capability sys_ptrace needs a caravan built with CGO_ENABLED=0")
 	}
 	return syscall.RawSyscall6, nil

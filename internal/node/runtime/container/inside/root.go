@@ -183,7 +183,8 @@ func openOrMake(parent int, name string, folder bool) (int, error) {
 	case kind == unix.S_IFLNK:
 		err = fmt.Errorf("%s became a link while the task was starting", name)
 	case folder && kind != unix.S_IFDIR:
-		err = fmt.Errorf("%s is a file in the container, where a folder is needed (if the source should be a file, check that it exists)", name)
+		err = fmt.Errorf("%s is a file in the container, where a folder is needed (if the source should "+
+			"be a file, check that it exists)", name)
 	case !folder && kind == unix.S_IFDIR:
 		err = fmt.Errorf("%s is a folder in the container, and the source is a file; name the file in the target too", name)
 	default:

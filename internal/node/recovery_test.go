@@ -14,6 +14,8 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
+	"caravan/internal/node/resource"
+	hostvolume "caravan/internal/node/resource/volume"
 	"caravan/internal/testkit"
 )
 
@@ -69,19 +71,28 @@ func TestADiskThatNoSuccessorTookIsNotCollected(t *testing.T) {
 	}
 }
 
-// clinging is a host that cannot release anything for now.
-type clinging struct {
+// stuckHost has one more resource, which cannot be released for now.
+type stuckHost struct {
 	alloc.Host
-	stuck atomic.Bool
-	tries atomic.Int32
+	port *stuckPort
 }
 
-func (c *clinging) Release(ctx context.Context, id string) error {
-	c.tries.Add(1)
-	if c.stuck.Load() {
+func (h stuckHost) Resources() resource.List {
+	return append(resource.List{h.port}, h.Host.Resources()...)
+}
+
+type stuckPort struct {
+	hostvolume.Host // which holds nothing
+	stuck           atomic.Bool
+	tries           atomic.Int32
+}
+
+func (p *stuckPort) Release(context.Context, string) error {
+	p.tries.Add(1)
+	if p.stuck.Load() {
 		return errors.New("the port is stuck")
 	}
-	return c.Host.Release(ctx, id)
+	return nil
 }
 
 func TestAnAllocationFinishesOnlyOnceItIsReleased(t *testing.T) {
@@ -89,12 +100,12 @@ func TestAnAllocationFinishesOnlyOnceItIsReleased(t *testing.T) {
 	if r == nil {
 		return
 	}
-	host := &clinging{Host: r.shared.Host}
-	host.stuck.Store(true)
-	r.shared.Host = host
+	port := &stuckPort{}
+	port.stuck.Store(true)
+	r.shared.Host = stuckHost{r.shared.Host, port}
 	a := r.place("batch", shell("t", "true", ""))
 	testkit.Eventually(t, "a second try", func() error {
-		if host.tries.Load() < 2 {
+		if port.tries.Load() < 2 {
 			return errors.New("there was none")
 		}
 		return nil
@@ -102,7 +113,7 @@ func TestAnAllocationFinishesOnlyOnceItIsReleased(t *testing.T) {
 	if status := r.Runner(a.ID).Status(); model.IsFinished(status) {
 		t.Errorf("it is %s while it holds its port", status)
 	}
-	host.stuck.Store(false)
+	port.stuck.Store(false)
 	r.awaitStatus(a, model.AllocComplete)
 }
 

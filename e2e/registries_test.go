@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,6 +65,33 @@ func TestCachedPrivateImageNeedsALoginInAnotherNamespace(t *testing.T) {
 			if told := got.Output() + y.Log(); strings.Contains(told, "sesame") || strings.Contains(told, "hunter2") {
 				y.t.Errorf("%s: a password shows in:\n%s", c.id, told)
 			}
+		}
+	})
+}
+
+func TestANamespaceThatIsMadeAgainInheritsNoVolumeOrImage(t *testing.T) {
+	onBothBackEnds(t, "volumes { enabled = true }", func(y *yard, _ bool) {
+		const volume = "mount {\ntype = \"volume\"\nsource = \"kept\"\ntarget = \"/data\"\n}\n"
+		const login = "auth {\nusername = \"me\"\npassword = \"sesame\"\n}"
+		private := y.pushPrivate()
+		run := func(id, script, config string) harness.Result {
+			job := fmt.Sprintf("job %q {\nnamespace = \"team\"\ntype = \"batch\"\nreschedule { attempts = 0 }\ngroup \"g\" {\nrestart { attempts = 0 }\n%s}\n}",
+				id, shellTask("main", "docker", script, config, ""))
+			return y.Run("job", "run", "-wait", harness.File(y.t, "job.hcl", job))
+		}
+		for life := range 3 {
+			y.Must("namespace", "apply", "team")
+			if got := run("stranger", "true", private); got.Code == 0 || !strings.Contains(got.Output(), "check the image's name") {
+				y.t.Errorf("life %d has the private image with no login: %+v", life, got)
+			}
+			if got := run("first", "[ ! -e /data/note ] && touch /data/note", private+volume+login); got.Code != 0 {
+				y.t.Errorf("life %d does not start with an empty volume: %+v", life, got)
+			}
+			y.Must("namespace", "apply", "-description", "changed, not made again", "team")
+			if got := run("second", "[ -e /data/note ]", private+volume); got.Code != 0 {
+				y.t.Errorf("life %d has lost its own volume or image: %+v", life, got)
+			}
+			testkit.Eventually(y.t, "the delete", func() error { return y.Try(http.MethodDelete, "/v1/namespace/team", nil, nil) })
 		}
 	})
 }

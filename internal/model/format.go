@@ -27,7 +27,10 @@ var newBehaviours = []struct {
 	usedBy func(*Job, *TaskGroup) bool
 }{
 	{NodeNeed{2, "a gateway's max_connections"}, limitsConnections},
+	{NodeNeed{2, "keeping a deleted namespace's volumes and images from the new one of its name"}, inRemadeNamespace},
 }
+
+func inRemadeNamespace(j *Job, _ *TaskGroup) bool { return j.NamespaceGeneration != 0 }
 
 // NeedOfNode says what keeps a group off the nodes of older releases, which would pass over it in silence.
 func (j *Job) NeedOfNode(g *TaskGroup) (need NodeNeed) {

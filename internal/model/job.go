@@ -72,6 +72,8 @@ type Job struct {
 	ModifyIndex       uint64         `change:"server"`
 	JobModifyIndex    uint64         `change:"server"`
 	VersionTag        *JobVersionTag `change:"server"`
+	// NamespaceGeneration is zero, or the index at which an earlier namespace of this name was last deleted.
+	NamespaceGeneration uint64 `change:"server" format:"2" json:"-" cbor:"NamespaceGeneration,omitempty"`
 }
 
 // IsBatch reports whether the job's tasks are meant to finish.

@@ -15,6 +15,12 @@ type Namespace struct {
 	Indexes
 }
 
+// DeletedNamespace records that a name was in use. Its ModifyIndex is the generation of the next namespace of that name.
+type DeletedNamespace struct {
+	Name string
+	Indexes
+}
+
 // NamespaceCapabilities limits the drivers and network modes of a namespace's jobs.
 type NamespaceCapabilities struct {
 	EnabledTaskDrivers   []string

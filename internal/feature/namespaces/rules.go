@@ -51,6 +51,10 @@ func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) er
 	if len(problems) > 0 {
 		return httpapi.JoinProblems(problems)
 	}
+	if err := store.Require(tx, 2, "deleting a namespace"); err != nil {
+		return err
+	}
+	store.DeletedNamespaces.Put(tx, &model.DeletedNamespace{Name: name})
 	for _, job := range store.Jobs.List(tx, name) {
 		schedule.Deregister(tx, agent.Server, name, job.ID, schedule.Removal{Purge: true})
 	}

@@ -36,6 +36,7 @@ func Build(in Input) (*Launch, error) {
 		KillTimeout: model.Val(in.Task.KillTimeout),
 		Supplied:    in.Supplied,
 		HostAccess:  in.Alloc.Job.MayReachHost(),
+		Owner:       in.owner(),
 		SubmittedAt: time.Unix(0, in.Alloc.Job.SubmitTime),
 	}
 	in.publishOldPorts(l)
@@ -43,6 +44,13 @@ func Build(in Input) (*Launch, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+func (in Input) owner() string {
+	if generation := in.Alloc.Job.NamespaceGeneration; generation != 0 {
+		return fmt.Sprintf("%s.%d", in.Alloc.Namespace, generation)
+	}
+	return in.Alloc.Namespace
 }
 
 // Run names the run.

@@ -33,6 +33,9 @@ type Launch struct {
 	KillTimeout time.Duration
 	// HostAccess says that the job may have what only that capability opens. The gate sets ReachesHost if it has any.
 	HostAccess, ReachesHost bool
+	// Owner is who has the named volumes and private images that the task uses. It is the namespace,
+	// or NAMESPACE.GENERATION if one of that name was deleted before. No namespace's name has a dot.
+	Owner string
 	// SubmittedAt is when this version of the job was stored.
 	SubmittedAt time.Time
 	// Supplied is what messages about the task must not show.

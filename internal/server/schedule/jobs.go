@@ -197,6 +197,7 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 	index, now := tx.Index(), tx.Now().UnixNano()
 	job.Version, job.Status, job.StatusDescription, job.Stable, job.VersionTag = 0, model.JobStatusPending, "", false, nil
 	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex, job.SubmitTime = index, index, index, now
+	job.NamespaceGeneration = model.Val(store.DeletedNamespaces.Get(tx, job.Namespace)).ModifyIndex
 	summary := &model.JobSummary{JobID: job.ID, Namespace: job.Namespace, Summary: map[string]model.GroupSummary{}}
 	if old != nil {
 		job.Version, job.Status, job.CreateIndex = old.Version+1, old.Status, old.CreateIndex

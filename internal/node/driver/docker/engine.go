@@ -84,7 +84,7 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 		if m.VolumeOptions == nil {
 			continue
 		}
-		if err := d.Engine.OwnVolume(ctx, &options.HostConfig.Mounts[i], l.Namespace); err != nil {
+		if err := d.Engine.OwnVolume(ctx, &options.HostConfig.Mounts[i], l.Owner); err != nil {
 			return nil, fmt.Errorf("the volume %s: %w", m.Source, err)
 		}
 	}

@@ -23,8 +23,8 @@ import (
 	"caravan/internal/node/runtime/mounts"
 )
 
-// A named volume is volumes/NAME for the namespaces listed in volumes/.users/NAME/,
-// and volumes/.of/NAMESPACE/NAME for any other. No volume's name begins with a dot.
+// A named volume is volumes/NAME for the owners listed in volumes/.users/NAME/,
+// and volumes/.of/OWNER/NAME for any other. No volume's name begins with a dot.
 //
 // Format 1 shared each volume and listed no users. They are learned from the containers
 // that run when the node is upgraded, and from the jobs that were submitted before it.
@@ -103,17 +103,19 @@ func (r *storage) usedBeforeUpgrade(name string, l *launch.Launch) bool {
 
 // volumeFolder returns where a namespace's volume of that name is, or is to be made.
 func (r *storage) volumeFolder(name string, l *launch.Launch) (string, error) {
-	first, own := r.volumePath(name), r.volumePath(".of", l.Namespace, name)
+	first, own := r.volumePath(name), r.volumePath(".of", l.Owner, name)
 	users, err := os.ReadDir(r.volumePath(".users", name))
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return "", err
 	case exists(own):
 		return own, nil
-	case exists(r.volumePath(".users", name, l.Namespace)):
+	case exists(r.volumePath(".users", name, l.Owner)):
 		return first, nil
+	case l.Owner != l.Namespace && exists(first): // the deleted namespace may have made it under format 1
+		return own, nil
 	case len(users) == 0 || r.usedBeforeUpgrade(name, l):
-		return first, r.addVolumeUser(name, l.Namespace)
+		return first, r.addVolumeUser(name, l.Owner)
 	}
 	return own, nil
 }

@@ -129,7 +129,7 @@ func (t *imageTask) logins() image.Logins {
 
 func (t *imageTask) imageRequest(events driver.Events) image.Request {
 	return image.Request{
-		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Namespace, Force: t.ForcePull, Logins: t.logins(),
+		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Owner, Force: t.ForcePull, Logins: t.logins(),
 		Tell: func(message string) { events(message, map[string]string{"image": t.Image}) },
 	}
 }

@@ -39,10 +39,12 @@ func TestANamespaceIsNotDeletedWhileAnythingRemains(t *testing.T) {
 		if refused.Code == 0 {
 			t.Fatalf("the namespace was deleted with %s", c.listed)
 		}
-		harness.Contains(t, refused.Output(), c.listed, "caravan "+strings.Join(c.cure[:2], " "))
+		harness.Contains(t, refused.Output(), "409", c.listed, "caravan "+strings.Join(c.cure[:2], " "))
 		a.Must(c.cure...)
 	}
 	testkit.Eventually(t, "the delete", func() error { return a.Try(http.MethodDelete, "/v1/namespace/team", nil, nil) })
+	harness.Contains(t, a.Run("namespace", "delete", "team").Output(), "404", "namespace not found")
+	harness.Contains(t, a.Run("namespace", "delete", "default").Output(), "400", "can not delete default namespace")
 }
 
 func TestMetricsShowWhatTheTokenMayRead(t *testing.T) {

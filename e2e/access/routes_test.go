@@ -166,7 +166,7 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 			status, answer := ask(t, caller, route, url+"&namespace=default&ns=default", body)
 			if admitted := status != denied; admitted != strings.Contains(expected[name], who) {
 				t.Errorf("%s as %q: %d (%.100s)", name, who, status, answer)
-			} else if !admitted && answer != "Permission denied" {
+			} else if !admitted && !strings.HasPrefix(answer, "Permission denied: this needs ") {
 				t.Errorf("%s as %q is refused with %q", name, who, answer)
 			}
 			if who == "r" {
@@ -177,6 +177,9 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 				status, more := ask(t, caller, route, url+"&namespace="+namespace, body)
 				if byID := model.IsID(objects.id(route.Path)) && strings.Contains(route.Path, "{"); byID && status != denied {
 					t.Errorf("%s as %q in namespace %s: %d (%.100s)", name, who, namespace, status, more)
+				}
+				if status == denied && strings.Contains(route.Path, "{id") && strings.Contains(more, "default") {
+					t.Errorf("%s tells %q where the target is: %s", name, who, more)
 				}
 				answer += more
 			}
@@ -211,7 +214,7 @@ func TestOneNodeCannotSpeakForAnother(t *testing.T) {
 	})
 
 	other := linkNode(t, a, link.Dialer{}, model.NewID(), "its own")
-	if _, err := other.AsTask(allocID, "t").Do(t.Context(), http.MethodGet, "/v1/var/nomad/jobs/target", nil, nil); fmt.Sprint(err) != "Permission denied" {
+	if _, err := other.AsTask(allocID, "t").Do(t.Context(), http.MethodGet, "/v1/var/nomad/jobs/target", nil, nil); !strings.HasPrefix(fmt.Sprint(err), "Permission denied") {
 		t.Errorf("reading another node's secret: %v", err)
 	}
 	other.Report(&model.AllocStatus{ID: allocID, ClientStatus: model.AllocFailed})

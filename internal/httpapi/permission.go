@@ -57,6 +57,15 @@ func Deny(missing string, args ...any) error {
 // DenyBecause is Deny with a cause that the caller is told.
 func DenyBecause(missing, cause string) error { return &Denial{missing, cause} }
 
+// Needs refuses a request, and tells the caller what it takes. That may name only what the request itself names.
+func Needs(missing string, args ...any) error {
+	text := fmt.Sprintf(missing, args...)
+	return NeedsOnHidden(text, text)
+}
+
+// NeedsOnHidden is Needs for an object that the caller may not see: only the log gets the details.
+func NeedsOnHidden(told, logged string) error { return DenyBecause(logged, "this needs "+told) }
+
 // Check judges a call by the permission, for a handler whose need depends on what it finds.
 func (p Permission) Check(c *Call) error { return p.check(c) }
 
@@ -75,7 +84,7 @@ func Rule(missing string, allows func(*Call) bool) Permission {
 		if allows(c) {
 			return nil
 		}
-		return Deny("%s", missing)
+		return Needs("%s", missing)
 	}).needing(missing)
 }
 
@@ -122,12 +131,13 @@ func OnOperator(capability acl.Capability) Permission {
 	return Rule("operator:"+string(capability), func(c *Call) bool { return c.Who.Operator(capability) })
 }
 
-// Require refuses a caller who has none of the capabilities in a namespace.
+// Require refuses a caller who has none of the capabilities in a namespace. The answer does not name
+// it, and is that of RequireSomewhere, so it tells neither where an object is nor whether it exists.
 func (c *Call) Require(namespace string, oneOf ...acl.Capability) error {
 	if c.Who.Namespace(namespace, oneOf...) {
 		return nil
 	}
-	return Deny("%s in namespace %q", describe(oneOf), namespace)
+	return NeedsOnHidden(describe(oneOf), fmt.Sprintf("%s in namespace %q", describe(oneOf), namespace))
 }
 
 // RequireSomewhere refuses a caller who has none of the capabilities in any namespace.
@@ -135,7 +145,7 @@ func (c *Call) RequireSomewhere(oneOf ...acl.Capability) error {
 	if c.Who.SomeNamespace(oneOf...) {
 		return nil
 	}
-	return Deny("%s in any namespace", describe(oneOf))
+	return NeedsOnHidden(describe(oneOf), describe(oneOf)+" in any namespace")
 }
 
 func describe(oneOf []acl.Capability) string {
@@ -144,7 +154,7 @@ func describe(oneOf []acl.Capability) string {
 		names[i] = string(capability)
 	}
 	if len(names) == 0 {
-		return "any capability"
+		return "a capability"
 	}
 	return strings.Join(names, " or ")
 }
@@ -152,7 +162,14 @@ func describe(oneOf []acl.Capability) string {
 // InNamespace needs one of the capabilities in the query's namespace. It is
 // for objects that are looked up by that namespace, such as jobs.
 func InNamespace(oneOf ...acl.Capability) Permission {
-	return Checked(func(c *Call) error { return c.Require(c.Namespace(), oneOf...) }).needing(describe(oneOf) + " in the namespace")
+	return Checked(func(c *Call) error { return c.requireInAsked(oneOf) }).needing(describe(oneOf) + " in the namespace")
+}
+
+func (c *Call) requireInAsked(oneOf []acl.Capability) error {
+	if c.Who.Namespace(c.Namespace(), oneOf...) {
+		return nil
+	}
+	return Needs("%s in namespace %q", describe(oneOf), c.Namespace())
 }
 
 // ListIn is InNamespace for lists, whose namespace may be "*". The handler
@@ -162,7 +179,7 @@ func ListIn(oneOf ...acl.Capability) Permission {
 		if c.Namespace() == AllNamespaces {
 			return c.RequireSomewhere(oneOf...)
 		}
-		return c.Require(c.Namespace(), oneOf...)
+		return c.requireInAsked(oneOf)
 	}}
 }
 
@@ -230,6 +247,6 @@ func OnPool(capability acl.Capability) Permission {
 		if c.Who.NodePool(pool.Name, capability) {
 			return nil
 		}
-		return Deny("%s on node pool %q", capability, pool.Name)
+		return Needs("%s on node pool %q", capability, pool.Name)
 	}).needing(string(capability) + " on the node pool")
 }

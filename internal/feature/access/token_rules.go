@@ -150,7 +150,7 @@ func redeemOneTime(tx *store.Txn, secret string) (any, error) {
 	once := model.Val(OneTimeTokens.Delete(tx, store.Digest(secret)))
 	token := store.Tokens.Get(tx, once.AccessorID)
 	if token == nil || token.Expired(tx.Now()) || tx.Now().After(once.ExpiresAt) {
-		return nil, httpapi.Deny("a one-time token that is still valid")
+		return nil, httpapi.Needs("a one-time token that is still valid")
 	}
 	return map[string]any{"Token": showToken(tx, token), "Index": tx.Index()}, nil
 }

@@ -16,7 +16,7 @@ import (
 
 func profile(c *httpapi.Call) (any, error) {
 	if !c.Config.ACL.Enabled && !c.Config.EnableDebug {
-		return nil, httpapi.Deny("enable_debug, which profiles need while ACLs are off")
+		return nil, httpapi.Needs("enable_debug, which profiles need while ACLs are off")
 	}
 	name, r := c.Param("name"), c.Request.Clone(c.Context())
 	c.Query.Set("seconds", cmp.Or(strings.TrimLeft(c.Query.Get("seconds"), "0"), "1"))
@@ -39,7 +39,7 @@ func commandLine(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte
 // describeHost leaves out the environment, which Nomad gives, since it may hold any secret.
 func describeHost(c *httpapi.Call) (any, error) {
 	if !c.Config.ACL.Enabled && !c.Config.EnableDebug {
-		return nil, httpapi.Deny("enable_debug, which the host's details need while ACLs are off")
+		return nil, httpapi.Needs("enable_debug, which the host's details need while ACLs are off")
 	}
 	interfaces, err := net.Interfaces()
 	if err != nil {

@@ -23,7 +23,7 @@ func kvRoutes() []httpapi.Route {
 			if c.Who.Key(c.Param("key"), capability) || lists && capability == acl.Read && (c.Who.SomeKey(acl.Read) || c.Who.Workload != nil) {
 				return nil
 			}
-			return httpapi.Deny("%s on the key %q", capability, c.Param("key"))
+			return httpapi.Needs("%s on the key %q", capability, c.Param("key"))
 		})
 	}
 	someKey := httpapi.Rule("a key rule", func(c *httpapi.Call) bool { return c.Who.SomeKey(acl.Read) || c.Who.Workload != nil })

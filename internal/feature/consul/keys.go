@@ -2,6 +2,7 @@ package consul
 
 import (
 	"bytes"
+	"fmt"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/httpapi"
@@ -72,7 +73,7 @@ func deleteKeys(who *acl.Principal, tx *store.Txn, key string, recurse bool) err
 	}
 	for _, key := range doomed {
 		if !who.Key(key, acl.Write) {
-			return httpapi.Deny("write on the key %q", key)
+			return httpapi.NeedsOnHidden("write on every key that it deletes", fmt.Sprintf("write on the key %q", key))
 		}
 		KV.Delete(tx, key)
 	}

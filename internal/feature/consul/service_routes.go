@@ -68,7 +68,7 @@ func mayWriteService(who *acl.Principal, s *model.AgentService) error {
 	if s == nil || who.Service(s.Namespace, s.Name, acl.Write) {
 		return nil
 	}
-	return httpapi.Deny("write on the service %q in namespace %q", s.Name, s.Namespace)
+	return httpapi.NeedsOnHidden("write on the service", fmt.Sprintf("write on the service %q in namespace %q", s.Name, s.Namespace))
 }
 
 func checkConsulText(what string, texts ...string) error {

@@ -98,7 +98,7 @@ func createSession(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	if !c.Who.Session(agent.Name, acl.Write) {
-		return nil, httpapi.Deny("write on the sessions of the node %q", agent.Name)
+		return nil, needsSessionRule(agent.Name)
 	}
 	session := model.Session{
 		Name: asked.Name, Agent: agent, Creator: creatorOf(c.Who), Behavior: cmp.Or(asked.Behavior, model.SessionReleases),

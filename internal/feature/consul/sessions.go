@@ -1,6 +1,7 @@
 package consul
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -129,12 +130,16 @@ func mayUseSession(who *acl.Principal, r store.Reader, id string) error {
 	case session == nil || session.Creator == creatorOf(who):
 		return nil
 	case !who.Session(session.Agent.Name, acl.Write):
-		return httpapi.Deny("write on the sessions of the node %q", session.Agent.Name)
+		return needsSessionRule(session.Agent.Name)
 	}
 	for held := range LockedKeys.All(r, id) {
 		if !who.Key(held.Key, acl.Write) {
-			return httpapi.Deny("write on every key that another's session holds")
+			return httpapi.Needs("write on every key that another's session holds")
 		}
 	}
 	return nil
+}
+
+func needsSessionRule(node string) error {
+	return httpapi.NeedsOnHidden("write on the sessions of the node", fmt.Sprintf("write on the sessions of the node %q", node))
 }

@@ -132,7 +132,7 @@ func (op keyOperation) apply(who *acl.Principal, tx *store.Txn, needs acl.Capabi
 		}
 		return pairs, nil
 	case !who.Key(op.Key, needs):
-		return nil, httpapi.Deny("%s on the key %q", needs, op.Key)
+		return nil, httpapi.Needs("%s on the key %q", needs, op.Key)
 	}
 	step := op.check
 	if needs == acl.Write {

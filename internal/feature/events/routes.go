@@ -55,7 +55,7 @@ func (s *stream) maySubscribe(c *httpapi.Call) error {
 	topics, err := topicsOf(c)
 	for topic := range topics {
 		if !s.topics.mayFollow(c.Who, topic, c.Namespace()) {
-			return httpapi.Deny("the right to read the topic %s in namespace %q", topic, c.Namespace())
+			return httpapi.Needs("the right to read the topic %s in namespace %q", topic, c.Namespace())
 		}
 	}
 	return err

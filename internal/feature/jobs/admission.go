@@ -135,7 +135,7 @@ func mayMount(who *acl.Principal, job *model.Job) error {
 		for _, volume := range group.Volumes {
 			allowed := who.HostVolume(volume.Source, acl.MountReadWrite) || volume.ReadOnly && who.HostVolume(volume.Source, acl.MountReadOnly)
 			if volume.Type != model.VolumeTypeCSI && !allowed {
-				return httpapi.Deny("a rule to mount host volume %q", volume.Source)
+				return httpapi.Needs("a rule to mount host volume %q", volume.Source)
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func onIntention(capability acl.Capability) httpapi.Permission {
 		if _, destination, err := intentionEnds(c); err != nil && c.Who.SomeIntention(capability) {
 			return nil // the handler says what is wrong
 		} else if err != nil || !c.Who.Intention(mesh.Format(destination), capability) {
-			return httpapi.Deny("intention:%s on the destination", capability)
+			return httpapi.Needs("intention:%s on the destination", capability)
 		}
 		return nil
 	})

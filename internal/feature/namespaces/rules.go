@@ -3,6 +3,7 @@ package namespaces
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -37,11 +38,11 @@ func choosesCluster(choice *model.NamespaceChoice) bool {
 // remove deletes a namespace with its dead jobs, unless a capability has something left in it.
 func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) error {
 	if name == "default" {
-		return fault.Failed("can not delete default namespace")
+		return fault.Invalid("can not delete default namespace")
 	}
 	deleted := store.Namespaces.Delete(tx, name)
 	if deleted == nil {
-		return fault.Failed("namespace not found")
+		return fault.NotFound("namespace not found")
 	}
 	var problems []error
 	for _, left := range remainsIn(tx, all, name) {
@@ -49,7 +50,7 @@ func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) er
 		problems = append(problems, fmt.Errorf(text, name, left.What, agent.Region, some(left.Names), left.Cure))
 	}
 	if len(problems) > 0 {
-		return httpapi.JoinProblems(problems)
+		return fault.New(http.StatusConflict, "%v", httpapi.JoinProblems(problems))
 	}
 	if err := store.Require(tx, 2, "deleting a namespace"); err != nil {
 		return err

@@ -153,7 +153,7 @@ func setEligibility(c *httpapi.Call) (any, error) {
 	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {
 		// A node may undo the drain that it asked for itself, but not an operator's wish.
 		if own := "client:" + node.ID; c.Config.ACL.Enabled && c.Who.NodeID != "" && model.Val(node.LastDrain).AccessorID != own {
-			return nil, httpapi.Deny("node:write, since the node did not drain itself")
+			return nil, httpapi.Needs("node:write, since the node did not drain itself")
 		}
 		return nil, schedule.SetEligibility(tx, node.ID, request.Eligibility)
 	})

@@ -58,7 +58,7 @@ func (s searches) maySearch(c *httpapi.Call) error {
 	if len(kinds) > 0 || err != nil && c.Who.SomeNamespace() {
 		return nil
 	}
-	return httpapi.Deny("the right to read what is searched for in namespace %q", c.Namespace())
+	return httpapi.Needs("the right to read what is searched for in namespace %q", c.Namespace())
 }
 
 func (s searches) byPrefix(c *httpapi.Call) (any, error) {

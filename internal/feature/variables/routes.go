@@ -17,7 +17,7 @@ func variableRoutes() []httpapi.Route {
 			if c.Who.Variable(variableNamespace(c), c.Param("path"), capability) {
 				return nil
 			}
-			return httpapi.Deny("%s on the variable %q in namespace %q", capability, c.Param("path"), variableNamespace(c))
+			return httpapi.Needs("%s on the variable %q in namespace %q", capability, c.Param("path"), variableNamespace(c))
 		})
 	}
 	someVariable := httpapi.Rule("a variables rule for the namespace", func(c *httpapi.Call) bool {

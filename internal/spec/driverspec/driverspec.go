@@ -16,7 +16,7 @@ import (
 type Problem struct {
 	Key     string // the top-level key at fault; empty if one is missing
 	Message string
-	Ignored bool // the key is valid but has no effect here
+	Ignored bool // the key is valid, but has no effect or does not work on every node
 	unknown bool
 }
 
@@ -44,6 +44,15 @@ type Checker struct{ decoder }
 
 // Fail adds a fault of a key.
 func (d *Checker) Fail(key, format string, args ...any) { d.add(key, format, args...) }
+
+// Warn adds a warning about a key.
+func (d *Checker) Warn(key, format string, args ...any) { d.add(key, format, args...).Ignored = true }
+
+// NamesANetwork reports whether a network_mode is surely the name of one of an engine's networks.
+func NamesANetwork(mode string) bool {
+	isShared := strings.HasPrefix(mode, "container:") || strings.HasPrefix(mode, "task:")
+	return !NetworkIsOurs(mode) && !isShared && !strings.Contains(mode, "${")
+}
 
 // Container checks the keys that all drivers of images have.
 func (d *Checker) Container(c *Container) {

@@ -2,6 +2,9 @@
 package docker
 
 import (
+	"slices"
+	"strings"
+
 	"caravan/internal/node/driver"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
@@ -36,7 +39,27 @@ type Config driverspec.Container
 func (c *Config) Container() (*driverspec.Container, error) { return (*driverspec.Container)(c), nil }
 
 // Check implements driverspec.Config.
-func (c *Config) Check(check *driverspec.Checker) { check.Container((*driverspec.Container)(c)) }
+func (c *Config) Check(check *driverspec.Checker) {
+	const needsEngine = `%s = %q works only on a node with engine = "docker"; on the built-in runtime the task fails`
+	check.Container((*driverspec.Container)(c))
+	if driverspec.MapsUsers(c.UsernsMode) && !strings.Contains(c.UsernsMode, "${") {
+		check.Warn("userns_mode", needsEngine, "userns_mode", c.UsernsMode)
+	}
+	if driverspec.NamesANetwork(c.NetworkMode) {
+		check.Warn("network_mode", needsEngine, "network_mode", c.NetworkMode)
+	}
+	if strings.HasPrefix(c.PIDMode, "container:") {
+		check.Warn("pid_mode", needsEngine, "pid_mode", c.PIDMode)
+	}
+	if c.VolumeDriver != "" && !slices.ContainsFunc(c.Volumes, mayNameAVolume) {
+		check.Warn("volume_driver", `volume_driver has no effect, since volumes has no entry such as "NAME:/path"`)
+	}
+}
+
+func mayNameAVolume(entry string) bool {
+	source, _, _ := strings.Cut(entry, ":")
+	return !strings.Contains(source, "/")
+}
 
 // Reach implements driverspec.Config.
 func (c *Config) Reach(s *driverspec.Survey) {

@@ -5,9 +5,12 @@ package doctor
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,13 +135,29 @@ func answers(network, address string) bool {
 	return err == nil
 }
 
+// isForeign reports whether something other than Caravan's own Consul API answers at an address.
+// It asks, since the listener may be another user's process, or a binary of another name.
+func isForeign(address string) bool {
+	if !answers("tcp", address) || listenerOf(address) == "caravan" {
+		return false
+	}
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + address + "/v1/agent/self")
+	if err != nil {
+		return true
+	}
+	defer response.Body.Close()
+	var self struct{ Product string }
+	err = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&self)
+	return err != nil || self.Product != "Caravan"
+}
+
 // peers finds a Consul or Docker that is there but not chosen, or chosen but not there.
 func (e *inspection) peers() {
-	if e.Consul.Address == "" && listenerOf(":8500") != "caravan" && answers("tcp", "127.0.0.1:8500") {
+	if e.Consul.Address == "" && isForeign("127.0.0.1:8500") {
 		e.add("consul", Warning, `to keep using it, set consul { address = "127.0.0.1:8500" }; `+
 			`to leave it, copy its keys with "caravan import -consul"`,
-			"something answers on Consul's port; "+
-				"unless that is a running Caravan, note that services and keys will use the built-in catalog")
+			"another program answers on Consul's port, but services and keys will use the built-in catalog")
 	}
 	if !e.Client.Enabled {
 		return

@@ -64,8 +64,9 @@ func readConsulSelf(c *httpapi.Call) (any, error) {
 			"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil,
 			"Version": version.Number, "Revision": version.Commit(),
 		},
-		"Member": map[string]any{"Name": c.Config.Name, "Addr": host},
-		"Meta":   meta,
+		"Member":  map[string]any{"Name": c.Config.Name, "Addr": host},
+		"Meta":    meta,
+		"Product": "Caravan",
 	}, nil
 }
 

@@ -33,6 +33,16 @@ func (n *Node) wakeCollector() {
 }
 
 func (n *Node) collect(ctx context.Context) {
+	n.whenUntidy(ctx, func() {
+		n.stopSparing(false)
+		if err := n.sweep(ctx, false); err != nil && ctx.Err() == nil {
+			n.log.Warn("a finished allocation is not collected", "error", err)
+		}
+	})
+}
+
+// whenUntidy calls tidy when the collector is woken, and every gc_interval.
+func (n *Node) whenUntidy(ctx context.Context, tidy func()) {
 	ticker := time.NewTicker(cmp.Or(n.config.Client.GCInterval, time.Minute))
 	defer ticker.Stop()
 	for {
@@ -42,10 +52,7 @@ func (n *Node) collect(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		n.stopSparing(false)
-		if err := n.sweep(ctx, false); err != nil && ctx.Err() == nil {
-			n.log.Warn("a finished allocation is not collected", "error", err)
-		}
+		tidy()
 		select { // so that a stream of short jobs shares its sweeps
 		case <-time.After(250 * time.Millisecond):
 		case <-ctx.Done():
@@ -108,13 +115,9 @@ func (n *Node) leftovers(runners []*alloc.Runner) (list []leftover) {
 
 func (l leftover) spared() bool { return time.Since(l.finishedAt) < readingTime }
 
-func (n *Node) sweep(ctx context.Context, all bool) error {
-	n.collecting.Lock()
-	defer n.collecting.Unlock()
-	runners := n.allRunners()
-	list := n.leftovers(runners)
-	excess := len(runners) - n.config.Client.GCMaxAllocs
-	var doomed, kept []leftover
+// choose divides the leftovers of a node that holds so many allocations in all.
+func (n *Node) choose(list []leftover, held int, all bool) (doomed, kept []leftover) {
+	excess := held - n.config.Client.GCMaxAllocs
 	for i, l := range list {
 		if all || !l.known || len(doomed) < excess && (!l.spared() || len(list)-i > maxSpared) {
 			doomed = append(doomed, l)
@@ -122,7 +125,15 @@ func (n *Node) sweep(ctx context.Context, all bool) error {
 			kept = append(kept, l)
 		}
 	}
-	err := n.destroyAll(ctx, doomed)
+	return doomed, kept
+}
+
+func (n *Node) sweep(ctx context.Context, all bool) error {
+	n.collecting.Lock()
+	defer n.collecting.Unlock()
+	runners := n.allRunners()
+	doomed, kept := n.choose(n.leftovers(runners), len(runners), all)
+	err := n.inTurns(ctx, doomed, n.destroy)
 	for _, l := range kept {
 		// A disk that others have filled should not take the logs of a failure the moment it happens.
 		if time.Since(l.finishedAt) < readingTime || !n.diskIsFull() {
@@ -147,7 +158,8 @@ func (n *Node) diskIsFull() bool {
 	return err == nil && (disk.UsedPercent > c.GCDiskUsageThreshold || disk.InodesUsedPercent > c.GCInodeUsageThreshold)
 }
 
-func (n *Node) destroyAll(ctx context.Context, list []leftover) error {
+// inTurns destroys gc_parallel_destroys allocations at a time.
+func (n *Node) inTurns(ctx context.Context, list []leftover, destroy func(context.Context, *alloc.Runner) error) error {
 	var all sync.WaitGroup
 	failures := make([]error, len(list))
 	turns := make(chan struct{}, max(1, n.config.Client.GCParallelDestroys))
@@ -157,7 +169,7 @@ func (n *Node) destroyAll(ctx context.Context, list []leftover) error {
 			break
 		}
 		all.Go(func() {
-			failures[i] = n.destroy(ctx, l.Runner)
+			failures[i] = destroy(ctx, l.Runner)
 			<-turns
 		})
 	}

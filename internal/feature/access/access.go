@@ -12,6 +12,7 @@ import (
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 	"caravan/internal/server/writer"
+	"caravan/internal/spec/config"
 )
 
 const sweepEvery = time.Minute
@@ -30,7 +31,7 @@ var (
 // New declares the capability.
 func New() feature.Feature {
 	reactor := func(s *server.Server, _ *store.State) writer.Reactor {
-		return writer.Every(sweepEvery, func(tx *store.Txn) { removeExpired(tx, s.Config().Server.ACLTokenGCThreshold) })
+		return writer.Every(sweepEvery, func(tx *store.Txn) { removeExpired(tx, &s.Config().Server) })
 	}
 	return feature.Feature{
 		Name:    "access",
@@ -41,10 +42,10 @@ func New() feature.Feature {
 	}
 }
 
-// removeExpired leaves an expired token listed for the time of grace.
-func removeExpired(tx *store.Txn, grace time.Duration) {
+// removeExpired leaves an expired token listed for acl_token_gc_threshold.
+func removeExpired(tx *store.Txn, settings *config.Server) {
 	for _, token := range store.Tokens.List(tx) {
-		if token.Expired(tx.Now().Add(-grace)) {
+		if token.Expired(tx.Now().Add(-settings.ACLTokenGCThreshold)) {
 			store.Tokens.Delete(tx, token.AccessorID)
 		}
 	}

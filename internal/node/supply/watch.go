@@ -196,14 +196,18 @@ func (all *watches) run(ctx context.Context, w *watch, last *answer) {
 		if external.TokenGone(err) {
 			all.replace(q.token)
 		}
-		// An outage of the servers should not be felt for long after it.
-		backoff = min(max(2*backoff, cmp.Or(q.retry.Backoff, 250*time.Millisecond)), cmp.Or(q.retry.MaxBackoff, time.Minute), 5*time.Second)
+		backoff = nextBackoff(backoff, q.retry)
 		due = time.Now().Add(backoff/2 + rand.N(backoff))
 		if last != nil && last.Index > 0 {
 			last = &answer{Body: last.Body} // so that the first answer after the outage does not block
 		}
 		all.publish(w, nil, err)
 	}
+}
+
+func nextBackoff(last time.Duration, retry config.Retry) time.Duration {
+	first, longest := cmp.Or(retry.Backoff, config.DefaultRetry.Backoff), cmp.Or(retry.MaxBackoff, config.DefaultRetry.MaxBackoff)
+	return min(max(2*last, first), longest)
 }
 
 func (all *watches) publish(w *watch, next *answer, err error) {

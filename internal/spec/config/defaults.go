@@ -101,23 +101,27 @@ func defaultServer() Server {
 	}
 }
 
+// DefaultRetry never pauses for long, so that an outage is not felt for long after it.
+var DefaultRetry = Retry{Backoff: 250 * time.Millisecond, MaxBackoff: 5 * time.Second}
+
 func defaultClient() Client {
-	retry := Retry{Backoff: 250 * time.Millisecond, MaxBackoff: time.Minute}
+	retry := DefaultRetry
 	return Client{
-		ServerJoin:            ServerJoin{RetryInterval: 30 * time.Second},
-		NodePool:              "default",
-		MaxKillTimeout:        30 * time.Second,
-		MinDynamicPort:        20000,
-		MaxDynamicPort:        32000,
-		CNIPath:               "/opt/cni/bin:/usr/libexec/cni:/usr/lib/cni",
-		CNIConfigDir:          "/opt/cni/config",
-		BridgeNetworkName:     "caravan",
-		BridgeNetworkSubnet:   "172.26.64.0/20",
-		GCInterval:            time.Minute,
-		GCMaxAllocs:           50,
-		GCDiskUsageThreshold:  80,
-		GCInodeUsageThreshold: 70,
-		GCParallelDestroys:    2,
+		ServerJoin:               ServerJoin{RetryInterval: 30 * time.Second},
+		NodePool:                 "default",
+		MaxKillTimeout:           30 * time.Second,
+		MinDynamicPort:           20000,
+		MaxDynamicPort:           32000,
+		CNIPath:                  "/opt/cni/bin:/usr/libexec/cni:/usr/lib/cni",
+		CNIConfigDir:             "/opt/cni/config",
+		BridgeNetworkName:        "caravan",
+		BridgeNetworkSubnet:      "172.26.64.0/20",
+		BridgeNetworkHairpinMode: true,
+		GCInterval:               time.Minute,
+		GCMaxAllocs:              50,
+		GCDiskUsageThreshold:     80,
+		GCInodeUsageThreshold:    70,
+		GCParallelDestroys:       2,
 		Template: Template{
 			FunctionDenylist:     []string{"plugin", "writeToFile"},
 			UseClientConsulToken: true,

@@ -137,7 +137,6 @@ func TestNoSettingIsIgnoredInSilence(t *testing.T) {
 			if !s.isAnswered(t, mark == "refused") {
 				t.Errorf("%s is marked as %s, and is not", name, mark)
 			}
-		case "untested":
 		default:
 			source, exists := tests[mark]
 			if !exists || !strings.Contains(source, key) && !strings.Contains(source, s.field().Name) {
@@ -157,7 +156,11 @@ func (s setting) isAnswered(t *testing.T, refused bool) bool {
 			return !isOld && refused == (p.Severity != jobcheck.Warning)
 		})
 	case "agent":
-		text, err := json.Marshal(s.asObject("1s"))
+		var value any = "1s"
+		if s.field().Type.Kind() == reflect.Bool {
+			value = !s.isOnByDefault()
+		}
+		text, err := json.Marshal(s.asObject(value))
 		testkit.Must(t, err)
 		file := filepath.Join(t.TempDir(), "agent.json")
 		testkit.Must(t, os.WriteFile(file, text, 0o600))
@@ -169,8 +172,21 @@ func (s setting) isAnswered(t *testing.T, refused bool) bool {
 	})
 }
 
+func (s setting) isOnByDefault() bool {
+	at := reflect.ValueOf(config.Default())
+	for _, field := range s.path {
+		at = enter(at).FieldByIndex(field.Index)
+	}
+	return at.Bool()
+}
+
 func (s setting) asObject(value any) map[string]any {
 	for _, field := range slices.Backward(s.path) {
+		if field.Type == reflect.TypeFor[config.Plugins]() {
+			for name, block := range value.(map[string]any) {
+				value = map[string]any{name: map[string]any{"config": block}}
+			}
+		}
 		value = map[string]any{keyOf(field): value}
 	}
 	return value.(map[string]any)

@@ -15,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -110,7 +109,7 @@ func (n *Networks) Bridge() (netip.Addr, netip.Prefix) {
 
 // Describe adds the network modes on offer to the fingerprint of a node that runs as root.
 func (n *Networks) Describe(node *model.Node) {
-	node.Attributes["nomad.bridge.hairpin_mode"] = strconv.FormatBool(n.options.Config.Client.BridgeNetworkHairpinMode)
+	node.Attributes["nomad.bridge.hairpin_mode"] = "true"
 	modes := []string{model.NetworkModeBridge}
 	for _, name := range n.manager.CNINetworks() {
 		modes = append(modes, "cni/"+name)

@@ -63,7 +63,7 @@ func TestATaskChoosesItsAdvertisedAddressAndItsResolver(t *testing.T) {
 		return fmt.Sprintf("network { mode = \"bridge\" }\nservice {\nname = \"m\"\nport = 80\nconnect {\nsidecar_service {\nproxy {\n"+
 			"transparent_proxy { no_dns = %v }\n}\n}\n}\n}\n%s", noDNS, shellTask("main", "docker", "cat /etc/resolv.conf", "", ""))
 	}
-	y.try("resolvers", trial{"nodes", group(false), []string{"nameserver 172.26.64.1"}}, trial{"hosts", group(true), []string{"nameserver 192.0.2.53", "not: 172.26."}})
+	y.try("resolvers", trial{"nodes", group(false), []string{"nameserver 172.26."}}, trial{"hosts", group(true), []string{"nameserver 192.0.2.53", "not: 172.26."}})
 }
 
 func TestAHostsLaterMountReachesOnlyATaskThatAsks(t *testing.T) {

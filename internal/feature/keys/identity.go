@@ -64,7 +64,7 @@ func signIdentity(c *httpapi.Call) (any, error) {
 	}
 	alloc := store.Allocs.Get(c.State, request.AllocID)
 	if alloc == nil || alloc.NodeID != c.Who.NodeID || alloc.Finished() {
-		return nil, httpapi.Deny("a live allocation %s on the asking node", request.AllocID)
+		return nil, httpapi.Needs("a live allocation %s on the asking node", request.AllocID)
 	}
 	claims, err := claimsOf(c.State, c.Config, alloc, request)
 	if err != nil {

@@ -156,7 +156,7 @@ func signMeshCertificate(c *httpapi.Call) (any, error) {
 	}
 	a := store.Allocs.Get(c.State, request.AllocID)
 	if !Entitles(c.State, a, c.Who.NodeID, request.Service) {
-		return nil, httpapi.Deny("a live allocation on the node with the mesh service %q", request.Service)
+		return nil, httpapi.Needs("a live allocation on the node with the mesh service %q", request.Service)
 	}
 	service := model.MeshName{Namespace: a.Namespace, Name: request.Service}
 	if mesh.CheckName(service) != nil || service.Name == mesh.Any {

@@ -17,9 +17,10 @@ func TestANamespaceIsDeletedOnlyWhenEmpty(t *testing.T) {
 		{"/v1/mesh/intention?namespace=team&source=a&destination=b", `{"Action": "allow"}`, "caravan intention delete"},
 	} {
 		rig.Put(left.path, left.body, nil)
-		rig.Expect("DELETE", "/v1/namespace/team", nil, 500, left.named)
+		rig.Expect("DELETE", "/v1/namespace/team", nil, 409, left.named)
 		rig.Delete(left.path)
 	}
 	rig.Delete("/v1/namespace/team")
-	rig.Expect("DELETE", "/v1/namespace/default", nil, 500, "can not delete default")
+	rig.Expect("DELETE", "/v1/namespace/team", nil, 404, "namespace not found")
+	rig.Expect("DELETE", "/v1/namespace/default", nil, 400, "can not delete default")
 }

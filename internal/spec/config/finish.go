@@ -40,7 +40,8 @@ func (c *Agent) Finish() error {
 	}
 	docker.Engine = cmp.Or(docker.Engine, EngineBuiltin)
 	c.noteEngineKeys()
-	c.noteIf(!c.Client.BridgeNetworkHairpinMode, "client.bridge_network_hairpin_mode = false has no effect: a task can always reach its own mapped ports")
+	c.noteIf(!c.Client.BridgeNetworkHairpinMode,
+		"client.bridge_network_hairpin_mode = false has no effect: a task can always reach its own mapped ports")
 	for _, caps := range [][]string{docker.AllowCaps, c.Plugins.Exec.AllowCaps, c.Plugins.Java.AllowCaps} {
 		for i, name := range caps {
 			caps[i] = strings.TrimPrefix(strings.ToLower(name), "cap_")

@@ -40,7 +40,8 @@ func (p *Config) Check(check *driverspec.Checker) {
 	}
 	check.Container(container)
 	if driverspec.NamesANetwork(container.NetworkMode) {
-		check.Warn("network_mode", "network_mode = %q names a network of Podman's, so the task fails: use the group's bridge mode", p.NetworkMode)
+		check.Warn("network_mode", "network_mode = %q names a network of Podman's, so the task fails: "+
+			"use the group's bridge mode", p.NetworkMode)
 	}
 	if driverspec.MapsUsers(p.Userns) && !strings.Contains(p.Userns, "${") {
 		check.Fail("userns", "userns = %q asks for a user namespace, which Caravan does not make: "+

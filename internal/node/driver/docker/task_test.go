@@ -67,8 +67,9 @@ func TestATaskInTheEnginesTerms(t *testing.T) {
 func TestEachNamespaceHasItsOwnVolumeOfAName(t *testing.T) {
 	s := &storage{Runtime: &isolated.Runtime{Dir: t.TempDir()}}
 	testkit.Must(t, s.learnVolumeUsers())
-	for _, c := range [][2]string{{"red", "db"}, {"blue", ".of/blue/db"}, {"red", "db"}} {
-		got, err := s.volumeFolder("db", &launch.Launch{Run: launch.Run{Namespace: c[0]}})
+	for _, c := range [][2]string{{"red", "db"}, {"blue", ".of/blue/db"}, {"red", "db"}, {"red.7", ".of/red.7/db"}} {
+		namespace, _, _ := strings.Cut(c[0], ".")
+		got, err := s.volumeFolder("db", &launch.Launch{Run: launch.Run{Namespace: namespace}, Owner: c[0]})
 		if got != s.volumePath(c[1]) || err != nil {
 			t.Errorf("%s: got %s, %v", c[0], got, err)
 		}

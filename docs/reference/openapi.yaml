@@ -2196,6 +2196,13 @@ components:
         "Name": {"type":"string"}
         "NextToken": {"type":"string"}
         "TaggedTime": {"type":"integer"}
+    nodes.jobUsage:
+      type: object
+      properties:
+        "Allocations": {"type":"integer"}
+        "ID": {"type":"string"}
+        "Memory": {"type":"integer"}
+        "Namespace": {"type":"string"}
     nodes.nodeAnswer:
       type: object
       properties:
@@ -2213,19 +2220,12 @@ components:
         "Datacenter": {"type":"string"}
         "Drain": {"type":"boolean"}
         "ID": {"type":"string"}
-        "Jobs": {"items":{"$ref":"#/components/schemas/nodes.tenant"},"type":["array","null"]}
+        "Jobs": {"items":{"$ref":"#/components/schemas/nodes.jobUsage"},"type":["array","null"]}
         "Name": {"type":"string"}
         "NodeClass": {"type":"string"}
         "NodePool": {"type":"string"}
         "SchedulingEligibility": {"type":"string"}
         "Status": {"type":"string"}
-    nodes.tenant:
-      type: object
-      properties:
-        "Allocations": {"type":"integer"}
-        "ID": {"type":"string"}
-        "Memory": {"type":"integer"}
-        "Namespace": {"type":"string"}
     place.Size:
       type: object
       properties:

@@ -30,7 +30,7 @@ func TestACapabilityIsOnePackageAndOneLine(t *testing.T) {
 	}
 	rig.As("").Expect("GET", path, nil, 403, "Permission denied")
 	rig.Expect("PUT", "/v1/search?namespace=*", `{"Prefix": "pl"}`, 200, `"notes":["plan"]`)
-	rig.Expect("DELETE", "/v1/namespace/team", nil, 500, "has notes in regions: [global]: plan")
+	rig.Expect("DELETE", "/v1/namespace/team", nil, 409, "has notes in regions: [global]: plan")
 	rig.Shows("/v1/metrics", `{"Name":"caravan.notes","Value":1,`)
 
 	_, snapshot := rig.Try("GET", "/v1/operator/snapshot", nil)

@@ -155,6 +155,8 @@ func (w *world) round(r *trial.Trial, random *rand.Rand, most int) int {
 		switch {
 		case confined && (f.wide || f.on == "node"):
 			continue
+		case confined && random.IntN(3) == 0:
+			b.lasts = trial.Between(random, 25*time.Second, 40*time.Second) // so that a node which stays with the server is marked down
 		case confined:
 		case f.on == "server" || f.on == "" && random.IntN(3) == 0:
 			b.victim, reach = w.pickServer(random), max(reach, trial.Agents)

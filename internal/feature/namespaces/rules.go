@@ -52,10 +52,9 @@ func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) er
 	if len(problems) > 0 {
 		return fault.New(http.StatusConflict, "%v", httpapi.JoinProblems(problems))
 	}
-	if err := store.Require(tx, 2, "deleting a namespace"); err != nil {
-		return err
+	if store.Level(tx) >= 2 { // format 1 could delete a namespace, and cannot record that it did
+		store.DeletedNamespaces.Put(tx, &model.DeletedNamespace{Name: name})
 	}
-	store.DeletedNamespaces.Put(tx, &model.DeletedNamespace{Name: name})
 	for _, job := range store.Jobs.List(tx, name) {
 		schedule.Deregister(tx, agent.Server, name, job.ID, schedule.Removal{Purge: true})
 	}

@@ -80,6 +80,9 @@ func whyNoDisk(r store.Reader, source, heir *model.Allocation) error {
 		return fault.New(http.StatusGone, "")
 	case source.NodeID == heir.NodeID:
 		return fault.New(http.StatusGone, "this node has collected it")
+	case !source.EverStarted() && source.Terminal() && !source.Finished() && model.Val(node).Status == model.NodeReady:
+		// If it turns out to have run, an earlier copy is out of date, and must stay where its event says.
+		return fault.New(http.StatusServiceUnavailable, "it is not yet known whether it ran on node %s", node.Name)
 	case !migrates:
 		return gone("it ran on another node, and ephemeral_disk.migrate is not set")
 	case node == nil:

@@ -41,6 +41,9 @@ func TestServersStartedInAnyOrderMakeOneCluster(t *testing.T) {
 	if members := all[2].Nomad("server", "members"); strings.Count(members, "alive") != 5 || strings.Count(members, "true") != 1 {
 		t.Fatalf("want five servers and one leader:\n%s", members)
 	}
+	testkit.Eventually(t, "every server to be healthy", func() error {
+		return all[1].Try(http.MethodGet, "/v1/operator/autopilot/health", nil, nil)
+	})
 	harness.Contains(t, all[1].Nomad("operator", "autopilot", "health"), "true")
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -89,14 +90,28 @@ func spawn(spec *Spec, fifos [2]string) (pid int, flushed <-chan struct{}, err e
 	for _, f := range append(stdio[:], spec.Files...) {
 		attr.Files = append(attr.Files, f.Fd())
 	}
-	pid, err = forkInside(spec, attr)
+	pid, err = forkWithScore(spec, attr)
 	if err != nil {
 		return 0, nil, err
 	}
-	if spec.OOMScoreAdj != 0 {
-		_ = writeTo("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", strconv.Itoa(spec.OOMScoreAdj))
-	}
 	return pid, flushed, nil
+}
+
+// ownScore guards the keeper's oom_score_adj, which every fork inherits.
+var ownScore sync.RWMutex
+
+// forkWithScore has the process born with its oom_score_adj, so that its first children have it too.
+func forkWithScore(spec *Spec, attr *syscall.ProcAttr) (pid int, err error) {
+	if spec.OOMScoreAdj == 0 {
+		ownScore.RLock()
+		defer ownScore.RUnlock()
+		return forkInside(spec, attr)
+	}
+	ownScore.Lock()
+	defer ownScore.Unlock()
+	_ = writeTo("/proc/self/oom_score_adj", strconv.Itoa(spec.OOMScoreAdj))
+	defer func() { _ = writeTo("/proc/self/oom_score_adj", "0") }()
+	return forkInside(spec, attr)
 }
 
 // forkInside forks from a thread that has entered the network namespace and the

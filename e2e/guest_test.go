@@ -85,7 +85,7 @@ func TestRootOfAUserNamespaceSaysWhatItLacks(t *testing.T) {
 	}
 	for _, c := range []struct{ flags, docker, exec string }{
 		{"-Ur", "its mount namespace is the host's", "its mount namespace is the host's"},
-		{"-Urm", "its network namespace is the host's", "the user 65534:65534 does not exist in the agent's user namespace"},
+		{"-Urm", "its network namespace is the host's", "map 65,536 users and groups into the namespace"},
 	} {
 		agent := harness.Start(t, harness.Options{Wrap: []string{"unshare", c.flags}})
 		var node nomad.Node

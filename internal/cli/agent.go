@@ -59,8 +59,16 @@ func simulate(c *call) func() error {
 }
 
 func configValidate(c *call) func() error {
+	dev := c.boolFlag("dev", "Check it as for an agent that is started with -dev")
+	dataDir := c.textFlag("data-dir", "<path> Check it as for an agent that is started with this -data-dir")
 	return func() error {
 		var args []string
+		if *dev {
+			args = append(args, "-dev")
+		}
+		if *dataDir != "" {
+			args = append(args, "-data-dir", *dataDir)
+		}
 		for _, path := range c.args {
 			args = append(args, "-config", path)
 		}

@@ -212,13 +212,20 @@ func jobRun(c *call) func() error {
 	}
 }
 
+// usualMaxPriority is the default of server.job_max_priority. Validating asks no server for its own.
+const usualMaxPriority = 100
+
 func jobValidate(c *call) func() error {
 	reader := c.jobFileFlags()
 	return func() error {
 		var errs []error
 		for _, name := range c.args {
-			_, err := reader.read(name)
+			job, err := reader.read(name)
 			errs = append(errs, err)
+			if err == nil && job.Job.Priority > usualMaxPriority {
+				c.warn(fmt.Sprintf("%s: priority %d is over %d, which servers refuse unless their server.job_max_priority is raised",
+					name, job.Job.Priority, usualMaxPriority))
+			}
 		}
 		return c.done(errors.Join(errs...), "Job validation successful")
 	}

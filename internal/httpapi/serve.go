@@ -48,7 +48,8 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 		return nil, err
 	}
 	if region := c.Query.Get("region"); region != "" && region != a.Config.Region {
-		return nil, fault.Failed("No path to region")
+		return nil, fault.Failed("No path to region: the request is for %.64q, and this cluster is %q; name that region, or none",
+			region, a.Config.Region)
 	}
 	if err := cmp.Or(c.checkTarget(), c.admit()); err != nil {
 		return nil, err

@@ -58,7 +58,8 @@ func admit(c *httpapi.Call) (*admission, error) {
 func (a *admission) checkLimits(r store.Reader, limits *config.Server) {
 	job := a.Job
 	if job.Priority > limits.JobMaxPriority {
-		a.problems = append(a.problems, fmt.Errorf("job priority must be between [1, %d]", limits.JobMaxPriority))
+		a.problems = append(a.problems,
+			fmt.Errorf("job priority must be between [1, %d]: lower it, or raise server.job_max_priority", limits.JobMaxPriority))
 	}
 	for _, group := range job.TaskGroups {
 		for _, task := range group.Tasks {

@@ -148,6 +148,15 @@ func (c *checker) between(key string, value, least, most int) {
 	}
 }
 
+// requiredDuration is lasts for a key with no default, whose zero means that it was left out.
+func (c *checker) requiredDuration(key string, value, least time.Duration) {
+	if value == 0 {
+		c.fail(key, "%s is required, and must be at least %s", key, least)
+		return
+	}
+	c.lasts(key, value, least)
+}
+
 func (c *checker) lasts(key string, value, least time.Duration) {
 	switch {
 	case value >= least:

@@ -91,8 +91,8 @@ func (c *checker) taskReference(g *model.TaskGroup, name string) {
 
 func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *model.ServiceCheck) {
 	c.oneOf("type", k.Type, model.CheckTypeHTTP, model.CheckTypeTCP, model.CheckTypeGRPC, model.CheckTypeScript)
-	c.lasts("interval", k.Interval, time.Second)
-	c.lasts("timeout", k.Timeout, time.Second)
+	c.requiredDuration("interval", k.Interval, time.Second)
+	c.requiredDuration("timeout", k.Timeout, time.Second)
 	c.oneOf("initial_status", k.InitialStatus, "", "passing", "warning", "critical")
 	c.oneOf("on_update", k.OnUpdate, model.OnUpdateRequireHealthy, model.OnUpdateIgnoreWarnings, model.OnUpdateIgnore)
 	c.oneOf("address_mode", k.AddressMode, "", model.AddressModeHost, model.AddressModeDriver, model.AddressModeAlloc,

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,6 +50,9 @@ func (r *Runtime) probe(ctx context.Context, kind RootKind) error {
 	if lacking == nil && kind == ImageRoot { // which goes on the bridge unless it says otherwise
 		lacking = container.OwnsNamespace("net")
 	}
+	if lacking == nil && kind != ImageRoot {
+		lacking = mapsNobody()
+	}
 	if lacking != nil {
 		return lacking
 	}
@@ -70,6 +74,29 @@ func (r *Runtime) probe(ctx context.Context, kind RootKind) error {
 	}
 	r.probes.worked[kind] = true
 	return nil
+}
+
+// mapsNobody checks that the agent's user namespace has the user and group that a task gets by default.
+func mapsNobody() error {
+	for _, name := range []string{"/proc/self/uid_map", "/proc/self/gid_map"} {
+		ranges, err := os.ReadFile(name) // a kernel with no user namespaces has no such file
+		if err == nil && !isMapped(string(ranges), accounts.Nobody) {
+			return fmt.Errorf("the user %[1]d:%[1]d does not exist in the agent's user namespace, and tasks run as it; "+
+				"map 65,536 users and groups into the namespace, as docs/containers.md shows", accounts.Nobody)
+		}
+	}
+	return nil
+}
+
+func isMapped(ranges string, id uint64) bool {
+	for line := range strings.Lines(ranges) {
+		var first, outside, count uint64
+		_, err := fmt.Sscan(line, &first, &outside, &count)
+		if err == nil && first <= id && id < first+count {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Runtime) probeContainer(dir string, kind RootKind) (*container.Container, error) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,12 +13,16 @@ import (
 	"caravan/internal/agent/features"
 	"caravan/internal/cli"
 	"caravan/internal/httpapi"
+	"caravan/internal/node/clientapi"
 	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/manual"
 	"caravan/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "renew docs/reference, and sort the files of sentences")
+
+// namespaced matches the routes that read a namespace, whatever their permission says.
+var namespaced = regexp.MustCompile(`^/v1/(jobs?|vars?|services?|validate|search|mesh/(check|intention)|event)(/|$)`)
 
 const jobIntroduction = `# Job file reference
 
@@ -49,7 +54,8 @@ the exit codes.`
 func referencePages(t *testing.T) map[string]string {
 	markdown := strings.NewReplacer("~", "`").Replace
 	job, drivers, agent := manual.Job(), manual.Drivers(builtin.Descriptors), manual.Agent()
-	for _, fault := range slices.Concat(job.Faults, drivers.Faults, agent.Faults) {
+	routes := publicRoutes(t)
+	for _, fault := range slices.Concat(job.Faults, drivers.Faults, agent.Faults, manual.UndescribedParameters(routes)) {
 		t.Error(fault)
 	}
 	return map[string]string{
@@ -57,12 +63,23 @@ func referencePages(t *testing.T) map[string]string {
 		"drivers.md":   drivers.Page(markdown(driversIntroduction)),
 		"agent.md":     agent.Page(markdown(agentIntroduction)),
 		"commands.md":  manual.CommandsPage(markdown(commandsIntroduction), cli.Commands()),
-		"openapi.yaml": manual.OpenAPI(publicRoutes(t)),
+		"openapi.yaml": manual.OpenAPI(routes),
 	}
 }
 
+// describedRoutes adds to the routes what only the node knows of those that it answers.
+func describedRoutes() []httpapi.Route {
+	routes, shapes := features.All().Routes(), clientapi.Shapes()
+	for i, r := range routes {
+		if shape, found := shapes[r.Method+" "+strings.TrimPrefix(r.Path, "/v1/client/")]; found {
+			routes[i] = r.With(shape.Request, shape.Answer, shape.Query...)
+		}
+	}
+	return routes
+}
+
 func publicRoutes(t *testing.T) (routes []manual.Route) {
-	for _, r := range features.All().Routes() {
+	for _, r := range describedRoutes() {
 		if !strings.HasSuffix(r.Summary, ".") {
 			t.Errorf("%s %s needs a Summary: one sentence, with its full stop", r.Method, r.Path)
 		}
@@ -71,15 +88,16 @@ func publicRoutes(t *testing.T) (routes []manual.Route) {
 		}
 		route := manual.Route{
 			Method: r.Method, Path: r.Path, Summary: r.Summary, Needs: r.Permission.Needs(),
-			Request: reflect.TypeOf(r.Request), Answer: reflect.TypeOf(r.Answer),
+			Request: reflect.TypeOf(r.Request), Answer: reflect.TypeOf(r.Answer), Query: slices.Clone(r.Query),
 		}
-		if strings.Contains(route.Needs, "in the namespace") {
+		if strings.Contains(route.Needs, "namespace") || namespaced.MatchString(r.Path) {
 			route.Query = append(route.Query, "namespace")
 		}
 		const unblocked = httpapi.Local | httpapi.Unsynced | httpapi.Stream | httpapi.ToNode
 		if r.Method == httpapi.Get && r.Traits&unblocked == 0 {
 			route.Query = append(route.Query, "index", "wait", "stale")
 		}
+		route.Query = slices.Compact(slices.Sorted(slices.Values(route.Query)))
 		routes = append(routes, route)
 	}
 	return routes
@@ -106,5 +124,33 @@ func TestManualIsCurrent(t *testing.T) {
 		if have, _ := os.ReadFile(path); string(have) != text {
 			t.Errorf("%s is stale; run: go test ./cmd/caravan -run TestManual -update", name)
 		}
+	}
+}
+
+func TestTheManualListsEveryVariableOfATask(t *testing.T) {
+	page, err := os.ReadFile("../../docs/environment.md")
+	testkit.Must(t, err)
+	sources, err := filepath.Glob("../../internal/node/launch/*.go")
+	testkit.Must(t, err)
+	variable, found := regexp.MustCompile(`"(NOMAD_[A-Z_]+)"`), 0
+	for _, name := range append(sources, "../../internal/node/supply/tokens.go") {
+		if strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		source, err := os.ReadFile(name)
+		testkit.Must(t, err)
+		for _, match := range variable.FindAllStringSubmatch(string(source), -1) {
+			found++
+			want := "`" + match[1]
+			if !strings.HasSuffix(want, "_") { // else a label or a key follows
+				want += "`"
+			}
+			if !strings.Contains(string(page), want) {
+				t.Errorf("docs/environment.md lacks %s, which %s sets", match[1], filepath.Base(name))
+			}
+		}
+	}
+	if found < 30 {
+		t.Errorf("only %d variables were found: has the code that sets them moved?", found)
 	}
 }

@@ -3,429 +3,515 @@ openapi: 3.1.0
 info:
   title: Caravan
   version: v1
-  description: The HTTP API of a Caravan agent. An error is plain text. For paging and filters, see ../api.md.
+  description: The HTTP API of a Caravan agent. Every route also takes region and pretty. For paging and filters, see ../api.md.
 servers: [{"url": "http://127.0.0.1:4646"}]
 security: [{}, {"token": []}]
 paths:
   "/.well-known/jwks.json":
-    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Gives the public keys that verify workloads' identities."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"items":{"additionalProperties":{"type":"string"},"type":["object","null"]},"type":["array","null"]},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives the public keys that verify workloads' identities."}
   "/.well-known/openid-configuration":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Gives the OIDC discovery document for workloads' identities."}
+    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/keys.discovery"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives the OIDC discovery document for workloads' identities."}
   "/v1/acl/auth-method":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."}},"summary":"Creates or updates an auth method."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates an auth method."}
   "/v1/acl/auth-method/{name}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes an auth method and its binding rules."}
-    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."}},"summary":"Shows an auth method, without its secret."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."}},"summary":"Creates or updates an auth method."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes an auth method and its binding rules."}
+    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an auth method, without its secret."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLAuthMethod"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates an auth method."}
   "/v1/acl/auth-methods":
-    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the names and types of the auth methods."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.methodStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the names and types of the auth methods."}
   "/v1/acl/binding-rule":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."}},"summary":"Creates or updates a binding rule."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a binding rule."}
   "/v1/acl/binding-rule/{id}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a binding rule."}
-    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."}},"summary":"Shows a binding rule."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."}},"summary":"Creates or updates a binding rule."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a binding rule."}
+    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a binding rule."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLBindingRule"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a binding rule."}
   "/v1/acl/binding-rules":
-    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ACLBindingRule"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the binding rules."}
+    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ACLBindingRule"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the binding rules."}
   "/v1/acl/bootstrap":
-    "put": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Makes the cluster's first management token."}
+    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.bootstrapRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes the cluster's first management token."}
   "/v1/acl/join-token":
-    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Makes a token with which an agent can join the cluster."}
+    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.joinTokenRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.newJoinToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes a token with which an agent can join the cluster."}
   "/v1/acl/join-token/{id}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Revokes a join token and, unless told to keep them, the nodes that came by it."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/keep_nodes"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.revocation"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Revokes a join token and, unless told to keep them, the nodes that came by it."}
   "/v1/acl/join-tokens":
-    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the join tokens, and how many nodes came by each."}
+    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.listedJoinToken"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the join tokens, and how many nodes came by each."}
   "/v1/acl/login":
-    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Exchanges a JWT for an ACL token."}
+    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Exchanges a JWT for an ACL token."}
   "/v1/acl/oidc/auth-url":
-    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"description":"Done."}},"summary":"Begins a login by OIDC, and gives the provider's address for the browser."}
+    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.authURLAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Begins a login by OIDC, and gives the provider's address for the browser."}
   "/v1/acl/oidc/complete-auth":
-    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Finishes a login by OIDC, and gives an ACL token."}
+    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.loginRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Finishes a login by OIDC, and gives an ACL token."}
   "/v1/acl/policies":
-    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.policyStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the policies that the caller has, or all for a management token."}
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.policyStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the policies that the caller has, or all for a management token."}
   "/v1/acl/policy/self":
-    "get": {"description":"With ACLs on, it needs a token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.policyStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the policies that the caller has, or all for a management token."}
+    "get": {"description":"With ACLs on, it needs a token.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.policyStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the policies that the caller has, or all for a management token."}
   "/v1/acl/policy/{name}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a policy."}
-    "get": {"description":"With ACLs on, it needs a management token, or one with that policy.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows a policy with its rules."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLPolicy"}}}},"responses":{"200":{"description":"Done."}},"summary":"Creates or replaces a policy."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a policy."}
+    "get": {"description":"With ACLs on, it needs a management token, or one with that policy.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownPolicy"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a policy with its rules."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLPolicy"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a policy."}
   "/v1/acl/role":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."}},"summary":"Creates or updates a role."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a role."}
   "/v1/acl/role/name/{name}":
-    "get": {"description":"With ACLs on, it needs a management token, or one with that role.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."}},"summary":"Shows a role."}
+    "get": {"description":"With ACLs on, it needs a management token, or one with that role.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a role."}
   "/v1/acl/role/{id}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a role."}
-    "get": {"description":"With ACLs on, it needs a management token, or one with that role.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."}},"summary":"Shows a role."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."}},"summary":"Creates or updates a role."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a role."}
+    "get": {"description":"With ACLs on, it needs a management token, or one with that role.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a role."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLRole"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a role."}
   "/v1/acl/roles":
-    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ACLRole"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the roles that the caller has, or all for a management token."}
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ACLRole"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the roles that the caller has, or all for a management token."}
   "/v1/acl/token":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLToken"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Creates or updates a token."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLToken"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a token."}
   "/v1/acl/token/onetime":
-    "put": {"description":"With ACLs on, it needs an ACL token.","responses":{"200":{"description":"Done."}},"summary":"Makes a secret that can be exchanged once for the caller's token."}
+    "put": {"description":"With ACLs on, it needs an ACL token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.oneTimeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes a secret that can be exchanged once for the caller's token."}
   "/v1/acl/token/onetime/exchange":
-    "put": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Exchanges a one-time secret for its token."}
+    "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.exchangeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.exchangeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Exchanges a one-time secret for its token."}
   "/v1/acl/token/self":
-    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Shows the caller's own token."}
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the caller's own token."}
   "/v1/acl/token/{id}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a token."}
-    "get": {"description":"With ACLs on, it needs a management token, or that very token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Shows a token."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLToken"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."}},"summary":"Creates or updates a token."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a token."}
+    "get": {"description":"With ACLs on, it needs a management token, or that very token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a token."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/import"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ACLToken"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or updates a token."}
   "/v1/acl/tokens":
-    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.shownToken"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the tokens, without their secrets."}
+    "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/global"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/access.shownToken"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the tokens, without their secrets."}
   "/v1/agent/check/deregister/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Removes a registered check."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a registered check."}
   "/v1/agent/check/fail/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Renews a TTL check as critical."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/note"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Renews a TTL check as critical."}
   "/v1/agent/check/pass/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Renews a TTL check as passing."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/note"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Renews a TTL check as passing."}
   "/v1/agent/check/register":
-    "put": {"description":"With ACLs on, it needs service:write.","responses":{"200":{"description":"Done."}},"summary":"Registers a check with this agent."}
+    "put": {"description":"With ACLs on, it needs service:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.checkDefinition"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a check with this agent."}
   "/v1/agent/check/update/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Renews a TTL check with the status and output in the body."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/note"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.checkReport"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Renews a TTL check with the status and output in the body."}
   "/v1/agent/check/warn/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Renews a TTL check with a warning."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/note"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Renews a TTL check with a warning."}
   "/v1/agent/checks":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the checks on this agent."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the checks on this agent."}
   "/v1/agent/force-leave":
-    "put": {"description":"With ACLs on, it needs agent:write.","responses":{"200":{"description":"Done."}},"summary":"Takes a failed server out of the cluster."}
+    "put": {"description":"With ACLs on, it needs agent:write.","parameters":[{"$ref":"#/components/parameters/node"},{"$ref":"#/components/parameters/prune"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes a failed server out of the cluster."}
   "/v1/agent/health":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Says whether the agent's server and node work."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"description":"The parts to judge: server, client or both.","in":"query","name":"type","required":false,"schema":{"items":{"type":"string"},"type":"array"}}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/agents.partHealth"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says whether the agent's server and node work."}
   "/v1/agent/host":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"description":"Done."}},"summary":"Describes an agent's machine."}
+    "get": {"description":"With ACLs on, it needs agent:read.","parameters":[{"$ref":"#/components/parameters/node_id"},{"$ref":"#/components/parameters/server_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.hostAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Describes an agent's machine."}
   "/v1/agent/join":
-    "put": {"description":"With ACLs on, it needs agent:write.","responses":{"200":{"description":"Done."}},"summary":"Has this server join others."}
+    "put": {"description":"With ACLs on, it needs agent:write.","parameters":[{"description":"The servers to join.","in":"query","name":"address","required":true,"schema":{"items":{"type":"string"},"type":"array"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.joinAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has this server join others."}
   "/v1/agent/members":
-    "get": {"description":"With ACLs on, it needs node:read.","responses":{"200":{"description":"Done."}},"summary":"Lists the servers that this one knows."}
+    "get": {"description":"With ACLs on, it needs node:read.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.memberList"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the servers that this one knows."}
   "/v1/agent/monitor":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"description":"Done."}},"summary":"Streams an agent's log."}
+    "get": {"description":"With ACLs on, it needs agent:read.","parameters":[{"$ref":"#/components/parameters/log_json"},{"$ref":"#/components/parameters/log_level"},{"$ref":"#/components/parameters/node_id"},{"$ref":"#/components/parameters/plain"},{"$ref":"#/components/parameters/server_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams an agent's log."}
   "/v1/agent/pprof/{name}":
-    "get": {"description":"With ACLs on, it needs agent:write.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Takes a Go profile of an agent."}
+    "get": {"description":"With ACLs on, it needs agent:write.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_id"},{"$ref":"#/components/parameters/seconds"},{"$ref":"#/components/parameters/server_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes a Go profile of an agent."}
   "/v1/agent/schedulers":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"description":"Done."}},"summary":"Shows whether this server's scheduler runs."}
+    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.schedulerList"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows whether this server's scheduler runs."}
   "/v1/agent/schedulers/config":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"description":"Done."}},"summary":"Shows the number of schedulers, which is one."}
-    "put": {"description":"With ACLs on, it needs agent:write.","responses":{"200":{"description":"Done."}},"summary":"Accepts only one scheduler for all types of job."}
+    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.schedulerCount"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the number of schedulers, which is one."}
+    "put": {"description":"With ACLs on, it needs agent:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.schedulerCountRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.schedulerCount"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Accepts only one scheduler for all types of job."}
   "/v1/agent/self":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"description":"Done."}},"summary":"Shows the agent's configuration and state."}
+    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.self"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the agent's configuration and state."}
   "/v1/agent/servers":
-    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the servers that this node knows."}
-    "put": {"description":"With ACLs on, it needs agent:write.","responses":{"200":{"description":"Done."}},"summary":"Replaces the servers that this node knows."}
+    "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the servers that this node knows."}
+    "put": {"description":"With ACLs on, it needs agent:write.","parameters":[{"description":"The servers that the node is to use.","in":"query","name":"address","required":true,"schema":{"items":{"type":"string"},"type":"array"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the servers that this node knows."}
   "/v1/agent/service/deregister/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Removes a registered service and its checks."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a registered service and its checks."}
   "/v1/agent/service/maintenance/{id}":
-    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Takes a registered service out of use, or puts it back."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/enable"},{"$ref":"#/components/parameters/reason"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes a registered service out of use, or puts it back."}
   "/v1/agent/service/register":
-    "put": {"description":"With ACLs on, it needs service:write.","responses":{"200":{"description":"Done."}},"summary":"Registers a program's own service with this agent."}
+    "put": {"description":"With ACLs on, it needs service:write.","parameters":[{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/replace-existing-checks"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.serviceDefinition"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a program's own service with this agent."}
   "/v1/agent/service/{id}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows a service instance on this agent."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.consulService"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a service instance on this agent."}
   "/v1/agent/services":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the service instances on this agent."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/consul.consulService"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the service instances on this agent."}
   "/v1/allocation/{id}":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/allocations.Full"}}},"description":"Done."}},"summary":"Shows an allocation with its job."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/allocations.Full"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an allocation with its job."}
   "/v1/allocation/{id}/checks":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/CheckStatus"},"type":["object","null"]}}},"description":"Done."}},"summary":"Shows an allocation's checks, as the servers know them."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/CheckStatus"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an allocation's checks, as the servers know them."}
   "/v1/allocation/{id}/services":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists an allocation's service instances."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists an allocation's service instances."}
   "/v1/allocation/{id}/stop":
-    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Stops an allocation, so that it is replaced."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/no_shutdown_delay"},{"$ref":"#/components/parameters/reschedule"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/allocations.stopAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stops an allocation, so that it is replaced."}
   "/v1/allocation/{id}/why":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Diagnosis"}}},"description":"Done."}},"summary":"Says why an allocation is not healthy."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Diagnosis"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says why an allocation is not healthy."}
   "/v1/allocations":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists allocations."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_states"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists allocations."}
   "/v1/catalog/connect/{name}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a service's instances in the mesh."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.catalogEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances in the mesh."}
   "/v1/catalog/datacenters":
-    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the datacenters."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the datacenters."}
   "/v1/catalog/node/{node}":
-    "get": {"description":"With ACLs on, it needs node:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows a node with its services, as Consul would."}
+    "get": {"description":"With ACLs on, it needs node:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"anyOf":[{"$ref":"#/components/schemas/consul.nodeServices"},{"type":"null"}]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node with its services, as Consul would."}
   "/v1/catalog/nodes":
-    "get": {"description":"With ACLs on, it needs node:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the ready nodes, as Consul would."}
+    "get": {"description":"With ACLs on, it needs node:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulNode"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the ready nodes, as Consul would."}
   "/v1/catalog/service/{name}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a service's instances, as Consul would."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.catalogEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances, as Consul would."}
   "/v1/catalog/services":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the names and tags of services."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the names and tags of services."}
   "/v1/client/allocation/{id}/checks":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Shows an allocation's checks, as its node knows them."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/CheckStatus"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an allocation's checks, as its node knows them."}
   "/v1/client/allocation/{id}/exec":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Runs a command in a task, over a websocket."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/action"},{"$ref":"#/components/parameters/command"},{"$ref":"#/components/parameters/task"},{"$ref":"#/components/parameters/tty"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Runs a command in a task, over a websocket."}
   "/v1/client/allocation/{id}/gc":
-    "get": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Removes a finished allocation's files from its node."}
-    "put": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Removes a finished allocation's files from its node."}
+    "get": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a finished allocation's files from its node."}
+    "put": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a finished allocation's files from its node."}
   "/v1/client/allocation/{id}/restart":
-    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Restarts an allocation's tasks in place."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.restartRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.answered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Restarts an allocation's tasks in place."}
   "/v1/client/allocation/{id}/signal":
-    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Sends a signal to an allocation's tasks."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.signalRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.answered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Sends a signal to an allocation's tasks."}
   "/v1/client/allocation/{id}/snapshot":
-    "delete": {"description":"With ACLs on, it needs a later allocation on the asking node.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Tells a node that a successor has all of an allocation's disk."}
-    "get": {"description":"With ACLs on, it needs a later allocation on the asking node.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Gives an allocation's disk to the node of its successor."}
+    "delete": {"description":"With ACLs on, it needs a later allocation on the asking node.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/heir"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Tells a node that a successor has all of an allocation's disk."}
+    "get": {"description":"With ACLs on, it needs a later allocation on the asking node.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/heir"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an allocation's disk to the node of its successor."}
   "/v1/client/allocation/{id}/stats":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Shows what an allocation's tasks use."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/task"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.allocUsage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what an allocation's tasks use."}
   "/v1/client/fs/cat/{id}":
-    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Gives a file of an allocation."}
+    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/path"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a file of an allocation."}
   "/v1/client/fs/logs/{id}":
-    "get": {"description":"With ACLs on, it needs read-logs or read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Streams a task's log."}
+    "get": {"description":"With ACLs on, it needs read-logs or read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/follow"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/offset"},{"$ref":"#/components/parameters/origin"},{"$ref":"#/components/parameters/plain"},{"$ref":"#/components/parameters/task"},{"description":"Which log: stdout or stderr.","in":"query","name":"type","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.frame"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams a task's log."}
   "/v1/client/fs/ls/{id}":
-    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Lists a folder of an allocation."}
+    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/path"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/clientapi.fileInfo"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a folder of an allocation."}
   "/v1/client/fs/readat/{id}":
-    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Gives a part of a file of an allocation."}
+    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/limit"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/offset"},{"$ref":"#/components/parameters/path"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a part of a file of an allocation."}
   "/v1/client/fs/stat/{id}":
-    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Describes a file of an allocation."}
+    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/path"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.fileInfo"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Describes a file of an allocation."}
   "/v1/client/fs/stream/{id}":
-    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Streams a file of an allocation as it grows."}
+    "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/follow"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/offset"},{"$ref":"#/components/parameters/origin"},{"$ref":"#/components/parameters/path"},{"$ref":"#/components/parameters/plain"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.frame"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams a file of an allocation as it grows."}
   "/v1/client/gc":
-    "get": {"description":"With ACLs on, it needs node:write.","responses":{"200":{"description":"Done."}},"summary":"Removes the files of a node's finished allocations."}
-    "put": {"description":"With ACLs on, it needs node:write.","responses":{"200":{"description":"Done."}},"summary":"Removes the files of a node's finished allocations."}
+    "get": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes the files of a node's finished allocations."}
+    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes the files of a node's finished allocations."}
   "/v1/client/metadata":
-    "get": {"description":"With ACLs on, it needs node:read.","responses":{"200":{"description":"Done."}},"summary":"Shows a node's meta."}
-    "put": {"description":"With ACLs on, it needs node:write.","responses":{"200":{"description":"Done."}},"summary":"Changes a node's meta."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node's meta."}
+    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.metaRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Changes a node's meta."}
   "/v1/client/stats":
-    "get": {"description":"With ACLs on, it needs node:read.","responses":{"200":{"description":"Done."}},"summary":"Shows what a node's machine uses."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/fingerprint.Usage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what a node's machine uses."}
   "/v1/deployment/allocation-health/{id}":
-    "put": {"description":"With ACLs on, it needs submit-job or set-alloc-health-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."}},"summary":"Marks a deployment's allocations as healthy or not."}
+    "put": {"description":"With ACLs on, it needs submit-job or set-alloc-health-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Marks a deployment's allocations as healthy or not."}
   "/v1/deployment/allocations/{id}":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a deployment's allocations."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_states"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a deployment's allocations."}
   "/v1/deployment/fail/{id}":
-    "put": {"description":"With ACLs on, it needs submit-job or fail-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."}},"summary":"Fails a deployment, and reverts its job if that is set to."}
+    "put": {"description":"With ACLs on, it needs submit-job or fail-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Fails a deployment, and reverts its job if that is set to."}
   "/v1/deployment/pause/{id}":
-    "put": {"description":"With ACLs on, it needs submit-job or pause-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."}},"summary":"Pauses or resumes a deployment."}
+    "put": {"description":"With ACLs on, it needs submit-job or pause-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Pauses or resumes a deployment."}
   "/v1/deployment/promote/{id}":
-    "put": {"description":"With ACLs on, it needs submit-job or promote-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."}},"summary":"Promotes a deployment's canaries."}
+    "put": {"description":"With ACLs on, it needs submit-job or promote-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Promotes a deployment's canaries."}
   "/v1/deployment/unblock/{id}":
-    "put": {"description":"With ACLs on, it needs submit-job or unblock-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Always fails, since no deployment is ever blocked."}
+    "put": {"description":"With ACLs on, it needs submit-job or unblock-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Always fails, since no deployment is ever blocked."}
   "/v1/deployment/{id}":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Deployment"}}},"description":"Done."}},"summary":"Shows a deployment."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Deployment"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a deployment."}
   "/v1/deployments":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Deployment"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists deployments."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/active"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Deployment"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists deployments."}
   "/v1/evaluation/{id}":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Evaluation"}}},"description":"Done."}},"summary":"Shows an evaluation."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/related"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Evaluation"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an evaluation."}
   "/v1/evaluation/{id}/allocations":
-    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the allocations that an evaluation placed."}
+    "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_states"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the allocations that an evaluation placed."}
   "/v1/evaluations":
-    "delete": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/evaluations.countAnswer"}}},"description":"Done."}},"summary":"Deletes evaluations by ID or by filter, while scheduling is paused."}
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists evaluations."}
+    "delete": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/evaluations.countAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes evaluations by ID or by filter, while scheduling is paused."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/status"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists evaluations."}
   "/v1/evaluations/count":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/evaluations.countAnswer"}}},"description":"Done."}},"summary":"Counts evaluations."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/status"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/evaluations.countAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Counts evaluations."}
   "/v1/event/stream":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","responses":{"200":{"description":"Done."}},"summary":"Streams changes by topic, as lines of JSON."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"description":"The index to resume from, or next for only what happens from now on.","in":"query","name":"index","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/payloads"},{"$ref":"#/components/parameters/topic"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams changes by topic, as lines of JSON."}
   "/v1/health/checks/{name}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a service's checks."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's checks."}
   "/v1/health/connect/{name}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a service's instances in the mesh with their checks."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.healthEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances in the mesh with their checks."}
   "/v1/health/node/{node}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a node's checks."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a node's checks."}
   "/v1/health/service/{name}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a service's instances with their checks."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.healthEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances with their checks."}
   "/v1/health/state/{state}":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"state","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the checks that have a status."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"state","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the checks that have a status."}
   "/v1/job/{id}":
-    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."}},"summary":"Stops a job, or purges it."}
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."}},"summary":"Shows a job."}
-    "put": {"description":"With ACLs on, it needs submit-job or register-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Submits a job, or a new version of one."}
+    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/eval_priority"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/no_shutdown_delay"},{"$ref":"#/components/parameters/purge"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stops a job, or purges it."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job."}
+    "put": {"description":"With ACLs on, it needs submit-job or register-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Submits a job, or a new version of one."}
   "/v1/job/{id}/action":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Runs one of a job's actions in an allocation, over a websocket."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/action"},{"$ref":"#/components/parameters/allocID"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/task"},{"$ref":"#/components/parameters/tty"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Runs one of a job's actions in an allocation, over a websocket."}
   "/v1/job/{id}/actions":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists the actions of a job's tasks."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobAction"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the actions of a job's tasks."}
   "/v1/job/{id}/allocations":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a job's allocations."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/all"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_states"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's allocations."}
   "/v1/job/{id}/deployment":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Deployment"}}},"description":"Done."}},"summary":"Shows a job's latest deployment."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"anyOf":[{"$ref":"#/components/schemas/Deployment"},{"type":"null"}]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job's latest deployment, or null."}
   "/v1/job/{id}/deployments":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Deployment"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a job's deployments."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Deployment"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's deployments."}
   "/v1/job/{id}/dispatch":
-    "put": {"description":"With ACLs on, it needs dispatch-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Order"}}}},"responses":{"200":{"description":"Done."}},"summary":"Starts a child of a parameterized job."}
+    "put": {"description":"With ACLs on, it needs dispatch-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/idempotency_token"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Order"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Dispatched"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Starts a child of a parameterized job."}
   "/v1/job/{id}/dispatch/payload":
-    "put": {"description":"With ACLs on, it needs dispatch-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Starts a child of a parameterized job, with the body as its payload."}
+    "put": {"description":"With ACLs on, it needs dispatch-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/idempotency_token"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Dispatched"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Starts a child of a parameterized job, with the body as its payload."}
   "/v1/job/{id}/evaluate":
-    "put": {"description":"With ACLs on, it needs submit-job or evaluate-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Has the scheduler look at a job again."}
+    "put": {"description":"With ACLs on, it needs submit-job or evaluate-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.evaluateRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has the scheduler look at a job again."}
   "/v1/job/{id}/evaluations":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a job's evaluations."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's evaluations."}
   "/v1/job/{id}/periodic/force":
-    "put": {"description":"With ACLs on, it needs submit-job or dispatch-job or force-periodic-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Starts a run of a periodic job now."}
+    "put": {"description":"With ACLs on, it needs submit-job or dispatch-job or force-periodic-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Starts a run of a periodic job now."}
   "/v1/job/{id}/plan":
-    "put": {"description":"With ACLs on, it needs submit-job or plan-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobPlan"}}},"description":"Done."}},"summary":"Shows what submitting a job would change."}
+    "put": {"description":"With ACLs on, it needs submit-job or plan-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobPlan"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what submitting a job would change."}
   "/v1/job/{id}/revert":
-    "put": {"description":"With ACLs on, it needs submit-job or revert-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Submits an earlier version of a job again."}
+    "put": {"description":"With ACLs on, it needs submit-job or revert-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.revertRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Submits an earlier version of a job again."}
   "/v1/job/{id}/scale":
-    "get": {"description":"With ACLs on, it needs read-job-scaling or read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows the counts and scaling events of a job's groups."}
-    "put": {"description":"With ACLs on, it needs scale-job or submit-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Sets the count of a job's group, or records a scaling event."}
+    "get": {"description":"With ACLs on, it needs read-job-scaling or read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/scaling.jobScale"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the counts and scaling events of a job's groups."}
+    "put": {"description":"With ACLs on, it needs scale-job or submit-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/scaling.scaleRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Sets the count of a job's group, or records a scaling event."}
   "/v1/job/{id}/services":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a job's service instances."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's service instances."}
   "/v1/job/{id}/stable":
-    "put": {"description":"With ACLs on, it needs submit-job or stable-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Marks a version of a job as stable or not."}
+    "put": {"description":"With ACLs on, it needs submit-job or stable-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.stableRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Marks a version of a job as stable or not."}
   "/v1/job/{id}/submission":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobSubmission"}}},"description":"Done."}},"summary":"Gives the file that a version of a job was submitted as."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/version"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobSubmission"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives the file that a version of a job was submitted as."}
   "/v1/job/{id}/summary":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobSummary"}}},"description":"Done."}},"summary":"Counts a job's allocations by group and status."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobSummary"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Counts a job's allocations by group and status."}
   "/v1/job/{id}/versions":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a job's versions, and on request how they differ."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/diff_tag"},{"$ref":"#/components/parameters/diff_version"},{"$ref":"#/components/parameters/diffs"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.versionsAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's versions, and on request how they differ."}
   "/v1/job/{id}/versions/{tag}/tag":
-    "delete": {"description":"With ACLs on, it needs submit-job or tag-job-version in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"in":"path","name":"tag","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.tagAnswer"}}},"description":"Done."}},"summary":"Removes the name of a job's version."}
-    "put": {"description":"With ACLs on, it needs submit-job or tag-job-version in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"in":"path","name":"tag","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.tagAnswer"}}},"description":"Done."}},"summary":"Names a version of a job, which keeps it from being collected."}
+    "delete": {"description":"With ACLs on, it needs submit-job or tag-job-version in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"in":"path","name":"tag","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.tagAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes the name of a job's version."}
+    "put": {"description":"With ACLs on, it needs submit-job or tag-job-version in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"in":"path","name":"tag","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.tagRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.tagAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Names a version of a job, which keeps it from being collected."}
   "/v1/job/{id}/why":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Diagnosis"}}},"description":"Done."}},"summary":"Says why a job is not healthy."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Diagnosis"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says why a job is not healthy."}
   "/v1/jobs":
-    "get": {"description":"With ACLs on, it needs list-jobs in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists jobs."}
-    "put": {"description":"With ACLs on, it needs submit-job or register-job in the object's namespace.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Submits a job, or a new version of one."}
+    "get": {"description":"With ACLs on, it needs list-jobs in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/meta"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists jobs."}
+    "put": {"description":"With ACLs on, it needs submit-job or register-job in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Submits a job, or a new version of one."}
   "/v1/jobs/check":
-    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Lists a job file's errors and warnings by line."}
+    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.checkRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.checkAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job file's errors and warnings by line."}
   "/v1/jobs/import":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobRequest"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."}},"summary":"Stores the versions of a job from another cluster, oldest first."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobRequest"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stores the versions of a job from another cluster, oldest first."}
   "/v1/jobs/parse":
-    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."}},"summary":"Turns a job file into JSON."}
+    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.parseRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Turns a job file into JSON."}
   "/v1/jobs/statuses":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists jobs with their allocations, the latest changed first."}
-    "put": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists jobs with their allocations, the latest changed first."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/include_children"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists jobs with their allocations, the latest changed first."}
+    "put": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/include_children"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.statusesRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists jobs with their allocations, the latest changed first."}
   "/v1/kv/{key}":
-    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a key, or those under a prefix."}
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/KVPair"},"type":["array","null"]}}},"description":"Done."}},"summary":"Reads a key, or those under a prefix."}
-    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Writes, locks or unlocks a key."}
+    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/recurse"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a key, or those under a prefix."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/keys"},{"$ref":"#/components/parameters/raw"},{"$ref":"#/components/parameters/recurse"},{"$ref":"#/components/parameters/separator"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/KVPair"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Reads a key, or those under a prefix."}
+    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/acquire"},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/flags"},{"$ref":"#/components/parameters/release"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Writes, locks or unlocks a key."}
   "/v1/mesh/check":
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/IntentionCheck"}}},"description":"Done."}},"summary":"Says whether one service may call another."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/destination"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/source"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/IntentionCheck"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says whether one service may call another."}
   "/v1/mesh/intention":
-    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","responses":{"200":{"description":"Done."}},"summary":"Deletes an intention."}
-    "put": {"description":"With ACLs on, it needs rights that depend on the request.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Intention"}}},"description":"Done."}},"summary":"Allows or denies one service's calls to another."}
+    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/destination"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/source"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes an intention."}
+    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/destination"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/replace"},{"$ref":"#/components/parameters/source"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/mesh.intentionRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Intention"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Allows or denies one service's calls to another."}
   "/v1/mesh/intentions":
-    "get": {"description":"With ACLs on, it needs intention:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Intention"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists intentions, the most specific first."}
+    "get": {"description":"With ACLs on, it needs intention:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Intention"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists intentions, the most specific first."}
   "/v1/mesh/rotate":
-    "put": {"description":"With ACLs on, it needs operator:write.","responses":{"200":{"description":"Done."}},"summary":"Replaces the mesh's certificate authority."}
+    "put": {"description":"With ACLs on, it needs operator:write.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/mesh.rotateAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the mesh's certificate authority."}
   "/v1/mesh/status":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/MeshStatus"}}},"description":"Done."}},"summary":"Shows the mesh's services, upstreams and authorities."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/MeshStatus"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the mesh's services, upstreams and authorities."}
   "/v1/metrics":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Shows those of the agent's metrics that the token may see, as JSON or for Prometheus."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/format"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/metrics.metricsAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows those of the agent's metrics that the token may see, as JSON or for Prometheus."}
   "/v1/namespace":
-    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}}},"responses":{"200":{"description":"Done."}},"summary":"Creates or replaces a namespace."}
+    "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a namespace."}
   "/v1/namespace/{name}":
-    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a namespace that has nothing left in it."}
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}},"description":"Done."}},"summary":"Shows a namespace."}
-    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}}},"responses":{"200":{"description":"Done."}},"summary":"Creates or replaces a namespace."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a namespace that has nothing left in it."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a namespace."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Namespace"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a namespace."}
   "/v1/namespaces":
-    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Namespace"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the namespaces in which the caller has a right."}
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Namespace"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the namespaces in which the caller has a right."}
   "/v1/node/pool/{name}":
-    "delete": {"description":"With ACLs on, it needs delete on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a node pool that has no nodes and no live jobs."}
-    "get": {"description":"With ACLs on, it needs read on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}},"description":"Done."}},"summary":"Shows a node pool."}
-    "put": {"description":"With ACLs on, it needs write on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}}},"responses":{"200":{"description":"Done."}},"summary":"Creates or replaces a node pool."}
+    "delete": {"description":"With ACLs on, it needs delete on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a node pool that has no nodes and no live jobs."}
+    "get": {"description":"With ACLs on, it needs read on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node pool."}
+    "put": {"description":"With ACLs on, it needs write on the node pool.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a node pool."}
   "/v1/node/pool/{name}/jobs":
-    "get": {"description":"With ACLs on, it needs read on the node pool, and list-jobs in the namespace.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the jobs of a node pool."}
+    "get": {"description":"With ACLs on, it needs read on the node pool, and list-jobs in the namespace.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/meta"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the jobs of a node pool."}
   "/v1/node/pool/{name}/nodes":
-    "get": {"description":"With ACLs on, it needs read on the node pool, and node:read.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodeStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the nodes of a pool."}
+    "get": {"description":"With ACLs on, it needs read on the node pool, and node:read.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/os"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodeStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the nodes of a pool."}
   "/v1/node/pools":
-    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodePool"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the node pools that the caller may read."}
-    "put": {"description":"With ACLs on, it needs write on the node pool.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}}},"responses":{"200":{"description":"Done."}},"summary":"Creates or replaces a node pool."}
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodePool"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the node pools that the caller may read."}
+    "put": {"description":"With ACLs on, it needs write on the node pool.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/NodePool"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a node pool."}
   "/v1/node/{id}":
-    "get": {"description":"With ACLs on, it needs node:read, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Node"}}},"description":"Done."}},"summary":"Shows a node."}
+    "get": {"description":"With ACLs on, it needs node:read, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Node"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node."}
   "/v1/node/{id}/allocations":
-    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/allocations.Full"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a node's allocations, the newest first."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/allocations.Full"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a node's allocations, the newest first."}
   "/v1/node/{id}/drain":
-    "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."}},"summary":"Begins or ends a node's drain."}
+    "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.drainRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Begins or ends a node's drain."}
   "/v1/node/{id}/eligibility":
-    "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."}},"summary":"Opens or closes a node to new work."}
+    "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.eligibilityRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Opens or closes a node to new work."}
   "/v1/node/{id}/evaluate":
-    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."}},"summary":"Has the scheduler look again at the jobs on a node."}
+    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has the scheduler look again at the jobs on a node."}
   "/v1/node/{id}/purge":
-    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."}},"summary":"Removes a node from the cluster, and ends its certificate."}
+    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a node from the cluster, and ends its certificate."}
   "/v1/nodes":
-    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodeStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists nodes."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/os"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodeStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists nodes."}
   "/v1/nodes/usage":
-    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/nodes.nodeUsage"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists nodes with what they offer and what is taken of that."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/nodes.nodeUsage"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists nodes with what they offer and what is taken of that."}
   "/v1/operator/autopilot/configuration":
-    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}},"description":"Done."}},"summary":"Shows autopilot's settings."}
-    "put": {"description":"With ACLs on, it needs operator:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}}},"responses":{"200":{"description":"Done."}},"summary":"Replaces autopilot's settings."}
+    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows autopilot's settings."}
+    "put": {"description":"With ACLs on, it needs operator:write.","parameters":[{"$ref":"#/components/parameters/cas"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces autopilot's settings."}
   "/v1/operator/autopilot/health":
-    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows the health of every server."}
+    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.clusterHealth"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the health of every server."}
   "/v1/operator/keyring/key/{id}":
-    "delete": {"description":"With ACLs on, it needs operator:keyring-delete.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Removes a data key that is no longer in use."}
+    "delete": {"description":"With ACLs on, it needs operator:keyring-delete.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/force"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a data key that is no longer in use."}
   "/v1/operator/keyring/keys":
-    "get": {"description":"With ACLs on, it needs operator:keyring-read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/RootKey"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the data keys."}
+    "get": {"description":"With ACLs on, it needs operator:keyring-read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/RootKey"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the data keys."}
   "/v1/operator/keyring/rotate":
-    "put": {"description":"With ACLs on, it needs operator:keyring-rotate.","responses":{"200":{"description":"Done."}},"summary":"Makes a new data key."}
+    "put": {"description":"With ACLs on, it needs operator:keyring-rotate.","parameters":[{"$ref":"#/components/parameters/algo"},{"$ref":"#/components/parameters/full"},{"$ref":"#/components/parameters/publish_time"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/keys.rotateAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes a new data key."}
   "/v1/operator/license":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Answers with no content, since Caravan needs no licence key."}
+    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Answers with no content, since Caravan needs no licence key."}
   "/v1/operator/raft/configuration":
-    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists Raft's servers."}
+    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.raftConfiguration"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists Raft's servers."}
   "/v1/operator/raft/hash":
-    "get": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Gives a hash of this server's rows, to compare with other servers'."}
+    "get": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.hashAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a hash of this server's rows, to compare with other servers'."}
   "/v1/operator/raft/peer":
-    "delete": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Removes a server from Raft."}
+    "delete": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/address"},{"$ref":"#/components/parameters/id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a server from Raft."}
   "/v1/operator/raft/transfer-leadership":
-    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Hands the leadership to another server."}
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/address"},{"$ref":"#/components/parameters/id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.transferAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Hands the leadership to another server."}
   "/v1/operator/scheduler/configuration":
-    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Shows the scheduler's settings."}
-    "put": {"description":"With ACLs on, it needs operator:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/SchedulerConfiguration"}}}},"responses":{"200":{"description":"Done."}},"summary":"Replaces the scheduler's settings."}
+    "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.shownSchedulerConfig"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the scheduler's settings."}
+    "put": {"description":"With ACLs on, it needs operator:write.","parameters":[{"$ref":"#/components/parameters/cas"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/SchedulerConfiguration"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.updateAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the scheduler's settings."}
   "/v1/operator/snapshot":
-    "get": {"description":"With ACLs on, it needs operator:snapshot-save.","responses":{"200":{"description":"Done."}},"summary":"Gives a snapshot of the cluster's state."}
-    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Replaces the cluster's state with a snapshot."}
+    "get": {"description":"With ACLs on, it needs operator:snapshot-save.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a snapshot of the cluster's state."}
+    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the cluster's state with a snapshot."}
   "/v1/plugins":
-    "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Gives an empty list, since there are no CSI plugins."}
+    "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an empty list, since there are no CSI plugins."}
   "/v1/regions":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the regions."}
+    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the regions."}
   "/v1/scaling/policies":
-    "get": {"description":"With ACLs on, it needs list-scaling-policies or read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/scaling.scalingPolicyStub"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists scaling policies."}
+    "get": {"description":"With ACLs on, it needs list-scaling-policies or read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"Keeps to the policies whose type begins with this.","in":"query","name":"type","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/scaling.scalingPolicyStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists scaling policies."}
   "/v1/scaling/policy/{id}":
-    "get": {"description":"With ACLs on, it needs read-scaling-policy or read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ScalingPolicy"}}},"description":"Done."}},"summary":"Shows a scaling policy."}
+    "get": {"description":"With ACLs on, it needs read-scaling-policy or read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/ScalingPolicy"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a scaling policy."}
   "/v1/search":
-    "put": {"description":"With ACLs on, it needs rights that depend on the request.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/search.searchRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"properties":{"Index":{"type":"integer"},"KnownLeader":{"type":"boolean"},"LastContact":{"type":"integer"},"Matches":{"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]},"NextToken":{"type":"string"},"Truncations":{"additionalProperties":{"type":"boolean"},"type":["object","null"]}},"type":"object"}}},"description":"Done."}},"summary":"Finds objects by the start of their ID."}
+    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/search.searchRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"properties":{"Index":{"type":"integer"},"KnownLeader":{"type":"boolean"},"LastContact":{"type":"integer"},"Matches":{"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]},"NextToken":{"type":"string"},"Truncations":{"additionalProperties":{"type":"boolean"},"type":["object","null"]}},"type":"object"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Finds objects by the start of their ID."}
   "/v1/search/fuzzy":
-    "put": {"description":"With ACLs on, it needs rights that depend on the request.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/search.searchRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"properties":{"Index":{"type":"integer"},"KnownLeader":{"type":"boolean"},"LastContact":{"type":"integer"},"Matches":{"additionalProperties":{"items":{"$ref":"#/components/schemas/search.fuzzyMatch"},"type":["array","null"]},"type":["object","null"]},"NextToken":{"type":"string"},"Truncations":{"additionalProperties":{"type":"boolean"},"type":["object","null"]}},"type":"object"}}},"description":"Done."}},"summary":"Finds objects by a part of their name."}
+    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/search.searchRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"properties":{"Index":{"type":"integer"},"KnownLeader":{"type":"boolean"},"LastContact":{"type":"integer"},"Matches":{"additionalProperties":{"items":{"$ref":"#/components/schemas/search.fuzzyMatch"},"type":["array","null"]},"type":["object","null"]},"NextToken":{"type":"string"},"Truncations":{"additionalProperties":{"type":"boolean"},"type":["object","null"]}},"type":"object"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Finds objects by a part of their name."}
   "/v1/service/{name}":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists a service's instances."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/choose"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances."}
   "/v1/service/{name}/{id}":
-    "delete": {"description":"With ACLs on, it needs delete-service-registration in the namespace.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Takes an instance out of the catalog."}
+    "delete": {"description":"With ACLs on, it needs delete-service-registration in the namespace.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes an instance out of the catalog."}
   "/v1/services":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"description":"Done."}},"summary":"Lists services by namespace, with their tags and counts."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/services.namespaceServices"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists services by namespace, with their tags and counts."}
   "/v1/session/create":
-    "put": {"description":"With ACLs on, it needs session:write.","responses":{"200":{"description":"Done."}},"summary":"Creates a session, which can hold locks on keys."}
+    "put": {"description":"With ACLs on, it needs session:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.sessionRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.sessionAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates a session, which can hold locks on keys."}
   "/v1/session/destroy/{id}":
-    "put": {"description":"With ACLs on, it needs session:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Ends a session, and frees its locks."}
+    "put": {"description":"With ACLs on, it needs session:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Ends a session, and frees its locks."}
   "/v1/session/info/{id}":
-    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."}},"summary":"Shows a session."}
+    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a session."}
   "/v1/session/list":
-    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the sessions."}
+    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the sessions."}
   "/v1/session/node/{node}":
-    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the sessions of a node."}
+    "get": {"description":"With ACLs on, it needs session:read.","parameters":[{"in":"path","name":"node","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the sessions of a node."}
   "/v1/session/renew/{id}":
-    "put": {"description":"With ACLs on, it needs session:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."}},"summary":"Renews a session."}
+    "put": {"description":"With ACLs on, it needs session:write.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.shownSession"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Renews a session."}
   "/v1/status/leader":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"description":"Done."}},"summary":"Gives the leader's address."}
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"string"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives the leader's address."}
   "/v1/status/peers":
-    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the addresses of Raft's servers."}
+    "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the addresses of Raft's servers."}
   "/v1/system/gc":
-    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Collects finished jobs, evaluations, allocations and lost nodes now."}
+    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Collects finished jobs, evaluations, allocations and lost nodes now."}
   "/v1/system/reconcile/summaries":
-    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."}},"summary":"Counts every job's allocations again."}
+    "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Counts every job's allocations again."}
   "/v1/txn":
-    "put": {"description":"With ACLs on, it needs a key rule.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.txnAnswer"}}},"description":"Done."}},"summary":"Applies a list of operations on keys: all of them, or none."}
+    "put": {"description":"With ACLs on, it needs a key rule.","requestBody":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.txnOperation"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.txnAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Applies a list of operations on keys: all of them, or none."}
   "/v1/validate/job":
-    "put": {"description":"With ACLs on, it needs read-job in the object's namespace.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"description":"Done."}},"summary":"Checks a job, and stores nothing."}
+    "put": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.validateAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Checks a job, and stores nothing."}
   "/v1/var/{path}":
-    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a variable."}
-    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}},"description":"Done."}},"summary":"Shows a variable with its items."}
-    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}},"description":"Done."}},"summary":"Writes a variable, or takes, renews or releases its lock."}
+    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/import"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a variable."}
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a variable with its items."}
+    "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/import"},{"$ref":"#/components/parameters/lock-acquire"},{"$ref":"#/components/parameters/lock-release"},{"$ref":"#/components/parameters/lock-renew"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Writes a variable, or takes, renews or releases its lock."}
   "/v1/vars":
-    "get": {"description":"With ACLs on, it needs a variables rule for the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/VariableMetadata"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists variables, without their items."}
+    "get": {"description":"With ACLs on, it needs a variables rule for the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/VariableMetadata"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists variables, without their items."}
   "/v1/volume/host/create":
-    "put": {"description":"With ACLs on, it needs host-volume-create in the object's namespace.","responses":{"200":{"description":"Done."}},"summary":"Has a node make a host volume."}
+    "put": {"description":"With ACLs on, it needs host-volume-create in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a node make a host volume."}
   "/v1/volume/host/register":
-    "put": {"description":"With ACLs on, it needs host-volume-register in the object's namespace.","responses":{"200":{"description":"Done."}},"summary":"Registers a node's folder as a host volume."}
+    "put": {"description":"With ACLs on, it needs host-volume-register in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a node's folder as a host volume."}
   "/v1/volume/host/{id}":
-    "delete": {"description":"With ACLs on, it needs host-volume-delete in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."}},"summary":"Deletes a host volume that no allocation uses."}
-    "get": {"description":"With ACLs on, it needs host-volume-read in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/HostVolume"}}},"description":"Done."}},"summary":"Shows a host volume, and the allocations that use it."}
+    "delete": {"description":"With ACLs on, it needs host-volume-delete in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/force"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a host volume that no allocation uses."}
+    "get": {"description":"With ACLs on, it needs host-volume-read in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/HostVolume"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a host volume, and the allocations that use it."}
   "/v1/volumes":
-    "get": {"description":"With ACLs on, it needs host-volume-read or csi-list-volume in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists dynamic host volumes."}
+    "get": {"description":"With ACLs on, it needs host-volume-read or csi-list-volume in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume. Caravan has only host.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes."}
   "/v1/volumes/claim/{id}":
-    "delete": {"description":"With ACLs on, it needs host-volume-write in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."}},"summary":"Frees an allocation's successors from a sticky volume's node."}
+    "delete": {"description":"With ACLs on, it needs host-volume-write in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Frees an allocation's successors from a sticky volume's node."}
   "/v1/volumes/claims":
-    "get": {"description":"With ACLs on, it needs host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/volumes.stickyClaim"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the sticky volumes that bind allocations to nodes."}
+    "get": {"description":"With ACLs on, it needs host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/claim_id"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job_id"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_group"},{"$ref":"#/components/parameters/volume_name"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/volumes.stickyClaim"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the sticky volumes that bind allocations to nodes."}
   "/v1/why":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/wait"},{"$ref":"#/components/parameters/stale"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Diagnosis"},"type":["array","null"]}}},"description":"Done."}},"summary":"Lists the jobs that are not healthy, with the reasons."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Diagnosis"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the jobs that are not healthy, with the reasons."}
 components:
   securitySchemes:
     "token": {"in":"header","name":"X-Nomad-Token","type":"apiKey"}
   parameters:
-    "index": {"description":"Waits until the answer is newer than this value of X-Nomad-Index.","in":"query","name":"index","schema":{"type":"integer"}}
-    "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","schema":{"type":"string"}}
-    "stale": {"description":"Lets a server answer without asking the leader, so the answer may be out of date.","in":"query","name":"stale","schema":{"type":"boolean"}}
-    "wait": {"description":"The longest that a request with an index waits, such as 30s.","in":"query","name":"wait","schema":{"type":"string"}}
+    "acquire": {"description":"Writes only if this session gets the key's lock.","in":"query","name":"acquire","required":false,"schema":{"type":"string"}}
+    "action": {"description":"The name of the task's action to run.","in":"query","name":"action","required":false,"schema":{"type":"string"}}
+    "active": {"description":"Lists only those that are running or paused.","in":"query","name":"active","required":false,"schema":{"type":"boolean"}}
+    "address": {"description":"The server's Raft address. Give this or id.","in":"query","name":"address","required":false,"schema":{"type":"string"}}
+    "algo": {"description":"The new key's algorithm. Only the default is accepted.","in":"query","name":"algo","required":false,"schema":{"type":"string"}}
+    "all": {"description":"Includes the allocations of an earlier job that had this ID.","in":"query","name":"all","required":false,"schema":{"type":"boolean"}}
+    "allocID": {"description":"The allocation to run in.","in":"query","name":"allocID","required":true,"schema":{"type":"string"}}
+    "cas": {"description":"Writes only if the object's ModifyIndex is still this.","in":"query","name":"cas","required":false,"schema":{"type":"integer"}}
+    "choose": {"description":"A count and a key with a bar between them. Gives that many instances, the same ones for the same key.","in":"query","name":"choose","required":false,"schema":{"type":"string"}}
+    "claim_id": {"description":"Lists only the claim with this ID.","in":"query","name":"claim_id","required":false,"schema":{"type":"string"}}
+    "command": {"description":"The program and its arguments, as a JSON list.","in":"query","name":"command","required":false,"schema":{"type":"string"}}
+    "dc": {"description":"Keeps to the nodes of this datacenter.","in":"query","name":"dc","required":false,"schema":{"type":"string"}}
+    "destination": {"description":"The service that is called.","in":"query","name":"destination","required":true,"schema":{"type":"string"}}
+    "diff_tag": {"description":"With diffs, compares each version to the one with this tag.","in":"query","name":"diff_tag","required":false,"schema":{"type":"string"}}
+    "diff_version": {"description":"With diffs, compares each version to this one.","in":"query","name":"diff_version","required":false,"schema":{"type":"integer"}}
+    "diffs": {"description":"Adds how each version differs from the one before.","in":"query","name":"diffs","required":false,"schema":{"type":"boolean"}}
+    "enable": {"description":"Takes the service out of use if true, and puts it back if false.","in":"query","name":"enable","required":true,"schema":{"type":"boolean"}}
+    "eval_priority": {"description":"The priority of the evaluation that follows.","in":"query","name":"eval_priority","required":false,"schema":{"type":"integer"}}
+    "filter": {"description":"An expression on the answer's fields that each entry must meet.","in":"query","name":"filter","required":false,"schema":{"type":"string"}}
+    "flags": {"description":"A number to store beside the value.","in":"query","name":"flags","required":false,"schema":{"type":"integer"}}
+    "follow": {"description":"Goes on sending as the file grows.","in":"query","name":"follow","required":false,"schema":{"type":"boolean"}}
+    "force": {"description":"Deletes it in spite of what would otherwise keep it.","in":"query","name":"force","required":false,"schema":{"type":"boolean"}}
+    "format": {"description":"With prometheus, answers in its text format.","in":"query","name":"format","required":false,"schema":{"type":"string"}}
+    "full": {"description":"Also encrypts all that is stored with the new key.","in":"query","name":"full","required":false,"schema":{"type":"boolean"}}
+    "global": {"description":"Lists only global tokens.","in":"query","name":"global","required":false,"schema":{"type":"boolean"}}
+    "heir": {"description":"The allocation that takes over the disk.","in":"query","name":"heir","required":false,"schema":{"type":"string"}}
+    "id": {"description":"The server's ID. Give this or address.","in":"query","name":"id","required":false,"schema":{"type":"string"}}
+    "idempotency_token": {"description":"A second request with the same text gets the first one's child, and starts none.","in":"query","name":"idempotency_token","required":false,"schema":{"type":"string"}}
+    "import": {"description":"With a management token, keeps the ID and times that the body brings.","in":"query","name":"import","required":false,"schema":{"type":"boolean"}}
+    "include_children": {"description":"Includes the runs of periodic and parameterized jobs.","in":"query","name":"include_children","required":false,"schema":{"type":"boolean"}}
+    "index": {"description":"Waits until the answer is newer than this value of X-Nomad-Index.","in":"query","name":"index","required":false,"schema":{"type":"integer"}}
+    "job": {"description":"Keeps to the job with this ID.","in":"query","name":"job","required":false,"schema":{"type":"string"}}
+    "job_id": {"description":"Keeps to the job with this ID.","in":"query","name":"job_id","required":false,"schema":{"type":"string"}}
+    "keep_nodes": {"description":"Lets the nodes that joined with the token stay.","in":"query","name":"keep_nodes","required":false,"schema":{"type":"boolean"}}
+    "keys": {"description":"Lists the names of the keys that begin with the path, without values.","in":"query","name":"keys","required":false,"schema":{"type":"boolean"}}
+    "limit": {"description":"The most bytes to send.","in":"query","name":"limit","required":false,"schema":{"type":"integer"}}
+    "lock-acquire": {"description":"Takes the variable's lock.","in":"query","name":"lock-acquire","required":false,"schema":{"type":"boolean"}}
+    "lock-release": {"description":"Gives up the lock that the body names.","in":"query","name":"lock-release","required":false,"schema":{"type":"boolean"}}
+    "lock-renew": {"description":"Renews the lock that the body names.","in":"query","name":"lock-renew","required":false,"schema":{"type":"boolean"}}
+    "log_json": {"description":"Writes each line as JSON.","in":"query","name":"log_json","required":false,"schema":{"type":"boolean"}}
+    "log_level": {"description":"The least level to send, such as debug. The default is info.","in":"query","name":"log_level","required":false,"schema":{"type":"string"}}
+    "meta": {"description":"Adds each job's meta.","in":"query","name":"meta","required":false,"schema":{"type":"boolean"}}
+    "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","required":false,"schema":{"type":"string"}}
+    "next_token": {"description":"Where the page starts: the X-Nomad-NextToken of the page before.","in":"query","name":"next_token","required":false,"schema":{"type":"string"}}
+    "no_shutdown_delay": {"description":"Stops the tasks without waiting for their shutdown_delay.","in":"query","name":"no_shutdown_delay","required":false,"schema":{"type":"boolean"}}
+    "node": {"description":"The name of the server to remove.","in":"query","name":"node","required":true,"schema":{"type":"string"}}
+    "node-meta": {"description":"Keeps to the nodes that have each key:value in their meta.","in":"query","name":"node-meta","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
+    "node_id": {"description":"The node that is to answer, in place of the agent that is asked.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}}
+    "node_pool": {"description":"Keeps to this node pool.","in":"query","name":"node_pool","required":false,"schema":{"type":"string"}}
+    "note": {"description":"The check's output.","in":"query","name":"note","required":false,"schema":{"type":"string"}}
+    "ns": {"description":"The namespace, as Consul's clients name it.","in":"query","name":"ns","required":false,"schema":{"type":"string"}}
+    "offset": {"description":"How many bytes to skip.","in":"query","name":"offset","required":false,"schema":{"type":"integer"}}
+    "origin": {"description":"Where offset counts from: start or end.","in":"query","name":"origin","required":false,"schema":{"type":"string"}}
+    "os": {"description":"Adds the name of each node's operating system.","in":"query","name":"os","required":false,"schema":{"type":"boolean"}}
+    "passing": {"description":"Leaves out instances that fail a check.","in":"query","name":"passing","required":false,"schema":{"type":"boolean"}}
+    "path": {"description":"The file or folder, from the allocation's folder.","in":"query","name":"path","required":false,"schema":{"type":"string"}}
+    "payloads": {"description":"With false, sends events without their objects.","in":"query","name":"payloads","required":false,"schema":{"type":"boolean"}}
+    "per_page": {"description":"The most entries in one answer.","in":"query","name":"per_page","required":false,"schema":{"type":"integer"}}
+    "plain": {"description":"Sends the bytes as they are, in place of JSON frames.","in":"query","name":"plain","required":false,"schema":{"type":"boolean"}}
+    "prefix": {"description":"Keeps to those whose ID or name begins with this.","in":"query","name":"prefix","required":false,"schema":{"type":"string"}}
+    "prune": {"description":"Also removes the server from the list of members at once.","in":"query","name":"prune","required":false,"schema":{"type":"boolean"}}
+    "publish_time": {"description":"When the new key comes into use, in nanoseconds since 1970. Until then it is only published.","in":"query","name":"publish_time","required":false,"schema":{"type":"integer"}}
+    "purge": {"description":"Also removes the job and its history.","in":"query","name":"purge","required":false,"schema":{"type":"boolean"}}
+    "raw": {"description":"Answers with the value alone.","in":"query","name":"raw","required":false,"schema":{"type":"boolean"}}
+    "reason": {"description":"Why the service is out of use.","in":"query","name":"reason","required":false,"schema":{"type":"string"}}
+    "recurse": {"description":"Applies to all keys that begin with the path.","in":"query","name":"recurse","required":false,"schema":{"type":"boolean"}}
+    "related": {"description":"Adds the evaluations that led to this one or followed from it.","in":"query","name":"related","required":false,"schema":{"type":"boolean"}}
+    "release": {"description":"Writes only if this session holds the key's lock, and gives the lock up.","in":"query","name":"release","required":false,"schema":{"type":"string"}}
+    "replace": {"description":"With false, refuses to overwrite one that exists.","in":"query","name":"replace","required":false,"schema":{"type":"boolean"}}
+    "replace-existing-checks": {"description":"Removes the service's checks that the body lacks.","in":"query","name":"replace-existing-checks","required":false,"schema":{"type":"boolean"}}
+    "reschedule": {"description":"Has the allocation replaced by its group's reschedule policy.","in":"query","name":"reschedule","required":false,"schema":{"type":"boolean"}}
+    "resources": {"description":"Adds each entry's resources.","in":"query","name":"resources","required":false,"schema":{"type":"boolean"}}
+    "reverse": {"description":"Lists in the opposite order.","in":"query","name":"reverse","required":false,"schema":{"type":"boolean"}}
+    "seconds": {"description":"How long a CPU profile or a trace runs.","in":"query","name":"seconds","required":false,"schema":{"type":"integer"}}
+    "separator": {"description":"With keys, cuts each name after the first such text that follows the path.","in":"query","name":"separator","required":false,"schema":{"type":"string"}}
+    "server_id": {"description":"The server that is to answer: its ID, its name, or leader.","in":"query","name":"server_id","required":false,"schema":{"type":"string"}}
+    "source": {"description":"The service that calls.","in":"query","name":"source","required":true,"schema":{"type":"string"}}
+    "stale": {"description":"Lets a server answer without asking the leader, so the answer may be out of date.","in":"query","name":"stale","required":false,"schema":{"type":"boolean"}}
+    "status": {"description":"Keeps to those with this status.","in":"query","name":"status","required":false,"schema":{"type":"string"}}
+    "tag": {"description":"Keeps to the instances that have each of these tags.","in":"query","name":"tag","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
+    "task": {"description":"The name of the task.","in":"query","name":"task","required":false,"schema":{"type":"string"}}
+    "task_group": {"description":"Keeps to the group with this name.","in":"query","name":"task_group","required":false,"schema":{"type":"string"}}
+    "task_states": {"description":"With false, leaves out the states of tasks.","in":"query","name":"task_states","required":false,"schema":{"type":"boolean"}}
+    "topic": {"description":"What to follow, as Topic or Topic:key. The default is all.","in":"query","name":"topic","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
+    "tty": {"description":"Gives the command a terminal.","in":"query","name":"tty","required":false,"schema":{"type":"boolean"}}
+    "version": {"description":"The job's version.","in":"query","name":"version","required":true,"schema":{"type":"integer"}}
+    "volume_name": {"description":"Keeps to the volume with this name.","in":"query","name":"volume_name","required":false,"schema":{"type":"string"}}
+    "wait": {"description":"The longest that a request with an index waits, such as 30s.","in":"query","name":"wait","required":false,"schema":{"type":"string"}}
+  responses:
+    "error": {"content":{"text/plain":{"schema":{"type":"string"}}},"description":"The cause, as text: 400 for a bad request, 403 for a missing permission, 404 for no such object, 429 for too many requests, and 500 for other refusals and faults."}
   schemas:
     ACLAuthMethod:
       type: object
@@ -499,7 +585,7 @@ components:
         "ID": {"type":"string"}
         "ModifyIndex": {"type":"integer"}
         "Name": {"type":"string"}
-        "Policies": {"items":{"$ref":"#/components/schemas/ACLPolicyLink"},"type":["array","null"]}
+        "Policies": {"items":{"anyOf":[{"$ref":"#/components/schemas/ACLPolicyLink"},{"type":"null"}]},"type":["array","null"]}
     ACLRoleLink:
       type: object
       properties:
@@ -517,7 +603,7 @@ components:
         "ModifyIndex": {"type":"integer"}
         "Name": {"type":"string"}
         "Policies": {"items":{"type":"string"},"type":["array","null"]}
-        "Roles": {"items":{"$ref":"#/components/schemas/ACLRoleLink"},"type":["array","null"]}
+        "Roles": {"items":{"anyOf":[{"$ref":"#/components/schemas/ACLRoleLink"},{"type":"null"}]},"type":["array","null"]}
         "SecretID": {"type":"string"}
         "Type": {"type":"string"}
     Action:
@@ -568,13 +654,13 @@ components:
       type: object
       properties:
         "Shared": {"$ref":"#/components/schemas/AllocatedSharedResources"}
-        "TaskLifecycles": {"additionalProperties":{"$ref":"#/components/schemas/TaskLifecycle"},"type":["object","null"]}
-        "Tasks": {"additionalProperties":{"$ref":"#/components/schemas/AllocatedTaskResources"},"type":["object","null"]}
+        "TaskLifecycles": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskLifecycle"},{"type":"null"}]},"type":["object","null"]}
+        "Tasks": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/AllocatedTaskResources"},{"type":"null"}]},"type":["object","null"]}
     AllocatedSharedResources:
       type: object
       properties:
         "DiskMB": {"type":"integer"}
-        "Networks": {"items":{"$ref":"#/components/schemas/NetworkResource"},"type":["array","null"]}
+        "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "Ports": {"items":{"$ref":"#/components/schemas/PortMapping"},"type":["array","null"]}
         "VolumeClaims": {"items":{"$ref":"#/components/schemas/VolumeClaim"},"type":["array","null"]}
     AllocatedTaskResources:
@@ -583,7 +669,7 @@ components:
         "Cpu": {"$ref":"#/components/schemas/AllocatedCpuResources"}
         "Devices": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
         "Memory": {"$ref":"#/components/schemas/AllocatedMemoryResources"}
-        "Networks": {"items":{"$ref":"#/components/schemas/NetworkResource"},"type":["array","null"]}
+        "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
     AllocationMetric:
       type: object
       properties:
@@ -600,8 +686,8 @@ components:
         "NodesFiltered": {"type":"integer"}
         "NodesInPool": {"type":"integer"}
         "QuotaExhausted": {"items":{"type":"string"},"type":["array","null"]}
-        "ResourcesExhausted": {"additionalProperties":{"$ref":"#/components/schemas/Resources"},"type":["object","null"]}
-        "ScoreMetaData": {"items":{"$ref":"#/components/schemas/NodeScoreMeta"},"type":["array","null"]}
+        "ResourcesExhausted": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]},"type":["object","null"]}
+        "ScoreMetaData": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeScoreMeta"},{"type":"null"}]},"type":["array","null"]}
         "Scores": {"additionalProperties":{"type":"number"},"type":["object","null"]}
     AllocationStub:
       type: object
@@ -632,7 +718,7 @@ components:
         "PreemptedByAllocation": {"type":"string"}
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
         "TaskGroup": {"type":"string"}
-        "TaskStates": {"additionalProperties":{"$ref":"#/components/schemas/TaskState"},"type":["object","null"]}
+        "TaskStates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskState"},{"type":"null"}]},"type":["object","null"]}
     AutopilotConfiguration:
       type: object
       properties:
@@ -711,8 +797,8 @@ components:
     ConsulExposeConfig:
       type: object
       properties:
-        "Path": {"items":{"$ref":"#/components/schemas/ConsulExposePath"},"type":["array","null"]}
-        "Paths": {"items":{"$ref":"#/components/schemas/ConsulExposePath"},"type":["array","null"]}
+        "Path": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulExposePath"},{"type":"null"}]},"type":["array","null"]}
+        "Paths": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulExposePath"},{"type":"null"}]},"type":["array","null"]}
     ConsulExposePath:
       type: object
       properties:
@@ -739,7 +825,7 @@ components:
         "Config": {"additionalProperties":{},"type":["object","null"]}
         "ConnectTimeout": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "EnvoyDNSDiscoveryType": {"type":"string"}
-        "EnvoyGatewayBindAddresses": {"additionalProperties":{"$ref":"#/components/schemas/ConsulGatewayBindAddress"},"type":["object","null"]}
+        "EnvoyGatewayBindAddresses": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/ConsulGatewayBindAddress"},{"type":"null"}]},"type":["object","null"]}
         "EnvoyGatewayBindTaggedAddresses": {"type":"boolean"}
         "EnvoyGatewayNoDefaultBind": {"type":"boolean"}
     ConsulGatewayTLSConfig:
@@ -764,14 +850,14 @@ components:
     ConsulIngressConfigEntry:
       type: object
       properties:
-        "Listeners": {"items":{"$ref":"#/components/schemas/ConsulIngressListener"},"type":["array","null"]}
+        "Listeners": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulIngressListener"},{"type":"null"}]},"type":["array","null"]}
         "TLS": {"anyOf":[{"$ref":"#/components/schemas/ConsulGatewayTLSConfig"},{"type":"null"}]}
     ConsulIngressListener:
       type: object
       properties:
         "Port": {"type":"integer"}
         "Protocol": {"type":"string"}
-        "Services": {"items":{"$ref":"#/components/schemas/ConsulIngressService"},"type":["array","null"]}
+        "Services": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulIngressService"},{"type":"null"}]},"type":["array","null"]}
     ConsulIngressService:
       type: object
       properties:
@@ -804,7 +890,7 @@ components:
         "LocalServiceAddress": {"type":"string"}
         "LocalServicePort": {"type":"integer"}
         "TransparentProxy": {"anyOf":[{"$ref":"#/components/schemas/ConsulTransparentProxy"},{"type":"null"}]}
-        "Upstreams": {"items":{"$ref":"#/components/schemas/ConsulUpstream"},"type":["array","null"]}
+        "Upstreams": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulUpstream"},{"type":"null"}]},"type":["array","null"]}
     ConsulSidecarService:
       type: object
       properties:
@@ -816,7 +902,7 @@ components:
     ConsulTerminatingConfigEntry:
       type: object
       properties:
-        "Services": {"items":{"$ref":"#/components/schemas/ConsulLinkedService"},"type":["array","null"]}
+        "Services": {"items":{"anyOf":[{"$ref":"#/components/schemas/ConsulLinkedService"},{"type":"null"}]},"type":["array","null"]}
     ConsulTransparentProxy:
       type: object
       properties:
@@ -866,7 +952,7 @@ components:
         "Namespace": {"type":"string"}
         "Status": {"type":"string"}
         "StatusDescription": {"type":"string"}
-        "TaskGroups": {"additionalProperties":{"$ref":"#/components/schemas/DeploymentState"},"type":["object","null"]}
+        "TaskGroups": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/DeploymentState"},{"type":"null"}]},"type":["object","null"]}
     DeploymentState:
       type: object
       properties:
@@ -932,6 +1018,11 @@ components:
         "StartedAt": {"format":"date-time","type":"string"}
         "Status": {"type":"string"}
         "UpdatedAt": {"format":"date-time","type":"string"}
+    DrainSpec:
+      type: object
+      properties:
+        "Deadline": {"description":"nanoseconds","type":"integer"}
+        "IgnoreSystemJobs": {"type":"boolean"}
     DrainStrategy:
       type: object
       properties:
@@ -960,7 +1051,7 @@ components:
         "CreateIndex": {"type":"integer"}
         "CreateTime": {"type":"integer"}
         "DeploymentID": {"type":"string"}
-        "FailedTGAllocs": {"additionalProperties":{"$ref":"#/components/schemas/AllocationMetric"},"type":["object","null"]}
+        "FailedTGAllocs": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]},"type":["object","null"]}
         "Findings": {"items":{"$ref":"#/components/schemas/Finding"},"type":["array","null"]}
         "ID": {"type":"string"}
         "JobID": {"type":"string"}
@@ -1020,9 +1111,9 @@ components:
     HostVolume:
       type: object
       properties:
-        "Allocations": {"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}
+        "Allocations": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocationStub"},{"type":"null"}]},"type":["array","null"]}
         "CapacityBytes": {"type":"integer"}
-        "Constraints": {"items":{"$ref":"#/components/schemas/Constraint"},"type":["array","null"]}
+        "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "CreateIndex": {"type":"integer"}
         "CreateTime": {"type":"integer"}
         "HostPath": {"type":"string"}
@@ -1035,7 +1126,7 @@ components:
         "NodePool": {"type":"string"}
         "Parameters": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "PluginID": {"type":"string"}
-        "RequestedCapabilities": {"items":{"$ref":"#/components/schemas/HostVolumeCapability"},"type":["array","null"]}
+        "RequestedCapabilities": {"items":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeCapability"},{"type":"null"}]},"type":["array","null"]}
         "RequestedCapacityMaxBytes": {"type":"integer"}
         "RequestedCapacityMinBytes": {"type":"integer"}
         "State": {"type":"string"}
@@ -1071,9 +1162,9 @@ components:
     Job:
       type: object
       properties:
-        "Affinities": {"items":{"$ref":"#/components/schemas/Affinity"},"type":["array","null"]}
+        "Affinities": {"items":{"anyOf":[{"$ref":"#/components/schemas/Affinity"},{"type":"null"}]},"type":["array","null"]}
         "AllAtOnce": {"type":"boolean"}
-        "Constraints": {"items":{"$ref":"#/components/schemas/Constraint"},"type":["array","null"]}
+        "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "ConsulNamespace": {"type":"string"}
         "CreateIndex": {"type":"integer"}
         "Datacenters": {"items":{"type":"string"},"type":["array","null"]}
@@ -1096,13 +1187,13 @@ components:
         "Priority": {"type":"integer"}
         "Region": {"type":"string"}
         "Reschedule": {"anyOf":[{"$ref":"#/components/schemas/ReschedulePolicy"},{"type":"null"}]}
-        "Spreads": {"items":{"$ref":"#/components/schemas/Spread"},"type":["array","null"]}
+        "Spreads": {"items":{"anyOf":[{"$ref":"#/components/schemas/Spread"},{"type":"null"}]},"type":["array","null"]}
         "Stable": {"type":"boolean"}
         "Status": {"type":"string"}
         "StatusDescription": {"type":"string"}
         "Stop": {"type":"boolean"}
         "SubmitTime": {"type":"integer"}
-        "TaskGroups": {"items":{"$ref":"#/components/schemas/TaskGroup"},"type":["array","null"]}
+        "TaskGroups": {"items":{"anyOf":[{"$ref":"#/components/schemas/TaskGroup"},{"type":"null"}]},"type":["array","null"]}
         "Type": {"type":"string"}
         "UI": {"anyOf":[{"$ref":"#/components/schemas/JobUIConfig"},{"type":"null"}]}
         "Update": {"anyOf":[{"$ref":"#/components/schemas/UpdateStrategy"},{"type":"null"}]}
@@ -1119,18 +1210,18 @@ components:
     JobDiff:
       type: object
       properties:
-        "Fields": {"items":{"$ref":"#/components/schemas/FieldDiff"},"type":["array","null"]}
+        "Fields": {"items":{"anyOf":[{"$ref":"#/components/schemas/FieldDiff"},{"type":"null"}]},"type":["array","null"]}
         "ID": {"type":"string"}
-        "Objects": {"items":{"$ref":"#/components/schemas/ObjectDiff"},"type":["array","null"]}
-        "TaskGroups": {"items":{"$ref":"#/components/schemas/TaskGroupDiff"},"type":["array","null"]}
+        "Objects": {"items":{"anyOf":[{"$ref":"#/components/schemas/ObjectDiff"},{"type":"null"}]},"type":["array","null"]}
+        "TaskGroups": {"items":{"anyOf":[{"$ref":"#/components/schemas/TaskGroupDiff"},{"type":"null"}]},"type":["array","null"]}
         "Type": {"type":"string"}
     JobPlan:
       type: object
       properties:
         "Annotations": {"anyOf":[{"$ref":"#/components/schemas/PlanAnnotations"},{"type":"null"}]}
-        "CreatedEvals": {"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}
+        "CreatedEvals": {"items":{"anyOf":[{"$ref":"#/components/schemas/Evaluation"},{"type":"null"}]},"type":["array","null"]}
         "Diff": {"anyOf":[{"$ref":"#/components/schemas/JobDiff"},{"type":"null"}]}
-        "FailedTGAllocs": {"additionalProperties":{"$ref":"#/components/schemas/AllocationMetric"},"type":["object","null"]}
+        "FailedTGAllocs": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]},"type":["object","null"]}
         "Findings": {"items":{"$ref":"#/components/schemas/Finding"},"type":["array","null"]}
         "JobModifyIndex": {"type":"integer"}
         "NextPeriodicLaunch": {"anyOf":[{"format":"date-time","type":"string"},{"type":"null"}]}
@@ -1182,7 +1273,7 @@ components:
       type: object
       properties:
         "Description": {"type":"string"}
-        "Links": {"items":{"$ref":"#/components/schemas/JobUILink"},"type":["array","null"]}
+        "Links": {"items":{"anyOf":[{"$ref":"#/components/schemas/JobUILink"},{"type":"null"}]},"type":["array","null"]}
     JobUILink:
       type: object
       properties:
@@ -1256,7 +1347,7 @@ components:
     Multiregion:
       type: object
       properties:
-        "Regions": {"items":{"$ref":"#/components/schemas/MultiregionRegion"},"type":["array","null"]}
+        "Regions": {"items":{"anyOf":[{"$ref":"#/components/schemas/MultiregionRegion"},{"type":"null"}]},"type":["array","null"]}
         "Strategy": {"anyOf":[{"$ref":"#/components/schemas/MultiregionStrategy"},{"type":"null"}]}
     MultiregionRegion:
       type: object
@@ -1325,12 +1416,12 @@ components:
         "Datacenter": {"type":"string"}
         "Drain": {"type":"boolean"}
         "DrainStrategy": {"anyOf":[{"$ref":"#/components/schemas/DrainStrategy"},{"type":"null"}]}
-        "Drivers": {"additionalProperties":{"$ref":"#/components/schemas/DriverInfo"},"type":["object","null"]}
-        "Events": {"items":{"$ref":"#/components/schemas/NodeEvent"},"type":["array","null"]}
+        "Drivers": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/DriverInfo"},{"type":"null"}]},"type":["object","null"]}
+        "Events": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeEvent"},{"type":"null"}]},"type":["array","null"]}
         "GCVolumesOnNodeGC": {"type":"boolean"}
         "HTTPAddr": {"type":"string"}
-        "HostNetworks": {"additionalProperties":{"$ref":"#/components/schemas/HostNetworkInfo"},"type":["object","null"]}
-        "HostVolumes": {"additionalProperties":{"$ref":"#/components/schemas/HostVolumeInfo"},"type":["object","null"]}
+        "HostNetworks": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/HostNetworkInfo"},{"type":"null"}]},"type":["object","null"]}
+        "HostVolumes": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeInfo"},{"type":"null"}]},"type":["object","null"]}
         "ID": {"type":"string"}
         "LastDrain": {"anyOf":[{"$ref":"#/components/schemas/DrainMetadata"},{"type":"null"}]}
         "Links": {"additionalProperties":{"type":"string"},"type":["object","null"]}
@@ -1426,8 +1517,8 @@ components:
         "MaxDynamicPort": {"type":"integer"}
         "Memory": {"$ref":"#/components/schemas/NodeMemoryResources"}
         "MinDynamicPort": {"type":"integer"}
-        "Networks": {"items":{"$ref":"#/components/schemas/NetworkResource"},"type":["array","null"]}
-        "NodeNetworks": {"items":{"$ref":"#/components/schemas/NodeNetworkResource"},"type":["array","null"]}
+        "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
+        "NodeNetworks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeNetworkResource"},{"type":"null"}]},"type":["array","null"]}
     NodeScoreMeta:
       type: object
       properties:
@@ -1442,8 +1533,8 @@ components:
         "CreateIndex": {"type":"integer"}
         "Datacenter": {"type":"string"}
         "Drain": {"type":"boolean"}
-        "Drivers": {"additionalProperties":{"$ref":"#/components/schemas/DriverInfo"},"type":["object","null"]}
-        "HostVolumes": {"additionalProperties":{"$ref":"#/components/schemas/HostVolumeInfo"},"type":["object","null"]}
+        "Drivers": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/DriverInfo"},{"type":"null"}]},"type":["object","null"]}
+        "HostVolumes": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeInfo"},{"type":"null"}]},"type":["object","null"]}
         "ID": {"type":"string"}
         "LastDrain": {"anyOf":[{"$ref":"#/components/schemas/DrainMetadata"},{"type":"null"}]}
         "ModifyIndex": {"type":"integer"}
@@ -1459,10 +1550,18 @@ components:
     ObjectDiff:
       type: object
       properties:
-        "Fields": {"items":{"$ref":"#/components/schemas/FieldDiff"},"type":["array","null"]}
+        "Fields": {"items":{"anyOf":[{"$ref":"#/components/schemas/FieldDiff"},{"type":"null"}]},"type":["array","null"]}
         "Name": {"type":"string"}
-        "Objects": {"items":{"$ref":"#/components/schemas/ObjectDiff"},"type":["array","null"]}
+        "Objects": {"items":{"anyOf":[{"$ref":"#/components/schemas/ObjectDiff"},{"type":"null"}]},"type":["array","null"]}
         "Type": {"type":"string"}
+    OneTimeToken:
+      type: object
+      properties:
+        "AccessorID": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "ExpiresAt": {"format":"date-time","type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "OneTimeSecretID": {"type":"string"}
     ParameterizedJobConfig:
       type: object
       properties:
@@ -1481,8 +1580,8 @@ components:
     PlanAnnotations:
       type: object
       properties:
-        "DesiredTGUpdates": {"additionalProperties":{"$ref":"#/components/schemas/DesiredUpdates"},"type":["object","null"]}
-        "PreemptedAllocs": {"items":{"$ref":"#/components/schemas/AllocationStub"},"type":["array","null"]}
+        "DesiredTGUpdates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/DesiredUpdates"},{"type":"null"}]},"type":["object","null"]}
+        "PreemptedAllocs": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocationStub"},{"type":"null"}]},"type":["array","null"]}
     Port:
       type: object
       properties:
@@ -1525,8 +1624,8 @@ components:
     RequestedDevice:
       type: object
       properties:
-        "Affinities": {"items":{"$ref":"#/components/schemas/Affinity"},"type":["array","null"]}
-        "Constraints": {"items":{"$ref":"#/components/schemas/Constraint"},"type":["array","null"]}
+        "Affinities": {"items":{"anyOf":[{"$ref":"#/components/schemas/Affinity"},{"type":"null"}]},"type":["array","null"]}
+        "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
         "Name": {"type":"string"}
     RescheduleEvent:
@@ -1548,20 +1647,20 @@ components:
     RescheduleTracker:
       type: object
       properties:
-        "Events": {"items":{"$ref":"#/components/schemas/RescheduleEvent"},"type":["array","null"]}
+        "Events": {"items":{"anyOf":[{"$ref":"#/components/schemas/RescheduleEvent"},{"type":"null"}]},"type":["array","null"]}
         "LastReschedule": {"type":"string"}
     Resources:
       type: object
       properties:
         "CPU": {"type":"integer"}
         "Cores": {"type":"integer"}
-        "Devices": {"items":{"$ref":"#/components/schemas/RequestedDevice"},"type":["array","null"]}
+        "Devices": {"items":{"anyOf":[{"$ref":"#/components/schemas/RequestedDevice"},{"type":"null"}]},"type":["array","null"]}
         "DiskMB": {"type":"integer"}
         "IOPS": {"type":"integer"}
         "MemoryMB": {"type":"integer"}
         "MemoryMaxMB": {"type":"integer"}
         "NUMA": {"anyOf":[{"$ref":"#/components/schemas/NUMAResource"},{"type":"null"}]}
-        "Networks": {"items":{"$ref":"#/components/schemas/NetworkResource"},"type":["array","null"]}
+        "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "SecretsMB": {"type":"integer"}
     RestartPolicy:
       type: object
@@ -1581,6 +1680,17 @@ components:
         "ModifyIndex": {"type":"integer"}
         "PublishTime": {"type":"integer"}
         "State": {"type":"string"}
+    ScalingEvent:
+      type: object
+      properties:
+        "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "CreateIndex": {"type":"integer"}
+        "Error": {"type":"boolean"}
+        "EvalID": {"anyOf":[{"type":"string"},{"type":"null"}]}
+        "Message": {"type":"string"}
+        "Meta": {"additionalProperties":{},"type":["object","null"]}
+        "PreviousCount": {"type":"integer"}
+        "Time": {"type":"integer"}
     ScalingPolicy:
       type: object
       properties:
@@ -1620,7 +1730,7 @@ components:
         "CanaryMeta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "CanaryTags": {"items":{"type":"string"},"type":["array","null"]}
         "CheckRestart": {"anyOf":[{"$ref":"#/components/schemas/CheckRestart"},{"type":"null"}]}
-        "Checks": {"items":{"$ref":"#/components/schemas/ServiceCheck"},"type":["array","null"]}
+        "Checks": {"items":{"anyOf":[{"$ref":"#/components/schemas/ServiceCheck"},{"type":"null"}]},"type":["array","null"]}
         "Cluster": {"type":"string"}
         "Connect": {"anyOf":[{"$ref":"#/components/schemas/ConsulConnect"},{"type":"null"}]}
         "EnableTagOverride": {"type":"boolean"}
@@ -1699,7 +1809,7 @@ components:
         "Config": {"additionalProperties":{},"type":["object","null"]}
         "Driver": {"type":"string"}
         "Env": {"additionalProperties":{"type":"string"},"type":["object","null"]}
-        "Identities": {"items":{"$ref":"#/components/schemas/WorkloadIdentity"},"type":["array","null"]}
+        "Identities": {"items":{"anyOf":[{"$ref":"#/components/schemas/WorkloadIdentity"},{"type":"null"}]},"type":["array","null"]}
         "KillSignal": {"type":"string"}
         "KillTimeout": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "LogConfig": {"anyOf":[{"$ref":"#/components/schemas/LogConfig"},{"type":"null"}]}
@@ -1708,12 +1818,12 @@ components:
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
         "ShutdownDelay": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "User": {"type":"string"}
-        "VolumeMounts": {"items":{"$ref":"#/components/schemas/VolumeMount"},"type":["array","null"]}
+        "VolumeMounts": {"items":{"anyOf":[{"$ref":"#/components/schemas/VolumeMount"},{"type":"null"}]},"type":["array","null"]}
     Spread:
       type: object
       properties:
         "Attribute": {"type":"string"}
-        "SpreadTarget": {"items":{"$ref":"#/components/schemas/SpreadTarget"},"type":["array","null"]}
+        "SpreadTarget": {"items":{"anyOf":[{"$ref":"#/components/schemas/SpreadTarget"},{"type":"null"}]},"type":["array","null"]}
         "Weight": {"anyOf":[{"type":"integer"},{"type":"null"}]}
     SpreadTarget:
       type: object
@@ -1723,17 +1833,17 @@ components:
     Task:
       type: object
       properties:
-        "Actions": {"items":{"$ref":"#/components/schemas/Action"},"type":["array","null"]}
-        "Affinities": {"items":{"$ref":"#/components/schemas/Affinity"},"type":["array","null"]}
-        "Artifacts": {"items":{"$ref":"#/components/schemas/TaskArtifact"},"type":["array","null"]}
+        "Actions": {"items":{"anyOf":[{"$ref":"#/components/schemas/Action"},{"type":"null"}]},"type":["array","null"]}
+        "Affinities": {"items":{"anyOf":[{"$ref":"#/components/schemas/Affinity"},{"type":"null"}]},"type":["array","null"]}
+        "Artifacts": {"items":{"anyOf":[{"$ref":"#/components/schemas/TaskArtifact"},{"type":"null"}]},"type":["array","null"]}
         "CSIPluginConfig": {"anyOf":[{"$ref":"#/components/schemas/TaskCSIPluginConfig"},{"type":"null"}]}
         "Config": {"additionalProperties":{},"type":["object","null"]}
-        "Constraints": {"items":{"$ref":"#/components/schemas/Constraint"},"type":["array","null"]}
+        "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "Consul": {"anyOf":[{"$ref":"#/components/schemas/Consul"},{"type":"null"}]}
         "DispatchPayload": {"anyOf":[{"$ref":"#/components/schemas/DispatchPayloadConfig"},{"type":"null"}]}
         "Driver": {"type":"string"}
         "Env": {"additionalProperties":{"type":"string"},"type":["object","null"]}
-        "Identities": {"items":{"$ref":"#/components/schemas/WorkloadIdentity"},"type":["array","null"]}
+        "Identities": {"items":{"anyOf":[{"$ref":"#/components/schemas/WorkloadIdentity"},{"type":"null"}]},"type":["array","null"]}
         "Identity": {"anyOf":[{"$ref":"#/components/schemas/WorkloadIdentity"},{"type":"null"}]}
         "KillSignal": {"type":"string"}
         "KillTimeout": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
@@ -1745,15 +1855,15 @@ components:
         "Name": {"type":"string"}
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
         "RestartPolicy": {"anyOf":[{"$ref":"#/components/schemas/RestartPolicy"},{"type":"null"}]}
-        "ScalingPolicies": {"items":{"$ref":"#/components/schemas/ScalingPolicy"},"type":["array","null"]}
+        "ScalingPolicies": {"items":{"anyOf":[{"$ref":"#/components/schemas/ScalingPolicy"},{"type":"null"}]},"type":["array","null"]}
         "Schedule": {"anyOf":[{"$ref":"#/components/schemas/TaskSchedule"},{"type":"null"}]}
-        "Secrets": {"items":{"$ref":"#/components/schemas/Secret"},"type":["array","null"]}
-        "Services": {"items":{"$ref":"#/components/schemas/Service"},"type":["array","null"]}
+        "Secrets": {"items":{"anyOf":[{"$ref":"#/components/schemas/Secret"},{"type":"null"}]},"type":["array","null"]}
+        "Services": {"items":{"anyOf":[{"$ref":"#/components/schemas/Service"},{"type":"null"}]},"type":["array","null"]}
         "ShutdownDelay": {"description":"nanoseconds","type":"integer"}
-        "Templates": {"items":{"$ref":"#/components/schemas/Template"},"type":["array","null"]}
+        "Templates": {"items":{"anyOf":[{"$ref":"#/components/schemas/Template"},{"type":"null"}]},"type":["array","null"]}
         "User": {"type":"string"}
         "Vault": {"anyOf":[{"$ref":"#/components/schemas/Vault"},{"type":"null"}]}
-        "VolumeMounts": {"items":{"$ref":"#/components/schemas/VolumeMount"},"type":["array","null"]}
+        "VolumeMounts": {"items":{"anyOf":[{"$ref":"#/components/schemas/VolumeMount"},{"type":"null"}]},"type":["array","null"]}
     TaskArtifact:
       type: object
       properties:
@@ -1776,9 +1886,9 @@ components:
       type: object
       properties:
         "Annotations": {"items":{"type":"string"},"type":["array","null"]}
-        "Fields": {"items":{"$ref":"#/components/schemas/FieldDiff"},"type":["array","null"]}
+        "Fields": {"items":{"anyOf":[{"$ref":"#/components/schemas/FieldDiff"},{"type":"null"}]},"type":["array","null"]}
         "Name": {"type":"string"}
-        "Objects": {"items":{"$ref":"#/components/schemas/ObjectDiff"},"type":["array","null"]}
+        "Objects": {"items":{"anyOf":[{"$ref":"#/components/schemas/ObjectDiff"},{"type":"null"}]},"type":["array","null"]}
         "Type": {"type":"string"}
     TaskEvent:
       type: object
@@ -1810,8 +1920,8 @@ components:
     TaskGroup:
       type: object
       properties:
-        "Affinities": {"items":{"$ref":"#/components/schemas/Affinity"},"type":["array","null"]}
-        "Constraints": {"items":{"$ref":"#/components/schemas/Constraint"},"type":["array","null"]}
+        "Affinities": {"items":{"anyOf":[{"$ref":"#/components/schemas/Affinity"},{"type":"null"}]},"type":["array","null"]}
+        "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "Consul": {"anyOf":[{"$ref":"#/components/schemas/Consul"},{"type":"null"}]}
         "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
         "Disconnect": {"anyOf":[{"$ref":"#/components/schemas/DisconnectStrategy"},{"type":"null"}]}
@@ -1821,25 +1931,25 @@ components:
         "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Migrate": {"anyOf":[{"$ref":"#/components/schemas/MigrateStrategy"},{"type":"null"}]}
         "Name": {"type":"string"}
-        "Networks": {"items":{"$ref":"#/components/schemas/NetworkResource"},"type":["array","null"]}
+        "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "PreventRescheduleOnLost": {"type":"boolean"}
         "ReschedulePolicy": {"anyOf":[{"$ref":"#/components/schemas/ReschedulePolicy"},{"type":"null"}]}
         "RestartPolicy": {"anyOf":[{"$ref":"#/components/schemas/RestartPolicy"},{"type":"null"}]}
         "Scaling": {"anyOf":[{"$ref":"#/components/schemas/ScalingPolicy"},{"type":"null"}]}
-        "Services": {"items":{"$ref":"#/components/schemas/Service"},"type":["array","null"]}
+        "Services": {"items":{"anyOf":[{"$ref":"#/components/schemas/Service"},{"type":"null"}]},"type":["array","null"]}
         "ShutdownDelay": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
-        "Spreads": {"items":{"$ref":"#/components/schemas/Spread"},"type":["array","null"]}
+        "Spreads": {"items":{"anyOf":[{"$ref":"#/components/schemas/Spread"},{"type":"null"}]},"type":["array","null"]}
         "StopAfterClientDisconnect": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
-        "Tasks": {"items":{"$ref":"#/components/schemas/Task"},"type":["array","null"]}
+        "Tasks": {"items":{"anyOf":[{"$ref":"#/components/schemas/Task"},{"type":"null"}]},"type":["array","null"]}
         "Update": {"anyOf":[{"$ref":"#/components/schemas/UpdateStrategy"},{"type":"null"}]}
-        "Volumes": {"additionalProperties":{"$ref":"#/components/schemas/VolumeRequest"},"type":["object","null"]}
+        "Volumes": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/VolumeRequest"},{"type":"null"}]},"type":["object","null"]}
     TaskGroupDiff:
       type: object
       properties:
-        "Fields": {"items":{"$ref":"#/components/schemas/FieldDiff"},"type":["array","null"]}
+        "Fields": {"items":{"anyOf":[{"$ref":"#/components/schemas/FieldDiff"},{"type":"null"}]},"type":["array","null"]}
         "Name": {"type":"string"}
-        "Objects": {"items":{"$ref":"#/components/schemas/ObjectDiff"},"type":["array","null"]}
-        "Tasks": {"items":{"$ref":"#/components/schemas/TaskDiff"},"type":["array","null"]}
+        "Objects": {"items":{"anyOf":[{"$ref":"#/components/schemas/ObjectDiff"},{"type":"null"}]},"type":["array","null"]}
+        "Tasks": {"items":{"anyOf":[{"$ref":"#/components/schemas/TaskDiff"},{"type":"null"}]},"type":["array","null"]}
         "Type": {"type":"string"}
         "Updates": {"additionalProperties":{"type":"integer"},"type":["object","null"]}
     TaskLifecycle:
@@ -1860,7 +1970,7 @@ components:
     TaskState:
       type: object
       properties:
-        "Events": {"items":{"$ref":"#/components/schemas/TaskEvent"},"type":["array","null"]}
+        "Events": {"items":{"anyOf":[{"$ref":"#/components/schemas/TaskEvent"},{"type":"null"}]},"type":["array","null"]}
         "Failed": {"type":"boolean"}
         "FinishedAt": {"format":"date-time","type":"string"}
         "LastRestart": {"format":"date-time","type":"string"}
@@ -1992,6 +2102,42 @@ components:
         "Name": {"type":"string"}
         "ServiceName": {"type":"string"}
         "TTL": {"description":"nanoseconds","type":"integer"}
+    access.authURLAnswer:
+      type: object
+      properties:
+        "AuthURL": {"type":"string"}
+    access.bootstrapRequest:
+      type: object
+      properties:
+        "BootstrapSecret": {"type":"string"}
+    access.exchangeAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Token": {"$ref":"#/components/schemas/access.shownToken"}
+    access.exchangeRequest:
+      type: object
+      properties:
+        "OneTimeSecretID": {"type":"string"}
+    access.joinTokenRequest:
+      type: object
+      properties:
+        "Description": {"type":"string"}
+        "NodePools": {"items":{"type":"string"},"type":["array","null"]}
+        "Role": {"type":"string"}
+        "TTL": {}
+    access.listedJoinToken:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"format":"date-time","type":"string"}
+        "Description": {"type":"string"}
+        "ExpiresAt": {"format":"date-time","type":"string"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "NodePools": {"items":{"type":"string"},"type":["array","null"]}
+        "Nodes": {"type":"integer"}
+        "Role": {"type":"string"}
     access.loginRequest:
       type: object
       properties:
@@ -2001,6 +2147,31 @@ components:
         "LoginToken": {"type":"string"}
         "RedirectURI": {"type":"string"}
         "State": {"type":"string"}
+    access.methodStub:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "Default": {"type":"boolean"}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Type": {"type":"string"}
+    access.newJoinToken:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"format":"date-time","type":"string"}
+        "Description": {"type":"string"}
+        "ExpiresAt": {"format":"date-time","type":"string"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "NodePools": {"items":{"type":"string"},"type":["array","null"]}
+        "Role": {"type":"string"}
+        "Token": {"type":"string"}
+    access.oneTimeAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "OneTimeToken": {"anyOf":[{"$ref":"#/components/schemas/OneTimeToken"},{"type":"null"}]}
     access.policyStub:
       type: object
       properties:
@@ -2010,6 +2181,21 @@ components:
         "JobACL": {"anyOf":[{"$ref":"#/components/schemas/JobACL"},{"type":"null"}]}
         "ModifyIndex": {"type":"integer"}
         "Name": {"type":"string"}
+    access.revocation:
+      type: object
+      properties:
+        "NodeIDs": {"items":{"type":"string"},"type":["array","null"]}
+    access.shownPolicy:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "Description": {"type":"string"}
+        "Hash": {"contentEncoding":"base64","type":["string","null"]}
+        "JobACL": {"anyOf":[{"$ref":"#/components/schemas/JobACL"},{"type":"null"}]}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Rules": {"type":"string"}
+        "RulesJSON": {}
     access.shownToken:
       type: object
       properties:
@@ -2023,16 +2209,58 @@ components:
         "ModifyIndex": {"type":"integer"}
         "Name": {"type":"string"}
         "Policies": {"items":{"type":"string"},"type":["array","null"]}
-        "Roles": {"items":{"$ref":"#/components/schemas/ACLRoleLink"},"type":["array","null"]}
+        "Roles": {"items":{"anyOf":[{"$ref":"#/components/schemas/ACLRoleLink"},{"type":"null"}]},"type":["array","null"]}
         "SecretID": {"type":"string"}
         "Type": {"type":"string"}
+    agents.hostAnswer:
+      type: object
+      properties:
+        "AgentID": {"type":"string"}
+        "HostData": {"additionalProperties":{},"type":["object","null"]}
+    agents.joinAnswer:
+      type: object
+      properties:
+        "error": {"type":"string"}
+        "num_joined": {"type":"integer"}
+    agents.member:
+      type: object
+      properties:
+        "Addr": {"type":"string"}
+        "DelegateCur": {"type":"integer"}
+        "DelegateMax": {"type":"integer"}
+        "DelegateMin": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Port": {"type":"integer"}
+        "ProtocolCur": {"type":"integer"}
+        "ProtocolMax": {"type":"integer"}
+        "ProtocolMin": {"type":"integer"}
+        "Status": {"type":"string"}
+        "Tags": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    agents.memberList:
+      type: object
+      properties:
+        "Members": {"items":{"$ref":"#/components/schemas/agents.member"},"type":["array","null"]}
+        "ServerDC": {"type":"string"}
+        "ServerName": {"type":"string"}
+        "ServerRegion": {"type":"string"}
+    agents.partHealth:
+      type: object
+      properties:
+        "message": {"type":"string"}
+        "ok": {"type":"boolean"}
+    agents.self:
+      type: object
+      properties:
+        "config": {"properties":{"ACL":{"$ref":"#/components/schemas/config.ACL"},"Addresses":{"$ref":"#/components/schemas/config.Addresses"},"Advertise":{"$ref":"#/components/schemas/config.Advertise"},"AdvertiseAddrs":{"$ref":"#/components/schemas/config.Advertise"},"Audit":{"$ref":"#/components/schemas/config.Audit"},"Autopilot":{"$ref":"#/components/schemas/config.Autopilot"},"BindAddr":{"type":"string"},"Client":{"$ref":"#/components/schemas/config.Client"},"Consul":{"$ref":"#/components/schemas/config.Consul"},"Consuls":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"DataDir":{"type":"string"},"Datacenter":{"type":"string"},"Dev":{"type":"boolean"},"EnableDebug":{"type":"boolean"},"EnableSyslog":{"type":"boolean"},"Files":{"items":{"type":"string"},"type":["array","null"]},"HTTPAPIResponseHeaders":{"additionalProperties":{"type":"string"},"type":["object","null"]},"HTTPAllowedHosts":{"items":{"type":"string"},"type":["array","null"]},"LeaveOnInterrupt":{"type":"boolean"},"LeaveOnTerminate":{"type":"boolean"},"Limits":{"$ref":"#/components/schemas/config.Limits"},"Listen":{"$ref":"#/components/schemas/config.Listen"},"LogFile":{"type":"string"},"LogJSON":{"type":"boolean"},"LogLevel":{"type":"string"},"LogRotateBytes":{"type":"integer"},"LogRotateDuration":{"description":"nanoseconds","type":"integer"},"LogRotateMaxFiles":{"type":"integer"},"Name":{"type":"string"},"NodeName":{"type":"string"},"Notes":{"items":{"type":"string"},"type":["array","null"]},"Plugins":{"$ref":"#/components/schemas/config.Plugins"},"Ports":{"$ref":"#/components/schemas/config.Ports"},"Region":{"type":"string"},"Secure":{"type":"boolean"},"Server":{"$ref":"#/components/schemas/config.Server"},"SyslogFacility":{"type":"string"},"TLS":{"$ref":"#/components/schemas/config.TLS"},"TLSConfig":{"additionalProperties":{},"type":["object","null"]},"Telemetry":{"$ref":"#/components/schemas/config.Telemetry"},"UI":{"$ref":"#/components/schemas/config.UI"},"Vault":{"$ref":"#/components/schemas/config.Vault"},"Vaults":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"Version":{"additionalProperties":{"type":"string"},"type":["object","null"]}},"type":"object"}
+        "member": {"$ref":"#/components/schemas/agents.member"}
+        "stats": {"additionalProperties":{"additionalProperties":{"type":"string"},"type":["object","null"]},"type":["object","null"]}
     allocations.Full:
       type: object
       properties:
         "AllocModifyIndex": {"type":"integer"}
-        "AllocStates": {"items":{"$ref":"#/components/schemas/AllocState"},"type":["array","null"]}
+        "AllocStates": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocState"},{"type":"null"}]},"type":["array","null"]}
         "AllocatedResources": {"anyOf":[{"$ref":"#/components/schemas/AllocatedResources"},{"type":"null"}]}
-        "Checks": {"items":{"$ref":"#/components/schemas/CheckStatus"},"type":["array","null"]}
+        "Checks": {"items":{"anyOf":[{"$ref":"#/components/schemas/CheckStatus"},{"type":"null"}]},"type":["array","null"]}
         "ClientDescription": {"type":"string"}
         "ClientStatus": {"type":"string"}
         "CreateIndex": {"type":"integer"}
@@ -2068,14 +2296,607 @@ components:
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
         "SharedResources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
         "TaskGroup": {"type":"string"}
-        "TaskResources": {"additionalProperties":{"$ref":"#/components/schemas/Resources"},"type":["object","null"]}
-        "TaskStates": {"additionalProperties":{"$ref":"#/components/schemas/TaskState"},"type":["object","null"]}
+        "TaskResources": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]},"type":["object","null"]}
+        "TaskStates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskState"},{"type":"null"}]},"type":["object","null"]}
         "Turn": {"anyOf":[{"$ref":"#/components/schemas/Turn"},{"type":"null"}]}
         "TurnAnswer": {"anyOf":[{"$ref":"#/components/schemas/TurnAnswer"},{"type":"null"}]}
+    allocations.stopAnswer:
+      type: object
+      properties:
+        "EvalID": {"type":"string"}
+        "Index": {"type":"integer"}
+    clientapi.Meta:
+      type: object
+      properties:
+        "Dynamic": {"additionalProperties":{"anyOf":[{"type":"string"},{"type":"null"}]},"type":["object","null"]}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Static": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    clientapi.allocUsage:
+      type: object
+      properties:
+        "ResourceUsage": {"$ref":"#/components/schemas/clientapi.resourceUsage"}
+        "Tasks": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/clientapi.taskUsage"},{"type":"null"}]},"type":["object","null"]}
+        "Timestamp": {"type":"integer"}
+    clientapi.answered:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+    clientapi.fileInfo:
+      type: object
+      properties:
+        "ContentType": {"type":"string"}
+        "FileMode": {"type":"string"}
+        "IsDir": {"type":"boolean"}
+        "ModTime": {"format":"date-time","type":"string"}
+        "Name": {"type":"string"}
+        "Size": {"type":"integer"}
+    clientapi.frame:
+      type: object
+      properties:
+        "Data": {"contentEncoding":"base64","type":["string","null"]}
+        "File": {"type":"string"}
+        "FileEvent": {"type":"string"}
+        "Offset": {"type":"integer"}
+    clientapi.metaRequest:
+      type: object
+      properties:
+        "Meta": {"additionalProperties":{"anyOf":[{"type":"string"},{"type":"null"}]},"type":["object","null"]}
+    clientapi.resourceUsage:
+      type: object
+      properties:
+        "CpuStats": {"properties":{"Measured":{"items":{"type":"string"},"type":["array","null"]},"Percent":{"type":"number"},"SystemMode":{"type":"number"},"ThrottledPeriods":{"type":"integer"},"ThrottledTime":{"type":"integer"},"TotalTicks":{"type":"number"},"UserMode":{"type":"number"}},"type":"object"}
+        "DeviceStats": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
+        "MemoryStats": {"properties":{"Cache":{"type":"integer"},"KernelMaxUsage":{"type":"integer"},"KernelUsage":{"type":"integer"},"MappedFile":{"type":"integer"},"MaxUsage":{"type":"integer"},"Measured":{"items":{"type":"string"},"type":["array","null"]},"RSS":{"type":"integer"},"Swap":{"type":"integer"},"Usage":{"type":"integer"}},"type":"object"}
+    clientapi.restartRequest:
+      type: object
+      properties:
+        "AllTasks": {"type":"boolean"}
+        "TaskName": {"type":"string"}
+    clientapi.signalRequest:
+      type: object
+      properties:
+        "Signal": {"type":"string"}
+        "Task": {"type":"string"}
+    clientapi.taskUsage:
+      type: object
+      properties:
+        "Pids": {"additionalProperties":{"$ref":"#/components/schemas/clientapi.resourceUsage"},"type":["object","null"]}
+        "ResourceUsage": {"$ref":"#/components/schemas/clientapi.resourceUsage"}
+        "Timestamp": {"type":"integer"}
+    config.ACL:
+      type: object
+      properties:
+        "Enabled": {"type":"boolean"}
+        "TokenMaxExpirationTTL": {"description":"nanoseconds","type":"integer"}
+        "TokenMinExpirationTTL": {"description":"nanoseconds","type":"integer"}
+    config.Addresses:
+      type: object
+      properties:
+        "ConsulHTTP": {"type":"string"}
+        "DNS": {"type":"string"}
+        "HTTP": {"type":"string"}
+        "RPC": {"type":"string"}
+        "Serf": {"type":"string"}
+    config.Advertise:
+      type: object
+      properties:
+        "HTTP": {"type":"string"}
+        "RPC": {"type":"string"}
+        "Serf": {"type":"string"}
+    config.Artifact:
+      type: object
+      properties:
+        "DecompressionFileCountLimit": {"type":"integer"}
+        "DecompressionSizeLimit": {"type":"integer"}
+        "GitTimeout": {"description":"nanoseconds","type":"integer"}
+        "HTTPMaxSize": {"type":"integer"}
+        "HTTPReadTimeout": {"description":"nanoseconds","type":"integer"}
+        "SetEnvironmentVariables": {"type":"string"}
+    config.Audit:
+      type: object
+      properties:
+        "Enabled": {"type":"boolean"}
+        "Path": {"type":"string"}
+        "RotateBytes": {"type":"integer"}
+        "RotateDuration": {"description":"nanoseconds","type":"integer"}
+        "RotateMaxFiles": {"type":"integer"}
+    config.Autopilot:
+      type: object
+      properties:
+        "CleanupDeadServers": {"type":"boolean"}
+        "LastContactThreshold": {"description":"nanoseconds","type":"integer"}
+        "MaxTrailingLogs": {"type":"integer"}
+        "MinQuorum": {"type":"integer"}
+        "ServerStabilizationTime": {"description":"nanoseconds","type":"integer"}
+    config.Client:
+      type: object
+      properties:
+        "AllocDir": {"type":"string"}
+        "Artifact": {"$ref":"#/components/schemas/config.Artifact"}
+        "BridgeNetworkHairpinMode": {"type":"boolean"}
+        "BridgeNetworkName": {"type":"string"}
+        "BridgeNetworkSubnet": {"type":"string"}
+        "BridgeNetworkSubnetIPv6": {"type":"string"}
+        "CNIConfigDir": {"type":"string"}
+        "CNIPath": {"type":"string"}
+        "CPUTotalCompute": {"type":"integer"}
+        "ChrootEnv": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "DisableRemoteExec": {"type":"boolean"}
+        "DiskTotalMB": {"type":"integer"}
+        "DrainOnShutdown": {"anyOf":[{"$ref":"#/components/schemas/config.DrainOnShutdown"},{"type":"null"}]}
+        "DriverAllowlist": {"items":{"type":"string"},"type":["array","null"]}
+        "DriverDenylist": {"items":{"type":"string"},"type":["array","null"]}
+        "Enabled": {"type":"boolean"}
+        "EnvAllowlist": {"items":{"type":"string"},"type":["array","null"]}
+        "EnvDenylist": {"items":{"type":"string"},"type":["array","null"]}
+        "FingerprintAllowlist": {"items":{"type":"string"},"type":["array","null"]}
+        "FingerprintDenylist": {"items":{"type":"string"},"type":["array","null"]}
+        "GCDiskUsageThreshold": {"type":"number"}
+        "GCInodeUsageThreshold": {"type":"number"}
+        "GCInterval": {"description":"nanoseconds","type":"integer"}
+        "GCMaxAllocs": {"type":"integer"}
+        "GCParallelDestroys": {"type":"integer"}
+        "HostNetworks": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.HostNetwork"},{"type":"null"}]},"type":["array","null"]}
+        "HostVolumes": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.HostVolume"},{"type":"null"}]},"type":["array","null"]}
+        "HostVolumesDir": {"type":"string"}
+        "MaxDynamicPort": {"type":"integer"}
+        "MaxKillTimeout": {"description":"nanoseconds","type":"integer"}
+        "MemoryTotalMB": {"type":"integer"}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "MinDynamicPort": {"type":"integer"}
+        "NetworkInterface": {"type":"string"}
+        "NodeClass": {"type":"string"}
+        "NodePool": {"type":"string"}
+        "Options": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Reserved": {"$ref":"#/components/schemas/config.Reserved"}
+        "ServerJoin": {"$ref":"#/components/schemas/config.ServerJoin"}
+        "Servers": {"items":{"type":"string"},"type":["array","null"]}
+        "StateDir": {"type":"string"}
+        "Template": {"$ref":"#/components/schemas/config.Template"}
+        "UserCheckedDrivers": {"items":{"type":"string"},"type":["array","null"]}
+        "UserDenylist": {"items":{"type":"string"},"type":["array","null"]}
+    config.Consul:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "AutoAdvertise": {"type":"boolean"}
+        "CAFile": {"type":"string"}
+        "CertFile": {"type":"string"}
+        "ChecksUseAdvertise": {"type":"boolean"}
+        "ClientAutoJoin": {"type":"boolean"}
+        "ClientServiceName": {"type":"string"}
+        "KeyFile": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "SSL": {"type":"boolean"}
+        "ServerAutoJoin": {"type":"boolean"}
+        "ServerServiceName": {"type":"string"}
+        "ServiceAuthMethod": {"type":"string"}
+        "ServiceIdentity": {"anyOf":[{"$ref":"#/components/schemas/config.Identity"},{"type":"null"}]}
+        "Tags": {"items":{"type":"string"},"type":["array","null"]}
+        "TaskAuthMethod": {"type":"string"}
+        "TaskIdentity": {"anyOf":[{"$ref":"#/components/schemas/config.Identity"},{"type":"null"}]}
+        "Timeout": {"description":"nanoseconds","type":"integer"}
+        "VerifySSL": {"type":"boolean"}
+    config.Docker:
+      type: object
+      properties:
+        "AllowCaps": {"items":{"type":"string"},"type":["array","null"]}
+        "AllowPrivileged": {"type":"boolean"}
+        "AllowRuntimes": {"items":{"type":"string"},"type":["array","null"]}
+        "Auth": {"$ref":"#/components/schemas/config.DockerAuth"}
+        "CAFile": {"type":"string"}
+        "DisableLogCollection": {"type":"boolean"}
+        "Endpoint": {"type":"string"}
+        "Engine": {"type":"string"}
+        "ExtraLabels": {"items":{"type":"string"},"type":["array","null"]}
+        "GC": {"$ref":"#/components/schemas/config.DockerGC"}
+        "ImagePullTimeout": {"description":"nanoseconds","type":"integer"}
+        "InsecureRegistries": {"items":{"type":"string"},"type":["array","null"]}
+        "Logging": {"$ref":"#/components/schemas/config.Logging"}
+        "Mirrors": {"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]}
+        "PidsLimit": {"type":"integer"}
+        "PullActivityTimeout": {"description":"nanoseconds","type":"integer"}
+        "TLS": {"$ref":"#/components/schemas/config.DockerTLS"}
+        "Volumes": {"$ref":"#/components/schemas/config.Volumes"}
+    config.DockerAuth:
+      type: object
+      properties:
+        "Config": {"type":"string"}
+        "Helper": {"type":"string"}
+    config.DockerGC:
+      type: object
+      properties:
+        "Container": {"type":"boolean"}
+        "Image": {"type":"boolean"}
+        "ImageDelay": {"description":"nanoseconds","type":"integer"}
+    config.DockerTLS:
+      type: object
+      properties:
+        "CA": {"type":"string"}
+        "Cert": {"type":"string"}
+        "Key": {"type":"string"}
+    config.DrainOnShutdown:
+      type: object
+      properties:
+        "Deadline": {"description":"nanoseconds","type":"integer"}
+        "Force": {"type":"boolean"}
+        "IgnoreSystemJobs": {"type":"boolean"}
+    config.Exec:
+      type: object
+      properties:
+        "AllowCaps": {"items":{"type":"string"},"type":["array","null"]}
+        "DefaultIPCMode": {"type":"string"}
+        "DefaultPIDMode": {"type":"string"}
+        "DeniedHostGIDs": {"type":"string"}
+        "DeniedHostUIDs": {"type":"string"}
+        "NoPivotRoot": {"type":"boolean"}
+    config.HostNetwork:
+      type: object
+      properties:
+        "CIDR": {"type":"string"}
+        "Interface": {"type":"string"}
+        "Name": {"type":"string"}
+        "ReservedPorts": {"type":"string"}
+    config.HostVolume:
+      type: object
+      properties:
+        "Name": {"type":"string"}
+        "Path": {"type":"string"}
+        "ReadOnly": {"type":"boolean"}
+    config.Identity:
+      type: object
+      properties:
+        "Audience": {"items":{"type":"string"},"type":["array","null"]}
+        "Env": {"type":"boolean"}
+        "ExtraClaims": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "File": {"type":"boolean"}
+        "TTL": {"description":"nanoseconds","type":"integer"}
+    config.Limits:
+      type: object
+      properties:
+        "HTTPMaxConnsPerClient": {"type":"integer"}
+        "HTTPMaxRequestsPerSecond": {"type":"integer"}
+        "HTTPSHandshakeTimeout": {"description":"nanoseconds","type":"integer"}
+        "RPCHandshakeTimeout": {"description":"nanoseconds","type":"integer"}
+        "RPCMaxConnsPerClient": {"type":"integer"}
+    config.Listen:
+      type: object
+      properties:
+        "ConsulHTTP": {"type":"string"}
+        "ConsulHTTPOptional": {"type":"boolean"}
+        "DNS": {"type":"string"}
+        "DNSOptional": {"type":"boolean"}
+        "HTTP": {"items":{"type":"string"},"type":["array","null"]}
+        "RPC": {"type":"string"}
+        "Serf": {"type":"string"}
+    config.Logging:
+      type: object
+      properties:
+        "Config": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Type": {"type":"string"}
+    config.Plugins:
+      type: object
+      properties:
+        "Docker": {"$ref":"#/components/schemas/config.Docker"}
+        "Exec": {"$ref":"#/components/schemas/config.Exec"}
+        "Java": {"$ref":"#/components/schemas/config.Exec"}
+        "Podman": {"$ref":"#/components/schemas/config.Podman"}
+        "RawExec": {"$ref":"#/components/schemas/config.RawExec"}
+    config.Podman:
+      type: object
+      properties:
+        "Auth": {"$ref":"#/components/schemas/config.DockerAuth"}
+        "Volumes": {"$ref":"#/components/schemas/config.PodmanVolumes"}
+    config.PodmanVolumes:
+      type: object
+      properties:
+        "Enabled": {"anyOf":[{"type":"boolean"},{"type":"null"}]}
+        "SELinuxLabel": {"type":"string"}
+    config.Ports:
+      type: object
+      properties:
+        "ConsulHTTP": {"type":"integer"}
+        "DNS": {"type":"integer"}
+        "HTTP": {"type":"integer"}
+        "RPC": {"type":"integer"}
+        "Serf": {"type":"integer"}
+    config.Preemption:
+      type: object
+      properties:
+        "BatchSchedulerEnabled": {"type":"boolean"}
+        "ServiceSchedulerEnabled": {"type":"boolean"}
+        "SysBatchSchedulerEnabled": {"type":"boolean"}
+        "SystemSchedulerEnabled": {"type":"boolean"}
+    config.RawExec:
+      type: object
+      properties:
+        "DeniedEnvvars": {"items":{"type":"string"},"type":["array","null"]}
+        "DeniedHostGIDs": {"type":"string"}
+        "DeniedHostUIDs": {"type":"string"}
+        "Enabled": {"type":"boolean"}
+    config.Reserved:
+      type: object
+      properties:
+        "CPU": {"type":"integer"}
+        "Cores": {"type":"string"}
+        "DiskMB": {"type":"integer"}
+        "MemoryMB": {"type":"integer"}
+        "ReservedPorts": {"type":"string"}
+    config.Retry:
+      type: object
+      properties:
+        "Backoff": {"description":"nanoseconds","type":"integer"}
+        "MaxBackoff": {"description":"nanoseconds","type":"integer"}
+    config.Scheduler:
+      type: object
+      properties:
+        "MemoryOversubscriptionEnabled": {"type":"boolean"}
+        "PauseEvalBroker": {"type":"boolean"}
+        "PreemptionConfig": {"$ref":"#/components/schemas/config.Preemption"}
+        "RejectJobRegistration": {"type":"boolean"}
+        "SchedulerAlgorithm": {"type":"string"}
+    config.Server:
+      type: object
+      properties:
+        "ACLTokenGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "BatchEvalGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "BootstrapExpect": {"type":"integer"}
+        "DataDir": {"type":"string"}
+        "DefaultSchedulerConfig": {"$ref":"#/components/schemas/config.Scheduler"}
+        "DeploymentGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "Enabled": {"type":"boolean"}
+        "EvalGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "EventBufferSize": {"type":"integer"}
+        "FailoverHeartbeatTTL": {"description":"nanoseconds","type":"integer"}
+        "HeartbeatGrace": {"description":"nanoseconds","type":"integer"}
+        "JobDefaultPriority": {"type":"integer"}
+        "JobGCInterval": {"description":"nanoseconds","type":"integer"}
+        "JobGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "JobMaxCount": {"type":"integer"}
+        "JobMaxPriority": {"type":"integer"}
+        "JobMaxSourceSize": {"type":"integer"}
+        "JobTrackedVersions": {"type":"integer"}
+        "KeyFile": {"type":"string"}
+        "MinHeartbeatTTL": {"description":"nanoseconds","type":"integer"}
+        "NodeGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "OIDCIssuer": {"type":"string"}
+        "RaftMultiplier": {"type":"integer"}
+        "RaftSnapshotInterval": {"description":"nanoseconds","type":"integer"}
+        "RaftSnapshotThreshold": {"type":"integer"}
+        "RaftTrailingLogs": {"type":"integer"}
+        "ServerJoin": {"$ref":"#/components/schemas/config.ServerJoin"}
+        "ServicesPassingOnly": {"type":"boolean"}
+        "Snapshot": {"$ref":"#/components/schemas/config.Snapshot"}
+    config.ServerJoin:
+      type: object
+      properties:
+        "RetryInterval": {"description":"nanoseconds","type":"integer"}
+        "RetryJoin": {"items":{"type":"string"},"type":["array","null"]}
+        "RetryMax": {"type":"integer"}
+        "StartJoin": {"items":{"type":"string"},"type":["array","null"]}
+    config.Snapshot:
+      type: object
+      properties:
+        "Dir": {"type":"string"}
+        "Interval": {"description":"nanoseconds","type":"integer"}
+        "Retain": {"type":"integer"}
+    config.TLS:
+      type: object
+      properties:
+        "CAFile": {"type":"string"}
+        "CertFile": {"type":"string"}
+        "CipherSuites": {"type":"string"}
+        "HTTP": {"type":"boolean"}
+        "KeyFile": {"type":"string"}
+        "MinVersion": {"type":"string"}
+        "RPC": {"type":"boolean"}
+        "VerifyHTTPSClient": {"type":"boolean"}
+        "VerifyServerHostname": {"type":"boolean"}
+    config.Telemetry:
+      type: object
+      properties:
+        "CollectionInterval": {"description":"nanoseconds","type":"integer"}
+        "DisableHostname": {"type":"boolean"}
+        "PrometheusMetrics": {"type":"boolean"}
+        "PublishAllocationMetrics": {"type":"boolean"}
+        "PublishNodeMetrics": {"type":"boolean"}
+    config.Template:
+      type: object
+      properties:
+        "BlockQueryWait": {"description":"nanoseconds","type":"integer"}
+        "ConsulRetry": {"$ref":"#/components/schemas/config.Retry"}
+        "DisableFileSandbox": {"type":"boolean"}
+        "FunctionDenylist": {"items":{"type":"string"},"type":["array","null"]}
+        "MaxStale": {"description":"nanoseconds","type":"integer"}
+        "NomadRetry": {"$ref":"#/components/schemas/config.Retry"}
+        "UseClientConsulToken": {"type":"boolean"}
+        "VaultRetry": {"$ref":"#/components/schemas/config.Retry"}
+        "Wait": {"anyOf":[{"$ref":"#/components/schemas/config.Wait"},{"type":"null"}]}
+        "WaitBounds": {"anyOf":[{"$ref":"#/components/schemas/config.Wait"},{"type":"null"}]}
+    config.UI:
+      type: object
+      properties:
+        "Consul": {"$ref":"#/components/schemas/config.UILink"}
+        "Enabled": {"type":"boolean"}
+        "Label": {"$ref":"#/components/schemas/config.UILabel"}
+        "Vault": {"$ref":"#/components/schemas/config.UILink"}
+    config.UILabel:
+      type: object
+      properties:
+        "BackgroundColor": {"type":"string"}
+        "Text": {"type":"string"}
+        "TextColor": {"type":"string"}
+    config.UILink:
+      type: object
+      properties:
+        "BaseUIURL": {"type":"string"}
+    config.Vault:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "CAFile": {"type":"string"}
+        "CAPath": {"type":"string"}
+        "CertFile": {"type":"string"}
+        "CreateFromRole": {"type":"string"}
+        "DefaultIdentity": {"anyOf":[{"$ref":"#/components/schemas/config.Identity"},{"type":"null"}]}
+        "Enabled": {"type":"boolean"}
+        "JWTAuthBackendPath": {"type":"string"}
+        "KeyFile": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "TLSServerName": {"type":"string"}
+        "TLSSkipVerify": {"type":"boolean"}
+    config.Volumes:
+      type: object
+      properties:
+        "Enabled": {"type":"boolean"}
+        "SELinuxLabel": {"type":"string"}
+    config.Wait:
+      type: object
+      properties:
+        "Max": {"description":"nanoseconds","type":"integer"}
+        "Min": {"description":"nanoseconds","type":"integer"}
+    consul.catalogEntry:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "Datacenter": {"type":"string"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "Node": {"type":"string"}
+        "NodeMeta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "ServiceAddress": {"type":"string"}
+        "ServiceEnableTagOverride": {"type":"boolean"}
+        "ServiceID": {"type":"string"}
+        "ServiceKind": {"type":"string"}
+        "ServiceMeta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "ServiceName": {"type":"string"}
+        "ServicePort": {"type":"integer"}
+        "ServiceTags": {"items":{"type":"string"},"type":["array","null"]}
+        "ServiceWeights": {"$ref":"#/components/schemas/ServiceWeights"}
+        "TaggedAddresses": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    consul.checkDefinition:
+      type: object
+      properties:
+        "Body": {"type":"string"}
+        "CheckID": {"type":"string"}
+        "DeregisterCriticalServiceAfter": {}
+        "FailuresBeforeCritical": {"type":"integer"}
+        "FailuresBeforeWarning": {"type":"integer"}
+        "GRPC": {"type":"string"}
+        "GRPCUseTLS": {"type":"boolean"}
+        "HTTP": {"type":"string"}
+        "Header": {"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]}
+        "ID": {"type":"string"}
+        "Interval": {}
+        "Method": {"type":"string"}
+        "Name": {"type":"string"}
+        "Notes": {"type":"string"}
+        "ServiceID": {"type":"string"}
+        "Status": {"type":"string"}
+        "SuccessBeforePassing": {"type":"integer"}
+        "TCP": {"type":"string"}
+        "TLSServerName": {"type":"string"}
+        "TLSSkipVerify": {"type":"boolean"}
+        "TTL": {}
+        "Timeout": {}
+    consul.checkReport:
+      type: object
+      properties:
+        "Output": {"type":"string"}
+        "Status": {"type":"string"}
+    consul.consulCheck:
+      type: object
+      properties:
+        "CheckID": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Node": {"type":"string"}
+        "Notes": {"type":"string"}
+        "Output": {"type":"string"}
+        "ServiceID": {"type":"string"}
+        "ServiceName": {"type":"string"}
+        "ServiceTags": {"items":{"type":"string"},"type":["array","null"]}
+        "Status": {"type":"string"}
+        "Type": {"type":"string"}
+    consul.consulNode:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "Datacenter": {"type":"string"}
+        "ID": {"type":"string"}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "ModifyIndex": {"type":"integer"}
+        "Node": {"type":"string"}
+        "TaggedAddresses": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    consul.consulService:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "EnableTagOverride": {"type":"boolean"}
+        "ID": {"type":"string"}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "ModifyIndex": {"type":"integer"}
+        "Port": {"type":"integer"}
+        "Service": {"type":"string"}
+        "Tags": {"items":{"type":"string"},"type":["array","null"]}
+        "Weights": {"$ref":"#/components/schemas/ServiceWeights"}
+    consul.healthEntry:
+      type: object
+      properties:
+        "Checks": {"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}
+        "Node": {"$ref":"#/components/schemas/consul.consulNode"}
+        "Service": {"$ref":"#/components/schemas/consul.consulService"}
+    consul.keyOperation:
+      type: object
+      properties:
+        "Flags": {"type":"integer"}
+        "Index": {"type":"integer"}
+        "Key": {"type":"string"}
+        "Session": {"type":"string"}
+        "Value": {"contentEncoding":"base64","type":["string","null"]}
+        "Verb": {"type":"string"}
+    consul.nodeServices:
+      type: object
+      properties:
+        "Node": {"$ref":"#/components/schemas/consul.consulNode"}
+        "Services": {"additionalProperties":{"$ref":"#/components/schemas/consul.consulService"},"type":["object","null"]}
     consul.serviceCheckID:
       type: object
       properties:
         "ID": {"type":"string"}
+    consul.serviceDefinition:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "Check": {}
+        "Checks": {"items":{},"type":["array","null"]}
+        "EnableTagOverride": {"type":"boolean"}
+        "ID": {"type":"string"}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "Port": {"type":"integer"}
+        "Tags": {"items":{"type":"string"},"type":["array","null"]}
+        "Weights": {"anyOf":[{"$ref":"#/components/schemas/ServiceWeights"},{"type":"null"}]}
+    consul.sessionAnswer:
+      type: object
+      properties:
+        "ID": {"type":"string"}
+    consul.sessionRequest:
+      type: object
+      properties:
+        "Behavior": {"type":"string"}
+        "Checks": {"items":{"type":"string"},"type":["array","null"]}
+        "LockDelay": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "Name": {"type":"string"}
+        "Node": {"type":"string"}
+        "NodeChecks": {"items":{"type":"string"},"type":["array","null"]}
+        "ServiceChecks": {"items":{"$ref":"#/components/schemas/consul.serviceCheckID"},"type":["array","null"]}
+        "TTL": {"type":"string"}
     consul.shownSession:
       type: object
       properties:
@@ -2100,6 +2921,10 @@ components:
       properties:
         "OpIndex": {"type":"integer"}
         "What": {"type":"string"}
+    consul.txnOperation:
+      type: object
+      properties:
+        "KV": {"anyOf":[{"$ref":"#/components/schemas/consul.keyOperation"},{"type":"null"}]}
     consul.txnResult:
       type: object
       properties:
@@ -2121,6 +2946,48 @@ components:
         "KnownLeader": {"type":"boolean"}
         "LastContact": {"type":"integer"}
         "NextToken": {"type":"string"}
+    fingerprint.CPU:
+      type: object
+      properties:
+        "CPU": {"type":"string"}
+        "Idle": {"type":"number"}
+        "System": {"type":"number"}
+        "Total": {"type":"number"}
+        "TotalPercent": {"type":"number"}
+        "TotalTicks": {"type":"number"}
+        "User": {"type":"number"}
+    fingerprint.Disk:
+      type: object
+      properties:
+        "Available": {"type":"integer"}
+        "Device": {"type":"string"}
+        "InodesUsedPercent": {"type":"number"}
+        "Mountpoint": {"type":"string"}
+        "Size": {"type":"integer"}
+        "Used": {"type":"integer"}
+        "UsedPercent": {"type":"number"}
+    fingerprint.Memory:
+      type: object
+      properties:
+        "Available": {"type":"integer"}
+        "Free": {"type":"integer"}
+        "Total": {"type":"integer"}
+        "Used": {"type":"integer"}
+    fingerprint.Usage:
+      type: object
+      properties:
+        "AllocDirStats": {"$ref":"#/components/schemas/fingerprint.Disk"}
+        "CPU": {"items":{"$ref":"#/components/schemas/fingerprint.CPU"},"type":["array","null"]}
+        "CPUTicksConsumed": {"type":"number"}
+        "DeviceStats": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
+        "DiskStats": {"items":{"$ref":"#/components/schemas/fingerprint.Disk"},"type":["array","null"]}
+        "Memory": {"$ref":"#/components/schemas/fingerprint.Memory"}
+        "Timestamp": {"type":"integer"}
+        "Uptime": {"type":"integer"}
+    httpapi.IndexAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
     jobs.RegisterAnswer:
       type: object
       properties:
@@ -2143,6 +3010,18 @@ components:
         "ID": {"type":"string"}
         "JobVersion": {"type":"integer"}
         "NodeID": {"type":"string"}
+    jobs.checkAnswer:
+      type: object
+      properties:
+        "Errors": {"items":{"$ref":"#/components/schemas/jobs.placedProblem"},"type":["array","null"]}
+        "Job": {"anyOf":[{"$ref":"#/components/schemas/Job"},{"type":"null"}]}
+        "Submission": {"anyOf":[{"$ref":"#/components/schemas/JobSubmission"},{"type":"null"}]}
+        "Warnings": {"items":{"$ref":"#/components/schemas/jobs.placedProblem"},"type":["array","null"]}
+    jobs.checkRequest:
+      type: object
+      properties:
+        "JobHCL": {"type":"string"}
+        "Variables": {"type":"string"}
     jobs.deploymentStatus:
       type: object
       properties:
@@ -2153,6 +3032,24 @@ components:
         "RequiresPromotion": {"type":"boolean"}
         "Status": {"type":"string"}
         "StatusDescription": {"type":"string"}
+    jobs.evaluateRequest:
+      type: object
+      properties:
+        "EvalOptions": {"properties":{"ForceReschedule":{"type":"boolean"}},"type":"object"}
+        "JobID": {"type":"string"}
+    jobs.jobAction:
+      type: object
+      properties:
+        "Args": {"items":{"type":"string"},"type":["array","null"]}
+        "Command": {"type":"string"}
+        "Name": {"type":"string"}
+        "TaskGroupName": {"type":"string"}
+        "TaskName": {"type":"string"}
+    jobs.jobName:
+      type: object
+      properties:
+        "ID": {"type":"string"}
+        "Namespace": {"type":"string"}
     jobs.jobRequest:
       type: object
       properties:
@@ -2186,6 +3083,35 @@ components:
         "SubmitTime": {"type":"integer"}
         "Type": {"type":"string"}
         "Version": {"type":"integer"}
+    jobs.parseRequest:
+      type: object
+      properties:
+        "Canonicalize": {"type":"boolean"}
+        "JobHCL": {"type":"string"}
+        "Variables": {"type":"string"}
+    jobs.placedProblem:
+      type: object
+      properties:
+        "Column": {"type":"integer"}
+        "Line": {"type":"integer"}
+        "Message": {"type":"string"}
+    jobs.revertRequest:
+      type: object
+      properties:
+        "EnforcePriorVersion": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "JobID": {"type":"string"}
+        "JobVersion": {"type":"integer"}
+    jobs.stableRequest:
+      type: object
+      properties:
+        "JobID": {"type":"string"}
+        "JobVersion": {"type":"integer"}
+        "Stable": {"type":"boolean"}
+    jobs.statusesRequest:
+      type: object
+      properties:
+        "IncludeChildren": {"type":"boolean"}
+        "Jobs": {"items":{"$ref":"#/components/schemas/jobs.jobName"},"type":["array","null"]}
     jobs.tagAnswer:
       type: object
       properties:
@@ -2196,6 +3122,76 @@ components:
         "Name": {"type":"string"}
         "NextToken": {"type":"string"}
         "TaggedTime": {"type":"integer"}
+    jobs.tagRequest:
+      type: object
+      properties:
+        "Description": {"type":"string"}
+        "Latest": {"type":"boolean"}
+        "Version": {"type":"integer"}
+    jobs.validateAnswer:
+      type: object
+      properties:
+        "DriverConfigValidated": {"type":"boolean"}
+        "Error": {"type":"string"}
+        "ValidationErrors": {"items":{"type":"string"},"type":["array","null"]}
+        "Warnings": {"type":"string"}
+    jobs.versionsAnswer:
+      type: object
+      properties:
+        "Diffs": {"items":{"anyOf":[{"$ref":"#/components/schemas/JobDiff"},{"type":"null"}]},"type":["array","null"]}
+        "Index": {"type":"integer"}
+        "KnownLeader": {"type":"boolean"}
+        "LastContact": {"type":"integer"}
+        "NextToken": {"type":"string"}
+        "Versions": {"items":{"anyOf":[{"$ref":"#/components/schemas/Job"},{"type":"null"}]},"type":["array","null"]}
+    keys.discovery:
+      type: object
+      properties:
+        "id_token_signing_alg_values_supported": {"items":{"type":"string"},"type":["array","null"]}
+        "issuer": {"type":"string"}
+        "jwks_uri": {"type":"string"}
+        "response_types_supported": {"items":{"type":"string"},"type":["array","null"]}
+        "subject_types_supported": {"items":{"type":"string"},"type":["array","null"]}
+    keys.rotateAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Key": {"$ref":"#/components/schemas/RootKey"}
+    mesh.intentionRequest:
+      type: object
+      properties:
+        "Action": {"type":"string"}
+        "Description": {"type":"string"}
+    mesh.rotateAnswer:
+      type: object
+      properties:
+        "ID": {"type":"string"}
+    metrics.metricsAnswer:
+      type: object
+      properties:
+        "Counters": {}
+        "Gauges": {"items":{"$ref":"#/components/schemas/metrics.shownGauge"},"type":["array","null"]}
+        "Points": {"items":{},"type":["array","null"]}
+        "Samples": {}
+        "Timestamp": {"type":"string"}
+    metrics.shownGauge:
+      type: object
+      properties:
+        "Labels": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Name": {"type":"string"}
+        "Value": {"type":"number"}
+    nodes.drainRequest:
+      type: object
+      properties:
+        "DrainSpec": {"anyOf":[{"$ref":"#/components/schemas/DrainSpec"},{"type":"null"}]}
+        "MarkEligible": {"type":"boolean"}
+        "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "NodeID": {"type":"string"}
+    nodes.eligibilityRequest:
+      type: object
+      properties:
+        "Eligibility": {"type":"string"}
+        "NodeID": {"type":"string"}
     nodes.jobUsage:
       type: object
       properties:
@@ -2226,12 +3222,116 @@ components:
         "NodePool": {"type":"string"}
         "SchedulingEligibility": {"type":"string"}
         "Status": {"type":"string"}
+    operator.clusterHealth:
+      type: object
+      properties:
+        "FailureTolerance": {"type":"integer"}
+        "Healthy": {"type":"boolean"}
+        "Leader": {"type":"string"}
+        "Servers": {"items":{"$ref":"#/components/schemas/operator.serverHealth"},"type":["array","null"]}
+        "Voters": {"items":{"type":"string"},"type":["array","null"]}
+    operator.hashAnswer:
+      type: object
+      properties:
+        "Hash": {"type":"string"}
+        "Index": {"type":"integer"}
+    operator.raftConfiguration:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Servers": {"items":{"$ref":"#/components/schemas/operator.raftServer"},"type":["array","null"]}
+    operator.raftServer:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "ID": {"type":"string"}
+        "Leader": {"type":"boolean"}
+        "Node": {"type":"string"}
+        "RaftProtocol": {"type":"string"}
+        "Voter": {"type":"boolean"}
+    operator.schedulerCount:
+      type: object
+      properties:
+        "enabled_schedulers": {"items":{"type":"string"},"type":["array","null"]}
+        "num_schedulers": {"type":"integer"}
+        "server_id": {"type":"string"}
+    operator.schedulerCountRequest:
+      type: object
+      properties:
+        "enabled_schedulers": {"items":{"type":"string"},"type":["array","null"]}
+        "num_schedulers": {"type":"integer"}
+    operator.schedulerList:
+      type: object
+      properties:
+        "schedulers": {"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]}
+        "server_id": {"type":"string"}
+    operator.serverHealth:
+      type: object
+      properties:
+        "Address": {"type":"string"}
+        "Healthy": {"type":"boolean"}
+        "ID": {"type":"string"}
+        "LastContact": {}
+        "LastIndex": {"type":"integer"}
+        "LastTerm": {"type":"integer"}
+        "Leader": {"type":"boolean"}
+        "Name": {"type":"string"}
+        "SerfStatus": {"type":"string"}
+        "StableSince": {"format":"date-time","type":"string"}
+        "Version": {"type":"string"}
+        "Voter": {"type":"boolean"}
+    operator.shownSchedulerConfig:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "KnownLeader": {"type":"boolean"}
+        "LastContact": {"type":"integer"}
+        "NextToken": {"type":"string"}
+        "SchedulerConfig": {"$ref":"#/components/schemas/SchedulerConfiguration"}
+    operator.transferAnswer:
+      type: object
+      properties:
+        "From": {"$ref":"#/components/schemas/operator.raftServer"}
+        "Noop": {"type":"boolean"}
+        "To": {"$ref":"#/components/schemas/operator.raftServer"}
+    operator.updateAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Updated": {"type":"boolean"}
     place.Size:
       type: object
       properties:
         "CPU": {"type":"integer"}
         "Disk": {"type":"integer"}
         "Memory": {"type":"integer"}
+    scaling.groupScale:
+      type: object
+      properties:
+        "Desired": {"type":"integer"}
+        "Events": {"items":{"$ref":"#/components/schemas/ScalingEvent"},"type":["array","null"]}
+        "Healthy": {"type":"integer"}
+        "Placed": {"type":"integer"}
+        "Running": {"type":"integer"}
+        "Unhealthy": {"type":"integer"}
+    scaling.jobScale:
+      type: object
+      properties:
+        "JobCreateIndex": {"type":"integer"}
+        "JobID": {"type":"string"}
+        "JobModifyIndex": {"type":"integer"}
+        "JobStopped": {"type":"boolean"}
+        "Namespace": {"type":"string"}
+        "TaskGroups": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/scaling.groupScale"},{"type":"null"}]},"type":["object","null"]}
+    scaling.scaleRequest:
+      type: object
+      properties:
+        "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "Error": {"type":"boolean"}
+        "JobModifyIndex": {"type":"integer"}
+        "Message": {"type":"string"}
+        "Meta": {"additionalProperties":{},"type":["object","null"]}
+        "Target": {"additionalProperties":{"type":"string"},"type":["object","null"]}
     scaling.scalingPolicyStub:
       type: object
       properties:
@@ -2241,6 +3341,14 @@ components:
         "ModifyIndex": {"type":"integer"}
         "Target": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Type": {"type":"string"}
+    schedule.Dispatched:
+      type: object
+      properties:
+        "DispatchedJobID": {"type":"string"}
+        "EvalCreateIndex": {"type":"integer"}
+        "EvalID": {"type":"string"}
+        "Index": {"type":"integer"}
+        "JobCreateIndex": {"type":"integer"}
     schedule.Order:
       type: object
       properties:
@@ -2275,6 +3383,18 @@ components:
         "Namespace": {"type":"string"}
         "Prefix": {"type":"string"}
         "Text": {"type":"string"}
+    services.namespaceServices:
+      type: object
+      properties:
+        "Namespace": {"type":"string"}
+        "Services": {"items":{"anyOf":[{"$ref":"#/components/schemas/services.serviceStub"},{"type":"null"}]},"type":["array","null"]}
+    services.serviceStub:
+      type: object
+      properties:
+        "Healthy": {"type":"integer"}
+        "Instances": {"type":"integer"}
+        "ServiceName": {"type":"string"}
+        "Tags": {"items":{"type":"string"},"type":["array","null"]}
     volumes.stickyClaim:
       type: object
       properties:
@@ -2287,3 +3407,13 @@ components:
         "TaskGroupName": {"type":"string"}
         "VolumeID": {"type":"string"}
         "VolumeName": {"type":"string"}
+    volumes.volumeAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Volume": {"anyOf":[{"$ref":"#/components/schemas/HostVolume"},{"type":"null"}]}
+        "Warnings": {"type":"string"}
+    volumes.volumeRequest:
+      type: object
+      properties:
+        "Volume": {"$ref":"#/components/schemas/HostVolume"}

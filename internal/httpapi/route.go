@@ -41,6 +41,19 @@ type Route struct {
 	Summary string
 	// Request and Answer are zero values of the types of the bodies, or nil. They serve the reference alone.
 	Request, Answer any
+	// Query names the query parameters that Handle reads, for the reference.
+	Query []string
+}
+
+// With returns the route with its Request, Answer and Query.
+func (r Route) With(request, answer any, query ...string) Route {
+	r.Request, r.Answer, r.Query = request, answer, query
+	return r
+}
+
+// Paged is the Query of a route that answers through List, and reads some parameters of its own.
+func Paged(own ...string) []string {
+	return slices.Concat(own, []string{"filter", "per_page", "next_token", "reverse"})
 }
 
 // Traits say how a route differs from the usual: that a Get runs on any

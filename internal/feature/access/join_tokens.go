@@ -17,27 +17,35 @@ import (
 // maxTokenPools keeps a node's certificate small.
 const maxTokenPools = 32
 
+type listedJoinToken struct {
+	*model.JoinToken
+	// Nodes counts those whose certificates came from the token.
+	Nodes int
+}
+
 func listJoinTokens(c *httpapi.Call) (any, error) {
-	type listed struct {
-		*model.JoinToken
-		// Nodes counts those whose certificates came from the token.
-		Nodes int
-	}
-	list := []listed{}
+	list := []listedJoinToken{}
 	for token := range store.JoinTokens.All(c.State) {
 		if !token.Revoked {
-			list = append(list, listed{token, len(store.EnrolmentsByToken.List(c.State, token.ID))})
+			list = append(list, listedJoinToken{token, len(store.EnrolmentsByToken.List(c.State, token.ID))})
 		}
 	}
 	return list, nil
 }
 
+type joinTokenRequest struct {
+	Role, Description string
+	TTL               model.DurationText
+	NodePools         []string
+}
+
+type newJoinToken struct {
+	*model.JoinToken
+	Token string
+}
+
 func makeJoinToken(c *httpapi.Call) (any, error) {
-	var request struct {
-		Role, Description string
-		TTL               model.DurationText
-		NodePools         []string
-	}
+	var request joinTokenRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}
@@ -68,12 +76,11 @@ func makeJoinToken(c *httpapi.Call) (any, error) {
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		store.JoinTokens.Put(tx, token)
-		return struct {
-			*model.JoinToken
-			Token string
-		}{token, text}, nil
+		return newJoinToken{token, text}, nil
 	})
 }
+
+type revocation struct{ NodeIDs []string }
 
 func revokeJoinToken(c *httpapi.Call) (any, error) {
 	keepNodes := c.Bool("keep_nodes", false)
@@ -86,7 +93,7 @@ func revokeJoinToken(c *httpapi.Call) (any, error) {
 		for _, id := range nodeIDs {
 			schedule.MarkShutOut(tx, id)
 		}
-		return struct{ NodeIDs []string }{nodeIDs}, nil
+		return revocation{nodeIDs}, nil
 	})
 }
 

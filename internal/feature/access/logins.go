@@ -31,6 +31,7 @@ func loginRoutes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/acl/oidc/auth-url", Permission: httpapi.Public(),
 			Handle: beginOIDC, Traits: httpapi.ReadOnly,
 			Summary: "Begins a login by OIDC, and gives the provider's address for the browser.", Request: loginRequest{},
+			Answer: authURLAnswer{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/oidc/complete-auth", Permission: httpapi.Public(), Handle: completeOIDC,
@@ -80,6 +81,10 @@ type oidcState struct {
 	Expires time.Time
 }
 
+type authURLAnswer struct {
+	AuthURL string
+}
+
 func beginOIDC(c *httpapi.Call) (any, error) {
 	request, method, err := readLogin(c, model.AuthOIDC)
 	if err != nil {
@@ -95,7 +100,7 @@ func beginOIDC(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	url, err := state.URL(c.Context(), method.Config, sealed.KeyID+base64.RawURLEncoding.EncodeToString(sealed.Data))
-	return map[string]string{"AuthURL": url}, err
+	return authURLAnswer{AuthURL: url}, err
 }
 
 func openState(c *httpapi.Call, text string) (state oidcState, err error) {

@@ -12,10 +12,12 @@ func authMethodRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/auth-methods", Permission: httpapi.Public(), Handle: listAuthMethods,
 			Summary: "Lists the names and types of the auth methods.",
+			Answer:  []methodStub{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/auth-method", Permission: httpapi.Management(), Handle: putAuthMethod,
 			Summary: "Creates or updates an auth method.", Request: model.ACLAuthMethod{}, Answer: model.ACLAuthMethod{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/auth-method/{name}", Permission: httpapi.Management(), Handle: readAuthMethod,
@@ -24,6 +26,7 @@ func authMethodRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/auth-method/{name}", Permission: httpapi.Management(), Handle: putAuthMethod,
 			Summary: "Creates or updates an auth method.", Request: model.ACLAuthMethod{}, Answer: model.ACLAuthMethod{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/auth-method/{name}", Permission: httpapi.Management(), Handle: deleteAuthMethod,
@@ -32,10 +35,12 @@ func authMethodRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/binding-rules", Permission: httpapi.Management(), Handle: listBindingRules,
 			Summary: "Lists the binding rules.", Answer: []model.ACLBindingRule{},
+			Query: httpapi.Paged(),
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/binding-rule", Permission: httpapi.Management(), Handle: putBindingRule,
 			Summary: "Creates or updates a binding rule.", Request: model.ACLBindingRule{}, Answer: model.ACLBindingRule{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/binding-rule/{id}", Permission: httpapi.Management(), Handle: readBindingRule,
@@ -44,6 +49,7 @@ func authMethodRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/binding-rule/{id}", Permission: httpapi.Management(), Handle: putBindingRule,
 			Summary: "Creates or updates a binding rule.", Request: model.ACLBindingRule{}, Answer: model.ACLBindingRule{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/binding-rule/{id}", Permission: httpapi.Management(), Handle: deleteBindingRule,
@@ -52,16 +58,17 @@ func authMethodRoutes() []httpapi.Route {
 	)
 }
 
+type methodStub struct {
+	Name, Type string
+	Default    bool
+	model.Indexes
+}
+
 // listAuthMethods is public, since one needs it to log in. It shows and filters on names only.
 func listAuthMethods(c *httpapi.Call) (any, error) {
-	type stub struct {
-		Name, Type string
-		Default    bool
-		model.Indexes
-	}
-	var stubs []stub
+	var stubs []methodStub
 	for m := range AuthMethods.All(c.State) {
-		stubs = append(stubs, stub{m.Name, m.Type, m.Default, m.Indexes})
+		stubs = append(stubs, methodStub{m.Name, m.Type, m.Default, m.Indexes})
 	}
 	return stubs, nil
 }

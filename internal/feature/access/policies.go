@@ -36,14 +36,17 @@ func policyRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/policies", Permission: httpapi.Anyone(), Handle: listPolicies,
 			Summary: "Lists the policies that the caller has, or all for a management token.", Answer: []policyStub{},
+			Query: httpapi.Paged("prefix"),
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/policy/self", Permission: httpapi.Authenticated(), Handle: listPolicies,
 			Summary: "Lists the policies that the caller has, or all for a management token.", Answer: []policyStub{},
+			Query: httpapi.Paged("prefix"),
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/policy/{name}", Permission: ownPolicy, Handle: readPolicy,
 			Summary: "Shows a policy with its rules.",
+			Answer:  shownPolicy{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/policy/{name}", Permission: httpapi.Management(), Handle: putPolicy,
@@ -56,10 +59,12 @@ func policyRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/roles", Permission: httpapi.Anyone(), Handle: listRoles,
 			Summary: "Lists the roles that the caller has, or all for a management token.", Answer: []model.ACLRole{},
+			Query: httpapi.Paged("prefix"),
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/role", Permission: httpapi.Management(), Handle: putRole,
 			Summary: "Creates or updates a role.", Request: model.ACLRole{}, Answer: model.ACLRole{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/role/name/{name}", Permission: ownRole, Handle: readRole,
@@ -72,6 +77,7 @@ func policyRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/role/{id}", Permission: httpapi.Management(), Handle: putRole,
 			Summary: "Creates or updates a role.", Request: model.ACLRole{}, Answer: model.ACLRole{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/role/{id}", Permission: httpapi.Management(), Handle: deleteRole,
@@ -118,6 +124,12 @@ func listPolicies(c *httpapi.Call) (any, error) {
 	return httpapi.List(c, visible, func(p *model.ACLPolicy) string { return p.Name }, showPolicy)
 }
 
+type shownPolicy struct {
+	policyStub
+	Rules     string
+	RulesJSON any
+}
+
 func readPolicy(c *httpapi.Call) (any, error) {
 	policy := store.Policies.Get(c.State, c.Param("name"))
 	if policy == nil {
@@ -128,11 +140,7 @@ func readPolicy(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return struct {
-		policyStub
-		Rules     string
-		RulesJSON any
-	}{showPolicy(policy), policy.Rules, parsed.Summary()}, nil
+	return shownPolicy{showPolicy(policy), policy.Rules, parsed.Summary()}, nil
 }
 
 func putPolicy(c *httpapi.Call) (any, error) {

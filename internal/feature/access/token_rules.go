@@ -133,6 +133,11 @@ func resolveRoles(r store.Reader, links []*model.ACLRoleLink) (resolved []*model
 	return resolved, nil
 }
 
+type oneTimeAnswer struct {
+	OneTimeToken *model.OneTimeToken
+	Index        uint64
+}
+
 // issueOneTime replaces a token's one-time secret.
 func issueOneTime(tx *store.Txn, accessorID string) (any, error) {
 	for _, earlier := range OneTimeTokens.List(tx) {
@@ -142,7 +147,12 @@ func issueOneTime(tx *store.Txn, accessorID string) (any, error) {
 	}
 	token := &model.OneTimeToken{OneTimeSecretID: model.NewID(), AccessorID: accessorID, ExpiresAt: tx.Now().UTC().Add(oneTimeTokenLasts)}
 	OneTimeTokens.Put(tx, token)
-	return map[string]any{"OneTimeToken": token, "Index": tx.Index()}, nil
+	return oneTimeAnswer{OneTimeToken: token, Index: tx.Index()}, nil
+}
+
+type exchangeAnswer struct {
+	Token shownToken
+	Index uint64
 }
 
 // redeemOneTime uses up a one-time secret, and returns its token.
@@ -152,5 +162,5 @@ func redeemOneTime(tx *store.Txn, secret string) (any, error) {
 	if token == nil || token.Expired(tx.Now()) || tx.Now().After(once.ExpiresAt) {
 		return nil, httpapi.Needs("a one-time token that is still valid")
 	}
-	return map[string]any{"Token": showToken(tx, token), "Index": tx.Index()}, nil
+	return exchangeAnswer{Token: showToken(tx, token), Index: tx.Index()}, nil
 }

@@ -26,14 +26,17 @@ func tokenRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/bootstrap", Permission: httpapi.Public(), Handle: bootstrapACL,
 			Summary: "Makes the cluster's first management token.", Answer: shownToken{},
+			Request: bootstrapRequest{},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/tokens", Permission: httpapi.Management(), Handle: listTokens,
 			Summary: "Lists the tokens, without their secrets.", Answer: []shownToken{},
+			Query: httpapi.Paged("global", "prefix"),
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token", Permission: httpapi.Management(), Handle: putToken,
 			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/token/{id}", Permission: ownToken, Handle: readToken,
@@ -42,6 +45,7 @@ func tokenRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: putToken,
 			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
+			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: deleteToken,
@@ -50,22 +54,27 @@ func tokenRoutes() []httpapi.Route {
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token/onetime", Permission: anyToken, Handle: makeOneTimeToken,
 			Summary: "Makes a secret that can be exchanged once for the caller's token.",
+			Answer:  oneTimeAnswer{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token/onetime/exchange", Permission: httpapi.Public(), Handle: exchangeOneTimeToken,
 			Summary: "Exchanges a one-time secret for its token.",
+			Request: exchangeRequest{}, Answer: exchangeAnswer{},
 		},
 		httpapi.Route{
 			Method: httpapi.Get, Path: "/v1/acl/join-tokens", Permission: httpapi.Management(), Handle: listJoinTokens,
 			Summary: "Lists the join tokens, and how many nodes came by each.",
+			Answer:  []listedJoinToken{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/join-token", Permission: httpapi.Management(), Handle: makeJoinToken,
 			Summary: "Makes a token with which an agent can join the cluster.",
+			Request: joinTokenRequest{}, Answer: newJoinToken{},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/join-token/{id}", Permission: httpapi.Management(), Handle: revokeJoinToken,
 			Summary: "Revokes a join token and, unless told to keep them, the nodes that came by it.",
+			Query:   []string{"keep_nodes"}, Answer: revocation{},
 		},
 	),
 		httpapi.Route{
@@ -108,8 +117,10 @@ func resetIndex(c *httpapi.Call) uint64 {
 	return index
 }
 
+type bootstrapRequest struct{ BootstrapSecret string }
+
 func bootstrapACL(c *httpapi.Call) (any, error) {
-	var request struct{ BootstrapSecret string }
+	var request bootstrapRequest
 	if len(c.Body()) > 0 {
 		if err := c.Decode(&request); err != nil {
 			return nil, err
@@ -191,8 +202,10 @@ func makeOneTimeToken(c *httpapi.Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) { return issueOneTime(tx, c.Who.Token.AccessorID) })
 }
 
+type exchangeRequest struct{ OneTimeSecretID string }
+
 func exchangeOneTimeToken(c *httpapi.Call) (any, error) {
-	var request struct{ OneTimeSecretID string }
+	var request exchangeRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}

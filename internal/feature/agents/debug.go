@@ -36,6 +36,11 @@ func profile(c *httpapi.Call) (any, error) {
 // commandLine gives the program and its command only, since flags may hold a key or a token.
 func commandLine(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("caravan\x00agent")) }
 
+type hostAnswer struct {
+	AgentID  string
+	HostData map[string]any
+}
+
 // describeHost leaves out the environment, which Nomad gives, since it may hold any secret.
 func describeHost(c *httpapi.Call) (any, error) {
 	if !c.Config.ACL.Enabled && !c.Config.EnableDebug {
@@ -58,7 +63,7 @@ func describeHost(c *httpapi.Call) (any, error) {
 	if c.Query.Get("node_id") != "" {
 		id = c.Query.Get("node_id")
 	}
-	return map[string]any{"AgentID": id, "HostData": map[string]any{
+	return hostAnswer{AgentID: id, HostData: map[string]any{
 		"OS": runtime.GOOS + " " + runtime.GOARCH, "Network": network, "ResolvConf": string(resolver), "Hosts": string(hosts),
 	}}, nil
 }

@@ -24,26 +24,31 @@ func agentRoutes() []httpapi.Route {
 			Method: httpapi.Get, Path: "/v1/agent/self", Permission: httpapi.OnAgent(acl.Read),
 			Handle: readSelf, Traits: httpapi.Local,
 			Summary: "Shows the agent's configuration and state.",
+			Answer:  self{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/health", Permission: httpapi.Public(),
 			Handle: readHealth, Traits: httpapi.Local,
 			Summary: "Says whether the agent's server and node work.",
+			Query:   []string{"type"}, Answer: map[string]partHealth{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/members", Permission: httpapi.OnNodes(acl.Read),
 			Handle: listMembers, Traits: httpapi.Unsynced,
 			Summary: "Lists the servers that this one knows.",
+			Answer:  memberList{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/agent/join", Permission: httpapi.OnAgent(acl.Write),
 			Handle: joinServers, Traits: httpapi.Local,
 			Summary: "Has this server join others.",
+			Query:   []string{"address"}, Answer: joinAnswer{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/agent/force-leave", Permission: httpapi.OnAgent(acl.Write),
 			Handle: forceLeave, Traits: httpapi.Unsynced,
 			Summary: "Takes a failed server out of the cluster.",
+			Query:   []string{"node", "prune"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/servers", Permission: httpapi.OnAgent(acl.Read),
@@ -54,25 +59,30 @@ func agentRoutes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/agent/servers", Permission: httpapi.OnAgent(acl.Write),
 			Handle: setServers, Traits: httpapi.Local,
 			Summary: "Replaces the servers that this node knows.",
+			Query:   []string{"address"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/monitor", Permission: httpapi.OnAgent(acl.Read),
 			Handle: httpapi.OnNamedAgent(monitor), Traits: httpapi.Local | httpapi.Stream,
 			Summary: "Streams an agent's log.",
+			Query:   []string{"log_json", "log_level", "node_id", "plain", "server_id"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/host", Permission: httpapi.OnAgent(acl.Read),
 			Handle: httpapi.OnNamedAgent(describeHost), Traits: httpapi.Local,
 			Summary: "Describes an agent's machine.",
+			Query:   []string{"node_id", "server_id"}, Answer: hostAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/pprof/{name}", Permission: httpapi.OnAgent(acl.Write),
 			Handle: httpapi.OnNamedAgent(profile), Traits: httpapi.Local | httpapi.Stream,
 			Summary: "Takes a Go profile of an agent.",
+			Query:   []string{"node_id", "seconds", "server_id"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/status/leader", Permission: httpapi.Public(), Handle: readLeader, Traits: httpapi.Unsynced,
 			Summary: "Gives the leader's address.",
+			Query:   []string{"stale"}, Answer: "",
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/status/peers", Permission: httpapi.Public(), Handle: listPeers, Traits: httpapi.Unsynced,
@@ -110,20 +120,22 @@ func showMember(m cluster.Member) member {
 	return shown
 }
 
+type self struct {
+	Config struct {
+		*config.Agent
+		NodeName       string
+		AdvertiseAddrs config.Advertise
+		TLSConfig      map[string]any
+		Version        map[string]string
+		// Nomad lists the clusters that it knows of each.
+		Consuls, Vaults []map[string]any
+	} `json:"config"`
+	Member member                       `json:"member"`
+	Stats  map[string]map[string]string `json:"stats"`
+}
+
 func readSelf(c *httpapi.Call) (any, error) {
-	var shown struct {
-		Config struct {
-			*config.Agent
-			NodeName       string
-			AdvertiseAddrs config.Advertise
-			TLSConfig      map[string]any
-			Version        map[string]string
-			// Nomad lists the clusters that it knows of each.
-			Consuls, Vaults []map[string]any
-		} `json:"config"`
-		Member member                       `json:"member"`
-		Stats  map[string]map[string]string `json:"stats"`
-	}
+	var shown self
 	shown.Config.Agent, shown.Config.NodeName, shown.Config.AdvertiseAddrs = c.Config, c.Config.Name, c.Config.Advertise
 	shown.Config.TLSConfig = map[string]any{"EnableHTTP": c.Config.TLS.HTTP, "EnableRPC": c.Config.TLS.RPC}
 	consul, vault := c.Config.Consul, c.Config.Vault
@@ -161,12 +173,13 @@ func readSelf(c *httpapi.Call) (any, error) {
 	return shown, nil
 }
 
+type partHealth struct {
+	OK      bool   `json:"ok"`
+	Message string `json:"message"`
+}
+
 func readHealth(c *httpapi.Call) (any, error) {
-	type health struct {
-		OK      bool   `json:"ok"`
-		Message string `json:"message"`
-	}
-	answer := httpapi.WithStatus{Status: http.StatusOK, Value: map[string]health{}}
+	answer := httpapi.WithStatus{Status: http.StatusOK, Value: map[string]partHealth{}}
 	note := func(part string, enabled bool, check func() error) {
 		asked := strings.Contains(strings.Join(c.Query["type"], " "), part)
 		if !asked && (!enabled || c.Query.Has("type")) {
@@ -176,9 +189,9 @@ func readHealth(c *httpapi.Call) (any, error) {
 		if enabled {
 			err = check()
 		}
-		answer.Value.(map[string]health)[part] = health{true, "ok"}
+		answer.Value.(map[string]partHealth)[part] = partHealth{true, "ok"}
 		if err != nil {
-			answer.Status, answer.Value.(map[string]health)[part] = http.StatusInternalServerError, health{false, err.Error()}
+			answer.Status, answer.Value.(map[string]partHealth)[part] = http.StatusInternalServerError, partHealth{false, err.Error()}
 		}
 	}
 	note("server", c.Server != nil, func() error {
@@ -196,14 +209,26 @@ func readHealth(c *httpapi.Call) (any, error) {
 	return answer, nil
 }
 
+type memberList struct {
+	ServerName   string
+	ServerRegion string
+	ServerDC     string
+	Members      []member
+}
+
 func listMembers(c *httpapi.Call) (any, error) {
 	members := []member{}
 	for _, m := range c.Server.Cluster.Members() {
 		members = append(members, showMember(m))
 	}
-	return map[string]any{
-		"ServerName": c.Config.Name, "ServerRegion": c.Config.Region, "ServerDC": c.Config.Datacenter, "Members": members,
+	return memberList{
+		ServerName: c.Config.Name, ServerRegion: c.Config.Region, ServerDC: c.Config.Datacenter, Members: members,
 	}, nil
+}
+
+type joinAnswer struct {
+	NumJoined int    `json:"num_joined"`
+	Error     string `json:"error"`
 }
 
 func joinServers(c *httpapi.Call) (any, error) {
@@ -214,9 +239,9 @@ func joinServers(c *httpapi.Call) (any, error) {
 		return nil, fault.Invalid("missing address to join")
 	}
 	joined, err := c.Server.Cluster.JoinAll(c.Context(), c.Query["address"])
-	answer := map[string]any{"num_joined": joined, "error": ""}
+	answer := joinAnswer{NumJoined: joined, Error: ""}
 	if err != nil && joined == 0 {
-		answer["error"] = err.Error()
+		answer.Error = err.Error()
 	}
 	return answer, nil
 }

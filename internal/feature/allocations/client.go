@@ -58,6 +58,7 @@ func clientRoutes() []httpapi.Route {
 			Method: httpapi.Get, Path: "/v1/job/{id...}/action", Permission: httpapi.Checked(mayRunAction),
 			Handle: runAction, Traits: httpapi.ToNode,
 			Summary: "Runs one of a job's actions in an allocation, over a websocket.",
+			Query:   []string{"action", "allocID", "task", "tty"},
 		},
 	}
 }

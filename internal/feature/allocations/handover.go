@@ -29,6 +29,7 @@ func handoverRoute(method, summary string) httpapi.Route {
 	return httpapi.Route{
 		Method: method, Path: "/v1/client/allocation/{id}/snapshot", Permission: permission.Always(),
 		Handle: handOverDisk, Traits: httpapi.ToNode, Summary: summary,
+		Query: []string{"heir"},
 	}
 }
 

@@ -17,6 +17,7 @@ func allocRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/allocations", Permission: httpapi.ListIn(acl.ReadJob), Handle: listAllocs,
 			Summary: "Lists allocations.", Answer: []model.AllocationStub{},
+			Query: httpapi.Paged("prefix", "resources", "task_states"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/allocation/{id}", Permission: httpapi.OnObject(NamespaceOf, acl.ReadJob),
@@ -27,6 +28,7 @@ func allocRoutes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/allocation/{id}/stop", Permission: httpapi.OnObject(NamespaceOf, acl.AllocLifecycle),
 			Handle:  stopAlloc,
 			Summary: "Stops an allocation, so that it is replaced.",
+			Query:   []string{"no_shutdown_delay", "reschedule"}, Answer: stopAnswer{},
 		},
 	}
 }
@@ -95,6 +97,11 @@ func readAlloc(c *httpapi.Call) (any, error) {
 	return NewFull(c.State, a), nil
 }
 
+type stopAnswer struct {
+	EvalID string
+	Index  uint64
+}
+
 func stopAlloc(c *httpapi.Call) (any, error) {
 	a, err := httpapi.ByUUID(c, store.Allocs, "alloc")
 	if err != nil {
@@ -103,9 +110,6 @@ func stopAlloc(c *httpapi.Call) (any, error) {
 	how := schedule.Stop{NoShutdownDelay: c.Bool("no_shutdown_delay", false), Reschedule: c.Bool("reschedule", false)}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		evalID, err := schedule.StopAlloc(tx, a.ID, how)
-		return struct {
-			EvalID string
-			Index  uint64
-		}{evalID, tx.Index()}, err
+		return stopAnswer{evalID, tx.Index()}, err
 	})
 }

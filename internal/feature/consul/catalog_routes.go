@@ -25,21 +25,33 @@ func consulRoutes() []httpapi.Route {
 		}
 	}
 	return []httpapi.Route{
-		route("catalog/datacenters", httpapi.Public(), listDatacenters, "Lists the datacenters."),
-		route("catalog/nodes", nodes, listConsulNodes, "Lists the ready nodes, as Consul would."),
-		route("catalog/node/{node}", nodes, readConsulNode, "Shows a node with its services, as Consul would."),
-		route("catalog/services", readers, listConsulServices, "Lists the names and tags of services."),
-		route("catalog/service/{name}", readers, readCatalogService, "Lists a service's instances, as Consul would."),
-		route("catalog/connect/{name}", readers, readCatalogService, "Lists a service's instances in the mesh."),
-		route("health/service/{name}", readers, readServiceHealth, "Lists a service's instances with their checks."),
-		route("health/connect/{name}", readers, readServiceHealth, "Lists a service's instances in the mesh with their checks."),
-		route("health/checks/{name}", readers, listConsulChecks, "Lists a service's checks."),
-		route("health/node/{node}", readers, listConsulChecks, "Lists a node's checks."),
-		route("health/state/{state}", readers, listConsulChecks, "Lists the checks that have a status."),
+		route("catalog/datacenters", httpapi.Public(), listDatacenters, "Lists the datacenters.").
+			With(nil, []string{}),
+		route("catalog/nodes", nodes, listConsulNodes, "Lists the ready nodes, as Consul would.").
+			With(nil, []consulNode{}, "dc", "node-meta", "filter"),
+		route("catalog/node/{node}", nodes, readConsulNode, "Shows a node with its services, as Consul would.").
+			With(nil, &nodeServices{}),
+		route("catalog/services", readers, listConsulServices, "Lists the names and tags of services.").
+			With(nil, map[string][]string{}, "ns", "tag", "dc", "node-meta", "filter"),
+		route("catalog/service/{name}", readers, readCatalogService, "Lists a service's instances, as Consul would.").
+			With(nil, []catalogEntry{}, "ns", "tag", "dc", "node-meta", "filter"),
+		route("catalog/connect/{name}", readers, readCatalogService, "Lists a service's instances in the mesh.").
+			With(nil, []catalogEntry{}, "ns", "tag", "dc", "node-meta", "filter"),
+		route("health/service/{name}", readers, readServiceHealth, "Lists a service's instances with their checks.").
+			With(nil, []healthEntry{}, "passing", "ns", "tag", "dc", "node-meta", "filter"),
+		route("health/connect/{name}", readers, readServiceHealth, "Lists a service's instances in the mesh with their checks.").
+			With(nil, []healthEntry{}, "passing", "ns", "tag", "dc", "node-meta", "filter"),
+		route("health/checks/{name}", readers, listConsulChecks, "Lists a service's checks.").
+			With(nil, []consulCheck{}, "ns", "tag", "dc", "node-meta", "filter"),
+		route("health/node/{node}", readers, listConsulChecks, "Lists a node's checks.").
+			With(nil, []consulCheck{}, "ns", "tag", "dc", "node-meta", "filter"),
+		route("health/state/{state}", readers, listConsulChecks, "Lists the checks that have a status.").
+			With(nil, []consulCheck{}, "ns", "tag", "dc", "node-meta", "filter"),
 		{
 			Method: httpapi.Get, Path: httpapi.ConsulSelfPath, Permission: httpapi.Anyone(),
 			Handle: readConsulSelf, Traits: httpapi.Consul | httpapi.Local,
 			Summary: "Describes the agent as Consul would.",
+			Answer:  consulSelf{},
 		},
 	}
 }
@@ -53,20 +65,27 @@ func consulServicePermission() httpapi.Permission {
 	}), httpapi.Rule("service:read", func(c *httpapi.Call) bool { return c.Who.SomeService(acl.Read) }), httpapi.WorkloadOrNode())
 }
 
+type consulSelf struct {
+	Config  map[string]any
+	Member  map[string]any
+	Meta    map[string]string
+	Product string
+}
+
 func readConsulSelf(c *httpapi.Call) (any, error) {
 	host, _, _ := net.SplitHostPort(c.Config.Advertise.HTTP)
 	meta := map[string]string{}
 	if c.Who.Workload != nil || c.Who.Node(acl.Read) {
 		maps.Copy(meta, c.Config.Client.Meta)
 	}
-	return map[string]any{
-		"Config": map[string]any{
+	return consulSelf{
+		Config: map[string]any{
 			"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil,
 			"Version": version.Number, "Revision": version.Commit(),
 		},
-		"Member":  map[string]any{"Name": c.Config.Name, "Addr": host},
-		"Meta":    meta,
-		"Product": "Caravan",
+		Member:  map[string]any{"Name": c.Config.Name, "Addr": host},
+		Meta:    meta,
+		Product: "Caravan",
 	}, nil
 }
 
@@ -208,6 +227,11 @@ func listConsulNodes(c *httpapi.Call) (any, error) {
 	return filtered(c, nodes)
 }
 
+type nodeServices struct {
+	Node     consulNode
+	Services map[string]consulService
+}
+
 func readConsulNode(c *httpapi.Call) (any, error) {
 	for node := range store.Nodes.All(c.State) {
 		if node.Status != model.NodeReady || node.Name != c.Param("node") && node.ID != c.Param("node") {
@@ -219,7 +243,7 @@ func readConsulNode(c *httpapi.Call) (any, error) {
 				offered[ServiceID(s)] = showConsulService(s)
 			}
 		}
-		return map[string]any{"Node": showConsulNode(node), "Services": offered}, nil
+		return nodeServices{Node: showConsulNode(node), Services: offered}, nil
 	}
 	return (*consulNode)(nil), nil
 }
@@ -260,17 +284,18 @@ func listConsulServices(c *httpapi.Call) (any, error) {
 	return tags, err
 }
 
+type healthEntry struct {
+	Node    consulNode
+	Service consulService
+	Checks  []consulCheck
+}
+
 func readServiceHealth(c *httpapi.Call) (any, error) {
-	type entry struct {
-		Node    consulNode
-		Service consulService
-		Checks  []consulCheck
-	}
-	var entries []entry
+	var entries []healthEntry
 	passingOnly := c.Bool("passing", false)
 	for _, s := range consulInstances(c) {
 		if !passingOnly || s.Health == model.HealthPassing {
-			entries = append(entries, entry{
+			entries = append(entries, healthEntry{
 				nodeOf(c, s), showConsulService(s), append([]consulCheck{nodeCheck(s.NodeName)}, showConsulChecks(c, s)...),
 			})
 		}

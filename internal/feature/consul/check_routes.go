@@ -152,10 +152,12 @@ func deregisterCheck(c *httpapi.Call) (any, error) {
 	})
 }
 
+type checkReport struct{ Status, Output string }
+
 // reportCheck handles a program's word on its TTL check. With no status given, the body has it.
 func reportCheck(status string) func(*httpapi.Call) (any, error) {
 	return func(c *httpapi.Call) (any, error) {
-		report := struct{ Status, Output string }{status, c.Query.Get("note")}
+		report := checkReport{status, c.Query.Get("note")}
 		if status == "" {
 			if err := c.Decode(&report); err != nil {
 				return nil, err

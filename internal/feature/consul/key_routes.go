@@ -31,18 +31,22 @@ func kvRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/txn", Permission: someKey, Handle: transact, Traits: httpapi.Consul,
 			Summary: "Applies a list of operations on keys: all of them, or none.", Answer: txnAnswer{},
+			Request: []txnOperation{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/kv/{key...}", Permission: onKey(acl.Read), Handle: readKV, Traits: httpapi.Consul,
 			Summary: "Reads a key, or those under a prefix.", Answer: []model.KVPair{},
+			Query: []string{"keys", "raw", "recurse", "separator"},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: putKV, Traits: httpapi.Consul,
 			Summary: "Writes, locks or unlocks a key.",
+			Query:   []string{"acquire", "cas", "flags", "release"}, Answer: false,
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/kv/{key...}", Permission: onKey(acl.Write), Handle: deleteKV, Traits: httpapi.Consul,
 			Summary: "Deletes a key, or those under a prefix.",
+			Query:   []string{"cas", "recurse"}, Answer: false,
 		},
 	}
 }

@@ -41,18 +41,28 @@ func registrationRoutes() []httpapi.Route {
 		}
 	}
 	return []httpapi.Route{
-		write("service/register", registerService, "Registers a program's own service with this agent."),
+		write("service/register", registerService, "Registers a program's own service with this agent.").
+			With(serviceDefinition{}, nil, "ns", "replace-existing-checks"),
 		write("service/deregister/{id...}", deregisterService, "Removes a registered service and its checks."),
-		write("service/maintenance/{id...}", setMaintenance, "Takes a registered service out of use, or puts it back."),
-		write("check/register", registerCheck, "Registers a check with this agent."),
+		write("service/maintenance/{id...}", setMaintenance, "Takes a registered service out of use, or puts it back.").
+			With(nil, nil, "enable", "reason"),
+		write("check/register", registerCheck, "Registers a check with this agent.").
+			With(checkDefinition{}, nil),
 		write("check/deregister/{id...}", deregisterCheck, "Removes a registered check."),
-		write("check/pass/{id...}", reportCheck(model.HealthPassing), "Renews a TTL check as passing."),
-		write("check/warn/{id...}", reportCheck(model.HealthWarning), "Renews a TTL check with a warning."),
-		write("check/fail/{id...}", reportCheck(model.HealthCritical), "Renews a TTL check as critical."),
-		write("check/update/{id...}", reportCheck(""), "Renews a TTL check with the status and output in the body."),
-		read("services", listAgentServices, "Lists the service instances on this agent."),
-		read("service/{id...}", readAgentService, "Shows a service instance on this agent."),
-		read("checks", listAgentChecks, "Lists the checks on this agent."),
+		write("check/pass/{id...}", reportCheck(model.HealthPassing), "Renews a TTL check as passing.").
+			With(nil, nil, "note"),
+		write("check/warn/{id...}", reportCheck(model.HealthWarning), "Renews a TTL check with a warning.").
+			With(nil, nil, "note"),
+		write("check/fail/{id...}", reportCheck(model.HealthCritical), "Renews a TTL check as critical.").
+			With(nil, nil, "note"),
+		write("check/update/{id...}", reportCheck(""), "Renews a TTL check with the status and output in the body.").
+			With(checkReport{}, nil, "note"),
+		read("services", listAgentServices, "Lists the service instances on this agent.").
+			With(nil, map[string]consulService{}, "ns", "filter"),
+		read("service/{id...}", readAgentService, "Shows a service instance on this agent.").
+			With(nil, consulService{}, "ns"),
+		read("checks", listAgentChecks, "Lists the checks on this agent.").
+			With(nil, map[string]consulCheck{}, "ns", "filter"),
 		{
 			Method: httpapi.Get, Path: ProbesPath, Permission: httpapi.FromNode(), Handle: listProbes,
 			Summary: "Gives an agent the registered checks that it is to try.", Answer: []model.AgentCheck{},

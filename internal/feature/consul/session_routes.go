@@ -26,6 +26,7 @@ func sessionRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/session/create", Permission: writes, Handle: createSession, Traits: httpapi.Consul,
 			Summary: "Creates a session, which can hold locks on keys.",
+			Request: sessionRequest{}, Answer: sessionAnswer{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/session/renew/{id}", Permission: writes, Handle: renewSession, Traits: httpapi.Consul,
@@ -34,6 +35,7 @@ func sessionRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/session/destroy/{id}", Permission: writes, Handle: destroySession, Traits: httpapi.Consul,
 			Summary: "Ends a session, and frees its locks.",
+			Answer:  false,
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/session/info/{id}", Permission: reads, Handle: listSessions, Traits: httpapi.Consul,
@@ -81,13 +83,19 @@ func (d *lockDelay) UnmarshalJSON(data []byte) error {
 	return (*model.DurationText)(d).UnmarshalJSON(data)
 }
 
+type sessionRequest struct {
+	Name, Node, Behavior, TTL string
+	LockDelay                 *lockDelay
+	Checks, NodeChecks        []string
+	ServiceChecks             []serviceCheckID
+}
+
+type sessionAnswer struct {
+	ID string
+}
+
 func createSession(c *httpapi.Call) (any, error) {
-	var asked struct {
-		Name, Node, Behavior, TTL string
-		LockDelay                 *lockDelay
-		Checks, NodeChecks        []string
-		ServiceChecks             []serviceCheckID
-	}
+	var asked sessionRequest
 	if len(c.Body()) > 0 {
 		if err := decodeConsul(c.Body(), maxSessionBytes, &asked); err != nil {
 			return nil, err
@@ -115,7 +123,7 @@ func createSession(c *httpapi.Call) (any, error) {
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		id, err := CreateSession(tx, session)
-		return map[string]string{"ID": id}, err
+		return sessionAnswer{ID: id}, err
 	})
 }
 

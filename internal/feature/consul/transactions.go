@@ -51,8 +51,10 @@ type txnAnswer struct {
 	KnownLeader bool `json:",omitempty"`
 }
 
+type txnOperation struct{ KV *keyOperation }
+
 func readTxn(c *httpapi.Call) ([]keyOperation, error) {
-	var asked []struct{ KV *keyOperation }
+	var asked []txnOperation
 	if err := c.Decode(&asked); err != nil {
 		return nil, err
 	}

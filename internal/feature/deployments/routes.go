@@ -22,6 +22,7 @@ func deploymentRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/deployments", Permission: httpapi.ListIn(acl.ReadJob), Handle: listDeployments,
 			Summary: "Lists deployments.", Answer: []model.Deployment{},
+			Query: httpapi.Paged("active", "prefix"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/deployment/{id}", Permission: needs(acl.ReadJob), Handle: readDeployment,
@@ -30,6 +31,7 @@ func deploymentRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/deployment/allocations/{id}", Permission: needs(acl.ReadJob), Handle: listDeploymentAllocs,
 			Summary: "Lists a deployment's allocations.", Answer: []model.AllocationStub{},
+			Query: httpapi.Paged("resources", "task_states"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/deployment/promote/{id}", Permission: needs(acl.SubmitJob, acl.PromoteDeployment),

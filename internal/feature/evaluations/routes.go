@@ -21,10 +21,12 @@ func evalRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/evaluations", Permission: httpapi.ListIn(acl.ReadJob), Handle: listEvals,
 			Summary: "Lists evaluations.", Answer: []model.Evaluation{},
+			Query: httpapi.Paged("job", "prefix", "status"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/evaluations/count", Permission: httpapi.ListIn(acl.ReadJob), Handle: countEvals,
 			Summary: "Counts evaluations.", Answer: countAnswer{},
+			Query: []string{"filter", "job", "prefix", "status"},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/evaluations", Permission: httpapi.Management(), Handle: deleteEvals,
@@ -33,10 +35,12 @@ func evalRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/evaluation/{id}", Permission: read, Handle: readEval,
 			Summary: "Shows an evaluation.", Answer: model.Evaluation{},
+			Query: []string{"related"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/evaluation/{id}/allocations", Permission: read, Handle: listEvalAllocs,
 			Summary: "Lists the allocations that an evaluation placed.", Answer: []model.AllocationStub{},
+			Query: httpapi.Paged("resources", "task_states"),
 		},
 	}
 }

@@ -28,6 +28,7 @@ func (s *stream) routes(all feature.Set) []httpapi.Route {
 			Method: httpapi.Get, Path: "/v1/event/stream", Permission: httpapi.Checked(s.maySubscribe),
 			Handle: s.streamEvents, Traits: httpapi.Stream,
 			Summary: "Streams changes by topic, as lines of JSON.",
+			Query:   []string{"index", "payloads", "topic"},
 		},
 	}
 }

@@ -14,18 +14,22 @@ type placedProblem struct {
 	Message      string
 }
 
+type checkRequest struct{ JobHCL, Variables string }
+
+type checkAnswer struct {
+	Job              *model.Job
+	Submission       *model.JobSubmission
+	Errors, Warnings []placedProblem
+}
+
 // checkJobFile reads a job file as "job validate" does, for an editor. The
 // answer has a job, without its defaults, only if it has no errors.
 func (h *handlers) checkJobFile(c *httpapi.Call) (any, error) {
-	var request struct{ JobHCL, Variables string }
+	var request checkRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}
-	var answer struct {
-		Job              *model.Job
-		Submission       *model.JobSubmission
-		Errors, Warnings []placedProblem
-	}
+	var answer checkAnswer
 	const name = "job"
 	placed := func(problems syntax.Problems) []placedProblem {
 		list := []placedProblem{}

@@ -12,11 +12,13 @@ func (h *handlers) readJobFile(c *httpapi.Call, name, text, variables string) (*
 	return h.files.Read(c.Context(), c.Owner(), source)
 }
 
+type parseRequest struct {
+	JobHCL, Variables string
+	Canonicalize      bool
+}
+
 func (h *handlers) parseJob(c *httpapi.Call) (any, error) {
-	var request struct {
-		JobHCL, Variables string
-		Canonicalize      bool
-	}
+	var request parseRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,7 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/jobs", Permission: httpapi.ListIn(acl.ListJobs), Handle: h.listJobs,
 			Summary: "Lists jobs.", Answer: []model.JobStub{},
+			Query: httpapi.Paged("meta", "prefix"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/jobs", Permission: register, Handle: registerJob, BeforeForward: mayPassTo,
@@ -36,25 +37,30 @@ func (h *handlers) routes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/jobs/parse", Permission: httpapi.InNamespace(acl.ParseJob, acl.SubmitJob),
 			Handle: h.parseJob, Traits: httpapi.ReadOnly,
 			Summary: "Turns a job file into JSON.", Answer: model.Job{},
+			Request: parseRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/jobs/check", Permission: httpapi.ListIn(acl.ParseJob, acl.SubmitJob),
 			Handle: h.checkJobFile, Traits: httpapi.ReadOnly,
 			Summary: "Lists a job file's errors and warnings by line.",
+			Request: checkRequest{}, Answer: checkAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/jobs/statuses", Permission: httpapi.ListIn(acl.ReadJob), Handle: listJobStatuses,
 			Summary: "Lists jobs with their allocations, the latest changed first.", Answer: []jobStatus{},
+			Query: httpapi.Paged("include_children", "prefix"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/jobs/statuses", Permission: httpapi.ListIn(acl.ReadJob),
 			Handle: listJobStatuses, Traits: httpapi.ReadOnly,
 			Summary: "Lists jobs with their allocations, the latest changed first.", Answer: []jobStatus{},
+			Query: httpapi.Paged("include_children", "prefix"), Request: statusesRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/validate/job", Permission: httpapi.OnObject(submittedNamespace, acl.ReadJob),
 			Handle: validateJob, Traits: httpapi.ReadOnly,
 			Summary: "Checks a job, and stores nothing.", Request: jobRequest{},
+			Answer: validateAnswer{},
 		},
 
 		{
@@ -68,6 +74,7 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Delete, Path: job, Permission: httpapi.Checked(mayDeregister), Handle: deregisterJob,
 			Summary: "Stops a job, or purges it.", Answer: schedule.Receipt{},
+			Query: []string{"eval_priority", "no_shutdown_delay", "purge"},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/plan", Permission: httpapi.OnObject(submittedNamespace, acl.SubmitJob, acl.PlanJob),
@@ -77,21 +84,25 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: job + "/dispatch", Permission: httpapi.InNamespace(acl.DispatchJob), Handle: dispatchJob,
 			Summary: "Starts a child of a parameterized job.", Request: schedule.Order{},
+			Query: []string{"idempotency_token"}, Answer: schedule.Dispatched{},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/dispatch/payload", Permission: httpapi.InNamespace(acl.DispatchJob),
 			Handle:  dispatchPayload,
 			Summary: "Starts a child of a parameterized job, with the body as its payload.",
+			Query:   []string{"idempotency_token"}, Answer: schedule.Dispatched{},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/evaluate", Permission: submit(acl.EvaluateJob), Handle: evaluateJob,
 			Summary: "Has the scheduler look at a job again.", Answer: RegisterAnswer{},
+			Request: evaluateRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/periodic/force",
 			Permission: httpapi.InNamespace(acl.SubmitJob, acl.DispatchJob, acl.ForcePeriodicJob),
 			Handle:     forceLaunch,
 			Summary:    "Starts a run of a periodic job now.",
+			Answer:     schedule.Receipt{},
 		},
 
 		{
@@ -101,10 +112,12 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: job + "/allocations", Permission: read, Handle: listJobAllocs,
 			Summary: "Lists a job's allocations.", Answer: []model.AllocationStub{},
+			Query: httpapi.Paged("all", "resources", "task_states"),
 		},
 		{
 			Method: httpapi.Get, Path: job + "/evaluations", Permission: read, Handle: listJobEvals,
 			Summary: "Lists a job's evaluations.", Answer: []model.Evaluation{},
+			Query: httpapi.Paged(),
 		},
 		{
 			Method: httpapi.Get, Path: job + "/deployments", Permission: read, Handle: listJobDeployments,
@@ -112,32 +125,38 @@ func (h *handlers) routes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Get, Path: job + "/deployment", Permission: read, Handle: readLatestDeployment,
-			Summary: "Shows a job's latest deployment.", Answer: model.Deployment{},
+			Summary: "Shows a job's latest deployment, or null.", Answer: &model.Deployment{},
 		},
 		{
 			Method: httpapi.Get, Path: job + "/actions", Permission: read, Handle: listJobActions,
 			Summary: "Lists the actions of a job's tasks.",
+			Answer:  []jobAction{},
 		},
 
 		{
 			Method: httpapi.Get, Path: job + "/versions", Permission: read, Handle: listVersions,
 			Summary: "Lists a job's versions, and on request how they differ.",
+			Query:   []string{"diff_tag", "diff_version", "diffs"}, Answer: versionsAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: job + "/submission", Permission: read, Handle: readSubmission,
 			Summary: "Gives the file that a version of a job was submitted as.", Answer: model.JobSubmission{},
+			Query: []string{"version"},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/revert", Permission: submit(acl.RevertJob), Handle: revertJob,
 			Summary: "Submits an earlier version of a job again.", Answer: RegisterAnswer{},
+			Request: revertRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/stable", Permission: submit(acl.StableJob), Handle: setJobStable,
 			Summary: "Marks a version of a job as stable or not.",
+			Request: stableRequest{}, Answer: httpapi.IndexAnswer{},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/versions/{tag}/tag", Permission: submit(acl.TagJobVersion), Handle: tagVersion,
 			Summary: "Names a version of a job, which keeps it from being collected.", Answer: tagAnswer{},
+			Request: tagRequest{},
 		},
 		{
 			Method: httpapi.Delete, Path: job + "/versions/{tag}/tag", Permission: submit(acl.TagJobVersion), Handle: untagVersion,
@@ -146,6 +165,7 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/node/pool/{name}/jobs", Permission: inPool, Handle: h.listPoolJobs,
 			Summary: "Lists the jobs of a node pool.", Answer: []model.JobStub{},
+			Query: httpapi.Paged("meta", "prefix"),
 		},
 	}
 }
@@ -242,14 +262,15 @@ func readLatestDeployment(c *httpapi.Call) (any, error) {
 	return d, nil
 }
 
+type jobAction struct {
+	*model.Action
+	TaskGroupName, TaskName string
+}
+
 func listJobActions(c *httpapi.Call) (any, error) {
 	job, err := InPath(c, c.State)
 	if err != nil {
 		return nil, err
-	}
-	type jobAction struct {
-		*model.Action
-		TaskGroupName, TaskName string
 	}
 	actions := []jobAction{}
 	for _, group := range job.TaskGroups {
@@ -285,11 +306,13 @@ func deregisterJob(c *httpapi.Call) (any, error) {
 	})
 }
 
+type evaluateRequest struct {
+	JobID       string
+	EvalOptions struct{ ForceReschedule bool }
+}
+
 func evaluateJob(c *httpapi.Call) (any, error) {
-	var request struct {
-		JobID       string
-		EvalOptions struct{ ForceReschedule bool }
-	}
+	var request evaluateRequest
 	if len(c.Body()) > 0 {
 		if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Job", request.JobID)); err != nil {
 			return nil, err

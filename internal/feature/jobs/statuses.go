@@ -42,13 +42,16 @@ type deploymentStatus struct {
 	IsActive, AllAutoPromote, RequiresPromotion bool
 }
 
+type statusesRequest struct {
+	Jobs            []jobName
+	IncludeChildren bool
+}
+
+type jobName struct{ Namespace, ID string }
+
 // listJobStatuses lists jobs with their allocations, the latest changed first.
 func listJobStatuses(c *httpapi.Call) (any, error) {
-	type jobName struct{ Namespace, ID string }
-	var request struct {
-		Jobs            []jobName
-		IncludeChildren bool
-	}
+	var request statusesRequest
 	if len(c.Body()) > 0 {
 		if err := c.Decode(&request); err != nil {
 			return nil, err

@@ -107,6 +107,12 @@ func planJob(c *httpapi.Call) (any, error) {
 	}{preview, httpapi.IndexAnswer{Index: c.State.Index()}}, nil
 }
 
+type validateAnswer struct {
+	DriverConfigValidated bool
+	ValidationErrors      []string
+	Error, Warnings       string
+}
+
 func validateJob(c *httpapi.Call) (any, error) {
 	a, err := admit(c)
 	if err != nil {
@@ -116,11 +122,7 @@ func validateJob(c *httpapi.Call) (any, error) {
 	if denial, ok := errors.AsType[*httpapi.Denial](hostaccess.MayReachHost(c, c.State, a.Job)); ok {
 		a.warnings = append(a.warnings, "This token cannot submit the job: "+denial.Cause())
 	}
-	answer := struct {
-		DriverConfigValidated bool
-		ValidationErrors      []string
-		Error, Warnings       string
-	}{DriverConfigValidated: true, Warnings: a.warningText()}
+	answer := validateAnswer{DriverConfigValidated: true, Warnings: a.warningText()}
 	for _, problem := range a.problems {
 		answer.ValidationErrors = append(answer.ValidationErrors, problem.Error())
 	}

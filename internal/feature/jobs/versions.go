@@ -12,17 +12,19 @@ import (
 	"caravan/internal/server/store"
 )
 
+type versionsAnswer struct {
+	Versions []*model.Job
+	Diffs    []*model.JobDiff
+	httpapi.IndexAnswer
+	httpapi.QueryMeta
+}
+
 func listVersions(c *httpapi.Call) (any, error) {
 	job, err := InPath(c, c.State)
 	if err != nil {
 		return nil, fault.NotFound("job versions not found")
 	}
-	var answer struct {
-		Versions []*model.Job
-		Diffs    []*model.JobDiff
-		httpapi.IndexAnswer
-		httpapi.QueryMeta
-	}
+	var answer versionsAnswer
 	answer.Versions, answer.Index, answer.KnownLeader = store.VersionsOf(c.State, job), job.ModifyIndex, true
 	answer.Versions[0] = job // which alone has today's status
 	if !c.Bool("diffs", false) {
@@ -63,12 +65,14 @@ func readSubmission(c *httpapi.Call) (any, error) {
 	return nil, fault.NotFound("job source not found")
 }
 
+type revertRequest struct {
+	JobID               string
+	JobVersion          uint64
+	EnforcePriorVersion *uint64
+}
+
 func revertJob(c *httpapi.Call) (any, error) {
-	var request struct {
-		JobID               string
-		JobVersion          uint64
-		EnforcePriorVersion *uint64
-	}
+	var request revertRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}
@@ -93,12 +97,14 @@ func revertJob(c *httpapi.Call) (any, error) {
 	})
 }
 
+type stableRequest struct {
+	JobID      string
+	JobVersion uint64
+	Stable     bool
+}
+
 func setJobStable(c *httpapi.Call) (any, error) {
-	var request struct {
-		JobID      string
-		JobVersion uint64
-		Stable     bool
-	}
+	var request stableRequest
 	if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Job", request.JobID)); err != nil {
 		return nil, err
 	}
@@ -116,12 +122,14 @@ type tagAnswer struct {
 	httpapi.QueryMeta
 }
 
+type tagRequest struct {
+	Version     uint64
+	Latest      bool
+	Description string
+}
+
 func tagVersion(c *httpapi.Call) (any, error) {
-	var request struct {
-		Version     uint64
-		Latest      bool
-		Description string
-	}
+	var request tagRequest
 	if err := c.Decode(&request); err != nil {
 		return nil, err
 	}

@@ -14,11 +14,13 @@ func identityRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/.well-known/jwks.json", Permission: httpapi.Public(), Handle: readSigningKeys,
 			Summary: "Gives the public keys that verify workloads' identities.",
+			Answer:  map[string][]map[string]string{},
 		},
 		{
 			Method: httpapi.Get, Path: "/.well-known/openid-configuration", Permission: httpapi.Public(),
 			Handle: readDiscovery, Traits: httpapi.Unsynced,
 			Summary: "Gives the OIDC discovery document for workloads' identities.",
+			Answer:  discovery{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/internal/identity", Permission: httpapi.FromNode(),
@@ -42,15 +44,23 @@ func readSigningKeys(c *httpapi.Call) (any, error) {
 	return c.Server.Keys.PublicKeys(c.State)
 }
 
+type discovery struct {
+	Issuer                           string   `json:"issuer"`
+	JWKSURI                          string   `json:"jwks_uri"`
+	IDTokenSigningAlgValuesSupported []string `json:"id_token_signing_alg_values_supported"`
+	ResponseTypesSupported           []string `json:"response_types_supported"`
+	SubjectTypesSupported            []string `json:"subject_types_supported"`
+}
+
 func readDiscovery(c *httpapi.Call) (any, error) {
 	issuer := c.Config.Server.OIDCIssuer
 	if issuer == "" {
 		return nil, fault.NotFound("OIDC Discovery endpoint disabled: set server.oidc_issuer")
 	}
 	keys, err := url.JoinPath(issuer, ".well-known/jwks.json")
-	return map[string]any{
-		"issuer": issuer, "jwks_uri": keys, "id_token_signing_alg_values_supported": []string{"RS256"},
-		"response_types_supported": []string{"code"}, "subject_types_supported": []string{"public"},
+	return discovery{
+		Issuer: issuer, JWKSURI: keys, IDTokenSigningAlgValuesSupported: []string{"RS256"},
+		ResponseTypesSupported: []string{"code"}, SubjectTypesSupported: []string{"public"},
 	}, err
 }
 

@@ -22,16 +22,23 @@ func keyringRoutes(all feature.Set) []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/operator/keyring/rotate", Permission: httpapi.OnOperator(acl.KeyringRotate),
 			Handle:  rotateKey(all),
 			Summary: "Makes a new data key.",
+			Query:   []string{"algo", "full", "publish_time"}, Answer: rotateAnswer{},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/operator/keyring/key/{id}", Permission: httpapi.OnOperator(acl.KeyringDelete),
 			Handle:  deleteKey(all),
 			Summary: "Removes a data key that is no longer in use.",
+			Query:   []string{"force"}, Answer: httpapi.IndexAnswer{},
 		},
 	}
 }
 
 func listKeys(c *httpapi.Call) (any, error) { return store.RootKeys.List(c.State), nil }
+
+type rotateAnswer struct {
+	Key   model.RootKey
+	Index uint64
+}
 
 func rotateKey(all feature.Set) func(*httpapi.Call) (any, error) {
 	return func(c *httpapi.Call) (any, error) {
@@ -52,7 +59,7 @@ func rotateKey(all feature.Set) func(*httpapi.Call) (any, error) {
 			}
 			shown := model.Val(key)
 			shown.Indexes = model.Indexes{} // as in Nomad; clients wait for an index above this one
-			return map[string]any{"Key": shown, "Index": tx.Index()}, err
+			return rotateAnswer{Key: shown, Index: tx.Index()}, err
 		})
 	}
 }

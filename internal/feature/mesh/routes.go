@@ -25,6 +25,7 @@ func meshRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/mesh/rotate", Permission: httpapi.OnOperator(acl.Write), Handle: rotateMeshAuthority,
 			Summary: "Replaces the mesh's certificate authority.",
+			Answer:  rotateAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/mesh/intentions", Permission: anyIntention, Handle: listIntentions,
@@ -33,14 +34,17 @@ func meshRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/mesh/intention", Permission: onIntention(acl.Write), Handle: putIntention,
 			Summary: "Allows or denies one service's calls to another.", Answer: model.Intention{},
+			Query: []string{"destination", "replace", "source"}, Request: intentionRequest{},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/mesh/intention", Permission: onIntention(acl.Write), Handle: deleteIntention,
 			Summary: "Deletes an intention.",
+			Query:   []string{"destination", "source"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/mesh/check", Permission: onIntention(acl.Read), Handle: checkIntention,
 			Summary: "Says whether one service may call another.", Answer: model.IntentionCheck{},
+			Query: []string{"destination", "source"},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/internal/mesh/certificate", Permission: httpapi.FromNode(), Handle: signMeshCertificate,
@@ -85,12 +89,14 @@ func listIntentions(c *httpapi.Call) (any, error) {
 	return list, nil
 }
 
+type intentionRequest struct{ Action, Description string }
+
 func putIntention(c *httpapi.Call) (any, error) {
 	source, destination, err := intentionEnds(c)
 	if err != nil {
 		return nil, err
 	}
-	var body struct{ Action, Description string }
+	var body intentionRequest
 	if err := c.Decode(&body); err != nil {
 		return nil, err
 	}
@@ -134,13 +140,15 @@ func readMeshStatus(c *httpapi.Call) (any, error) {
 	return status, nil
 }
 
+type rotateAnswer struct{ ID string }
+
 func rotateMeshAuthority(c *httpapi.Call) (any, error) {
 	return c.Write(func(tx *store.Txn) (any, error) {
 		authority, err := RenewAuthority(tx, c.Server.Keys, true)
 		if err != nil {
 			return nil, err
 		}
-		return struct{ ID string }{authority.ID()}, nil
+		return rotateAnswer{authority.ID()}, nil
 	})
 }
 

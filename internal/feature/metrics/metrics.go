@@ -18,6 +18,7 @@ func routes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/metrics", Permission: httpapi.Public(), Handle: readMetrics, Traits: httpapi.Local,
 			Summary: "Shows those of the agent's metrics that the token may see, as JSON or for Prometheus.",
+			Query:   []string{"format"}, Answer: metricsAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: metricsScopePath, Permission: httpapi.Anyone(), Handle: readMetricsScope, Traits: httpapi.Unsynced,

@@ -77,6 +77,20 @@ func labelMap(labels []string) map[string]string {
 	return named
 }
 
+type shownGauge struct {
+	Name   string
+	Value  float64
+	Labels map[string]string
+}
+
+type metricsAnswer struct {
+	Timestamp string
+	Gauges    []shownGauge
+	Counters  any
+	Points    []any
+	Samples   any
+}
+
 func readMetrics(c *httpapi.Call) (any, error) {
 	scope, err := scopeOf(c)
 	if err != nil {
@@ -85,19 +99,14 @@ func readMetrics(c *httpapi.Call) (any, error) {
 	if c.Query.Get("format") == "prometheus" {
 		return readPrometheus(c, scope)
 	}
-	type gauge struct {
-		Name   string
-		Value  float64
-		Labels map[string]string
-	}
-	var gauges []gauge
+	var gauges []shownGauge
 	measure(c.API, scope, func(name string, value float64, labels ...string) {
-		gauges = append(gauges, gauge{name, value, labelMap(labels)})
+		gauges = append(gauges, shownGauge{name, value, labelMap(labels)})
 	})
 	recent := raftMetrics().lastInterval()
-	return map[string]any{
-		"Timestamp": time.Now().UTC().Truncate(time.Second).String(), "Gauges": gauges,
-		"Counters": recent.Counters, "Points": []any{}, "Samples": recent.Samples,
+	return metricsAnswer{
+		Timestamp: time.Now().UTC().Truncate(time.Second).String(), Gauges: gauges,
+		Counters: recent.Counters, Points: []any{}, Samples: recent.Samples,
 	}, nil
 }
 

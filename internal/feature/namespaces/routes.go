@@ -14,6 +14,7 @@ func namespaceRoutes(all feature.Set) []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/namespaces", Permission: httpapi.Anyone(), Handle: listNamespaces,
 			Summary: "Lists the namespaces in which the caller has a right.", Answer: []model.Namespace{},
+			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/namespace", Permission: httpapi.Management(), Handle: putNamespace,

@@ -17,6 +17,7 @@ func poolRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/node/pools", Permission: httpapi.Anyone(), Handle: listPools,
 			Summary: "Lists the node pools that the caller may read.", Answer: []model.NodePool{},
+			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/pools", Permission: httpapi.OnPool(acl.Write), Handle: putPool,
@@ -38,6 +39,7 @@ func poolRoutes() []httpapi.Route {
 			Method: httpapi.Get, Path: pool + "/nodes", Permission: httpapi.Both(httpapi.OnPool(acl.Read), httpapi.OnNodes(acl.Read)),
 			Handle:  listPoolNodes,
 			Summary: "Lists the nodes of a pool.", Answer: []model.NodeStub{},
+			Query: httpapi.Paged("os", "resources"),
 		},
 	}
 }

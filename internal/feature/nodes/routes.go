@@ -22,10 +22,12 @@ func nodeRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/nodes", Permission: read, Handle: listNodes,
 			Summary: "Lists nodes.", Answer: []model.NodeStub{},
+			Query: httpapi.Paged("os", "prefix", "resources"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/nodes/usage", Permission: read, Handle: listNodeUsage,
 			Summary: "Lists nodes with what they offer and what is taken of that.", Answer: []nodeUsage{},
+			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/node/{id}", Permission: httpapi.AnyOf(read, itself), Handle: readNode,
@@ -38,10 +40,12 @@ func nodeRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/node/{id}/drain", Permission: httpapi.AnyOf(write, itself), Handle: drainNode,
 			Summary: "Begins or ends a node's drain.", Answer: nodeAnswer{},
+			Request: drainRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/{id}/eligibility", Permission: httpapi.AnyOf(write, itself), Handle: setEligibility,
 			Summary: "Opens or closes a node to new work.", Answer: nodeAnswer{},
+			Request: eligibilityRequest{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/{id}/evaluate", Permission: write, Handle: evaluateNode,
@@ -124,13 +128,15 @@ func changeNode(c *httpapi.Call, change func(*store.Txn, *model.Node) ([]string,
 	})
 }
 
+type drainRequest struct {
+	NodeID       string
+	DrainSpec    *model.DrainSpec
+	MarkEligible bool
+	Meta         map[string]string
+}
+
 func drainNode(c *httpapi.Call) (any, error) {
-	var request struct {
-		NodeID       string
-		DrainSpec    *model.DrainSpec
-		MarkEligible bool
-		Meta         map[string]string
-	}
+	var request drainRequest
 	if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Node", request.NodeID)); err != nil {
 		return nil, err
 	}
@@ -145,8 +151,10 @@ func drainNode(c *httpapi.Call) (any, error) {
 	})
 }
 
+type eligibilityRequest struct{ NodeID, Eligibility string }
+
 func setEligibility(c *httpapi.Call) (any, error) {
-	var request struct{ NodeID, Eligibility string }
+	var request eligibilityRequest
 	if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Node", request.NodeID)); err != nil {
 		return nil, err
 	}

@@ -26,20 +26,24 @@ func operatorRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/operator/raft/configuration", Permission: httpapi.OnOperator(acl.Read), Handle: readRaft,
 			Summary: "Lists Raft's servers.",
+			Answer:  raftConfiguration{},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/operator/raft/peer", Permission: httpapi.Management(), Handle: removePeer,
 			Summary: "Removes a server from Raft.",
+			Query:   []string{"address", "id"},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/operator/raft/transfer-leadership", Permission: httpapi.Management(),
 			Handle:  transferLeadership,
 			Summary: "Hands the leadership to another server.",
+			Query:   []string{"address", "id"}, Answer: transferAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/operator/raft/hash", Permission: httpapi.Management(),
 			Handle: hashReplica, Traits: httpapi.Unsynced,
 			Summary: "Gives a hash of this server's rows, to compare with other servers'.",
+			Answer:  hashAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/operator/autopilot/configuration", Permission: httpapi.OnOperator(acl.Read),
@@ -50,11 +54,13 @@ func operatorRoutes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/operator/autopilot/configuration", Permission: httpapi.OnOperator(acl.Write),
 			Handle:  setAutopilot,
 			Summary: "Replaces autopilot's settings.", Request: model.AutopilotConfiguration{},
+			Query: []string{"cas"}, Answer: false,
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/operator/autopilot/health", Permission: httpapi.OnOperator(acl.Read),
 			Handle: readServerHealth, Traits: httpapi.OnLeader,
 			Summary: "Shows the health of every server.",
+			Answer:  clusterHealth{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/operator/snapshot", Permission: httpapi.OnOperator(acl.SnapshotSave),
@@ -94,9 +100,14 @@ func raftServers(c *httpapi.Call) (servers []raftServer) {
 	return servers
 }
 
+type raftConfiguration struct {
+	Servers []raftServer
+	Index   uint64
+}
+
 func readRaft(c *httpapi.Call) (any, error) {
 	c.SetIndex(c.State.Index())
-	return map[string]any{"Servers": raftServers(c), "Index": c.Server.Cluster.Raft().GetConfiguration().Index()}, nil
+	return raftConfiguration{Servers: raftServers(c), Index: c.Server.Cluster.Raft().GetConfiguration().Index()}, nil
 }
 
 func namedPeer(c *httpapi.Call) (raftServer, error) {
@@ -122,6 +133,12 @@ func removePeer(c *httpapi.Call) (any, error) {
 	return nil, c.Server.Cluster.Remove(c.Context(), peer.ID)
 }
 
+type transferAnswer struct {
+	From raftServer
+	To   raftServer
+	Noop bool
+}
+
 func transferLeadership(c *httpapi.Call) (any, error) {
 	to, err := namedPeer(c)
 	if err != nil {
@@ -134,13 +151,18 @@ func transferLeadership(c *httpapi.Call) (any, error) {
 	if !to.Leader {
 		err = c.Server.Cluster.HandOver(c.Context(), to.ID, to.Address)
 	}
-	return map[string]any{"From": raftServer{ID: from.ID, Address: from.RPCAddr}, "To": to, "Noop": to.Leader}, err
+	return transferAnswer{From: raftServer{ID: from.ID, Address: from.RPCAddr}, To: to, Noop: to.Leader}, err
+}
+
+type hashAnswer struct {
+	Index uint64
+	Hash  string
 }
 
 // hashReplica lets an operator see that servers which are at one index hold the same rows.
 func hashReplica(c *httpapi.Call) (any, error) {
 	hash, err := c.State.Hash()
-	return map[string]any{"Index": c.State.Index(), "Hash": hash}, err
+	return hashAnswer{Index: c.State.Index(), Hash: hash}, err
 }
 
 func readAutopilot(c *httpapi.Call) (any, error) { return store.AutopilotConfig.Get(c.State), nil }
@@ -167,31 +189,40 @@ func setAutopilot(c *httpapi.Call) (any, error) {
 	})
 }
 
+type serverHealth struct {
+	ID, Name, Address, SerfStatus, Version string
+	Leader, Healthy, Voter                 bool
+	LastContact                            model.DurationText
+	LastTerm, LastIndex                    uint64
+	StableSince                            time.Time
+}
+
+type clusterHealth struct {
+	Healthy          bool
+	FailureTolerance int
+	Servers          []serverHealth
+	Leader           raft.ServerID
+	Voters           []raft.ServerID
+}
+
 func readServerHealth(c *httpapi.Call) (any, error) {
 	state, err := c.Server.Cluster.Health(c.Context())
 	if err != nil {
 		return nil, err
 	}
-	type health struct {
-		ID, Name, Address, SerfStatus, Version string
-		Leader, Healthy, Voter                 bool
-		LastContact                            model.DurationText
-		LastTerm, LastIndex                    uint64
-		StableSince                            time.Time
-	}
-	var servers []health
+	var servers []serverHealth
 	for id, s := range state.Servers {
-		servers = append(servers, health{
+		servers = append(servers, serverHealth{
 			string(id), s.Server.Name, string(s.Server.Address), string(s.Server.NodeStatus), version.Nomad,
 			id == state.Leader, s.Health.Healthy, s.HasVotingRights(),
 			model.DurationText(s.Stats.LastContact), s.Stats.LastTerm, s.Stats.LastIndex, s.Health.StableSince.UTC().Truncate(time.Second),
 		})
 	}
-	slices.SortFunc(servers, func(a, b health) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(servers, func(a, b serverHealth) int { return strings.Compare(a.Name, b.Name) })
 	answer := httpapi.WithStatus{
-		Status: http.StatusOK, Value: map[string]any{
-			"Healthy": state.Healthy, "FailureTolerance": state.FailureTolerance, "Servers": servers,
-			"Leader": state.Leader, "Voters": state.Voters,
+		Status: http.StatusOK, Value: clusterHealth{
+			Healthy: state.Healthy, FailureTolerance: state.FailureTolerance, Servers: servers,
+			Leader: state.Leader, Voters: state.Voters,
 		},
 	}
 	if !state.Healthy {

@@ -20,25 +20,30 @@ func schedulerRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: configuration, Permission: httpapi.OnOperator(acl.Read), Handle: readSchedulerConfig,
 			Summary: "Shows the scheduler's settings.",
+			Answer:  shownSchedulerConfig{},
 		},
 		{
 			Method: httpapi.Put, Path: configuration, Permission: httpapi.OnOperator(acl.Write), Handle: putSchedulerConfig,
 			Summary: "Replaces the scheduler's settings.", Request: model.SchedulerConfiguration{},
+			Query: []string{"cas"}, Answer: updateAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/schedulers", Permission: httpapi.OnAgent(acl.Read),
 			Handle: listSchedulers, Traits: httpapi.Unsynced,
 			Summary: "Shows whether this server's scheduler runs.",
+			Answer:  schedulerList{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/agent/schedulers/config", Permission: httpapi.OnAgent(acl.Read),
 			Handle: readSchedulerCount, Traits: httpapi.Unsynced,
 			Summary: "Shows the number of schedulers, which is one.",
+			Answer:  schedulerCount{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/agent/schedulers/config", Permission: httpapi.OnAgent(acl.Write),
 			Handle: putSchedulerCount, Traits: httpapi.Unsynced,
 			Summary: "Accepts only one scheduler for all types of job.",
+			Request: schedulerCountRequest{}, Answer: schedulerCount{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/system/gc", Permission: httpapi.Management(), Handle: collectNow,
@@ -55,28 +60,41 @@ func schedulerTypes() []string {
 	return []string{model.JobTypeService, model.JobTypeBatch, model.JobTypeSystem, model.JobTypeSysBatch, "_core"}
 }
 
+type schedulerList struct {
+	ServerID   string           `json:"server_id"`
+	Schedulers []map[string]any `json:"schedulers"`
+}
+
 // listSchedulers describes a server's one scheduler, which works while the server leads.
 func listSchedulers(c *httpapi.Call) (any, error) {
 	self, status := c.Server.Cluster.Self(), "Paused"
 	if c.Server.Leads() {
 		status = "Started"
 	}
-	return map[string]any{"server_id": self.Name + "." + self.Region, "schedulers": []map[string]any{
+	return schedulerList{ServerID: self.Name + "." + self.Region, Schedulers: []map[string]any{
 		{"id": self.ID, "enabled_schedulers": schedulerTypes(), "status": status},
 	}}, nil
 }
 
+type schedulerCount struct {
+	ServerID          string   `json:"server_id"`
+	NumSchedulers     int      `json:"num_schedulers"`
+	EnabledSchedulers []string `json:"enabled_schedulers"`
+}
+
 func readSchedulerCount(c *httpapi.Call) (any, error) {
 	self := c.Server.Cluster.Self()
-	return map[string]any{"server_id": self.Name + "." + self.Region, "num_schedulers": 1, "enabled_schedulers": schedulerTypes()}, nil
+	return schedulerCount{ServerID: self.Name + "." + self.Region, NumSchedulers: 1, EnabledSchedulers: schedulerTypes()}, nil
+}
+
+type schedulerCountRequest struct {
+	Count int      `json:"num_schedulers"`
+	Types []string `json:"enabled_schedulers"`
 }
 
 // putSchedulerCount accepts only what already holds.
 func putSchedulerCount(c *httpapi.Call) (any, error) {
-	var request struct {
-		Count int      `json:"num_schedulers"`
-		Types []string `json:"enabled_schedulers"`
-	}
+	var request schedulerCountRequest
 	if err := c.Decode(&request); err != nil || request.Count < 0 {
 		return nil, cmp.Or(err, fault.Invalid("Invalid request"))
 	}
@@ -87,13 +105,20 @@ func putSchedulerCount(c *httpapi.Call) (any, error) {
 	return readSchedulerCount(c)
 }
 
+type shownSchedulerConfig struct {
+	SchedulerConfig model.SchedulerConfiguration
+	httpapi.IndexAnswer
+	httpapi.QueryMeta
+}
+
 func readSchedulerConfig(c *httpapi.Call) (any, error) {
 	policy := schedule.Configuration(c.State)
-	return struct {
-		SchedulerConfig model.SchedulerConfiguration
-		httpapi.IndexAnswer
-		httpapi.QueryMeta
-	}{policy, httpapi.IndexAnswer{Index: policy.ModifyIndex}, httpapi.QueryMeta{KnownLeader: true}}, nil
+	return shownSchedulerConfig{policy, httpapi.IndexAnswer{Index: policy.ModifyIndex}, httpapi.QueryMeta{KnownLeader: true}}, nil
+}
+
+type updateAnswer struct {
+	Updated bool
+	Index   uint64
 }
 
 func putSchedulerConfig(c *httpapi.Call) (any, error) {
@@ -111,10 +136,7 @@ func putSchedulerConfig(c *httpapi.Call) (any, error) {
 		if updated {
 			store.SchedulerConfig.Put(tx, &policy)
 		}
-		return struct {
-			Updated bool
-			Index   uint64
-		}{updated, schedule.Configuration(tx).ModifyIndex}, nil
+		return updateAnswer{updated, schedule.Configuration(tx).ModifyIndex}, nil
 	})
 }
 

@@ -21,16 +21,19 @@ func scalingRoutes() []httpapi.Route {
 			Method: httpapi.Get, Path: "/v1/job/{id...}/scale", Permission: httpapi.InNamespace(acl.ReadJobScaling, acl.ReadJob),
 			Handle:  readScale,
 			Summary: "Shows the counts and scaling events of a job's groups.",
+			Answer:  jobScale{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/job/{id...}/scale", Permission: httpapi.InNamespace(acl.ScaleJob, acl.SubmitJob),
 			Handle:  scaleJob,
 			Summary: "Sets the count of a job's group, or records a scaling event.", Answer: jobs.RegisterAnswer{},
+			Request: scaleRequest{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/scaling/policies", Permission: httpapi.ListIn(acl.ListScalingPolicies, acl.ReadJob),
 			Handle:  listScalingPolicies,
 			Summary: "Lists scaling policies.", Answer: []scalingPolicyStub{},
+			Query: httpapi.Paged("job", "prefix", "type"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/scaling/policy/{id}",
@@ -44,6 +47,13 @@ func scalingRoutes() []httpapi.Route {
 type groupScale struct {
 	Desired, Placed, Running, Healthy, Unhealthy int
 	Events                                       []model.ScalingEvent
+}
+
+type jobScale struct {
+	JobID, Namespace               string
+	JobCreateIndex, JobModifyIndex uint64
+	JobStopped                     bool
+	TaskGroups                     map[string]*groupScale
 }
 
 func readScale(c *httpapi.Call) (any, error) {
@@ -70,23 +80,20 @@ func readScale(c *httpapi.Call) (any, error) {
 			scale.Unhealthy++
 		}
 	}
-	return struct {
-		JobID, Namespace               string
-		JobCreateIndex, JobModifyIndex uint64
-		JobStopped                     bool
-		TaskGroups                     map[string]*groupScale
-	}{job.ID, job.Namespace, job.CreateIndex, job.JobModifyIndex, job.Stop, groups}, nil
+	return jobScale{job.ID, job.Namespace, job.CreateIndex, job.JobModifyIndex, job.Stop, groups}, nil
+}
+
+type scaleRequest struct {
+	Count          *int64
+	Target         map[string]string
+	Message        string
+	Error          bool
+	Meta           map[string]any
+	JobModifyIndex uint64
 }
 
 func scaleJob(c *httpapi.Call) (any, error) {
-	var request struct {
-		Count          *int64
-		Target         map[string]string
-		Message        string
-		Error          bool
-		Meta           map[string]any
-		JobModifyIndex uint64
-	}
+	var request scaleRequest
 	if err := cmp.Or(c.Decode(&request), httpapi.SameID(c, "Job", request.Target["Job"]), jobs.AcceptsWork(c)); err != nil {
 		return nil, err
 	}

@@ -22,10 +22,12 @@ func serviceRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/services", Permission: discovery, Handle: listServices,
 			Summary: "Lists services by namespace, with their tags and counts.",
+			Query:   []string{"filter"}, Answer: []namespaceServices{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/service/{name}", Permission: discovery, Handle: readService,
 			Summary: "Lists a service's instances.", Answer: []model.ServiceRegistration{},
+			Query: httpapi.Paged("choose", "passing"),
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/service/{name}/{id}", Permission: httpapi.InNamespace(acl.DeleteServiceRecords),
@@ -81,27 +83,29 @@ func wanted(c *httpapi.Call, all iter.Seq[*model.ServiceRegistration]) iter.Seq[
 	return httpapi.Where(all, (*model.ServiceRegistration).Usable)
 }
 
+type serviceStub struct {
+	ServiceName string
+	Tags        []string
+	// Healthy counts the instances that may be sent traffic.
+	Instances, Healthy int
+}
+
+type namespaceServices struct {
+	Namespace string
+	Services  []*serviceStub
+}
+
 func listServices(c *httpapi.Call) (any, error) {
-	type stub struct {
-		ServiceName string
-		Tags        []string
-		// Healthy counts the instances that may be sent traffic.
-		Instances, Healthy int
-	}
-	type group struct {
-		Namespace string
-		Services  []*stub
-	}
 	c.Query.Del("per_page") // pages of instances would split a service's tags
 	found, err := httpapi.List(c, Instances(c, c.Namespace(), ""), instanceKey, httpapi.Whole)
-	var groups []*group
+	var groups []*namespaceServices
 	for _, instance := range found {
 		if len(groups) == 0 || groups[len(groups)-1].Namespace != instance.Namespace {
-			groups = append(groups, &group{Namespace: instance.Namespace})
+			groups = append(groups, &namespaceServices{Namespace: instance.Namespace})
 		}
 		g := groups[len(groups)-1]
 		if len(g.Services) == 0 || g.Services[len(g.Services)-1].ServiceName != instance.ServiceName {
-			g.Services = append(g.Services, &stub{ServiceName: instance.ServiceName, Tags: []string{}})
+			g.Services = append(g.Services, &serviceStub{ServiceName: instance.ServiceName, Tags: []string{}})
 		}
 		s := g.Services[len(g.Services)-1]
 		s.Tags = MergeTags(s.Tags, instance.Tags)

@@ -29,6 +29,7 @@ func variableRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/vars", Permission: someVariable, Handle: listVariables,
 			Summary: "Lists variables, without their items.", Answer: []model.VariableMetadata{},
+			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/var/{path...}", Permission: onPath(acl.Read), Handle: readVariable,
@@ -38,10 +39,12 @@ func variableRoutes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/var/{path...}", Permission: onPath(acl.Write), Handle: putVariable,
 			Summary: "Writes a variable, or takes, renews or releases its lock.",
 			Request: model.Variable{}, Answer: model.Variable{},
+			Query: []string{"cas", "import", "lock-acquire", "lock-release", "lock-renew"},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/var/{path...}", Permission: onPath(acl.Destroy), Handle: deleteVariable,
 			Summary: "Deletes a variable.",
+			Query:   []string{"cas", "import"},
 		},
 	}
 }

@@ -27,16 +27,19 @@ func (p *provisioner) routes() []httpapi.Route {
 			Method: httpapi.Get, Path: "/v1/volumes", Permission: httpapi.ListIn(acl.HostVolumeRead, acl.CSIListVolume),
 			Handle:  listVolumes,
 			Summary: "Lists dynamic host volumes.", Answer: []model.HostVolume{},
+			Query: httpapi.Paged("node_id", "node_pool", "prefix", "type"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/volume/host/create", Permission: httpapi.OnObject(inBody, acl.HostVolumeCreate),
 			Handle:  p.putVolume,
 			Summary: "Has a node make a host volume.",
+			Request: volumeRequest{}, Answer: volumeAnswer{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/volume/host/register", Permission: httpapi.OnObject(inBody, acl.HostVolumeRegister),
 			Handle:  p.putVolume,
 			Summary: "Registers a node's folder as a host volume.",
+			Request: volumeRequest{}, Answer: volumeAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/volume/host/{id}", Permission: httpapi.OnObject(stored, acl.HostVolumeRead),
@@ -47,25 +50,31 @@ func (p *provisioner) routes() []httpapi.Route {
 			Method: httpapi.Delete, Path: "/v1/volume/host/{id}", Permission: httpapi.OnObject(stored, acl.HostVolumeDelete),
 			Handle:  p.deleteVolume,
 			Summary: "Deletes a host volume that no allocation uses.",
+			Query:   []string{"force"}, Answer: httpapi.IndexAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/volumes/claims", Permission: httpapi.ListIn(acl.HostVolumeRead), Handle: listClaims,
 			Summary: "Lists the sticky volumes that bind allocations to nodes.", Answer: []stickyClaim{},
+			Query: httpapi.Paged("claim_id", "job_id", "prefix", "task_group", "volume_name"),
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/volumes/claim/{id}", Permission: httpapi.InNamespace(acl.HostVolumeWrite),
 			Handle:  deleteClaim,
 			Summary: "Frees an allocation's successors from a sticky volume's node.",
+			Answer:  httpapi.IndexAnswer{},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/plugins", Permission: plugins, Handle: listPlugins,
 			Summary: "Gives an empty list, since there are no CSI plugins.",
+			Answer:  []any{},
 		},
 	}
 }
 
+type volumeRequest struct{ Volume model.HostVolume }
+
 func volumeOf(c *httpapi.Call) (model.HostVolume, error) {
-	var request struct{ Volume model.HostVolume }
+	var request volumeRequest
 	err := c.Decode(&request)
 	request.Volume.Namespace = cmp.Or(request.Volume.Namespace, c.Namespace())
 	return request.Volume, err
@@ -93,6 +102,12 @@ func readVolume(c *httpapi.Call) (any, error) {
 		return showVolume(c.State, volume), nil
 	}
 	return nil, fault.NotFound("volume not found")
+}
+
+type volumeAnswer struct {
+	Volume   *model.HostVolume
+	Warnings string
+	Index    uint64
 }
 
 func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
@@ -131,9 +146,9 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 		stored.HostPath, stored.State, stored.Allocations = path, "", nil
 		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
 		store.HostVolumes.Put(tx, &stored)
-		answer := map[string]any{"Volume": showVolume(tx, &stored), "Warnings": "", "Index": tx.Index()}
+		answer := volumeAnswer{Volume: showVolume(tx, &stored), Warnings: "", Index: tx.Index()}
 		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
-			answer["Warnings"] = "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity"
+			answer.Warnings = "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity"
 		}
 		return answer, nil
 	})

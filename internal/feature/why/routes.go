@@ -18,6 +18,7 @@ func whyRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: listDiagnoses,
 			Summary: "Lists the jobs that are not healthy, with the reasons.", Answer: []model.Diagnosis{},
+			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/job/{id...}/why", Permission: httpapi.InNamespace(acl.ReadJob), Handle: diagnoseJob,

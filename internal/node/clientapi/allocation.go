@@ -13,19 +13,23 @@ import (
 // answered is the body of a write that has nothing to say.
 type answered struct{ Index uint64 }
 
+type restartRequest struct {
+	TaskName string
+	AllTasks bool
+}
+
 func restart(c call) (any, error) {
-	var request struct {
-		TaskName string
-		AllTasks bool
-	}
+	var request restartRequest
 	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
 	return answered{}, c.alloc.Restart(c.Context(), request.TaskName, request.AllTasks)
 }
 
+type signalRequest struct{ Task, Signal string }
+
 func signal(c call) (any, error) {
-	var request struct{ Task, Signal string }
+	var request signalRequest
 	if err := c.decode(&request); err != nil {
 		return nil, err
 	}
@@ -82,17 +86,20 @@ func (r *resourceUsage) add(u alloc.Usage, mhzPerCore float64) {
 	r.DeviceStats = []struct{}{}
 }
 
+type allocUsage struct {
+	ResourceUsage resourceUsage
+	Tasks         map[string]*taskUsage
+	Timestamp     int64
+}
+
+type taskUsage struct {
+	ResourceUsage resourceUsage
+	Timestamp     int64
+	Pids          map[string]resourceUsage
+}
+
 func (s routes) stats(c call) (any, error) {
-	type taskUsage struct {
-		ResourceUsage resourceUsage
-		Timestamp     int64
-		Pids          map[string]resourceUsage
-	}
-	answer := struct {
-		ResourceUsage resourceUsage
-		Tasks         map[string]*taskUsage
-		Timestamp     int64
-	}{Tasks: map[string]*taskUsage{}, Timestamp: time.Now().UnixNano()}
+	answer := allocUsage{Tasks: map[string]*taskUsage{}, Timestamp: time.Now().UnixNano()}
 	usage, err := c.alloc.Usage(c.query("task"))
 	cpu := s.node.Self().NodeResources.Cpu
 	mhzPerCore := float64(cpu.CpuShares) / float64(cpu.TotalCpuCores)

@@ -154,8 +154,10 @@ func (c call) decode(into any) error {
 	return nil
 }
 
+type metaRequest struct{ Meta map[string]*string }
+
 func (s routes) setMeta(c call) (any, error) {
-	var request struct{ Meta map[string]*string }
+	var request metaRequest
 	if err := c.decode(&request); err != nil {
 		return nil, err
 	}

@@ -25,14 +25,35 @@ func (r Reference) Page(introduction string) string {
 	return page.String()
 }
 
+// forEnvoy is the sentence of the keys that only Envoy would read. A block names them together, in place of a row each.
+const forEnvoy = "Has no effect: no Envoy runs in Caravan's mesh."
+
 func writeTable(page *strings.Builder, block *Key) {
-	showsChange := slices.ContainsFunc(block.Keys, func(k *Key) bool { return k.OnChange != "" })
+	var rows []*Key
+	var unused []string
+	for _, key := range block.Keys {
+		if key.Sentence == forEnvoy && len(key.Keys) == 0 {
+			unused = append(unused, "`"+key.Name+"`")
+		} else {
+			rows = append(rows, key)
+		}
+	}
+	if len(rows) > 0 {
+		writeKeys(page, rows)
+	}
+	if len(unused) > 0 {
+		fmt.Fprintf(page, "\nAccepted with no effect, since no Envoy runs in Caravan's mesh: %s.\n", strings.Join(unused, ", "))
+	}
+}
+
+func writeKeys(page *strings.Builder, keys []*Key) {
+	showsChange := slices.ContainsFunc(keys, func(k *Key) bool { return k.OnChange != "" })
 	header := []string{"Key", "Type", "Default", "Meaning"}
 	if showsChange {
 		header = append(header, "After a change, allocations are")
 	}
 	writeHeader(page, header...)
-	for _, key := range block.Keys {
+	for _, key := range keys {
 		name := "`" + key.Name + "`"
 		if len(key.Keys) > 0 {
 			name = fmt.Sprintf("[%s](#%s)", name, strings.ReplaceAll(cmp.Or(key.SameAs, key.Path), ".", ""))

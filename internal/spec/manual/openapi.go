@@ -20,22 +20,56 @@ type Route struct {
 	Path    string // with {name} or {name...} for each variable part
 	Summary string
 	Needs   string // the permission, in words
-	// Query names the entries of commonParameters that the route takes.
+	// Query names the route's query parameters. Each has a line in sentences/query.txt.
 	Query []string
-	// Request and Answer are the types of the JSON bodies. Nil leaves one undescribed.
+	// Request and Answer are the types of the JSON bodies. Nil means that there is none.
 	Request, Answer reflect.Type
 }
 
 type object = map[string]any
 
-// commonParameters are the query parameters that many routes share: each one's type and meaning.
-func commonParameters() map[string][2]string {
-	return map[string][2]string{
-		"index":     {"integer", "Waits until the answer is newer than this value of X-Nomad-Index."},
-		"namespace": {"string", "The namespace to work in, or default if none is given. In a list, * means all."},
-		"stale":     {"boolean", "Lets a server answer without asking the leader, so the answer may be out of date."},
-		"wait":      {"string", "The longest that a request with an index waits, such as 30s."},
+// parameters holds the query parameters by name, or as "name path" where one route gives a name a meaning of its own.
+type parameters map[string]object
+
+func readParameters() parameters {
+	text, _ := sentences.ReadFile("sentences/query.txt") // without it, every parameter is reported as a fault
+	all := parameters{}
+	for line := range strings.Lines(string(text)) {
+		key, rest, _ := strings.Cut(strings.TrimSpace(line), " | ")
+		kind, sentence, _ := strings.Cut(rest, " | ")
+		kind, required := strings.CutSuffix(kind, ", required")
+		name, _, _ := strings.Cut(key, " ")
+		schema := object{"type": kind}
+		if kind == "array" {
+			schema["items"] = object{"type": "string"}
+		}
+		all[key] = object{"name": name, "in": "query", "required": required, "schema": schema, "description": sentence}
 	}
+	return all
+}
+
+// of returns a route's parameter, or nil if it has no line.
+func (p parameters) of(route Route, name string) object {
+	if own := p[name+" "+route.Path]; own != nil {
+		return own
+	}
+	if p[name] == nil {
+		return nil
+	}
+	return object{"$ref": "#/components/parameters/" + name}
+}
+
+// UndescribedParameters names each query parameter of the routes that lacks its sentence.
+func UndescribedParameters(routes []Route) (faults []string) {
+	known := readParameters()
+	for _, route := range routes {
+		for _, name := range route.Query {
+			if known.of(route, name) == nil {
+				faults = append(faults, fmt.Sprintf(`internal/spec/manual/sentences/query.txt: add a line "%s | type | What it does."`, name))
+			}
+		}
+	}
+	return faults
 }
 
 const openAPIHead = `# Generated from the declarations. CONTRIBUTING.md says how to change it.
@@ -43,7 +77,7 @@ openapi: 3.1.0
 info:
   title: Caravan
   version: v1
-  description: The HTTP API of a Caravan agent. An error is plain text. For paging and filters, see ../api.md.
+  description: The HTTP API of a Caravan agent. Every route also takes region and pretty. For paging and filters, see ../api.md.
 servers: [{"url": "http://127.0.0.1:4646"}]
 security: [{}, {"token": []}]
 `
@@ -52,14 +86,14 @@ security: [{}, {"token": []}]
 func OpenAPI(routes []Route) string {
 	var doc strings.Builder
 	doc.WriteString(openAPIHead + "paths:\n")
-	types := schemas{}
+	types, known := schemas{}, readParameters()
 	paths := map[string]object{}
 	for _, route := range routes {
 		name := strings.ReplaceAll(route.Path, "...}", "}")
 		if paths[name] == nil {
 			paths[name] = object{}
 		}
-		paths[name][strings.ToLower(route.Method)] = types.operation(route)
+		paths[name][strings.ToLower(route.Method)] = types.operation(route, known)
 	}
 	for _, name := range slices.Sorted(maps.Keys(paths)) {
 		fmt.Fprintf(&doc, "  %q:\n", name)
@@ -69,11 +103,19 @@ func OpenAPI(routes []Route) string {
 	doc.WriteString("components:\n  securitySchemes:\n")
 	writeEntries(&doc, "    ", object{"token": object{"type": "apiKey", "in": "header", "name": "X-Nomad-Token"}})
 	doc.WriteString("  parameters:\n")
-	parameters := object{}
-	for name, p := range commonParameters() {
-		parameters[name] = object{"name": name, "in": "query", "schema": object{"type": p[0]}, "description": p[1]}
+	shared := object{}
+	for key, parameter := range known {
+		if !strings.Contains(key, " ") {
+			shared[key] = parameter
+		}
 	}
-	writeEntries(&doc, "    ", parameters)
+	writeEntries(&doc, "    ", shared)
+	doc.WriteString("  responses:\n")
+	writeEntries(&doc, "    ", object{"error": object{
+		"description": "The cause, as text: 400 for a bad request, 403 for a missing permission, 404 for no such object, " +
+			"429 for too many requests, and 500 for other refusals and faults.",
+		"content": object{"text/plain": object{"schema": object{"type": "string"}}},
+	}})
 	doc.WriteString("  schemas:\n")
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		fmt.Fprintf(&doc, "    %s:\n      type: object\n      properties:\n", name)
@@ -96,12 +138,13 @@ type schemas map[string]object
 
 var pathVariable = regexp.MustCompile(`\{(\w+)(\.\.\.)?\}`)
 
-func (s schemas) operation(route Route) object {
+func (s schemas) operation(route Route, known parameters) object {
 	answer := object{"description": "Done."}
 	if route.Answer != nil {
 		answer["content"] = s.content(route.Answer)
 	}
-	operation := object{"summary": route.Summary, "responses": object{"200": answer}}
+	responses := object{"200": answer, "default": object{"$ref": "#/components/responses/error"}}
+	operation := object{"summary": route.Summary, "responses": responses}
 	if route.Needs != "" {
 		operation["description"] = "With ACLs on, it needs " + route.Needs + "."
 	}
@@ -113,7 +156,7 @@ func (s schemas) operation(route Route) object {
 		parameters = append(parameters, object{"name": match[1], "in": "path", "required": true, "schema": object{"type": "string"}})
 	}
 	for _, name := range route.Query {
-		parameters = append(parameters, object{"$ref": "#/components/parameters/" + name})
+		parameters = append(parameters, known.of(route, name))
 	}
 	if parameters != nil {
 		operation["parameters"] = parameters
@@ -133,7 +176,7 @@ func implements[T any](t reflect.Type) bool {
 func (s schemas) of(t reflect.Type) object {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
-		return s.of(t.Elem())
+		return object{"anyOf": []object{s.of(t.Elem()), {"type": "null"}}}
 	case t == durationType:
 		return object{"type": "integer", "description": "nanoseconds"}
 	case t == reflect.TypeFor[time.Time]():
@@ -181,11 +224,7 @@ func (s schemas) properties(t reflect.Type) object {
 		if !field.IsExported() || name == "-" || field.Anonymous && name == "" {
 			continue
 		}
-		schema := s.of(field.Type)
-		if field.Type.Kind() == reflect.Pointer {
-			schema = object{"anyOf": []object{schema, {"type": "null"}}}
-		}
-		properties[cmp.Or(name, field.Name)] = schema
+		properties[cmp.Or(name, field.Name)] = s.of(field.Type)
 	}
 	return properties
 }

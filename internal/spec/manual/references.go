@@ -44,7 +44,28 @@ func Job() Reference {
 	}
 	root := &Key{Name: "job", Type: typeBlock, Labelled: true, Sentence: "A job says what to run. A file holds one."}
 	d.describe(block{root, []reflect.Value{defaultJob(""), defaultJob(model.JobTypeBatch)}})
-	return d.finish(root)
+	return withJobRules(d.finish(root))
+}
+
+// withJobRules corrects what the tags cannot say, since the reader, the checks or the scheduler decide it.
+func withJobRules(job Reference) Reference {
+	for key := range job.All() {
+		switch key.Path {
+		case "id", "namespace":
+			key.OnChange = "left alone: the file then names another job"
+		case "type", "region":
+			key.OnChange = "left alone: the change is refused"
+		case "datacenters", "node_pool":
+			key.OnChange = "replaced if their node is no longer among them"
+		case "group.task.logs.enabled":
+			key.OnChange = "replaced"
+		case "group.network":
+			key.Repeats = false
+		case "group.task.scaling":
+			key.Labelled = true
+		}
+	}
+	return job
 }
 
 // defaultJob returns what SetDefaults makes of a job that has every block, and says nothing in any.

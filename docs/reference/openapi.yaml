@@ -244,6 +244,14 @@ paths:
     "put": {"description":"With ACLs on, it needs submit-job or dispatch-job or force-periodic-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Starts a run of a periodic job now."}
   "/v1/job/{id}/plan":
     "put": {"description":"With ACLs on, it needs submit-job or plan-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobPlan"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what submitting a job would change."}
+  "/v1/job/{id}/queue":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the first 1,000 children that wait under a job's max_concurrent, the next one first."}
+  "/v1/job/{id}/restart":
+    "delete": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Cancels a job's restart."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job's latest restart."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/RestartSpec"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Begins to restart or replace a job's allocations, in batches."}
+  "/v1/job/{id}/restart/resume":
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a paused restart go on."}
   "/v1/job/{id}/revert":
     "put": {"description":"With ACLs on, it needs submit-job or revert-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.revertRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Submits an earlier version of a job again."}
   "/v1/job/{id}/scale":
@@ -317,6 +325,7 @@ paths:
   "/v1/node/{id}/allocations":
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/allocations.Full"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a node's allocations, the newest first."}
   "/v1/node/{id}/drain":
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"description":"Asks about a drain that stops everything at once.","in":"query","name":"force","required":false,"schema":{"type":"boolean"}},{"$ref":"#/components/parameters/ignore_system"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/no_deadline"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says what draining a node would do to each allocation on it."}
     "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.drainRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Begins or ends a node's drain."}
   "/v1/node/{id}/eligibility":
     "put": {"description":"With ACLs on, it needs node:write, or the node's own link.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.eligibilityRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/nodes.nodeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Opens or closes a node to new work."}
@@ -357,6 +366,9 @@ paths:
     "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the cluster's state with a snapshot."}
   "/v1/plugins":
     "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an empty list, since there are no CSI plugins."}
+  "/v1/rebalance":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says what a rebalance would move."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Moves the allocations whose place is clearly worse than one that is free."}
   "/v1/regions":
     "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the regions."}
   "/v1/scaling/policies":
@@ -368,7 +380,7 @@ paths:
   "/v1/search/fuzzy":
     "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/search.searchRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"properties":{"Index":{"type":"integer"},"KnownLeader":{"type":"boolean"},"LastContact":{"type":"integer"},"Matches":{"additionalProperties":{"items":{"$ref":"#/components/schemas/search.fuzzyMatch"},"type":["array","null"]},"type":["object","null"]},"NextToken":{"type":"string"},"Truncations":{"additionalProperties":{"type":"boolean"},"type":["object","null"]}},"type":"object"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Finds objects by a part of their name."}
   "/v1/service/{name}":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/choose"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"description":"Includes the instances that have not yet passed their checks.","in":"query","name":"all","required":false,"schema":{"type":"boolean"}},{"$ref":"#/components/parameters/choose"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ServiceRegistration"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances."}
   "/v1/service/{name}/{id}":
     "delete": {"description":"With ACLs on, it needs delete-service-registration in the namespace.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes an instance out of the catalog."}
   "/v1/services":
@@ -450,6 +462,7 @@ components:
     "heir": {"description":"The allocation that takes over the disk.","in":"query","name":"heir","required":false,"schema":{"type":"string"}}
     "id": {"description":"The server's ID. Give this or address.","in":"query","name":"id","required":false,"schema":{"type":"string"}}
     "idempotency_token": {"description":"A second request with the same text gets the first one's child, and starts none.","in":"query","name":"idempotency_token","required":false,"schema":{"type":"string"}}
+    "ignore_system": {"description":"Asks about a drain that leaves system jobs running.","in":"query","name":"ignore_system","required":false,"schema":{"type":"boolean"}}
     "import": {"description":"With a management token, keeps the ID and times that the body brings.","in":"query","name":"import","required":false,"schema":{"type":"boolean"}}
     "include_children": {"description":"Includes the runs of periodic and parameterized jobs.","in":"query","name":"include_children","required":false,"schema":{"type":"boolean"}}
     "index": {"description":"Waits until the answer is newer than this value of X-Nomad-Index.","in":"query","name":"index","required":false,"schema":{"type":"integer"}}
@@ -466,6 +479,7 @@ components:
     "meta": {"description":"Adds each job's meta.","in":"query","name":"meta","required":false,"schema":{"type":"boolean"}}
     "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","required":false,"schema":{"type":"string"}}
     "next_token": {"description":"Where the page starts: the X-Nomad-NextToken of the page before.","in":"query","name":"next_token","required":false,"schema":{"type":"string"}}
+    "no_deadline": {"description":"Asks about a drain that has no deadline.","in":"query","name":"no_deadline","required":false,"schema":{"type":"boolean"}}
     "no_shutdown_delay": {"description":"Stops the tasks without waiting for their shutdown_delay.","in":"query","name":"no_shutdown_delay","required":false,"schema":{"type":"boolean"}}
     "node": {"description":"The name of the server to remove.","in":"query","name":"node","required":true,"schema":{"type":"string"}}
     "node-meta": {"description":"Keeps to the nodes that have each key:value in their meta.","in":"query","name":"node-meta","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
@@ -615,6 +629,7 @@ components:
     Affinity:
       type: object
       properties:
+        "Job": {"type":"string"}
         "LTarget": {"type":"string"}
         "Operand": {"type":"string"}
         "RTarget": {"type":"string"}
@@ -714,6 +729,7 @@ components:
         "NextAllocation": {"type":"string"}
         "NodeID": {"type":"string"}
         "NodeName": {"type":"string"}
+        "Predeploy": {"type":"boolean"}
         "PreemptedAllocations": {"items":{"type":"string"},"type":["array","null"]}
         "PreemptedByAllocation": {"type":"string"}
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
@@ -778,6 +794,7 @@ components:
     Constraint:
       type: object
       properties:
+        "Job": {"type":"string"}
         "LTarget": {"type":"string"}
         "Operand": {"type":"string"}
         "RTarget": {"type":"string"}
@@ -934,6 +951,12 @@ components:
         "Options": {"items":{"type":"string"},"type":["array","null"]}
         "Searches": {"items":{"type":"string"},"type":["array","null"]}
         "Servers": {"items":{"type":"string"},"type":["array","null"]}
+    Dependency:
+      type: object
+      properties:
+        "Group": {"type":"string"}
+        "Job": {"type":"string"}
+        "Service": {"type":"string"}
     Deployment:
       type: object
       properties:
@@ -1185,6 +1208,7 @@ components:
         "Payload": {"contentEncoding":"base64","type":["string","null"]}
         "Periodic": {"anyOf":[{"$ref":"#/components/schemas/PeriodicConfig"},{"type":"null"}]}
         "Priority": {"type":"integer"}
+        "Queued": {"type":"boolean"}
         "Region": {"type":"string"}
         "Reschedule": {"anyOf":[{"$ref":"#/components/schemas/ReschedulePolicy"},{"type":"null"}]}
         "Spreads": {"items":{"anyOf":[{"$ref":"#/components/schemas/Spread"},{"type":"null"}]},"type":["array","null"]}
@@ -1343,7 +1367,16 @@ components:
         "HealthCheck": {"type":"string"}
         "HealthyDeadline": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "MaxParallel": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "MaxSurge": {"anyOf":[{"type":"integer"},{"type":"null"}]}
         "MinHealthyTime": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
+    Move:
+      type: object
+      properties:
+        "GivenUp": {"type":"boolean"}
+        "NodeID": {"type":"string"}
+        "RestartID": {"type":"string"}
+        "Surge": {"type":"boolean"}
+        "Until": {"format":"date-time","type":"string"}
     Multiregion:
       type: object
       properties:
@@ -1565,6 +1598,7 @@ components:
     ParameterizedJobConfig:
       type: object
       properties:
+        "MaxConcurrent": {"type":"integer"}
         "MetaOptional": {"items":{"type":"string"},"type":["array","null"]}
         "MetaRequired": {"items":{"type":"string"},"type":["array","null"]}
         "Payload": {"type":"string"}
@@ -1621,6 +1655,18 @@ components:
         "Output": {"type":"string"}
         "Status": {"type":"string"}
         "Type": {"type":"string"}
+    Relocation:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "From": {"type":"string"}
+        "JobID": {"type":"string"}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "Outcome": {"type":"string"}
+        "Reason": {"type":"string"}
+        "StartsFirst": {"type":"boolean"}
+        "To": {"type":"string"}
     RequestedDevice:
       type: object
       properties:
@@ -1662,6 +1708,42 @@ components:
         "NUMA": {"anyOf":[{"$ref":"#/components/schemas/NUMAResource"},{"type":"null"}]}
         "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "SecretsMB": {"type":"integer"}
+    Restart:
+      type: object
+      properties:
+        "AllTasks": {"type":"boolean"}
+        "Batch": {"items":{"type":"string"},"type":["array","null"]}
+        "BatchPercent": {"type":"integer"}
+        "BatchSize": {"type":"integer"}
+        "BatchWait": {"description":"nanoseconds","type":"integer"}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "Done": {"type":"integer"}
+        "Failed": {"type":"integer"}
+        "Failures": {"items":{"type":"string"},"type":["array","null"]}
+        "Groups": {"items":{"type":"string"},"type":["array","null"]}
+        "ID": {"type":"string"}
+        "JobID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "Namespace": {"type":"string"}
+        "NoShutdownDelay": {"type":"boolean"}
+        "NotBefore": {"format":"date-time","type":"string"}
+        "OnError": {"type":"string"}
+        "PauseBetween": {"type":"boolean"}
+        "Reschedule": {"type":"boolean"}
+        "Since": {"type":"integer"}
+        "Status": {"type":"string"}
+        "StatusDescription": {"type":"string"}
+        "Tasks": {"items":{"type":"string"},"type":["array","null"]}
+        "Total": {"type":"integer"}
+    RestartOrder:
+      type: object
+      properties:
+        "AllTasks": {"type":"boolean"}
+        "ID": {"type":"string"}
+        "NoShutdownDelay": {"type":"boolean"}
+        "Tasks": {"items":{"type":"string"},"type":["array","null"]}
     RestartPolicy:
       type: object
       properties:
@@ -1670,6 +1752,24 @@ components:
         "Interval": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "Mode": {"type":"string"}
         "RenderTemplates": {"anyOf":[{"type":"boolean"},{"type":"null"}]}
+    RestartResult:
+      type: object
+      properties:
+        "Failure": {"type":"string"}
+        "ID": {"type":"string"}
+    RestartSpec:
+      type: object
+      properties:
+        "AllTasks": {"type":"boolean"}
+        "BatchPercent": {"type":"integer"}
+        "BatchSize": {"type":"integer"}
+        "BatchWait": {"description":"nanoseconds","type":"integer"}
+        "Groups": {"items":{"type":"string"},"type":["array","null"]}
+        "NoShutdownDelay": {"type":"boolean"}
+        "OnError": {"type":"string"}
+        "PauseBetween": {"type":"boolean"}
+        "Reschedule": {"type":"boolean"}
+        "Tasks": {"items":{"type":"string"},"type":["array","null"]}
     RootKey:
       type: object
       properties:
@@ -1712,6 +1812,7 @@ components:
         "ModifyIndex": {"type":"integer"}
         "PauseEvalBroker": {"type":"boolean"}
         "PreemptionConfig": {"$ref":"#/components/schemas/PreemptionConfig"}
+        "RebalanceInterval": {}
         "RejectJobRegistration": {"type":"boolean"}
         "SchedulerAlgorithm": {"type":"string"}
     Secret:
@@ -1796,6 +1897,7 @@ components:
         "Port": {"type":"integer"}
         "Provider": {"type":"string"}
         "ServiceName": {"type":"string"}
+        "Starting": {"type":"boolean"}
         "Tags": {"items":{"type":"string"},"type":["array","null"]}
         "Weights": {"anyOf":[{"$ref":"#/components/schemas/ServiceWeights"},{"type":"null"}]}
     ServiceWeights:
@@ -1830,6 +1932,12 @@ components:
       properties:
         "Percent": {"type":"integer"}
         "Value": {"type":"string"}
+    Takeover:
+      type: object
+      properties:
+        "From": {"type":"string"}
+        "Reason": {"type":"string"}
+        "Surge": {"type":"boolean"}
     Task:
       type: object
       properties:
@@ -1924,6 +2032,7 @@ components:
         "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "Consul": {"anyOf":[{"$ref":"#/components/schemas/Consul"},{"type":"null"}]}
         "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "DependsOn": {"items":{"anyOf":[{"$ref":"#/components/schemas/Dependency"},{"type":"null"}]},"type":["array","null"]}
         "Disconnect": {"anyOf":[{"$ref":"#/components/schemas/DisconnectStrategy"},{"type":"null"}]}
         "EphemeralDisk": {"anyOf":[{"$ref":"#/components/schemas/EphemeralDisk"},{"type":"null"}]}
         "MaxClientDisconnect": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
@@ -2017,6 +2126,7 @@ components:
         "HealthCheck": {"type":"string"}
         "HealthyDeadline": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "MaxParallel": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "MaxSurge": {"anyOf":[{"type":"integer"},{"type":"null"}]}
         "MinHealthyTime": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "ProgressDeadline": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
         "Stagger": {"anyOf":[{"description":"nanoseconds","type":"integer"},{"type":"null"}]}
@@ -2282,19 +2392,25 @@ components:
         "Metrics": {"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]}
         "ModifyIndex": {"type":"integer"}
         "ModifyTime": {"type":"integer"}
+        "Move": {"anyOf":[{"$ref":"#/components/schemas/Move"},{"type":"null"}]}
         "Name": {"type":"string"}
         "Namespace": {"type":"string"}
         "NetworkStatus": {"anyOf":[{"$ref":"#/components/schemas/AllocNetworkStatus"},{"type":"null"}]}
         "NextAllocation": {"type":"string"}
         "NodeID": {"type":"string"}
         "NodeName": {"type":"string"}
+        "Predeploy": {"type":"boolean"}
         "PreemptedAllocations": {"items":{"type":"string"},"type":["array","null"]}
         "PreemptedByAllocation": {"type":"string"}
         "PreviousAllocation": {"type":"string"}
         "Problems": {"items":{"$ref":"#/components/schemas/Problem"},"type":["array","null"]}
+        "Pulled": {"type":"boolean"}
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
+        "RestartOrder": {"anyOf":[{"$ref":"#/components/schemas/RestartOrder"},{"type":"null"}]}
+        "Restarted": {"anyOf":[{"$ref":"#/components/schemas/RestartResult"},{"type":"null"}]}
         "SharedResources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
+        "Takeover": {"anyOf":[{"$ref":"#/components/schemas/Takeover"},{"type":"null"}]}
         "TaskGroup": {"type":"string"}
         "TaskResources": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]},"type":["object","null"]}
         "TaskStates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskState"},{"type":"null"}]},"type":["object","null"]}

@@ -57,7 +57,7 @@ func commands() []*command {
 	return slices.Concat(
 		agentCommands(), upCommands(), jobRunCommands(), jobStatusCommands(), jobChangeCommands(), jobRestartCommands(),
 		jobFileCommands(), logCommands(), allocCommands(), allocFileCommands(), execCommands(), whyCommands(),
-		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(), poolCommands(), namespaceCommands(),
+		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(), rebalanceCommands(), poolCommands(), namespaceCommands(),
 		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),

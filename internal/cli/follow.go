@@ -72,6 +72,7 @@ func (c *call) followEval(id string, withRollout bool) error {
 	}
 	if len(eval.FailedTGAllocs) == 0 {
 		c.step("Evaluation %q finished with status %q", c.id(id), eval.Status)
+		c.printFindings(eval.Findings)
 	} else {
 		c.step("Evaluation %q finished with status %q but failed to place all allocations:", c.id(id), eval.Status)
 		c.printPlacementFailures("    ", eval.FailedTGAllocs)
@@ -312,7 +313,8 @@ func (c *call) outcome(id string, allocs []*api.AllocationListStub) (done bool, 
 		}
 		counted[slot] = true
 	}
-	if *job.Stop {
+	// A group whose dependency has failed has no allocation to show it.
+	if *job.Stop || c.diagnose(id).Verdict == model.VerdictFailing {
 		return true, exitCode(1), nil
 	}
 	return true, nil, nil

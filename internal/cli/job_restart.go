@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +19,8 @@ func jobRestartCommands() []*command {
 	return []*command{{
 		name: "job restart", args: "JOB", setup: jobRestart,
 		summary: "Restart or replace a job's allocations, in batches",
-		details: "A batch is over when its tasks run again. The command does the work, so stopping it stops the restart.",
-		example: "job restart -batch-size 25% -batch-wait 30s web",
+		details: "A batch is over when it is healthy again. The servers do the work, so it goes on if this command is stopped.",
+		example: "job restart -batch-size 25% -batch-wait 30s web\njob restart -cancel web",
 	}}
 }
 
@@ -29,6 +29,7 @@ type restart struct {
 	*call
 	groups, tasks                      *[]string
 	allTasks, reschedule, noDelay, yes *bool
+	detach, monitor, cancel            *bool
 	size, pause, onError               *string
 	printing                           sync.Mutex
 }
@@ -40,8 +41,11 @@ func jobRestart(c *call) func() error {
 		groups: c.listFlag("group", "<group> Only this group"), tasks: c.listFlag("task", "<task> Only this task"),
 		allTasks:   c.boolFlag("all-tasks", "Run the whole lifecycle again, finished tasks too"),
 		reschedule: c.boolFlag("reschedule", "Replace the allocations, perhaps on other nodes"),
-		noDelay:    c.boolFlag("no-shutdown-delay", "With -reschedule, skip the tasks' shutdown_delay"),
+		noDelay:    c.boolFlag("no-shutdown-delay", "Wait for neither shutdown_delay nor open requests"),
 		yes:        c.boolFlag("yes", "Answer every question with yes"),
+		detach:     c.boolFlag("detach", "Return at once"),
+		monitor:    c.boolFlag("monitor", "Only follow the job's latest restart"),
+		cancel:     c.boolFlag("cancel", "End the restart that is under way"),
 		size:       c.flags.String("batch-size", "1", "<n|n%> How many allocations at a time"),
 		pause:      c.flags.String("batch-wait", "0s", "<duration|ask> The pause between batches"),
 		onError:    c.flags.String("on-error", "ask", "<ask|fail> What to do when a batch fails"),
@@ -49,159 +53,119 @@ func jobRestart(c *call) func() error {
 	return c.onJob(r.run)
 }
 
-func (r *restart) run(job *api.Job) error {
-	pause, err := time.ParseDuration(*r.pause)
-	switch {
-	case err != nil && *r.pause != "ask":
-		return fmt.Errorf(`-batch-wait must be a duration such as 30s, or "ask", not %q`, *r.pause)
-	case *r.onError != "ask" && *r.onError != "fail":
-		return fmt.Errorf(`-on-error must be "ask" or "fail", not %q`, *r.onError)
-	case len(*r.tasks) > 0 && (*r.allTasks || *r.reschedule):
-		return errors.New("-task cannot be used with -all-tasks or -reschedule")
-	}
-	allocs, err := r.choose(job)
-	if err != nil || len(allocs) == 0 {
-		return r.done(err, "No allocations to restart")
+func (r *restart) spec() (model.RestartSpec, error) {
+	spec := model.RestartSpec{
+		Groups: *r.groups, Tasks: *r.tasks, AllTasks: *r.allTasks, Reschedule: *r.reschedule, NoShutdownDelay: *r.noDelay,
+		PauseBetween: *r.pause == "ask" && !*r.yes, OnError: model.OnErrorFail,
 	}
 	digits, isPercent := strings.CutSuffix(*r.size, "%")
-	size, err := strconv.Atoi(digits)
-	if err != nil || size < 1 {
-		return fmt.Errorf("-batch-size must be a number or percentage above zero, not %q", *r.size)
-	} else if isPercent {
-		size = (len(allocs)*min(size, 100) + 99) / 100
+	size, notNumber := strconv.Atoi(digits)
+	pause, notDuration := time.ParseDuration(*r.pause)
+	switch {
+	case notDuration != nil && *r.pause != "ask" || pause < 0:
+		return spec, fmt.Errorf(`-batch-wait must be a duration such as 30s, or "ask", not %q`, *r.pause)
+	case notNumber != nil || size < 1:
+		return spec, fmt.Errorf("-batch-size must be a number or percentage above zero, not %q", *r.size)
+	case *r.onError != "ask" && *r.onError != "fail":
+		return spec, fmt.Errorf(`-on-error must be "ask" or "fail", not %q`, *r.onError)
+	case len(*r.tasks) > 0 && (*r.allTasks || *r.reschedule):
+		return spec, errors.New("-task cannot be used with -all-tasks or -reschedule")
+	case *r.onError == "ask" && *r.yes:
+		spec.OnError = model.OnErrorContinue
+	case *r.onError == "ask" && isTerminal(r.Stdin) && !*r.detach:
+		spec.OnError = model.OnErrorPause
 	}
-	r.step("Restarting %s", plural(len(allocs), "allocation"))
-	var failures []error
-	for i, batch := range slices.Collect(slices.Chunk(allocs, size)) {
-		if i > 0 {
-			r.sleep(pause)
-			if *r.pause == "ask" && !*r.yes {
-				if err := r.confirm("Go on with the next batch?"); err != nil {
-					return err
-				}
-			}
-		}
-		if now, err := get[*api.Job](r.call, route("job/%s", *job.ID)); err != nil || *now.Version != *job.Version {
-			return cmp.Or(err, errors.New("the job has changed, so the restart stops here"))
-		}
-		if err := r.batch(batch); err != nil {
-			failures = append(failures, err)
-			if *r.onError == "fail" || !*r.yes && (!isTerminal(r.Stdin) || r.confirm(cleanLines(err.Error())+"\nGo on?") != nil) {
-				break
-			}
-		}
+	spec.BatchSize, spec.BatchWait = size, pause
+	if isPercent {
+		spec.BatchSize, spec.BatchPercent = 0, size
 	}
-	if len(failures) > 0 {
-		return errors.Join(failures...)
+	return spec, nil
+}
+
+func (r *restart) run(job *api.Job) error {
+	path := route("job/%s/restart", *job.ID)
+	switch {
+	case *r.cancel:
+		return r.done(r.delete(path), "The restart of job %q is cancelled", *job.ID)
+	case *r.monitor:
+		return r.follow(*job.ID, "")
+	}
+	spec, err := r.spec()
+	if err != nil {
+		return err
+	}
+	begun, err := put[model.Restart](r.call, path, spec)
+	switch {
+	case serversCannotRestart(err) && !*r.detach:
+		r.warn("Not every agent can take part in a restart by the servers, so this command does the work: stopping it stops the restart.")
+		return r.runHere(job, spec)
+	case err != nil:
+		return err
+	case begun.Total == 0:
+		return r.done(nil, "No allocations to restart")
+	}
+	r.step("Restarting %s", plural(begun.Total, "allocation"))
+	if *r.detach {
+		return r.done(nil, "Follow it with: %s job restart -monitor %s", r.program, shellWord(*job.ID))
+	}
+	r.progress("Ctrl-C stops following the restart, not the restart; -cancel does that")
+	return r.follow(*job.ID, begun.ID)
+}
+
+// serversCannotRestart knows an older server by its taking the route for that of a job, and missing the job in the body.
+func serversCannotRestart(err error) bool {
+	status := statusOf(err)
+	return status == http.StatusNotImplemented || status == http.StatusBadRequest && strings.Contains(err.Error(), "Job must be specified")
+}
+
+// follow prints a restart's progress until it is over. With no ID it takes the latest.
+func (r *restart) follow(jobID, id string) error {
+	var seen model.Restart
+	err := watch(r.call, route("job/%s/restart", jobID), 30*time.Second, func(now model.Restart) (bool, error) {
+		if id != "" && now.ID != id {
+			return true, errors.New("another restart of the job has taken this one's place")
+		}
+		r.printProgress(seen, now)
+		id, seen = now.ID, now
+		if now.Status == model.RestartPaused {
+			return false, r.askToGoOn(now)
+		}
+		return !now.Active(), nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case seen.Status != model.RestartSuccessful:
+		r.printDiagnosisIfIll(r.diagnose(jobID))
+		return errors.New(strings.Join(append([]string{seen.StatusDescription}, seen.Failures...), "\n"))
 	}
 	r.step("Job restart finished")
 	return r.done(nil, "\nJob restarted successfully!")
 }
 
-// choose returns the running allocations that the flags select.
-func (r *restart) choose(job *api.Job) ([]*api.AllocationListStub, error) {
-	known := map[string]bool{}
-	for _, g := range job.TaskGroups {
-		known["group "+*g.Name] = true
-		for _, t := range g.Tasks {
-			known["task "+t.Name] = true
+func (r *restart) printProgress(was, now model.Restart) {
+	for _, failure := range now.Failures[len(was.Failures):] {
+		r.progress("Failed: %s", failure)
+	}
+	if now.Done > was.Done {
+		r.progress("%d of %d done", now.Done, now.Total)
+	}
+	verb := "Restarting"
+	if now.Reschedule {
+		verb = "Rescheduling"
+	}
+	for _, allocID := range now.Batch {
+		if !slices.Contains(was.Batch, allocID) {
+			r.progress("%s allocation %q", verb, r.id(allocID))
 		}
 	}
-	for kind, names := range map[string][]string{"group": *r.groups, "task": *r.tasks} {
-		for _, name := range names {
-			if !known[kind+" "+name] {
-				return nil, fmt.Errorf("job %q has no %s %q", *job.ID, kind, name)
-			}
-		}
-	}
-	allocs, err := get[[]*api.AllocationListStub](r.call, route("job/%s/allocations", *job.ID))
-	sortAllocs(allocs)
-	return slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool {
-		hasTask := len(*r.tasks) == 0 || slices.ContainsFunc(*r.tasks, func(name string) bool { return a.TaskStates[name] != nil })
-		inGroup := len(*r.groups) == 0 || slices.Contains(*r.groups, a.TaskGroup)
-		return !hasTask || !inGroup || a.ClientStatus != api.AllocClientStatusRunning || a.DesiredStatus != api.AllocDesiredStatusRun
-	}), err
 }
 
-func (r *restart) batch(allocs []*api.AllocationListStub) error {
-	errs := make([]error, len(allocs))
-	var group sync.WaitGroup
-	for i, a := range allocs {
-		act, verb := r.inPlace, "Restarting"
-		if *r.reschedule {
-			act, verb = r.replace, "Rescheduling"
-		}
-		r.progress("%s allocation %q of group %q", verb, r.id(a.ID), a.TaskGroup)
-		group.Go(func() {
-			if err := act(a); err != nil {
-				errs[i] = fmt.Errorf("allocation %s: %w", r.id(a.ID), err)
-			}
-		})
-	}
-	group.Wait()
-	return errors.Join(errs...)
-}
-
-func (r *restart) inPlace(a *api.AllocationListStub) error {
-	before, err := get[*api.Allocation](r.call, route("allocation/%s", a.ID))
-	if err != nil {
-		return err
-	}
-	names := *r.tasks
-	if len(names) == 0 {
-		names = []string{""}
-	}
-	for _, name := range names {
-		if name != "" && before.TaskStates[name] == nil {
-			continue
-		}
-		request := api.AllocationRestartRequest{TaskName: name, AllTasks: *r.allTasks}
-		if err := r.send(route("client/allocation/%s/restart", a.ID), request); err != nil {
-			return err
+func (r *restart) askToGoOn(paused model.Restart) error {
+	if !*r.yes {
+		if err := r.confirm(paused.StatusDescription + ". Go on with the next batch?"); err != nil {
+			return errors.Join(err, r.delete(route("job/%s/restart", paused.JobID)))
 		}
 	}
-	return watch(r.call, route("allocation/%s", a.ID), 10*time.Second, func(now *api.Allocation) (bool, error) {
-		if model.IsFinished(now.ClientStatus) {
-			return true, fmt.Errorf("it is now %s; \"%s why %s\" says why", now.ClientStatus, r.program, r.id(a.ID))
-		}
-		for name, was := range before.TaskStates {
-			isChosen := was.State == model.TaskRunning && (len(*r.tasks) == 0 || slices.Contains(names, name))
-			is := now.TaskStates[name]
-			if isChosen && is != nil && (is.State == model.TaskPending || is.State == was.State && is.Restarts == was.Restarts) {
-				return false, nil
-			}
-		}
-		return true, nil
-	})
-}
-
-func (r *restart) replace(a *api.AllocationListStub) error {
-	stopped, err := put[api.AllocStopResponse](r.call,
-		withQuery(route("allocation/%s/stop", a.ID), "no_shutdown_delay", *r.noDelay, "reschedule", true), nil)
-	if err != nil {
-		return err
-	}
-	return watch(r.call, route("job/%s/allocations", a.JobID), time.Second, func(allocs []*api.AllocationListStub) (bool, error) {
-		sortAllocs(allocs)
-		isSystem := a.JobType == model.JobTypeSystem || a.JobType == model.JobTypeSysBatch
-		for _, next := range allocs {
-			if next.Name != a.Name || next.CreateIndex <= a.CreateIndex || isSystem && next.NodeID != a.NodeID {
-				continue
-			}
-			switch next.ClientStatus {
-			case api.AllocClientStatusFailed:
-				return true, fmt.Errorf("its replacement failed; \"%s why %s\" says why", r.program, r.id(next.ID))
-			case api.AllocClientStatusPending:
-				return false, nil
-			}
-			r.printing.Lock()
-			defer r.printing.Unlock()
-			r.progress("Allocation %q replaced by %q", r.id(a.ID), r.id(next.ID))
-			return true, nil
-		}
-		if eval, err := get[evaluation](r.call, route("evaluation/%s", stopped.EvalID)); err == nil && eval.FailedTGAllocs[a.TaskGroup] != nil {
-			return true, fmt.Errorf("there is no room for its replacement; \"%s why %s\" says why", r.program, a.JobID)
-		}
-		return false, nil
-	})
+	return r.send(route("job/%s/restart/resume", paused.JobID), nil)
 }

@@ -257,8 +257,8 @@ func jobPlan(c *call) func() error {
 		} else {
 			fmt.Fprintln(c.Stdout, c.paint(yellow, "- WARNING: Failed to place all allocations."))
 			c.printPlacementFailures("  ", plan.FailedTGAllocs)
-			c.printFindings(plan.Findings)
 		}
+		c.printFindings(plan.Findings)
 		if next := plan.NextPeriodicLaunch; !next.IsZero() {
 			c.printf("- If submitted now, next periodic launch would be at %s.", fromNow(next))
 		}

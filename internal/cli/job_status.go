@@ -198,10 +198,26 @@ func (c *call) printChildren(job *api.Job, summary *api.JobSummary) error {
 	n := model.Val(summary.Children)
 	c.heading("%s", counts)
 	c.table("Pending|Running|Dead", []row{{n.Pending, n.Running, n.Dead}})
+	if job.IsParameterized() && n.Pending > 0 {
+		c.printQueue(*job.ID)
+	}
 	children, err := get[[]*api.JobListStub](c, withQuery(route("jobs"), "prefix", addressable(*job.ID+"/")))
 	children = slices.DeleteFunc(children, func(j *api.JobListStub) bool { return j.ParentID != *job.ID })
 	c.heading("%s", list)
 	return showList(c, children, err, none, "ID|Status", func(j *api.JobListStub) row { return row{j.ID, j.Status} })
+}
+
+// printQueue prints nothing on an error: an older server has no queue.
+func (c *call) printQueue(jobID string) {
+	queue, _ := get[[]*api.JobListStub](c, route("job/%s/queue", jobID))
+	var rows []row
+	for i, child := range queue {
+		rows = append(rows, row{i + 1, child.ID, child.Priority, c.age(child.SubmitTime)})
+	}
+	if len(rows) > 0 {
+		c.heading("Queue")
+		c.table("Place|ID|Priority|Dispatched", rows)
+	}
 }
 
 func (c *call) printReport(job *api.Job, r *jobReport, withEvals bool) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/model"
 )
 
 func drainCommands() []*command {
@@ -34,8 +36,12 @@ func nodeDrain(c *call) func() error {
 	self := c.boolFlag("self", "The node of the agent that answers")
 	yes := c.boolFlag("yes", "Do not ask when only a prefix of the ID is given")
 	message, meta := c.textFlag("m", "<text> Say why"), c.pairsFlag("meta", "Keep this with the drain")
+	dryRun := c.boolFlag("dry-run", "Only say where each allocation would go, and what cannot move")
 	return func() error {
+		*enable = *enable || *dryRun && !*disable && !*monitor
 		switch {
+		case *dryRun && !*enable:
+			return errors.New("-dry-run cannot be used with -disable or -monitor")
 		case *monitor && (*enable || *disable), !*monitor && *enable == *disable:
 			return errors.New("give one of -enable, -disable and -monitor")
 		case *force && *patient, c.given("deadline") && (*force || *patient):
@@ -49,6 +55,15 @@ func nodeDrain(c *call) func() error {
 		}
 		if *monitor {
 			return c.followDrain(id, 0, *keepSystem)
+		}
+		if *enable {
+			path := withQuery(route("node/%s/drain", id), "ignore_system", *keepSystem, "force", *force, "no_deadline", *patient)
+			// A real drain goes ahead without the preview, which an older server lacks.
+			relocations, err := get[[]model.Relocation](c, path)
+			c.printRelocations(relocations)
+			if *dryRun {
+				return c.done(err, "A drain of node %q would concern %s. Nothing was changed.", id, plural(len(relocations), "allocation"))
+			}
 		}
 		if !*self && !*yes && id != c.args[0] && strings.HasPrefix(id, c.args[0]) && isTerminal(c.Stdin) {
 			if err := c.confirm(fmt.Sprintf("Change the drain of node %q?", id)); err != nil {

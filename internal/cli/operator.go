@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/model"
 	"caravan/internal/server/cluster"
 )
 
@@ -132,10 +133,21 @@ func raftTransfer(c *call) func() error {
 	})
 }
 
+// schedulerConfig is Nomad's, with Caravan's interval.
+type schedulerConfig struct {
+	api.SchedulerConfiguration
+	RebalanceInterval model.DurationText `json:",omitempty"`
+}
+
+type schedulerAnswer struct {
+	SchedulerConfig schedulerConfig
+	api.QueryMeta
+}
+
 func schedulerGet(c *call) func() error {
 	c.formatFlags()
 	return func() error {
-		reply, _, err := c.client.Operator().SchedulerGetConfiguration(nil)
+		reply, err := get[schedulerAnswer](c, route("operator/scheduler/configuration"))
 		return c.show(reply, err, func() {
 			s := reply.SchedulerConfig
 			p := s.PreemptionConfig
@@ -146,7 +158,7 @@ func schedulerGet(c *call) func() error {
 				row{"Preemption Batch Scheduler", p.BatchSchedulerEnabled}, row{
 					"Preemption SysBatch Scheduler", p.SysBatchSchedulerEnabled,
 				},
-				row{"Modify Index", s.ModifyIndex})
+				row{"Rebalance Interval", time.Duration(s.RebalanceInterval).String()}, row{"Modify Index", s.ModifyIndex})
 		})
 	}
 }
@@ -175,6 +187,7 @@ func schedulerSet(c *call) func() error {
 	c.flags.BoolVar(&s.MemoryOversubscriptionEnabled, "memory-oversubscription", false, "Let tasks use up to memory_max")
 	c.flags.BoolVar(&s.RejectJobRegistration, "reject-job-registration", false, "Take jobs only from management tokens")
 	c.flags.BoolVar(&s.PauseEvalBroker, "pause-eval-broker", false, "Schedule nothing")
+	interval := c.flags.Duration("rebalance-interval", 0, "<duration> Rebalance this often; 0 is never")
 	p := &s.PreemptionConfig
 	for kind, field := range map[string]*bool{
 		"system": &p.SystemSchedulerEnabled, "sysbatch": &p.SysBatchSchedulerEnabled, "batch": &p.BatchSchedulerEnabled,
@@ -196,7 +209,15 @@ func schedulerSet(c *call) func() error {
 		if index.value != nil {
 			s.ModifyIndex = *index.value
 		}
-		reply, _, err := c.client.Operator().SchedulerCASConfiguration(&s, nil)
+		wanted := struct {
+			api.SchedulerConfiguration
+			RebalanceInterval *model.DurationText `json:",omitempty"`
+		}{SchedulerConfiguration: s}
+		if c.given("rebalance-interval") {
+			wanted.RebalanceInterval = new(model.DurationText(*interval))
+		}
+		path := route("operator/scheduler/configuration") + fmt.Sprint("?cas=", s.ModifyIndex)
+		reply, err := put[api.SchedulerSetConfigurationResponse](c, path, wanted)
 		if err == nil && !reply.Updated {
 			err = errConflict
 		}

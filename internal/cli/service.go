@@ -68,7 +68,7 @@ func serviceInfo(c *call) func() error {
 		Health string `json:",omitempty"`
 	}
 	return func() error {
-		instances, err := getPage[instance](c, withQuery(route("service/%s", c.args[0]), "passing", *passing), p)
+		instances, err := getPage[instance](c, withQuery(route("service/%s", c.args[0]), "passing", *passing, "all", !*passing), p)
 		address := func(s instance) string { return net.JoinHostPort(s.Address, strconv.Itoa(s.Port)) }
 		if !c.verbose || c.wantsData() || len(instances) == 0 {
 			return showList(c, instances, err, "No service registrations found", "Job ID|Address|Tags|Node ID|Alloc ID|Health",

@@ -171,3 +171,6 @@ func (c *Call) QueryError() error { return c.badQuery }
 
 // RequestID is the same each time that a write is sent again. It is empty for one that cannot be.
 func (c *Call) RequestID() string { return c.origin.requestID }
+
+// FromTemplate reports whether a node asks on a task's behalf, as it does for templates, and not the task itself with its token.
+func (c *Call) FromTemplate() bool { return c.origin.as != "" }

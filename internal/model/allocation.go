@@ -58,9 +58,18 @@ type Allocation struct {
 	PreemptedByAllocation string
 	// HandedOver says that a successor on the same node, which waits for this
 	// allocation to end, has been given its CPU, memory and disk.
+	// On standby, it says that the predecessor still has them.
 	HandedOver bool `json:"-" cbor:"HandedOver,omitempty"`
 	// Unbound says that its sticky volumes were given up, so that its successor may go to any node.
 	Unbound bool `json:"-" cbor:"Unbound,omitempty"`
+	// Predeploy says that it runs its group's predeploy tasks, and no others.
+	Predeploy bool `json:",omitempty" format:"2"`
+	// Takeover is set while the allocation that this one replaces runs on.
+	Takeover *Takeover `json:",omitempty" format:"2"`
+	// Move asks for the allocation to be replaced, when its turn comes.
+	Move *Move `json:",omitempty" format:"2"`
+	// RestartOrder is the latest that its node was given.
+	RestartOrder *RestartOrder `json:",omitempty" format:"2"`
 
 	ClientStatus      string
 	ClientDescription string
@@ -72,6 +81,9 @@ type Allocation struct {
 	// Turn is the node's, and TurnAnswer the servers'.
 	Turn       *Turn       `json:",omitempty"`
 	TurnAnswer *TurnAnswer `json:",omitempty"`
+	// Pulled and Restarted are as in AllocStatus.
+	Pulled    bool           `json:",omitempty" format:"2"`
+	Restarted *RestartResult `json:",omitempty" format:"2"`
 
 	Indexes
 	// AllocModifyIndex rises when what is wanted of the allocation changes,

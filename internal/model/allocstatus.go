@@ -17,6 +17,10 @@ type AllocStatus struct {
 	Checks   []*CheckStatus
 	Problems []Problem
 	Turn     *Turn
+	// Pulled says that an allocation on standby has its images.
+	Pulled bool `format:"2"`
+	// Restarted is the outcome of the latest RestartOrder that has one.
+	Restarted *RestartResult `format:"2"`
 }
 
 // AllocHealth is a node's verdict on an allocation, for a deployment or a migration.

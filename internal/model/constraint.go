@@ -19,10 +19,17 @@ type Constraint struct {
 	LTarget string `hcl:"attribute"`
 	RTarget string `hcl:"value"`
 	Operand string `hcl:"operator"`
+	// Job, in place of an attribute, names another job of the namespace. The test is whether the node runs it.
+	Job string `hcl:"job" json:",omitempty" format:"2"`
 }
 
 // String gives the form that placement metrics use as a key.
-func (c *Constraint) String() string { return c.LTarget + " " + c.Operand + " " + c.RTarget }
+func (c *Constraint) String() string {
+	if c.Job != "" {
+		return "job " + c.Operand + " " + c.Job
+	}
+	return c.LTarget + " " + c.Operand + " " + c.RTarget
+}
 
 // Affinity prefers, or with a negative weight avoids, some nodes.
 type Affinity struct {
@@ -30,6 +37,8 @@ type Affinity struct {
 	RTarget string `hcl:"value"`
 	Operand string `hcl:"operator"`
 	Weight  *int   `hcl:"weight"`
+	// Job is as in a constraint.
+	Job string `hcl:"job" json:",omitempty" format:"2"`
 }
 
 // Spread distributes allocations over the values of a node attribute.

@@ -91,6 +91,7 @@ func (d differ) members(a, b reflect.Value, context bool, skip ...string) ([]*Fi
 		}
 		x, y := fieldOf(a, f.index), fieldOf(b, f.index)
 		switch t := present.Field(f.index).Type(); {
+		case f.format > 1 && isUnset(x) && isUnset(y): // a key that Nomad lacks shows only where it is used
 		case isBlock(t):
 			objects = append(objects, d.object(blockName(f.name), reflect.Indirect(x), reflect.Indirect(y))...)
 		case (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) && isBlock(t.Elem()):
@@ -104,6 +105,8 @@ func (d differ) members(a, b reflect.Value, context bool, skip ...string) ([]*Fi
 	}
 	return diffFields(before, after, context), objects
 }
+
+func isUnset(v reflect.Value) bool { return !v.IsValid() || v.IsZero() }
 
 // object gives no diff for equal blocks, and otherwise one.
 func (d differ) object(name string, a, b reflect.Value) []*ObjectDiff {

@@ -27,6 +27,9 @@ const (
 	TriggerReconnect     = "reconnect"
 	TriggerScheduled     = "scheduled"
 	TriggerSetAside      = "set-aside"
+	TriggerDependency    = "dependency"
+	TriggerRestart       = "job-restart"
+	TriggerRebalance     = "rebalance"
 )
 
 // Evaluation records one look that the scheduler took at a job. Clients follow

@@ -28,6 +28,13 @@ var newBehaviours = []struct {
 }{
 	{NodeNeed{2, "a gateway's max_connections"}, limitsConnections},
 	{NodeNeed{2, "keeping a deleted namespace's volumes and images from the new one of its name"}, inRemadeNamespace},
+	{NodeNeed{2, "the hook predeploy"}, hasHook(HookPredeploy)},
+	{NodeNeed{2, "the hook prestop"}, hasHook(HookPrestop)},
+}
+
+// hasHook looks at the group as the job has it, since the one that is placed may lack some of its tasks.
+func hasHook(hook string) func(*Job, *TaskGroup) bool {
+	return func(j *Job, g *TaskGroup) bool { return j.Group(g.Name).HasHook(hook) }
 }
 
 func inRemadeNamespace(j *Job, _ *TaskGroup) bool { return j.NamespaceGeneration != 0 }
@@ -90,11 +97,14 @@ func (need *NodeNeed) raiseFor(v reflect.Value) {
 	case reflect.Pointer:
 		need.raiseFor(v.Elem())
 	case reflect.Struct:
-		for f, value := range v.Fields() {
-			if format := formatOfKey(f); format > need.Format && !value.IsZero() {
-				*need = NodeNeed{format, "the key " + f.Tag.Get("hcl")}
+		for _, f := range shapeOf(v.Type()) {
+			value := v.Field(f.index)
+			if f.format > need.Format && !value.IsZero() {
+				*need = NodeNeed{f.format, "the key " + v.Type().Field(f.index).Tag.Get("hcl")}
 			}
-			need.raiseFor(value)
+			if f.shared {
+				need.raiseFor(value)
+			}
 		}
 	default:
 		for _, item := range v.Seq2() {

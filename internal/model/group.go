@@ -24,6 +24,7 @@ type TaskGroup struct {
 	MaxRunDuration   *time.Duration            `hcl:"max_run_duration" change:"inplace"` // may stay nil
 	Scaling          *ScalingPolicy            `hcl:"scaling" change:"inplace"`
 	Consul           *Consul                   `hcl:"consul" change:"replace"`
+	DependsOn        []*Dependency             `hcl:"depends_on" change:"inplace" json:",omitempty" format:"2"`
 
 	// Older spellings, which SetDefaults moves into Disconnect.
 	StopAfterClientDisconnect *time.Duration `hcl:"stop_after_client_disconnect" change:"inplace"`

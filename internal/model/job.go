@@ -74,6 +74,8 @@ type Job struct {
 	VersionTag        *JobVersionTag `change:"server"`
 	// NamespaceGeneration is zero, or the index at which an earlier namespace of this name was last deleted.
 	NamespaceGeneration uint64 `change:"server" format:"2" json:"-" cbor:"NamespaceGeneration,omitempty"`
+	// Queued says that a dispatched job waits for its turn under max_concurrent.
+	Queued bool `change:"server" json:",omitempty" format:"2"`
 }
 
 // IsBatch reports whether the job's tasks are meant to finish.
@@ -161,6 +163,8 @@ type ParameterizedJobConfig struct {
 	Payload      string   `hcl:"payload"`
 	MetaRequired []string `hcl:"meta_required"`
 	MetaOptional []string `hcl:"meta_optional"`
+	// MaxConcurrent bounds the children that run at once. Zero is no limit.
+	MaxConcurrent int `hcl:"max_concurrent" json:",omitempty" format:"2"`
 }
 
 // Multiregion is stored but not acted on.

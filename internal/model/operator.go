@@ -7,6 +7,8 @@ type SchedulerConfiguration struct {
 	MemoryOversubscriptionEnabled bool
 	RejectJobRegistration         bool
 	PauseEvalBroker               bool
+	// RebalanceInterval is how often the leader rebalances. Zero is never.
+	RebalanceInterval DurationText `json:",omitempty" format:"2"`
 	Indexes
 }
 

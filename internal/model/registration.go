@@ -32,6 +32,8 @@ type ServiceRegistration struct {
 	Weights  *ServiceWeights     `json:",omitempty"`
 	// MeshAddress is the host and port at which the mesh reaches the instance.
 	MeshAddress string `json:",omitempty"`
+	// Starting says that the instance has yet to pass its checks for the first time. The servers set it.
+	Starting bool `json:",omitempty" format:"2"`
 
 	Indexes
 }

@@ -20,6 +20,8 @@ type shapeField struct {
 	name   string
 	change string
 	shared bool // an assignment would share memory between the two values
+	// format is the one that brought a key of the job file, or zero.
+	format int
 }
 
 // shapes caches the fields of each struct type: these walks run on every submission.
@@ -31,7 +33,7 @@ func makeShape(t reflect.Type) []shapeField {
 	var fields []shapeField
 	for f := range t.Fields() {
 		if f.IsExported() {
-			fields = append(fields, shapeField{f.Index[0], f.Name, f.Tag.Get("change"), sharesMemory(f.Type.Kind())})
+			fields = append(fields, shapeField{f.Index[0], f.Name, f.Tag.Get("change"), sharesMemory(f.Type.Kind()), formatOfKey(f)})
 		}
 	}
 	return fields

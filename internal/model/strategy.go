@@ -20,6 +20,7 @@ type UpdateStrategy struct {
 	Canary           *int           `hcl:"canary"`
 	AutoRevert       *bool          `hcl:"auto_revert"`
 	AutoPromote      *bool          `hcl:"auto_promote"`
+	MaxSurge         *int           `hcl:"max_surge" json:",omitempty" format:"2"` // may stay nil
 }
 
 // MigrateStrategy paces the moves off a draining node.
@@ -28,6 +29,7 @@ type MigrateStrategy struct {
 	HealthCheck     string         `hcl:"health_check"`
 	MinHealthyTime  *time.Duration `hcl:"min_healthy_time"`
 	HealthyDeadline *time.Duration `hcl:"healthy_deadline"`
+	MaxSurge        *int           `hcl:"max_surge" json:",omitempty" format:"2"` // may stay nil
 }
 
 // What happens when a task has used up its restarts.

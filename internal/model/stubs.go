@@ -62,6 +62,7 @@ type AllocationStub struct {
 	RescheduleTracker     *RescheduleTracker
 	PreemptedAllocations  []string
 	PreemptedByAllocation string
+	Predeploy             bool `json:",omitempty" cbor:"-"`
 	Indexes
 	CreateTime int64
 	ModifyTime int64
@@ -76,8 +77,8 @@ func (a *Allocation) Stub() *AllocationStub {
 		ClientStatus: a.ClientStatus, ClientDescription: a.ClientDescription, TaskStates: a.TaskStates,
 		DeploymentStatus: a.DeploymentStatus, FollowupEvalID: a.FollowupEvalID, NextAllocation: a.NextAllocation,
 		RescheduleTracker: a.RescheduleTracker, PreemptedAllocations: a.PreemptedAllocations,
-		PreemptedByAllocation: a.PreemptedByAllocation,
-		Indexes:               a.Indexes, CreateTime: a.CreateTime, ModifyTime: a.ModifyTime,
+		PreemptedByAllocation: a.PreemptedByAllocation, Predeploy: a.Predeploy,
+		Indexes: a.Indexes, CreateTime: a.CreateTime, ModifyTime: a.ModifyTime,
 	}
 }
 

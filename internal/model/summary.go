@@ -18,6 +18,8 @@ type JobSummary struct {
 	RunSince uint64 `json:"-" cbor:"RunSince,omitempty"`
 	// LaunchedUntil is the time up to which a periodic job's launches are dealt with.
 	LaunchedUntil int64 `json:"-" cbor:"LaunchedUntil,omitempty"`
+	// PredeploySince is the JobModifyIndex from which a run of predeploy tasks counts. Zero asks for none.
+	PredeploySince uint64 `json:"-" cbor:"PredeploySince,omitempty" format:"2"`
 }
 
 // GroupSummary counts a group's allocations by status. Queued ones have no node yet.

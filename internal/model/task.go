@@ -53,6 +53,8 @@ const (
 	HookPrestart  = "prestart"
 	HookPoststart = "poststart"
 	HookPoststop  = "poststop"
+	HookPredeploy = "predeploy"
+	HookPrestop   = "prestop"
 )
 
 // TaskLifecycle orders a task against the main tasks.

@@ -6,6 +6,7 @@ import (
 	"caravan/internal/feature/access"
 	"caravan/internal/feature/agents"
 	"caravan/internal/feature/allocations"
+	"caravan/internal/feature/changes"
 	"caravan/internal/feature/consul"
 	"caravan/internal/feature/deployments"
 	"caravan/internal/feature/directory"
@@ -33,6 +34,7 @@ func All() feature.Set {
 		allocations.New(),
 		evaluations.New(),
 		deployments.New(),
+		changes.New(),
 		scaling.New(),
 		why.New(),
 		nodes.New(),

@@ -71,6 +71,7 @@ func NewFull(r store.Reader, a *model.Allocation) *Full {
 		if latest := store.Jobs.Get(r, a.Namespace, a.JobID); latest != nil && latest.JobModifyIndex == a.JobModifyIndex {
 			full.Job = latest
 		}
+		full.Job = full.Job.AsRunBy(a)
 	}
 	full.NetworkStatus = cmp.Or(a.NetworkStatus, &model.AllocNetworkStatus{})
 	full.SharedResources = &model.Resources{DiskMB: int(given.Shared.DiskMB), Networks: given.Shared.Networks}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/feature/nodes"
@@ -121,13 +122,19 @@ type updateAnswer struct {
 	Index   uint64
 }
 
+const leastRebalanceInterval = 10 * time.Second
+
 func putSchedulerConfig(c *httpapi.Call) (any, error) {
-	var policy model.SchedulerConfiguration
+	// Nomad's clients do not know the interval, and must not clear it.
+	policy := model.SchedulerConfiguration{RebalanceInterval: schedule.Configuration(c.State).RebalanceInterval}
 	if err := c.Decode(&policy); err != nil {
 		return nil, err
 	}
 	if !nodes.KnownAlgorithm(policy.SchedulerAlgorithm) {
 		return nil, fault.Invalid("invalid scheduler algorithm: %s; write binpack or spread", policy.SchedulerAlgorithm)
+	}
+	if every := time.Duration(policy.RebalanceInterval); every != 0 && every < leastRebalanceInterval {
+		return nil, fault.Invalid("RebalanceInterval must be 0, for never, or at least %s", leastRebalanceInterval)
 	}
 	policy.SchedulerAlgorithm = cmp.Or(policy.SchedulerAlgorithm, "binpack")
 	expected, guarded := c.Uint("cas")

@@ -27,7 +27,7 @@ func serviceRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/service/{name}", Permission: discovery, Handle: readService,
 			Summary: "Lists a service's instances.", Answer: []model.ServiceRegistration{},
-			Query: httpapi.Paged("choose", "passing"),
+			Query: httpapi.Paged("all", "choose", "passing"),
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/service/{name}/{id}", Permission: httpapi.InNamespace(acl.DeleteServiceRecords),
@@ -75,12 +75,18 @@ func Instances(c *httpapi.Call, namespace, name string) iter.Seq[*model.ServiceR
 
 func instanceKey(s *model.ServiceRegistration) string { return s.Namespace + "." + s.ID }
 
-// wanted applies ?passing, or the server's default for it.
+// wanted applies ?passing, or the server's default for it. An instance that is still starting
+// is listed only on request, and to templates, by which peers find each other.
 func wanted(c *httpapi.Call, all iter.Seq[*model.ServiceRegistration]) iter.Seq[*model.ServiceRegistration] {
-	if !c.Bool("passing", c.Config.Server.ServicesPassingOnly) {
+	switch {
+	case c.Bool("all", false):
+		return all
+	case c.Bool("passing", c.Config.Server.ServicesPassingOnly):
+		return httpapi.Where(all, (*model.ServiceRegistration).Usable)
+	case c.Query.Has("passing") || c.FromTemplate():
 		return all
 	}
-	return httpapi.Where(all, (*model.ServiceRegistration).Usable)
+	return httpapi.Where(all, func(s *model.ServiceRegistration) bool { return !s.Starting })
 }
 
 type serviceStub struct {

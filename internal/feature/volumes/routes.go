@@ -146,11 +146,11 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 		stored.HostPath, stored.State, stored.Allocations = path, "", nil
 		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
 		store.HostVolumes.Put(tx, &stored)
-		answer := volumeAnswer{Volume: showVolume(tx, &stored), Warnings: "", Index: tx.Index()}
+		warnings := namesakes(tx, &stored)
 		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
-			answer.Warnings = "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity"
+			warnings = append(warnings, "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity")
 		}
-		return answer, nil
+		return volumeAnswer{Volume: showVolume(tx, &stored), Warnings: strings.Join(warnings, "\n"), Index: tx.Index()}, nil
 	})
 }
 

@@ -85,6 +85,19 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 	return nil
 }
 
+// namesakes warns of another node's volume of the same name. A job takes either, and would not notice that its data is elsewhere.
+func namesakes(r store.Reader, v *model.HostVolume) []string {
+	for node := range store.Nodes.All(r) {
+		other := node.HostVolumes[v.Name]
+		if node.ID == v.NodeID || other == nil || other.ID != "" && model.Val(store.HostVolumes.Get(r, other.ID)).Namespace != v.Namespace {
+			continue
+		}
+		return []string{"node " + node.Name + " also has a volume named " + strconv.Quote(v.Name) +
+			". The two share no data: a job that is placed with this one does not see what it wrote there"}
+	}
+	return nil
+}
+
 // nodeForVolume picks a ready node that meets the constraints, and has no volume of that name.
 func nodeForVolume(r store.Reader, v *model.HostVolume) (*model.Node, error) {
 	if v.NodeID != "" {

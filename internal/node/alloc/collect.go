@@ -38,7 +38,7 @@ func (r *Runner) Destroy(ctx context.Context) error {
 	if err = errors.Join(err, r.dir.Remove()); err != nil {
 		return err
 	}
-	for _, key := range []string{wantedKey + r.id, historyKey + r.id, diskKey + r.id} {
+	for _, key := range []string{wantedKey + r.id, historyKey + r.id, diskKey + r.id, orderKey + r.id} {
 		if err == nil && r.node.State.Has(key) {
 			err = r.node.State.Delete(key)
 		}

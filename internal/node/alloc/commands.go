@@ -45,11 +45,12 @@ func (r *Runner) adopted(ctx context.Context) error {
 }
 
 // Restart restarts a task, or all that run, or with all set, the whole lifecycle.
-// It returns once they have been started again, or after a while.
+// It returns once they have been started again and pass the checks that they passed before, or after a while.
 func (r *Runner) Restart(ctx context.Context, name string, all bool) error {
 	if err := r.adopted(ctx); err != nil {
 		return err
 	}
+	wasWell := r.whyUnhealthy(true) == ""
 	attempts, err := r.orderRestart(name, all)
 	r.mu.Unlock()
 	if err != nil {
@@ -59,9 +60,11 @@ func (r *Runner) Restart(ctx context.Context, name string, all bool) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	_ = r.await(ctx, func() bool {
+		// Nomad's "job restart" goes on to the next allocation as soon as this returns.
 		return r.past.Ending != nil || !r.anyTask(func(t *task) bool {
 			was, chosen := attempts[t]
-			return chosen && (t.Attempt == was || t.State == model.TaskPending && t.NotBefore.Sub(r.now) <= 0)
+			starting := t.Attempt == was || t.State == model.TaskPending && t.NotBefore.Sub(r.now) <= 0
+			return chosen && (starting || wasWell && t.up() && r.whyUnhealthy(true) != "")
 		})
 	})
 	return nil
@@ -89,7 +92,7 @@ func (r *Runner) orderRestart(name string, all bool) (map[*task]int, error) {
 	attempts := map[*task]int{}
 	for _, t := range tasks {
 		t.NotBefore = (time.Time{})
-		if t.handle == nil {
+		if t.handle == nil || t.isPrestop() {
 			continue
 		}
 		attempts[t] = t.Attempt

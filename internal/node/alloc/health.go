@@ -38,7 +38,7 @@ func (r *Runner) updateCriteria() criteria {
 // judge gives the allocation's verdict for its deployment, or for a drain. A new deployment is a new trial.
 func (r *Runner) judge() {
 	c, judged := r.criteria()
-	if !judged || c.by == model.HealthCheckManual || r.alloc.Stopped() {
+	if !judged || c.by == model.HealthCheckManual || r.alloc.Stopped() || r.phase == standby && r.pulling.done {
 		return
 	}
 	t := &r.past.Trial

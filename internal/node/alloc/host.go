@@ -5,6 +5,7 @@ package alloc
 import (
 	"context"
 	"net"
+	"time"
 
 	"caravan/internal/link"
 	"caravan/internal/model"
@@ -27,6 +28,8 @@ type Network interface {
 	DialCheck(ctx context.Context, in launch.Input, taskIPs []string, address string) (net.Conn, error)
 	MeshAddress(in launch.Input, s *model.Service) string
 	Problems(allocID string) []model.Problem
+	AwaitRequests(ctx context.Context, in launch.Input, services []*model.Service, within time.Duration)
+	AdmitRequests(ctx context.Context, in launch.Input, services []*model.Service) error
 }
 
 // Keeper is what the runners need of the keeper, besides what their drivers do.

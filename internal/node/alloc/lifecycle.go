@@ -59,7 +59,7 @@ func (r *Runner) causeToEnd() *ending {
 	}
 	// A poststart task that is meant to finish may do so, however short the main tasks were.
 	awaited := func(t *task) bool {
-		return !t.dead() && (t.isMain() || !t.spec.IsSidecar() && t.spec.Hook() != model.HookPoststop)
+		return !t.dead() && (t.isMain() || !t.spec.IsSidecar() && t.spec.Hook() != model.HookPoststop && !t.isPrestop())
 	}
 	if !r.anyTask(awaited) && !r.past.Rerun && !r.isGateway() {
 		return &ending{Event: model.EventMainDead, Message: "Main tasks in the group died"}
@@ -110,6 +110,8 @@ func (r *Runner) mayStart(t *task) bool {
 	case hook == model.HookPoststop:
 		return r.phase == stopping && r.runsPoststop() &&
 			!r.anyTask(func(o *task) bool { return o.spec.Hook() != model.HookPoststop && !o.dead() })
+	case hook == model.HookPrestop:
+		return r.prestopIsDue()
 	case r.phase != running:
 		return false
 	case t.Begun || hook == model.HookPrestart:
@@ -131,7 +133,7 @@ func (r *Runner) runsPoststop() bool {
 func (r *Runner) orderStops() {
 	end := r.past.Ending
 	left := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool {
-		return t.dead() || t.spec.Hook() == model.HookPoststop && (end == nil || r.runsPoststop())
+		return t.dead() || t.spec.Hook() == model.HookPoststop && (end == nil || r.runsPoststop()) || t.keepsForPrestop()
 	})
 	for _, t := range left {
 		switch {
@@ -184,7 +186,8 @@ func (r *Runner) heldLongEnough(end *ending, running []*task) bool {
 }
 
 func (r *Runner) skipsDelay() bool {
-	return r.standing == forgotten || model.Val(r.alloc.DesiredTransition.NoShutdownDelay)
+	hurried := r.alloc.Restarting() && r.alloc.RestartOrder.NoShutdownDelay && r.order.Result == nil && r.past.Ending == nil
+	return hurried || r.standing == forgotten || model.Val(r.alloc.DesiredTransition.NoShutdownDelay)
 }
 
 func (t *task) tellEnding(end *ending) {

@@ -8,13 +8,14 @@ import (
 
 // phase is where an allocation stands on this node. None is stored: each follows from the history, in phaseByHistory.
 //
-//	adopting → (unconfirmed →) preparing → running ⇄ restarting
-//	                     any of those four → stopping → releasing → finished
+//	adopting → (unconfirmed →) (standby →) preparing → running ⇄ restarting
+//	                                 any of those five → stopping → releasing → finished
 type phase string
 
 const (
 	adopting    phase = "adopting"    // it looks for the runs that an earlier agent started
 	unconfirmed phase = "unconfirmed" // the machine rebooted, and the servers have yet to say that it is still wanted
+	standby     phase = "standby"     // it pulls its images, while the allocation that it replaces runs on
 	preparing   phase = "preparing"   // it acquires its resources
 	running     phase = "running"     // its tasks start in their order, and restart by their policies
 	restarting  phase = "restarting"  // all its tasks stop, to go through their lifecycle again
@@ -43,6 +44,8 @@ func (r *Runner) phaseByHistory() phase {
 		return restarting
 	case r.standing == doubted:
 		return unconfirmed
+	case r.alloc.OnStandby():
+		return standby
 	case r.holding == holdsNothing:
 		return preparing
 	}
@@ -53,6 +56,9 @@ func (r *Runner) phaseByHistory() phase {
 func (r *Runner) enter(next phase) {
 	if next == r.phase || r.phase == closed {
 		return
+	}
+	if r.phase == standby {
+		r.leaveStandby()
 	}
 	r.phase = next
 	r.node.Logger.Debug("allocation phase", "alloc_id", r.id, "phase", next)
@@ -79,6 +85,8 @@ func (r *Runner) converge() {
 	r.decideEnding()
 	r.enter(r.nextPhase())
 	switch r.phase {
+	case standby:
+		r.pull()
 	case preparing, running:
 		r.acquire()
 	case restarting:
@@ -103,8 +111,10 @@ func (r *Runner) tend() {
 	r.publish()
 	r.restartUnhealthy()
 	r.obeyChanges()
+	r.obeyRestartOrder()
 	for _, t := range r.tasks {
 		t.limitLogs()
+		t.limitPrestop()
 		t.advanceStop()
 		t.startIfDue()
 	}
@@ -152,6 +162,7 @@ const (
 	wantedPart part = 1 << iota
 	historyPart
 	diskPart
+	orderPart
 )
 
 // reporting is whether the servers have an allocation's status.

@@ -15,7 +15,8 @@ import (
 // what the servers were told, the keeper's runs and the folder, so that nothing is done twice.
 func Rebuild(node *Node, a *model.Allocation) *Runner {
 	past, runs := history{Boot: node.Boot, Tasks: map[string]*taskHistory{}}, node.Keeper.IDs()
-	for _, spec := range a.Job.Group(a.TaskGroup).Tasks {
+	job := a.Job.AsRunBy(a)
+	for _, spec := range job.Group(a.TaskGroup).Tasks {
 		told := model.Val(a.TaskStates[spec.Name])
 		attempt, found := lastAttempt(runs, launch.TaskID(a.ID, spec.Name))
 		_, noFolder := os.Lstat(node.dirOf(a.ID).Path(spec.Name, "secrets"))
@@ -32,7 +33,7 @@ func Rebuild(node *Node, a *model.Allocation) *Runner {
 			t.Attempt, t.Launched = attempt+1, false
 		case !found:
 			t.Attempt = int(told.Restarts) + 1
-			if a.Job.IsBatch() {
+			if job.IsBatch() {
 				t.State = model.TaskRunning // it may have run to its end, so it is taken for one whose end nobody saw
 			}
 		}

@@ -20,6 +20,7 @@ const (
 	wantedKey  = "wanted/"
 	historyKey = "history/"
 	diskKey    = "disk/"
+	orderKey   = "order/"
 	jobKey     = "job/"
 )
 
@@ -86,7 +87,11 @@ const (
 )
 
 func jobKeyOf(a *model.Allocation) string {
-	return jobKey + strconv.FormatUint(a.JobModifyIndex, 10) + "/" + a.Namespace + "/" + a.JobID
+	version := strconv.FormatUint(a.JobModifyIndex, 10)
+	if a.Predeploy { // it has a job of its own making
+		version += ".predeploy." + a.ID
+	}
+	return jobKey + version + "/" + a.Namespace + "/" + a.JobID
 }
 
 // saveWanted stores what the servers want, the job first.
@@ -99,9 +104,10 @@ func saveWanted(store *state.Store, a *model.Allocation) error {
 	return store.Put(wantedKey+a.ID, a)
 }
 
-// withoutReports returns a copy without what the node itself reports, or never reads.
+// withoutReports returns a copy without what the node itself reports, or never reads, and with only its own tasks.
 func withoutReports(a *model.Allocation) *model.Allocation {
 	c := *a
+	c.Job = a.Job.AsRunBy(a)
 	c.Metrics, c.TaskStates, c.Checks, c.Problems, c.RescheduleTracker = nil, nil, nil, nil, nil
 	return &c
 }
@@ -134,6 +140,9 @@ func Restore(node *Node) ([]*Runner, error) {
 		if _, err := node.State.Get(diskKey+a.ID, &r.disk); err != nil {
 			return nil, err
 		}
+		if _, err := node.State.Get(orderKey+a.ID, &r.order); err != nil {
+			return nil, err
+		}
 		r.unsaved &^= wantedPart
 		if r.finished() {
 			r.unmountSecrets(r.taskNames()) // the last agent may have died before it could
@@ -141,7 +150,7 @@ func Restore(node *Node) ([]*Runner, error) {
 		runners = append(runners, r)
 	}
 	// A crash in mid-collection leaves these.
-	for _, key := range slices.Concat(node.State.Keys(historyKey), node.State.Keys(diskKey)) {
+	for _, key := range slices.Concat(node.State.Keys(historyKey), node.State.Keys(diskKey), node.State.Keys(orderKey)) {
 		if _, id, _ := strings.Cut(key, "/"); !node.State.Has(wantedKey + id) {
 			_ = node.State.Delete(key)
 		}
@@ -185,6 +194,12 @@ func (r *Runner) save() error {
 			return err
 		}
 		r.unsaved &^= diskPart
+	}
+	if r.unsaved&orderPart != 0 {
+		if err := r.node.State.Put(orderKey+r.id, &r.order); err != nil {
+			return err
+		}
+		r.unsaved &^= orderPart
 	}
 	return nil
 }

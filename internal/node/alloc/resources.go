@@ -32,10 +32,10 @@ func (r *Runner) acquire() {
 	r.beside(func(ctx context.Context) error { return r.hold(ctx, r.resources) }, r.acquired)
 }
 
-// acquireForPoststop goes on acquiring only while a poststop task will need it.
+// acquireForPoststop goes on acquiring only while a prestop or poststop task will need it.
 func (r *Runner) acquireForPoststop() {
 	switch {
-	case r.runsPoststop() && r.anyTask(func(t *task) bool { return t.spec.Hook() == model.HookPoststop && !t.dead() }):
+	case r.anyTask((*task).keepsForPrestop), r.runsPoststop() && r.anyTask(func(t *task) bool { return t.spec.Hook() == model.HookPoststop && !t.dead() }):
 		r.acquire()
 	case r.work != nil && r.holding == holdsNothing:
 		r.work() // cancels it

@@ -82,6 +82,7 @@ type Runner struct {
 	group *model.TaskGroup
 	past  history
 	disk  diskHistory
+	order orderHistory
 	tasks []*task
 	now   time.Time // of this pass
 	next  time.Time // when the next pass is due, if nothing wakes the loop before
@@ -106,6 +107,11 @@ type Runner struct {
 	trouble   *model.Problem     // of the allocation as a whole
 	catalog   catalog
 	retryWork time.Time
+
+	pulling pulling
+	// holdUntil is the end of the group's shutdown_delay in a restart, and prestopSince is when
+	// the prestop tasks were called for. Both last until a main task starts.
+	holdUntil, prestopSince time.Time
 }
 
 // New returns the runner of an allocation that is new to the node. It does not act before Wake.

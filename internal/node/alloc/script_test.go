@@ -127,6 +127,12 @@ func (w *world) run(command []string, body string) error {
 		w.revise(args[0], func(a *model.Allocation) { a.DesiredStatus = model.AllocDesiredStop })
 	case "update":
 		w.revise(args[0], func(a *model.Allocation) { a.JobModifyIndex += 100 })
+	case "release":
+		w.revise(args[0], func(a *model.Allocation) { a.Takeover = nil })
+	case "order":
+		w.revise(args[0], func(a *model.Allocation) {
+			a.RestartOrder = &model.RestartOrder{ID: args[1], NoShutdownDelay: args[2] == "-no-delay"}
+		})
 	case "confirm":
 		w.runner(idOf(args[0])).Confirm()
 	case "forget":
@@ -199,6 +205,10 @@ func (w *world) place(name string, options []string, body string) error {
 			kind = value
 		case "after":
 			a.PreviousAllocation = idOf(value)
+		case "standby":
+			a.Takeover = &model.Takeover{From: a.PreviousAllocation}
+		case "predeploy":
+			a.Predeploy = true
 		case "deployment":
 			a.DeploymentID = value
 		}

@@ -48,7 +48,7 @@ func (c *catalog) registrations() []*model.ServiceRegistration { return c.publis
 func (r *Runner) publish() {
 	c := &r.catalog
 	c.instances, c.problems = nil, nil
-	if r.phase.offersGroupServices() {
+	if r.phase.offersGroupServices() && !r.alloc.Predeploy {
 		r.resolveServices(nil, r.group.Services)
 	}
 	for _, t := range r.tasks {

@@ -56,9 +56,12 @@ func (t *task) started(handle driver.Handle, err error, cancelled bool) {
 			kind = known.event
 		}
 		t.startFailed(kind, err)
-		if driver.IsPermanent(err) {
+		switch {
+		case t.isPrestop():
+			t.end(false)
+		case driver.IsPermanent(err):
 			t.giveUp("Error was unrecoverable")
-		} else {
+		default:
 			t.applyPolicy()
 		}
 	}
@@ -97,6 +100,11 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if err := r.repair(ctx, in.Attempt == 0); err != nil {
 		return nil, startError{model.EventSetupFailure, err}
 	}
+	if services := meshServicesOf(in); in.Attempt > 0 && len(services) > 0 {
+		if err := r.node.Host.Network().AdmitRequests(ctx, in, services); err != nil {
+			return nil, startError{model.EventSetupFailure, err}
+		}
+	}
 	r.mu.Lock()
 	supplied := in.Supplied
 	in = r.baseInput(t) // the job or the node may have changed while the task waited
@@ -129,13 +137,17 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	if err != nil {
 		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
 	}
-	handle, err := d.Start(ctx, l, func(message string, details map[string]string) {
+	handle, err := d.Start(ctx, l, t.driverEvents(supplied))
+	return handle, redacted(err, supplied)
+}
+
+func (t *task) driverEvents(supplied launch.Supplied) driver.Events {
+	return func(message string, details map[string]string) {
 		for name, value := range details {
 			details[name] = supplied.Redact(value)
 		}
 		t.tell(model.EventDriver, supplied.Redact(message), details)
-	})
-	return handle, redacted(err, supplied)
+	}
 }
 
 // redactedError is an error in words that hold no secret.

@@ -30,14 +30,14 @@ func (r *Runner) report() {
 		return
 	}
 	status, description := r.clientStatus()
-	if status == model.AllocPending && r.reporting == neverReported && !r.reached(r.born.Add(quietStart)) {
+	if status == model.AllocPending && r.reporting == neverReported && !r.pulling.done && !r.reached(r.born.Add(quietStart)) {
 		return
 	}
 	s := &model.AllocStatus{
 		ID: r.id, ClientStatus: status, ClientDescription: description, TaskStates: make(map[string]*model.TaskState, len(r.tasks)),
 		NetworkStatus: r.past.Network, Health: r.past.Trial.Verdict, Services: r.catalog.registrations(), Checks: r.checkStatuses(),
 		Problems: r.problems(),
-		Turn:     r.past.Roll.Turn,
+		Turn:     r.past.Roll.Turn, Pulled: r.pulling.done, Restarted: r.order.Result,
 	}
 	for _, t := range r.tasks {
 		s.TaskStates[t.spec.Name] = model.Ptr(t.TaskState)

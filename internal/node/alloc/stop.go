@@ -57,7 +57,7 @@ func (t *task) withdrawServices() bool {
 	if !r.catalog.settled() {
 		return false
 	}
-	t.Stop.SignalAt = r.now.Add(delay)
+	t.Stop.SignalAt = t.afterGroupDelay().Add(delay)
 	if delay > 0 && r.skipsDelay() {
 		t.event(model.EventSkippingShutdownDelay, "Skipping shutdown_delay of "+delay.String()+" before killing the task.")
 	} else if delay > 0 {
@@ -66,19 +66,18 @@ func (t *task) withdrawServices() bool {
 	return true
 }
 
-// signalAfterDelay reports whether the task has been signalled. Its kill_timeout then begins.
+// signalAfterDelay reports whether the task has been signalled, after its open requests and the prestop tasks.
+// Its kill_timeout then begins.
 func (t *task) signalAfterDelay() bool {
 	r, order := t.r, t.Stop
 	if !order.KillAt.IsZero() {
 		return true
 	}
-	if !r.skipsDelay() && !r.reached(order.SignalAt) {
+	waited := r.skipsDelay() || r.reached(order.SignalAt) && t.awaitRequests()
+	if !waited || !t.awaitPrestop() {
 		return false
 	}
-	timeout := model.Val(t.spec.KillTimeout)
-	if limit := r.node.Config.Client.MaxKillTimeout; limit > 0 {
-		timeout = min(timeout, limit)
-	}
+	timeout := t.killTimeout()
 	order.KillAt = r.now.Add(timeout)
 	r.touch()
 	if order.Then == thenEnd {
@@ -91,6 +90,14 @@ func (t *task) signalAfterDelay() bool {
 	}
 	go t.send(t.handle, signal)
 	return true
+}
+
+func (t *task) killTimeout() time.Duration {
+	timeout := model.Val(t.spec.KillTimeout)
+	if limit := t.r.node.Config.Client.MaxKillTimeout; limit > 0 {
+		return min(timeout, limit)
+	}
+	return timeout
 }
 
 func (t *task) killAfterTimeout() {

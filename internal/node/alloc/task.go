@@ -29,6 +29,7 @@ type task struct {
 	logs        model.LogConfig    // as the keeper has it for the current run, if that is known
 	api         net.Listener
 	meter       meter
+	requests    requests // of the current run, once it is to stop
 
 	supplies  *supply.Task // nil if it needs none
 	notifyAt  time.Time    // when its splay ends
@@ -48,8 +49,11 @@ func (t *task) up() bool { return t.handle != nil && t.Stop == nil }
 
 // watch makes a run the task's current one.
 func (t *task) watch(handle driver.Handle) {
-	t.activity, t.handle, t.meter = watching, handle, meter{}
+	t.activity, t.handle, t.meter, t.requests = watching, handle, meter{}, requestsAdmitted
 	if t.State != model.TaskRunning {
+		if t.isMain() {
+			t.r.backInService()
+		}
 		t.State, t.Begun, t.Refreshing, t.StartedAt = model.TaskRunning, true, false, handle.StartedAt()
 		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
 	}
@@ -97,13 +101,16 @@ func (t *task) exited(result driver.Result) {
 	order, ran := model.Val(t.Stop), t.r.now.Sub(t.StartedAt)
 	t.terminated(result)
 	ending := t.r.past.Ending != nil && t.spec.Hook() != model.HookPoststop
+	result.Unknown = result.Unknown || result.Rebooted && t.r.alloc.Predeploy
 	failed := result.Code != 0 || result.Unknown
 	t.handle, t.Stop, t.State = nil, nil, model.TaskPending
 	switch {
+	case t.isPrestop(): // however it went, the stop goes on
+		t.end(false)
 	case order.Then == thenEnd || order.Then == thenFail || ending:
 		t.event(model.EventKilled, "Task successfully killed")
 		t.end(order.Then == thenFail)
-	case result.Rebooted:
+	case result.Rebooted && !t.r.alloc.Predeploy:
 		t.restart(0, "The machine rebooted")
 	case order.Then == thenRestart:
 		t.restart(0, "")

@@ -84,7 +84,7 @@ func (w *world) startAgent() {
 	self := &model.Node{Name: "n1", Attributes: map[string]string{"unique.network.ip-address": "192.0.2.1"}}
 	w.node = &Node{
 		Config: config.Default(), Root: w.dir, Boot: fmt.Sprint(w.boots), State: store, Host: w, Keeper: w, Link: w,
-		Drivers: driverspec.Set{{Name: "fake"}}, Logger: slog.New(narrator{w}), DiskWork: make(chan struct{}, 1),
+		Drivers: driverspec.Set{{Name: "fake", Isolation: driverspec.Image}}, Logger: slog.New(narrator{w}), DiskWork: make(chan struct{}, 1),
 		Self: func() *model.Node { return self }, Find: w.runner, All: w.allRunners, Finished: func() {},
 	}
 	w.node.Context, w.stopAgent = context.WithCancel(context.Background())
@@ -157,6 +157,12 @@ func (w *world) Report(s *model.AllocStatus) {
 	if s.Health != nil {
 		words = append(words, fmt.Sprint("healthy=", s.Health.Healthy))
 	}
+	if s.Pulled {
+		words = append(words, "pulled")
+	}
+	if s.Restarted != nil {
+		words = append(words, strings.TrimSpace("restarted "+s.Restarted.Failure))
+	}
 	for _, problem := range s.Problems {
 		words = append(words, fmt.Sprintf("%s problem: %s", problem.Kind, problem.Message))
 	}
@@ -195,6 +201,16 @@ func (w *world) Problems(string) []model.Problem                 { return nil }
 func (w *world) IDs() []string                                   { return nil }
 func (w *world) LimitLogs(string, keeper.Logs) error             { return nil }
 
+// AwaitRequests takes a second.
+func (w *world) AwaitRequests(_ context.Context, in launch.Input, _ []*model.Service, within time.Duration) {
+	_ = w.call(subjectOf(in.Run()), "await requests for up to "+within.String(), func() {}) // no script breaks it
+	time.Sleep(time.Second)
+}
+
+func (w *world) AdmitRequests(_ context.Context, in launch.Input, _ []*model.Service) error {
+	return w.call(subjectOf(in.Run()), "admit requests", func() {})
+}
+
 func (w *world) DialCheck(context.Context, launch.Input, []string, string) (net.Conn, error) {
 	return nil, syscall.ECONNREFUSED
 }
@@ -232,6 +248,10 @@ func (w *world) Start(_ context.Context, l *launch.Launch, _ driver.Events) (dri
 		run.started = time.Now()
 		w.runs[l.ID] = run
 	})
+}
+
+func (w *world) Pull(_ context.Context, l *launch.Launch, _ driver.Events) error {
+	return w.call(subjectOf(l.Run), "pull "+l.Task, func() {})
 }
 
 func (w *world) Recover(_ context.Context, run launch.Run) (driver.Handle, error) {

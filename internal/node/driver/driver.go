@@ -33,6 +33,20 @@ type Driver interface {
 	Destroy(ctx context.Context, run launch.Run) error
 }
 
+// Puller is a Driver whose tasks have images.
+type Puller interface {
+	// Pull brings a task's image to the node, and starts nothing. The launch has no network or volumes attached.
+	Pull(ctx context.Context, l *launch.Launch, events Events) error
+}
+
+// Pull has a driver pull a task's image, if it is a Puller.
+func Pull(ctx context.Context, d Driver, l *launch.Launch, events Events) error {
+	if puller, ok := d.(Puller); ok {
+		return puller.Pull(ctx, l, events)
+	}
+	return nil
+}
+
 // Handle is one run of a task.
 type Handle interface {
 	// PID is the main process as the host sees it, or 0.

@@ -185,7 +185,7 @@ func (c *secureConn) writeAtOnce(p []byte) error {
 }
 
 // join copies both ways until both have ended. One side may close its half and go on reading.
-func join(plain *net.TCPConn, secure *secureConn, sealed, opened *atomic.Int64) {
+func join(plain *net.TCPConn, secure *secureConn, sealed, opened *atomic.Int64, inbound *talk) {
 	// When a side cannot be written to, what it has already sent is still passed on, until reading it fails too.
 	finish := func(readFailed bool) {
 		if readFailed {
@@ -196,13 +196,16 @@ func join(plain *net.TCPConn, secure *secureConn, sealed, opened *atomic.Int64) 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		finish(seal(plain, secure, sealed))
+		finish(seal(plain, secure, sealed, inbound))
+		if inbound != nil {
+			inbound.ended.Store(true)
+		}
 	}()
-	finish(open(secure, plain, opened))
+	finish(open(secure, plain, opened, inbound))
 	<-done
 }
 
-func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64) (readFailed bool) {
+func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64, inbound *talk) (readFailed bool) {
 	for source := newSource(from); ; {
 		data, err := source.next()
 		if err == io.EOF {
@@ -211,6 +214,7 @@ func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64) (readFailed bo
 			return true
 		}
 		count.Add(int64(len(data)))
+		inbound.fromService(data)
 		err = to.writeAtOnce(data)
 		source.release()
 		if err != nil {
@@ -219,7 +223,7 @@ func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64) (readFailed bo
 	}
 }
 
-func open(from *secureConn, to *net.TCPConn, count *atomic.Int64) (readFailed bool) {
+func open(from *secureConn, to *net.TCPConn, count *atomic.Int64, inbound *talk) (readFailed bool) {
 	w, drain := from.wire, newDrain(to)
 	for w.source = newSource(w.TCPConn); ; {
 		data := buffers.Get().(*buffer)
@@ -232,7 +236,7 @@ func open(from *secureConn, to *net.TCPConn, count *atomic.Int64) (readFailed bo
 		}
 		if n > 0 {
 			count.Add(int64(n))
-			_, failure = drain.write(data[:n])
+			_, failure = drain.write(inbound.fromCaller(data[:n]))
 		}
 		buffers.Put(data)
 		if err == errDry && failure == nil {

@@ -21,6 +21,8 @@ import (
 const (
 	dialTimeout      = 2 * time.Second
 	handshakeTimeout = 5 * time.Second
+	// successorAwaitedFor is how long a connection waits to hear of another instance, when all that are known are leaving.
+	successorAwaitedFor = 2 * time.Second
 )
 
 // receive takes a connection from the mesh to the allocation's service.
@@ -43,6 +45,10 @@ func (w *workload) receive(f *flow, spec *Listener, conn *net.TCPConn) {
 		_, _ = secure.Write([]byte{denied})
 		return
 	}
+	if w.isLeaving(spec.Service.Name) {
+		_, _ = secure.Write([]byte{leaving})
+		return
+	}
 	local, err := w.ns.dial(spec.Target)
 	if err != nil {
 		w.relay.countersOf(edge).dialErrors.Add(1)
@@ -57,7 +63,7 @@ func (w *workload) receive(f *flow, spec *Listener, conn *net.TCPConn) {
 		return
 	}
 	if _, err := secure.Write([]byte{welcome}); err == nil {
-		w.carry(edge, local, secure)
+		w.carry(f, edge, local, secure)
 	}
 }
 
@@ -69,7 +75,10 @@ func cause(err error) error {
 	return err
 }
 
-var errDenied = errors.New("denied by an intention")
+var (
+	errDenied  = errors.New("denied by an intention")
+	errLeaving = errors.New("the instance is about to stop")
+)
 
 // send takes a task's connection to an instance of its destination.
 func (w *workload) send(f *flow, spec *Listener, conn *net.TCPConn) {
@@ -87,28 +96,45 @@ func (w *workload) send(f *flow, spec *Listener, conn *net.TCPConn) {
 		w.refused(edge)
 		return
 	}
-	failure := errors.New(NoInstance)
-	addresses := table.candidates(edge.Destination, spec.Datacenter)
+	secure, err := w.reach(edge, spec.Datacenter)
+	for until := time.Now().Add(successorAwaitedFor); errors.Is(err, errLeaving) && time.Now().Before(until); {
+		time.Sleep(successorAwaitedFor / 20)
+		secure, err = w.reach(edge, spec.Datacenter)
+	}
+	switch {
+	case errors.Is(err, errDenied):
+		w.refused(edge)
+	case err != nil:
+		w.note(Trouble{Edge: edge, Reason: err.Error()})
+	case w.track(f, secure.wire.TCPConn):
+		w.carry(f, edge, conn, secure)
+	}
+}
+
+// reach tries the instances of an edge's destination until one takes the connection.
+func (w *workload) reach(edge Edge, datacenter string) (*secureConn, error) {
+	table, failure := w.relay.table.Load(), errors.New(NoInstance)
+	addresses := table.candidates(edge.Destination, datacenter, w.nextTurn(edge.Destination))
 	if len(addresses) == 0 {
 		w.relay.countersOf(edge).dialErrors.Add(1)
 	}
 	for _, address := range addresses {
 		secure, err := w.relay.connect(edge, address)
-		if errors.Is(err, errDenied) {
-			w.refused(edge)
-			return
-		} else if err == nil {
+		switch {
+		case err == nil:
 			table.failedAt.Delete(address)
-			if w.track(f, secure.wire.TCPConn) {
-				w.carry(edge, conn, secure)
-			}
-			return
+			return secure, nil
+		case errors.Is(err, errDenied):
+			return nil, err
+		case !errors.Is(err, errLeaving):
+			w.relay.countersOf(edge).dialErrors.Add(1)
 		}
-		w.relay.countersOf(edge).dialErrors.Add(1)
 		table.failedAt.Store(address, time.Now())
-		failure = fmt.Errorf("no instance takes them (%s: %w)", address, cause(err))
+		if !errors.Is(failure, errLeaving) {
+			failure = fmt.Errorf("no instance takes them (%s: %w)", address, cause(err))
+		}
 	}
-	w.note(Trouble{Edge: edge, Reason: failure.Error()})
+	return nil, failure
 }
 
 // connect returns a connection that the destination's service has taken.
@@ -141,6 +167,8 @@ func (r *relay) connect(edge Edge, address string) (_ *secureConn, err error) {
 		return nil, err
 	case verdict[0] == denied:
 		return nil, errDenied
+	case verdict[0] == leaving:
+		return nil, errLeaving
 	case verdict[0] != welcome:
 		return nil, errors.New("the service is not listening on its port")
 	}

@@ -109,6 +109,8 @@ func (r *relay) answer(conn net.Conn) {
 	answer := response{Abilities: abilities}
 	if asked.Troubles {
 		answer.Troubles = r.troubles()
+	} else if asked.Door != nil {
+		answer.Busy = r.setDoor(asked.Door)
 	} else if asked.File == "" {
 		answer.Status = r.status()
 	} else if err := r.load(asked.File); err != nil {

@@ -160,7 +160,8 @@ type Status struct {
 // request asks the relay to read a file again, or with none, for its status.
 type request struct {
 	File     string
-	Troubles bool // in place of the status
+	Troubles bool  // in place of the status
+	Door     *Door `json:",omitempty"` // likewise
 }
 
 type response struct {
@@ -169,6 +170,7 @@ type response struct {
 	InUse     bool      `json:",omitempty"` // the failure is that of an address that is taken
 	Status    Status    `json:",omitzero"`
 	Troubles  []Trouble `json:",omitempty"`
+	Busy      int       `json:",omitempty"` // connections through a Door
 }
 
 // socketPath stays short, however deep the folder is.

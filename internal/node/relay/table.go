@@ -3,12 +3,10 @@
 package relay
 
 import (
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"caravan/internal/model"
@@ -28,7 +26,6 @@ type table struct {
 // instances are the healthy ones of a service.
 type instances struct {
 	healthy []*model.DirectoryInstance
-	turn    atomic.Uint32
 }
 
 func newTable(routes *Routes) *table {
@@ -44,7 +41,6 @@ func newTable(routes *Routes) *table {
 		s := t.services[instance.MeshName]
 		if s == nil {
 			s = &instances{}
-			s.turn.Store(rand.Uint32())
 			t.services[instance.MeshName] = s
 			for _, name := range []model.MeshName{instance.MeshName, {Name: instance.Name}} {
 				t.virtual[mesh.VirtualAddress(name)] = name
@@ -62,14 +58,13 @@ const (
 	shunnedFor = 5 * time.Second
 )
 
-// candidates returns the addresses to try for one connection, taking the instances in turn.
-func (t *table) candidates(name model.MeshName, datacenter string) []string {
+// candidates returns the addresses to try for one connection, beginning with the instance whose turn it is.
+func (t *table) candidates(name model.MeshName, datacenter string, first int) []string {
 	s := t.services[name]
 	if s == nil {
 		return nil
 	}
 	var good, shunned []string
-	first := int(s.turn.Add(1))
 	for i := 0; i < len(s.healthy) && len(good) < maxTries; i++ {
 		instance := s.healthy[(first+i)%len(s.healthy)]
 		if datacenter != "" && !strings.EqualFold(datacenter, instance.Datacenter) {

@@ -25,6 +25,7 @@ const (
 	welcome     = 0
 	denied      = 1
 	unreachable = 2 // the service itself did not take the connection
+	leaving     = 3 // the instance is about to stop
 )
 
 // trust is the authorities whose certificates count.

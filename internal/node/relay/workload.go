@@ -5,6 +5,7 @@ package relay
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"reflect"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"caravan/internal/model"
 	"caravan/internal/model/mesh"
 )
 
@@ -27,6 +29,10 @@ type workload struct {
 	flows    map[*flow]bool
 	pending  []*flow // whose handshake is not done, the oldest first
 	troubles map[Edge]Trouble
+	leaving  map[string]bool // by service
+
+	// turns holds an *atomic.Uint32 for each destination. Callers that shared one could fall into step, and each keep to one instance.
+	turns sync.Map
 }
 
 type listener struct {
@@ -39,6 +45,7 @@ type listener struct {
 type flow struct {
 	conns []net.Conn
 	edge  Edge // zero until it is known
+	talk  talk // of an inbound one
 }
 
 func (r *relay) loadWorkload(file string) error {
@@ -191,6 +198,17 @@ func (w *workload) enforce(policy mesh.Policy) {
 	}
 }
 
+// nextTurn returns a number that rises with each of the allocation's connections to a service.
+func (w *workload) nextTurn(destination model.MeshName) int {
+	turn, known := w.turns.Load(destination)
+	if !known {
+		first := new(atomic.Uint32)
+		first.Store(rand.Uint32())
+		turn, _ = w.turns.LoadOrStore(destination, first)
+	}
+	return int(turn.(*atomic.Uint32).Add(1))
+}
+
 func (w *workload) refused(edge Edge) {
 	w.relay.countersOf(edge).refusals.Add(1)
 	w.note(Trouble{Edge: edge, Refused: true})
@@ -204,7 +222,7 @@ func (w *workload) note(t Trouble) {
 }
 
 // carry counts a connection that was made, and copies its bytes until it ends.
-func (w *workload) carry(edge Edge, plain *net.TCPConn, secure *secureConn) {
+func (w *workload) carry(f *flow, edge Edge, plain *net.TCPConn, secure *secureConn) {
 	w.mu.Lock()
 	delete(w.troubles, edge)
 	w.mu.Unlock()
@@ -213,9 +231,9 @@ func (w *workload) carry(edge Edge, plain *net.TCPConn, secure *secureConn) {
 	c.open.Add(1)
 	defer c.open.Add(-1)
 	if edge.Inbound {
-		join(plain, secure, &c.received, &c.sent)
+		join(plain, secure, &c.received, &c.sent, &f.talk)
 	} else {
-		join(plain, secure, &c.sent, &c.received)
+		join(plain, secure, &c.sent, &c.received, nil)
 	}
 }
 

@@ -45,6 +45,7 @@ type distinct struct {
 
 // NewAsk prepares a group for placement.
 func NewAsk(job *model.Job, group *model.TaskGroup, drivers driverspec.Set) *Ask {
+	group = group.WithoutPredeploy()
 	ask := &Ask{job: job, group: group, needs: needOfNode(job, group, drivers)}
 	ask.constrain(job.Constraints, true)
 	ask.constrain(group.Constraints, false)
@@ -76,12 +77,24 @@ func (ask *Ask) constrain(constraints []*model.Constraint, wholeJob bool) {
 		case c.Operand == model.OpDistinctProperty:
 			limit, _ := strconv.Atoi(c.RTarget)
 			ask.distinct = append(ask.distinct, distinct{c.LTarget, max(1, limit), wholeJob, false})
-		case isUnique(c.LTarget) || isUnique(c.RTarget):
+		case c.Job != "" || isUnique(c.LTarget) || isUnique(c.RTarget):
 			ask.unique = append(ask.unique, &rule{Constraint: *c})
 		default:
 			ask.shared = append(ask.shared, &rule{Constraint: *c})
 		}
 	}
+}
+
+// Locate tells the rules that name another job which nodes run it. Until then, none does.
+func (ask *Ask) Locate(nodesOf func(jobID string) map[string]bool) *Ask {
+	for _, rules := range [][]*rule{ask.unique, ask.affinities} {
+		for _, r := range rules {
+			if r.Job != "" {
+				r.nodes = nodesOf(r.Job)
+			}
+		}
+	}
+	return ask
 }
 
 // Alike reports whether every allocation of the group suits the same nodes, so
@@ -100,7 +113,7 @@ func (ask *Ask) prefer(affinities []*model.Affinity) {
 		total += math.Abs(float64(model.Val(a.Weight)))
 	}
 	for _, a := range affinities {
-		constraint := model.Constraint{LTarget: a.LTarget, RTarget: a.RTarget, Operand: a.Operand}
+		constraint := model.Constraint{LTarget: a.LTarget, RTarget: a.RTarget, Operand: a.Operand, Job: a.Job}
 		ask.affinities = append(ask.affinities, &rule{Constraint: constraint, weight: float64(model.Val(a.Weight)) / max(1, total)})
 	}
 }

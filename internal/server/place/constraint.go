@@ -62,9 +62,16 @@ type rule struct {
 	weight float64
 	// tests holds the compiled form of each right-hand value met so far.
 	tests map[string]func(string) bool
+	// nodes holds those that run the rule's Job.
+	nodes map[string]bool
 }
 
+func (r *rule) negates() bool { return r.Operand == "!=" || r.Operand == "not" }
+
 func (r *rule) holds(node *model.Node) bool {
+	if r.Job != "" {
+		return r.nodes[node.ID] != r.negates()
+	}
 	left, hasLeft := Resolve(r.LTarget, node)
 	right, hasRight := Resolve(r.RTarget, node)
 	switch r.Operand {

@@ -62,7 +62,11 @@ func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []
 			strings.Compare(a.kind.message, b.kind.message))
 	})
 	for _, why := range reasons[:min(len(reasons), mostListed)] {
-		problems = append(problems, describeRefusal(why, refused[why], metrics.NodesEvaluated))
+		problem := describeRefusal(why, refused[why], metrics.NodesEvaluated)
+		if why.kind == refusedVolume {
+			p.pointToData(&problem, why.subject, closed)
+		}
+		problems = append(problems, problem)
 	}
 	if len(closed) > 0 {
 		problems = append(problems, describeClosed(closed))

@@ -23,6 +23,8 @@ var (
 	refusedUnsupported = &reason{
 		message: "needs %[1]s, which Caravan does not support", cure: "Remove the block; for storage, use a host volume.",
 	}
+	refusedFar      = &reason{message: "it must be beside job %q, which does not run on %s", cure: "Run that job, or change the constraint."}
+	refusedNear     = &reason{message: "it must keep away from job %q, which runs on %s", cure: "Add a node, or change the constraint."}
 	refusedDistinct = &reason{message: "%s rules out %s", cure: "Lower the count, loosen the constraint or add a node."}
 )
 
@@ -94,8 +96,14 @@ func (ask *Ask) classRefusal(node *model.Node) *refusal {
 
 func firstBroken(rules []*rule, node *model.Node) *refusal {
 	for _, r := range rules {
-		if !r.holds(node) {
+		switch {
+		case r.holds(node):
+		case r.Job == "":
 			return &refusal{refusedConstraint, r.String(), r.LTarget}
+		case r.negates():
+			return &refusal{refusedNear, r.String(), r.Job}
+		default:
+			return &refusal{refusedFar, r.String(), r.Job}
 		}
 	}
 	return nil

@@ -37,6 +37,9 @@ type Request struct {
 	// Replaces is an allocation that stops if this one is placed, or already has.
 	// What it holds is free to its successor alone.
 	Replaces *model.Allocation
+	// Outlasts is an allocation that stops only some time after this one is placed. Unless it is
+	// also Replaces, it keeps its room. Either way it counts for distinct constraints, and not for preferences.
+	Outlasts *model.Allocation
 }
 
 // Spot is where an allocation goes, and what it gets there.
@@ -113,10 +116,44 @@ func (p *Placer) vacate(a *model.Allocation) (restore func(placed bool)) {
 	}
 }
 
+// outlast gives a request's Outlasts its part in the counts, until the function that it returns is called.
+func (p *Placer) outlast(r Request) (restore func(placed bool)) {
+	if r.Outlasts == nil || p.cluster.byID[r.Outlasts.NodeID] == nil {
+		return func(bool) {}
+	}
+	h := p.cluster.byID[r.Outlasts.NodeID]
+	add := func(distinct bool, n int) {
+		for _, t := range p.tallies {
+			if (t.limit > 0) == distinct {
+				t.shareOf(h.node).used += n
+			}
+		}
+		if !distinct {
+			p.together[h] += n
+		}
+		p.stale = append(p.stale, h)
+	}
+	if r.Replaces == r.Outlasts {
+		return func(placed bool) {
+			if placed {
+				add(true, 1)
+			}
+		}
+	}
+	add(false, -1)
+	return func(placed bool) {
+		if !placed {
+			add(false, 1)
+		}
+	}
+}
+
 // Place finds a node for one allocation, or returns nil.
 func (p *Placer) Place(r Request) (spot *Spot) {
 	restore := p.vacate(r.Replaces)
 	defer func() { restore(spot != nil) }()
+	restorePreferences := p.outlast(r)
+	defer func() { restorePreferences(spot != nil) }()
 	h := p.choose(r)
 	if h == nil {
 		return nil

@@ -9,6 +9,9 @@ func (s Size) plus(t Size, times int64) Size {
 	return Size{s.CPU + t.CPU*times, s.Memory + t.Memory*times, s.Disk + t.Disk*times}
 }
 
+// Within reports whether no part of s is larger than that of t.
+func (s Size) Within(t Size) bool { return s.CPU <= t.CPU && s.Memory <= t.Memory && s.Disk <= t.Disk }
+
 // peak finds the most that a group's tasks need at one time.
 type peak struct{ sidecars, before, during, after Size }
 

@@ -34,6 +34,18 @@ var (
 	}
 )
 
+// pointToData says where a missing volume is, if a node that takes no work has it. Making another would lose the data.
+func (p *Placer) pointToData(problem *model.Problem, source string, closed []*host) {
+	holders := slices.DeleteFunc(slices.Clone(closed), func(h *host) bool {
+		offered := h.node.HostVolumes[source]
+		return offered == nil || offered.ID != "" && model.Val(p.cluster.volumes[offered.ID]).Namespace != p.ask.job.Namespace
+	})
+	if len(holders) > 0 {
+		problem.Detail = "Its data is on " + names(holders)
+		problem.Cure = "Have that node take work again, or copy the data to a volume on another. A new volume of that name starts empty."
+	}
+}
+
 func (volumes) describe(*host) {}
 
 func (volumes) count(h *host, a *model.Allocation, n int) {

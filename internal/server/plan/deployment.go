@@ -17,6 +17,7 @@ const (
 	CancelledByVersion = "Cancelled due to newer version of job"
 	FailedUnhealthy    = "Failed due to unhealthy allocations"
 	FailedDeadline     = "Failed due to progress deadline"
+	FailedPredeploy    = "Failed due to a predeploy task"
 	FailedByUser       = "Deployment marked as failed"
 )
 

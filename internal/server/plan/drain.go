@@ -5,38 +5,56 @@ import "caravan/internal/model"
 // drain takes allocations off draining nodes: services at the pace of their
 // migrate block, system jobs when the rest has gone, and all at the deadline.
 func (g *group) drain(slots []*slot) {
-	// A slot is settled once its allocation runs and has been judged.
-	settled := func(s *slot) bool {
-		return s.live() && s.holder.ClientStatus == model.AllocRunning && s.holder.Health() != nil
-	}
-	unsettled := 0
+	unsettled, surging := countSlots(slots, (*slot).unsettled), countSlots(slots, (*slot).surging)
+	surge := model.Val(model.Val(g.spec.Migrate).MaxSurge)
 	for _, s := range slots {
-		if !settled(s) {
-			unsettled++
-		}
-	}
-	for _, s := range slots {
-		if !s.live() {
-			continue
-		}
-		drain := g.Node(s.holder.NodeID).DrainStrategy
-		if drain == nil || drain.IgnoreSystemJobs && g.Job.Type == model.JobTypeSystem {
+		if !s.live() || s.heir != nil || !g.drained(s.holder) {
 			continue
 		}
 		others := unsettled
-		if !settled(s) {
+		if s.unsettled() {
 			others--
 		}
-		if !drain.ForceDeadline.IsZero() && g.reached(drain.ForceDeadline) || g.mayLeave(s.holder, others) {
-			// Batch work that was cut short may not be safe to do again.
-			g.stop(s.holder, Migrating)
-			if g.Job.IsBatch() {
-				s.holder.DesiredTransition.MigrateDisablePlacement = new(true)
-			} else {
-				g.vacate(s, Migrating)
+		forced := g.pastDeadline(s.holder)
+		switch {
+		case !forced && surge > 0 && g.mayOverlap(s):
+			g.out.AwaitsHealth, g.out.AwaitsEnds = true, true
+			if surging < surge {
+				g.replace(s, Migrating, true)
+				g.counts.Migrate++
+				surging++
 			}
+		case forced || g.mayLeave(s.holder, others):
+			g.leave(s, forced)
 			unsettled = others + 1
 		}
+	}
+}
+
+// drained reports whether an allocation's node wants it gone.
+func (p *planner) drained(m *member) bool {
+	drain := p.Node(m.NodeID).DrainStrategy
+	return drain != nil && (!drain.IgnoreSystemJobs || m.JobType != model.JobTypeSystem)
+}
+
+// pastDeadline reports whether a drain's deadline has come for an allocation.
+func (p *planner) pastDeadline(m *member) bool {
+	deadline := model.Val(p.Node(m.NodeID).DrainStrategy).ForceDeadline
+	return p.drained(m) && !deadline.IsZero() && p.reached(deadline)
+}
+
+// leave stops a slot's holder for a drain: now, or once its replacement has its images.
+func (g *group) leave(s *slot, now bool) {
+	switch {
+	case g.Job.IsBatch():
+		// Batch work that was cut short may not be safe to do again.
+		g.stop(s.holder, Migrating)
+		s.holder.DesiredTransition.MigrateDisablePlacement = new(true)
+	case !now && !g.Job.IsSystem() && g.pullsFirst(s, g.placement(s, s.holder).Group):
+		g.replace(s, Migrating, false).StopsAnyway = true
+		g.counts.Migrate++
+	default:
+		g.vacate(s, Migrating)
 	}
 }
 

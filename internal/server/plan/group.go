@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"caravan/internal/model"
-	"caravan/internal/server/place"
 )
 
 // mostCanaries is the limit on any count.
@@ -22,12 +21,18 @@ type group struct {
 	replaced map[uint64]bool
 	// fallback is the version that fills a slot with no past while the rollout is held.
 	fallback *model.Job
+	// waits says that the current version may not start yet. What ran before is kept going.
+	waits bool
+	// slots holds them all, those of canaries too.
+	slots []*slot
 }
 
 // planCount plans a group of a service or batch job.
 func (g *group) planCount(members []*member) {
 	g.state = model.Val(g.out.Deployment).TaskGroups[g.spec.Name]
-	slots, canaries := newSlots(model.Val(g.spec.Count), false), []*member{}
+	count := model.Val(g.spec.Count)
+	slots, canaries := newSlots(max(count, g.slotsToKeep(members)), false), []*member{}
+	g.slots = slots
 	for _, m := range members {
 		switch index := m.Index(); {
 		case m.IsCanary() && g.out.Deployment.Active() && m.DeploymentID == g.out.Deployment.ID:
@@ -38,6 +43,7 @@ func (g *group) planCount(members []*member) {
 			g.seat(slots[index], m)
 		}
 	}
+	g.tendHeirs(slots)
 	kept, outdated := g.compare(slots)
 	if len(kept)+len(outdated) > 0 || slices.ContainsFunc(slots, func(s *slot) bool { return !s.live() }) {
 		wanted := 0
@@ -45,17 +51,20 @@ func (g *group) planCount(members []*member) {
 			wanted = model.Val(model.Val(g.spec.Update).Canary)
 		}
 		if wanted > cmp.Or(g.MostCanaries, mostCanaries) {
-			wanted = len(slots)
+			wanted = count
 		}
-		g.join(len(slots), wanted)
+		if count > 0 {
+			g.join(count, wanted)
+		}
 	}
 	g.updateInPlace(kept)
 	g.drain(slots)
 	g.fill(slots)
 	g.roll(slots, outdated, len(outdated))
 
-	if g.out.Deployment.Active() && g.state.AwaitsPromotion() {
+	if g.out.Deployment.Active() && g.state.AwaitsPromotion() && !g.waits {
 		trial := newSlots(g.state.DesiredCanaries, true)
+		g.slots = slices.Concat(slots, trial)
 		for _, m := range canaries {
 			g.seat(trial[m.Index()], m)
 		}
@@ -99,7 +108,7 @@ func (g *group) compare(slots []*slot) (kept, outdated []*slot) {
 	if len(earlier) == 0 {
 		return nil, nil
 	}
-	keeps := place.NewAsk(g.Job, g.spec, g.Drivers).Keeper()
+	keeps := g.Ask(g.Job, g.spec).Keeper()
 	for _, s := range slots {
 		if s.live() && g.current(s.holder) {
 			keeps(g.Node(s.holder.NodeID))
@@ -120,6 +129,9 @@ func (g *group) compare(slots []*slot) (kept, outdated []*slot) {
 }
 
 func (g *group) updateInPlace(slots []*slot) {
+	if g.waits {
+		return
+	}
 	for _, s := range slots {
 		m := s.holder
 		g.edit(m)
@@ -132,7 +144,7 @@ func (g *group) updateInPlace(slots []*slot) {
 }
 
 // held reports whether the new version must not spread for now.
-func (g *group) held() bool { return g.halted() || g.state.AwaitsPromotion() }
+func (g *group) held() bool { return g.waits || g.halted() || g.state.AwaitsPromotion() }
 
 func (g *group) halted() bool { return g.is(model.DeploymentPaused) || g.is(model.DeploymentFailed) }
 
@@ -147,10 +159,11 @@ func (g *group) fill(slots []*slot) {
 		case s.holder != nil && Broken(s.holder.Allocation, g.RunSince):
 			g.reschedule(s)
 		case s.holder != nil:
-			if !s.live() || !s.holder.edited {
+			if !s.live() || !s.holder.edited && !s.taken {
 				g.counts.Ignore++
 			}
-		case g.mayStillRun(s.last), s.last == nil && g.is(model.DeploymentPaused), g.waitsForPromotion(s):
+			g.retryHeir(s)
+		case g.mayStillRun(s.last), s.last == nil && g.is(model.DeploymentPaused), g.waitsForPromotion(s), g.waitsToStart(s):
 		default:
 			g.refill(s)
 		}
@@ -187,7 +200,7 @@ func (g *group) placement(s *slot, previous *member) Placement {
 	next := Placement{Index: s.index, Node: s.node, Canary: s.canary}
 	if previous != nil {
 		next.Previous = previous.ID
-		if g.held() && !s.canary && g.needsReplace(previous) && previous.DesiredDescription != NotNeeded {
+		if g.held() && !s.canary && (g.waits || g.needsReplace(previous)) && previous.DesiredDescription != NotNeeded {
 			job = g.Version(previous.JobModifyIndex)
 		}
 	}
@@ -212,60 +225,4 @@ func (g *group) holdsDataFor(previous *member, next *model.TaskGroup) bool {
 		}
 	}
 	return !next.HasStickyVolume()
-}
-
-// roll replaces as many outdated allocations as max_parallel allows, and at most limit.
-func (g *group) roll(slots, outdated []*slot, limit int) {
-	outdated = slices.DeleteFunc(outdated, func(s *slot) bool { return !s.live() })
-	trial := g.Job.IsSystem() && g.state.AwaitsPromotion()
-	if len(outdated) == 0 || g.halted() || g.held() && !trial {
-		return
-	}
-	if parallel := model.Val(model.Val(g.spec.Update).MaxParallel); parallel > 0 && !g.Job.IsBatch() {
-		limit = min(limit, parallel-g.unproven(slots))
-		g.out.AwaitsHealth = true
-	}
-	// What does not work goes first, so that a rollout costs as little as it can.
-	slices.SortStableFunc(outdated, func(a, b *slot) int { return cmp.Compare(worth(a.holder), worth(b.holder)) })
-	for _, s := range outdated[:max(0, min(limit, len(outdated)))] {
-		s.canary = trial
-		placement := g.placement(s, s.holder)
-		placement.StopsPrevious = Updating
-		g.out.Placements = append(g.out.Placements, placement)
-		if !s.holder.edited {
-			g.counts.Ignore--
-		}
-		if trial {
-			g.counts.Canary++
-		} else {
-			g.counts.DestructiveUpdate++
-		}
-	}
-}
-
-// unproven counts the slots that a rollout is waiting for.
-func (g *group) unproven(slots []*slot) (n int) {
-	for _, s := range slots {
-		switch {
-		case s.holder == nil:
-			if !g.Job.IsSystem() { // a full node must not hold back the others
-				n++
-			}
-		case s.holder.Finished(), s.live() && s.unproven && g.current(s.holder):
-			n++
-		}
-	}
-	return n
-}
-
-func worth(m *member) int {
-	switch {
-	case m.ClientStatus != model.AllocRunning:
-		return 0
-	case m.Health() == nil:
-		return 2
-	case !*m.Health():
-		return 1
-	}
-	return 3
 }

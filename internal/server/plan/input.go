@@ -4,8 +4,9 @@ import "caravan/internal/model"
 
 // Setting is what decides which parts of an allocation its job's plan depends on.
 type Setting struct {
-	// AwaitsHealth is that of the job's last plan.
+	// AwaitsHealth and AwaitsEnds are those of the job's last plan.
 	AwaitsHealth bool
+	AwaitsEnds   bool
 	// Timed says that the group has a max_run_duration.
 	Timed bool
 }
@@ -24,17 +25,22 @@ type AllocInput struct {
 	// status and healthy count only while the plan waits for health.
 	status  string
 	healthy bool
-	started bool
+	// So do these.
+	pulled, restarting bool
+	started            bool
 }
 
 // InputOf returns what a plan depends on in an allocation.
 func InputOf(a *model.Allocation, setting Setting) AllocInput {
 	in := AllocInput{desired: a.DesiredStatus, lost: a.ClientStatus == model.AllocLost}
 	if a.Stopped() {
+		if a.Finished() && (setting.AwaitsEnds || a.Predeploy) {
+			in.status = a.ClientStatus
+		}
 		return in
 	}
 	in.unknown = a.ClientStatus == model.AllocUnknown
-	if a.Finished() && (!IsBatch(a) || a.ClientStatus == model.AllocFailed) {
+	if a.Finished() && (!IsBatch(a) || a.Predeploy || a.ClientStatus == model.AllocFailed) {
 		in.ended = a.ClientStatus
 	}
 	if health := a.Health(); health != nil {
@@ -45,6 +51,7 @@ func InputOf(a *model.Allocation, setting Setting) AllocInput {
 	}
 	if setting.AwaitsHealth {
 		in.status, in.healthy = a.ClientStatus, model.Val(a.Health())
+		in.pulled, in.restarting = a.Pulled, restarting(a)
 	}
 	in.started = setting.Timed && !FirstStart(a).IsZero()
 	return in

@@ -28,6 +28,12 @@ type World interface {
 	Emptied(nodeID string) bool
 	// NewID names a new deployment.
 	NewID() string
+	// Ask returns what a group needs of a node.
+	Ask(job *model.Job, group *model.TaskGroup) *place.Ask
+	// Unmet returns the first of a group's dependencies that it must still wait for, or nil.
+	Unmet(group *model.TaskGroup) *model.Problem
+	// Arrivals counts the replacements on a node that are not healthy yet.
+	Arrivals(nodeID string) int
 }
 
 // Input is one job as it stands.
@@ -40,6 +46,14 @@ type Input struct {
 	Deployment *model.Deployment
 	// RunSince is the JobModifyIndex from which finished batch work counts as done.
 	RunSince uint64
+	// PredeploySince is as in the job's summary.
+	PredeploySince uint64
+	// Restart is the job's latest, if it has one.
+	Restart *model.Restart
+	// PullsFirst says that the cluster can store a Takeover.
+	PullsFirst bool
+	// Preview lists what the job waits for, and plans as if the wait were over.
+	Preview bool
 	// Proven says that the job went back by itself to a stable version, which needs no canaries.
 	Proven bool
 	// MostCanaries, unless it is zero, bounds a job that was stored before canaries had a limit.
@@ -57,6 +71,10 @@ type Plan struct {
 	Delays []Delay
 	// Nowhere lists the groups of a system job that suit no node.
 	Nowhere []*model.TaskGroup
+	// Waits says what keeps groups from starting, other than room.
+	Waits []model.Finding
+	// Restart is set if the job's restart has changed.
+	Restart *model.Restart
 
 	// Superseded is a deployment that has just been cancelled.
 	Superseded *model.Deployment
@@ -68,6 +86,10 @@ type Plan struct {
 	WakeAt time.Time
 	// AwaitsHealth says that any one verdict on an allocation may change the plan.
 	AwaitsHealth bool
+	// AwaitsEnds says the same of the end of one that was stopped.
+	AwaitsEnds bool
+	// Interlocked says that carrying the plan out may itself call for another, since a restart, a move or a takeover is under way.
+	Interlocked bool
 }
 
 // Placement is an allocation that needs a node.
@@ -84,9 +106,17 @@ type Placement struct {
 	Previous string
 	// StopsPrevious, when set, is why Previous stops once this one is placed.
 	StopsPrevious string
-	Tracker       *model.RescheduleTracker
-	DeploymentID  string
-	Canary        bool
+	// Takeover, when set, puts off the stop of the allocation that it names.
+	Takeover *model.Takeover
+	// StopsAnyway has Previous stop even if this one finds no node.
+	StopsAnyway bool
+	// Wished says that Previous asks for this by its Move.
+	Wished bool
+	// Predeploy says that Group is the one that runs only the predeploy tasks.
+	Predeploy    bool
+	Tracker      *model.RescheduleTracker
+	DeploymentID string
+	Canary       bool
 }
 
 // Delay is an allocation that waits for its replacement.
@@ -110,7 +140,8 @@ const (
 
 type planner struct {
 	Input
-	out *Plan
+	out       *Plan
+	predeploy predeploy
 }
 
 // member is an allocation as the plan leaves it.
@@ -123,34 +154,56 @@ type member struct {
 func Make(in Input) *Plan {
 	p := &planner{Input: in, out: &Plan{Counts: map[string]*model.DesiredUpdates{}}}
 	members, byGroup := make([]member, len(in.Allocs)), map[string][]*member{}
+	var predeploys, orphans []*member
 	for i, a := range in.Allocs {
 		m := &members[i]
 		m.Allocation = a
 		p.survey(m)
-		if p.runs() && a.JobModifyIndex >= in.Job.CreateIndex && in.Job.Group(a.TaskGroup) != nil {
-			byGroup[a.TaskGroup] = append(byGroup[a.TaskGroup], m)
-		} else {
+		switch {
+		case !p.runs() || a.JobModifyIndex < in.Job.CreateIndex:
 			p.stop(m, NotNeeded)
+		case a.Predeploy:
+			predeploys = append(predeploys, m)
+		case in.Job.Group(a.TaskGroup) == nil:
+			orphans = append(orphans, m)
+		default:
+			byGroup[a.TaskGroup] = append(byGroup[a.TaskGroup], m)
 		}
 	}
 	p.reviewDeployment(byGroup)
-	if p.runs() {
-		for _, spec := range in.Job.TaskGroups {
-			g := &group{planner: p, spec: spec, counts: p.countsOf(spec.Name)}
-			if in.Job.IsSystem() {
-				g.planOnEveryNode(byGroup[spec.Name])
-			} else {
-				g.planCount(byGroup[spec.Name])
-			}
+	if !p.runs() {
+		p.standStill()
+		return p.out
+	}
+	p.planPredeploy(predeploys, byGroup)
+	for _, m := range orphans {
+		if !p.predeploy.pending() || m.Terminal() || p.Node(m.NodeID).DrainStrategy != nil {
+			p.stop(m, NotNeeded)
 		}
-		p.concludeDeployment(byGroup)
+	}
+	groups := make([]*group, len(in.Job.TaskGroups))
+	for i, spec := range in.Job.TaskGroups {
+		g := &group{planner: p, spec: spec, counts: p.countsOf(spec.Name)}
+		g.waits = g.mustWait(byGroup[spec.Name])
+		if in.Job.IsSystem() {
+			g.planOnEveryNode(byGroup[spec.Name])
+		} else {
+			g.planCount(byGroup[spec.Name])
+		}
+		groups[i] = g
+	}
+	p.failForPredeploy()
+	p.concludeDeployment(byGroup)
+	p.advanceRestart(groups, members)
+	for _, g := range groups {
+		g.move()
 	}
 	return p.out
 }
 
 // runs reports whether the job should have allocations of its own.
 func (p *planner) runs() bool {
-	return p.Job != nil && !p.Job.Stop && !p.Job.IsPeriodic() && !p.Job.IsParameterized()
+	return p.Job != nil && !p.Job.Stop && !p.Job.Queued && !p.Job.IsPeriodic() && !p.Job.IsParameterized()
 }
 
 func (p *planner) countsOf(group string) *model.DesiredUpdates {

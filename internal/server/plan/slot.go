@@ -18,6 +18,12 @@ type slot struct {
 	last *member
 	// unproven says that the holder is not known to be healthy.
 	unproven bool
+	// heir is a replacement that is under way while the holder runs.
+	heir *member
+	// taken says that this plan asks for the holder's replacement, and surged that it is to start first.
+	taken, surged bool
+	// leaving says that an allocation that was stopped has yet to end.
+	leaving bool
 }
 
 // live reports whether the holder is meant to run and its node is in reach.
@@ -59,7 +65,11 @@ func (g *group) holds(m *member) bool {
 
 // seat gives an allocation its part in a slot. Of two that would hold it, one stops.
 func (g *group) seat(s *slot, m *member) {
+	s.leaving = s.leaving || m.Stopped() && !m.Finished()
 	switch {
+	case m.Takeover != nil:
+		g.seatHeir(s, m)
+		return
 	case !g.holds(m):
 		if m.NextAllocation == "" && m.DesiredDescription != Reconnected && (s.last == nil || leftLater(m, s.last)) {
 			s.last = m

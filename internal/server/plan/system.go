@@ -10,15 +10,17 @@ import (
 // planOnEveryNode plans a group of a system or sysbatch job.
 func (g *group) planOnEveryNode(members []*member) {
 	g.state = model.Val(g.out.Deployment).TaskGroups[g.spec.Name]
-	ask := place.NewAsk(g.Job, g.spec, g.Drivers)
+	ask := g.Ask(g.Job, g.spec)
 	all, open := g.nodeSlots(ask, members)
+	g.slots = all
+	g.tendHeirs(all)
 	if len(open) == 0 && model.Val(g.spec.Count) > 0 && !slices.ContainsFunc(all, func(s *slot) bool { return s.holder != nil }) {
 		g.out.Nowhere = append(g.out.Nowhere, g.spec)
 	}
 
 	// A node that takes no new work keeps what it has, in the version that it has.
 	kept, outdated := g.compare(all)
-	outdated = slices.DeleteFunc(outdated, func(s *slot) bool { return s.node == "" })
+	outdated = slices.DeleteFunc(outdated, func(s *slot) bool { return s.node == "" || s.heir != nil && s.heir.IsCanary() })
 	total, canaries, work := 0, 0, len(kept)+len(outdated) > 0
 	for _, s := range open {
 		if s.holder != nil || g.HasRoom(ask, s.node) {
@@ -26,6 +28,8 @@ func (g *group) planOnEveryNode(members []*member) {
 		}
 		if s.live() && s.holder.IsCanary() && g.current(s.holder) {
 			s.canary = g.state.AwaitsPromotion()
+			canaries++
+		} else if s.heir != nil && s.heir.IsCanary() {
 			canaries++
 		}
 		work = work || !s.live()
@@ -39,7 +43,7 @@ func (g *group) planOnEveryNode(members []*member) {
 		g.join(total, wanted)
 	}
 	limit := len(outdated)
-	if g.is(model.DeploymentRunning) && g.state != nil {
+	if g.is(model.DeploymentRunning) && g.state != nil && !g.waits {
 		wanted := g.state.DesiredCanaries
 		if g.state.AwaitsPromotion() {
 			wanted = min(wanted, max(1, canaries+len(outdated)))
@@ -81,7 +85,7 @@ func (g *group) nodeSlots(ask *place.Ask, members []*member) (all, open []*slot)
 	}
 	keeps, wanted := ask.Keeper(), model.Val(g.spec.Count) > 0
 	for _, s := range all {
-		if s.holder == nil {
+		if s.holder == nil || g.waits {
 			continue
 		}
 		if node := g.Node(s.holder.NodeID); !wanted {

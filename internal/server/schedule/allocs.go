@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"reflect"
 
 	"caravan/internal/base/fault"
@@ -30,7 +31,7 @@ func applyStatus(tx *store.Txn, old *model.Allocation, report *model.AllocStatus
 	a := *old
 	a.TaskStates, a.NetworkStatus = nonNilStates(report.TaskStates), report.NetworkStatus
 	a.Checks, a.Problems = withoutNil(report.Checks), report.Problems
-	a.Turn = report.Turn
+	a.Turn, a.Pulled, a.Restarted = report.Turn, report.Pulled, cmp.Or(report.Restarted, old.Restarted)
 	// An end is final: what was given up for lost stays lost.
 	if !old.Finished() {
 		if old.ClientStatus == model.AllocUnknown {
@@ -106,7 +107,9 @@ func setServices(tx *store.Txn, a *model.Allocation, instances []*model.ServiceR
 		instance.Namespace, instance.JobID, instance.AllocID = a.Namespace, a.JobID, a.ID
 		instance.NodeID, instance.NodeName, instance.Datacenter = a.NodeID, node.Name, node.Datacenter
 		wanted[instanceKey{instance.ServiceName, instance.ID}] = true
-		if old := store.Services.Get(tx, a.Namespace, instance.ServiceName, instance.ID); old != nil {
+		old := store.Services.Get(tx, a.Namespace, instance.ServiceName, instance.ID)
+		instance.Starting = !instance.Usable() && (old == nil || old.Starting) && store.Level(tx) >= 2
+		if old != nil {
 			instance.Indexes = old.Indexes
 			if old.AllocID != a.ID || reflect.DeepEqual(old, &instance) {
 				continue

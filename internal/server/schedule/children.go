@@ -63,6 +63,7 @@ func Dispatch(tx *store.Txn, cfg config.Server, parent *model.Job, order Order) 
 		maps.Copy(child.Meta, parent.Meta)
 		maps.Copy(child.Meta, order.Meta)
 	}
+	child.Queued = mustQueue(tx, parent)
 	putVersion(tx, cfg, nil, child, true)
 	r := receipt(tx, child, model.TriggerJobRegister, 0)
 	return Dispatched{child.ID, r.EvalID, r.EvalCreateIndex, child.CreateIndex, r.Index}, nil

@@ -86,11 +86,13 @@ func (w *Sweep) sweepJob(tx *store.Txn, key jobKey) (read int, whole bool) {
 	}
 	limit, named := len(tx.Changes())+max(rowsPerReact, len(allocs)/10), map[string]bool{}
 	runSince := model.Val(store.Summaries.Get(tx, key.namespace, key.id)).RunSince
+	// A restart judges its batch by what has become of each allocation in it.
+	restarting := model.Val(store.Restarts.Get(tx, key.namespace, key.id)).Status == model.RestartRunning
 	for _, a := range allocs {
 		if len(tx.Changes()) >= limit {
 			return len(allocs), false
 		}
-		if a.Finished() && w.old(tx, a.FinishTime, threshold) && !remembers(tx, job, a, runSince) && !owesDisk(tx, job, a) {
+		if a.Finished() && !restarting && w.old(tx, a.FinishTime, threshold) && !remembers(tx, job, a, runSince) && !owesDisk(tx, job, a) {
 			store.Allocs.Delete(tx, a.ID)
 		} else {
 			named[a.EvalID], named[a.DeploymentID] = true, true
@@ -129,6 +131,12 @@ func (w *Sweep) expired(tx *store.Txn, job *model.Job, allocs []*model.Allocatio
 // good, or where its data is, or that a replacement must wait.
 func remembers(r store.Reader, job *model.Job, a *model.Allocation, runSince uint64) bool {
 	group := job.Group(a.TaskGroup)
+	if a.Predeploy {
+		return group != nil && plan.PredeployCounts(a, store.Summaries.Get(r, job.Namespace, job.ID).PredeploySince)
+	}
+	if a.Takeover != nil && a.Stopped() { // it never held its slot
+		return false
+	}
 	if group == nil || a.JobModifyIndex < job.CreateIndex || job.IsSystem() && store.Nodes.Get(r, a.NodeID) == nil {
 		return false
 	}

@@ -145,6 +145,7 @@ func fail(tx *store.Txn, cfg config.Server, d *model.Deployment, why string) Ste
 		d.StatusDescription += fmt.Sprintf(" - cannot roll back to job version %d: %v", stable.Version, err)
 		return steered(tx, d)
 	}
+	waivePredeploy(tx, job)
 	d.StatusDescription += fmt.Sprint(rollingBack, stable.Version)
 	putDeployment(tx, d)
 	return Steered{r.EvalID, r.EvalCreateIndex, tx.Index(), new(stable.Version), tx.Index()}

@@ -86,12 +86,13 @@ func (p *pass) answerEvals() {
 		}
 		return next
 	}
-	if len(p.failures) > 0 {
+	unfinished := len(p.failures) > 0 || p.mustWait()
+	if unfinished {
 		p.evalID()
 	}
 	if len(p.due) == 0 {
 		for _, eval := range p.blocked {
-			if next := answer(eval); len(p.failures) == 0 {
+			if next := answer(eval); !unfinished {
 				p.putEval(next, model.EvalComplete, "")
 			} else if !reflect.DeepEqual(&next, eval) {
 				p.putEval(next, model.EvalBlocked, blockedDescription)
@@ -103,7 +104,7 @@ func (p *pass) answerEvals() {
 		p.putEval(*eval, model.EvalCanceled, "canceled by a later evaluation of the job")
 	}
 	var blocked model.Evaluation
-	if len(p.failures) > 0 {
+	if unfinished {
 		blocked = answer(newEval(p.tx, p.newID(), p.key, p.job, model.TriggerQueuedAllocs))
 		blocked.PreviousEval = p.evalID()
 		p.putEval(blocked, model.EvalBlocked, blockedDescription)
@@ -124,6 +125,12 @@ func (p *pass) outcome() (outcome model.Evaluation) {
 	outcome.QueuedAllocations = make(map[string]int, len(p.job.TaskGroups))
 	for _, group := range p.job.TaskGroups {
 		outcome.QueuedAllocations[group.Name] = 0
+	}
+	for _, wait := range p.plan.Waits {
+		outcome.Findings = append(outcome.Findings, wait)
+		if wait.Group != "" && !p.isFinal(wait) {
+			outcome.QueuedAllocations[wait.Group] += wait.Count
+		}
 	}
 	for _, f := range p.failures {
 		outcome.QueuedAllocations[f.group] += f.count

@@ -31,6 +31,11 @@ type pass struct {
 	due, later, blocked []*model.Evaluation
 	failures            []*failure
 	preempted           []*model.Allocation
+
+	// subjects lists the other jobs and the services that the plan has looked at.
+	subjects  orderedSet[subject]
+	readiness *Readiness
+	located   map[string]map[string]bool
 }
 
 // evaluate plans a job and carries the plan out, as far as the budget goes.
@@ -45,8 +50,10 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	in.Deployment = store.DeploymentsByJob.First(s.tx, key.namespace, key.id)
 	in.Proven = p.job != nil && RolledBack(in.Deployment) && in.Deployment.JobVersion+1 == p.job.Version
 	if summary := s.summaryOf(key); summary != nil {
-		in.RunSince = summary.RunSince
+		in.RunSince, in.PredeploySince = summary.RunSince, summary.PredeploySince
 	}
+	in.Restart = store.Restarts.Get(s.tx, key.namespace, key.id)
+	in.PullsFirst, in.Preview = store.Level(s.tx) >= 2, s.previewing
 	p.plan = plan.Make(in)
 
 	// A job that is planned in many passes is read in each, so the passes grow with it.
@@ -54,7 +61,11 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 	s.budget -= 1 + size/readsPerRow
 	p.assured = max(rowsPerReact/4, size/10)
 	p.writeDeployments(in.Deployment)
-	whole := p.writeChanges() && p.placeAll()
+	whole := p.writeChanges()
+	if whole && p.plan.Restart != nil {
+		putRestart(s.tx, p.plan.Restart)
+	}
+	whole = whole && p.placeAll()
 	if whole {
 		p.conclude()
 	}
@@ -76,7 +87,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 
 // spend takes one write from the allowance, if any is left.
 func (p *pass) spend() bool {
-	p.unsettled = p.unsettled || p.plan.Deployment.Active() && p.job.IsSystem()
+	p.unsettled = p.unsettled || p.plan.Interlocked || p.plan.Deployment.Active() && p.job.IsSystem()
 	p.assured--
 	p.budget--
 	p.chargeTime()
@@ -98,10 +109,13 @@ func (p *pass) writeDeployments(latest *model.Deployment) {
 }
 
 func (p *pass) writeChanges() (whole bool) {
+	var successor string
 	for _, a := range p.plan.Changes {
-		if !p.spend() {
+		// A restart's batch is written whole, with the row that lists it, and so are both sides of a takeover.
+		if !p.spend() && p.plan.Restart == nil && a.ID != successor {
 			return false
 		}
+		successor = a.NextAllocation
 		if id := p.evalID(); !a.Terminal() && a.JobModifyIndex != store.Allocs.Get(p.tx, a.ID).JobModifyIndex {
 			a.EvalID = id
 		}
@@ -123,10 +137,10 @@ func (p *pass) conclude() {
 			wake = earliest(wake, time.Unix(0, at))
 		}
 	}
-	p.timers.set(p.key, wake)
+	p.timers.set(p.key, earliest(wake, p.watch()))
 	delete(p.judging, p.key)
 	if p.plan.AwaitsHealth {
-		p.judging[p.key] = true
+		p.judging[p.key] = plan.Setting{AwaitsHealth: true, AwaitsEnds: p.plan.AwaitsEnds}
 	}
 	var needs []need
 	for _, f := range p.failures {
@@ -168,6 +182,15 @@ func (p *pass) Version(jobModifyIndex uint64) *model.Job {
 		p.versions[jobModifyIndex] = store.JobVersions.Get(p.tx, p.key.namespace, p.key.id, store.Number(jobModifyIndex))
 	}
 	return p.versions[jobModifyIndex]
+}
+
+func (p *pass) Arrivals(nodeID string) (n int) {
+	for a := range store.AllocsByNode.All(p.tx, nodeID) {
+		if a.JobType == model.JobTypeService && !a.Terminal() && a.PreviousAllocation != "" && a.Health() == nil {
+			n++
+		}
+	}
+	return n
 }
 
 func (p *pass) Emptied(nodeID string) bool {

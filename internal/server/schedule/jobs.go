@@ -53,7 +53,7 @@ func FindJob(r store.Reader, namespace, id string) (*model.Job, error) {
 // way, what has failed for good gets a fresh start.
 func Register(tx *store.Txn, cfg config.Server, r Registration) (Receipt, error) {
 	job, old := r.Job, store.Jobs.Get(tx, r.Job.Namespace, r.Job.ID)
-	if err := cmp.Or(checkIndex(old, r.IfIndex), checkSuccession(old, job), checkHome(tx, job)); err != nil {
+	if err := cmp.Or(checkIndex(old, r.IfIndex), checkSuccession(old, job), checkHome(tx, job), checkWaits(tx, job)); err != nil {
 		return Receipt{}, err
 	}
 	if old != nil {
@@ -155,7 +155,8 @@ func preserve(old *model.Job, r Registration) {
 func forceReschedule(tx *store.Txn, job *model.Job) {
 	for _, old := range store.AllocsByJob.List(tx, job.Namespace, job.ID) {
 		a, asked := *old, old.DesiredTransition
-		if model.Val(asked.MigrateDisablePlacement) || plan.Broken(old, 0) && !model.Val(asked.ForceReschedule) {
+		broken := plan.Broken(old, 0) || plan.PredeployFailed(old)
+		if model.Val(asked.MigrateDisablePlacement) || broken && !model.Val(asked.ForceReschedule) {
 			a.DesiredTransition.ForceReschedule, a.DesiredTransition.MigrateDisablePlacement = new(true), nil
 			store.Allocs.Put(tx, &a)
 		}
@@ -199,7 +200,9 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex, job.SubmitTime = index, index, index, now
 	job.NamespaceGeneration = model.Val(store.DeletedNamespaces.Get(tx, job.Namespace)).ModifyIndex
 	summary := &model.JobSummary{JobID: job.ID, Namespace: job.Namespace, Summary: map[string]model.GroupSummary{}}
+	job.Queued = job.Queued && job.Dispatched
 	if old != nil {
+		job.Queued = old.Queued
 		job.Version, job.Status, job.CreateIndex = old.Version+1, old.Status, old.CreateIndex
 		summary = store.Summaries.Get(tx, job.Namespace, job.ID).Clone()
 	}
@@ -214,6 +217,12 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 	summary.DeadSince = now
 	if rerun {
 		summary.RunSince = index
+	}
+	if rerun && !onlyScales(old, job) {
+		summary.PredeploySince = 0
+		if job.HasHook(model.HookPredeploy) {
+			summary.PredeploySince = index
+		}
 	}
 	if job.IsPeriodic() {
 		summary.LaunchedUntil = now
@@ -304,6 +313,7 @@ func purge(tx *store.Txn, cfg config.Server, job *model.Job) {
 	store.Jobs.Delete(tx, job.Namespace, job.ID)
 	store.Summaries.Delete(tx, job.Namespace, job.ID)
 	store.ScalingEvents.Delete(tx, job.Namespace, job.ID)
+	store.Restarts.Delete(tx, job.Namespace, job.ID)
 	for _, source := range store.Submissions.List(tx, job.Namespace, job.ID) {
 		store.Submissions.Delete(tx, job.Namespace, job.ID, store.Number(source.JobModifyIndex))
 	}

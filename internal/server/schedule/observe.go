@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"time"
 
 	"caravan/internal/model"
@@ -27,6 +28,7 @@ var observers = []observer{
 	observing(store.Allocs, (*Scheduler).seeAlloc),
 	observing(store.Jobs, (*Scheduler).seeJob),
 	observing(store.Evals, (*Scheduler).seeEval),
+	observing(store.Services, (*Scheduler).seeService),
 	observing(store.Nodes, (*Scheduler).seeNode),
 	observing(store.HostVolumes, (*Scheduler).seeVolume),
 	observing(store.SchedulerConfig, func(s *Scheduler, _, _ *model.SchedulerConfiguration) { s.retryWaiting() }),
@@ -58,6 +60,7 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 		s.outdateReasons()
 	}
 	s.countAlloc(before, after)
+	s.tellWatchers(before, after)
 	if after == nil && s.waiting.byKey[ownerOf(before)] != nil {
 		s.enqueue(ownerOf(before), cause{trigger: model.TriggerQueuedAllocs})
 	}
@@ -65,6 +68,9 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 		return
 	}
 	s.rolls.observe(before, after)
+	if s.turnsAwaited[ownerOf(after)] {
+		s.rolls.moved.add(ownerOf(after)) // it may be back in service
+	}
 	if !before.Finished() && after.Finished() && model.Val(s.cluster.Node(after.NodeID)).Status == model.NodeDisconnected {
 		s.absent.add(after.NodeID)
 	}
@@ -72,7 +78,8 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 	if key == s.planning {
 		return
 	}
-	setting := plan.Setting{AwaitsHealth: s.judging[key], Timed: s.isTimed(before, after)}
+	setting := s.judging[key]
+	setting.Timed = s.isTimed(before, after)
 	was, is := plan.InputOf(before, setting), plan.InputOf(after, setting)
 	if was != is {
 		s.enqueue(key, cause{trigger: is.Trigger(was)})
@@ -89,6 +96,8 @@ func (s *Scheduler) isTimed(before, after *model.Allocation) bool {
 
 func (s *Scheduler) seeJob(before, after *model.Job) {
 	s.countChild(before, after)
+	s.noteQueue(before, after)
+	s.wake(jobSubject(keyOf(cmp.Or(after, before))))
 	switch {
 	case after == nil:
 		s.systemJobs.remove(keyOf(before))

@@ -17,6 +17,8 @@ type failure struct {
 	count    int
 	metrics  *model.AllocationMetric
 	problems []model.Problem
+	// surges says that they were to start beside those that they replace.
+	surges bool
 }
 
 // placeAll makes the plan's placements, one run of a group's version at a time.
@@ -33,7 +35,7 @@ func (p *pass) placeAll() (whole bool) {
 	}
 	for _, group := range p.plan.Nowhere {
 		// The job is planned whenever a node changes, so it need not wait for any.
-		f := &failure{need: need{ask: place.NewAsk(p.job, group, p.drivers), nodes: map[string]bool{}}, group: group.Name}
+		f := &failure{need: need{ask: p.Ask(p.job, group), nodes: map[string]bool{}}, group: group.Name}
 		f.metrics, f.problems = p.cluster.Placer(f.ask, place.Options{}).Explain(place.Request{}, nil)
 		p.failures = append(p.failures, f)
 	}
@@ -41,9 +43,12 @@ func (p *pass) placeAll() (whole bool) {
 }
 
 func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
-	ask := place.NewAsk(placements[0].Job, placements[0].Group, p.drivers)
+	ask := p.Ask(placements[0].Job, placements[0].Group)
 	options := p.options(min(len(placements), p.allowance()))
 	options.Peers = p.peers(placements[0].Group.Name, ask.CountsOtherGroups())
+	if placements[0].Predeploy {
+		options.Peers = nil // it is none of the group's instances
+	}
 	placer := p.cluster.Placer(ask, options)
 	f := &failure{need: need{ask: ask, displaces: placer.Tenants != nil}, group: placements[0].Group.Name}
 	var first place.Request
@@ -63,6 +68,10 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 			}
 			continue
 		}
+		if p.goOnWithout(placement, previous) {
+			continue
+		}
+		f.surges = f.surges || model.Val(placement.Takeover).Surge
 		f.count++
 		if f.count == 1 {
 			first = request
@@ -84,9 +93,38 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 		}
 	}
 	f.metrics, f.problems = placer.Explain(first, among)
+	if f.surges {
+		f.problems = append(f.problems, model.Problem{
+			Kind: place.KindPlacement, Message: "max_surge starts a replacement first, so that needs room and ports beside the old allocation",
+			Detail: "The old one runs on meanwhile.", Cure: "Add a node, or remove max_surge to stop the old one first.",
+		})
+	}
 	p.budget -= p.cluster.Len() / readsPerRow
 	p.failures = append(p.failures, f)
 	return true
+}
+
+// goOnWithout settles a placement that found no node and is not to wait for one. It reports whether this is such.
+func (p *pass) goOnWithout(placement *plan.Placement, previous *model.Allocation) bool {
+	if !placement.Wished && !placement.StopsAnyway {
+		return false
+	}
+	old := *previous
+	if placement.Wished {
+		old.GiveUpMove()
+	} else {
+		stopFor(&old, placement.StopsPrevious)
+	}
+	putWanted(p.tx, &old)
+	p.unsettled = true
+	return true
+}
+
+func stopFor(a *model.Allocation, why string) {
+	a.DesiredStatus, a.DesiredDescription = model.AllocDesiredStop, why
+	if why == plan.Migrating {
+		a.DesiredTransition.Migrate = new(true)
+	}
 }
 
 func (p *pass) options(expected int) place.Options {
@@ -119,7 +157,7 @@ func (p *pass) peers(group string, wholeJob bool) (peers []*model.Allocation) {
 		if !a.Terminal() && (len(p.plan.Changes) > 0 || p.stoppedSome) {
 			a = store.Allocs.Get(p.tx, a.ID)
 		}
-		if !a.Terminal() && a.ClientStatus != model.AllocUnknown {
+		if !a.Terminal() && a.ClientStatus != model.AllocUnknown && !a.Predeploy {
 			peers = append(peers, a)
 		}
 	}
@@ -167,6 +205,12 @@ func (p *pass) requestFor(placement *plan.Placement) (request place.Request, pre
 			request.Replaces = previous
 		}
 	}
+	if takeover := placement.Takeover; takeover != nil {
+		request.Outlasts = store.Allocs.Get(p.tx, takeover.From)
+		if takeover.Surge {
+			request.Replaces = nil
+		}
+	}
 	return request, previous
 }
 
@@ -186,11 +230,21 @@ func (p *pass) allocate(placement *plan.Placement, spot *place.Spot, previous *m
 	if placement.Canary {
 		a.DeploymentStatus = &model.AllocDeploymentStatus{Canary: true}
 	}
-	if previous != nil {
+	if placement.Predeploy {
+		a.Predeploy, a.JobType, a.Name = true, model.JobTypeBatch, job.ID+"."+a.TaskGroup+".predeploy[0]"
+	}
+	// A node of the first release would start at once what it should only pull.
+	if takeover := placement.Takeover; takeover != nil && (takeover.Surge || spot.Node.Format() >= 2) {
+		a.Takeover = takeover
+		// Until it starts, it needs none of the room that the old one has for it.
+		old := store.Allocs.Get(p.tx, takeover.From)
+		a.HandedOver = a.OnStandby() && old.NodeID == a.NodeID && place.SizeOf(a.AllocatedResources).Within(place.SizeOf(old.AllocatedResources))
+	}
+	if previous != nil && previous.ID != model.Val(a.Takeover).From {
 		old := *previous
 		old.NextAllocation = a.ID
 		if placement.StopsPrevious != "" {
-			old.DesiredStatus, old.DesiredDescription = model.AllocDesiredStop, placement.StopsPrevious
+			stopFor(&old, placement.StopsPrevious)
 		}
 		old.HandedOver = old.HandedOver || old.NodeID == a.NodeID && old.Stopped() && !old.Finished()
 		putWanted(p.tx, &old)

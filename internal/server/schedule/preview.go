@@ -23,7 +23,7 @@ func Preview(
 	ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, job *model.Job, withDiff bool, now time.Time,
 ) (*model.JobPlan, error) {
 	s, loan := newView(state, cfg, drivers), state.Begin(now).Lend()
-	s.tx, s.budget = loan.Txn, math.MaxInt
+	s.tx, s.budget, s.previewing = loan.Txn, math.MaxInt, true
 	var preview *model.JobPlan
 	var err error
 	if m := s.watched(ctx, func() { preview, err = s.preview(job, withDiff) }); m != nil {
@@ -50,6 +50,7 @@ func (s *Scheduler) preview(job *model.Job, withDiff bool) (*model.JobPlan, erro
 		JobModifyIndex: model.Val(old).JobModifyIndex, FailedTGAllocs: outcome.FailedTGAllocs, Findings: outcome.Findings,
 		Annotations: &model.PlanAnnotations{DesiredTGUpdates: p.plan.Counts},
 	}
+	preview.Findings = append(preview.Findings, surges(p.plan)...)
 	for _, victim := range p.preempted {
 		preview.Annotations.PreemptedAllocs = append(preview.Annotations.PreemptedAllocs, victim.Stub())
 	}
@@ -74,4 +75,17 @@ func previewOneRun(tx *store.Txn, parent *model.Job) {
 	run.Periodic, run.ParameterizedJob = nil, nil
 	store.Jobs.Put(tx, &run)
 	store.JobVersions.Put(tx, &run)
+}
+
+// surges names the groups whose replacements start first.
+func surges(planned *plan.Plan) (findings []model.Finding) {
+	for _, placement := range planned.Placements {
+		name := placement.Group.Name
+		if model.Val(placement.Takeover).Surge && (len(findings) == 0 || findings[len(findings)-1].Group != name) {
+			findings = append(findings, model.Finding{Group: name, Problem: model.Problem{
+				Kind: "surge", Message: "each replacement starts first, and the old allocation stops when that is healthy",
+			}})
+		}
+	}
+	return findings
 }

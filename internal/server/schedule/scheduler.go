@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/server/place"
+	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
@@ -59,8 +60,15 @@ type Scheduler struct {
 	systemJobs orderedSet[jobKey]
 	draining   orderedSet[string]
 	// judging holds the jobs whose plan depends on each verdict of health.
-	judging map[jobKey]bool
+	judging map[jobKey]plan.Setting
 	rolls   rolls
+	// turnsAwaited holds the jobs in which an allocation waits for its turn to restart.
+	turnsAwaited map[jobKey]bool
+	watchers     watchers
+	// parents holds the parameterized jobs whose queues may move.
+	parents orderedSet[jobKey]
+	// previewing plans as if no job had to wait for another, or for its predeploy tasks.
+	previewing bool
 
 	sweep     *Sweep
 	nextSweep time.Time
@@ -96,6 +104,9 @@ func New(state *store.State, cfg config.Server, drivers driverspec.Set) *Schedul
 		if job.IsSystem() && !job.Stop {
 			s.systemJobs.add(keyOf(job))
 		}
+		if job.Queued {
+			s.parents.add(jobKey{job.Namespace, job.ParentID})
+		}
 		if job.Status != model.JobStatusDead || !job.Stop && job.Type != model.JobTypeBatch {
 			resume(keyOf(job))
 		}
@@ -121,7 +132,8 @@ func newView(state *store.State, cfg config.Server, drivers driverspec.Set) *Sch
 	var seed [32]byte
 	_, _ = rand.Read(seed[:]) // documented never to fail
 	s := &Scheduler{
-		config: cfg, drivers: drivers, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(), judging: map[jobKey]bool{},
+		config: cfg, drivers: drivers, chance: mathrand.New(mathrand.NewChaCha8(seed)), cluster: place.NewCluster(),
+		judging: map[jobKey]plan.Setting{}, turnsAwaited: map[jobKey]bool{},
 	}
 	s.queue.shares = &shares{}
 	for node := range store.Nodes.All(state) {
@@ -191,9 +203,10 @@ func (s *Scheduler) React(tx *store.Txn) time.Time {
 	}
 	s.answerTurns()
 	s.settle()
+	s.admitQueued()
 	s.collect()
 	wake := earliest(s.tendNodes(), s.timers.first(), s.waiting.refreshAt, s.nextSweep)
-	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 ||
+	if s.sweep != nil || len(s.rolls.moved.items) > 0 || len(s.absent.items) > 0 || len(s.parents.items) > 0 ||
 		!paused && (s.queue.len() > 0 || len(s.freedNodes.items) > 0) {
 		return tx.Now()
 	}

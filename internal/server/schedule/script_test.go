@@ -161,7 +161,7 @@ func (s *script) run(command string, args, blocks []string) error {
 		s.say("jobs=%d versions=%d allocs=%d evals=%d deployments=%d nodes=%d", store.Jobs.Len(s.state), store.JobVersions.Len(s.state),
 			store.Allocs.Len(s.state), store.Evals.Len(s.state), store.Deployments.Len(s.state), store.Nodes.Len(s.state))
 	default:
-		s.t.Fatalf("no command %q", command)
+		return s.runChange(command, args)
 	}
 	return nil
 }
@@ -190,6 +190,8 @@ func (s *script) addNodes(args []string) error {
 				node.ReservedResources = &model.NodeReservedResources{Memory: model.NodeMemoryResources{MemoryMB: int64(number(value))}}
 			case "dc":
 				node.Datacenter = value
+			case "format":
+				node.Attributes[model.FormatAttribute] = value
 			case "pool":
 				node.NodePool = value
 			case "volume":
@@ -228,6 +230,8 @@ func (s *script) jobFrom(args, blocks []string) *model.Job {
 			text.count = number(value)
 		case "memory":
 			text.memory = number(value)
+		case "driver":
+			text.container = value == "docker"
 		case "image":
 			text.image = value
 		default:
@@ -315,7 +319,9 @@ func (s *script) describe(commit *store.Commit) {
 	var lines []string
 	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 	for _, change := range commit.Changes {
-		if before, a, _ := store.Allocs.Changed(change); a != nil {
+		if before, r, _ := store.Restarts.Changed(change); r != nil && model.Val(before).Status != r.Status {
+			add("restart %s: %s", r.JobID, strings.Join(append([]string{r.Status}, r.Failures...), "; "))
+		} else if before, a, _ := store.Allocs.Changed(change); a != nil {
 			if line := s.describeAlloc(before, a); line != "" {
 				add("%s", line)
 			}
@@ -346,6 +352,11 @@ func (s *script) describeAlloc(before, a *model.Allocation) string {
 		if a.PreviousAllocation != "" {
 			line += " after " + a.PreviousAllocation
 		}
+		if a.OnStandby() {
+			line += ", to pull first"
+		} else if a.Takeover != nil {
+			line += ", to start first"
+		}
 		return line
 	}
 	switch {
@@ -355,6 +366,10 @@ func (s *script) describeAlloc(before, a *model.Allocation) string {
 		return a.ClientStatus + " " + a.ID
 	case before.JobVersion != a.JobVersion:
 		return fmt.Sprintf("update %s to v%d", a.ID, a.JobVersion)
+	case before.RestartOrder != a.RestartOrder:
+		return "restart " + a.ID
+	case before.TurnAnswer != a.TurnAnswer:
+		return "turn of " + a.ID
 	}
 	return ""
 }

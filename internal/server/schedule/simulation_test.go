@@ -117,11 +117,14 @@ func (s *simulation) step() {
 func (s *simulation) request() func(*store.Txn) error {
 	id, n, flip := pick(s, simulatedJobs...), s.chance.IntN(len(simulatedNodes)), s.chance.IntN(2) == 0
 	kind := pick(s, "run", "run", "run", "run", "stop", "scale", "promote", "promote", "pause", "abort", "stop-alloc",
-		"silent", "register", "register", "register", "drain", "undrain", "undrain", "purge-node", "policy")
+		"silent", "register", "register", "register", "drain", "undrain", "undrain", "purge-node", "policy", "restart", "restart", "rebalance")
 	s.log("%s %s n%d %v", kind, id, n, flip)
 	node, count := simulatedNodes[n], int64(s.chance.IntN(6))
 	if kind == "run" {
 		return s.register(s.vary(id).parse(s.t))
+	}
+	if kind == "rebalance" {
+		return s.planRebalance().Apply
 	}
 	return func(tx *store.Txn) error {
 		job := store.Jobs.Get(tx, "default", id)
@@ -131,6 +134,8 @@ func (s *simulation) request() func(*store.Txn) error {
 			schedule.Deregister(tx, s.config, "default", id, schedule.Removal{Purge: flip})
 		case kind == "scale" && job != nil:
 			return only(schedule.Scale(tx, s.config, job, "g", model.ScalingEvent{Count: &count}, nil))
+		case kind == "restart" && job != nil:
+			return only(schedule.BeginRestart(tx, job, model.RestartSpec{Reschedule: flip, BatchSize: int(count) / 2}))
 		case kind == "promote":
 			return only(schedule.Promote(tx, d.ID, nil))
 		case kind == "pause":
@@ -186,14 +191,33 @@ func (s *simulation) vary(id string) jobText {
 		}
 		if !strings.Contains(id, "batch") {
 			canary := pick(s, 0, 0, 1, 2)
-			parts = append(parts, fmt.Sprintf("update {\nmax_parallel = %d\ncanary = %d\nauto_revert = %v\nauto_promote = %v\n}",
-				pick(s, 1, 1, 2), canary, pick(s, true, false), canary > 0 && pick(s, true, false)))
+			parts = append(parts, fmt.Sprintf("update {\nmax_parallel = %d\ncanary = %d\nauto_revert = %v\nauto_promote = %v\n%s\n}",
+				pick(s, 1, 1, 2), canary, pick(s, true, false), canary > 0 && pick(s, true, false), s.surge(id)))
+			parts = append(parts, pick(s, "", "", predeployTask))
 		}
+		if id == "service2" {
+			parts = append(parts, "migrate {\n"+s.surge(id)+"\n}")
+		}
+		if id == "service3" {
+			parts = append(parts, pick(s, "", `depends_on { job = "service2" }`, `depends_on { job = "batch1" }`),
+				pick(s, "", `affinity { job = "service1" }`))
+		}
+		text.container = pick(s, true, false)
 		text.inGroup = strings.Join(parts, "\n")
 	}
 	s.texts[id] = text
 	s.log("  %+v", strings.ReplaceAll(fmt.Sprint(text), "\n", " "))
 	return text
+}
+
+const predeployTask = "task \"migrate\" {\ndriver = \"raw_exec\"\nlifecycle { hook = \"predeploy\" }\n" +
+	"config { command = \"migrate\" }\nresources { memory = 50 }\n}"
+
+func (s *simulation) surge(id string) string {
+	if id != "service2" && id != "service3" {
+		return ""
+	}
+	return pick(s, "", "max_surge = 1", "max_surge = 2")
 }
 
 // reports moves allocations on, as their nodes would. Unless all is well, some stay behind and some fail.
@@ -204,6 +228,12 @@ func (s *simulation) reports(well bool) (requests []func(*store.Txn) error) {
 		case a.Finished() || node.Status != model.NodeReady || !well && roll < 30:
 		case a.Stopped():
 			requests = append(requests, report(a, model.AllocComplete, nil))
+		case a.OnStandby():
+			requests = append(requests, reportMore(a, func(said *model.AllocStatus) {
+				said.ClientStatus, said.Pulled = model.AllocPending, true
+			}))
+		case a.Restarting() && a.ClientStatus == model.AllocRunning:
+			requests = append(requests, restarted(a, ""))
 		case a.ClientStatus != model.AllocRunning:
 			requests = append(requests, report(a, model.AllocRunning, nil))
 		case !well && roll < 33:
@@ -230,8 +260,13 @@ func (s *simulation) check(commit *store.Commit) {
 			continue
 		}
 		s.log("    %s %s v%d on %s: %s/%s %s", model.ShortID(a.ID), a.Name, a.JobVersion, a.NodeID, a.DesiredStatus, a.ClientStatus, a.DesiredDescription)
+		if before == nil && !a.Predeploy && a.JobModifyIndex == model.Val(s.job(a.JobID)).JobModifyIndex {
+			s.checkPredeployed(a)
+		}
 		if before != nil && !before.Stopped() && a.DesiredDescription == plan.Updating && model.Val(a.Health()) && a.JobType == model.JobTypeService {
-			s.checkRollout(s.job(a.JobID))
+			if next := store.Allocs.Get(s.state, a.NextAllocation); !model.Val(next.Health()) { // a surge takes nothing away
+				s.checkRollout(s.job(a.JobID))
+			}
 		}
 		summary := store.Summaries.Get(s.state, "default", a.JobID)
 		if !plan.IsBatch(a) || summary == nil || a.JobModifyIndex < summary.RunSince {
@@ -254,10 +289,13 @@ func (s *simulation) checkNode(node *model.Node) {
 	var writers []string
 	ports, present := map[int]bool{}, map[string]*model.Allocation{}
 	for a := range store.AllocsByNode.All(s.state, node.ID) {
-		if a.Terminal() {
+		if a.Terminal() || a.OnStandby() {
 			continue
 		}
-		memory += a.AllocatedResources.Tasks["t"].Memory.MemoryMB
+		memory += place.SizeOf(a.AllocatedResources).Memory
+		if a.Predeploy {
+			continue
+		}
 		for _, port := range a.AllocatedResources.Shared.Ports {
 			if ports[port.Value] {
 				s.t.Fatalf("port %d is given twice on %s", port.Value, node.ID)
@@ -288,6 +326,17 @@ func (s *simulation) checkNode(node *model.Node) {
 	}
 }
 
+// checkPredeployed holds whenever an allocation of a job's latest version is placed.
+func (s *simulation) checkPredeployed(a *model.Allocation) {
+	since := store.Summaries.Get(s.state, "default", a.JobID).PredeploySince
+	succeeded := slices.ContainsFunc(store.AllocsByJob.List(s.state, "default", a.JobID), func(run *model.Allocation) bool {
+		return plan.PredeployCounts(run, since) && run.ClientStatus == model.AllocComplete
+	})
+	if since != 0 && !succeeded {
+		s.t.Fatalf("%s is placed before its predeploy task has succeeded", a.Name)
+	}
+}
+
 // checkRollout holds whenever a rollout takes a healthy allocation away.
 func (s *simulation) checkRollout(job *model.Job) {
 	group, serving := job.TaskGroups[0], 0
@@ -297,7 +346,12 @@ func (s *simulation) checkRollout(job *model.Job) {
 			serving++
 		}
 	}
-	if serving < *group.Count-*group.Update.MaxParallel {
+	// A restart that overlaps it may have as many out as its own batch allows.
+	out := *group.Update.MaxParallel
+	if restart := store.Restarts.Get(s.state, "default", job.ID); restart.Active() {
+		out = max(out, restart.BatchSize)
+	}
+	if serving < *group.Count-out {
 		s.t.Fatalf("the rollout of %s leaves %d of %d healthy, with max_parallel %d", job.ID, serving, *group.Count, *group.Update.MaxParallel)
 	}
 }
@@ -345,7 +399,11 @@ func (s *simulation) settle() {
 	for round := range 60 {
 		_ = s.batch(s.reports(true)...)
 		for _, id := range simulatedJobs {
-			if text, known := s.texts[id]; known && round == 3 {
+			if round == 3 {
+				text, known := s.texts[id]
+				if !known {
+					text = s.vary(id) // another may depend on it
+				}
 				text.image = "good"
 				s.must(s.register(text.parse(s.t)))
 			}
@@ -361,7 +419,7 @@ func (s *simulation) settle() {
 			want *= 18 - 6*len(job.TaskGroups[0].Constraints)
 		}
 		for a := range store.AllocsByJob.All(s.state, "default", job.ID) {
-			if a.JobModifyIndex == job.JobModifyIndex && !a.Stopped() && a.ClientStatus != model.AllocFailed {
+			if a.JobModifyIndex == job.JobModifyIndex && !a.Stopped() && a.ClientStatus != model.AllocFailed && !a.Predeploy {
 				got++
 			} else if !a.Finished() {
 				s.t.Fatalf("%s of version %d is still %s", a.Name, a.JobVersion, a.ClientStatus)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"caravan/internal/model"
+	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
 
@@ -38,6 +39,7 @@ func (s *Scheduler) answerTurns() {
 	pending := s.rolls
 	s.rolls = rolls{}
 	for _, key := range pending.moved.items {
+		delete(s.turnsAwaited, key)
 		job := store.Jobs.Get(s.tx, key.namespace, key.id)
 		if job == nil || SetAside(s.tx, job) != nil {
 			continue
@@ -46,6 +48,9 @@ func (s *Scheduler) answerTurns() {
 		allocs := map[string][]*model.Allocation{}
 		for a := range store.AllocsByJob.All(s.tx, key.namespace, key.id) {
 			allocs[a.TaskGroup] = append(allocs[a.TaskGroup], a)
+			if takesPart(a) && model.Val(a.Turn).State == model.TurnWaiting && a.AnswerTo(a.Turn) == nil {
+				s.turnsAwaited[key] = true
+			}
 		}
 		for _, group := range job.TaskGroups {
 			for a, answer := range answers(group, allocs[group.Name], pending.failed) {
@@ -69,7 +74,10 @@ func answers(
 		room = len(allocs)
 	}
 	for _, a := range allocs {
-		if a.TaskGroup != group.Name || a.Turn == nil {
+		if a.Turn == nil {
+			if plan.Out(a, group) {
+				room--
+			}
 			continue
 		}
 		if failed[a.ID] {
@@ -77,13 +85,20 @@ func answers(
 		}
 		switch answer := a.AnswerTo(a.Turn); {
 		case !takesPart(a):
-		case a.Turn.State != model.TurnWaiting || answer != nil && answer.HaltedBy == "":
+		case a.Restarting() || a.Turn.State != model.TurnWaiting || answer != nil && answer.HaltedBy == "":
 			room--
 		case answer == nil:
 			waiting = append(waiting, a)
 		}
 	}
-	slices.SortFunc(waiting, func(a, b *model.Allocation) int { return cmp.Or(a.Index()-b.Index(), cmp.Compare(a.ID, b.ID)) })
+	// One that is out already goes first, since its restart costs nothing more.
+	order := func(a *model.Allocation) int {
+		if plan.Out(a, group) {
+			return -1
+		}
+		return a.Index()
+	}
+	slices.SortFunc(waiting, func(a, b *model.Allocation) int { return cmp.Or(order(a)-order(b), cmp.Compare(a.ID, b.ID)) })
 	if haltedBy == "" {
 		waiting = waiting[:min(len(waiting), max(room, 0))]
 	}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 
 	"caravan/internal/base/fault"
@@ -81,7 +82,7 @@ func Revert(tx *store.Txn, cfg config.Server, job, version *model.Job) (Receipt,
 	if version.Version == job.Version {
 		return Receipt{}, fault.Failed("can't revert to current version")
 	}
-	if err := checkHome(tx, version); err != nil {
+	if err := cmp.Or(checkHome(tx, version), checkWaits(tx, version)); err != nil {
 		return Receipt{}, err
 	}
 	next := new(*version)

@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -107,7 +108,9 @@ func (w *world) register(job *model.Job) func(*store.Txn) error {
 
 // jobText is a job of one group and one task, with further text for each of the three.
 type jobText struct {
-	id, kind, image        string
+	id, kind, image string
+	// container has the task run its image on the docker driver.
+	container              bool
 	count, memory          int
 	inJob, inGroup, inTask string
 }
@@ -116,6 +119,9 @@ func (j jobText) parse(t testing.TB) *model.Job {
 	t.Helper()
 	text := fmt.Sprintf("job %q {\ntype = %q\n%s\ngroup \"g\" {\ncount = %d\n%s\ntask \"t\" {\ndriver = \"raw_exec\"\n%s\n"+
 		"config { command = %q }\nresources { memory = %d }\n}\n}\n}", j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory)
+	if j.container {
+		text = strings.NewReplacer(`"raw_exec"`, `"docker"`, "config { command", "config { image").Replace(text)
+	}
 	job := parseJob(t, text)
 	job.SetDefaults()
 	if errs, _ := jobcheck.Check(job, builtin.Descriptors); len(errs) > 0 {
@@ -136,8 +142,9 @@ func parseJob(t testing.TB, text string) *model.Job {
 
 func newNode(name string, memory int64) *model.Node {
 	return &model.Node{
-		ID: name, Name: name, Datacenter: "dc1", Meta: map[string]string{}, Attributes: map[string]string{"kernel.name": "linux"},
-		Drivers: map[string]*model.DriverInfo{"raw_exec": {Detected: true, Healthy: true}}, HostVolumes: map[string]*model.HostVolumeInfo{},
+		ID: name, Name: name, Datacenter: "dc1", Meta: map[string]string{}, Attributes: map[string]string{"kernel.name": "linux", model.FormatAttribute: "2"},
+		Drivers:     map[string]*model.DriverInfo{"raw_exec": {Detected: true, Healthy: true}, "docker": {Detected: true, Healthy: true}},
+		HostVolumes: map[string]*model.HostVolumeInfo{},
 		NodeResources: &model.NodeResources{
 			Cpu:    model.NodeCpuResources{CpuShares: 16000, TotalCpuCores: 4, ReservableCpuCores: []uint16{0, 1, 2, 3}},
 			Memory: model.NodeMemoryResources{MemoryMB: memory}, Disk: model.NodeDiskResources{DiskMB: 100_000},
@@ -165,4 +172,30 @@ func report(a *model.Allocation, status string, verdict *bool) func(*store.Txn) 
 		schedule.ApplyStatus(tx, a.NodeID, []*model.AllocStatus{said})
 		return nil
 	}
+}
+
+// reportMore repeats a node's last word on an allocation, with something added.
+func reportMore(a *model.Allocation, add func(*model.AllocStatus)) func(*store.Txn) error {
+	return func(tx *store.Txn) error {
+		said := &model.AllocStatus{ID: a.ID, ClientStatus: a.ClientStatus, TaskStates: a.TaskStates, Turn: a.Turn, Pulled: a.Pulled}
+		add(said)
+		schedule.ApplyStatus(tx, a.NodeID, []*model.AllocStatus{said})
+		return nil
+	}
+}
+
+func pulled(said *model.AllocStatus) { said.Pulled = true }
+
+func restarted(a *model.Allocation, failure string) func(*store.Txn) error {
+	return reportMore(a, func(said *model.AllocStatus) {
+		said.Restarted = &model.RestartResult{ID: a.RestartOrder.ID, Failure: failure}
+	})
+}
+
+func (w *world) planRebalance() *schedule.Rebalance {
+	found, err := schedule.PlanRebalance(w.t.Context(), w.state, w.config, builtin.Descriptors, func(*model.Job) bool { return true }, w.now)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return found
 }

@@ -49,6 +49,23 @@ var (
 		}
 		return Key{j.Namespace, j.ParentID, j.DispatchIdempotencyToken}
 	})
+	// QueuedJobs finds the dispatched jobs that wait for their turn, by namespace and parent, the next one first.
+	QueuedJobs = NewIndex(Jobs, func(j *model.Job) Key {
+		if !j.Queued || j.Stop {
+			return Key{}
+		}
+		return Key{j.Namespace, j.ParentID, Number(^uint64(j.Priority)) + Number(j.CreateIndex) + j.ID}
+	})
+	// AdmittedJobs finds those that have had their turn and are not over, by namespace and parent.
+	AdmittedJobs = NewIndex(Jobs, func(j *model.Job) Key {
+		if !j.Dispatched || j.Queued || j.Status == model.JobStatusDead {
+			return Key{}
+		}
+		return Key{j.Namespace, j.ParentID, j.ID}
+	})
+
+	// Restarts holds each job's latest restart, by namespace and job ID.
+	Restarts = NewTable("restarts", func(r *model.Restart) Key { return Key{r.Namespace, r.JobID} }).Since(2)
 )
 
 // VersionsOf returns a job's versions, newest first, without any from before a purge.

@@ -18,6 +18,7 @@ func (c *checker) group(g *model.TaskGroup) {
 	}
 	c.placement(g.Constraints, g.Affinities, g.Spreads)
 	c.strategies(g)
+	c.surges(g)
 	c.in(g.EphemeralDisk, "ephemeral_disk", "", func() { c.between("size", g.EphemeralDisk.SizeMB, 10, maxResource) })
 	c.lasts("shutdown_delay", model.Val(g.ShutdownDelay), 0)
 	if g.MaxRunDuration != nil {

@@ -62,6 +62,7 @@ func (c *checker) checkJob() {
 			c.group(g)
 		})
 	}
+	c.waits()
 }
 
 func isControl(r rune) bool { return r < ' ' || r == 0x7f }
@@ -101,6 +102,10 @@ func (c *checker) parameterized() {
 	p := c.job.ParameterizedJob
 	if !c.job.IsBatch() {
 		c.fail("", `only a "batch" or "sysbatch" job can be parameterized; this one is %q`, c.job.Type)
+	}
+	c.atLeast("max_concurrent", p.MaxConcurrent, 0)
+	if p.MaxConcurrent > 0 && c.job.IsPeriodic() {
+		c.fail("max_concurrent", "the children of a periodic job never end, so it cannot have max_concurrent; see prohibit_overlap")
 	}
 	c.oneOf("payload", p.Payload, model.PayloadOptional, model.PayloadRequired, model.PayloadForbidden)
 	for _, key := range p.MetaRequired {

@@ -22,7 +22,11 @@ func (c *checker) placement(constraints []*model.Constraint, affinities []*model
 				c.fail("weight", "weight must not be zero")
 			}
 			c.between("weight", *a.Weight, -100, 100)
-			c.comparison(a.LTarget, a.Operand, a.RTarget)
+			if a.Job != "" {
+				c.neighbour(a.Job, a.LTarget, a.Operand, a.RTarget)
+			} else {
+				c.comparison(a.LTarget, a.Operand, a.RTarget)
+			}
 		})
 	}
 	for _, s := range spreads {
@@ -41,6 +45,10 @@ func (c *checker) needsChoice(what string) {
 }
 
 func (c *checker) constraint(k *model.Constraint) {
+	if k.Job != "" {
+		c.neighbour(k.Job, k.LTarget, k.Operand, k.RTarget)
+		return
+	}
 	switch k.Operand {
 	case model.OpDistinctHosts:
 		if _, err := strconv.ParseBool(k.RTarget); err != nil && k.RTarget != "" {
@@ -54,6 +62,17 @@ func (c *checker) constraint(k *model.Constraint) {
 	default:
 		c.comparison(k.LTarget, k.Operand, k.RTarget)
 	}
+}
+
+// neighbour checks a rule that names another job.
+func (c *checker) neighbour(job, attribute, operator, value string) {
+	if attribute != "" || value != "" {
+		c.fail("job", "give either job, or attribute and value")
+	}
+	if job == c.job.ID {
+		c.fail("job", "job must name another job; to keep this one's allocations apart, use distinct_hosts or spread")
+	}
+	c.oneOf("operator", operator, "=", "==", "is", "!=", "not")
 }
 
 func (c *checker) comparison(attribute, operator, value string) {

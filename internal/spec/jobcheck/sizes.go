@@ -3,6 +3,7 @@ package jobcheck
 import (
 	"fmt"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"caravan/internal/model"
@@ -10,11 +11,12 @@ import (
 
 // The limits on the parts of a job that multiply each other. Package limits has those on any one value.
 const (
-	maxGroups     = 10_000
-	maxTasks      = 20_000
-	maxPorts      = 20_000
-	maxOfAKind    = 1000
-	maxRuleWeight = 64 << 20
+	maxGroups       = 10_000
+	maxTasks        = 20_000
+	maxPorts        = 20_000
+	maxOfAKind      = 1000
+	maxDependencies = 100
+	maxRuleWeight   = 64 << 20
 	// maxTaskName leaves room, in a file name of 255 bytes, for an ID before it and a suffix after.
 	maxTaskName = 200
 
@@ -70,6 +72,7 @@ func (c *checker) groupSizes(g *model.TaskGroup) int {
 	}
 	c.atMost("tasks", len(g.Tasks), maxOfAKind)
 	c.atMost("services", services, maxOfAKind)
+	c.atMost("depends_on blocks", len(g.DependsOn), maxDependencies)
 	c.atMost("volumes", len(g.Volumes), maxOfAKind)
 	c.atMost("ports", ports, maxPorts)
 	return weight
@@ -156,6 +159,9 @@ func Constraints(constraints []*model.Constraint) error {
 	c := checker{job: &model.Job{}}
 	c.atMost("constraints", len(constraints), maxOfAKind)
 	c.compiledSize(constraints, nil, nil)
+	if slices.ContainsFunc(constraints, func(k *model.Constraint) bool { return k.Job != "" }) {
+		c.fail("job", "only a job's constraint can name a job")
+	}
 	if len(c.problems) > 0 {
 		return c.problems[0]
 	}

@@ -45,7 +45,7 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 		}
 	}
 	if l := t.Lifecycle; l != nil {
-		c.in(l, "lifecycle", "", func() { c.oneOf("hook", l.Hook, model.HookPrestart, model.HookPoststart, model.HookPoststop) })
+		c.in(l, "lifecycle", "", func() { c.lifecycle(t) })
 	}
 	if p := t.DispatchPayload; p != nil {
 		c.in(p, "dispatch_payload", "", func() { c.destination("file", "local/"+p.File) })

@@ -398,3 +398,12 @@ export interface AgentConfig {
   Version: { Caravan: string };
   UI: { Label: { Text: string; BackgroundColor: string; TextColor: string }; Consul: { BaseUIURL: string }; Vault: { BaseUIURL: string } };
 }
+
+export interface JobRestart {
+  Status: string;
+  StatusDescription: string;
+  Total: number;
+  Done: number;
+  Batch: string[] | null;
+  Failures: string[] | null;
+}

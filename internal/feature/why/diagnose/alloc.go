@@ -55,7 +55,11 @@ func (e *examiner) add(verdict string, a *model.Allocation, subject string, prob
 
 func (e *examiner) examineAlloc(a *model.Allocation) {
 	found := e.findCauses(a)
+	e.explainChange(a, found)
 	switch {
+	case plan.PredeployFailed(a):
+		e.explainPredeploy(a)
+	case a.OnStandby() && !a.Finished(): // it is not meant to start yet
 	case a.ClientStatus == model.AllocUnknown:
 		e.add(model.VerdictFailing, a, a.NodeID, model.Problem{
 			Kind: KindNode, Message: fmt.Sprintf("node %s has been out of reach for %s",

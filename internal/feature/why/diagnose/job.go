@@ -91,6 +91,9 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 		e.examineEvals()
 		allocs := store.AllocsByJob.List(r, job.Namespace, job.ID)
 		e.examineAllocs(allocs)
+		e.examinePredeploy(allocs)
+		e.examinePipeline(allocs)
+		e.examineRestart()
 		e.examineDeployment()
 		e.examineRollback(allocs)
 	}
@@ -100,8 +103,7 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 func (e *examiner) examineEvals() {
 	for eval := range store.OpenEvals.All(e.r, e.job.Namespace, e.job.ID) {
 		if eval.Status == model.EvalBlocked {
-			e.worsen(model.VerdictFailing)
-			e.out.Findings = append(e.out.Findings, eval.Findings...)
+			e.examineBlocked(eval)
 		} else if eval.WaitUntil.IsZero() {
 			e.worsen(model.VerdictWaiting)
 			if schedule.Configuration(e.r).PauseEvalBroker {
@@ -120,7 +122,10 @@ func (e *examiner) examineAllocs(allocs []*model.Allocation) {
 	for _, a := range allocs {
 		done, broken := plan.Done(a, e.runSince), plan.Broken(a, e.runSince)
 		switch {
-		case a.JobModifyIndex < e.job.CreateIndex || e.job.Group(a.TaskGroup) == nil, a.Terminal() && !done && !broken:
+		case a.JobModifyIndex < e.job.CreateIndex || e.job.Group(a.TaskGroup) == nil, a.Terminal() && !done && !broken, a.Predeploy:
+			continue
+		case a.Takeover != nil:
+			e.examineAlloc(a)
 			continue
 		case done && !a.Stopped():
 			complete++
@@ -234,6 +239,7 @@ func (e *examiner) examineParent() {
 	}
 	e.examineSchedule()
 	e.out.Summary += fmt.Sprintf("; children: %d pending, %d running, %d ended", children.Pending, children.Running, children.Dead)
+	e.examineQueue()
 	var latest *model.Job
 	for child := range store.Jobs.Prefixed(e.r, e.job.Namespace, e.job.ID+"/") {
 		if child.ParentID == e.job.ID && child.CreateIndex > e.job.JobModifyIndex && (latest == nil || child.CreateIndex > latest.CreateIndex) {

@@ -62,6 +62,14 @@ func (g guarded) Start(ctx context.Context, l *launch.Launch, events driver.Even
 	return g.Driver.Start(ctx, l, events)
 }
 
+// Pull implements driver.Puller. Nothing is pulled for a task that could not start.
+func (g guarded) Pull(ctx context.Context, l *launch.Launch, events driver.Events) error {
+	if _, err := g.rules.judge(l); err != nil {
+		return err
+	}
+	return driver.Pull(ctx, g.Driver, l, events)
+}
+
 // Fingerprint adds, as attributes, what the operator has opened to all that otherwise needs host-access.
 func (g guarded) Fingerprint(ctx context.Context) driver.Fingerprint {
 	found := g.Driver.Fingerprint(ctx)

@@ -39,6 +39,11 @@ func (p podman) Start(ctx context.Context, l *launch.Launch, events driver.Event
 	return p.Driver.Start(ctx, l, events)
 }
 
+// Pull implements driver.Puller.
+func (p podman) Pull(ctx context.Context, l *launch.Launch, events driver.Events) error {
+	return driver.Pull(ctx, p.Driver, l, events)
+}
+
 var volumeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
 
 // tellOfBareNames serves those who expect of "data:/d" what Podman's command line makes of it.

@@ -4,6 +4,7 @@ package allocnet
 
 import (
 	"context"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/node/discovery"
@@ -13,6 +14,17 @@ import (
 // MeshAddress returns the host and port at which the mesh reaches a service of the group, if it does.
 func (n *Networks) MeshAddress(in launch.Input, s *model.Service) string {
 	return discovery.MeshAddress(in, s)
+}
+
+// AwaitRequests has the mesh take nothing new to some of an allocation's services,
+// and returns once what it has open to them is finished, or after so long.
+func (n *Networks) AwaitRequests(ctx context.Context, in launch.Input, services []*model.Service, within time.Duration) {
+	n.discovery.AwaitRequests(ctx, in, services, within)
+}
+
+// AdmitRequests undoes AwaitRequests.
+func (n *Networks) AdmitRequests(ctx context.Context, in launch.Input, services []*model.Service) error {
+	return n.discovery.AdmitRequests(ctx, in, services)
 }
 
 // Problems lists what holds an allocation back, for "why". It must be quick.

@@ -2,13 +2,12 @@
 import { Pencil, Play, RotateCw, Scaling, Send, Square, Trash2, Undo2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
-import { get, put, remove, sleep, url } from "../../api/client";
+import { get, put, remove, sleep } from "../../api/client";
 import { rights } from "../../api/session";
-import type { Allocation, AllocationStub, Group, Job, Submission } from "../../api/types";
+import type { Group, Job, JobRestart, Submission } from "../../api/types";
 import { toBase64 } from "../../lib/bytes";
 import { plural, shortID } from "../../lib/format";
 import { to } from "../../lib/links";
-import { isOver } from "../../lib/state";
 import { Action, Button, Field, Tick, type Attempt } from "../../parts/action";
 import { isParameterized, isParent, jobPath } from "./reads";
 
@@ -16,34 +15,19 @@ interface OfJob {
   job: Job;
 }
 
-/** Restarts an allocation's tasks, and waits until they run and pass their checks again. */
-async function restart(before: AllocationStub, signal: AbortSignal): Promise<void> {
-  await put(url`client/allocation/${before.ID}/restart`);
-  const running = Object.entries(before.TaskStates ?? {}).filter(([, task]) => task.State === "running");
-  while (!signal.aborted) {
-    await sleep(500, signal);
-    const now = await get<Allocation>(url`allocation/${before.ID}`);
-    if (isOver(now)) throw new Error(`${shortID(now.ID)} is ${now.ClientStatus} after its restart. The rest were left alone.`);
-    const back = running.every(
-      ([name, task]) => now.TaskStates?.[name]?.State === "running" && now.TaskStates[name].StartedAt !== task.StartedAt,
-    );
-    if (back && (now.Checks ?? []).every((check) => check.Status === "success")) return;
-  }
-}
-
 function Restart({ job }: OfJob): JSX.Element {
   async function run({ field, progress, signal }: Attempt): Promise<string> {
-    const all = await get<AllocationStub[]>(jobPath(job, "allocations"));
-    const running = all.filter((a) => a.ClientStatus === "running" && a.DesiredStatus === "run");
-    if (running.length === 0) throw new Error("No allocation of this job is running.");
-    let done = 0;
-    while (done < running.length && !signal.aborted) {
-      const batch = running.slice(done, done + Number(field("batch")));
-      progress(`${done} of ${running.length} done. Waiting for ${batch.map((a) => shortID(a.ID)).join(", ")} to run and pass its checks.`);
-      await Promise.all(batch.map((a) => restart(a, signal)));
-      done += batch.length;
+    const path = jobPath(job, "restart");
+    let now = await put<JobRestart>(path, { BatchSize: Number(field("batch")) });
+    if (now.Total === 0) throw new Error("No allocation of this job is running.");
+    while (now.Status === "running" && !signal.aborted) {
+      const batch = (now.Batch ?? []).map(shortID).join(", ");
+      progress(`${now.Done} of ${now.Total} done.` + (batch && ` Waiting for ${batch} to be healthy again.`));
+      await sleep(500, signal);
+      now = await get<JobRestart>(path);
     }
-    return `Restarted ${done} of ${plural(running.length, "allocation")}.`;
+    if (now.Status !== "successful" && !signal.aborted) throw new Error([now.StatusDescription, ...(now.Failures ?? [])].join(": "));
+    return signal.aborted ? `The restart of ${job.ID} goes on.` : `Restarted ${now.Done} of ${plural(now.Total, "allocation")}.`;
   }
   return (
     <Action
@@ -53,7 +37,7 @@ function Restart({ job }: OfJob): JSX.Element {
       question={`Restart ${job.ID}?`}
       run={run}
     >
-      <p>Tasks restart where they run. Each batch waits for the one before, and closing this dialog stops after the current one.</p>
+      <p>Tasks restart where they run. Each batch waits for the health of the one before. The restart goes on if you close this.</p>
       <Field label="Allocations at a time">
         <input name="batch" type="number" min={1} required defaultValue="1" />
       </Field>

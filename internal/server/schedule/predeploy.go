@@ -1,0 +1,31 @@
+package schedule
+
+import (
+	"slices"
+
+	"caravan/internal/model"
+	"caravan/internal/server/store"
+)
+
+// onlyScales reports whether a version with predeploy tasks differs from the one before in counts, and in nothing else.
+func onlyScales(old, job *model.Job) bool {
+	if old == nil || !job.HasHook(model.HookPredeploy) || len(old.TaskGroups) != len(job.TaskGroups) || model.SameSpec(old, job) {
+		return false
+	}
+	alike := *job
+	alike.TaskGroups = slices.Clone(job.TaskGroups)
+	for i, group := range alike.TaskGroups {
+		recounted := *group
+		recounted.Count, alike.TaskGroups[i] = old.TaskGroups[i].Count, &recounted
+	}
+	return model.SameSpec(old, &alike)
+}
+
+// waivePredeploy is for a job that has gone back by itself to a stable version, whose predeploy tasks have run.
+func waivePredeploy(tx *store.Txn, job *model.Job) {
+	if summary := store.Summaries.Get(tx, job.Namespace, job.ID); summary.PredeploySince != 0 {
+		summary = summary.Clone()
+		summary.PredeploySince = 0
+		store.Summaries.Put(tx, summary)
+	}
+}

@@ -71,6 +71,7 @@ func TestUpServesTheContainerExamplesUntilInterrupted(t *testing.T) {
 	up.WaitLog("web.web[0]: port http is at")
 	address := regexp.MustCompile(`web\[0\]: port http is at (?:http://)?([\d.:]+)`).FindStringSubmatch(up.Log())[1]
 	awaitPage(t, "http://"+address, "Hello from web.web[0]")
+	up.WaitLog("service web is at http://web.localhost:")
 	up.WaitLog("Hello through the mesh")
 	if up.Signal(syscall.SIGINT); up.Wait() != 0 {
 		t.Error("Ctrl-C is no failure")

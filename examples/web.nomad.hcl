@@ -1,4 +1,4 @@
-# A web server in a container, with a mapped port, a health check and safe rollouts.
+# A web server in a container, with a route, a health check and safe rollouts.
 # It needs root, but not Docker.
 #
 #   sudo caravan up examples/web.nomad.hcl
@@ -28,6 +28,10 @@ job "web" {
     service {
       name = "web"
       port = "http"
+
+      route {
+        host = "web.localhost"
+      }
 
       check {
         type     = "http"

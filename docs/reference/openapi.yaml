@@ -218,6 +218,10 @@ paths:
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.healthEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances with their checks."}
   "/v1/health/state/{state}":
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"state","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the checks that have a status."}
+  "/v1/ingress/{id}/admit":
+    "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/route.Ingress"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lets a node's ingress have every route and certificate."}
+  "/v1/ingresses":
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/route.Ingress"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the nodes that have an ingress."}
   "/v1/job/{id}":
     "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/eval_priority"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/no_shutdown_delay"},{"$ref":"#/components/parameters/purge"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stops a job, or purges it."}
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job."}
@@ -371,6 +375,10 @@ paths:
     "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Moves the allocations whose place is clearly worse than one that is free."}
   "/v1/regions":
     "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the regions."}
+  "/v1/routes":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/route.Status"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the HTTP routes, with their instances and certificates."}
+  "/v1/routes/ca":
+    "get": {"description":"With ACLs on, it needs no token.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"string"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives the certificate of the cluster's own authority for routes, in PEM."}
   "/v1/scaling/policies":
     "get": {"description":"With ACLs on, it needs list-scaling-policies or read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"Keeps to the policies whose type begins with this.","in":"query","name":"type","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/scaling.scalingPolicyStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists scaling policies."}
   "/v1/scaling/policy/{id}":
@@ -735,6 +743,14 @@ components:
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
         "TaskGroup": {"type":"string"}
         "TaskStates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskState"},{"type":"null"}]},"type":["object","null"]}
+    AutoScaling:
+      type: object
+      properties:
+        "CPU": {"type":"integer"}
+        "DownAfter": {"description":"nanoseconds","type":"integer"}
+        "Idle": {"description":"nanoseconds","type":"integer"}
+        "Memory": {"type":"integer"}
+        "Requests": {"type":"integer"}
     AutopilotConfiguration:
       type: object
       properties:
@@ -1794,6 +1810,7 @@ components:
     ScalingPolicy:
       type: object
       properties:
+        "Auto": {"anyOf":[{"$ref":"#/components/schemas/AutoScaling"},{"type":"null"}]}
         "CreateIndex": {"type":"integer"}
         "Enabled": {"anyOf":[{"type":"boolean"},{"type":"null"}]}
         "ID": {"type":"string"}
@@ -1843,6 +1860,7 @@ components:
         "OnUpdate": {"type":"string"}
         "PortLabel": {"type":"string"}
         "Provider": {"type":"string"}
+        "Routes": {"items":{"anyOf":[{"$ref":"#/components/schemas/ServiceRoute"},{"type":"null"}]},"type":["array","null"]}
         "TaggedAddresses": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Tags": {"items":{"type":"string"},"type":["array","null"]}
         "TaskName": {"type":"string"}
@@ -1900,6 +1918,17 @@ components:
         "Starting": {"type":"boolean"}
         "Tags": {"items":{"type":"string"},"type":["array","null"]}
         "Weights": {"anyOf":[{"$ref":"#/components/schemas/ServiceWeights"},{"type":"null"}]}
+    ServiceRoute:
+      type: object
+      properties:
+        "AccessLog": {"type":"boolean"}
+        "CanaryShare": {"type":"integer"}
+        "Certificate": {"type":"string"}
+        "CertificateVariable": {"type":"string"}
+        "Host": {"type":"string"}
+        "Path": {"type":"string"}
+        "Protocol": {"type":"string"}
+        "StripPrefix": {"type":"boolean"}
     ServiceWeights:
       type: object
       properties:
@@ -2361,7 +2390,7 @@ components:
     agents.self:
       type: object
       properties:
-        "config": {"properties":{"ACL":{"$ref":"#/components/schemas/config.ACL"},"Addresses":{"$ref":"#/components/schemas/config.Addresses"},"Advertise":{"$ref":"#/components/schemas/config.Advertise"},"AdvertiseAddrs":{"$ref":"#/components/schemas/config.Advertise"},"Audit":{"$ref":"#/components/schemas/config.Audit"},"Autopilot":{"$ref":"#/components/schemas/config.Autopilot"},"BindAddr":{"type":"string"},"Client":{"$ref":"#/components/schemas/config.Client"},"Consul":{"$ref":"#/components/schemas/config.Consul"},"Consuls":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"DataDir":{"type":"string"},"Datacenter":{"type":"string"},"Dev":{"type":"boolean"},"EnableDebug":{"type":"boolean"},"EnableSyslog":{"type":"boolean"},"Files":{"items":{"type":"string"},"type":["array","null"]},"HTTPAPIResponseHeaders":{"additionalProperties":{"type":"string"},"type":["object","null"]},"HTTPAllowedHosts":{"items":{"type":"string"},"type":["array","null"]},"LeaveOnInterrupt":{"type":"boolean"},"LeaveOnTerminate":{"type":"boolean"},"Limits":{"$ref":"#/components/schemas/config.Limits"},"Listen":{"$ref":"#/components/schemas/config.Listen"},"LogFile":{"type":"string"},"LogJSON":{"type":"boolean"},"LogLevel":{"type":"string"},"LogRotateBytes":{"type":"integer"},"LogRotateDuration":{"description":"nanoseconds","type":"integer"},"LogRotateMaxFiles":{"type":"integer"},"Name":{"type":"string"},"NodeName":{"type":"string"},"Notes":{"items":{"type":"string"},"type":["array","null"]},"Plugins":{"$ref":"#/components/schemas/config.Plugins"},"Ports":{"$ref":"#/components/schemas/config.Ports"},"Region":{"type":"string"},"Secure":{"type":"boolean"},"Server":{"$ref":"#/components/schemas/config.Server"},"SyslogFacility":{"type":"string"},"TLS":{"$ref":"#/components/schemas/config.TLS"},"TLSConfig":{"additionalProperties":{},"type":["object","null"]},"Telemetry":{"$ref":"#/components/schemas/config.Telemetry"},"UI":{"$ref":"#/components/schemas/config.UI"},"Vault":{"$ref":"#/components/schemas/config.Vault"},"Vaults":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"Version":{"additionalProperties":{"type":"string"},"type":["object","null"]}},"type":"object"}
+        "config": {"properties":{"ACL":{"$ref":"#/components/schemas/config.ACL"},"Addresses":{"$ref":"#/components/schemas/config.Addresses"},"Advertise":{"$ref":"#/components/schemas/config.Advertise"},"AdvertiseAddrs":{"$ref":"#/components/schemas/config.Advertise"},"Audit":{"$ref":"#/components/schemas/config.Audit"},"Autopilot":{"$ref":"#/components/schemas/config.Autopilot"},"BindAddr":{"type":"string"},"Client":{"$ref":"#/components/schemas/config.Client"},"Consul":{"$ref":"#/components/schemas/config.Consul"},"Consuls":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"DataDir":{"type":"string"},"Datacenter":{"type":"string"},"Dev":{"type":"boolean"},"EnableDebug":{"type":"boolean"},"EnableSyslog":{"type":"boolean"},"Files":{"items":{"type":"string"},"type":["array","null"]},"HTTPAPIResponseHeaders":{"additionalProperties":{"type":"string"},"type":["object","null"]},"HTTPAllowedHosts":{"items":{"type":"string"},"type":["array","null"]},"Ingress":{"$ref":"#/components/schemas/config.Ingress"},"LeaveOnInterrupt":{"type":"boolean"},"LeaveOnTerminate":{"type":"boolean"},"Limits":{"$ref":"#/components/schemas/config.Limits"},"Listen":{"$ref":"#/components/schemas/config.Listen"},"LogFile":{"type":"string"},"LogJSON":{"type":"boolean"},"LogLevel":{"type":"string"},"LogRotateBytes":{"type":"integer"},"LogRotateDuration":{"description":"nanoseconds","type":"integer"},"LogRotateMaxFiles":{"type":"integer"},"Name":{"type":"string"},"NodeName":{"type":"string"},"Notes":{"items":{"type":"string"},"type":["array","null"]},"Plugins":{"$ref":"#/components/schemas/config.Plugins"},"Ports":{"$ref":"#/components/schemas/config.Ports"},"Region":{"type":"string"},"Secure":{"type":"boolean"},"Server":{"$ref":"#/components/schemas/config.Server"},"SyslogFacility":{"type":"string"},"TLS":{"$ref":"#/components/schemas/config.TLS"},"TLSConfig":{"additionalProperties":{},"type":["object","null"]},"Telemetry":{"$ref":"#/components/schemas/config.Telemetry"},"UI":{"$ref":"#/components/schemas/config.UI"},"Vault":{"$ref":"#/components/schemas/config.Vault"},"Vaults":{"items":{"additionalProperties":{},"type":["object","null"]},"type":["array","null"]},"Version":{"additionalProperties":{"type":"string"},"type":["object","null"]}},"type":"object"}
         "member": {"$ref":"#/components/schemas/agents.member"}
         "stats": {"additionalProperties":{"additionalProperties":{"type":"string"},"type":["object","null"]},"type":["object","null"]}
     allocations.Full:
@@ -2485,6 +2514,12 @@ components:
         "Enabled": {"type":"boolean"}
         "TokenMaxExpirationTTL": {"description":"nanoseconds","type":"integer"}
         "TokenMinExpirationTTL": {"description":"nanoseconds","type":"integer"}
+    config.ACME:
+      type: object
+      properties:
+        "CAFile": {"type":"string"}
+        "Directory": {"type":"string"}
+        "Email": {"type":"string"}
     config.Addresses:
       type: object
       properties:
@@ -2667,6 +2702,28 @@ components:
         "ExtraClaims": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "File": {"type":"boolean"}
         "TTL": {"description":"nanoseconds","type":"integer"}
+    config.Ingress:
+      type: object
+      properties:
+        "ACME": {"anyOf":[{"$ref":"#/components/schemas/config.ACME"},{"type":"null"}]}
+        "AccessLog": {"type":"boolean"}
+        "DefaultDomain": {"type":"string"}
+        "Enabled": {"anyOf":[{"type":"boolean"},{"type":"null"}]}
+        "EntryPoints": {"items":{"type":"string"},"type":["array","null"]}
+        "HTTP": {"type":"string"}
+        "HTTPS": {"type":"string"}
+        "HeaderTimeout": {"description":"nanoseconds","type":"integer"}
+        "HoldTimeout": {"description":"nanoseconds","type":"integer"}
+        "IdleTimeout": {"description":"nanoseconds","type":"integer"}
+        "MaxConns": {"type":"integer"}
+        "MaxConnsPerClient": {"type":"integer"}
+        "MaxHeaderBytes": {"type":"integer"}
+        "Middlewares": {"items":{"type":"string"},"type":["array","null"]}
+        "On": {"type":"boolean"}
+        "Preview": {"type":"boolean"}
+        "StallTimeout": {"description":"nanoseconds","type":"integer"}
+        "TrustedProxies": {"items":{"type":"string"},"type":["array","null"]}
+        "WakeTimeout": {"description":"nanoseconds","type":"integer"}
     config.Limits:
       type: object
       properties:
@@ -3421,6 +3478,74 @@ components:
         "CPU": {"type":"integer"}
         "Disk": {"type":"integer"}
         "Memory": {"type":"integer"}
+    route.ACME:
+      type: object
+      properties:
+        "Directory": {"type":"string"}
+        "Email": {"type":"string"}
+        "Roots": {"contentEncoding":"base64","type":["string","null"]}
+    route.CertificateStatus:
+      type: object
+      properties:
+        "Expires": {"format":"date-time","type":"string"}
+        "Failure": {"type":"string"}
+        "Source": {"type":"string"}
+    route.Context:
+      type: object
+      properties:
+        "DefaultDomain": {"type":"string"}
+        "Middlewares": {"items":{"type":"string"},"type":["array","null"]}
+    route.Ingress:
+      type: object
+      properties:
+        "ACME": {"anyOf":[{"$ref":"#/components/schemas/route.ACME"},{"type":"null"}]}
+        "Admitted": {"type":"boolean"}
+        "Context": {"$ref":"#/components/schemas/route.Context"}
+        "EntryPoints": {"items":{"type":"string"},"type":["array","null"]}
+        "Failure": {"type":"string"}
+        "HTTP": {"type":"string"}
+        "HTTPS": {"type":"string"}
+        "Local": {"type":"boolean"}
+        "NodeID": {"type":"string"}
+        "NodeName": {"type":"string"}
+    route.Middleware:
+      type: object
+      properties:
+        "Kind": {"type":"string"}
+        "Options": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    route.Status:
+      type: object
+      properties:
+        "AccessLog": {"type":"boolean"}
+        "Barrier": {"type":"boolean"}
+        "CanaryShare": {"type":"integer"}
+        "Certificate": {"type":"string"}
+        "EntryPoints": {"items":{"type":"string"},"type":["array","null"]}
+        "HideHost": {"type":"boolean"}
+        "Host": {"type":"string"}
+        "ID": {"type":"string"}
+        "Instances": {"type":"integer"}
+        "JobID": {"type":"string"}
+        "Middlewares": {"items":{"$ref":"#/components/schemas/route.Middleware"},"type":["array","null"]}
+        "Namespace": {"type":"string"}
+        "Path": {"type":"string"}
+        "Port": {"type":"integer"}
+        "Priority": {"type":"integer"}
+        "Problems": {"items":{"$ref":"#/components/schemas/Problem"},"type":["array","null"]}
+        "Protocol": {"type":"string"}
+        "Ready": {"type":"integer"}
+        "Refusal": {"type":"string"}
+        "Router": {"type":"string"}
+        "Rule": {"type":"string"}
+        "Service": {"type":"string"}
+        "Since": {"type":"integer"}
+        "Source": {"type":"string"}
+        "State": {"type":"string"}
+        "Stopped": {"type":"boolean"}
+        "TLS": {"anyOf":[{"$ref":"#/components/schemas/route.CertificateStatus"},{"type":"null"}]}
+        "URL": {"type":"string"}
+        "Unsupported": {"type":"string"}
+        "Variable": {"type":"string"}
     scaling.groupScale:
       type: object
       properties:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
 	"time"
 
@@ -51,26 +50,21 @@ func (a *Agent) serveDNS() error {
 }
 
 func (a *Agent) followDirectory(see func(*model.Directory)) {
+	if a.server == nil {
+		a.link.AsNode().FollowDirectory(a.ctx, func(d *model.Directory) error {
+			see(d)
+			return nil
+		})
+		return
+	}
 	const gather = 50 * time.Millisecond
-	for index, pause := uint64(0), time.Duration(0); a.pause(pause); pause = max(pause, gather) {
-		if a.server != nil {
-			began, watch := time.Now(), a.server.Store.Watch()
-			see(directory.Build(watch, a.config, a.server.Cluster.Members()))
-			pause = 10 * time.Since(began)
-			// Servers come and go with no change to the store.
-			ctx, cancel := context.WithTimeout(a.ctx, 10*time.Second)
-			_ = a.server.Store.Wait(ctx, watch)
-			cancel()
-			continue
-		}
-		var d model.Directory
-		var err error
-		index, err = a.link.AsNode().Do(a.ctx, http.MethodGet, fmt.Sprint("/v1/internal/directory?index=", index), nil, &d)
-		if err != nil {
-			index, pause = 0, time.Second
-			continue
-		}
-		see(&d)
-		pause = gather
+	for pause := time.Duration(0); a.pause(pause); pause = max(pause, gather) {
+		began, watch := time.Now(), a.server.Store.Watch()
+		see(directory.Build(watch, a.config, a.server.Cluster.Members()))
+		pause = 10 * time.Since(began)
+		// Servers come and go with no change to the store.
+		ctx, cancel := context.WithTimeout(a.ctx, 10*time.Second)
+		_ = a.server.Store.Wait(ctx, watch)
+		cancel()
 	}
 }

@@ -58,7 +58,7 @@ func commands() []*command {
 		agentCommands(), upCommands(), jobRunCommands(), jobStatusCommands(), jobChangeCommands(), jobRestartCommands(),
 		jobFileCommands(), logCommands(), allocCommands(), allocFileCommands(), execCommands(), whyCommands(),
 		deploymentCommands(), evalCommands(), nodeCommands(), drainCommands(), rebalanceCommands(), poolCommands(), namespaceCommands(),
-		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), volumeCommands(), serverCommands(),
+		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), routeCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
 		importCommands(), doctorCommands(), completionCommands(), explainCommands(),

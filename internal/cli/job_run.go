@@ -208,6 +208,11 @@ func jobRun(c *call) func() error {
 		if *wait && r.Job.IsBatch() && (err == nil || err == exitUnplaced) {
 			return c.waitForJob(r.Job.ID)
 		}
+		if err == nil && !follow.detach && hasRoutes(r.Job) {
+			for _, line := range c.routeLines(r.Job.ID) {
+				c.printf("The %s", line)
+			}
+		}
 		return err
 	}
 }

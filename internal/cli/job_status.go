@@ -257,6 +257,18 @@ func (c *call) printReport(job *api.Job, r *jobReport, withEvals bool) {
 	c.printAllocs(r.Allocations)
 }
 
+// withOwnKeys returns the stored job where it has keys that Nomad's type would drop, such as routes.
+func (c *call) withOwnKeys(job *api.Job) any {
+	stored, _ := get[struct{ Versions []*model.Job }](c, route("job/%s/versions", *job.ID)) // else Nomad's type will do
+	for _, version := range stored.Versions {
+		isNew := func(g *model.TaskGroup) bool { return version.NeedOfNode(g).Format > 1 }
+		if version.Version == *job.Version && slices.ContainsFunc(version.TaskGroups, isNew) {
+			return version
+		}
+	}
+	return job
+}
+
 func jobInspect(c *call) func() error {
 	c.formatFlags()
 	version := c.optionalFlag("version", "<number> Print this version")
@@ -272,9 +284,9 @@ func jobInspect(c *call) func() error {
 			job = versions[i]
 		}
 		if !*source && c.wantsData() {
-			return c.printData(job)
+			return c.printData(c.withOwnKeys(job))
 		} else if !*source {
-			return c.printData(map[string]any{"Job": job})
+			return c.printData(map[string]any{"Job": c.withOwnKeys(job)})
 		}
 		submitted, err := get[model.JobSubmission](c, withQuery(route("job/%s/submission", *job.ID), "version", *job.Version))
 		fmt.Fprint(c.Stdout, submitted.Source)

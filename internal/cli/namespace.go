@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
+	routes "caravan/internal/model/route"
 )
 
 func namespaceCommands() []*command {
@@ -80,6 +82,7 @@ func namespaceInspect(c *call) func() error {
 func namespaceApply(c *call) func() error {
 	description, quota := c.textFlag("description", "<text> What it is for"), c.textFlag("quota", "")
 	c.boolFlag("json", "")
+	hosts := c.textFlag("route-hosts", "<names> The only host names that it may route, with commas, such as *.team.example.com; * for any")
 	return func() error {
 		n, name := &api.Namespace{}, c.args[0]
 		// A namespace's name has no dot or slash.
@@ -99,6 +102,11 @@ func namespaceApply(c *call) func() error {
 		}
 		if c.given("description") {
 			n.Description = *description
+		}
+		if c.given("route-hosts") {
+			meta := map[string]string{}
+			maps.Copy(meta, n.Meta)
+			n.Meta, meta[routes.HostsKey] = meta, *hosts
 		}
 		if c.given("quota") {
 			n.Quota = *quota

@@ -136,6 +136,7 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 	path := allocsRoute(job.ID, isTemplate)
 	statuses := map[string]string{}
 	diagnosed := time.Now()
+	s.showRoutes(c, job)
 	err := watch(c, path, time.Second, func(allocs []*api.AllocationListStub) (done bool, err error) {
 		for _, a := range allocs {
 			s.showChanges(c, a, statuses[a.ID])
@@ -152,6 +153,7 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 		}
 		if done || time.Since(diagnosed) >= time.Second {
 			diagnosed = time.Now()
+			s.showRoutes(c, job)
 			for _, f := range c.diagnose(job.ID).Findings {
 				for _, line := range findingLines(f, false) {
 					s.say(yellow, "%s: %s", job.ID, strings.TrimLeft(line, "- "))
@@ -169,6 +171,15 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 		s.say(green, "%s: finished", job.ID)
 	}
 	return result
+}
+
+func (s *stage) showRoutes(c *call, job *model.Job) {
+	if !hasRoutes(job) {
+		return
+	}
+	for _, line := range c.routeLines(job.ID) {
+		s.say(bold, "%s: %s", job.ID, line)
+	}
 }
 
 func (s *stage) showChanges(c *call, a *api.AllocationListStub, was string) {

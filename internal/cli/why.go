@@ -80,7 +80,9 @@ func (c *call) printDiagnosis(d model.Diagnosis) {
 	if d.Namespace != "default" {
 		subject += fmt.Sprintf(" in namespace %q", d.Namespace)
 	}
-	with := map[string]colour{model.VerdictHealthy: green, model.VerdictWaiting: yellow, model.VerdictFailing: red}[d.Verdict]
+	with := map[string]colour{
+		model.VerdictHealthy: green, model.VerdictAsleep: green, model.VerdictWaiting: yellow, model.VerdictFailing: red,
+	}[d.Verdict]
 	fmt.Fprintf(c.Stdout, "%s is %s: %s\n", subject, c.paint(with, clean(d.Verdict)), clean(d.Summary))
 	c.printFindings(d.Findings)
 }

@@ -168,7 +168,7 @@ func limitsConnections(_ *Job, g *TaskGroup) bool {
 	return false
 }
 
-// ConsulGatewayTLSConfig is stored but not acted on.
+// ConsulGatewayTLSConfig has a gateway's listeners serve TLS.
 type ConsulGatewayTLSConfig struct {
 	Enabled       bool                       `hcl:"enabled"`
 	TLSMinVersion string                     `hcl:"tls_min_version"`
@@ -177,13 +177,13 @@ type ConsulGatewayTLSConfig struct {
 	SDS           *ConsulGatewayTLSSDSConfig `hcl:"sds"`
 }
 
-// ConsulGatewayTLSSDSConfig is stored but not acted on.
+// ConsulGatewayTLSSDSConfig is refused.
 type ConsulGatewayTLSSDSConfig struct {
 	ClusterName  string `hcl:"cluster_name"`
 	CertResource string `hcl:"cert_resource"`
 }
 
-// ConsulHTTPHeaderModifiers is stored but not acted on.
+// ConsulHTTPHeaderModifiers changes the headers that pass a gateway.
 type ConsulHTTPHeaderModifiers struct {
 	Add    map[string]string `hcl:"add,block"`
 	Set    map[string]string `hcl:"set,block"`

@@ -3,6 +3,7 @@ package model
 // The verdicts of a diagnosis, from best to worst.
 const (
 	VerdictHealthy = "healthy" // runs as asked, or has finished well
+	VerdictAsleep  = "asleep"  // was scaled to zero, and wakes when it is called
 	VerdictStopped = "stopped" // was told not to run
 	VerdictWaiting = "waiting" // under way, and nothing is known to be wrong
 	VerdictFailing = "failing" // something needs attention

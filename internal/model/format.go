@@ -30,6 +30,7 @@ var newBehaviours = []struct {
 	{NodeNeed{2, "keeping a deleted namespace's volumes and images from the new one of its name"}, inRemadeNamespace},
 	{NodeNeed{2, "the hook predeploy"}, hasHook(HookPredeploy)},
 	{NodeNeed{2, "the hook prestop"}, hasHook(HookPrestop)},
+	{NodeNeed{2, "a gateway's TLS, or its routing of HTTP"}, hasGuardedGateway},
 }
 
 // hasHook looks at the group as the job has it, since the one that is placed may lack some of its tasks.

@@ -109,6 +109,7 @@ type ScalingPolicy struct {
 	Policy  map[string]any `hcl:"policy,block" change:"inplace"`
 	Enabled *bool          `hcl:"enabled" change:"inplace"`
 	Type    string         `hcl:"type" change:"inplace"`
+	Auto    *AutoScaling   `hcl:"auto" change:"inplace" format:"2" json:",omitempty"`
 
 	Target      map[string]string `change:"server"` // set by SetDefaults
 	ID          string            `change:"server"`

@@ -55,6 +55,8 @@ type Service struct {
 	Cluster           string            `hcl:"cluster" change:"inplace"`
 	Kind              string            `hcl:"kind" change:"inplace"`
 	Namespace         string            `change:"inplace"`
+
+	Routes []*ServiceRoute `hcl:"route" change:"inplace" format:"2" json:",omitempty"`
 }
 
 // ServiceWeights weigh an instance in SRV answers.

@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/model/route"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/fingerprint"
 )
@@ -57,6 +58,9 @@ func (n *Node) describe(change func(*sources)) {
 	self.ID, self.Drivers, self.Meta = n.identity.ID, s.drivers, n.mergedMeta()
 	maps.Copy(self.Attributes, s.surroundings)
 	n.machine.Host.Describe(self)
+	if n.ingress != nil {
+		self.Attributes[route.NodeAttribute] = "true"
+	}
 	for _, d := range s.drivers {
 		if d.Detected {
 			maps.Copy(self.Attributes, d.Attributes)

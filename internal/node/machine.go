@@ -10,6 +10,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/host"
+	"caravan/internal/node/ingress"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -58,5 +59,8 @@ func (n *Node) openMachine(dir string) error {
 		return err
 	}
 	n.machine.Host = h
-	return nil
+	n.ingress, err = ingress.Open(ingress.Options{
+		Config: n.config, Dir: filepath.Join(dir, "ingress"), Keeper: k, Servers: n.link.AsNode(), Logger: n.log,
+	})
+	return err
 }

@@ -16,6 +16,9 @@ type Emit = func(name string, value float64, labels ...string)
 // Metrics measures the node and its tasks, under Nomad's names, as far as the telemetry block asks.
 func (n *Node) Metrics(emit Emit) {
 	n.machine.Host.MeshMetrics(n.shared.Context, emit)
+	if n.ingress != nil {
+		n.ingress.Metrics(n.shared.Context, emit)
+	}
 	runners := n.allRunners()
 	if n.config.Telemetry.PublishNodeMetrics {
 		self := n.Self()

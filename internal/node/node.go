@@ -27,10 +27,12 @@ import (
 	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/model"
+	"caravan/internal/model/route"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/ingress"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/node/state"
@@ -65,6 +67,7 @@ type Node struct {
 	stop     context.CancelFunc // ends shared.Context
 	handler  http.Handler
 	meter    *fingerprint.Meter
+	ingress  *ingress.Agent // nil unless it is on
 
 	described disk.Turn // held while the fingerprint or one of its sources changes
 	self      atomic.Pointer[model.Node]
@@ -100,7 +103,7 @@ func New(o Options) (*Node, error) {
 		Config: o.Config, Drivers: driver.Descriptors(o.Drivers), HostEnv: inheritedEnv(o.Config.Client.EnvDenylist), Link: o.Link,
 		Logger:   o.Logger,
 		DiskWork: make(chan struct{}, 2*runtime.NumCPU()), Self: n.self.Load, Find: n.Runner, All: n.allRunners, Finished: n.wakeCollector,
-		Heard: n.synced,
+		Heard: n.synced, FinishRequests: n.finishRequests,
 	}
 	n.shared.Context, n.stop = context.WithCancel(context.Background())
 	if o.TaskAPI != nil {
@@ -208,8 +211,12 @@ func (n *Node) Run(ctx context.Context) error {
 		r.Wake()
 	}
 	loops.Go(func() {
-		n.link.Run(own, link.Attachment{Secret: n.identity.Secret, Apply: n.apply, Handler: n.handler})
+		n.link.Run(own, link.Attachment{Secret: n.identity.Secret, Apply: n.apply, Handler: n.forServers()})
 	})
+	if n.ingress != nil {
+		loops.Go(func() { n.ingress.Run(own) })
+	}
+	loops.Go(func() { n.sample(own) })
 	loops.Go(func() { n.tendHost(own, stateLost) })
 	loops.Go(func() { n.watchDisk(own) })
 	loops.Go(func() { n.watchMachine(own) })
@@ -223,6 +230,35 @@ func (n *Node) Run(ctx context.Context) error {
 		return n.removeAll()
 	}
 	return nil
+}
+
+// forServers is Handler, and what only the servers may ask.
+func (n *Node) forServers() http.Handler {
+	if n.ingress == nil {
+		return n.handler
+	}
+	own := http.NewServeMux()
+	n.ingress.Handle(own)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, route.RegisterPath) {
+			own.ServeHTTP(w, r)
+		} else {
+			n.handler.ServeHTTP(w, r)
+		}
+	})
+}
+
+// finishRequests returns once no ingress has a request open to withdrawn instances, or that cannot be known.
+func (n *Node) finishRequests(ctx context.Context, instanceIDs []string) {
+	n.mu.Lock()
+	leaving := n.leaving
+	n.mu.Unlock()
+	if leaving || !n.link.Status().Connected {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, route.FinishWithin)
+	defer cancel()
+	_, _ = n.link.AsNode().Do(ctx, http.MethodPut, route.FinishPath, instanceIDs, nil)
 }
 
 // tendHost removes what no allocation owns, so a node that has lost its state first waits to learn of them.
@@ -270,6 +306,9 @@ func (n *Node) Close() {
 	}
 	if n.shared.TaskAPI != nil {
 		n.shared.TaskAPI.Close()
+	}
+	if n.ingress != nil {
+		n.ingress.Close()
 	}
 	if n.machine.Host != nil {
 		n.machine.Host.Close()

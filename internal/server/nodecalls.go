@@ -82,3 +82,12 @@ func (s *Server) callHeldNode(ctx context.Context, call nodeCall) ([]byte, error
 func (s *Server) Reaches(ctx context.Context, nodeID string) bool {
 	return s.Nodes.Holds(nodeID) || s.HolderOf(ctx, nodeID) != ""
 }
+
+// IsOwnNode reports whether a node runs in the agent of a server, and so is trusted with all that a server is.
+func (s *Server) IsOwnNode(ctx context.Context, nodeID string) (owns bool) {
+	if s.Nodes.Holds(nodeID) {
+		return s.Nodes.Owns(nodeID)
+	}
+	addr := s.HolderOf(ctx, nodeID)
+	return addr != "" && s.Cluster.Ask(ctx, addr, "owns", nodeID, &owns) == nil && owns
+}

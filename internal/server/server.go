@@ -118,6 +118,7 @@ func (s *Server) Start(handlers Handlers) {
 	cluster.Handle(s.peerMux, "index", func(ctx context.Context, _ struct{}) (uint64, error) { return s.readIndex(ctx) })
 	cluster.Handle(s.peerMux, "report", s.storeReport)
 	cluster.Handle(s.peerMux, "holds", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Holds(nodeID), nil })
+	cluster.Handle(s.peerMux, "owns", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Owns(nodeID), nil })
 	cluster.Handle(s.peerMux, "node", s.callHeldNode)
 	s.keyRoutes()
 	s.peerMux.Handle("/", handlers.ForPeer())

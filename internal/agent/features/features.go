@@ -19,6 +19,7 @@ import (
 	"caravan/internal/feature/namespaces"
 	"caravan/internal/feature/nodes"
 	"caravan/internal/feature/operator"
+	"caravan/internal/feature/routes"
 	"caravan/internal/feature/scaling"
 	"caravan/internal/feature/search"
 	"caravan/internal/feature/services"
@@ -45,6 +46,7 @@ func All() feature.Set {
 		services.New(), // after consul, whose reactor adds instances
 		mesh.New(),
 		directory.New(),
+		routes.New(), // after services, whose reactor knows which jobs declare a name
 		access.New(),
 		keys.New(),
 		search.New(),

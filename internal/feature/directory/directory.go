@@ -12,22 +12,24 @@ import (
 
 // Build returns the directory. With ACLs on, the mesh denies what no intention allows.
 func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model.Directory {
-	d := &model.Directory{
-		Agents: serverInstances(agent, servers), NodeService: agent.Consul.ClientServiceName, SharedNames: services.SharedNames(r),
-		Intentions: mesh.Intentions.List(r), DefaultAllow: !agent.ACL.Enabled, Roots: map[string][]byte{},
-	}
+	d := head(r, agent, servers)
+	d.SharedNames, d.Intentions = services.SharedNames(r), mesh.Intentions.List(r)
 	for s := range store.Services.All(r) {
-		d.Instances = append(d.Instances, model.DirectoryInstance{
-			MeshName: model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}, Datacenter: s.Datacenter, Tags: s.Tags,
-			Address: s.Address, Port: s.Port, MeshAddress: s.MeshAddress, Unhealthy: !s.Usable(), Weight: weightOf(s),
-		})
+		d.Instances = append(d.Instances, instanceOf(s))
 	}
 	for n := range store.Nodes.All(r) {
 		if n.Status != model.NodeDown {
-			d.Nodes = append(d.Nodes, model.DirectoryNode{
-				Name: n.Name, Datacenter: n.Datacenter, Address: n.Attributes["unique.network.ip-address"], HTTPAddr: n.HTTPAddr,
-			})
+			d.Nodes = append(d.Nodes, nodeOf(n))
 		}
+	}
+	return d
+}
+
+// head is the directory without what grows with the cluster.
+func head(r store.Reader, agent *config.Agent, servers []cluster.Member) *model.Directory {
+	d := &model.Directory{
+		Agents: serverInstances(agent, servers), NodeService: agent.Consul.ClientServiceName,
+		DefaultAllow: !agent.ACL.Enabled, Roots: map[string][]byte{},
 	}
 	for a := range mesh.MeshAuthorities.All(r) {
 		d.Roots[a.ID] = a.Certificate
@@ -36,6 +38,19 @@ func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model
 		}
 	}
 	return d
+}
+
+func instanceOf(s *model.ServiceRegistration) model.DirectoryInstance {
+	return model.DirectoryInstance{
+		MeshName: model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}, Datacenter: s.Datacenter, Tags: s.Tags,
+		Address: s.Address, Port: s.Port, MeshAddress: s.MeshAddress, Unhealthy: !s.Usable(), Weight: weightOf(s),
+	}
+}
+
+func nodeOf(n *model.Node) model.DirectoryNode {
+	return model.DirectoryNode{
+		Name: n.Name, Datacenter: n.Datacenter, Address: n.Attributes["unique.network.ip-address"], HTTPAddr: n.HTTPAddr,
+	}
 }
 
 func weightOf(s *model.ServiceRegistration) *int {

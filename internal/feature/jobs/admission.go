@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/feature/jobs/hostaccess"
+	"caravan/internal/feature/routes"
 	"caravan/internal/feature/services"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
@@ -52,6 +53,11 @@ func admit(c *httpapi.Call) (*admission, error) {
 	a.checkLimits(c.State, limits)
 	a.warnings = append(a.warnings, services.SharedNameWarnings(c, job)...)
 	a.warnings = append(a.warnings, hostaccess.DialWarnings(job)...)
+	problems, warnings := routes.Admit(c, job)
+	if len(a.problems) == 0 { // else they may be said twice
+		a.problems = problems
+	}
+	a.warnings = append(a.warnings, warnings...)
 	return a, nil
 }
 

@@ -135,9 +135,9 @@ func create(tx *store.Txn, keys *keyring.Keyring, previous *Authority) (_ *Autho
 func (a *Authority) ID() string { return a.row.ID }
 
 // Sign certifies that a key is a service's.
-func (a *Authority) Sign(service model.MeshName, key *ecdsa.PublicKey, now time.Time) (*model.MeshCertificate, error) {
+func (a *Authority) Sign(service model.MeshName, key *ecdsa.PublicKey, now time.Time, hosts ...string) (*model.MeshCertificate, error) {
 	leaf, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		URIs:      []*url.URL{mesh.Identity(a.certificate.URIs[0].Host, service)},
+		URIs: []*url.URL{mesh.Identity(a.certificate.URIs[0].Host, service)}, DNSNames: hosts,
 		NotBefore: now.Add(-clockSkew), NotAfter: now.Add(CertificateLife),
 		BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/feature/services"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/model/mesh"
@@ -152,35 +153,55 @@ func rotateMeshAuthority(c *httpapi.Call) (any, error) {
 	})
 }
 
-func signMeshCertificate(c *httpapi.Call) (any, error) {
-	var request model.MeshCertificateRequest
+// ReadCertificateRequest returns a call's body, and the key in it.
+func ReadCertificateRequest(c *httpapi.Call) (request model.MeshCertificateRequest, _ *ecdsa.PublicKey, _ error) {
 	if err := c.Decode(&request); err != nil {
-		return nil, err
+		return request, nil, err
 	}
 	parsed, _ := x509.ParsePKIXPublicKey(request.PublicKey)
 	key, ok := parsed.(*ecdsa.PublicKey)
 	if !ok {
-		return nil, fault.Invalid("a mesh certificate is for an ECDSA key")
+		return request, nil, fault.Invalid("a mesh certificate is for an ECDSA key")
+	}
+	return request, key, nil
+}
+
+func signMeshCertificate(c *httpapi.Call) (any, error) {
+	request, key, err := ReadCertificateRequest(c)
+	if err != nil {
+		return nil, err
 	}
 	a := store.Allocs.Get(c.State, request.AllocID)
 	if !Entitles(c.State, a, c.Who.NodeID, request.Service) {
 		return nil, httpapi.Needs("a live allocation on the node with the mesh service %q", request.Service)
 	}
 	service := model.MeshName{Namespace: a.Namespace, Name: request.Service}
-	if mesh.CheckName(service) != nil || service.Name == mesh.Any {
+	if mesh.CheckName(service) != nil || service.Name == mesh.Any || service == mesh.Ingress() {
 		return nil, fault.Invalid("%q cannot name a service in the mesh", service.Name)
 	}
+	var hosts []string
+	job := store.JobOf(c.State, a)
+	for _, block := range services.DeclaredIn(job, job.Group(a.TaskGroup)) {
+		if block.Name == service.Name || services.Variable.MatchString(block.Name) {
+			hosts = append(hosts, mesh.GatewayNames(block.Service)...)
+		}
+	}
+	return Certify(c, service, key, hosts...)
+}
+
+// Certify answers a call with a certificate for a service, which may have host names too.
+func Certify(c *httpapi.Call, service model.MeshName, key *ecdsa.PublicKey, hosts ...string) (any, error) {
 	now := time.Now()
 	if authority, err := CurrentAuthority(c.State, c.Server.Keys, now); err != nil {
 		return nil, err
 	} else if authority != nil {
-		return authority.Sign(service, key, now)
+		return authority.Sign(service, key, now, hosts...)
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		authority, err := RenewAuthority(tx, c.Server.Keys, false)
 		if err != nil {
 			return nil, err
 		}
-		return authority.Sign(service, key, tx.Now())
+		return authority.Sign(service, key, tx.Now(), hosts...)
 	})
 }

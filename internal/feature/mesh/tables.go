@@ -20,3 +20,8 @@ var (
 func IntentionKey(source, destination model.MeshName) []string {
 	return []string{destination.Namespace + "/" + destination.Name, source.Namespace + "/" + source.Name}
 }
+
+// IntentionsTo returns the intentions that have exactly this destination.
+func IntentionsTo(r store.Reader, destination model.MeshName) []*model.Intention {
+	return Intentions.List(r, IntentionKey(model.MeshName{}, destination)[0])
+}

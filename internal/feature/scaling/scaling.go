@@ -1,4 +1,4 @@
-// Package scaling changes the count of a job's group, and shows the policies that an autoscaler follows.
+// Package scaling changes the count of a job's group, by hand or as its auto block says, and shows the policies that other autoscalers follow.
 package scaling
 
 import (
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"caravan/internal/feature"
+	"caravan/internal/server"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 )
@@ -13,9 +14,11 @@ import (
 // New declares the capability.
 func New() feature.Feature {
 	readers := feature.Holding(acl.ListScalingPolicies, acl.ReadJob)
+	auto := &autoscaler{samples: map[string]*sample{}}
 	return feature.Feature{
 		Name:     "scaling",
-		Routes:   scalingRoutes(),
+		Routes:   append(scalingRoutes(), auto.routes()...),
+		Server:   server.Extension{Lead: auto.lead},
 		Searches: []feature.Search{{Context: "scaling_policy", Allowed: readers, Find: find, OnlyIDs: true}},
 	}
 }

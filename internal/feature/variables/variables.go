@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"caravan/internal/base/codec"
 	"caravan/internal/base/fault"
 	"caravan/internal/feature"
 	"caravan/internal/httpapi"
@@ -74,4 +75,18 @@ func refuseKeyInUse(tx *store.Txn, _ *keyring.Keyring, keyID string, force bool)
 		}
 	}
 	return nil
+}
+
+// Items opens a variable for the servers' own use.
+func Items(r store.Reader, keys *keyring.Keyring, namespace, path string) (map[string]string, error) {
+	sealed := Variables.Get(r, namespace, path)
+	if sealed == nil {
+		return nil, fault.NotFound("the variable %s does not exist", path)
+	}
+	var items map[string]string
+	data, err := keys.Unseal(r, variableLabel(sealed.VariableMetadata), sealed.Sealed)
+	if err == nil {
+		err = codec.UnmarshalStrict(data, &items)
+	}
+	return items, err
 }

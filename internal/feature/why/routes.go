@@ -6,6 +6,7 @@ import (
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/jobs"
 	"caravan/internal/feature/jobs/hostaccess"
+	"caravan/internal/feature/routes"
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
@@ -42,7 +43,8 @@ func listDiagnoses(c *httpapi.Call) (any, error) {
 			}
 			d := diagnose.Job(c.State, job, now)
 			noted := hostaccess.Note(c, job, d)
-			if (noted || d.Verdict != model.VerdictHealthy) && !yield(d) {
+			noted = routes.Note(c, job, d) || noted
+			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(d) {
 				return
 			}
 		}
@@ -57,6 +59,7 @@ func diagnoseJob(c *httpapi.Call) (any, error) {
 	}
 	d := diagnose.Job(c.State, job, time.Now())
 	hostaccess.Note(c, job, d)
+	routes.Note(c, job, d)
 	return d, nil
 }
 

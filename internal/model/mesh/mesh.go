@@ -193,3 +193,6 @@ func IsEnvoyMeta(key string) bool {
 	return ok && (strings.HasSuffix(name, "_image") || name == "log_level" || name == "proxy_concurrency" ||
 		strings.HasPrefix(name, "transparent_proxy."))
 }
+
+// Ingress is the name under which the ingress connects to services of the mesh. No job can take it.
+func Ingress() model.MeshName { return model.MeshName{Namespace: "default", Name: "caravan-ingress"} }

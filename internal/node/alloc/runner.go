@@ -50,6 +50,8 @@ type Node struct {
 
 	// Heard is closed once the servers have said all that they want, since the agent started.
 	Heard <-chan struct{}
+	// FinishRequests, if set, returns once no ingress has a request open to withdrawn instances.
+	FinishRequests func(ctx context.Context, instanceIDs []string)
 	// Self returns the node's latest fingerprint.
 	Self func() *model.Node
 	// Find returns another allocation's runner, or nil.

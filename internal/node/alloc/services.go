@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/model/route"
 	"caravan/internal/node/check"
 	"caravan/internal/node/launch"
 )
@@ -67,19 +68,30 @@ func (r *Runner) publish() {
 	if reflect.DeepEqual(now, c.published) {
 		return
 	}
-	withdrawn := slices.ContainsFunc(c.published, func(was *model.ServiceRegistration) bool {
-		return !slices.ContainsFunc(now, func(s *model.ServiceRegistration) bool { return s.ID == was.ID })
-	})
+	var withdrawn []string
+	for _, was := range c.published {
+		if !slices.ContainsFunc(now, func(s *model.ServiceRegistration) bool { return s.ID == was.ID }) {
+			withdrawn = append(withdrawn, was.ID)
+		}
+	}
 	c.published = now
 	r.reportAgain()
-	if withdrawn {
+	if len(withdrawn) > 0 {
 		r.report()
 		c.withdrawing++
-		go r.awaitWithdrawal()
+		if r.skipsDelay() || !slices.ContainsFunc(r.group.AllServices(), isRouted) {
+			withdrawn = nil
+		}
+		go r.awaitWithdrawal(withdrawn)
 	}
 }
 
-func (r *Runner) awaitWithdrawal() {
+func isRouted(s *model.Service) bool {
+	return len(s.Routes) > 0 || slices.ContainsFunc(slices.Concat(s.Tags, s.CanaryTags), route.IsTag)
+}
+
+// awaitWithdrawal also lets the routed instances finish the requests that they have from an ingress.
+func (r *Runner) awaitWithdrawal(routed []string) {
 	ctx, cancel := context.WithTimeout(r.node.Context, withdrawalTimeout)
 	defer cancel()
 	if r.node.Link.Status().Connected {
@@ -87,6 +99,9 @@ func (r *Runner) awaitWithdrawal() {
 	}
 	if r.node.Consul != nil {
 		r.node.Consul.Flush(ctx)
+	}
+	if len(routed) > 0 && r.node.FinishRequests != nil {
+		r.node.FinishRequests(r.node.Context, routed)
 	}
 	r.change(func() { r.catalog.withdrawing-- })
 }

@@ -12,7 +12,7 @@ import (
 type Usage struct {
 	driver.Usage
 	UserPercent, SystemPercent float64
-	At                         time.Time
+	At, Started                time.Time
 }
 
 // meter turns a run's counters into rates. Nothing is read while nobody asks.
@@ -33,7 +33,7 @@ func (m *meter) read(counters driver.Usage, now, started time.Time) Usage {
 			SystemPercent: percent(counters.System - u.System),
 		}
 	}
-	return Usage{Usage: counters, At: now, UserPercent: m.last.UserPercent, SystemPercent: m.last.SystemPercent}
+	return Usage{Usage: counters, At: now, Started: started, UserPercent: m.last.UserPercent, SystemPercent: m.last.SystemPercent}
 }
 
 // Tally counts what has happened to a task.

@@ -4,13 +4,10 @@ package discovery
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"caravan/internal/model"
@@ -41,31 +38,29 @@ func (d *Discovery) certify(
 	if current := d.relay.Credential(service); !wanted(current) {
 		return current, nil
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	credential, err := relay.NewCredential(service, func(publicKey []byte, signed *model.MeshCertificate) error {
+		asking, cancel := context.WithTimeout(ctx, 15*time.Second)
+		defer cancel()
+		request := model.MeshCertificateRequest{AllocID: allocID, Service: service.Name, PublicKey: publicKey}
+		if _, err := d.Servers.Do(asking, http.MethodPut, "/v1/internal/mesh/certificate", request, signed); err != nil {
+			return fmt.Errorf("the servers gave no mesh certificate for %s: %w", mesh.Format(service), err)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	public, badPublic := x509.MarshalPKIXPublicKey(key.Public())
-	private, badPrivate := x509.MarshalPKCS8PrivateKey(key)
-	if err := errors.Join(badPublic, badPrivate); err != nil {
-		return nil, err
-	}
-	asking, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	credential := &relay.Credential{Service: service, Key: private, Issued: time.Now()}
-	request := model.MeshCertificateRequest{AllocID: allocID, Service: service.Name, PublicKey: public}
-	if _, err := d.Servers.Do(asking, http.MethodPut, "/v1/internal/mesh/certificate", request, &credential.MeshCertificate); err != nil {
-		return nil, fmt.Errorf("the servers gave no mesh certificate for %s: %w", mesh.Format(service), err)
-	}
-	if len(credential.Chain) == 0 {
-		return nil, errors.New("the servers gave an empty mesh certificate")
-	}
-	leaf, err := x509.ParseCertificate(credential.Chain[0])
-	if err != nil {
-		return nil, err
-	}
-	credential.Expires = leaf.NotAfter
 	return credential, d.relay.SetCredential(ctx, credential)
+}
+
+// lacksNames reports whether a gateway has been given host names since its certificate was signed.
+func lacksNames(c *relay.Credential, l relay.Listener) bool {
+	names := model.Val(l.Gateway).Names
+	if len(names) == 0 {
+		return false
+	}
+	leaf, err := x509.ParseCertificate(c.Chain[0])
+	return err != nil || !slices.Equal(leaf.DNSNames, names)
 }
 
 // keepCertificates renews those that are due, and removes the keys of services that have left the node.

@@ -9,9 +9,7 @@ package discovery
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"net/http"
 	"sync"
 	"time"
 
@@ -25,6 +23,7 @@ import (
 // Servers makes requests with the node's own rights.
 type Servers interface {
 	Do(ctx context.Context, method, path string, in, out any) (index uint64, err error)
+	FollowDirectory(ctx context.Context, see func(*model.Directory) error)
 }
 
 // Options are what a Discovery is built from.
@@ -61,10 +60,11 @@ type view struct {
 	authority string
 	roots     map[string][]byte
 	instances map[model.MeshName][]model.DirectoryInstance // those of the mesh
+	sleepers  []model.MeshName
 }
 
 func newView(d *model.Directory) *view {
-	v := &view{mesh.NewPolicy(d.Intentions, d.DefaultAllow), d.Authority, d.Roots, map[model.MeshName][]model.DirectoryInstance{}}
+	v := &view{mesh.NewPolicy(d.Intentions, d.DefaultAllow), d.Authority, d.Roots, map[model.MeshName][]model.DirectoryInstance{}, d.Sleepers}
 	for _, instance := range d.Instances {
 		if instance.MeshAddress != "" {
 			v.instances[instance.MeshName] = append(v.instances[instance.MeshName], instance)
@@ -135,6 +135,7 @@ func (d *Discovery) Run(ctx context.Context, live func(allocID string) bool, res
 		loops.Go(func() { d.follow(busy) })
 		loops.Go(func() { d.keepCertificates(busy) })
 		loops.Go(func() { d.watchTroubles(busy) })
+		loops.Go(func() { d.passOnWakes(busy) })
 		for sleep(ctx, time.Minute) && !d.stopIfIdle(resolving, func() { rest(); loops.Wait() }) {
 			d.warn("the relay of an older version stays", d.relay.Upgrade(ctx))
 		}
@@ -178,24 +179,25 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 
 // follow passes each new directory on to the relay.
 func (d *Discovery) follow(ctx context.Context) {
-	var index uint64
-	for ctx.Err() == nil {
-		routes := relay.Routes{ConsulDNS: d.ConsulDNS}
-		next, err := d.Servers.Do(ctx, http.MethodGet, fmt.Sprintf("/v1/internal/directory?index=%d", index), nil, &routes.Directory)
+	d.Servers.FollowDirectory(ctx, func(directory *model.Directory) error {
+		err := d.relay.SetRoutes(ctx, &relay.Routes{Directory: *directory, ConsulDNS: d.ConsulDNS})
 		if err == nil {
-			if err = d.relay.SetRoutes(ctx, &routes); ctx.Err() == nil {
-				d.warn("the relay goes by an old directory", err)
-			}
+			d.setView(newView(directory))
+		} else if ctx.Err() == nil {
+			d.warn("the relay goes by an old directory", err)
 		}
+		return err
+	})
+}
+
+// passOnWakes has the servers start each service that the relay holds a connection for.
+func (d *Discovery) passOnWakes(ctx context.Context) {
+	for d.awaitView(ctx, func(v *view) bool { return len(v.sleepers) > 0 }) == nil && ctx.Err() == nil {
+		called, err := d.relay.Called(ctx)
 		if err != nil {
-			index = 0
 			sleep(ctx, 250*time.Millisecond)
-			continue
 		}
-		index = next
-		d.setView(newView(&routes.Directory))
-		// Changes gather meanwhile, and for longer in a large cluster, where each costs more.
-		sleep(ctx, min(50*time.Millisecond+time.Duration(len(routes.Instances)+len(routes.Nodes))*100*time.Microsecond, 5*time.Second))
+		relay.Wake(ctx, d.Servers, called)
 	}
 }
 

@@ -62,25 +62,25 @@ func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string)
 	d.need()
 	defer d.judge()
 	for _, listener := range listeners {
-		if err := d.awaitCertificate(ctx, id, m, listener.Service); err != nil {
+		if err := d.awaitCertificate(ctx, id, m, listener); err != nil {
 			return err
 		}
 	}
 	// A gateway that runs already is not stopped for an old relay. It has a problem that says so.
 	if hasLimit(listeners) && !d.relay.HasJoined(id) {
 		if err := d.relay.RequireCurrent(ctx); err != nil {
-			return fmt.Errorf("max_connections cannot be obeyed: %w", err)
+			return fmt.Errorf("the gateway's TLS, routing or max_connections cannot be obeyed: %w", err)
 		}
 	}
 	return d.relay.Join(ctx, &relay.Workload{AllocID: id, Namespace: namespace, Listeners: listeners})
 }
 
 func hasLimit(listeners []relay.Listener) bool {
-	return slices.ContainsFunc(listeners, func(l relay.Listener) bool { return l.MaxConnections > 0 })
+	return slices.ContainsFunc(listeners, func(l relay.Listener) bool { return l.MaxConnections > 0 || model.Val(l.Gateway).Guards })
 }
 
 // awaitCertificate outwaits servers that are away, since no restart of the task would help.
-func (d *Discovery) awaitCertificate(ctx context.Context, allocID string, m *member, service model.MeshName) error {
+func (d *Discovery) awaitCertificate(ctx context.Context, allocID string, m *member, l relay.Listener) error {
 	wait := func(reason string) {
 		d.mu.Lock()
 		m.waiting = reason
@@ -88,7 +88,7 @@ func (d *Discovery) awaitCertificate(ctx context.Context, allocID string, m *mem
 	}
 	defer wait("")
 	for {
-		credential, err := d.certify(ctx, allocID, service, func(c *relay.Credential) bool { return c == nil })
+		credential, err := d.certify(ctx, allocID, l.Service, func(c *relay.Credential) bool { return c == nil || lacksNames(c, l) })
 		if err == nil {
 			// The first certificate makes the authority, which the relay must then hear of.
 			return d.awaitView(ctx, func(v *view) bool {
@@ -200,7 +200,7 @@ func (d *Discovery) problemsOf(allocID string, m *member) []model.Problem {
 		if reason := m.uncertified[l.Service]; reason != "" {
 			found[relay.Edge{Source: l.Service}] = model.Problem{Kind: mesh.ProblemKind, Message: reason, Cure: "Bring the servers back."}
 		}
-		if l.Kind != relay.Outbound {
+		if l.Kind != relay.Outbound || l.Destination.Name == mesh.Any {
 			continue
 		}
 		edge := relay.Edge{Source: l.Service, Destination: l.Destination}
@@ -223,7 +223,7 @@ func (v *view) missing(l relay.Listener) (model.Problem, bool) {
 	})
 	problem := model.Problem{Kind: mesh.ProblemKind}
 	switch {
-	case slices.ContainsFunc(near, func(i model.DirectoryInstance) bool { return !i.Unhealthy }):
+	case slices.ContainsFunc(near, func(i model.DirectoryInstance) bool { return !i.Unhealthy }), slices.Contains(v.sleepers, l.Destination):
 		return problem, false
 	case len(near) > 0:
 		problem.Message = fmt.Sprintf("no instance of the upstream %s passes its checks", name)

@@ -133,6 +133,7 @@ func (p *planner) addService(s *model.Service) error {
 		})
 	}
 	if s.Sidecar() == nil {
+		p.addGateway(self, s)
 		return nil
 	}
 	proxy := model.Val(s.Sidecar().Proxy)
@@ -156,6 +157,27 @@ func (p *planner) addService(s *model.Service) error {
 		return nil
 	}
 	return p.addTransparent(self, proxy)
+}
+
+// addGateway gives the listeners of an ingress gateway what they do beyond passing TCP.
+func (p *planner) addGateway(self model.MeshName, s *model.Service) {
+	ingress := model.Copy(s.Connect.Gateway.Ingress)
+	for _, written := range ingress.Listeners {
+		gateway := &relay.Gateway{
+			Protocol: cmp.Or(written.Protocol, "tcp"), Services: written.Services, Guards: ingress.Guards(), Names: mesh.GatewayNames(s),
+		}
+		if model.Val(ingress.TLS).Enabled {
+			gateway.TLS = ingress.TLS
+		}
+		for _, service := range gateway.Services {
+			service.Name = p.scope.Expand(service.Name)
+		}
+		for i, l := range p.listeners {
+			if l.Service == self && strings.HasSuffix(l.Listen, hostPort("", written.Port)) && (gateway.TLS != nil || gateway.Protocol != "tcp") {
+				p.listeners[i].Gateway = gateway
+			}
+		}
+	}
 }
 
 func (p *planner) addExposed(self model.MeshName, exposed *model.ConsulExposePath, target string) {

@@ -23,7 +23,9 @@ type zone struct {
 	holders     map[string][]string
 	nodes       map[string][]*model.DirectoryNode
 	datacenters map[string]bool
-	reverse     func() map[string]string
+	// sleepers have a virtual address with no instance.
+	sleepers map[string]bool
+	reverse  func() map[string]string
 }
 
 func newZone(d *model.Directory) *zone {
@@ -31,6 +33,10 @@ func newZone(d *model.Directory) *zone {
 		services: map[string][]*model.DirectoryInstance{}, holders: map[string][]string{},
 		nodes: map[string][]*model.DirectoryNode{}, datacenters: map[string]bool{},
 		reverse: sync.OnceValue(func() map[string]string { return reverseNames(d) }),
+	}
+	z.sleepers = map[string]bool{}
+	for _, sleeper := range d.Sleepers {
+		z.sleepers[strings.ToLower(sleeper.Name)] = true
 	}
 	for i := range d.Agents {
 		z.add(&d.Agents[i])
@@ -142,7 +148,8 @@ func (z *zone) answer(q question, reply *dns.Msg) bool {
 		return ok
 	}
 	name := model.MeshName{Namespace: q.namespace, Name: strings.Join(q.subject, ".")}
-	if !slices.ContainsFunc(z.services[name.Name], func(i *model.DirectoryInstance) bool { return i.MeshAddress != "" }) {
+	inMesh := func(i *model.DirectoryInstance) bool { return i.MeshAddress != "" }
+	if !z.sleepers[name.Name] && !slices.ContainsFunc(z.services[name.Name], inMesh) {
 		return false
 	}
 	reply.Answer = appendAddress(reply.Answer, q.Name, q.Qtype, mesh.VirtualAddress(name).String())

@@ -76,8 +76,9 @@ func cause(err error) error {
 }
 
 var (
-	errDenied  = errors.New("denied by an intention")
-	errLeaving = errors.New("the instance is about to stop")
+	errDenied     = errors.New("denied by an intention")
+	errLeaving    = errors.New("the instance is about to stop")
+	errNoInstance = errors.New(NoInstance)
 )
 
 // send takes a task's connection to an instance of its destination.
@@ -101,21 +102,31 @@ func (w *workload) send(f *flow, spec *Listener, conn *net.TCPConn) {
 		time.Sleep(successorAwaitedFor / 20)
 		secure, err = w.reach(edge, spec.Datacenter)
 	}
+	for since := time.Now(); err != nil && !errors.Is(err, errDenied); {
+		table = w.relay.awaitSleeper(table, edge.Destination, !errors.Is(err, errNoInstance), since)
+		if table == nil {
+			break
+		}
+		secure, err = w.reach(edge, spec.Datacenter)
+	}
 	switch {
 	case errors.Is(err, errDenied):
 		w.refused(edge)
 	case err != nil:
 		w.note(Trouble{Edge: edge, Reason: err.Error()})
-	case w.track(f, secure.wire.TCPConn):
+	case !w.track(f, secure.wire.TCPConn):
+	case f.outer != nil:
+		w.carryTLS(edge, f.outer, secure.Conn)
+	default:
 		w.carry(f, edge, conn, secure)
 	}
 }
 
 // reach tries the instances of an edge's destination until one takes the connection.
 func (w *workload) reach(edge Edge, datacenter string) (*secureConn, error) {
-	table, failure := w.relay.table.Load(), errors.New(NoInstance)
+	table, failure := w.relay.table.Load(), errNoInstance
 	addresses := table.candidates(edge.Destination, datacenter, w.nextTurn(edge.Destination))
-	if len(addresses) == 0 {
+	if len(addresses) == 0 && !table.sleepers[edge.Destination] {
 		w.relay.countersOf(edge).dialErrors.Add(1)
 	}
 	for _, address := range addresses {

@@ -40,6 +40,7 @@ type relay struct {
 	table       atomic.Pointer[table]
 	credentials sync.Map // *credential, by model.MeshName
 	counters    sync.Map // *counters, by Edge
+	calls       Calls
 	// connectionLimit is for each allocation, so that one cannot use up the descriptors of all.
 	connectionLimit int
 
@@ -111,6 +112,10 @@ func (r *relay) answer(conn net.Conn) {
 		answer.Troubles = r.troubles()
 	} else if asked.Door != nil {
 		answer.Busy = r.setDoor(asked.Door)
+	} else if asked.Called {
+		ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+		answer.Called = r.calls.Await(ctx)
+		cancel()
 	} else if asked.File == "" {
 		answer.Status = r.status()
 	} else if err := r.load(asked.File); err != nil {
@@ -149,9 +154,14 @@ func (r *relay) loadRoutes(file string) error {
 	if old := r.table.Load().trust; old.sameAs(next.trust) {
 		next.trust = old
 	}
-	r.table.Store(next)
+	close(r.table.Swap(next).replaced)
 	for _, w := range r.workloads {
 		w.enforce(next.policy)
+		for _, l := range w.listeners {
+			if l.gateway != nil {
+				l.gateway.follow(next)
+			}
+		}
 	}
 	return nil
 }
@@ -224,7 +234,7 @@ func (r *relay) countersOf(edge Edge) *counters {
 }
 
 func (r *relay) status() Status {
-	status := Status{Build: buildID()}
+	status := Status{Build: BuildID()}
 	for edge, value := range r.counters.Range {
 		c := value.(*counters)
 		status.Traffic = append(status.Traffic, Traffic{

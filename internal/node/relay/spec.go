@@ -114,6 +114,8 @@ type Listener struct {
 	Paths       []ExposedPath  `json:",omitempty"`
 	// MaxConnections is not obeyed by the first release's relay. Zero is no limit.
 	MaxConnections uint32 `json:",omitempty"`
+	// Gateway is not obeyed by it either.
+	Gateway *Gateway `json:",omitempty"`
 }
 
 // ExposedPath is an HTTP path that is reached without the mesh.
@@ -162,22 +164,24 @@ type request struct {
 	File     string
 	Troubles bool  // in place of the status
 	Door     *Door `json:",omitempty"` // likewise
+	Called   bool  `json:",omitempty"` // likewise
 }
 
 type response struct {
-	Abilities int       `json:",omitempty"`
-	Failure   string    `json:",omitempty"`
-	InUse     bool      `json:",omitempty"` // the failure is that of an address that is taken
-	Status    Status    `json:",omitzero"`
-	Troubles  []Trouble `json:",omitempty"`
-	Busy      int       `json:",omitempty"` // connections through a Door
+	Abilities int              `json:",omitempty"`
+	Failure   string           `json:",omitempty"`
+	InUse     bool             `json:",omitempty"` // the failure is that of an address that is taken
+	Status    Status           `json:",omitzero"`
+	Troubles  []Trouble        `json:",omitempty"`
+	Busy      int              `json:",omitempty"` // connections through a Door
+	Called    []model.MeshName `json:",omitempty"`
 }
 
 // socketPath stays short, however deep the folder is.
 func socketPath(dir *os.File) string { return fmt.Sprintf("/proc/self/fd/%d/socket", dir.Fd()) }
 
-// buildID tells this binary from an upgraded one.
-func buildID() string {
+// BuildID tells this binary from an upgraded one.
+func BuildID() string {
 	info, err := os.Stat("/proc/self/exe")
 	if err != nil {
 		return ""

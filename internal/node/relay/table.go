@@ -19,6 +19,9 @@ type table struct {
 	trust    *trust
 	services map[model.MeshName]*instances
 	virtual  map[netip.Addr]model.MeshName
+	sleepers map[model.MeshName]bool
+	// replaced is closed when there is a newer table.
+	replaced chan struct{}
 	// failedAt says when each address last failed, so that it is tried last for a while.
 	failedAt sync.Map
 }
@@ -32,6 +35,13 @@ func newTable(routes *Routes) *table {
 	t := &table{
 		policy: mesh.NewPolicy(routes.Intentions, routes.DefaultAllow), trust: newTrust(routes.Roots),
 		services: map[model.MeshName]*instances{}, virtual: map[netip.Addr]model.MeshName{},
+		sleepers: map[model.MeshName]bool{}, replaced: make(chan struct{}),
+	}
+	for _, sleeper := range routes.Sleepers {
+		t.sleepers[sleeper] = true
+		for _, name := range []model.MeshName{sleeper, {Name: sleeper.Name}} {
+			t.virtual[mesh.VirtualAddress(name)] = name
+		}
 	}
 	for i := range routes.Instances {
 		instance := &routes.Instances[i]

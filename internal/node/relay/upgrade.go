@@ -24,7 +24,7 @@ func (c *Client) IsOld() bool { return c.old.Load() }
 func (c *Client) Upgrade(ctx context.Context) error {
 	status, err := c.Status(ctx)
 	process := c.keeper.Find(runID)
-	if err != nil || process == nil || status.Build == buildID() {
+	if err != nil || process == nil || status.Build == BuildID() {
 		return nil
 	}
 	if status.Forwarded == 0 && !slices.ContainsFunc(status.Traffic, func(t Traffic) bool { return t.Open > 0 }) {

@@ -3,6 +3,7 @@
 package relay
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -39,6 +40,8 @@ type listener struct {
 	spec  atomic.Pointer[Listener]
 	close func() error
 	open  atomic.Int64
+	// gateway is set for one that speaks HTTP.
+	gateway *gateway
 }
 
 // flow is one connection, from its acceptance on.
@@ -46,6 +49,8 @@ type flow struct {
 	conns []net.Conn
 	edge  Edge // zero until it is known
 	talk  talk // of an inbound one
+	// outer is the caller's TLS, where a gateway ends it.
+	outer *tls.Conn
 }
 
 func (r *relay) loadWorkload(file string) error {
@@ -77,7 +82,8 @@ func (w *workload) listenAs(wanted []Listener) (err error) {
 	for address, l := range w.listeners {
 		old := l.spec.Load()
 		i := slices.IndexFunc(wanted, func(spec Listener) bool { return spec.Listen == address })
-		if i >= 0 && wanted[i].Kind == old.Kind && (old.Kind != Exposed || reflect.DeepEqual(*old, wanted[i])) {
+		fixed := old.Kind == Exposed || old.Gateway != nil || i >= 0 && wanted[i].Gateway != nil
+		if i >= 0 && wanted[i].Kind == old.Kind && (!fixed || reflect.DeepEqual(*old, wanted[i])) {
 			l.spec.Store(&wanted[i])
 		} else {
 			_ = l.close()
@@ -108,6 +114,12 @@ func (w *workload) listen(spec *Listener) error {
 		l.close = w.expose(socket, spec.Paths)
 		return nil
 	}
+	if spec.Gateway != nil && spec.Gateway.Protocol != "tcp" {
+		l.gateway = w.serveHTTP(socket, spec)
+		l.close = func() error { return errors.Join(socket.Close(), l.gateway.server.Close()) }
+		return nil
+	}
+	secure := w.gatewayTLS(spec)
 	go accept(socket, func(conn net.Conn) {
 		f, spec := &flow{}, l.spec.Load()
 		defer w.end(f)
@@ -119,6 +131,8 @@ func (w *workload) listen(spec *Listener) error {
 			w.note(Trouble{Edge: Edge{Source: spec.Service, Destination: spec.Destination}, Reason: AtLimit})
 		case spec.Kind == Inbound:
 			w.receive(f, spec, conn.(*net.TCPConn))
+		case secure != nil:
+			w.sendTLS(f, spec, conn.(*net.TCPConn), secure)
 		default:
 			w.send(f, spec, conn.(*net.TCPConn))
 		}

@@ -86,6 +86,13 @@ func (h *Hub) Holds(nodeID string) bool {
 	return h.sessions[nodeID] != nil
 }
 
+// Owns reports whether a node is this server's own agent's.
+func (h *Hub) Owns(nodeID string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.sessions[nodeID] != nil && h.sessions[nodeID].local
+}
+
 // Len returns the number of links.
 func (h *Hub) Len() int {
 	h.mu.Lock()

@@ -198,7 +198,9 @@ func (s *Scheduler) statusOf(job *model.Job) string {
 }
 
 // standsBy reports whether a job counts as running with no allocations.
-func standsBy(job *model.Job) bool { return isParent(job) || job.Type == model.JobTypeSystem }
+func standsBy(job *model.Job) bool {
+	return isParent(job) || job.Type == model.JobTypeSystem || maySleep(job)
+}
 
 func isParent(job *model.Job) bool { return job.IsPeriodic() || job.IsParameterized() }
 

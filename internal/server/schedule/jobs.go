@@ -58,6 +58,7 @@ func Register(tx *store.Txn, cfg config.Server, r Registration) (Receipt, error)
 	}
 	if old != nil {
 		preserve(old, r)
+		keepAutoCounts(old, job)
 		forceReschedule(tx, old)
 	}
 	// Nodes hear of a grant only with a new version.

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"slices"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
@@ -86,6 +85,7 @@ func Revert(tx *store.Txn, cfg config.Server, job, version *model.Job) (Receipt,
 		return Receipt{}, err
 	}
 	next := new(*version)
+	keepAutoCounts(job, next)
 	forceReschedule(tx, job)
 	source := store.Submissions.Get(tx, job.Namespace, job.ID, store.Number(version.JobModifyIndex))
 	putVersion(tx, cfg, job, next, true)
@@ -112,9 +112,8 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 		if err := checkScaling(tx, cfg, job, group, *event.Count); err != nil {
 			return Receipt{}, err
 		}
-		next, scaled := *job, *group
-		scaled.Count, next.TaskGroups = new(int(*event.Count)), slices.Clone(job.TaskGroups)
-		next.TaskGroups[slices.Index(job.TaskGroups, group)] = &scaled
+		next := *job
+		setCount(&next, groupName, int(*event.Count))
 		putVersion(tx, cfg, job, &next, false)
 		copySource(tx, job, &next)
 		answer = receipt(tx, &next, model.TriggerJobScaling, 0)
@@ -122,6 +121,11 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 			event.EvalID = new(answer.EvalID)
 		}
 	}
+	recordScaling(tx, job, groupName, event)
+	return answer, nil
+}
+
+func recordScaling(tx *store.Txn, job *model.Job, groupName string, event model.ScalingEvent) {
 	events := &model.ScalingEvents{Namespace: job.Namespace, JobID: job.ID, Groups: map[string][]model.ScalingEvent{}}
 	for name, earlier := range model.Val(store.ScalingEvents.Get(tx, job.Namespace, job.ID)).Groups {
 		events.Groups[name] = earlier
@@ -129,7 +133,6 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 	earlier := events.Groups[groupName]
 	events.Groups[groupName] = append([]model.ScalingEvent{event}, earlier[:min(len(earlier), keptScalingEvents-1)]...)
 	store.ScalingEvents.Put(tx, events)
-	return answer, nil
 }
 
 func checkScaling(r store.Reader, cfg config.Server, job *model.Job, group *model.TaskGroup, count int64) error {

@@ -46,6 +46,7 @@ type Agent struct {
 	Autopilot Autopilot `hcl:"autopilot"`
 	Limits    Limits    `hcl:"limits"`
 	Audit     Audit     `hcl:"audit"`
+	Ingress   Ingress   `hcl:"ingress"`
 
 	Dev       bool   // -dev: server and node in one, on loopback
 	Secure    bool   `hcl:"secure"` // or -secure

@@ -46,7 +46,8 @@ func Default() *Agent {
 			RPCHandshakeTimeout: 5 * time.Second, RPCMaxConnsPerClient: 100,
 			HTTPMaxRequestsPerSecond: 10_000,
 		},
-		Audit: Audit{RotateDuration: 24 * time.Hour},
+		Audit:   Audit{RotateDuration: 24 * time.Hour},
+		Ingress: DefaultIngress(),
 	}
 }
 

@@ -30,6 +30,7 @@ func (c *Agent) Finish() error {
 	}
 	c.ACL.Enabled = c.ACL.Enabled || c.Secure
 	c.noteUnusedPeers()
+	c.finishIngress()
 	c.Vault.Enabled = c.Vault.Address != ""
 	if c.Vault.Enabled {
 		c.Vault.Token = cmp.Or(c.Vault.Token, os.Getenv("VAULT_TOKEN"))

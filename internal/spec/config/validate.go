@@ -76,6 +76,7 @@ func (c *Agent) validate() error {
 		"limits must not be negative; zero is no limit")
 	c.Server.validate(&f)
 	c.Client.validate(&f)
+	c.validateIngress(&f)
 	f.oneOf(`plugin "docker": engine`, c.Plugins.Docker.Engine, EngineBuiltin, EngineDocker)
 	for _, isolated := range []Exec{c.Plugins.Exec, c.Plugins.Java} {
 		f.oneOf("default_pid_mode", isolated.DefaultPIDMode, "private", "host")

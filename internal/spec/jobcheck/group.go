@@ -69,6 +69,9 @@ func (c *checker) scaling(g *model.TaskGroup) {
 	s := g.Scaling
 	c.oneOf("type", s.Type, "horizontal")
 	c.atLeast("min", int(*s.Min), 0)
+	if s.Auto != nil {
+		c.in(s.Auto, "auto", "", func() { c.autoScaling(g) })
+	}
 	switch count := int64(*g.Count); {
 	case s.Max == nil:
 		c.fail("", "max is required")

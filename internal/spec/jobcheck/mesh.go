@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/model/mesh"
+	"caravan/internal/model/route"
 )
 
 // inUse returns the keys that are set, in order.
@@ -50,7 +52,7 @@ func (c *checker) gateway(group *model.TaskGroup, g *model.ConsulGateway) {
 		"envoy_dns_discovery_type":            proxy.EnvoyDNSDiscoveryType != "",
 		"proxy.config":                        len(proxy.Config) > 0,
 	})
-	c.noTLS(g.Ingress.TLS)
+	c.gatewayTLS(model.Val(g.Ingress.TLS))
 	for _, l := range g.Ingress.Listeners {
 		c.in(l, "listener", strconv.Itoa(l.Port), func() {
 			c.listener(l)
@@ -59,16 +61,17 @@ func (c *checker) gateway(group *model.TaskGroup, g *model.ConsulGateway) {
 	}
 }
 
-func (c *checker) noTLS(tls *model.ConsulGatewayTLSConfig) {
-	t := model.Val(tls)
-	if t.Enabled || !reflect.ValueOf(model.Val(t.SDS)).IsZero() {
-		c.fail("tls", "a gateway cannot serve TLS, and would take plain text: "+
-			"remove tls, and end TLS in the service or in a proxy before the gateway")
-		return
+func (c *checker) gatewayTLS(t model.ConsulGatewayTLSConfig) {
+	if !reflect.ValueOf(model.Val(t.SDS)).IsZero() {
+		c.fail("tls", "no Envoy runs, so a gateway has no sds: remove it for a certificate from the mesh's authority, or use a route block")
 	}
-	c.unread("TLS is off", map[string]bool{
-		"tls_min_version": t.TLSMinVersion != "", "tls_max_version": t.TLSMaxVersion != "", "cipher_suites": len(t.CipherSuites) > 0,
-	})
+	if !t.Enabled {
+		c.unread("TLS is off", map[string]bool{
+			"tls_min_version": t.TLSMinVersion != "", "tls_max_version": t.TLSMaxVersion != "", "cipher_suites": len(t.CipherSuites) > 0,
+		})
+	} else if _, err := mesh.GatewayTLS(&t); err != nil {
+		c.fail("tls", "%v", err)
+	}
 }
 
 func (c *checker) listener(l *model.ConsulIngressListener) {
@@ -77,16 +80,42 @@ func (c *checker) listener(l *model.ConsulIngressListener) {
 	if len(l.Services) == 0 || (l.Protocol == "tcp" && len(l.Services) > 1) {
 		c.fail("", "a listener needs a service, and a tcp listener exactly one")
 	}
-	if l.Protocol != "tcp" {
-		c.warn("protocol", "Caravan's mesh does no HTTP routing: the listener passes TCP to its first service")
-	}
 	for _, s := range l.Services {
-		c.in(s, "service", s.Name, func() { c.ingressService(s) })
+		c.in(s, "service", s.Name, func() {
+			if t := model.Val(s.TLS); t.Enabled || !reflect.ValueOf(model.Val(t.SDS)).IsZero() || t.TLSMinVersion+t.TLSMaxVersion != "" ||
+				len(t.CipherSuites) > 0 {
+				c.fail("tls", "a gateway has one certificate and one setting of TLS: move tls into the ingress block, and leave out sds")
+			}
+			if l.Protocol == "tcp" {
+				c.tcpService(s)
+			} else {
+				c.httpService(s)
+			}
+		})
 	}
 }
 
-func (c *checker) ingressService(s *model.ConsulIngressService) {
-	c.noTLS(s.TLS)
+func (c *checker) httpService(s *model.ConsulIngressService) {
+	if s.Name == mesh.Any && len(s.Hosts) > 0 {
+		c.fail("hosts", `the service "*" stands for each service at NAME.ingress.DOMAIN, so it can have no hosts`)
+	}
+	for _, host := range s.Hosts {
+		if err := route.CheckHost(mesh.GatewayHost(host)); err != nil && host != mesh.Any {
+			c.fail("hosts", "%v", err)
+		}
+	}
+	for _, changes := range []model.ConsulHTTPHeaderModifiers{model.Val(s.RequestHeaders), model.Val(s.ResponseHeaders)} {
+		for _, headers := range []map[string]string{changes.Add, changes.Set} {
+			for _, name := range slices.Sorted(maps.Keys(headers)) {
+				if err := route.CheckHeader(name, headers[name]); err != nil {
+					c.fail("", "%v", err)
+				}
+			}
+		}
+	}
+}
+
+func (c *checker) tcpService(s *model.ConsulIngressService) {
 	request, response := model.Val(s.RequestHeaders), model.Val(s.ResponseHeaders)
 	guards := inUse(map[string]bool{
 		"request_headers.set": len(request.Set) > 0, "request_headers.remove": len(request.Remove) > 0,
@@ -94,12 +123,11 @@ func (c *checker) ingressService(s *model.ConsulIngressService) {
 		"max_pending_requests":    model.Val(s.MaxPendingRequests) > 0, "max_concurrent_requests": model.Val(s.MaxConcurrentRequests) > 0,
 	})
 	if len(guards) > 0 {
-		c.fail("", "%s: a gateway passes TCP, and would not give this protection; remove it, and use max_connections or an HTTP proxy",
-			strings.Join(guards, ", "))
+		c.fail("", `%s: the listener passes TCP, and would not give this protection; give it protocol = "http"`, strings.Join(guards, ", "))
 	}
-	c.unread("a gateway passes TCP", map[string]bool{
-		"hosts": len(s.Hosts) > 0, "request_headers.add": len(request.Add) > 0, "response_headers.add": len(response.Add) > 0,
-		"response_headers.set": len(response.Set) > 0,
+	c.unread("the listener passes TCP", map[string]bool{
+		"hosts": len(s.Hosts) > 0, "request_headers.add": len(request.Add) > 0,
+		"response_headers.add": len(response.Add) > 0, "response_headers.set": len(response.Set) > 0,
 	})
 }
 

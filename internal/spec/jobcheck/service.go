@@ -50,6 +50,7 @@ func (c *checker) service(g *model.TaskGroup, t *model.Task, s *model.Service) {
 	}
 	c.portReference(g, t, s.PortLabel)
 	c.taskReference(g, s.TaskName)
+	c.routes(s)
 	for _, check := range s.Checks {
 		c.in(check, "check", "", func() { c.check(g, t, s, check) })
 	}

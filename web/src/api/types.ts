@@ -125,7 +125,7 @@ export interface Finding {
 export interface Diagnosis {
   Namespace: string;
   JobID: string;
-  Verdict: "healthy" | "stopped" | "waiting" | "failing";
+  Verdict: "healthy" | "asleep" | "stopped" | "waiting" | "failing";
   Summary: string;
   Findings: List<Finding>;
 }

@@ -96,8 +96,17 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 		e.examineRestart()
 		e.examineDeployment()
 		e.examineRollback(allocs)
+		e.examineSleep()
 	}
 	return e.finish()
+}
+
+// examineSleep tells a job that autoscaling has taken to zero from one that was told to run nothing.
+func (e *examiner) examineSleep() {
+	awake := slices.ContainsFunc(e.job.TaskGroups, func(g *model.TaskGroup) bool { return model.Val(g.Count) > 0 })
+	if !awake && e.out.Verdict == model.VerdictHealthy && slices.ContainsFunc(e.job.TaskGroups, (*model.TaskGroup).MaySleep) {
+		e.out.Verdict, e.out.Summary = model.VerdictAsleep, "scaled to zero; the next caller wakes it"
+	}
 }
 
 func (e *examiner) examineEvals() {

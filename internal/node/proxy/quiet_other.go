@@ -1,0 +1,7 @@
+//go:build !linux
+
+package proxy
+
+import "net"
+
+func watchQuiet(net.Conn) func() bool { return func() bool { return false } }

@@ -35,7 +35,7 @@ var takenOut = map[string]struct {
 		{"node/alloc/record.go", "return r.node.State.Sync()", "return nil"},
 	}},
 	"an update waits for one predecessor only": {3, []edit{
-		{"node/alloc/inherit.go", "!(awaited[b.ID] || sameSlot || conflictsOnVolume(claims, b))", "b.ID != a.PreviousAllocation || sameSlot && false"},
+		{"node/alloc/inherit.go", "awaited[b.ID] || sameSlot || conflictsOnVolume(claims, b)", "b.ID == a.PreviousAllocation || sameSlot && false"},
 		{"node/alloc/inherit.go", `case never && none.earlier != "":`, "case false:"},
 	}},
 	"a source that is out of reach counts as gone": {4, []edit{

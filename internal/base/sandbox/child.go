@@ -97,13 +97,17 @@ func (c *child) watch(limit time.Duration, end func(error)) (stop func()) {
 	}
 }
 
-// end kills the child. It returns why it had died, for a caller who knows that it had.
-func (c *child) end(role Role) error {
+// end kills the child, and waits for it.
+func (c *child) end() {
 	c.kill()
 	<-c.ended
 	for _, pipe := range c.pipes {
 		_ = pipe.Close()
 	}
+}
+
+// causeOfDeath says why a child that was ended had died before that.
+func (c *child) causeOfDeath(role Role) error {
 	// The text may hold a secret, so none of it is passed on.
 	said := func(words string) bool { return bytes.Contains(c.stderr.kept, []byte(words)) }
 	switch {

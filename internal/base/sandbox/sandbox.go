@@ -80,12 +80,12 @@ func (p *Pool) runIn(ctx context.Context, lane *turns, limit time.Duration, owne
 		p.keep(c)
 		return nil
 	}
-	death := c.end(p.Role)
+	c.end()
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, errHungUp):
-		return death
+		return c.causeOfDeath(p.Role)
 	}
 	return err
 }
@@ -113,19 +113,19 @@ func (p *Pool) child() (*child, error) {
 		if last.expiry.Stop() && last.alive() {
 			return last, nil
 		}
-		last.end(p.Role)
+		last.end()
 	}
 }
 
 // keep saves a child for the next request, unless that would not find all of its memory free.
 func (p *Pool) keep(c *child) {
 	if c.conn.grown {
-		go c.end(p.Role)
+		go c.end()
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	c.expiry = time.AfterFunc(idleFor, func() { c.end(p.Role) })
+	c.expiry = time.AfterFunc(idleFor, c.end)
 	p.idle = append(p.idle, c)
 }
 
@@ -137,6 +137,6 @@ func (p *Pool) Close() {
 	p.mu.Unlock()
 	for _, c := range idle {
 		c.expiry.Stop()
-		c.end(p.Role)
+		c.end()
 	}
 }

@@ -17,7 +17,12 @@ import (
 
 var testRole = Role{Name: "caravan-trial", Memory: 128 << 20, CPU: 500 * time.Millisecond}
 
-func recurse(n int) int { return recurse(n+1) + 1 }
+func recurse(n int) int {
+	if n < 0 {
+		return 0
+	}
+	return recurse(n+1) + 1
+}
 
 var hoard [][]byte
 
@@ -40,7 +45,7 @@ func init() {
 		case "grow":
 			hoard = append(hoard, make([]byte, 48<<20))
 		case "recurse":
-			recurse(0)
+			return conn.Send(recurse(0))
 		case "panic":
 			panic("hunter2")
 		case "wait":

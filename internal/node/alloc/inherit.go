@@ -81,7 +81,8 @@ func (r *Runner) predecessors(a *model.Allocation) []*Runner {
 	return slices.DeleteFunc(r.node.All(), func(other *Runner) bool {
 		b := other.Wanted()
 		sameSlot := b.Namespace == a.Namespace && b.Name == a.Name && (sticky || a.PreviousAllocation != "")
-		return other == r || isClosed(other.done) || !(awaited[b.ID] || sameSlot || conflictsOnVolume(claims, b))
+		precedes := awaited[b.ID] || sameSlot || conflictsOnVolume(claims, b)
+		return other == r || isClosed(other.done) || !precedes
 	})
 }
 

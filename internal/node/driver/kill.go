@@ -11,7 +11,7 @@ import (
 
 const (
 	killPause   = 10 * time.Millisecond
-	killTimeout = time.Second
+	killTimeout = 5 * time.Second
 )
 
 // Kill ends a process that leads a session, and all that it started.
@@ -22,6 +22,11 @@ func (l Lineage) Kill(leader int) {
 		parents, hasChild := map[int]int{}, map[int]bool{}
 		for _, process := range tree {
 			parents[process.PID], hasChild[process.Parent] = process.Parent, true
+		}
+		if l.LeavesFirst {
+			for _, zombie := range keeper.Zombies() {
+				hasChild[zombie.Parent] = true // which has yet to collect it
+			}
 		}
 		for _, process := range tree {
 			waits := l.LeavesFirst && hasChild[process.PID] || generation(parents, process.PID, l.Helpers) < l.Helpers

@@ -88,7 +88,7 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 
 // isTimed reports whether an allocation that has just started has a max_run_duration.
 func (s *Scheduler) isTimed(before, after *model.Allocation) bool {
-	if !plan.IsBatch(after) || after.Terminal() || plan.FirstStart(before) == plan.FirstStart(after) {
+	if !plan.IsBatch(after) || after.Terminal() || plan.FirstStart(before).Equal(plan.FirstStart(after)) {
 		return false
 	}
 	return model.Val(store.JobOf(s.tx, after).Group(after.TaskGroup)).MaxRunDuration != nil

@@ -54,10 +54,10 @@ func firstStruct(v reflect.Value, t reflect.Type) reflect.Value {
 }
 
 func typeName(t reflect.Type) string {
-	switch {
-	case t == durationType:
+	switch t {
+	case durationType:
 		return "duration"
-	case t == bytesType:
+	case bytesType:
 		return "size"
 	}
 	switch t.Kind() {

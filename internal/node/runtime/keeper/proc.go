@@ -88,6 +88,18 @@ func cgroupProcesses(cgroup string) []Stat {
 	return readStats(strings.Fields(string(list)))
 }
 
+// Zombies returns the processes that have ended, and that their parents have not collected.
+func Zombies() (zombies []Stat) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, _ := strconv.Atoi(entry.Name())
+		if st, ok := ReadStat(pid); ok && st.Zombie {
+			zombies = append(zombies, st)
+		}
+	}
+	return zombies
+}
+
 // Tree returns the live processes of the task that began as leader: those of its
 // session, those whose environment holds all the marks, and their descendants.
 func Tree(leader int, marks []string) []Stat {

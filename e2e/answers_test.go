@@ -138,7 +138,7 @@ func (s *survey) serviceLife() {
 		evaluations evaluations/count evaluation/{eval} evaluation/{eval}/allocations
 		deployments deployment/{deployment} deployment/allocations/{deployment}
 		nodes nodes?resources=true&os=true node/{node} node/{node}/allocations node/pools node/pool/default node/pool/default/nodes node/pool/default/jobs
-		services service/life scaling/policies scaling/policy/{policy}`)
+		services service/life?all=true scaling/policies scaling/policy/{policy}`)
 	s.firstFrame("/v1/client/fs/logs/{alloc}?task=t&type=stdout&follow=true&origin=start")
 	for _, topic := range []string{"Job", "Evaluation", "Allocation", "Deployment", "Node", "Service"} {
 		s.firstFrame("/v1/event/stream?index=1&topic=" + topic)

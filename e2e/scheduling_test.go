@@ -147,7 +147,7 @@ func TestAnInstanceThatFailsItsCheckIsMarkedAndCanBeHidden(t *testing.T) {
 	agent.Submit(siteJob(site{version: "v1", path: "/0.html", count: 2, deadline: time.Minute}))
 	testkit.Eventually(t, "one passing and one critical instance", func() error {
 		var all, passing []model.ServiceRegistration
-		agent.Get("/v1/service/site", &all)
+		agent.Get("/v1/service/site?all=true", &all)
 		agent.Get("/v1/service/site?passing=true", &passing)
 		health := map[string]int{}
 		for _, instance := range all {

@@ -5,6 +5,7 @@ package trial
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -221,7 +222,10 @@ func (r *Trial) steadyRuns() error {
 			_ = r.undrain(r.Agents[0], id)
 		}
 	}
-	return cmp.Or(err, want(len(wanted) == len(r.nodeIDs) && maps.Equal(wanted, live), "%v are wanted, and %v run", wanted, live))
+	if err != nil || len(wanted) == len(r.nodeIDs) && maps.Equal(wanted, live) {
+		return err
+	}
+	return fmt.Errorf("%v are wanted, and %v run:\n%s", wanted, live, r.why(steadyJob))
 }
 
 // wantedOf returns a job's allocations that are to run, and whether each does.
@@ -274,16 +278,31 @@ func (r *Trial) finished() error {
 		wanted, err := r.wantedOf(id)
 		maps.DeleteFunc(wanted, func(id string, reported bool) bool { return !reported || !running[id] })
 		if err != nil || len(wanted) != count {
+			why := r.why(id)
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			return fmt.Errorf("%d of %s run (%v):\n%s\n%s", len(wanted), id, err, r.describe(id+".g[0]"), r.describe(id+".g[1]"))
+			return fmt.Errorf("%d of %s run (%v):\n%s\n%s\n%s", len(wanted), id, err, why, r.describe(id+".g[0]"), r.describe(id+".g[1]"))
 		}
 	}
 	ledger := r.Ledger()
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	slot := r.unfinishedBatch(ledger)
-	return want(slot == "", "%s has not run:\n%s", slot, r.describe(slot))
+	past := r.describe(slot)
+	r.mu.Unlock()
+	if slot == "" {
+		return nil
+	}
+	id, _, _ := strings.Cut(slot, ".")
+	return fmt.Errorf("%s has not run:\n%s\n%s", slot, r.why(id), past)
+}
+
+// why returns what the servers say is wrong with a job.
+func (r *Trial) why(jobID string) string {
+	var diagnosis json.RawMessage
+	if err := r.get(r.Agents[0]+"/v1/job/"+jobID+"/why", &diagnosis); err != nil {
+		return "why: " + err.Error()
+	}
+	return "why: " + string(diagnosis)
 }
 
 // cleared stops every job that has tasks, and fails while anything of one is left.

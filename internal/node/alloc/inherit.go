@@ -159,7 +159,7 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation, source st
 			source = none.earlier
 			continue
 		case never:
-			err = r.startEmpty(a)
+			err = r.startEmpty(ctx, a)
 		}
 		if err == nil {
 			return nil
@@ -199,11 +199,26 @@ func (r *Runner) tellOfLoss(source, why string) {
 	}
 }
 
-func (r *Runner) startEmpty(a *model.Allocation) error {
+func (r *Runner) startEmpty(ctx context.Context, a *model.Allocation) error {
 	if err := r.dir.ClearLasting(namesOf(a)); err != nil {
 		return err
 	}
-	return r.noteInherited()
+	return r.keepInherited(ctx)
+}
+
+// keepInherited waits until noteInherited succeeds. The disk is not to be fetched anew meanwhile:
+// any pass may store the note, which would then vouch for half a disk.
+func (r *Runner) keepInherited(ctx context.Context) error {
+	for {
+		err := r.noteInherited()
+		if err == nil {
+			return nil
+		}
+		r.reportWait("Waiting until the node can store its state: " + err.Error())
+		if !sleep(ctx, longestPoll) {
+			return ctx.Err()
+		}
+	}
 }
 
 // noteInherited is durable at once: inheriting again would undo what tasks have written since.
@@ -231,13 +246,9 @@ func (r *Runner) takeDisk(ctx context.Context, a *model.Allocation, source strin
 	if err := previous.lacksDisk(); err != nil {
 		return err
 	}
-	// The intent comes first, so that a move which a crash cuts short is finished and not begun anew.
-	if err := r.record(func() {
-		r.disk.TakingFrom = source
-		r.unsaved |= diskPart
-	}); err != nil {
-		return err
-	}
+	r.mu.Lock()
+	r.disk.TakingFrom = source
+	r.mu.Unlock()
 	_, err := r.finishMove(a)
 	return err
 }
@@ -251,7 +262,7 @@ func (r *Runner) finishMove(a *model.Allocation) (taken bool, err error) {
 		return false, nil
 	}
 	if !inherited {
-		err = r.dir.TakeFrom(r.node.dirOf(source), namesOf(a))
+		err = r.move(source, a)
 	}
 	if err == nil {
 		err = r.noteInherited()
@@ -260,6 +271,14 @@ func (r *Runner) finishMove(a *model.Allocation) (taken bool, err error) {
 		previous.HandedOn(a.ID)
 	}
 	return true, err
+}
+
+// move touches no file until its intent is durable, or after a crash nobody would know where the disk is.
+func (r *Runner) move(source string, a *model.Allocation) error {
+	if err := r.record(func() { r.unsaved |= diskPart }); err != nil {
+		return err
+	}
+	return r.dir.TakeFrom(r.node.dirOf(source), namesOf(a))
 }
 
 // errTransfer marks a failure after a disk began to arrive.
@@ -288,7 +307,7 @@ func (r *Runner) fetchDisk(ctx context.Context, a *model.Allocation, source stri
 	if err := r.dir.Unpack(watchedReader{response.Body, watchdog}, namesOf(a)); err != nil {
 		return errors.Join(fmt.Errorf("%w: %w", errTransfer, err), r.dir.ClearLasting(namesOf(a)))
 	}
-	if err := r.noteInherited(); err != nil {
+	if err := r.keepInherited(ctx); err != nil {
 		return err
 	}
 	go r.acknowledge(path)
@@ -303,7 +322,10 @@ func refusalOf(response *http.Response) error {
 		return &noDisk{text, earlier}
 	// A server of format 1 answers 404 for a node that is out of reach, too.
 	case response.StatusCode == http.StatusNotFound && !strings.HasPrefix(text, "No path"):
-		return &noDisk{"its node no longer has it", earlier}
+		if earlier != "" { // it never reached its node, so nothing is lost yet
+			return &noDisk{earlier: earlier}
+		}
+		return &noDisk{why: "its node no longer has it"}
 	}
 	return errors.New(text)
 }

@@ -24,6 +24,8 @@ const (
 	jobKey     = "job/"
 )
 
+const retrySaveAfter = 5 * time.Second
+
 // history is what has happened to an allocation here. It holds nothing derived, and no secret.
 type history struct {
 	Boot  string // in which its tasks last ran
@@ -202,6 +204,20 @@ func (r *Runner) save() error {
 		r.unsaved &^= orderPart
 	}
 	return nil
+}
+
+// saveOrRetry is a pass's save. A failure that lasts is logged once.
+func (r *Runner) saveOrRetry() {
+	err := r.save()
+	if err == nil {
+		r.saveError = ""
+		return
+	}
+	if r.saveError != err.Error() {
+		r.saveError = err.Error()
+		r.node.Logger.Error("the allocation's state cannot be stored; still trying", "alloc_id", r.id, "error", err)
+	}
+	r.reached(r.now.Add(retrySaveAfter))
 }
 
 // record changes the history, and returns once that would survive a power cut. The lock is not held.

@@ -96,6 +96,7 @@ type Runner struct {
 	phase     phase
 	standing  standing
 	unsaved   part
+	saveError string // of the last pass
 	reporting reporting
 
 	// resources are its folder, and then the node's kinds.
@@ -240,10 +241,7 @@ func (r *Runner) pass() {
 	r.now, r.next = time.Now(), time.Time{}
 	r.follow(r.Wanted())
 	r.converge()
-	if err := r.save(); err != nil {
-		r.node.Logger.Error("the allocation's state cannot be stored", "alloc_id", r.id, "error", err)
-		r.reached(r.now.Add(5 * time.Second))
-	}
+	r.saveOrRetry()
 	r.report()
 	if r.timer != nil {
 		r.timer.Stop()

@@ -183,6 +183,14 @@ func (w *world) alter(verb string, args []string) error {
 		delete(w.faults, step)
 	case "ignore-signals":
 		w.stubborn[args[0]] = true
+	case "write":
+		return os.WriteFile(w.node.dirOf(idOf(args[0])).Path("alloc/data/word"), nil, 0o644)
+	case "find":
+		found, err := filepath.Glob(filepath.Join(w.dir, "*/alloc/data/word"))
+		for _, path := range found {
+			w.say(nameOf(strings.TrimPrefix(path, w.dir+"/")), "has the file")
+		}
+		return err
 	case "disconnect":
 		w.offline, w.lastContact = true, time.Now()
 	default:

@@ -19,6 +19,13 @@ import (
 	"caravan/internal/node/resource/allocdir"
 )
 
+// errUnrecorded marks a start that the node could not write down.
+var errUnrecorded = errors.New("record the start")
+
+// unrecordedPause is the least delay after that. A full disk fails every task of
+// the node at once, and each failure is a write on the servers.
+const unrecordedPause = 15 * time.Second
+
 func (t *task) startIfDue() {
 	r := t.r
 	if t.dead() || t.active() || !r.mayStart(t) || !r.reached(t.NotBefore) {
@@ -61,8 +68,10 @@ func (t *task) started(handle driver.Handle, err error, cancelled bool) {
 			t.end(false)
 		case driver.IsPermanent(err):
 			t.giveUp("Error was unrecoverable")
+		case errors.Is(err, errUnrecorded):
+			t.applyPolicy(unrecordedPause)
 		default:
-			t.applyPolicy()
+			t.applyPolicy(0)
 		}
 	}
 	t.retire()
@@ -135,7 +144,7 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 		err = r.node.State.Sync()
 	}
 	if err != nil {
-		return nil, startError{model.EventSetupFailure, fmt.Errorf("record the start: %w", err)}
+		return nil, startError{model.EventSetupFailure, fmt.Errorf("%w: %w", errUnrecorded, err)}
 	}
 	handle, err := d.Start(ctx, l, t.driverEvents(supplied))
 	return handle, redacted(err, supplied)

@@ -115,7 +115,7 @@ func (t *task) exited(result driver.Result) {
 	case order.Then == thenRestart:
 		t.restart(0, "")
 	case order.Then == thenPolicy:
-		t.applyPolicy()
+		t.applyPolicy(0)
 	case result.Unknown && t.r.alloc.Job.IsBatch() && !lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)
 		t.Problem.Cure = fmt.Sprintf("It may have done all, some or none of its work. "+
@@ -124,7 +124,7 @@ func (t *task) exited(result driver.Result) {
 		t.giveUp("Its outcome is not known, and a batch task is never run twice").Details[model.DetailOutcomeUnknown] = "true"
 	case failed || lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)
-		t.applyPolicy()
+		t.applyPolicy(0)
 	default:
 		t.Problem = nil
 		t.end(false)
@@ -169,11 +169,11 @@ func (t *task) destroy(d driver.Driver, run launch.Run, didItsWork bool) {
 	})
 }
 
-func (t *task) applyPolicy() {
+func (t *task) applyPolicy(leastDelay time.Duration) {
 	t.Refreshing = false
 	v := t.Budget.spend(model.Ptr(model.Val(t.spec.RestartPolicy)), t.r.now, rand.Float64())
 	if v.restart {
-		t.restart(v.delay, v.reason)
+		t.restart(max(v.delay, leastDelay), v.reason)
 	} else {
 		t.giveUp(v.reason)
 	}

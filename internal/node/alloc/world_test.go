@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/base/disk"
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/node/driver"
@@ -79,7 +81,7 @@ func (w *world) allRunners() []*Runner {
 }
 
 func (w *world) startAgent() {
-	store, err := state.Open(filepath.Join(w.dir, "client"), nil)
+	store, err := state.Open(filepath.Join(w.dir, "client"), func(file *os.File) disk.File { return stateFile{file, w} })
 	testkit.Must(w, err)
 	self := &model.Node{Name: "n1", Attributes: map[string]string{"unique.network.ip-address": "192.0.2.1"}}
 	w.node = &Node{
@@ -108,6 +110,22 @@ func (w *world) endAgent() {
 	}
 	synctest.Wait()
 	testkit.Must(w, w.node.State.Close())
+}
+
+// stateFile takes no writes while the step "store" is broken.
+type stateFile struct {
+	*os.File
+	w *world
+}
+
+func (f stateFile) WriteAt(data []byte, at int64) (int, error) {
+	f.w.mu.Lock()
+	err := f.w.faults["store"]
+	f.w.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	return f.File.WriteAt(data, at)
 }
 
 // call is a step of a fake. It fails if the script says so.
@@ -141,6 +159,8 @@ func (n narrator) Handle(_ context.Context, record slog.Record) error {
 	switch name := nameOf(values["alloc_id"]); record.Message {
 	case "allocation phase":
 		n.w.say(name, "is %s", values["phase"])
+	case "the allocation's state cannot be stored; still trying":
+		n.w.say(name, "logs that it cannot be stored")
 	case "task event":
 		n.w.say(name+"/"+values["task"], "%s: %s", values["type"], values["msg"])
 	}

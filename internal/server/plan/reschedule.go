@@ -25,7 +25,8 @@ func (g *group) reschedule(s *slot) {
 	switch {
 	case model.Val(m.DesiredTransition.ForceReschedule), placement.Job == g.Job && g.needsReplace(m):
 	case m.ClientStatus == model.AllocComplete:
-		if g.delayed(m, time.Unix(0, m.CreateTime).Add(shortestLife)) {
+		created := time.Unix(0, m.CreateTime) // perhaps by a clock that ran ahead
+		if !created.After(g.Now) && g.delayed(m, created.Add(shortestLife)) {
 			return
 		}
 		placement.StopsPrevious = NotNeeded
@@ -36,7 +37,7 @@ func (g *group) reschedule(s *slot) {
 			g.counts.Ignore++
 			return
 		}
-		if g.delayed(m, time.Unix(0, m.FinishTime).Add(delay)) {
+		if g.delayedAfterEnd(m, delay) {
 			return
 		}
 		placement.Tracker = track(policy, m.Allocation, delay, g.Now)

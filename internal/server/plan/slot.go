@@ -165,7 +165,17 @@ func (g *group) mayStillRun(m *member) bool {
 		return false
 	}
 	grace := model.Val(model.Val(model.Val(g.specOf(m)).Disconnect).StopOnClientAfter)
-	return g.delayed(m, time.Unix(0, m.FinishTime).Add(grace))
+	return g.delayedAfterEnd(m, grace)
+}
+
+// delayedAfterEnd is delayed, for so long after the allocation's end.
+func (g *group) delayedAfterEnd(m *member, delay time.Duration) bool {
+	// A leader whose clock ran ahead has noted the end. All that is sure is that it is past.
+	if now := g.Now.UnixNano(); m.FinishTime > now {
+		g.edit(m)
+		m.FinishTime = now
+	}
+	return g.delayed(m, time.Unix(0, m.FinishTime).Add(delay))
 }
 
 // delayed reports whether an allocation's replacement has to wait, and notes until when.

@@ -252,6 +252,10 @@ func (h host) Holders() []string {
 	return slices.Collect(maps.Keys(h.agent.networks))
 }
 
+func (h host) AwaitRequests(context.Context, launch.Input, []*model.Service, time.Duration) {}
+
+func (h host) AdmitRequests(context.Context, launch.Input, []*model.Service) error { return nil }
+
 func (h host) DialCheck(context.Context, launch.Input, []string, string) (net.Conn, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -3,7 +3,6 @@
 package ingress
 
 import (
-	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,11 +30,7 @@ func processorTime(t *testing.T, pid int) time.Duration {
 }
 
 // load sends requests over 16 connections, and returns how long each took.
-func load(t *testing.T, root, url string, each int) (took []time.Duration) {
-	client := browser(root)
-	client.Transport.(*http.Transport).TLSNextProto = map[string]func(string, *tls.Conn) http.RoundTripper{}
-	client.Transport.(*http.Transport).ForceAttemptHTTP2 = false
-	defer client.CloseIdleConnections()
+func load(t *testing.T, client *http.Client, url string, each int) (took []time.Duration) {
 	var callers sync.WaitGroup
 	took = make([]time.Duration, 16*each)
 	for own := range slices.Chunk(took, each) {
@@ -99,11 +94,13 @@ func TestMeasureBesideOtherProxies(t *testing.T) {
 		awaitPage(t, browser(certificate), url(p), "200 OK")
 	}
 	proxies[0].pid, _ = strconv.Atoi(strings.Fields(ingresses())[1])
+	client := browser(certificate)
+	client.Transport.(*http.Transport).ForceAttemptHTTP2 = false
 	measure := func(proxies ...*proxy) {
-		for range 3 { // in turns, so that each meets the same machine
+		for range 40 { // in short turns, so that each meets the same machine
 			for _, p := range proxies {
 				before := processorTime(t, p.pid)
-				p.took = append(p.took, load(t, certificate, url(p), 250)...)
+				p.took = append(p.took, load(t, client, url(p), 25)...)
 				p.spent += processorTime(t, p.pid) - before
 			}
 		}
@@ -123,7 +120,8 @@ func TestMeasureBesideOtherProxies(t *testing.T) {
 		a.Submit(job(fmt.Sprint("many", i), "tags = ["+strings.Join(tags, ",")+"]"))
 		awaitPage(t, browser(), fmt.Sprintf("http://%d.999.example.com/", i), "200 OK")
 	}
-	measure(&proxy{name: "Caravan, 10,000 routes", port: 443, pid: proxies[0].pid})
+	measure(&proxy{name: "Caravan, 10,000 routes", port: 443, pid: proxies[0].pid},
+		&proxy{name: "Traefik, beside that", port: 8001, pid: proxies[1].pid})
 }
 
 func TestMeasureWaking(t *testing.T) {
@@ -145,7 +143,8 @@ func TestMeasureWaking(t *testing.T) {
 		response, err := browser().Get("http://shop.test/")
 		testkit.Must(t, err)
 		took = append(took, time.Since(began))
-		if response.Body.Close(); response.StatusCode != http.StatusNotFound || response.Header.Get("X-Content-Type-Options") != "" {
+		response.Body.Close()
+		if response.StatusCode != http.StatusNotFound || response.Header.Get("X-Content-Type-Options") != "" {
 			t.Fatalf("busybox has not answered: %v", response)
 		}
 		awaitCommand(t, a, "job scale -detach shop 0", "Evaluation")

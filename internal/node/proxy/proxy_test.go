@@ -5,6 +5,7 @@ package proxy
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -205,6 +206,45 @@ func TestCallersAreHeldToLimits(t *testing.T) {
 		admitted += fmt.Sprint(ok, " ")
 	}
 	r.want(admitted, "true true false true false")
+}
+
+func TestACallerThatStopsReadingLosesItsConnection(t *testing.T) {
+	r := newRig(t, func(c *config.Ingress) { c.StallTimeout = 100 * time.Millisecond })
+	ended := make(chan error)
+	r.set(r.instance(func(w http.ResponseWriter, _ *http.Request) {
+		_, err := io.CopyN(w, rand.Reader, 1<<30)
+		ended <- err
+	}))
+	conn, err := net.Dial("tcp", r.address)
+	testkit.Must(t, err)
+	defer conn.Close()
+	fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+	select {
+	case err := <-ended:
+		if err == nil {
+			t.Error("the whole answer was taken")
+		}
+	case <-time.After(testkit.Patience):
+		t.Error("the instance is still held")
+	}
+}
+
+func TestAConnectionThatTheInstanceClosedIsNotUsed(t *testing.T) {
+	r := newRig(t, nil)
+	closed := make(chan bool, 1)
+	r.set(r.instance(func(w http.ResponseWriter, q *http.Request) {
+		_, _ = io.ReadAll(q.Body)
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nup")
+		conn.Close()
+		closed <- true
+	}))
+	for range 3 {
+		if got := r.do("POST", "x"); got != "200 up" {
+			t.Fatal(got)
+		}
+		<-closed
+	}
 }
 
 func TestAnUpgradeIsCarried(t *testing.T) {

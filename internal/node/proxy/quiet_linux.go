@@ -3,6 +3,7 @@ package proxy
 import (
 	"net"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,12 +22,12 @@ func watchQuiet(conn net.Conn) func() bool {
 		return func() bool { return false }
 	}
 	raw, _ := socket.SyscallConn() // it fails only for a nil connection
-	watched := []unix.PollFd{{Events: unix.POLLIN}}
 	var quiet bool
+	var room byte
+	// The call never blocks, so the Go scheduler is not told of it.
 	look := func(fd uintptr) {
-		watched[0].Fd = int32(fd)
-		ready, err := unix.Poll(watched, 0)
-		quiet = ready == 0 && err == nil
+		_, _, errno := unix.RawSyscall6(unix.SYS_RECVFROM, fd, uintptr(unsafe.Pointer(&room)), 1, unix.MSG_PEEK|unix.MSG_DONTWAIT, 0, 0)
+		quiet = errno == unix.EAGAIN
 	}
 	return func() bool { return raw.Control(look) == nil && quiet }
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"math"
 	"net"
 	"net/http"
 	"net/netip"
@@ -136,7 +137,7 @@ func (l *limitedListener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		if release, ok := l.server.admit(addressOf(conn.RemoteAddr().String())); ok {
-			return &clientConn{Conn: conn, release: release, stall: l.server.limits.StallTimeout}, nil
+			return &clientConn{Conn: conn, release: release, stall: l.server.limits.StallTimeout, began: time.Now()}, nil
 		}
 		conn.Close()
 	}
@@ -147,11 +148,32 @@ type clientConn struct {
 	net.Conn
 	release func()
 	stall   time.Duration
+	// deadline is that of writes, in nanoseconds since began. It is moved seldom, as each move costs a timer.
+	deadline atomic.Int64
+	began    time.Time
 }
 
 func (c *clientConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.stall))
+	if least := time.Since(c.began) + c.stall; int64(least) > c.deadline.Load() {
+		next := least + c.stall/8
+		c.deadline.Store(int64(next))
+		_ = c.Conn.SetWriteDeadline(c.began.Add(next))
+	}
 	return c.Conn.Write(p)
+}
+
+// SetWriteDeadline keeps the server from lifting the deadline after each answer.
+func (c *clientConn) SetWriteDeadline(at time.Time) error {
+	if at.IsZero() {
+		c.deadline.CompareAndSwap(math.MaxInt64, 0)
+		return nil
+	}
+	c.deadline.Store(math.MaxInt64)
+	return c.Conn.SetWriteDeadline(at)
+}
+
+func (c *clientConn) SetDeadline(at time.Time) error {
+	return errors.Join(c.SetReadDeadline(at), c.SetWriteDeadline(at))
 }
 
 // CloseWrite lets an answer reach a caller that is still sending.

@@ -25,6 +25,8 @@ func TestRoutesAndTagsPublishOnlyWhatIsMeant(t *testing.T) {
 	tags := `tags = ["urlprefix-fabio.test/f strip=/f", "traefik.enable=true", "traefik.http.routers.open.entrypoints=web"`
 	for _, router := range [][3]string{
 		{"private", "Host(`private.test`)", "entrypoints=internal"}, {"office", "Host(`office.test`)", "middlewares=office@file"},
+		{"metrics", "Host(`shop.example.com`) && PathPrefix(`/metrics`)", "entrypoints=internal"},
+		{"twin", "Host(`shop.example.com`) || Host(`shop.lan`)", "entrypoints=internal"},
 		{"admin", "Host(`shop.example.com`) && PathPrefix(`/admin`)", "middlewares=login@file"},
 	} {
 		tags += fmt.Sprintf(`, "traefik.http.routers.%[1]s.rule=%[2]s", "traefik.http.routers.%[1]s.%[3]s"`, router[0], router[1], router[2])
@@ -36,7 +38,8 @@ func TestRoutesAndTagsPublishOnlyWhatIsMeant(t *testing.T) {
 	awaitPage(t, client, "http://api.test/v1/x", `"Path":"/x"`, `"Protocol":"HTTP/2.0"`)
 	for url, want := range map[string]string{
 		"api.test/v1x": "404", "fabio.test/f/x": `"Path":"/x"`, "shop.example.com/": "200 OK", "private.test/": "404", "office.test/": "403",
-		"shop.example.com/admin": "404", "shop.example.com/x/../admin": "404", "shop.example.com//admin": "404",
+		"shop.example.com/metrics": "404", "shop.example.com/admin": "404",
+		"shop.example.com/x/../admin": "404", "shop.example.com//admin": "404",
 	} {
 		harness.Contains(t, visit(client, "http://"+url), want)
 	}
@@ -96,9 +99,13 @@ func TestUpPrintsAnAddressThatWorks(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	job := site{name: "shop", service: block("route", `host = "shop.example.com"`)}
-	up := harness.Spawn(t, nil, harness.Binary(), "up", harness.File(t, "shop.hcl", job.String()))
+	job := site{name: "shop", service: block("route", `host = "shop.example.com"`, `certificate = "cluster"`)}
+	two := site{name: "two", service: block("route", `host = "a.test"`, `path = "/api"`, "strip_prefix = true") + block("route", `host = "b.test"`)}
+	up := harness.Spawn(t, nil, harness.Binary(), "up", harness.File(t, "shop.hcl", job.String()), harness.File(t, "two.hcl", two.String()))
+	up.WaitLog("is at http://a.test.localhost:")
+	awaitPage(t, browser(), regexp.MustCompile(`http://a.test.localhost:\d+/api`).FindString(up.Log())+"/x", `"Path":"/x"`)
 	up.WaitLog("is at http://shop.localhost:")
+	harness.Contains(t, up.Log(), "is served in plain HTTP")
 	awaitPage(t, browser(), regexp.MustCompile(`http://shop.localhost:\d+`).FindString(up.Log()), "200 OK")
 }
 
@@ -142,7 +149,8 @@ func TestAGatewayServesTLSAndHTTPAndWakes(t *testing.T) {
 	harness.Contains(t, visit(client, "https://blog.ingress.consul:9443/"), `"Version":"blog"`)
 	conn, err := tls.Dial("tcp", "127.0.0.1:8443", &tls.Config{InsecureSkipVerify: true})
 	testkit.Must(t, err)
-	if conn.Close(); conn.ConnectionState().CipherSuite != tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 {
+	conn.Close()
+	if conn.ConnectionState().CipherSuite != tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 {
 		t.Errorf("the handshake gave %+v", conn.ConnectionState().CipherSuite)
 	}
 	client.CloseIdleConnections()

@@ -249,7 +249,8 @@ func TestIdleConnectionsEnd(t *testing.T) {
 		_ = conn.SetDeadline(time.Now().Add(9 * time.Second)) // sooner than any default
 		_, _ = io.WriteString(conn, text)
 		answer, err := io.ReadAll(conn)
-		if conn.Close(); errors.Is(err, os.ErrDeadlineExceeded) || !strings.Contains(string(answer), want) {
+		conn.Close()
+		if errors.Is(err, os.ErrDeadlineExceeded) || !strings.Contains(string(answer), want) {
 			t.Errorf("%.40q: got %q, %v", text, answer, err)
 		}
 	}

@@ -81,7 +81,9 @@ func hasRoutes(job *model.Job) bool {
 func (c *call) routeLines(jobID string) (lines []string) {
 	all, _ := get[[]routes.Status](c, withQuery(route("routes"), "job", jobID))
 	for _, s := range all {
-		if s.URL != "" {
+		if s.URL != "" && s.State == routes.StateAsleep {
+			lines = append(lines, fmt.Sprintf("service %s is at %s (asleep: nothing is started, or tried, before the first request)", s.Service, s.URL))
+		} else if s.URL != "" {
 			lines = append(lines, fmt.Sprintf("service %s is at %s", s.Service, s.URL))
 		}
 	}

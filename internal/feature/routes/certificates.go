@@ -288,7 +288,7 @@ func resealBeforeRemoval(tx *store.Txn, keys *keyring.Keyring, _ string, _ bool)
 func certificateMetrics(state *store.State, emit server.Emit) {
 	for c := range Certificates.All(state) {
 		if r := byHost.First(state, hostKey(c.Host)); r != nil && c.Chain != nil {
-			emit("caravan.ingress.certificate_expiry_seconds", time.Until(c.Until).Seconds(), "namespace", r.Namespace, "host", c.Host)
+			emit("caravan.ingress.certificate_expiry_seconds", time.Until(c.Until).Seconds(), "namespace", r.Namespace, "site", c.Host)
 		}
 	}
 }

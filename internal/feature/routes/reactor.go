@@ -192,14 +192,18 @@ func refusal(r store.Reader, namespace, host string) string {
 func claims(r store.Reader, host string) func(yield func(*route.Route) bool) {
 	return func(yield func(*route.Route) bool) {
 		for after := ""; ; {
-			var next *route.Route
-			for next = range byHost.From(r, hostKey(host), after) {
-				break
-			}
+			next := firstFrom(r, hostKey(host), after)
 			if next == nil || next.Host != host || !yield(next) {
 				return
 			}
 			after = next.Namespace + "\x01"
 		}
 	}
+}
+
+func firstFrom(r store.Reader, key ...string) *route.Route {
+	for found := range byHost.From(r, key...) {
+		return found
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 	meshrules "caravan/internal/model/mesh"
 	"caravan/internal/model/route"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // The kinds of problem.
@@ -117,7 +118,10 @@ func (in *inspector) addInstances(s *route.Status, has *standing) {
 	case has.total > 0:
 		problem.Message, problem.Cure = problem.Message+"none passes its checks", "To see them, run: caravan service info "+s.Service
 	default:
-		problem.Message += "none of the service " + s.Service + " runs"
+		problem.Message += "nothing runs the service " + s.Service
+		if wanted == 0 {
+			problem.Cure = "Raise the group's count, or give it a scaling block with min = 0 and auto, so that a request wakes it."
+		}
 	}
 	s.State, s.Problems = route.StateNoInstance, append(s.Problems, problem)
 }
@@ -146,6 +150,8 @@ func (in *inspector) addCertificate(s *route.Status) {
 	switch {
 	case w.source == route.CertificateVariable:
 		problem.Cure = fmt.Sprintf("Run: caravan var put -force -namespace %s %s certificate=@CHAIN.pem key=@KEY.pem", w.namespace, w.variable)
+	case w.source == route.CertificateACME && w.acme == nil:
+		problem.Cure = `Add acme { email = "..." } to the ingress block, or give the route another certificate.`
 	case w.source == route.CertificateACME:
 		problem.Cure = "The servers must reach the authority, and it must reach an ingress on port 80 under this name. The next try is at " +
 			c.NextTry.UTC().Format(time.RFC3339) + "."
@@ -172,13 +178,23 @@ func (in *inspector) addIngresses(s *route.Status) {
 	if s.TLS != nil && (!s.TLS.Expires.IsZero() || s.NeedsTLS()) || address == "" {
 		scheme, address = "https", ingress.HTTPS
 	} else if ingress.Local && s.Host != "" && !strings.HasSuffix(host, ".localhost") {
-		host = route.LocalName(s.ServiceName())
+		host = in.localName(s.Route)
 	}
 	if host != "" && !route.IsWildcard(host) {
 		_, port, _ := net.SplitHostPort(address)
 		usual := map[string]string{"http": ":80", "https": ":443"}[scheme]
 		s.URL = scheme + "://" + strings.TrimSuffix(net.JoinHostPort(host, port), usual) + s.Path
 	}
+}
+
+// localName is the service's own name, unless that stands for several host names.
+func (in *inspector) localName(r *route.Route) string {
+	for other := range Routes.All(in.r, r.Namespace, r.Service) {
+		if other.Host != "" && other.Host != r.Host && !route.IsWildcard(r.Host) {
+			return r.Host + ".localhost"
+		}
+	}
+	return route.LocalName(r.ServiceName())
 }
 
 // Note adds the problems of a job's routes to its diagnosis, and reports whether it has any.
@@ -209,6 +225,13 @@ func Note(c *httpapi.Call, job *model.Job, d *model.Diagnosis) (noted bool) {
 	return len(said) > 0
 }
 
+func (in *inspector) lacksHTTPS(own config.Ingress) bool {
+	if len(in.fleet) == 0 {
+		return own.On && own.HTTPS == ""
+	}
+	return !slices.ContainsFunc(in.fleet, func(i *route.Ingress) bool { return i.HTTPS != "" })
+}
+
 // Admit judges the routes of a job that is submitted. What is wrong with tags is only a warning, as they may be meant for another proxy.
 func Admit(c *httpapi.Call, job *model.Job) (problems []error, warnings []string) {
 	in := newInspector(c)
@@ -228,8 +251,12 @@ func Admit(c *httpapi.Call, job *model.Job) (problems []error, warnings []string
 				r.Refusal = refusal(c.State, job.Namespace, r.Host)
 				problem, found := in.unserved(r)
 				if found && r.Source == route.FromBlock && r.Refusal+r.Unsupported != "" {
-					problems = append(problems, fmt.Errorf("service %q: the route %s: %s", block.Name, r, cmp.Or(r.Refusal, r.Unsupported)))
-				} else if found {
+					problems = append(problems, fmt.Errorf("service %q: the route %s: %s. %s",
+						block.Name, r, cmp.Or(r.Refusal, r.Unsupported), problem.Cure))
+				} else if own := c.Config.Ingress; r.Source == route.FromBlock && r.NeedsTLS() && in.lacksHTTPS(own) {
+					warnings = append(warnings, fmt.Sprintf("The route %s gets no certificate and is served in plain HTTP, "+
+						"as no ingress listens for HTTPS. Under -dev, add ingress { enabled = true }.", r))
+				} else if found && (len(in.fleet) > 0 || !own.On) { // else this agent's own is about to register
 					warnings = append(warnings, "T"+problem.Message[1:]+". "+problem.Cure)
 				}
 			}

@@ -151,20 +151,36 @@ func (r *router) newService(name model.MeshName) *proxy.Service {
 
 func (r *router) rebuild() {
 	next := &view{table: proxy.NewTable(), local: map[string][]string{}}
+	var private []*proxy.Route
+	public := map[[2]string]bool{}
 	for key, s := range r.services {
 		if len(s.routes) == 0 && s.Empty() {
 			delete(r.services, key)
 		}
 		for _, each := range s.routes {
 			next.table.Reserve(each.Host, each.Namespace)
-			if each.Stopped || !each.Enters(r.settings.EntryPoints) || each.Unsupported != "" && !each.Barrier {
+			if each.Stopped || each.Unsupported != "" && !each.Barrier {
+				continue
+			}
+			if !each.Enters(r.settings.EntryPoints) {
+				private = append(private, each)
 				continue
 			}
 			next.table.Add(each)
+			public[[2]string{each.Host, each.Path}] = true
 			if r.settings.Local && each.Host != "" {
-				name := route.LocalName(s.name)
-				next.local[name] = append(next.local[name], each.Host)
+				for _, name := range []string{route.LocalName(s.name), each.Host + ".localhost"} {
+					next.local[name] = append(next.local[name], each.Host)
+				}
 			}
+		}
+	}
+	// A path that is routed only on other entry points is closed, or the host's wider route would publish it.
+	for _, each := range private {
+		if each.Host != "" && len(each.Path) > 1 && !public[[2]string{each.Host, each.Path}] {
+			closed, spec := *each, *each.Route
+			spec.Barrier, closed.Route = true, &spec
+			next.table.Add(&closed)
 		}
 	}
 	r.view.Store(next)

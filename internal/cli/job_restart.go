@@ -105,11 +105,23 @@ func (r *restart) run(job *api.Job) error {
 		return r.done(nil, "No allocations to restart")
 	}
 	r.step("Restarting %s", plural(begun.Total, "allocation"))
+	r.remark(job, begun)
 	if *r.detach {
 		return r.done(nil, "Follow it with: %s job restart -monitor %s", r.program, shellWord(*job.ID))
 	}
 	r.progress("Ctrl-C stops following the restart, not the restart; -cancel does that")
 	return r.follow(*job.ID, begun.ID)
+}
+
+// remark says what a restart that has begun may cost, or wait for.
+func (r *restart) remark(job *api.Job, begun model.Restart) {
+	if begun.Total == 1 && !begun.Reschedule && model.Val(job.Type) == api.JobTypeService {
+		r.progress("It serves nothing while it restarts. With max_surge, -reschedule starts a replacement first")
+	}
+	d, err := get[api.Deployment](r.call, route("job/%s/deployment", *job.ID))
+	if err == nil && (d.Status == api.DeploymentStatusRunning || d.Status == api.DeploymentStatusPaused) {
+		r.progress("It takes turns with the rollout of version %d, which is under way", d.JobVersion)
+	}
 }
 
 // serversCannotRestart knows an older server by its taking the route for that of a job, and missing the job in the body.

@@ -42,7 +42,7 @@ func rebalance(c *call) func() error {
 			moves := len(slices.DeleteFunc(slices.Clone(found), func(r model.Relocation) bool { return r.Outcome != model.RelocationMoves }))
 			switch {
 			case moves == 0:
-				c.printf("Nothing to move.")
+				c.printf("Nothing to move. Jobs that are being changed, and groups with data on their node, are left alone.")
 			case *dryRun:
 				c.printf("%s would move.", plural(moves, "allocation"))
 			default:

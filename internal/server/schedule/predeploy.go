@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"caravan/internal/model"
+	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
 
@@ -28,4 +29,18 @@ func waivePredeploy(tx *store.Txn, job *model.Job) {
 		summary.PredeploySince = 0
 		store.Summaries.Put(tx, summary)
 	}
+}
+
+// predeployHasFailed reports whether a job's current version will not start unless the job is run again.
+func predeployHasFailed(r store.Reader, job *model.Job) bool {
+	since := model.Val(store.Summaries.Get(r, job.Namespace, job.ID)).PredeploySince
+	if since == 0 || job.Stop {
+		return false
+	}
+	for a := range store.AllocsByJob.All(r, job.Namespace, job.ID) {
+		if plan.PredeployCounts(a, since) && plan.PredeployFailed(a) {
+			return true
+		}
+	}
+	return false
 }

@@ -153,6 +153,9 @@ func checkScaling(r store.Reader, cfg config.Server, job *model.Job, group *mode
 		return fault.Invalid("total count was greater than configured job_max_count: %d > %d", max(count, total), cfg.JobMaxCount)
 	case store.LatestDeployment(r, job).Active():
 		return fault.Invalid("job scaling blocked due to active deployment")
+	case predeployHasFailed(r, job):
+		return fault.Invalid("job scaling blocked, since the predeploy tasks of its latest version failed: "+
+			"mend the cause and run the job again, or go back with: caravan job revert %s VERSION", job.ID)
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	if !a.Terminal() && !slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == KindCheck }) {
 		for _, check := range a.Checks {
 			if check.Status == model.CheckFailure {
-				e.add(model.VerdictFailing, a, check.Service+"\x00"+check.Check, describeCheck(check))
+				e.add(model.VerdictFailing, a, check.Service+"\x00"+check.Check, describeCheck(a, check))
 				found = true
 			}
 		}
@@ -140,7 +140,7 @@ func (e *examiner) nextTry(a *model.Allocation, name string) string {
 	return ""
 }
 
-func describeCheck(check *model.CheckStatus) model.Problem {
+func describeCheck(a *model.Allocation, check *model.CheckStatus) model.Problem {
 	message := fmt.Sprintf("check %q of service %q fails", check.Check, check.Service)
 	if check.Target != "" {
 		message += ": " + check.Target
@@ -148,9 +148,13 @@ func describeCheck(check *model.CheckStatus) model.Problem {
 	if check.StatusCode != 0 {
 		message += fmt.Sprintf(" answered %d", check.StatusCode)
 	}
+	cure := "Make the task answer there, or correct the check's path, port or command."
+	if a.Health() == nil || a.Restarting() {
+		cure = "It may still be starting. If this lasts, make the task answer there, or correct the check's path, port or command."
+	}
 	return model.Problem{
 		Kind: KindCheck, Task: check.Task, Message: message, Detail: fmt.Sprintf("%.200s", strings.Join(strings.Fields(check.Output), " ")),
-		Cure: "Make the task answer there, or correct the check's path, port or command.",
+		Cure: cure,
 	}
 }
 

@@ -124,6 +124,8 @@ func (e *examiner) examineRestart() {
 	if r.Status == model.RestartPaused {
 		problem.Message += ": " + r.StatusDescription
 		problem.Cure = "To go on, run: caravan job restart -monitor " + e.job.ID
+	} else if d := store.LatestDeployment(e.r, e.job); d.Active() && len(r.Batch) == 0 {
+		problem.Message += fmt.Sprintf("; it takes turns with the rollout of version %d", d.JobVersion)
 	}
 	e.note(model.VerdictWaiting, problem)
 }

@@ -120,20 +120,14 @@ func (d differ) object(name string, a, b reflect.Value) []*ObjectDiff {
 
 // objects sets equal blocks aside, then pairs the rest by what identifies them.
 func (d differ) objects(name string, from, to []reflect.Value) []*ObjectDiff {
-	take := func(match func(reflect.Value) bool) (found reflect.Value) {
-		if i := slices.IndexFunc(to, match); i >= 0 {
-			found, to = to[i], slices.Concat(to[:i], to[i+1:])
-		}
-		return found
-	}
-	from = slices.DeleteFunc(from, func(a reflect.Value) bool {
-		return take(func(b reflect.Value) bool { return equalValues(a, b) }).IsValid()
-	})
+	unchanged := indexBlocks(to, contentKey)
+	from = slices.DeleteFunc(from, func(a reflect.Value) bool { return unchanged.take(a, equalValues).IsValid() })
+	edited := indexBlocks(unchanged.left(), identityKey)
 	var diffs []*ObjectDiff
 	for _, a := range from {
-		diffs = append(diffs, d.object(name, a, take(func(b reflect.Value) bool { return sameBlock(a, b) }))...)
+		diffs = append(diffs, d.object(name, a, edited.take(a, func(_, _ reflect.Value) bool { return true }))...)
 	}
-	for _, b := range to {
+	for _, b := range edited.left() {
 		diffs = append(diffs, d.object(name, reflect.Value{}, b)...)
 	}
 	return diffs
@@ -215,16 +209,6 @@ func flatten(name string, v reflect.Value, into map[string]string) {
 	default:
 		into[name] = fmt.Sprint(v)
 	}
-}
-
-// sameBlock reports whether b is an edit of a, rather than another block.
-func sameBlock(a, b reflect.Value) bool {
-	for _, key := range []string{"Name", "Label", "DestPath", "RelativeDest", "Destination", "DestinationName"} {
-		if id := a.FieldByName(key); id.IsValid() {
-			return id.Equal(b.FieldByName(key))
-		}
-	}
-	return a.Type() == reflect.TypeFor[NetworkResource]()
 }
 
 // blockName gives the name that Nomad's diffs use for a field's blocks.

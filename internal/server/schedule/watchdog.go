@@ -42,7 +42,8 @@ func (s *Scheduler) allowanceOf(key jobKey) time.Duration {
 		work += seen * int(allowancePerAlloc)
 	}
 	for _, group := range model.Val(store.Jobs.Get(s.tx, key.namespace, key.id)).TaskGroups {
-		work += int(allowancePerGroup) + model.Val(group.Count)*int(allowancePerAlloc)
+		canaries := min(model.Val(model.Val(group.Update).Canary), s.config.JobMaxCount)
+		work += int(allowancePerGroup) + (model.Val(group.Count)+canaries)*int(allowancePerAlloc)
 	}
 	return baseAllowance + time.Duration(work)
 }

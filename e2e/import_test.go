@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -50,7 +51,10 @@ func fillNomad(t *testing.T, source *harness.Agent) (reader nomad.ACLToken) {
 	source.Put("/v1/job/life/stable", object{"JobID": "life", "JobVersion": 0, "Stable": true}, nil)
 	source.Nomad("job", "run", "-detach", "-var", "edition=7", "testdata/life.nomad.hcl")
 	for _, example := range []string{"web", "mesh", "settings", "dispatch"} {
-		source.Nomad("job", "run", "-detach", "../examples/"+example+".nomad.hcl")
+		text, err := os.ReadFile("../examples/" + example + ".nomad.hcl")
+		testkit.Must(t, err)
+		withoutRoutes := regexp.MustCompile(`\broute \{[^}]*\}`).ReplaceAllString(string(text), "") // which Nomad lacks
+		source.Nomad("job", "run", "-detach", harness.File(t, example+".nomad.hcl", withoutRoutes))
 	}
 	source.Nomad("job", "run", "-detach", harness.File(t, "tools.hcl", `
 job "tools/agent" {

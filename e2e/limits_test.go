@@ -33,7 +33,7 @@ func limitTrials(cores int) []trial {
 		scriptTrial("processes", "for i in $(seq 20); do sleep 60 & done", "pids_limit = 12", "", "can't fork"),
 		scriptTrial("cores", `[ "$(taskset -cp $$ | sed 's/.* //')" = "$NOMAD_CPU_CORES" ] && echo pinned to $(nproc)`, "", "resources {\ncores = 1\nmemory = 64\n}", "pinned to 1\n"),
 		scriptTrial("shares", "cd /sys/fs/cgroup; echo weight $(cat cpu.weight 2>/dev/null || echo $(($(cat cpu/cpu.shares) * 100 / 1024)))", "", "resources { cpu = 512 }", "weight 50\n"),
-		scriptTrial("quota", "cd /sys/fs/cgroup; until grep -qs '^nr_throttled [1-9]' cpu.stat cpu/cpu.stat; do :; done; echo throttled", "cpu_hard_limit = true", fmt.Sprintf("resources { cpu = %d }", 4000/cores), "throttled\n"),
+		scriptTrial("quota", "cd /sys/fs/cgroup; until grep -qs '^nr_throttled [1-9]' cpu.stat cpu/cpu.stat; do :; done; echo throttled", "cpu_hard_limit = true", fmt.Sprintf("resources { cpu = %d }", 800/cores), "throttled\n"),
 		scriptTrial("devices", "mknod /tmp/log c 1 11 && head -c0 /tmp/log; head -c1 /dev/zero | wc -c", "", "", "Operation not permitted\n1\n"),
 	}
 }

@@ -147,9 +147,9 @@ func isForeign(address string) bool {
 		return true
 	}
 	defer response.Body.Close()
-	var self struct{ Product string }
+	var self struct{ Config struct{ Product string } }
 	err = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&self)
-	return err != nil || self.Product != "Caravan"
+	return err != nil || self.Config.Product != "Caravan"
 }
 
 // peers finds a Consul or Docker that is there but not chosen, or chosen but not there.

@@ -65,11 +65,11 @@ func consulServicePermission() httpapi.Permission {
 	}), httpapi.Rule("service:read", func(c *httpapi.Call) bool { return c.Who.SomeService(acl.Read) }), httpapi.WorkloadOrNode())
 }
 
+// consulSelf holds only maps, since Consul's client reads it as a map of them.
 type consulSelf struct {
-	Config  map[string]any
-	Member  map[string]any
-	Meta    map[string]string
-	Product string
+	Config map[string]any
+	Member map[string]any
+	Meta   map[string]string
 }
 
 func readConsulSelf(c *httpapi.Call) (any, error) {
@@ -81,11 +81,10 @@ func readConsulSelf(c *httpapi.Call) (any, error) {
 	return consulSelf{
 		Config: map[string]any{
 			"Datacenter": c.Config.Datacenter, "NodeName": c.Config.Name, "Server": c.Server != nil,
-			"Version": version.Number, "Revision": version.Commit(),
+			"Version": version.Number, "Revision": version.Commit(), "Product": "Caravan",
 		},
-		Member:  map[string]any{"Name": c.Config.Name, "Addr": host},
-		Meta:    meta,
-		Product: "Caravan",
+		Member: map[string]any{"Name": c.Config.Name, "Addr": host},
+		Meta:   meta,
 	}, nil
 }
 

@@ -22,6 +22,7 @@ var mayKnow = []string{"node/driver/", "spec/", "testkit/"}
 var otherMeanings = map[string]string{
 	"cli/exec.go":                        "exec",   // the command
 	"cli/doctor/doctor.go":               "docker", // the engine
+	"model/route/traefik.go":             "docker", // a section of Traefik's labels
 	"node/fingerprint/network.go":        "docker", // its bridge
 	"node/runtime/container/delegate.go": "exec",   // a command of runc
 }

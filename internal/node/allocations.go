@@ -95,8 +95,7 @@ func (n *Node) apply(delta link.Delta) {
 		n.wakeCollector()
 	}
 	if delta.Full && !isClosed(n.synced) {
-		if n.stateLost {
-			n.stateLost = false
+		if n.stateLost.Swap(false) {
 			n.remember(named)
 		}
 		close(n.synced)
@@ -120,9 +119,9 @@ func (n *Node) admit(delta link.Delta) (named, removed []*alloc.Runner) {
 			continue
 		case r != nil:
 			r.Update(a)
-		case a.Finished() && !n.stateLost || collected || n.leaving:
+		case a.Finished() && !n.stateLost.Load() || collected || n.leaving:
 			continue
-		case n.stateLost:
+		case n.stateLost.Load():
 			r = alloc.Rebuild(n.shared, a)
 			n.runners[a.ID] = r
 		default:

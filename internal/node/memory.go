@@ -26,7 +26,7 @@ func (n *Node) noteLostState(dir string) error {
 			return err
 		}
 	}
-	n.stateLost = n.state.Has(forgetfulKey)
+	n.stateLost.Store(n.state.Has(forgetfulKey))
 	return nil
 }
 

@@ -81,7 +81,7 @@ type Node struct {
 	collected map[string]time.Time
 	leaving   bool
 	// stateLost says that the state was lost, so an allocation that is new to it may have a past here.
-	stateLost bool
+	stateLost atomic.Bool
 	// spared are the allocations of a cluster that may yet be restored.
 	spared      []*alloc.Runner
 	sparedUntil time.Time
@@ -205,7 +205,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer n.stop()
 	own := n.shared.Context
 
-	orphans, stateLost := n.orphans(), n.stateLost
+	orphans, stateLost := n.orphans(), n.stateLost.Load()
 	loops.Go(func() { n.removeOrphans(orphans) })
 	for _, r := range n.allRunners() {
 		r.Wake()

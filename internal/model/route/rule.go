@@ -82,7 +82,7 @@ func ruleOf(node ast.Expr) (Rule, error) {
 			return either(left, right), nil
 		}
 	}
-	return Rule{}, errors.New("it may hold only matchers, joined by &&, || and !")
+	return Rule{}, errors.New("it may hold only matchers, joined by !, && and ||")
 }
 
 func both(a, b Rule) Rule {

@@ -64,6 +64,9 @@ func TestOtherDelimitersLeaveBracesAlone(t *testing.T) {
 }
 
 func TestRunawayTemplatesAreStopped(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector, which runs with -short, cannot live under a limit on address space")
+	}
 	const memory = "limit of 256 MiB of memory"
 	data := Data{Functions: template.FuncMap{"key": func(string) string { return "" }}}
 	for _, c := range [][2]string{

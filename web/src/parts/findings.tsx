@@ -48,6 +48,7 @@ const headings = {
   failing: "Why it is failing",
   waiting: "What it waits for",
   healthy: "What went wrong before",
+  asleep: "What went wrong before",
   stopped: "What went wrong before",
 };
 

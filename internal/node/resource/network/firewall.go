@@ -137,7 +137,7 @@ func (f *firewall) queueRules(subnet netip.Prefix) error {
 	c.FlushTable(table)
 	bound, wildcard := f.portMap(v6, true), f.portMap(v6, false)
 	for _, set := range []*nftables.Set{bound, wildcard} {
-		if err := c.AddSet(set, nil); err != nil {
+		if err := addSet(c, set); err != nil {
 			return err
 		}
 	}
@@ -227,4 +227,13 @@ func (f *firewall) isOpen(chain *nftables.Chain) bool {
 			return false
 		})
 	})
+}
+
+// setIDs guards the counter from which the library numbers the sets of all connections.
+var setIDs sync.Mutex
+
+func addSet(c *nftables.Conn, set *nftables.Set) error {
+	setIDs.Lock()
+	defer setIDs.Unlock()
+	return c.AddSet(set, nil)
 }

@@ -160,7 +160,7 @@ func (f *firewall) installGuard() error {
 	table := f.conn.AddTable(f.guardTable())
 	f.conn.FlushTable(table)
 	for name := range guardSets {
-		if err := f.conn.AddSet(f.guardSet(name), nil); err != nil {
+		if err := addSet(f.conn, f.guardSet(name)); err != nil {
 			return err
 		}
 	}

@@ -50,6 +50,13 @@ func watchBody(w http.ResponseWriter, r *http.Request, stall time.Duration) (end
 	if r.ProtoMajor == 1 {
 		_ = body.control.EnableFullDuplex() // a service may answer while it reads
 	}
-	// The server goes on to read what the handler has left.
-	return func() { body.setDeadline(time.Now().Add(stall), true) }
+	return func() {
+		body.setDeadline(time.Now().Add(stall), true)
+		// In full duplex, a server that itself reads the rest of a body may then reset the connection at its next request.
+		// A small rest is read here. After a large one, or one that was never asked for, the server closes the connection.
+		small := r.ContentLength > 0 && r.ContentLength <= 256<<10
+		if r.ProtoMajor == 1 && small && r.Header.Get("Expect") == "" && r.Header.Get("Upgrade") == "" {
+			_ = body.ReadCloser.Close()
+		}
+	}
 }

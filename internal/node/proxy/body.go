@@ -56,7 +56,7 @@ func watchBody(w http.ResponseWriter, r *http.Request, stall time.Duration) (end
 		// A small rest is read here. After a large one, or one that was never asked for, the server closes the connection.
 		small := r.ContentLength > 0 && r.ContentLength <= 256<<10
 		if r.ProtoMajor == 1 && small && r.Header.Get("Expect") == "" && r.Header.Get("Upgrade") == "" {
-			_ = body.ReadCloser.Close()
+			_ = body.Close()
 		}
 	}
 }

@@ -74,13 +74,15 @@ type OneTimeToken struct {
 // JoinToken lets an agent get a certificate for one role. Only the hash of its secret is kept.
 type JoinToken struct {
 	ID          string
-	Role        string // "client" or "server"
+	Role        string // "client", "server" or "region"
 	Description string
 	SecretHash  []byte `json:"-" cbor:"SecretHash"`
 	CreateTime  time.Time
 	ExpiresAt   time.Time
 	// NodePools are those that its nodes may be in. With none, each node keeps to the pool that it joins.
 	NodePools []string `format:"2"`
+	// Region is the one that a token of the role "region" founds.
+	Region string `json:",omitempty" format:"2"`
 	// Revoked keeps the token on record, so that the certificates that it gave are refused.
 	Revoked bool `format:"2" json:"-" cbor:"Revoked"`
 	Indexes

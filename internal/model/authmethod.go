@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"maps"
+	"time"
+)
 
 // The types of auth method.
 const (
@@ -60,12 +63,35 @@ type ACLBindingRule struct {
 	Indexes
 }
 
+// RedactedSecret stands for a secret in an answer. Sent back, it leaves the secret as it is.
+const RedactedSecret = "redacted"
+
 // Redacted returns the method without its secrets.
 func (m *ACLAuthMethod) Redacted() *ACLAuthMethod {
-	shown := *m
-	if m.Config != nil && m.Config.OIDCClientSecret != "" {
-		config := *m.Config
-		config.OIDCClientSecret, shown.Config = "redacted", &config
+	if m.Config == nil {
+		return m
 	}
+	shown, config := *m, *m.Config
+	if config.OIDCClientSecret != "" {
+		config.OIDCClientSecret = RedactedSecret
+	}
+	if config.AssertionKey() != "" {
+		config.SetAssertionKey(RedactedSecret)
+	}
+	shown.Config = &config
 	return &shown
+}
+
+// AssertionKey returns the private key that the client assertion holds, or "".
+func (c *ACLAuthMethodConfig) AssertionKey() string {
+	key, _ := c.OIDCClientAssertion["PrivateKey"].(map[string]any)
+	text, _ := key["PemKey"].(string)
+	return text
+}
+
+// SetAssertionKey replaces a key that AssertionKey has found, and changes no map that the configuration shares.
+func (c *ACLAuthMethodConfig) SetAssertionKey(text string) {
+	key := maps.Clone(c.OIDCClientAssertion["PrivateKey"].(map[string]any))
+	c.OIDCClientAssertion = maps.Clone(c.OIDCClientAssertion)
+	key["PemKey"], c.OIDCClientAssertion["PrivateKey"] = text, key
 }

@@ -14,6 +14,8 @@ type Cluster struct {
 	RestoreIndex uint64
 	// AgentCA signs the certificates of agents that join by token.
 	AgentCA *CertificateAuthority
+	// AuthoritativeRegion is that of the cluster whose join token founded this region.
+	AuthoritativeRegion string `format:"2"`
 	Indexes
 }
 

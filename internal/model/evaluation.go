@@ -54,6 +54,8 @@ type Evaluation struct {
 	FailedTGAllocs    map[string]*AllocationMetric `json:",omitempty"`
 	QueuedAllocations map[string]int               `json:",omitempty"`
 	PlanAnnotations   *PlanAnnotations             `json:",omitempty"`
+	// QuotaLimitReached names the quota that keeps a group from being placed.
+	QuotaLimitReached string `json:",omitempty" format:"2"`
 	// Findings says in words why the groups in FailedTGAllocs were not placed.
 	Findings      []Finding `json:",omitempty"`
 	SnapshotIndex uint64    `json:",omitempty"`

@@ -167,7 +167,7 @@ type ParameterizedJobConfig struct {
 	MaxConcurrent int `hcl:"max_concurrent" json:",omitempty" format:"2"`
 }
 
-// Multiregion is stored but not acted on.
+// Multiregion runs a job in several regions.
 type Multiregion struct {
 	Strategy *MultiregionStrategy `hcl:"strategy"`
 	Regions  []*MultiregionRegion `hcl:"region"`

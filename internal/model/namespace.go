@@ -12,6 +12,9 @@ type Namespace struct {
 	VaultConfiguration    *NamespaceChoice
 	ConsulConfiguration   *NamespaceChoice
 	Meta                  map[string]string
+	// RequiredExtraClaims go into every workload identity, and OptionalExtraClaims into those that name them.
+	RequiredExtraClaims map[string]string `json:",omitempty" format:"2"`
+	OptionalExtraClaims map[string]string `json:",omitempty" format:"2"`
 	Indexes
 }
 

@@ -9,6 +9,8 @@ type SchedulerConfiguration struct {
 	PauseEvalBroker               bool
 	// RebalanceInterval is how often the leader rebalances. Zero is never.
 	RebalanceInterval DurationText `json:",omitempty" format:"2"`
+	// NodeLimitForFeasibilityChecks tunes Nomad's scheduler. It is kept for the tools that read it back.
+	NodeLimitForFeasibilityChecks uint `json:",omitempty" format:"2"`
 	Indexes
 }
 

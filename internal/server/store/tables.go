@@ -35,6 +35,9 @@ var (
 	Namespaces = NewTable("namespaces", func(n *model.Namespace) Key { return Key{n.Name} })
 	// DeletedNamespaces holds by name every namespace that was ever deleted, since nodes may still have its data.
 	DeletedNamespaces = NewTable("deleted_namespaces", func(n *model.DeletedNamespace) Key { return Key{n.Name} }).Since(2)
+	// Quotas holds quotas by name.
+	Quotas = NewTable("quotas", func(q *model.Quota) Key { return Key{q.Name} }).Since(2)
+
 	// SchedulerConfig holds one row, with the empty key.
 	SchedulerConfig = NewTable("scheduler_config", func(*model.SchedulerConfiguration) Key { return Key{} })
 

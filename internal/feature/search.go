@@ -18,6 +18,8 @@ type Search struct {
 	Find func(q Query, prefix string) iter.Seq2[string, string]
 	// Names offers every name to a search by text. If it is nil, the IDs are the names.
 	Names func(q Query, offer Offer)
+	// ByJob says that the objects belong to jobs, and that Find and Names leave out those which Query.ShowsJob refuses.
+	ByJob bool
 	// OnlyIDs has a search by text match the start of IDs, since the objects have no names.
 	OnlyIDs bool
 	// AlwaysListed puts the kind into the answer to a search by text even if nothing matches.
@@ -43,6 +45,23 @@ func (q Query) asksFor(namespace string) bool {
 // Shows reports whether the answer may hold the objects of a namespace. Some kinds have none.
 func (q Query) Shows(namespace string) bool {
 	return namespace == "" || q.asksFor(namespace) && q.Allowed(q.Who, namespace)
+}
+
+// ShowsJob is Shows for the objects of one job.
+func (q Query) ShowsJob(namespace, jobID string) bool {
+	return q.asksFor(namespace) && q.Allowed(q.Who.ForJob(jobID), namespace)
+}
+
+// OfJobs is Identify for a search that is ByJob.
+func OfJobs[T any](q Query, rows iter.Seq[*T], identify func(*T) (namespace, jobID, id string)) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for row := range rows {
+			namespace, jobID, id := identify(row)
+			if q.ShowsJob(namespace, jobID) && !yield(namespace, id) {
+				return
+			}
+		}
+	}
 }
 
 // Identify turns rows into what Find yields.

@@ -20,6 +20,8 @@ type Topic struct {
 // Event describes one changed row.
 type Event struct {
 	Type, Key, Namespace string
+	// JobID is the job that the row belongs to. Without it, the event is for those who may see the whole namespace.
+	JobID string
 	// FilterKeys are further keys by which a subscriber may ask for it.
 	FilterKeys []string
 	// Payload must hold no secret.

@@ -134,7 +134,7 @@ func OnOperator(capability acl.Capability) Permission {
 // Require refuses a caller who has none of the capabilities in a namespace. The answer does not name
 // it, and is that of RequireSomewhere, so it tells neither where an object is nor whether it exists.
 func (c *Call) Require(namespace string, oneOf ...acl.Capability) error {
-	if c.Who.Namespace(namespace, oneOf...) {
+	if c.May(namespace, oneOf...) {
 		return nil
 	}
 	return NeedsOnHidden(describe(oneOf), fmt.Sprintf("%s in namespace %q", describe(oneOf), namespace))
@@ -166,34 +166,32 @@ func InNamespace(oneOf ...acl.Capability) Permission {
 }
 
 func (c *Call) requireInAsked(oneOf []acl.Capability) error {
-	if c.Who.Namespace(c.Namespace(), oneOf...) {
+	if c.May(c.Namespace(), oneOf...) {
 		return nil
+	}
+	if c.Who.HasJobRules() && strings.HasPrefix(c.Route.Path, "/v1/job/") {
+		return Needs("%s on job %q in namespace %q", describe(oneOf), c.Param("id"), c.Namespace())
 	}
 	return Needs("%s in namespace %q", describe(oneOf), c.Namespace())
 }
 
 // ListIn is InNamespace for lists, whose namespace may be "*". The handler
-// leaves out each row for which Call.Sees is false.
+// leaves out each row for which Call.SeesJob is false, or Call.Sees if it belongs to no job.
 func ListIn(oneOf ...acl.Capability) Permission {
 	return Permission{listed: oneOf, needs: describe(oneOf) + " in the namespace", check: func(c *Call) error {
 		if c.Namespace() == AllNamespaces {
 			return c.RequireSomewhere(oneOf...)
 		}
-		return c.requireInAsked(oneOf)
+		if c.Who.SomeJob(c.Namespace(), oneOf...) {
+			return nil
+		}
+		return Needs("%s in namespace %q", describe(oneOf), c.Namespace())
 	}}
 }
 
 // Sees reports whether a ListIn route shows the rows of a namespace: the
-// query asks for it, and the caller may read it.
-func (c *Call) Sees(namespace string) bool {
-	asked := c.Namespace()
-	return (asked == AllNamespaces || asked == namespace) && c.MayList(namespace)
-}
-
-// MayList is Sees for a namespace that the body names.
-func (c *Call) MayList(namespace string) bool {
-	return c.Who.Namespace(namespace, c.Route.Permission.listed...)
-}
+// query asks for it, and the caller may read all of it.
+func (c *Call) Sees(namespace string) bool { return c.SeesJob(namespace, "") }
 
 // OnObject needs one of the capabilities in the namespace of the object itself,
 // which namespaceOf finds in the path or the body. If that returns "", as for

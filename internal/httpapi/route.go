@@ -34,6 +34,8 @@ type Route struct {
 	// empty body. A Get handler may run many times, for a blocking query.
 	Handle func(*Call) (any, error)
 	Traits Traits
+	// JobOf names the job that a request concerns, where the path does not. See Call.JobAsked.
+	JobOf func(*Call) string
 	// BeforeForward, if set, may refuse a write on its way to the leader at an address.
 	BeforeForward func(c *Call, leader string) error
 

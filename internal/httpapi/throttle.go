@@ -188,7 +188,7 @@ func (c *Call) caller() (caller, namespace string) {
 		return "node " + who.NodeID, ""
 	case who.Workload != nil:
 		return "job " + who.Workload.Namespace + "/" + who.Workload.JobID, who.Workload.Namespace
-	case who.Token != nil && !who.IsManagement() && who.Namespace(c.Namespace(), acl.SubmitJob):
+	case who.Token != nil && !who.IsManagement() && who.SomeJob(c.Namespace(), acl.SubmitJob):
 		return "token " + who.Token.AccessorID, c.Namespace()
 	case who.Token != nil:
 		return "token " + who.Token.AccessorID, ""

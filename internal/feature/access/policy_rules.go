@@ -43,8 +43,8 @@ func checkPolicy(policy *model.ACLPolicy) (*acl.Policy, error) {
 
 // savePolicy writes a policy, unless it is stored as it is.
 func savePolicy(tx *store.Txn, policy model.ACLPolicy, parsed *acl.Policy) (any, error) {
-	if parsed.HasConsulRules() {
-		if err := store.Require(tx, 2, "a session or service rule"); err != nil {
+	if parsed.IsFormat2() {
+		if err := store.Require(tx, 2, "a session, service or job rule"); err != nil {
 			return nil, err
 		}
 	}

@@ -17,19 +17,21 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name:     "allocations",
 		Routes:   slices.Concat(allocRoutes(), clientRoutes()),
-		Searches: []feature.Search{{Context: "allocs", Allowed: readers, Find: find, Names: offerNames}},
+		Searches: []feature.Search{{Context: "allocs", Allowed: readers, Find: find, ByJob: true, Names: offerNames}},
 		Topics:   []feature.Topic{feature.TopicOf("Allocation", store.Allocs, readers, eventOf)},
 		Remains:  remains,
 	}
 }
 
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {
-	return feature.Identify(store.Allocs.Prefixed(q.State, prefix), func(a *model.Allocation) (string, string) { return a.Namespace, a.ID })
+	return feature.OfJobs(q, store.Allocs.Prefixed(q.State, prefix), func(a *model.Allocation) (string, string, string) {
+		return a.Namespace, a.JobID, a.ID
+	})
 }
 
 func offerNames(q feature.Query, offer feature.Offer) {
 	for a := range store.Allocs.All(q.State) {
-		if q.Shows(a.Namespace) {
+		if q.ShowsJob(a.Namespace, a.JobID) {
 			offer("allocs", a.Name, a.Namespace, a.ID)
 		}
 	}
@@ -41,7 +43,7 @@ func eventOf(c feature.Change[model.Allocation]) feature.Event {
 		kind = "PlanResult"
 	}
 	return feature.Event{
-		Type: c.Type(kind, ""), Key: a.ID, Namespace: a.Namespace,
+		Type: c.Type(kind, ""), Key: a.ID, Namespace: a.Namespace, JobID: a.JobID,
 		FilterKeys: []string{a.JobID, a.DeploymentID}, Payload: map[string]any{"Allocation": a},
 	}
 }

@@ -36,7 +36,7 @@ func allocRoutes() []httpapi.Route {
 func listAllocs(c *httpapi.Call) (any, error) {
 	c.Unwritten = store.Allocs.LastChange(c.State) == 0
 	allocs := store.Allocs.Prefixed(c.State, c.Query.Get("prefix"))
-	return Show(c, httpapi.Where(allocs, func(a *model.Allocation) bool { return c.Sees(a.Namespace) }))
+	return Show(c, httpapi.Where(allocs, func(a *model.Allocation) bool { return c.SeesJob(a.Namespace, a.JobID) }))
 }
 
 // Show answers with a page of allocations, oldest first.

@@ -24,7 +24,7 @@ func New() feature.Feature {
 func eventOf(c feature.Change[model.Restart]) feature.Event {
 	r := c.Row
 	return feature.Event{
-		Type: c.Type("RestartUpdated", ""), Key: r.ID, Namespace: r.Namespace,
+		Type: c.Type("RestartUpdated", ""), Key: r.ID, Namespace: r.Namespace, JobID: r.JobID,
 		FilterKeys: []string{r.JobID}, Payload: map[string]any{"Restart": r},
 	}
 }

@@ -117,11 +117,7 @@ func planRebalance(c *httpapi.Call) (*schedule.Rebalance, error) {
 			return nil, fault.Invalid("only a service's allocations are moved, and job %q is of the type %s", job.ID, job.Type)
 		}
 	}
-	seen := map[string]bool{}
-	for namespace := range store.Namespaces.All(c.State) {
-		seen[namespace.Name] = c.Sees(namespace.Name)
-	}
-	chosen := func(job *model.Job) bool { return seen[job.Namespace] && (only == "" || job.ID == only) }
+	chosen := func(job *model.Job) bool { return c.SeesJob(job.Namespace, job.ID) && (only == "" || job.ID == only) }
 	return schedule.PlanRebalance(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, chosen, time.Now())
 }
 
@@ -153,5 +149,5 @@ func previewDrain(c *httpapi.Call) (any, error) {
 		spec.Deadline = 0
 	}
 	all, err := schedule.PreviewDrain(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, node.ID, spec, time.Now())
-	return slices.DeleteFunc(all, func(r model.Relocation) bool { return !c.Who.Namespace(r.Namespace, acl.ReadJob) }), err
+	return slices.DeleteFunc(all, func(r model.Relocation) bool { return !c.Who.Job(r.Namespace, r.JobID, acl.ReadJob) }), err
 }

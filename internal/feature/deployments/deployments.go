@@ -16,20 +16,22 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name:     "deployments",
 		Routes:   deploymentRoutes(),
-		Searches: []feature.Search{{Context: "deployment", Allowed: readers, Find: find, OnlyIDs: true}},
+		Searches: []feature.Search{{Context: "deployment", Allowed: readers, Find: find, ByJob: true, OnlyIDs: true}},
 		Topics:   []feature.Topic{feature.TopicOf("Deployment", store.Deployments, readers, eventOf)},
 	}
 }
 
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {
 	rows := store.Deployments.Prefixed(q.State, prefix)
-	return feature.Identify(rows, func(d *model.Deployment) (string, string) { return d.Namespace, d.ID })
+	return feature.OfJobs(q, rows, func(d *model.Deployment) (string, string, string) {
+		return d.Namespace, d.JobID, d.ID
+	})
 }
 
 func eventOf(c feature.Change[model.Deployment]) feature.Event {
 	d := c.Row
 	return feature.Event{
-		Type: c.Type(eventType(c.Before, d), ""), Key: d.ID, Namespace: d.Namespace,
+		Type: c.Type(eventType(c.Before, d), ""), Key: d.ID, Namespace: d.Namespace, JobID: d.JobID,
 		FilterKeys: []string{d.JobID}, Payload: map[string]any{"Deployment": d},
 	}
 }

@@ -17,20 +17,22 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name:     "evaluations",
 		Routes:   evalRoutes(),
-		Searches: []feature.Search{{Context: "evals", Allowed: readers, Find: find, OnlyIDs: true}},
+		Searches: []feature.Search{{Context: "evals", Allowed: readers, Find: find, ByJob: true, OnlyIDs: true}},
 		Topics:   []feature.Topic{feature.TopicOf("Evaluation", store.Evals, readers, eventOf)},
 		Server:   server.Extension{Metrics: measure},
 	}
 }
 
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {
-	return feature.Identify(store.Evals.Prefixed(q.State, prefix), func(e *model.Evaluation) (string, string) { return e.Namespace, e.ID })
+	return feature.OfJobs(q, store.Evals.Prefixed(q.State, prefix), func(e *model.Evaluation) (string, string, string) {
+		return e.Namespace, e.JobID, e.ID
+	})
 }
 
 func eventOf(c feature.Change[model.Evaluation]) feature.Event {
 	e := c.Row
 	return feature.Event{
-		Type: c.Type("EvaluationUpdated", ""), Key: e.ID, Namespace: e.Namespace,
+		Type: c.Type("EvaluationUpdated", ""), Key: e.ID, Namespace: e.Namespace, JobID: e.JobID,
 		FilterKeys: []string{e.JobID, e.DeploymentID}, Payload: map[string]any{"Evaluation": e},
 	}
 }

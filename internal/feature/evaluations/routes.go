@@ -52,7 +52,7 @@ func askedEvals(c *httpapi.Call) iter.Seq[*model.Evaluation] {
 		evals = store.OpenEvals.All(c.State)
 	}
 	return httpapi.Where(evals, func(e *model.Evaluation) bool {
-		return (job == "" || e.JobID == job) && (status == "" || e.Status == status) && c.Sees(e.Namespace)
+		return (job == "" || e.JobID == job) && (status == "" || e.Status == status) && c.SeesJob(e.Namespace, e.JobID)
 	})
 }
 

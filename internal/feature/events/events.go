@@ -34,6 +34,7 @@ type Event struct {
 	Index      uint64
 	Payload    map[string]any
 
+	jobID  string
 	shared *encodings
 	change int
 }
@@ -54,7 +55,7 @@ func (all topicList) derive(held *heldCommit, from uint64) (events []Event) {
 			}
 			events = append(events, Event{
 				Topic: topic.Name, Type: e.Type, Key: e.Key, Namespace: e.Namespace, FilterKeys: e.FilterKeys, Payload: e.Payload,
-				Index: change.Index, shared: &held.encodings, change: i,
+				Index: change.Index, jobID: e.JobID, shared: &held.encodings, change: i,
 			})
 			break
 		}
@@ -74,6 +75,7 @@ func (all topicList) named(name string) feature.Topic {
 
 // mayFollow reports whether a caller may ask for a topic in a namespace. Either may be "*".
 func (all topicList) mayFollow(who *acl.Principal, name, namespace string) bool {
+	who = who.ForAnyJob()
 	if name == "*" {
 		return feature.Holding(acl.ReadJob)(who, namespace) || namespace == httpapi.AllNamespaces && who.Node(acl.Read)
 	}
@@ -82,5 +84,5 @@ func (all topicList) mayFollow(who *acl.Principal, name, namespace string) bool 
 
 func (all topicList) maySee(who *acl.Principal, e Event) bool {
 	topic := all.named(e.Topic)
-	return topic.Allowed(who, e.Namespace) && (topic.ShowsKey == nil || topic.ShowsKey(who, e.Key))
+	return topic.Allowed(who.ForJob(e.jobID), e.Namespace) && (topic.ShowsKey == nil || topic.ShowsKey(who, e.Key))
 }

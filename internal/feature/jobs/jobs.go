@@ -23,10 +23,11 @@ type handlers struct {
 // New declares the capability.
 func New() feature.Feature {
 	h := &handlers{files: jobReaders.NewReader()}
+	listers := feature.Holding(acl.ListJobs, acl.ReadJob)
 	return feature.Feature{
 		Name:     "jobs",
 		Routes:   slices.Concat(h.routes(), importRoutes()),
-		Searches: []feature.Search{{Context: "jobs", Allowed: feature.Holding(acl.ListJobs, acl.ReadJob), Find: find, Names: offerNames}},
+		Searches: []feature.Search{{Context: "jobs", Allowed: listers, Find: find, Names: offerNames, ByJob: true}},
 		Topics:   []feature.Topic{feature.TopicOf("Job", store.Jobs, feature.Holding(acl.ReadJob), eventOf)},
 		Remains:  remains,
 		Server:   server.Extension{Metrics: measure},
@@ -47,5 +48,7 @@ func eventOf(c feature.Change[model.Job]) feature.Event {
 	case c.Before == nil || c.Before.JobModifyIndex != job.JobModifyIndex:
 		kind = "JobRegistered"
 	}
-	return feature.Event{Type: kind, Key: job.ID, Namespace: job.Namespace, Payload: map[string]any{"Job": job, "Deleted": c.Deleted}}
+	return feature.Event{
+		Type: kind, Key: job.ID, Namespace: job.Namespace, JobID: job.ID, Payload: map[string]any{"Job": job, "Deleted": c.Deleted},
+	}
 }

@@ -30,11 +30,11 @@ func (h *handlers) routes() []httpapi.Route {
 			Query: httpapi.Paged("meta", "prefix"),
 		},
 		{
-			Method: httpapi.Put, Path: "/v1/jobs", Permission: register, Handle: registerJob, BeforeForward: mayPassTo,
+			Method: httpapi.Put, Path: "/v1/jobs", Permission: register, JobOf: submittedID, Handle: registerJob, BeforeForward: mayPassTo,
 			Summary: "Submits a job, or a new version of one.", Request: jobRequest{}, Answer: RegisterAnswer{},
 		},
 		{
-			Method: httpapi.Put, Path: "/v1/jobs/parse", Permission: httpapi.InNamespace(acl.ParseJob, acl.SubmitJob),
+			Method: httpapi.Put, Path: "/v1/jobs/parse", Permission: httpapi.ListIn(acl.ParseJob, acl.SubmitJob),
 			Handle: h.parseJob, Traits: httpapi.ReadOnly,
 			Summary: "Turns a job file into JSON.", Answer: model.Job{},
 			Request: parseRequest{},
@@ -58,7 +58,7 @@ func (h *handlers) routes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/validate/job", Permission: httpapi.OnObject(submittedNamespace, acl.ReadJob),
-			Handle: validateJob, Traits: httpapi.ReadOnly,
+			JobOf: submittedID, Handle: validateJob, Traits: httpapi.ReadOnly,
 			Summary: "Checks a job, and stores nothing.", Request: jobRequest{},
 			Answer: validateAnswer{},
 		},
@@ -190,11 +190,12 @@ func changeJob(c *httpapi.Call, change func(*store.Txn, *model.Job) (any, error)
 func Visible(c *httpapi.Call) iter.Seq[*model.Job] {
 	return func(yield func(*model.Job) bool) {
 		for namespace := range store.Namespaces.All(c.State) {
-			if !c.Sees(namespace.Name) {
+			if !c.SeesSomeJob(namespace.Name) {
 				continue
 			}
+			seesAll := c.Sees(namespace.Name)
 			for job := range store.Jobs.Prefixed(c.State, namespace.Name, c.Query.Get("prefix")) {
-				if !yield(job) {
+				if (seesAll || c.SeesJob(job.Namespace, job.ID)) && !yield(job) {
 					return
 				}
 			}

@@ -10,16 +10,18 @@ import (
 )
 
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {
-	return feature.Identify(feature.InNamespaces(q, store.Jobs, prefix), func(j *model.Job) (string, string) { return j.Namespace, j.ID })
+	return feature.OfJobs(q, feature.InNamespaces(q, store.Jobs, prefix), func(j *model.Job) (string, string, string) {
+		return j.Namespace, j.ID, j.ID
+	})
 }
 
 func offerNames(q feature.Query, offer feature.Offer) {
 	for job := range feature.InNamespaces(q, store.Jobs, "") {
-		if !q.Shows(job.Namespace) {
+		if !q.ShowsJob(job.Namespace, job.ID) {
 			continue
 		}
 		offer("jobs", job.Name, job.Namespace, job.ID)
-		if q.Who.Namespace(job.Namespace, acl.ReadJob) {
+		if q.Who.Job(job.Namespace, job.ID, acl.ReadJob) {
 			offerPartsOf(job, offer)
 		}
 	}

@@ -63,7 +63,7 @@ func listJobStatuses(c *httpapi.Call) (any, error) {
 	}
 	for _, name := range request.Jobs {
 		job := store.Jobs.Get(c.State, cmp.Or(name.Namespace, c.Namespace()), name.ID)
-		if job != nil && c.MayList(job.Namespace) {
+		if job != nil && c.MayListJob(job.Namespace, job.ID) {
 			jobs = append(jobs, job)
 		}
 	}

@@ -44,6 +44,12 @@ func submittedNamespace(c *httpapi.Call) string {
 	return cmp.Or(request.Namespace, request.Job.Namespace, "default")
 }
 
+func submittedID(c *httpapi.Call) string {
+	var request struct{ Job *struct{ ID string } }
+	_ = c.Decode(&request) // the handler reports it
+	return model.Val(request.Job).ID
+}
+
 // RegisterAnswer is the answer to every change of a job.
 type RegisterAnswer struct {
 	schedule.Receipt
@@ -99,7 +105,7 @@ func planJob(c *httpapi.Call) (any, error) {
 	}
 	preview.Warnings = a.warningText()
 	preview.Annotations.PreemptedAllocs = slices.DeleteFunc(preview.Annotations.PreemptedAllocs, func(victim *model.AllocationStub) bool {
-		return !c.Who.Namespace(victim.Namespace, acl.ReadJob)
+		return !c.Who.Job(victim.Namespace, victim.JobID, acl.ReadJob)
 	})
 	return struct {
 		*model.JobPlan

@@ -132,7 +132,7 @@ func checkIntention(c *httpapi.Call) (any, error) {
 }
 
 func readMeshStatus(c *httpapi.Call) (any, error) {
-	status := MeshStatus(c.State, c.Config.ACL.Enabled, c.Sees)
+	status := MeshStatus(c.State, c.Config.ACL.Enabled, c.SeesJob)
 	for i, upstream := range status.Upstreams {
 		if upstream.Intention != nil && !c.Who.Intention(mesh.Format(upstream.Intention.Destination), acl.Read) {
 			status.Upstreams[i].Intention = nil

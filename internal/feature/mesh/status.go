@@ -10,8 +10,8 @@ import (
 	"caravan/internal/server/store"
 )
 
-// MeshStatus describes the mesh, as far as it lies in the namespaces that sees admits.
-func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace string) bool) *model.MeshStatus {
+// MeshStatus describes the mesh, as far as it lies in the jobs that sees admits.
+func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace, jobID string) bool) *model.MeshStatus {
 	status := &model.MeshStatus{
 		DefaultAllow: !aclEnabled, Authorities: []model.MeshAuthorityStatus{},
 		Services: []model.MeshServiceStatus{}, Upstreams: []model.MeshUpstreamStatus{},
@@ -33,7 +33,7 @@ func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace string) boo
 		if s.Usable() {
 			healthy[name]++
 		}
-		if !sees(s.Namespace) {
+		if !sees(s.Namespace, s.JobID) {
 			continue
 		}
 		if len(status.Services) == 0 || status.Services[len(status.Services)-1].MeshName != name {
@@ -45,7 +45,7 @@ func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace string) boo
 
 	policy := mesh.NewPolicy(Intentions.List(r), !aclEnabled)
 	for job := range store.Jobs.All(r) {
-		if job.Stop || job.ParentID != "" || !sees(job.Namespace) {
+		if job.Stop || job.ParentID != "" || !sees(job.Namespace, job.ID) {
 			continue
 		}
 		for _, group := range job.TaskGroups {

@@ -89,7 +89,7 @@ func readNode(c *httpapi.Call) (any, error) {
 func listNodeAllocs(c *httpapi.Call) (any, error) {
 	allocs := []*allocations.Full{}
 	for a := range store.AllocsByNode.All(c.State, c.Param("id")) {
-		if c.Who.Namespace(a.Namespace, acl.ReadJob) {
+		if c.Who.Job(a.Namespace, a.JobID, acl.ReadJob) {
 			allocs = append(allocs, allocations.NewFull(c.State, a))
 		}
 	}

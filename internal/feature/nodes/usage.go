@@ -61,7 +61,7 @@ func usageOfNode(c *httpapi.Call, n *model.Node) *nodeUsage {
 		usage.Jobs[at].Allocations++
 		usage.Jobs[at].Memory += size.Memory
 	}
-	usage.Jobs = slices.DeleteFunc(usage.Jobs, func(t jobUsage) bool { return !c.Who.Namespace(t.Namespace, acl.ReadJob) })
+	usage.Jobs = slices.DeleteFunc(usage.Jobs, func(t jobUsage) bool { return !c.Who.Job(t.Namespace, t.ID, acl.ReadJob) })
 	slices.SortFunc(usage.Jobs, func(a, b jobUsage) int {
 		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Namespace, b.Namespace))
 	})

@@ -42,7 +42,9 @@ func newInspector(c *httpapi.Call) *inspector {
 
 func listRoutes(c *httpapi.Call) (any, error) {
 	job := c.Query.Get("job")
-	seen := httpapi.Where(Routes.All(c.State), func(r *route.Route) bool { return c.Sees(r.Namespace) && (job == "" || r.JobID == job) })
+	seen := httpapi.Where(Routes.All(c.State), func(r *route.Route) bool {
+		return c.SeesJob(r.Namespace, r.JobID) && (job == "" || r.JobID == job)
+	})
 	key := func(r *route.Route) string { return r.Namespace + " " + r.Service + " " + r.ID }
 	return httpapi.List(c, seen, key, newInspector(c).status)
 }

@@ -38,6 +38,7 @@ func scalingRoutes() []httpapi.Route {
 		{
 			Method: httpapi.Get, Path: "/v1/scaling/policy/{id}",
 			Permission: httpapi.OnObject(policyNamespace, acl.ReadScalingPolicy, acl.ReadJob),
+			JobOf:      policyJob,
 			Handle:     readScalingPolicy,
 			Summary:    "Shows a scaling policy.", Answer: model.ScalingPolicy{},
 		},
@@ -134,6 +135,8 @@ func scalingPolicies(job *model.Job) []*model.ScalingPolicy {
 	return policies
 }
 
+func policyJob(c *httpapi.Call) string { return model.Val(findScalingPolicy(c)).Target["Job"] }
+
 func findScalingPolicy(c *httpapi.Call) *model.ScalingPolicy {
 	for job := range store.Jobs.All(c.State) {
 		for _, policy := range scalingPolicies(job) {
@@ -162,7 +165,7 @@ type scalingPolicyStub struct {
 func listScalingPolicies(c *httpapi.Call) (any, error) {
 	var policies []*model.ScalingPolicy
 	for job := range store.Jobs.All(c.State) {
-		if only := c.Query.Get("job"); (only == "" || job.ID == only) && c.Sees(job.Namespace) {
+		if only := c.Query.Get("job"); (only == "" || job.ID == only) && c.SeesJob(job.Namespace, job.ID) {
 			policies = append(policies, scalingPolicies(job)...)
 		}
 	}

@@ -19,7 +19,7 @@ func New() feature.Feature {
 		Name:     "scaling",
 		Routes:   append(scalingRoutes(), auto.routes()...),
 		Server:   server.Extension{Lead: auto.lead},
-		Searches: []feature.Search{{Context: "scaling_policy", Allowed: readers, Find: find, OnlyIDs: true}},
+		Searches: []feature.Search{{Context: "scaling_policy", Allowed: readers, Find: find, ByJob: true, OnlyIDs: true}},
 	}
 }
 
@@ -27,7 +27,7 @@ func find(q feature.Query, prefix string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for job := range feature.InNamespaces(q, store.Jobs, "") {
 			for _, policy := range scalingPolicies(job) {
-				if strings.HasPrefix(policy.ID, prefix) && !yield(job.Namespace, policy.ID) {
+				if strings.HasPrefix(policy.ID, prefix) && q.ShowsJob(job.Namespace, job.ID) && !yield(job.Namespace, policy.ID) {
 					return
 				}
 			}

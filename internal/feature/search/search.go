@@ -34,7 +34,7 @@ func choose(all []feature.Search, context string, query feature.Query) (kinds []
 	everything := context == "" || context == "all"
 	for _, search := range all {
 		contexts = append(contexts, search.Context)
-		if (everything || context == search.Context) && search.Allowed(query.Who, query.Namespace) {
+		if (everything || context == search.Context) && search.Allowed(query.Who.ForAnyJob(), query.Namespace) {
 			query.Allowed = search.Allowed
 			kinds = append(kinds, kind{search, query})
 		}
@@ -47,7 +47,7 @@ func choose(all []feature.Search, context string, query feature.Query) (kinds []
 
 func (k kind) withPrefix(prefix string) (ids []string, truncated bool) {
 	for namespace, id := range k.Find(k.query, prefix) {
-		if !k.query.Shows(namespace) {
+		if !k.ByJob && !k.query.Shows(namespace) {
 			continue
 		}
 		if len(ids) == maxPrefixMatches {
@@ -97,7 +97,7 @@ func (k kind) offerNames(offer feature.Offer) {
 	for namespace, name := range k.Find(k.query, "") {
 		if namespace == "" {
 			offer(k.Context, name)
-		} else if k.query.Shows(namespace) {
+		} else if k.ByJob || k.query.Shows(namespace) {
 			offer(k.Context, name, namespace, name)
 		}
 	}

@@ -31,7 +31,7 @@ func serviceRoutes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/service/{name}/{id}", Permission: httpapi.InNamespace(acl.DeleteServiceRecords),
-			Handle:  deleteService,
+			JobOf: jobOfInstance, Handle: deleteService,
 			Summary: "Takes an instance out of the catalog.",
 		},
 		{
@@ -56,7 +56,8 @@ func Instances(c *httpapi.Call, namespace, name string) iter.Seq[*model.ServiceR
 		store.Services.Len(c.State) // watched even if the caller sees no namespace yet
 		for ns := range store.Namespaces.All(c.State.State) {
 			seesAll := c.Who.Services(ns.Name)
-			if namespace != httpapi.AllNamespaces && namespace != ns.Name || !seesAll && !c.Who.SomeService(acl.Read) {
+			seesSome := c.Who.SomeService(acl.Read) || c.Who.SomeJob(ns.Name, acl.ReadJob)
+			if namespace != httpapi.AllNamespaces && namespace != ns.Name || !seesAll && !seesSome {
 				continue
 			}
 			key := []string{ns.Name}
@@ -64,7 +65,7 @@ func Instances(c *httpapi.Call, namespace, name string) iter.Seq[*model.ServiceR
 				key = append(key, name)
 			}
 			for instance := range store.Services.All(c.State, key...) {
-				sees := seesAll || c.Who.Service(ns.Name, instance.ServiceName, acl.Read)
+				sees := seesAll || c.Who.Service(ns.Name, instance.ServiceName, acl.Read) || c.Who.Job(ns.Name, instance.JobID, acl.ReadJob)
 				if sees && !yield(instance) {
 					return
 				}
@@ -150,6 +151,10 @@ func readService(c *httpapi.Call) (any, error) {
 	}
 	slices.SortFunc(found, func(a, b *model.ServiceRegistration) int { return strings.Compare(weight(a), weight(b)) })
 	return found[:min(count, len(found))], nil
+}
+
+func jobOfInstance(c *httpapi.Call) string {
+	return model.Val(store.Services.Get(c.State, c.Namespace(), c.Param("name"), c.Param("id"))).JobID
 }
 
 func deleteService(c *httpapi.Call) (any, error) {

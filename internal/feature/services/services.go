@@ -28,7 +28,7 @@ func New() feature.Feature {
 func eventOf(c feature.Change[model.ServiceRegistration]) feature.Event {
 	s := c.Row
 	return feature.Event{
-		Type: c.Type("ServiceRegistration", "ServiceDeregistration"), Key: s.ID, Namespace: s.Namespace,
+		Type: c.Type("ServiceRegistration", "ServiceDeregistration"), Key: s.ID, Namespace: s.Namespace, JobID: s.JobID,
 		FilterKeys: []string{s.JobID, s.ServiceName}, Payload: map[string]any{"Service": s},
 	}
 }

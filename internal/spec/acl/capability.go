@@ -107,6 +107,7 @@ func (k ruleKind) capabilities() []string {
 const (
 	ruleNamespace  = "namespace"
 	ruleVariables  = "variables"
+	ruleJob        = "job"
 	ruleNodePool   = "node_pool"
 	ruleHostVolume = "host_volume"
 	ruleKey        = "key"
@@ -130,7 +131,7 @@ func ruleKinds() map[string]ruleKind {
 		PromoteDeployment, UnblockDeployment, CancelDeployment, SetAllocHealth, GCAllocation, PauseAllocation, ForcePeriodicJob,
 		DeleteServiceRecords}
 	readWrite := map[string][]Capability{"read": {Read}, "write": {Read, Write}}
-	return map[string]ruleKind{
+	kinds := map[string]ruleKind{
 		ruleNamespace: {
 			labelled: true,
 			policies: map[string][]Capability{
@@ -169,4 +170,6 @@ func ruleKinds() map[string]ruleKind {
 			"write": {Read, Write, SnapshotSave, LicenseRead, KeyringRead, KeyringRotate, KeyringDelete},
 		}},
 	}
+	kinds[ruleJob] = jobKind(kinds[ruleNamespace])
+	return kinds
 }

@@ -16,7 +16,7 @@ func (r *Rights) Service(namespace, name string, c Capability) bool {
 // SomeService reports whether at least one may be.
 func (r *Rights) SomeService(c Capability) bool { return r.allowsAnywhere(ruleService, c) }
 
-// HasConsulRules reports whether the policy has a session or service rule, which a server of format 1 cannot read.
-func (p *Policy) HasConsulRules() bool {
-	return slices.ContainsFunc(p.rules, func(r rule) bool { return r.kind == ruleSession || r.kind == ruleService })
+// IsFormat2 reports whether the policy has a session, service or job rule, which a server of format 1 cannot read.
+func (p *Policy) IsFormat2() bool {
+	return slices.ContainsFunc(p.rules, func(r rule) bool { return r.kind == ruleSession || r.kind == ruleService || r.kind == ruleJob })
 }

@@ -29,7 +29,7 @@ type Policy struct{ rules []rule }
 
 type rule struct {
 	kind string
-	// name is the rule's label, and path that of a variables rule within it.
+	// name is the rule's label, and path that of a variables or job rule within it.
 	name, path   string
 	capabilities []Capability
 	// word is the rule's "policy", as written.
@@ -125,15 +125,19 @@ func (p *parser) inner(item *ast.ObjectItem) []*ast.ObjectItem {
 func (p *parser) block(item *ast.ObjectItem) {
 	name := keyText(item.Keys[0])
 	kind, ok := p.kinds[name]
+	if name == ruleJob {
+		p.fail(item.Pos(), `a job rule belongs inside a namespace rule, as in namespace "default" { job "web-*" { ... } }`)
+		return
+	}
 	if !ok || name == ruleVariables {
-		known := slices.DeleteFunc(slices.Sorted(maps.Keys(p.kinds)), func(k string) bool { return k == ruleVariables })
+		known := slices.DeleteFunc(slices.Sorted(maps.Keys(p.kinds)), func(k string) bool { return k == ruleVariables || k == ruleJob })
 		p.unknown(item.Pos(), "the rule", name, known)
 		return
 	}
 	items := p.inner(item)
 	unlabelled := len(items) == 0 || slices.ContainsFunc(items, func(i *ast.ObjectItem) bool {
 		_, isBlock := i.Val.(*ast.ObjectType)
-		return !isBlock
+		return !isBlock || p.isJobRule(i)
 	})
 	switch {
 	case !kind.labelled:
@@ -166,7 +170,7 @@ func (p *parser) rule(r rule, at token.Pos, items []*ast.ObjectItem) {
 		settings = append(settings, "capabilities")
 	}
 	if r.kind == ruleNamespace {
-		settings = append(settings, ruleVariables)
+		settings = append(settings, ruleVariables, ruleJob)
 	}
 	if len(items) == 0 {
 		p.fail(at, "the %s rule is empty: give it %s", r.kind, strings.Join(settings, " or "))
@@ -177,6 +181,8 @@ func (p *parser) rule(r rule, at token.Pos, items []*ast.ObjectItem) {
 			p.unknown(item.Pos(), "the "+r.kind+" setting", key, settings)
 		case key == ruleVariables:
 			p.variables(r.name, item)
+		case key == ruleJob:
+			p.jobs(r.name, item)
 		case key == "policy":
 			word, capabilities := p.policyWord(r.kind, item.Val)
 			r.word, r.capabilities = word, append(r.capabilities, capabilities...)
@@ -187,7 +193,31 @@ func (p *parser) rule(r rule, at token.Pos, items []*ast.ObjectItem) {
 	for _, c := range r.capabilities {
 		r.capabilities = append(r.capabilities, kind.implies[c]...)
 	}
-	p.policy.rules = append(p.policy.rules, r)
+	// A block of job rules alone says nothing of the namespace's other jobs, so a looser rule goes on governing them.
+	if slices.ContainsFunc(items, func(item *ast.ObjectItem) bool { return keyText(item.Keys[0]) != ruleJob }) {
+		p.policy.rules = append(p.policy.rules, r)
+	}
+}
+
+// isJobRule tells job "web" { policy = ... } from the block of a namespace that is named "job".
+func (p *parser) isJobRule(item *ast.ObjectItem) bool {
+	return keyText(item.Keys[0]) == ruleJob && len(item.Keys) == 2 && !slices.Contains([]string{ruleVariables, ruleJob}, keyText(item.Keys[1]))
+}
+
+func (p *parser) jobs(namespace string, block *ast.ObjectItem) {
+	items := p.inner(block)
+	for _, labelled := range items {
+		_, isBlock := labelled.Val.(*ast.ObjectType)
+		name := keyText(labelled.Keys[0])
+		if !isBlock || name == "" {
+			items = nil
+			break
+		}
+		p.rule(rule{kind: ruleJob, name: namespace, path: name}, labelled.Pos(), p.inner(labelled))
+	}
+	if len(items) == 0 {
+		p.fail(block.Pos(), `job needs a name, as in job "web-*" { ... }`)
+	}
 }
 
 func (p *parser) variables(namespace string, block *ast.ObjectItem) {
@@ -236,7 +266,9 @@ func (p *parser) capabilityList(kind string, node ast.Node) (found []Capability)
 	known := p.kinds[kind].capabilities()
 	for _, element := range list.List {
 		word, ok := p.text(element)
-		if ok && !slices.Contains(known, word) {
+		if kind == ruleJob && !ofJobs(Capability(word)) {
+			p.fail(element.Pos(), "%s does not concern single jobs: give it in the namespace rule", word)
+		} else if ok && !slices.Contains(known, word) {
 			p.unknown(element.Pos(), "the "+kind+" capability", word, known)
 		}
 		found = append(found, Capability(word))

@@ -11,6 +11,7 @@ type Rights struct {
 	everything bool
 	// rules holds, by kind, one merged rule for each name and path.
 	rules map[string][]rule
+	view  viewpoint
 }
 
 // Everything returns the rights of a management token.
@@ -77,15 +78,21 @@ func (r *Rights) allowsAnywhere(kind string, oneOf ...Capability) bool {
 	return r.everything || slices.ContainsFunc(r.rules[kind], func(candidate rule) bool { return candidate.grants(oneOf) })
 }
 
-// Namespace reports whether one of the capabilities holds in a namespace. With
-// none given, it reports whether any does.
+// Namespace reports whether one of the capabilities holds in a namespace, for all of its jobs.
+// With none given, it reports whether the caller has any right there.
 func (r *Rights) Namespace(namespace string, oneOf ...Capability) bool {
-	return r.allows(ruleNamespace, namespace, "", oneOf...) || len(oneOf) == 0 && r.SomeVariable(namespace)
+	switch {
+	case len(oneOf) == 0:
+		return r.SomeJob(namespace) || r.SomeVariable(namespace)
+	case r.view.anyJob:
+		return r.SomeJob(namespace, oneOf...)
+	}
+	return r.Job(namespace, r.view.jobID, oneOf...)
 }
 
-// SomeNamespace reports whether one of the capabilities holds in at least one namespace.
+// SomeNamespace reports whether one of the capabilities holds in at least one namespace, if only for some jobs.
 func (r *Rights) SomeNamespace(oneOf ...Capability) bool {
-	return r.allowsAnywhere(ruleNamespace, oneOf...)
+	return r.allowsAnywhere(ruleNamespace, oneOf...) || r.allowsAnywhere(ruleJob, oneOf...)
 }
 
 // Variable reports whether a variable may be read, written, listed or destroyed.
@@ -107,8 +114,7 @@ func (r *Rights) SomeVariable(namespace string) bool {
 }
 
 func (r *Rights) denies(kind, name, path string) bool {
-	governing := r.closest(kind, name, path)
-	return governing != nil && slices.Contains(governing.capabilities, Deny)
+	return r.closest(kind, name, path).isDenial()
 }
 
 // NodePool reports whether a pool may be read, written or deleted.
@@ -147,6 +153,9 @@ func (r *Rights) Agent(c Capability) bool { return r.allows(ruleAgent, "", "", c
 
 // Operator reports whether an operator's capability holds.
 func (r *Rights) Operator(c Capability) bool { return r.allows(ruleOperator, "", "", c) }
+
+// Quota reports whether quotas may be read or written.
+func (r *Rights) Quota(c Capability) bool { return r.allows(ruleQuota, "", "", c) }
 
 // Plugin reports whether plugins may be listed, read or written.
 func (r *Rights) Plugin(c Capability) bool { return r.allows(rulePlugin, "", "", c) }

@@ -17,6 +17,10 @@ func (p *Policy) Summary() map[string]any {
 		entry := map[string]any{"Policy": r.word, "Capabilities": slices.Compact(slices.Sorted(slices.Values(r.capabilities)))}
 		if name := singles[r.kind]; name != "" {
 			summary[name] = entry
+		} else if r.kind == ruleJob {
+			entry["Namespace"], entry["Name"] = r.name, r.path
+			earlier, _ := summary["Jobs"].([]any)
+			summary["Jobs"] = append(earlier, entry)
 		} else if name := lists[r.kind]; name != "" {
 			entry["Name"] = r.name
 			if r.kind == ruleNamespace {

@@ -26,7 +26,7 @@ func Verdict(c *httpapi.Call, namespace string) model.HostAccess {
 	switch {
 	case !c.Config.ACL.Enabled:
 		return model.HostAccessUnchecked
-	case c.Who.Namespace(namespace, acl.HostAccess):
+	case c.May(namespace, acl.HostAccess):
 		return model.HostAccessGranted
 	}
 	return model.HostAccessDenied

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -35,14 +36,25 @@ func needsTrim(trimmed, before, now heap) bool {
 	return now.allocated-before.allocated < quietBytes && now.allocated-trimmed.allocated > max(worthTrimming, now.live/2)
 }
 
-// gcPercent gives more room to a burst on a heap whose collections take seconds. A very large heap gets less.
+// gcPercent gives a burst more room, as it would else go largely into collections: a little
+// to a small heap, and more to one whose collections take seconds. A very large heap gets less.
 func gcPercent(before, now heap) int {
-	const largeHeap, largeRoom = 512 << 20, 2 << 30
-	burst := now.allocated-before.allocated > burstBytes
-	if now.live > largeRoom || burst && now.live > largeHeap {
-		return int(min(200, max(70, 100*largeRoom/now.live)))
+	const smallRoom, largeHeap, largeRoom = 32 << 20, 512 << 20, 2 << 30
+	burst, live := now.allocated-before.allocated > burstBytes, max(1, now.live)
+	switch {
+	case live > largeRoom || burst && live > largeHeap:
+		return int(min(200, max(70, 100*largeRoom/live)))
+	case burst:
+		return int(min(500, max(100, 100*smallRoom/live)))
 	}
 	return 100
+}
+
+// afterCollection returns a channel that the next collection closes.
+func afterCollection() <-chan struct{} {
+	done := make(chan struct{})
+	runtime.AddCleanup(new([64]byte), func(done chan struct{}) { close(done) }, done)
+	return done
 }
 
 // tendHeap paces the collector, and gives memory back to the machine after each burst of
@@ -57,12 +69,18 @@ func tendHeap(ctx context.Context) {
 			debug.SetGCPercent(percent)
 		}
 	}
-	looks := time.NewTicker(trimLookEvery)
+	looks, collected := time.NewTicker(trimLookEvery), afterCollection()
 	defer looks.Stop()
 	for before = readHeap(); ; {
 		select {
 		case <-ctx.Done():
 			return
+		case <-collected: // a burst may be over before the next look
+			collected = afterCollection()
+			if now := readHeap(); now.allocated-before.allocated > burstBytes {
+				pace(gcPercent(before, now))
+			}
+			continue
 		case <-looks.C:
 		}
 		now := readHeap()

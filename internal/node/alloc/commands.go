@@ -34,11 +34,20 @@ func (r *Runner) choose(name string) ([]*task, error) {
 	return nil, fault.Invalid("unknown task name %q%s", name, suggest.Hint(name, r.taskNames()))
 }
 
-// adopted waits until the runner knows its runs, and returns with the lock held if it does.
-func (r *Runner) adopted(ctx context.Context) error {
+// startPatience bounds the wait for a start, which may have an image to pull.
+const startPatience = 5 * time.Second
+
+// settled waits until the runner knows the runs of the named task, or of all, and returns with the lock held if it does.
+// A process runs before its start returns, and a command that came between would pass it by.
+func (r *Runner) settled(ctx context.Context, name string) error {
 	if err := r.await(ctx, func() bool { return r.phase != adopting }); err != nil {
 		return err
 	}
+	briefly, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	_ = r.await(briefly, func() bool {
+		return !r.anyTask(func(t *task) bool { return t.activity == starting && (name == "" || name == t.spec.Name) })
+	})
 	r.mu.Lock()
 	r.now = time.Now()
 	return nil
@@ -47,7 +56,7 @@ func (r *Runner) adopted(ctx context.Context) error {
 // Restart restarts a task, or all that run, or with all set, the whole lifecycle.
 // It returns once they have been started again and pass the checks that they passed before, or after a while.
 func (r *Runner) Restart(ctx context.Context, name string, all bool) error {
-	if err := r.adopted(ctx); err != nil {
+	if err := r.settled(ctx, name); err != nil {
 		return err
 	}
 	wasWell := r.whyUnhealthy(true) == ""
@@ -113,7 +122,7 @@ func (r *Runner) Signal(ctx context.Context, name, signalName string) error {
 	if err != nil {
 		return fault.Invalid("%w", err)
 	}
-	if err := r.adopted(ctx); err != nil {
+	if err := r.settled(ctx, name); err != nil {
 		return err
 	}
 	var handles []driver.Handle
@@ -159,7 +168,7 @@ func (r *Runner) Exec(ctx context.Context, name string, cmd driver.Command) (int
 
 // Action returns the command of one of a task's actions.
 func (r *Runner) Action(ctx context.Context, name, action string) ([]string, error) {
-	if err := r.adopted(ctx); err != nil {
+	if err := r.settled(ctx, name); err != nil {
 		return nil, err
 	}
 	defer r.mu.Unlock()
@@ -190,7 +199,7 @@ func (r *Runner) chooseOne(name string) (*task, error) {
 }
 
 func (r *Runner) runOf(ctx context.Context, name string) (driver.Handle, *launch.Launch, error) {
-	if err := r.adopted(ctx); err != nil {
+	if err := r.settled(ctx, name); err != nil {
 		return nil, nil, err
 	}
 	defer r.mu.Unlock()

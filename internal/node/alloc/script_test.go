@@ -57,7 +57,7 @@ const settling = 500 * time.Millisecond
 func play(t *testing.T, text string) string {
 	w := &world{
 		T: t, dir: t.TempDir(), began: time.Now(), runners: map[string]*Runner{}, wanted: map[string]*model.Allocation{},
-		runs: map[string]*fakeRun{}, faults: map[string]error{}, stubborn: map[string]bool{},
+		runs: map[string]*fakeRun{}, faults: map[string]error{}, stubborn: map[string]bool{}, slow: map[string]bool{},
 	}
 	w.startAgent()
 	var out strings.Builder
@@ -179,6 +179,8 @@ func (w *world) alter(verb string, args []string) error {
 		w.faults[step] = driver.Permanent(errors.New("it is broken for good"))
 	case "delay":
 		w.faults[step] = resource.NotYet(errors.New("it is on its way"))
+	case "slow":
+		w.slow[step] = true
 	case "mend":
 		delete(w.faults, step)
 	case "ignore-signals":

@@ -48,6 +48,8 @@ type world struct {
 	runs    map[string]*fakeRun
 	// faults has the error of each call that fails, by words such as "acquire network".
 	faults map[string]error
+	// slow has the steps that end just after the next command is given.
+	slow map[string]bool
 	// stubborn has the tasks that ignore signals.
 	stubborn    map[string]bool
 	offline     bool
@@ -133,6 +135,12 @@ func (w *world) call(subject, step string, do func()) error {
 	time.Sleep(time.Millisecond)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.slow[step] {
+		delete(w.slow, step)
+		w.mu.Unlock()
+		time.Sleep(settling * 11 / 10)
+		w.mu.Lock()
+	}
 	if err := w.faults[step]; err != nil {
 		w.say(subject, "%s fails", step)
 		return err

@@ -6,6 +6,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    # Here and not in comments: the cache is shared between checkouts, and would look for those in the first one.
+    rules:
+      - linters: [staticcheck]
+        text: "SA1019: libcni.Conf(FromFile|ListFromConf) "
     paths:
       - web/node_modules
 formatters:

@@ -37,7 +37,7 @@ func (m *Manager) cniConfigs() map[string]*libcni.NetworkConfigList {
 	return configs
 }
 
-//nolint:staticcheck // files with one bare plugin are deprecated, and still in use
+// singlePlugin reads a file with one bare plugin. Those are deprecated, and still in use.
 func singlePlugin(file string) (*libcni.NetworkConfigList, error) {
 	plugin, err := libcni.ConfFromFile(file)
 	if err != nil {

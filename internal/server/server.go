@@ -95,6 +95,7 @@ func Open(options Options) (_ *Server, err error) {
 	}
 	s.Nodes = hub.New(hub.Options{
 		Store: s.Store, Logger: s.logger, Report: s.report,
+		CutOff:  func() bool { return s.Cluster.CutOff() },
 		Handler: func(nodeID string) http.Handler { return s.handlers.ForNode(nodeID) },
 	})
 	s.Cluster, err = cluster.Open(cluster.Options{

@@ -65,6 +65,8 @@ type Cluster struct {
 	started atomic.Bool
 	// handingOver holds writes back while another server catches up to lead.
 	handingOver atomic.Bool
+	// unconfirmed counts the latest rounds in which a majority did not answer this leader.
+	unconfirmed atomic.Int32
 	// membersChanged wakes the loops that form the cluster and add servers.
 	membersChanged, pollNow chan struct{}
 
@@ -129,6 +131,7 @@ func Open(options Options) (_ *Cluster, err error) {
 	c.autopilot = c.newAutopilot()
 	c.done.Go(c.observe)
 	c.done.Go(c.poll)
+	c.done.Go(c.watchQuorum)
 	return c, nil
 }
 

@@ -57,6 +57,9 @@ func (s *session) stall() (answered func()) {
 			case <-done:
 				return
 			}
+			if s.hub.options.CutOff() {
+				_ = s.link.Close()
+			}
 		}
 	})
 	return func() {

@@ -45,6 +45,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Report has the leader store a report.
 	Report func(context.Context, NodeReport) (link.Ack, error)
+	// CutOff reports whether this server may have been deposed without knowing it.
+	CutOff func() bool
 	// Handler answers a node's HTTP requests.
 	Handler func(nodeID string) http.Handler
 }
@@ -152,6 +154,9 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 // errStuck sends a node on to another server, since this one could tell it of no change.
 var errStuck = errors.New("this server is behind the leader, and is not catching up")
 
+// errCutOff does the same, since another leader may be waiting to hear from it.
+var errCutOff = errors.New("this server is cut off from the other servers")
+
 func (s *session) store(ctx context.Context, report NodeReport, first bool) (link.Ack, error) {
 	if first && report.Node == nil || report.Node != nil && report.Node.ID != report.NodeID {
 		return link.Ack{}, errors.New("a link begins with the registration of its own node")
@@ -170,6 +175,9 @@ func (s *session) store(ctx context.Context, report NodeReport, first bool) (lin
 	}
 	if err == nil && s.stuck(ack.Index) {
 		err = errStuck
+	}
+	if err == nil && options.CutOff() {
+		err = errCutOff
 	}
 	return ack, err
 }

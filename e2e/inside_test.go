@@ -136,12 +136,13 @@ func TestADriverIsOfferedOnlyOnceItIsSeenToWork(t *testing.T) {
 	harness.Must(t, "sh", "-ec", `cd "$1"; mount -t tmpfs none .; cd "$1"; mkdir a b c; mkdir -p "$0/client/containers"
 		mount -t overlay -o lowerdir=a,upperdir=b,workdir=c none "$0/client/containers"`, data, harness.Dir(t))
 	y := newYard(t, harness.Options{DataDir: data})
-	var node nomad.Node
-	y.Get("/v1/node/"+y.NodeID(), &node)
 	const want = "the kernel refuses an overlay on the agent's data_dir"
-	if status := node.Drivers["docker"]; status.Healthy || !strings.Contains(status.HealthDescription, want) {
-		t.Errorf("the driver docker is %+v", status)
-	}
+	testkit.Eventually(t, "the driver's withdrawal", func() error {
+		var node nomad.Node
+		y.Get("/v1/node/"+y.NodeID(), &node)
+		status := node.Drivers["docker"]
+		return harness.Want(!status.Healthy && strings.Contains(status.HealthDescription, want), "docker is %+v", status)
+	})
 	y.submit(groupJob("box", "service", shellTask("box", "docker", "true", "", "")))
 	harness.Contains(t, strings.Join(strings.Fields(y.Run("why", "box").Output()), " "), want)
 	y.try("exec", trial{"exec", shellTask("main", "exec", "echo ran", "", ""), []string{"ran\n"}})

@@ -18,6 +18,8 @@ import (
 const (
 	metaKey     = "meta"
 	lookAgainIn = 30 * time.Second
+	// lookCloselyIn keeps the drivers' slow checks out of the way of the agent's start.
+	lookCloselyIn = 100 * time.Millisecond
 )
 
 // sources are what the node's fingerprint is made from. No map or value in it is ever changed, only replaced.
@@ -76,15 +78,15 @@ func (n *Node) describe(change func(*sources)) {
 }
 
 // probe asks the programs that the node depends on how they are.
-func (n *Node) probe(s *sources) {
-	n.probeDrivers(s)
+func (n *Node) probe(ctx context.Context, s *sources) {
+	n.probeDrivers(ctx, s)
 	consul, vault := n.shared.Supplies.Peers()
 	s.surroundings = maps.Clone(s.surroundings)
-	fingerprint.Peers(n.shared.Context, consul, vault, s.surroundings)
+	fingerprint.Peers(ctx, consul, vault, s.surroundings)
 }
 
-func (n *Node) probeDrivers(s *sources) {
-	ctx, cancel := context.WithTimeout(n.shared.Context, 10*time.Second)
+func (n *Node) probeDrivers(ctx context.Context, s *sources) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	drivers := map[string]*model.DriverInfo{}
 	for name, d := range n.machine.Host.Drivers() {
@@ -109,6 +111,11 @@ func (n *Node) probeDrivers(s *sources) {
 }
 
 func (n *Node) watchMachine(ctx context.Context) {
+	select {
+	case <-time.After(lookCloselyIn):
+		n.describe(func(s *sources) { n.probeDrivers(ctx, s) })
+	case <-ctx.Done():
+	}
 	ticker := time.NewTicker(lookAgainIn)
 	defer ticker.Stop()
 	for {
@@ -118,7 +125,7 @@ func (n *Node) watchMachine(ctx context.Context) {
 			return
 		}
 		n.describe(func(s *sources) {
-			n.probe(s)
+			n.probe(ctx, s)
 			// An interface may get its address after the agent has started.
 			s.machine = fingerprint.WithNetworks(s.machine, &n.config.Client)
 		})

@@ -176,7 +176,7 @@ func (n *Node) open() (err error) {
 		}
 	}
 	n.mu.Unlock()
-	n.describe(n.probe)
+	n.describe(func(s *sources) { n.probe(driver.Hasten(n.shared.Context), s) })
 	return err
 }
 

@@ -24,7 +24,9 @@ const (
 	maintenancePrefix    = "_service_maintenance:"
 )
 
-var hostName = regexp.MustCompile(`^[\w.-]{1,256}$`)
+var hostLetters = regexp.MustCompile(`^[\w.-]+$`)
+
+func isHostName(name string) bool { return len(name) <= 256 && hostLetters.MatchString(name) }
 
 // registrationRoutes let programs register their own services, as with Consul's agent.
 func registrationRoutes() []httpapi.Route {
@@ -114,9 +116,9 @@ func (d *serviceDefinition) validate() error {
 	switch weights := model.Val(d.Weights); {
 	case d.Name == "":
 		return fault.Invalid("Missing service name")
-	case !hostName.MatchString(d.Name):
+	case !isHostName(d.Name):
 		return fault.Invalid("a service's name has up to %d letters, digits, -, _ and dots, which %.80q is not", maxConsulName, d.Name)
-	case d.Address != "" && notIP != nil && !hostName.MatchString(d.Address):
+	case d.Address != "" && notIP != nil && !isHostName(d.Address):
 		return fault.Invalid("Invalid service address %.80q: give an IP address or a host's name", d.Address)
 	case d.Port < 0 || d.Port > 65535:
 		return fault.Invalid("Invalid service port %d: it must be 0 to 65535", d.Port)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
@@ -46,7 +47,8 @@ func showVolume(r store.Reader, stored *model.HostVolume) *model.HostVolume {
 	return &volume
 }
 
-var volumeName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.\[\]-]*$`)
+// volumeName is compiled on demand, as its classes of letters take a millisecond of each start.
+var volumeName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.\[\]-]*$`) })
 
 var accessModes = []string{model.AccessReaderOnly, model.AccessWriter, model.AccessSingleWriter, model.AccessMultiWriter}
 
@@ -55,7 +57,7 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 	switch {
 	case v.Name == "":
 		return fault.Invalid("volume validation failed: missing name")
-	case current == nil && !volumeName.MatchString(v.Name):
+	case current == nil && !volumeName().MatchString(v.Name):
 		return fault.Invalid("volume validation failed: the name %q must start with a letter or digit, and hold only those and _ . - [ ]",
 			v.Name)
 	case store.Namespaces.Get(r, v.Namespace) == nil:

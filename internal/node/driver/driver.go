@@ -19,7 +19,7 @@ import (
 // Driver runs tasks of one kind. Its methods are called concurrently.
 type Driver interface {
 	// Fingerprint says whether the driver can work here. It is called at start,
-	// where it must be quick, and then about twice a minute.
+	// where it must be quick (see InHaste), again just after, and then about twice a minute.
 	Fingerprint(ctx context.Context) Fingerprint
 	// Start fetches what the task needs and starts it. Cancelling ctx gives up a
 	// start in progress, and does nothing to a task that has started. A failure is
@@ -32,6 +32,14 @@ type Driver interface {
 	// has failed. It may be called twice, and for a run that never started.
 	Destroy(ctx context.Context, run launch.Run) error
 }
+
+type hasteKey struct{}
+
+// Hasten marks the context of the fingerprints that the agent's start waits for.
+func Hasten(ctx context.Context) context.Context { return context.WithValue(ctx, hasteKey{}, true) }
+
+// InHaste reports whether a slow check is to be left to the next fingerprint.
+func InHaste(ctx context.Context) bool { return ctx.Value(hasteKey{}) != nil }
 
 // Puller is a Driver whose tasks have images.
 type Puller interface {

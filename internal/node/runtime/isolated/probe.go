@@ -15,6 +15,7 @@ import (
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"caravan/internal/node/driver"
 	"caravan/internal/node/runtime/accounts"
 	"caravan/internal/node/runtime/cgroup"
 	"caravan/internal/node/runtime/container"
@@ -56,6 +57,12 @@ func (r *Runtime) probe(ctx context.Context, kind RootKind) error {
 	if lacking != nil {
 		return lacking
 	}
+	// Where one has failed before, the driver is not offered on trust.
+	failed := filepath.Join(r.Dir, fmt.Sprintf("probe-%d.failed", kind))
+	_, err := os.Stat(failed)
+	if err != nil && driver.InHaste(ctx) {
+		return nil
+	}
 	dir := filepath.Join(r.Dir, "probe")
 	_ = os.RemoveAll(dir) // of an agent that died
 	defer os.RemoveAll(dir)
@@ -70,8 +77,10 @@ func (r *Runtime) probe(ctx context.Context, kind RootKind) error {
 		}
 	}
 	if err != nil {
+		_ = os.WriteFile(failed, nil, 0o600) // without it, the next agent finds out a moment later
 		return fmt.Errorf("a trial container does not start: %w", err)
 	}
+	_ = os.Remove(failed)
 	r.probes.worked[kind] = true
 	return nil
 }

@@ -187,24 +187,3 @@ func (n *Node) destroy(ctx context.Context, r *alloc.Runner) error {
 	n.collected[r.ID()] = time.Now()
 	return nil
 }
-
-// orphans lists the keeper's runs that belong to no stored allocation.
-func (n *Node) orphans() []string {
-	return slices.DeleteFunc(n.machine.Keeper.IDs(), func(run string) bool { return ownerOf(run) == "" || n.isLive(ownerOf(run)) })
-}
-
-// removeOrphans waits for the servers' word, since after a lost state they may still want what runs here.
-func (n *Node) removeOrphans(runs []string) {
-	select {
-	case <-n.synced:
-	case <-n.shared.Context.Done():
-		return
-	}
-	for _, run := range runs {
-		if !n.isLive(ownerOf(run)) {
-			if err := n.machine.Keeper.Forget(run); err != nil {
-				n.log.Warn("a process of an unknown allocation is left running", "run", run, "error", err)
-			}
-		}
-	}
-}

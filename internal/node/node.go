@@ -205,7 +205,7 @@ func (n *Node) Run(ctx context.Context) error {
 	defer n.stop()
 	own := n.shared.Context
 
-	orphans, stateLost := n.orphans(), n.stateLost.Load()
+	orphans, stateLost := n.findOrphans(), n.stateLost.Load()
 	loops.Go(func() { n.removeOrphans(orphans) })
 	for _, r := range n.allRunners() {
 		r.Wake()

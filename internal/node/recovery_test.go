@@ -15,6 +15,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/resource"
+	"caravan/internal/node/resource/allocdir"
 	hostvolume "caravan/internal/node/resource/volume"
 	"caravan/internal/testkit"
 )
@@ -139,6 +140,25 @@ func TestANodeThatLostItsStateRunsNothingAgain(t *testing.T) {
 	if got := r.notes(batch) + ", " + r.notes(service); got != "ran, +t -t +t -t" {
 		t.Errorf("the tasks noted %q", got)
 	}
+}
+
+func TestFoldersOfAllocationsThatWereNeverStoredAreTidied(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	r.halt()
+	bare, used := allocdir.Dir(filepath.Join(r.dir, "alloc", model.NewID())), allocdir.Dir(filepath.Join(r.dir, "alloc", model.NewID()))
+	for _, dir := range []allocdir.Dir{bare, used} {
+		testkit.Must(t, errors.Join(dir.Make(), dir.MakeTask("t", 1), os.WriteFile(dir.Path("t/secrets/key"), nil, 0o600)))
+	}
+	testkit.Must(t, os.WriteFile(used.Path("alloc/data/rows"), nil, 0o600))
+	r.boot()
+	r.apply(link.Delta{Full: true})
+	exists := func(path string) bool { _, err := os.Stat(path); return err == nil }
+	r.await("false false true", func() string {
+		return fmt.Sprint(exists(bare.Path()), exists(used.Path("t/secrets/key")), exists(used.Path("alloc/data/rows")))
+	})
 }
 
 func TestTasksOutlastNewServersUntilTheseAreRestored(t *testing.T) {

@@ -129,16 +129,32 @@ func Unmount(path string) {
 
 // Remove removes the folder. It never descends into something that is mounted there.
 func (d Dir) Remove() error {
-	entries, err := os.ReadDir(string(d))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	d.dropSecrets()
+	return RemoveTree(string(d))
+}
+
+// RemoveIfBare drops the folder's secrets, and removes it unless it holds a file.
+func (d Dir) RemoveIfBare() error {
+	d.dropSecrets()
+	err := filepath.WalkDir(string(d), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			return fmt.Errorf("it holds %s", path)
+		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	return RemoveTree(string(d))
+}
+
+func (d Dir) dropSecrets() {
+	entries, _ := os.ReadDir(string(d)) // a folder that is gone has none
 	for _, entry := range entries {
 		if entry.IsDir() && entry.Name() != shared {
 			Unmount(d.Path(entry.Name(), secrets))
 		}
 	}
-	return RemoveTree(string(d))
 }
 
 // RemoveTree removes a folder that tasks have written to. It follows no link, and enters no mount.

@@ -54,7 +54,7 @@ type Cluster struct {
 	storage    storage
 	machine    *machine
 	streams    *streams
-	transport  raft.Transport
+	transport  *inbox
 	raft       *raft.Raft
 	autopilot  *autopilot.Autopilot
 	peers      *peers
@@ -132,6 +132,7 @@ func Open(options Options) (_ *Cluster, err error) {
 	c.done.Go(c.observe)
 	c.done.Go(c.poll)
 	c.done.Go(c.watchQuorum)
+	c.done.Go(c.watchLeader)
 	return c, nil
 }
 
@@ -141,7 +142,7 @@ func (c *Cluster) raftConfig() *raft.Config {
 	conf := raft.DefaultConfig()
 	conf.LocalID, conf.Logger = raft.ServerID(c.self.ID), c.raftLogger
 	conf.HeartbeatTimeout, conf.ElectionTimeout, conf.LeaderLeaseTimeout = timeout, timeout, timeout
-	conf.CommitTimeout = 25 * time.Millisecond
+	conf.CommitTimeout = 100 * time.Millisecond // only for a notice that was lost
 	conf.BatchApplyCh, conf.ShutdownOnRemove = true, false
 	conf.SnapshotInterval, conf.TrailingLogs = 30*time.Second, 1024
 	if settings.RaftSnapshotInterval > 0 {
@@ -158,10 +159,13 @@ func (c *Cluster) raftConfig() *raft.Config {
 
 func (c *Cluster) startRaft() error {
 	conf, s := c.raftConfig(), c.storage
-	transport := newInbox(c.ctx, replicator{raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	network := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: c.streams, ServerAddressProvider: c.streams, Logger: c.raftLogger,
 		MaxPool: 3, Timeout: 5 * time.Second, MsgpackUseNewTimeFormat: true,
-	}), c.replicates}, &c.newestSnapshot)
+	})
+	notices := newNotices(network, c.committed)
+	c.machine.committed = notices.tellAll
+	transport := newInbox(c.ctx, replicator{network, c.replicates, notices}, &c.newestSnapshot)
 	c.transport = transport
 	if err := c.recoverQuorum(conf, transport); err != nil {
 		return err
@@ -313,6 +317,7 @@ func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }
 // Routes adds the routes by which servers find each other.
 func (c *Cluster) Routes(mux *http.ServeMux) {
 	Handle(mux, "hello", c.greet)
+	Handle(mux, "silence", func(context.Context, struct{}) (silence, error) { return c.silence(), nil })
 	Handle(mux, "promise", c.givePromise)
 	Handle(mux, "leave", func(ctx context.Context, _ struct{}) (struct{}, error) { return struct{}{}, c.Leave(ctx) })
 	Handle(mux, "lists", func(_ context.Context, id string) (bool, error) { return c.lists(id), nil })

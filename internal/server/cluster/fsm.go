@@ -29,6 +29,8 @@ type machine struct {
 	halt        func(error)
 	halted      atomic.Bool
 	snapshotDue chan struct{}
+	// committed, if set, is called before each entry is applied.
+	committed func()
 	// decoder is made on first use, which a lone server's first run never has.
 	decoder *codec.Decoder
 
@@ -69,6 +71,9 @@ func (m *machine) commitOf(entry []byte) (*store.Commit, error) {
 func (m *machine) Apply(entry *raft.Log) any {
 	if m.halted.Load() {
 		return raft.ErrRaftShutdown
+	}
+	if m.committed != nil {
+		m.committed()
 	}
 	commit, err := m.commitOf(entry.Data)
 	if err != nil {

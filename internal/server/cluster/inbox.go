@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 )
@@ -17,6 +18,8 @@ type inbox struct {
 	server atomic.Pointer[raft.Raft]
 	// snapshot is the last entry of the newest snapshot, if there is one.
 	snapshot *atomic.Pointer[position]
+	// heard is when a leader's heartbeat last arrived, however busy Raft's main loop was.
+	heard atomic.Pointer[time.Time]
 }
 
 // position names an entry of the log.
@@ -51,6 +54,9 @@ func (in *inbox) SetHeartbeatHandler(func(raft.RPC)) {}
 func (in *inbox) heartbeat(ctx context.Context) func(raft.RPC) {
 	return func(request raft.RPC) {
 		server, term := in.server.Load(), request.Command.(*raft.AppendEntriesRequest).Term
+		if server != nil && term >= server.CurrentTerm() {
+			in.heard.Store(new(time.Now()))
+		}
 		if server == nil || server.State() != raft.Follower || server.CurrentTerm() != term {
 			in.deliver(ctx, request)
 			return

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"time"
-
 	"github.com/hashicorp/raft"
 )
 
@@ -16,12 +14,7 @@ func (c *Cluster) CutOff() bool {
 }
 
 func (c *Cluster) watchQuorum() {
-	for {
-		select {
-		case <-time.After(pollEvery):
-		case <-c.ctx.Done():
-			return
-		}
+	for c.pause(pollEvery) {
 		var err error
 		if c.raft.State() == raft.Leader && !c.Alone() {
 			_, err = c.confirms.Do(c.ctx, c.countVotes)

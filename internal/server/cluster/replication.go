@@ -49,6 +49,7 @@ type replicator struct {
 	*raft.NetworkTransport
 	// replicates reports whether this server still leads in a term, with that follower.
 	replicates func(term uint64, follower raft.ServerID) bool
+	notices    *notices
 }
 
 // AppendEntriesPipeline refuses. After one entry that the follower did not take, Raft's pipeline can
@@ -63,9 +64,13 @@ func (r replicator) AppendEntries(
 	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse,
 ) error {
 	heartbeat := request.PrevLogEntry == 0 && request.LeaderCommitIndex == 0 && len(request.Entries) == 0
+	if heartbeat {
+		return r.append(id, target, request, response)
+	}
+	defer r.notices.sending(id, target, request, response)()
 	for {
 		err := r.append(id, target, request, response)
-		if err == nil && !notStored(request, response) || heartbeat || !r.replicates(request.Term, id) {
+		if err == nil && !notStored(request, response) || !r.replicates(request.Term, id) {
 			return err
 		}
 		pause := resendEvery

@@ -22,6 +22,11 @@ func listen(t *testing.T, address raft.ServerAddress) *raft.NetworkTransport {
 	return transport
 }
 
+// replicatorOn returns one that sends no notices.
+func replicatorOn(transport *raft.NetworkTransport, replicates func(uint64, raft.ServerID) bool) replicator {
+	return replicator{transport, replicates, newNotices(transport, func(uint64) (_, _ uint64) { return 0, 0 })}
+}
+
 type forgetful struct{ raft.MockFSM }
 
 func (*forgetful) Restore(io.ReadCloser) error { return nil }
@@ -48,7 +53,7 @@ func entriesAfter(previous, count, term uint64) *raft.AppendEntriesRequest {
 
 func TestEntriesAfterASnapshotCanBeSentTwice(t *testing.T) {
 	theirs := listen(t, "127.0.0.1:0")
-	follower, leader := follow(t, theirs), replicator{NetworkTransport: listen(t, "127.0.0.1:0")}
+	follower, leader := follow(t, theirs), replicatorOn(listen(t, "127.0.0.1:0"), nil)
 	testkit.Must(t, leader.InstallSnapshot("follower", theirs.LocalAddr(), &raft.InstallSnapshotRequest{
 		RPCHeader: fromLeader, SnapshotVersion: 1, Term: 1, LastLogIndex: 100, LastLogTerm: 1, Size: 1, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
 	}, &raft.InstallSnapshotResponse{}, strings.NewReader("x")))
@@ -74,12 +79,12 @@ func TestAFollowerOutOfReachIsTriedWhileTheTermLasts(t *testing.T) {
 	address := gone.LocalAddr()
 	testkit.Must(t, gone.Close())
 	var tries atomic.Int32
-	leader := replicator{listen(t, "127.0.0.1:0"), func(term uint64, _ raft.ServerID) bool {
+	leader := replicatorOn(listen(t, "127.0.0.1:0"), func(term uint64, _ raft.ServerID) bool {
 		if term == 2 && tries.Add(1) == 3 {
 			follow(t, listen(t, address))
 		}
 		return term == 2
-	}}
+	})
 	var response raft.AppendEntriesResponse
 	if leader.AppendEntries("follower", address, entriesAfter(0, 1, 1), &response) == nil {
 		t.Error("entries of a past term reached nobody, with no error")
@@ -116,7 +121,7 @@ func TestAFollowerThatRefusedEntriesGetsTheRest(t *testing.T) {
 		return server
 	}
 	ours, theirs, written := listen(t, "127.0.0.1:0"), listen(t, "127.0.0.1:0"), &fitfulLog{InmemStore: raft.NewInmemStore()}
-	leader := start("leader", raft.NewInmemStore(), replicator{ours, func(uint64, raft.ServerID) bool { return false }})
+	leader := start("leader", raft.NewInmemStore(), replicatorOn(ours, func(uint64, raft.ServerID) bool { return false }))
 	follower := start("follower", written, theirs)
 	testkit.Must(t, leader.BootstrapCluster(raft.Configuration{Servers: []raft.Server{
 		{ID: "leader", Address: ours.LocalAddr()}, {ID: "follower", Address: theirs.LocalAddr(), Suffrage: raft.Nonvoter},

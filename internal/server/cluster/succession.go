@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
@@ -80,8 +79,7 @@ func (c *Cluster) succeed(addr string) {
 	if leader.RPCAddr != addr || leader.ID == c.ID() || !c.refuses(addr) {
 		return
 	}
-	heirs := slices.DeleteFunc(c.Servers(), func(s raft.Server) bool { return s.Suffrage != raft.Voter || string(s.ID) == leader.ID })
-	turn := slices.IndexFunc(heirs, func(s raft.Server) bool { return string(s.ID) == c.ID() })
+	self, turn := c.turnAfter(leader)
 	if turn < 0 {
 		return
 	}
@@ -89,7 +87,7 @@ func (c *Cluster) succeed(addr string) {
 	if now, _ := c.Leader(); now.ID != "" && now.ID != leader.ID || c.raft.State() != raft.Follower {
 		return
 	}
-	c.callElection(heirs[turn])
+	c.callElection(self)
 }
 
 // refuses tries more than once, since a dying process closes its listener last.

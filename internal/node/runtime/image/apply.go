@@ -4,7 +4,6 @@ package image
 
 import (
 	"archive/tar"
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +17,6 @@ import (
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	archive "github.com/moby/go-archive"
-	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 )
 
@@ -35,10 +33,7 @@ func applyLayer(root string, layer *io.SectionReader) error {
 			return err
 		}
 	}
-	additions, pipe := io.Pipe()
-	defer additions.Close()
-	go func() { pipe.CloseWithError(copyAdditions(pipe, bufio.NewReaderSize(layer, 256<<10))) }()
-	return archive.UntarUncompressed(additions, root, &archive.TarOptions{BestEffortXattrs: true, InUserNS: userns.RunningInUserNS()})
+	return addFiles(root, layer)
 }
 
 // clearing is what has to go from a path before a layer's files are added.
@@ -141,48 +136,4 @@ func (c clearing) carryOut(root, name string) error {
 		}
 	}
 	return nil
-}
-
-// copyAdditions writes a layer without its whiteouts, and without the attributes that would steer an overlay.
-func copyAdditions(to io.Writer, layer io.Reader) error {
-	buffered := bufio.NewWriterSize(to, 256<<10)
-	entries, kept := tar.NewReader(layer), tar.NewWriter(buffered)
-	for {
-		header, err := nextEntry(entries)
-		if err == io.EOF {
-			return errors.Join(kept.Close(), buffered.Flush())
-		} else if err != nil {
-			return err
-		}
-		name, how := whiteoutOf(header)
-		if how != 0 {
-			continue
-		}
-		if err := kept.WriteHeader(plainHeader(name, header)); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		if _, err := io.Copy(kept, entries); err != nil {
-			return err
-		}
-	}
-}
-
-func plainHeader(name string, h *tar.Header) *tar.Header {
-	plain := &tar.Header{
-		Format: tar.FormatPAX, Typeflag: h.Typeflag, Name: name[1:], Linkname: h.Linkname, Size: h.Size, Mode: h.Mode & 0o7777,
-		Uid: h.Uid, Gid: h.Gid, ModTime: h.ModTime, Devmajor: h.Devmajor, Devminor: h.Devminor, PAXRecords: map[string]string{},
-	}
-	switch h.Typeflag {
-	case tar.TypeGNUSparse, tar.TypeCont:
-		plain.Typeflag = tar.TypeReg
-	case tar.TypeLink:
-		plain.Linkname = path.Clean("/" + h.Linkname)[1:]
-	}
-	for key, value := range h.PAXRecords {
-		attribute, ok := strings.CutPrefix(key, "SCHILY.xattr.")
-		if ok && !strings.HasPrefix(attribute, "trusted.") && !strings.HasPrefix(attribute, "user.overlay.") {
-			plain.PAXRecords[key] = value
-		}
-	}
-	return plain
 }

@@ -51,7 +51,7 @@ func (c *flowCleaner) clean() {
 	}
 	for family := range families {
 		// Without conntrack's netlink module, such flows end when they pause.
-		_, _ = netlink.ConntrackDeleteFilters(netlink.ConntrackTable, family, stale)
+		_ = deleteUDPFlows(uint8(family), stale.matches)
 	}
 }
 
@@ -60,20 +60,20 @@ type staleFlows struct {
 	local map[netip.Addr]bool
 }
 
-func (s staleFlows) MatchConntrackFlow(flow *netlink.ConntrackFlow) bool {
-	if flow.Forward.Protocol != unix.IPPROTO_UDP || flow.Reverse.SrcPort == dnsPort {
+func (s staleFlows) matches(f flow) bool {
+	if f.replier.Port() == dnsPort {
 		return false
 	}
-	host := fromSlice(flow.Forward.DstIP)
-	target, ok := s.moved[portKey{unix.IPPROTO_UDP, netip.AddrPortFrom(host, flow.Forward.DstPort)}]
+	host := f.destination.Addr()
+	target, ok := s.moved[portKey{unix.IPPROTO_UDP, f.destination}]
 	if !ok && s.local[host] {
 		wildcard := netip.IPv4Unspecified()
 		if host.Is6() {
 			wildcard = netip.IPv6Unspecified()
 		}
-		target, ok = s.moved[portKey{unix.IPPROTO_UDP, netip.AddrPortFrom(wildcard, flow.Forward.DstPort)}]
+		target, ok = s.moved[portKey{unix.IPPROTO_UDP, netip.AddrPortFrom(wildcard, f.destination.Port())}]
 	}
-	return ok && fromSlice(flow.Reverse.SrcIP) != target.Addr()
+	return ok && f.replier.Addr() != target.Addr()
 }
 
 func fromSlice(ip []byte) netip.Addr {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-bexpr"
+	"github.com/hashicorp/go-bexpr/grammar"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/base/sandbox"
@@ -25,6 +26,22 @@ var filterRole = sandbox.Role{Name: "caravan-filter", Memory: 512 << 20, CPU: 10
 // matcher says whether a row passes a filter. The row comes in views, any of which may have the fields that it names.
 type matcher func(views ...any) (bool, error)
 
+// filtered gives list the query's filter, which may name the fields of a row or of its entry in the answer.
+func filtered[T, S any](c *Call, show func(T) S, list func(passes func(T) (bool, error)) error) error {
+	if c.Query.Get("filter") == "" {
+		return list(func(T) (bool, error) { return true, nil })
+	}
+	return c.withMatcher(func(matches matcher) error {
+		var current T
+		var shown S
+		views := []any{&current, &shown}
+		return list(func(row T) (bool, error) {
+			current, shown = row, show(row)
+			return matches(views...)
+		})
+	})
+}
+
 // isPlain reports whether a filter is a few comparisons, whose cost is that of reading a row.
 // A pattern, a loop ("any" and "all" need braces) or deep nesting can cost far more.
 func isPlain(expression string) bool {
@@ -32,12 +49,9 @@ func isPlain(expression string) bool {
 		!strings.Contains(expression, "matches") && !strings.Contains(expression, "{")
 }
 
-// filtered gives list the query's filter, which is nil if it has none.
-func (c *Call) filtered(list func(matcher) error) error {
+func (c *Call) withMatcher(list func(matcher) error) error {
 	expression := c.Query.Get("filter")
 	switch {
-	case expression == "":
-		return list(nil)
 	case len(expression) > maxFilterBytes:
 		return fault.Invalid("failed to read filter expression: it has %d bytes, and the limit is %d", len(expression), maxFilterBytes)
 	case isPlain(expression):
@@ -45,23 +59,26 @@ func (c *Call) filtered(list func(matcher) error) error {
 		if err != nil {
 			return fault.Invalid("%w", err)
 		}
-		return list(onJSON(f.matches))
+		return list(onJSON(f.names, f.matches))
 	}
 	err := c.API.filters.Run(c.Context(), c.Owner(), func(conn *sandbox.Conn) error {
-		ask := func(question filterQuestion) (bool, error) {
-			var answer filterAnswer
+		ask := func(question filterQuestion) (answer filterAnswer, err error) {
 			if err := conn.Send(question); err != nil {
-				return false, err
+				return answer, err
 			}
 			if err := conn.Receive(&answer); err != nil || answer.Error == "" {
-				return answer.Matches, err
+				return answer, err
 			}
-			return false, &filterError{answer.Error}
+			return answer, &filterError{answer.Error}
 		}
-		if _, err := ask(filterQuestion{Expression: expression}); err != nil {
+		parsed, err := ask(filterQuestion{Expression: expression})
+		if err != nil {
 			return err
 		}
-		return list(onJSON(func(row []byte) (bool, error) { return ask(filterQuestion{Row: row}) }))
+		return list(onJSON(parsed.Names, func(row []byte) (bool, error) {
+			answer, err := ask(filterQuestion{Row: row})
+			return answer.Matches, err
+		}))
 	})
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
 		return fault.Invalid("the filter %w: simplify it, or narrow the list by prefix or namespace", limit)
@@ -74,16 +91,17 @@ func (c *Call) filtered(list func(matcher) error) error {
 
 // onJSON evaluates on JSON, and not on the values, so that a filter sees the
 // fields that a client sees and cannot probe those that are hidden.
-func onJSON(matches func(row []byte) (bool, error)) matcher {
+func onJSON(names []string, matches func(row []byte) (bool, error)) matcher {
+	excerpt, matches := newExcerpts(names), remembering(matches)
 	return func(views ...any) (bool, error) {
 		var first error
 		for _, view := range slices.Backward(views) {
-			row, err := json.Marshal(view)
+			row, err := excerpt.of(view)
 			if err != nil {
 				return false, err
 			}
 			ok, err := matches(row)
-			if !errors.As(err, new(*filterError)) {
+			if _, isOfFilter := errors.AsType[*filterError](err); !isOfFilter {
 				return ok, err
 			}
 			if first == nil {
@@ -91,6 +109,26 @@ func onJSON(matches func(row []byte) (bool, error)) matcher {
 			}
 		}
 		return false, fault.Invalid("failed to apply filter expression: %w", first)
+	}
+}
+
+// remembering judges equal excerpts once. Most filters name a status, a job or a node, which many rows share.
+func remembering(matches func(row []byte) (bool, error)) func(row []byte) (bool, error) {
+	const maxVerdicts, maxBytes = 16 << 10, 256
+	type verdict struct {
+		ok  bool
+		err error
+	}
+	verdicts := map[string]verdict{}
+	return func(row []byte) (bool, error) {
+		v, known := verdicts[string(row)]
+		if !known {
+			v.ok, v.err = matches(row)
+		}
+		if !known && len(row) <= maxBytes && len(verdicts) < maxVerdicts {
+			verdicts[string(row)] = v
+		}
+		return v.ok, v.err
 	}
 }
 
@@ -106,6 +144,7 @@ type filterQuestion struct {
 }
 
 type filterAnswer struct {
+	Names   []string
 	Matches bool
 	Error   string
 }
@@ -121,6 +160,7 @@ func init() {
 			return err
 		case question.Expression != "":
 			current, err = newFilter(question.Expression)
+			answer.Names = current.names
 		default:
 			answer.Matches, err = current.matches(question.Row)
 		}
@@ -131,7 +171,11 @@ func init() {
 	})
 }
 
-type filter struct{ evaluator *bexpr.Evaluator }
+type filter struct {
+	evaluator *bexpr.Evaluator
+	// names are the fields of a row that it reads.
+	names []string
+}
 
 func newFilter(expression string) (filter, error) {
 	evaluator, err := bexpr.CreateEvaluator(expression, bexpr.WithMaxExpressions(maxFilterSteps))
@@ -142,7 +186,8 @@ func newFilter(expression string) (filter, error) {
 	if err != nil {
 		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
 	}
-	return filter{evaluator}, nil
+	tree, _ := grammar.Parse("", []byte(expression)) // the evaluator has just read it, and keeps its own tree private
+	return filter{evaluator, namesIn(tree.(grammar.Expression))}, nil
 }
 
 func (f filter) matches(row []byte) (ok bool, err error) {

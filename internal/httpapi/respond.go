@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"reflect"
@@ -106,6 +107,11 @@ func (c *Call) respond(out *response, answer any, err error) {
 			answer = refusal.Body
 		}
 	}
+	if list, isLong := asLongListing(answer); isLong && !c.wantsIndented() {
+		out.Header().Set("Content-Type", "application/json")
+		c.send(out, status, list.writeTo)
+		return
+	}
 	raw, isRaw := answer.(Raw)
 	if !isRaw && answer != nil {
 		buffer := buffers.Get().(*bytes.Buffer)
@@ -120,11 +126,21 @@ func (c *Call) respond(out *response, answer any, err error) {
 	if raw.ContentType != "" {
 		out.Header().Set("Content-Type", raw.ContentType)
 	}
-	out.Header().Set("Vary", "Accept-Encoding")
-	if len(raw.Data) < gzipAbove || !strings.Contains(c.Request.Header.Get("Accept-Encoding"), "gzip") {
+	if len(raw.Data) < gzipAbove || !c.takesGzip() {
 		out.Header().Set("Content-Length", strconv.Itoa(len(raw.Data)))
+	}
+	c.send(out, status, func(body io.Writer) error {
+		_, err := body.Write(raw.Data)
+		return err
+	})
+}
+
+// send compresses a body whose length was not announced, if the caller takes that.
+func (c *Call) send(out *response, status int, write func(body io.Writer) error) {
+	out.Header().Set("Vary", "Accept-Encoding")
+	if !c.takesGzip() || out.Header().Get("Content-Length") != "" {
 		out.WriteHeader(status)
-		_, _ = out.Write(raw.Data)
+		_ = write(out) // the caller has left, or finds the body cut short
 		return
 	}
 	out.Header().Set("Content-Encoding", "gzip")
@@ -132,17 +148,29 @@ func (c *Call) respond(out *response, answer any, err error) {
 	zipper := zippers.Get().(*gzip.Writer)
 	defer zippers.Put(zipper)
 	zipper.Reset(out)
-	_, _ = zipper.Write(raw.Data)
-	_ = zipper.Close()
+	if write(zipper) == nil {
+		_ = zipper.Close()
+	}
+}
+
+func (c *Call) takesGzip() bool {
+	return strings.Contains(c.Request.Header.Get("Accept-Encoding"), "gzip")
+}
+
+func (c *Call) wantsIndented() bool {
+	return c.Query.Has("pretty") && c.Query.Get("pretty") != "false" && c.Query.Get("pretty") != "0"
 }
 
 func (c *Call) encode(buffer *bytes.Buffer, answer any) error {
 	if value := reflect.ValueOf(answer); value.Kind() == reflect.Slice && value.IsNil() {
 		answer = []any{}
 	}
+	if list, ok := answer.(Listing); ok && !c.wantsIndented() {
+		return list.writeTo(buffer)
+	}
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
-	if c.Query.Has("pretty") && c.Query.Get("pretty") != "false" && c.Query.Get("pretty") != "0" {
+	if c.wantsIndented() {
 		encoder.SetIndent("", "    ")
 		return encoder.Encode(answer)
 	}

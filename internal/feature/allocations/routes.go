@@ -35,16 +35,22 @@ func allocRoutes() []httpapi.Route {
 
 func listAllocs(c *httpapi.Call) (any, error) {
 	c.Unwritten = store.Allocs.LastChange(c.State) == 0
-	allocs := store.Allocs.Prefixed(c.State, c.Query.Get("prefix"))
-	return Show(c, httpapi.Where(allocs, func(a *model.Allocation) bool { return c.SeesJob(a.Namespace, a.JobID) }))
+	stub := stubsFor(c)
+	page, err := httpapi.ListTableByAge(c, store.Allocs, func(a *model.Allocation) bool { return c.SeesJob(a.Namespace, a.JobID) }, stub)
+	return httpapi.ListingOf(page, stub), err
 }
 
 // Show answers with a page of allocations, oldest first.
 func Show(c *httpapi.Call, allocs iter.Seq[*model.Allocation]) (any, error) {
+	stub := stubsFor(c)
+	page, err := httpapi.ListByAge(c, store.Allocs, allocs, stub)
+	return httpapi.ListingOf(page, stub), err
+}
+
+func stubsFor(c *httpapi.Call) func(*model.Allocation) model.AllocationStub {
 	resources, states := c.Bool("resources", false), c.Bool("task_states", true)
-	identify := func(a *model.Allocation) (uint64, string) { return a.CreateIndex, a.ID }
-	return httpapi.ListByAge(c, allocs, identify, func(a *model.Allocation) *model.AllocationStub {
-		stub := a.Stub()
+	return func(a *model.Allocation) model.AllocationStub {
+		stub := *a.Stub()
 		if resources {
 			stub.AllocatedResources = a.AllocatedResources
 		}
@@ -52,7 +58,7 @@ func Show(c *httpapi.Call, allocs iter.Seq[*model.Allocation]) (any, error) {
 			stub.TaskStates = nil
 		}
 		return stub
-	})
+	}
 }
 
 // Full is an allocation with its job, and its resources in the older form that Nomad's CLI still reads.

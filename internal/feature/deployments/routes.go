@@ -63,10 +63,8 @@ func deploymentRoutes() []httpapi.Route {
 
 func listDeployments(c *httpapi.Call) (any, error) {
 	onlyActive := c.Bool("active", false)
-	visible := httpapi.Where(store.Deployments.Prefixed(c.State, c.Query.Get("prefix")), func(d *model.Deployment) bool {
-		return (!onlyActive || d.Active()) && c.SeesJob(d.Namespace, d.JobID)
-	})
-	return httpapi.ListByAge(c, visible, func(d *model.Deployment) (uint64, string) { return d.CreateIndex, d.ID }, httpapi.Whole)
+	visible := func(d *model.Deployment) bool { return (!onlyActive || d.Active()) && c.SeesJob(d.Namespace, d.JobID) }
+	return httpapi.ListTableByAge(c, store.Deployments, visible, httpapi.Whole)
 }
 
 func readDeployment(c *httpapi.Call) (any, error) {

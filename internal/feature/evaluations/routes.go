@@ -45,24 +45,25 @@ func evalRoutes() []httpapi.Route {
 	}
 }
 
-func askedEvals(c *httpapi.Call) iter.Seq[*model.Evaluation] {
-	job, status, prefix := c.Query.Get("job"), c.Query.Get("status"), c.Query.Get("prefix")
-	evals := store.Evals.Prefixed(c.State, prefix)
-	if prefix == "" && (status == model.EvalPending || status == model.EvalBlocked) {
-		evals = store.OpenEvals.All(c.State)
-	}
-	return httpapi.Where(evals, func(e *model.Evaluation) bool {
+func askedEvals(c *httpapi.Call) ([]*model.Evaluation, error) {
+	job, status := c.Query.Get("job"), c.Query.Get("status")
+	asked := func(e *model.Evaluation) bool {
 		return (job == "" || e.JobID == job) && (status == "" || e.Status == status) && c.SeesJob(e.Namespace, e.JobID)
-	})
+	}
+	if c.Query.Get("prefix") == "" && (status == model.EvalPending || status == model.EvalBlocked) {
+		return Show(c, httpapi.Where(store.OpenEvals.All(c.State), asked))
+	}
+	c.Unwritten = store.Evals.LastChange(c.State) == 0
+	return httpapi.ListTableByAge(c, store.Evals, asked, httpapi.Whole)
 }
 
 // Show answers with a page of evaluations, oldest first.
 func Show(c *httpapi.Call, evals iter.Seq[*model.Evaluation]) ([]*model.Evaluation, error) {
 	c.Unwritten = store.Evals.LastChange(c.State) == 0
-	return httpapi.ListByAge(c, evals, func(e *model.Evaluation) (uint64, string) { return e.CreateIndex, e.ID }, httpapi.Whole)
+	return httpapi.ListByAge(c, store.Evals, evals, httpapi.Whole)
 }
 
-func listEvals(c *httpapi.Call) (any, error) { return Show(c, askedEvals(c)) }
+func listEvals(c *httpapi.Call) (any, error) { return askedEvals(c) }
 
 type countAnswer struct {
 	Count int
@@ -73,7 +74,7 @@ type countAnswer struct {
 func countEvals(c *httpapi.Call) (any, error) {
 	c.Query.Del("per_page")
 	c.Query.Del("next_token")
-	evals, err := Show(c, askedEvals(c))
+	evals, err := askedEvals(c)
 	return countAnswer{len(evals), httpapi.IndexAnswer{Index: c.State.LastChange()}, httpapi.QueryMeta{KnownLeader: true}}, err
 }
 

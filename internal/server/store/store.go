@@ -13,6 +13,7 @@ type Store struct {
 	mu        sync.Mutex
 	watchers  watchers
 	followers []func(*Commit)
+	ages      map[*table]*ages
 	// published is closed at the next commit. It is nil while nobody waits for that.
 	published chan struct{}
 }
@@ -20,6 +21,7 @@ type Store struct {
 // New returns a store with no rows.
 func New() *Store {
 	s := &Store{watchers: watchers{histories: map[int]*history{}, bySpan: map[span]map[interest]struct{}{}}}
+	s.ages = map[*table]*ages{}
 	s.state.Store(Empty())
 	return s
 }
@@ -39,6 +41,7 @@ func (s *Store) Publish(c *Commit) {
 	s.mu.Lock()
 	s.state.Store(c.State)
 	s.watchers.notify(c)
+	s.noteAges(c)
 	if s.published != nil {
 		close(s.published)
 		s.published = nil

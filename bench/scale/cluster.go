@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,28 +17,36 @@ import (
 	"time"
 )
 
+const api = "http://127.0.0.1:4646"
+
 // patience bounds every wait.
 const patience = 5 * time.Minute
 
+// serverConfig takes the server's number from 1, and the number of servers.
 const serverConfig = `
-bind_addr    = "127.0.0.1"
+name         = "server%[1]d"
+bind_addr    = "127.0.0.%[1]d"
 enable_debug = true
 advertise {
-  http = "127.0.0.1"
-  rpc  = "127.0.0.1"
-  serf = "127.0.0.1"
+  http = "127.0.0.%[1]d"
+  rpc  = "127.0.0.%[1]d"
+  serf = "127.0.0.%[1]d"
 }
 server {
   enabled          = true
-  bootstrap_expect = 1
+  bootstrap_expect = %[2]d
+  retry_join       = ["127.0.0.1"]
+  retry_interval   = "1s"
 }`
 
-// cluster is a server and its simulators. Its methods panic on failure.
+// cluster is servers and their simulators. Its methods panic on failure.
 type cluster struct {
 	binary, dir string
-	server      *process
+	servers     []*process
 	processes   []*process
 	failure     atomic.Pointer[any]
+	// plain jobs have no service. With containers, they have a container as their task.
+	plain, containers bool
 }
 
 type process struct{ *exec.Cmd }
@@ -48,8 +58,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newCluster(binary string) *cluster {
-	return &cluster{binary: binary, dir: must(os.MkdirTemp("", "caravan-scale"))}
+func newCluster(binary string, servers int) *cluster {
+	return &cluster{binary: binary, dir: must(os.MkdirTemp("", "caravan-scale")), servers: make([]*process, servers)}
 }
 
 func (c *cluster) start(args ...string) *process {
@@ -84,19 +94,40 @@ func (p *process) memory(name string) float64 {
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) * 1024
 }
 
-func (c *cluster) startServer() {
-	file := filepath.Join(c.dir, "server.hcl")
-	must(0, os.WriteFile(file, []byte(serverConfig), 0o600))
-	c.server = c.start("agent", "-config", file, "-data-dir", filepath.Join(c.dir, "data"))
-	c.await("the server", func() bool {
-		answer, err := http.Get("http://127.0.0.1:4646/v1/namespace/default")
+func (c *cluster) startServer(i int) {
+	dir := filepath.Join(c.dir, fmt.Sprint("server", i+1))
+	must(0, os.WriteFile(dir+".hcl", fmt.Appendf(nil, serverConfig, i+1, len(c.servers)), 0o600))
+	c.servers[i] = c.start("agent", "-config", dir+".hcl", "-data-dir", dir)
+}
+
+func (c *cluster) awaitServers() {
+	c.await("the servers", func() bool {
+		answer, err := http.Get(api + "/v1/namespace/default")
 		return err == nil && answer.Body.Close() == nil && answer.StatusCode == http.StatusOK
 	})
 }
 
+func (c *cluster) leader() *process {
+	leader := netip.MustParseAddrPort(get[string](c, "/v1/status/leader"))
+	return c.servers[leader.Addr().As4()[3]-1]
+}
+
+// cpu adds up the time of all servers.
+func (c *cluster) cpu() (sum time.Duration) {
+	for _, server := range c.servers {
+		sum += server.cpu()
+	}
+	return sum
+}
+
 // simulate adds nodes that each have room for 125 allocations.
 func (c *cluster) simulate(nodes int) *process {
-	return c.start("simulate", "-servers", "127.0.0.1:4647", "-nodes", strconv.Itoa(nodes), "-cpu", "12500", "-memory", "16384", "-racks", "20")
+	var addresses []string
+	for i := range c.servers {
+		addresses = append(addresses, fmt.Sprint("127.0.0.", i+1))
+	}
+	return c.start("simulate", "-servers", strings.Join(addresses, ","), "-nodes", strconv.Itoa(nodes),
+		"-cpu", "12500", "-memory", "16384", "-racks", "20")
 }
 
 // background keeps a goroutine's failure for the next check.
@@ -124,7 +155,7 @@ func (c *cluster) await(what string, holds func() bool) {
 }
 
 func (c *cluster) request(method, path string, body any) io.ReadCloser {
-	request := must(http.NewRequest(method, "http://127.0.0.1:4646"+path, bytes.NewReader(must(json.Marshal(body)))))
+	request := must(http.NewRequest(method, api+path, bytes.NewReader(must(json.Marshal(body)))))
 	answer := must((&http.Client{Timeout: patience}).Do(request))
 	if answer.StatusCode != http.StatusOK {
 		panic(fmt.Sprintf("%s %s: %s: %s", method, path, answer.Status, must(io.ReadAll(answer.Body))))
@@ -139,14 +170,42 @@ func get[T any](c *cluster, path string) (value T) {
 	return value
 }
 
+func (c *cluster) put(path string, body any) {
+	answer := c.request("PUT", path, body)
+	must(io.Copy(io.Discard, answer))
+	_ = answer.Close()
+}
+
+// watch follows a route by blocking queries until ctx ends.
+func (c *cluster) watch(ctx context.Context, path string) {
+	for index := "0"; ; {
+		answer, err := http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, "GET", api+path+"?index="+index, nil)))
+		if ctx.Err() != nil {
+			return
+		}
+		if must(answer, err).StatusCode != http.StatusOK {
+			panic("GET " + path + ": " + answer.Status)
+		}
+		_, _ = io.Copy(io.Discard, answer.Body)
+		_ = answer.Body.Close()
+		index = answer.Header.Get("X-Nomad-Index")
+	}
+}
+
 func (c *cluster) register(id, kind string, count int) {
 	type object = map[string]any
 	task := object{"Name": "task", "Driver": "raw_exec", "Config": object{"command": "/bin/true"},
 		"Resources": object{"CPU": 100, "MemoryMB": 128}, "LogConfig": object{"MaxFiles": 1, "MaxFileSizeMB": 1}}
 	group := object{"Name": "group", "Count": count, "EphemeralDisk": object{"SizeMB": 10}, "Tasks": []object{task}}
-	body := c.request("PUT", "/v1/jobs", object{"Job": object{"ID": id, "Type": kind, "TaskGroups": []object{group}}})
-	must(io.Copy(io.Discard, body))
-	_ = body.Close()
+	if !c.plain {
+		check := object{"Name": "alive", "Type": "http", "Path": "/", "Interval": 10 * time.Second, "Timeout": 2 * time.Second}
+		group["Networks"] = []object{{"DynamicPorts": []object{{"Label": "http"}}}}
+		group["Services"] = []object{{"Name": id, "Provider": "nomad", "PortLabel": "http", "Checks": []object{check}}}
+	}
+	if c.containers {
+		task["Driver"], task["Config"], task["Identity"] = "docker", object{"image": "app:1"}, object{"Env": true}
+	}
+	c.put("/v1/jobs", object{"Job": object{"ID": id, "Type": kind, "TaskGroups": []object{group}}})
 }
 
 type counts struct{ Starting, Running, Lost int }

@@ -1,7 +1,6 @@
-// Scale fills one server with simulated nodes and allocations, and measures how
-// it copes: with placing them, with losing a tenth of its nodes, and with a restart.
+// Scale fills servers with simulated nodes and allocations, and measures how they cope.
 //
-//	go run ./bench/scale [-nodes 10000] [-allocs 1000000] CARAVAN
+//	go run ./bench/scale [-shape fill|discovery|reads] [-servers 3] [-nodes 10000] [-allocs 1000000] [-plain] CARAVAN
 //
 // It needs Linux, and uses ports 4646 to 4648 on loopback.
 package main
@@ -26,12 +25,17 @@ func main() {
 	nodes := flag.Int("nodes", 10000, "simulated nodes")
 	allocs := flag.Int("allocs", 1000000, "allocations")
 	perJob := flag.Int("per-job", 1000, "allocations in each job")
+	servers := flag.Int("servers", 1, "servers")
+	plain := flag.Bool("plain", false, "leave out each job's port, service and check")
+	shape := flag.String("shape", "fill", "fill: placement, lost nodes and a restart; discovery: the service directory; reads: lists and why")
 	flag.Parse()
-	if flag.NArg() != 1 || *nodes < 10 || *perJob < 1 || *allocs < *perJob {
-		log.Fatal("usage: scale [-nodes N] [-allocs N] [-per-job N] CARAVAN")
+	measure := map[string]func(*bench){"fill": (*bench).lifeCycle, "discovery": (*bench).discovery, "reads": (*bench).reads}[*shape]
+	if flag.NArg() != 1 || *nodes < 10 || *perJob < 1 || *allocs < *perJob || *servers < 1 || measure == nil {
+		log.Fatal("usage: scale [-shape fill|discovery|reads] [-servers N] [-nodes N] [-allocs N] [-per-job N] [-plain] CARAVAN")
 	}
-	b := &bench{cluster: newCluster(flag.Arg(0)), nodes: *nodes, jobs: *allocs / *perJob, perJob: *perJob}
-	if err := b.run(); err != nil {
+	b := &bench{cluster: newCluster(flag.Arg(0), *servers), nodes: *nodes, jobs: *allocs / *perJob, perJob: *perJob}
+	b.plain = *plain
+	if err := b.run(measure); err != nil {
 		b.stop()
 		log.Fatalf("FAILED: %v (the logs are in %s)", err, b.dir)
 	}
@@ -43,29 +47,41 @@ func report(what string, value float64, unit string) {
 	fmt.Printf("%-52s %10.4g %s\n", what, value, unit)
 }
 
-func (b *bench) run() (err error) {
+func (b *bench) run(measure func(*bench)) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("%v", r)
 		}
 	}()
-	b.startServer()
+	for i := range b.servers {
+		b.startServer(i)
+	}
+	b.awaitServers()
+	measure(b)
+	return nil
+}
+
+func (b *bench) lifeCycle() {
 	// The nodes that will be lost come first, so that packing fills them.
-	doomed := b.simulate(b.nodes / 10)
-	b.await("the first nodes", func() bool { return b.nodesWith("ready") == b.nodes/10 })
-	b.simulate(b.nodes - b.nodes/10)
-	b.await("all nodes", func() bool { return b.nodesWith("ready") == b.nodes })
+	doomed := b.addNodes(b.nodes / 10)
+	b.addNodes(b.nodes - b.nodes/10)
 	b.fill()
 	b.loseNodes(doomed)
 	b.restart()
-	return nil
+}
+
+func (b *bench) addNodes(n int) *process {
+	want := b.nodesWith("ready") + n
+	simulator := b.simulate(n)
+	b.await("the nodes", func() bool { return b.nodesWith("ready") == want })
+	return simulator
 }
 
 func (b *bench) total() int { return b.jobs * b.perJob }
 
-func (b *bench) fill() {
-	began, cpu, memory := time.Now(), b.server.cpu(), b.server.memory("VmRSS")
-	stopProbe := b.probe()
+// place returns once all jobs run.
+func (b *bench) place() {
+	began := time.Now()
 	var submitters sync.WaitGroup
 	for first := range 4 {
 		submitters.Go(func() {
@@ -79,17 +95,24 @@ func (b *bench) fill() {
 	report("all placed", time.Since(began).Seconds(), "s")
 	b.await("reports", func() bool { return b.counts().Running == b.total() })
 	report("all running", time.Since(began).Seconds(), "s")
-	report("server CPU for each allocation", float64((b.server.cpu()-cpu).Microseconds())/float64(b.total()), "µs")
-	report("server memory for each allocation", (b.server.memory("VmHWM")-memory)/float64(b.total()), "bytes")
+}
+
+func (b *bench) fill() {
+	leader := b.leader()
+	cpu, memory := b.cpu(), leader.memory("VmRSS")
+	stopProbe := b.probe()
+	b.place()
+	report("server CPU for each allocation", float64((b.cpu()-cpu).Microseconds())/float64(b.total()), "µs")
+	report("server memory for each allocation", (leader.memory("VmHWM")-memory)/float64(b.total()), "bytes")
 	report("small job placed meanwhile, 99th percentile", stopProbe(), "ms")
 
-	stopProbe, began = b.probe(), time.Now()
+	stopProbe, began := b.probe(), time.Now()
 	answer := b.request("GET", "/v1/operator/snapshot", nil)
 	size := must(io.Copy(io.Discard, answer))
 	_ = answer.Close()
 	report(fmt.Sprintf("snapshot of %d MiB", size>>20), time.Since(began).Seconds(), "s")
 	report("small job placed meanwhile, 99th percentile", stopProbe(), "ms")
-	report("server memory, peak", b.server.memory("VmHWM")/(1<<30), "GiB")
+	report("server memory, peak", b.leader().memory("VmHWM")/(1<<30), "GiB")
 	if c := b.counts(); c.Lost > 0 || b.nodesWith("ready") != b.nodes {
 		panic("a node was marked down")
 	}
@@ -135,14 +158,16 @@ func (b *bench) loseNodes(simulator *process) {
 		return b.counts().Running == b.total() && b.nodesWith("down") == b.nodes/10 && b.counts().Running == b.total()
 	})
 	report(fmt.Sprintf("the same, to %d replacements running", b.counts().Lost), time.Since(began).Seconds(), "s")
-	report("server memory, peak", b.server.memory("VmHWM")/(1<<30), "GiB")
+	report("server memory, peak", b.leader().memory("VmHWM")/(1<<30), "GiB")
 }
 
 func (b *bench) restart() {
 	lost := b.counts().Lost
-	b.server.kill()
+	leader := b.leader()
+	leader.kill()
 	began := time.Now()
-	b.startServer()
+	b.startServer(slices.Index(b.servers, leader))
+	b.awaitServers()
 	b.register("after", "service", 1)
 	report("server killed, to the next write", time.Since(began).Seconds(), "s")
 	if c := b.counts(); c.Running != b.total() || c.Lost != lost {

@@ -1,8 +1,10 @@
 package simulate
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
+	"sync"
 	"time"
 
 	"caravan/internal/base/version"
@@ -15,14 +17,23 @@ type node struct {
 	link    *link.Client
 	secret  string
 	passive bool
+	address string
+	// ctx and running are of the work that a node does beside its reports.
+	ctx     context.Context
+	running *sync.WaitGroup
+
+	follow, sample sync.Once
+	mu             sync.Mutex
+	scaled         map[string]bool // the running allocations of groups with autoscaling
 }
 
-func newNode(o Options, i int, client *link.Client) *node {
+func newNode(ctx context.Context, running *sync.WaitGroup, o Options, i int, client *link.Client) *node {
 	name := fmt.Sprintf("%s-%d", o.Name, i)
 	sum, address := sha256.Sum256([]byte(name)), fmt.Sprintf("198.%d.%d.%d", 18+i>>16&1, i>>8&255, i&255)
 	attributes := map[string]string{
 		"kernel.name": "linux", "cpu.arch": "amd64", "unique.hostname": name, "unique.network.ip-address": address,
 		"nomad.version": version.Nomad, "nomad.service_discovery": "true", "caravan.simulated": "true",
+		model.FormatAttribute: fmt.Sprint(version.Format),
 	}
 	drivers := map[string]*model.DriverInfo{}
 	for _, driver := range builtin.Descriptors.Names() {
@@ -43,10 +54,10 @@ func newNode(o Options, i int, client *link.Client) *node {
 			MinDynamicPort: 20000, MaxDynamicPort: 32000,
 		},
 	})
-	return &node{client, model.FormatID([16]byte(sum[16:])), o.Passive}
+	return &node{link: client, secret: model.FormatID([16]byte(sum[16:])), passive: o.Passive, address: address, ctx: ctx, running: running}
 }
 
-// apply reports whatever is wanted as done. It keeps nothing: the servers' own record says what they know.
+// apply reports whatever is wanted as done. It keeps no allocation: the servers' own record says what they know.
 func (n *node) apply(delta link.Delta) {
 	if n.passive {
 		return
@@ -55,6 +66,9 @@ func (n *node) apply(delta link.Delta) {
 	for _, alloc := range delta.Allocs {
 		group := alloc.Job.Group(alloc.TaskGroup)
 		settled := alloc.ClientStatus == model.AllocRunning && !alloc.Stopped() && (alloc.Health() != nil || alloc.Job.IsBatch())
+		if group != nil {
+			n.doChores(alloc, group)
+		}
 		if alloc.Finished() || group == nil || settled {
 			continue
 		}
@@ -68,6 +82,14 @@ func (n *node) apply(delta link.Delta) {
 		for _, task := range group.Tasks {
 			status.TaskStates[task.Name] = state
 		}
-		n.link.Report(status)
+		if alloc.Stopped() {
+			n.link.Report(status)
+			continue
+		}
+		n.addServices(status, alloc, "", group.Services)
+		for _, task := range group.Tasks {
+			n.addServices(status, alloc, task.Name, task.Services)
+		}
+		n.reportWithIdentities(status, group)
 	}
 }

@@ -98,7 +98,7 @@ func Run(ctx context.Context, o Options, out io.Writer) {
 		if i == 0 { // one node speaks for all
 			logger = slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		}
-		n := newNode(o, i, link.NewClient(link.ClientOptions{
+		n := newNode(ctx, &running, o, i, link.NewClient(link.ClientOptions{
 			Dialer: o.Dialer, Servers: func(context.Context) []string { return o.Servers }, Jobs: jobs, Logger: logger,
 		}))
 		slots <- struct{}{}

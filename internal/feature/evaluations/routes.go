@@ -53,13 +53,13 @@ func askedEvals(c *httpapi.Call) ([]*model.Evaluation, error) {
 	if c.Query.Get("prefix") == "" && (status == model.EvalPending || status == model.EvalBlocked) {
 		return Show(c, httpapi.Where(store.OpenEvals.All(c.State), asked))
 	}
-	c.Unwritten = store.Evals.LastChange(c.State) == 0
+	c.Unwritten = store.Evals.LastChange(c.State.State) == 0
 	return httpapi.ListTableByAge(c, store.Evals, asked, httpapi.Whole)
 }
 
 // Show answers with a page of evaluations, oldest first.
 func Show(c *httpapi.Call, evals iter.Seq[*model.Evaluation]) ([]*model.Evaluation, error) {
-	c.Unwritten = store.Evals.LastChange(c.State) == 0
+	c.Unwritten = store.Evals.LastChange(c.State.State) == 0
 	return httpapi.ListByAge(c, store.Evals, evals, httpapi.Whole)
 }
 
@@ -113,7 +113,7 @@ func readEval(c *httpapi.Call) (any, error) {
 
 func listEvalAllocs(c *httpapi.Call) (any, error) {
 	eval := model.Val(store.Evals.Get(c.State, c.Param("id")))
-	c.Unwritten = store.Evals.LastChange(c.State) == 0
+	c.Unwritten = store.Evals.LastChange(c.State.State) == 0
 	allocs := store.AllocsByJob.All(c.State, eval.Namespace, eval.JobID)
 	return allocations.Show(c, httpapi.Where(allocs, func(a *model.Allocation) bool { return a.EvalID == eval.ID }))
 }

@@ -53,18 +53,21 @@ func serviceRoutes() []httpapi.Route {
 // Instances yields those that the caller may see, of one service if it is named.
 func Instances(c *httpapi.Call, namespace, name string) iter.Seq[*model.ServiceRegistration] {
 	return func(yield func(*model.ServiceRegistration) bool) {
-		store.Services.Len(c.State) // watched even if the caller sees no namespace yet
-		for ns := range store.Namespaces.All(c.State.State) {
-			seesAll := c.Who.Services(ns.Name)
-			seesSome := c.Who.SomeService(acl.Read) || c.Who.SomeJob(ns.Name, acl.ReadJob)
-			if namespace != httpapi.AllNamespaces && namespace != ns.Name || !seesAll && !seesSome {
-				continue
-			}
+		namespaces := []*model.Namespace{{Name: namespace}}
+		if namespace == httpapi.AllNamespaces {
+			namespaces = store.Namespaces.List(c.State)
+		}
+		for _, ns := range namespaces {
 			key := []string{ns.Name}
 			if name != "" {
 				key = append(key, name)
 			}
-			for instance := range store.Services.All(c.State, key...) {
+			instances := store.Services.All(c.State, key...) // watched even if the caller sees none yet
+			seesAll := c.Who.Services(ns.Name)
+			if !seesAll && !c.Who.SomeService(acl.Read) && !c.Who.SomeJob(ns.Name, acl.ReadJob) {
+				continue
+			}
+			for instance := range instances {
 				sees := seesAll || c.Who.Service(ns.Name, instance.ServiceName, acl.Read) || c.Who.Job(ns.Name, instance.JobID, acl.ReadJob)
 				if sees && !yield(instance) {
 					return

@@ -2,6 +2,7 @@ package services_test
 
 import (
 	"testing"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/testkit/apitest"
@@ -22,4 +23,18 @@ func TestInstancesAreListedByNamespace(t *testing.T) {
 	rig.Shows("/v1/services", `"ServiceName":"db","Tags":["a","b"],"Instances":1`)
 	rig.Expect("GET", "/v1/service/db?choose=one", nil, 400, "NUMBER|KEY")
 	rig.Grant(`namespace "team" { policy = "read" }`).Hides("/v1/services?namespace=*", "db")
+}
+
+func TestAWatcherOfOneServiceIsNotWokenByAnother(t *testing.T) {
+	rig := apitest.Start(t)
+	rig.Put("/v1/agent/service/register", `{"Name": "db"}`, nil)
+	first := rig.Open("GET", "/v1/service/db", nil)
+	first.Body.Close()
+	rig.Put("/v1/agent/service/register", `{"Name": "web"}`, nil)
+	const wait = 100 * time.Millisecond
+	began := time.Now()
+	rig.Shows("/v1/service/db?wait="+wait.String()+"&index="+first.Header.Get("X-Nomad-Index"), `"db"`)
+	if waited := time.Since(began); waited < wait {
+		t.Errorf("it was answered after %s, with nothing new", waited)
+	}
 }

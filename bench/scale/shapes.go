@@ -104,7 +104,7 @@ func (b *bench) lists() {
 
 // allocated returns the bytes that the server has ever allocated.
 func (b *bench) allocated() float64 {
-	profile := b.request("GET", "/debug/pprof/heap?debug=1", nil)
+	profile := b.request("GET", "/v1/agent/pprof/heap?debug=1", nil)
 	defer profile.Close()
 	_, rest, _ := strings.Cut(string(must(io.ReadAll(profile))), "# TotalAlloc = ")
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64))

@@ -40,6 +40,9 @@ func run(args []string, stdout io.Writer) error {
 	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	running, end := context.WithCancel(context.Background())
+	defer end()
+	go tendHeap(running) // from the start, since loading a large state is a burst too
 	starting, stopWatching := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	a, err := Start(starting, conf, logs)
 	stopWatching()
@@ -47,7 +50,6 @@ func run(args []string, stdout io.Writer) error {
 		return err
 	}
 	a.announce(stdout)
-	go tendHeap(a.ctx)
 	notifySystemd("READY=1")
 	for {
 		select {

@@ -13,10 +13,12 @@ import (
 type Encoder struct {
 	Bytes []byte
 	// Rows says that many rows follow, so that what they share is worth remembering.
-	Rows   bool
-	shared map[any][]byte
-	key    string // of the map entry at hand
-	err    error
+	Rows bool
+	// shared says where in remembered a value's bytes begin and end.
+	shared     map[any][2]int
+	remembered []byte
+	key        string // of the map entry at hand
+	err        error
 }
 
 // Encode appends one value.
@@ -148,14 +150,19 @@ func (e *Encoder) structure(s *shape, v reflect.Value) {
 
 // once gives a shared value the same bytes each time, by which a Decoder knows it again.
 func (e *Encoder) once(s *shape, pointer reflect.Value) {
-	if known := e.shared[pointer.Interface()]; known != nil {
-		e.Bytes = append(e.Bytes, known...)
+	if at, known := e.shared[pointer.Interface()]; known {
+		e.Bytes = append(e.Bytes, e.remembered[at[0]:at[1]]...)
 		return
 	}
 	start := len(e.Bytes)
 	e.value(s, pointer)
-	if e.shared == nil || len(e.shared) == maxShared {
-		e.shared = map[any][]byte{}
+	if e.shared == nil {
+		e.shared = map[any][2]int{}
+	} else if len(e.shared) == maxShared {
+		clear(e.shared)
+		e.remembered = e.remembered[:0]
 	}
-	e.shared[pointer.Interface()] = append([]byte(nil), e.Bytes[start:]...)
+	from := len(e.remembered)
+	e.remembered = append(e.remembered, e.Bytes[start:]...)
+	e.shared[pointer.Interface()] = [2]int{from, len(e.remembered)}
 }

@@ -130,6 +130,7 @@ func Open(options Options) (_ *Cluster, err error) {
 	}
 	c.autopilot = c.newAutopilot()
 	c.done.Go(c.observe)
+	c.done.Go(c.takeSnapshots)
 	c.done.Go(c.poll)
 	c.done.Go(c.watchQuorum)
 	c.done.Go(c.watchLeader)
@@ -181,6 +182,7 @@ func (c *Cluster) startRaft() error {
 			return err
 		}
 	}
+	c.machine.replayUntil, _ = s.logs.LastIndex() // Raft reads it too, and reports a failure
 	timeout := conf.HeartbeatTimeout
 	conf.HeartbeatTimeout++ // lowered below, which starts an election at once
 	conf.ElectionTimeout++
@@ -246,7 +248,7 @@ func (c *Cluster) recoverQuorum(conf *raft.Config, transport raft.Transport) err
 	return os.Remove(path)
 }
 
-// observe passes on changes of leader, and takes the snapshots that are due.
+// observe passes on changes of leader.
 func (c *Cluster) observe() {
 	observations := make(chan raft.Observation, 1)
 	c.raft.RegisterObserver(raft.NewObserver(observations, false, func(o *raft.Observation) bool {
@@ -254,18 +256,6 @@ func (c *Cluster) observe() {
 		_, state := o.Data.(raft.RaftState)
 		return leader || state
 	}))
-	c.done.Go(func() {
-		for {
-			select {
-			case <-c.machine.snapshotDue:
-				if c.machine.needsSnapshot() {
-					_ = c.raft.Snapshot().Error() // Raft logs a failure
-				}
-			case <-c.ctx.Done():
-				return
-			}
-		}
-	})
 	for {
 		c.Announce()
 		select {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -33,6 +34,9 @@ type machine struct {
 	committed func()
 	// decoder is made on first use, which a lone server's first run never has.
 	decoder *codec.Decoder
+
+	// replayUntil is the end of the log that the server started with. A snapshot would only slow its replay.
+	replayUntil uint64
 
 	logBytes, logRows, snapshotBytes, snapshotRows atomic.Int64
 
@@ -86,7 +90,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 	m.store.Publish(commit)
 	m.logBytes.Add(int64(len(entry.Data)))
 	m.logRows.Add(int64(len(commit.Changes)))
-	if m.needsSnapshot() {
+	if entry.Index > m.replayUntil && (m.needsSnapshot() || m.wantsSnapshot()) {
 		wake(m.snapshotDue)
 	}
 	return nil
@@ -95,6 +99,36 @@ func (m *machine) Apply(entry *raft.Log) any {
 func (m *machine) needsSnapshot() bool {
 	return m.logBytes.Load() > max(snapshotAfterBytes, m.snapshotBytes.Load()) ||
 		m.logRows.Load() > max(snapshotAfterRows, m.snapshotRows.Load())
+}
+
+// wantsSnapshot reports whether one would shorten a restart enough to be taken when the server has time.
+func (m *machine) wantsSnapshot() bool {
+	return m.logRows.Load() > max(snapshotAfterRows, m.snapshotRows.Load()/4)
+}
+
+// takeSnapshots takes those that are needed, and those that are wanted once few rows change.
+func (c *Cluster) takeSnapshots() {
+	const lull, fewRows = time.Second, 2000
+	m := c.machine
+	for {
+		select {
+		case <-m.snapshotDue:
+		case <-c.ctx.Done():
+			return
+		}
+		for m.wantsSnapshot() && !m.needsSnapshot() {
+			before := m.logRows.Load()
+			if !c.pause(lull) {
+				return
+			}
+			if m.logRows.Load()-before < fewRows {
+				break
+			}
+		}
+		if m.needsSnapshot() || m.wantsSnapshot() {
+			_ = c.raft.Snapshot().Error() // Raft logs a failure
+		}
+	}
 }
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {

@@ -3,6 +3,7 @@ package hub
 import (
 	"math/rand/v2"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,11 +41,19 @@ func (u unsent) empty() bool { return !u.full && !u.node && len(u.allocs) == 0 }
 
 func (s *session) write(down link.Down) error { return link.WriteFrame(s, down) }
 
+// writeChunk is the most that is written at once, since yamux keeps for each node a buffer as large as its largest write.
+const writeChunk = 8 << 10
+
 func (s *session) Write(frame []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	_ = s.stream.SetWriteDeadline(time.Now().Add(writeTimeout))
-	return s.stream.Write(frame)
+	for chunk := range slices.Chunk(frame, writeChunk) {
+		if _, err := s.stream.Write(chunk); err != nil {
+			return 0, err
+		}
+	}
+	return len(frame), nil
 }
 
 // stall keeps the node waiting until the function that it returns is called.

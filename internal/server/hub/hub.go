@@ -118,7 +118,7 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 	defer context.AfterFunc(ctx, func() { _ = multiplexed.Close() })()
 	impatience := time.AfterFunc(firstReportWithin, func() { _ = multiplexed.Close() })
 	defer impatience.Stop()
-	stream, err := multiplexed.Accept()
+	stream, err := multiplexed.AcceptStream()
 	if err != nil {
 		return err
 	}
@@ -131,6 +131,7 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 			return nil // nodes come and go
 		}
 		impatience.Stop()
+		stream.Shrink() // its buffer would stay as large as the largest report
 		answered := s.stall()
 		ack, err := s.store(ctx, report, first)
 		answered()

@@ -2,6 +2,7 @@ package place
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"caravan/internal/model"
@@ -167,12 +168,20 @@ func (p *Placer) Place(r Request) (spot *Spot) {
 		defer h.count(victim, 1)
 	}
 	if p.resources == nil || len(p.ask.demands) > 1 { // capacity alone is the same for all
-		p.resources = p.ask.grant(h, r.Index, p.Oversubscribe, p.Chance)
+		p.resources = sharingWith(p.resources, p.ask.grant(h, r.Index, p.Oversubscribe, p.Chance))
 	}
 	spot.Resources = p.resources
 	p.count(h, true, 1)
 	p.stale = append(p.stale, h)
 	return spot
+}
+
+// sharingWith has an allocation's resources share what is equal with the last one's, as all but its ports mostly is.
+func sharingWith(last, given *model.AllocatedResources) *model.AllocatedResources {
+	if last != nil && reflect.DeepEqual(given.Tasks, last.Tasks) {
+		given.Tasks, given.TaskLifecycles = last.Tasks, last.TaskLifecycles
+	}
+	return given
 }
 
 func (p *Placer) choose(r Request) *host {

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"hash/maphash"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -114,9 +116,9 @@ type watchers struct {
 	bySpan    map[span]map[interest]struct{}
 }
 
-// changedSince reports whether a row that w read may have changed after an index.
-func (all *watchers) changedSince(latest *State, w *Watch, index uint64) (changed bool) {
-	for r := range w.reads {
+// changedSince reports whether a row that was read may have changed after an index.
+func (all *watchers) changedSince(latest *State, reads iter.Seq[read], index uint64) (changed bool) {
+	for r := range reads {
 		tableChange := latest.changed[r.table.id]
 		h := all.histories[r.slot]
 		if h == nil {
@@ -199,14 +201,37 @@ func (all *watchers) remove(w *Watch, who *waiter) {
 func (s *Store) ChangedSince(w *Watch, index uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.watchers.changedSince(s.State(), w, index)
+	return s.watchers.changedSince(s.State(), maps.Keys(w.reads), index)
+}
+
+// Basis is what a Watch has read, without its state. What was worked out from that can be kept beside it.
+type Basis struct {
+	reads []read
+	index uint64
+}
+
+// Basis returns what was read so far.
+func (w *Watch) Basis() Basis { return Basis{slices.Collect(maps.Keys(w.reads)), w.index} }
+
+// Rely notes a basis as read.
+func (w *Watch) Rely(b Basis) {
+	for _, r := range b.reads {
+		w.note(r)
+	}
+}
+
+// Holds reports whether all the rows of a basis are still as they were. It can err only towards no.
+func (s *Store) Holds(b Basis) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.watchers.changedSince(s.State(), slices.Values(b.reads), b.index)
 }
 
 // Wait returns once a row that w has read, or would now read, has changed, or with ctx's error.
 func (s *Store) Wait(ctx context.Context, w *Watch) error {
 	who := &waiter{wake: make(chan struct{})}
 	s.mu.Lock()
-	if s.watchers.changedSince(s.State(), w, w.index) {
+	if s.watchers.changedSince(s.State(), maps.Keys(w.reads), w.index) {
 		s.mu.Unlock()
 		return nil
 	}

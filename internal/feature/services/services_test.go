@@ -30,10 +30,12 @@ func TestAWatcherOfOneServiceIsNotWokenByAnother(t *testing.T) {
 	rig.Put("/v1/agent/service/register", `{"Name": "db"}`, nil)
 	first := rig.Open("GET", "/v1/service/db", nil)
 	first.Body.Close()
+	watch := "/v1/service/db?index=" + first.Header.Get("X-Nomad-Index") + "&wait="
+	rig.Shows(watch+"1ms", `"db"`) // the store tells rows apart from the first blocking query on
 	rig.Put("/v1/agent/service/register", `{"Name": "web"}`, nil)
 	const wait = 100 * time.Millisecond
 	began := time.Now()
-	rig.Shows("/v1/service/db?wait="+wait.String()+"&index="+first.Header.Get("X-Nomad-Index"), `"db"`)
+	rig.Shows(watch+wait.String(), `"db"`)
 	if waited := time.Since(began); waited < wait {
 		t.Errorf("it was answered after %s, with nothing new", waited)
 	}

@@ -220,7 +220,7 @@ func (s *survey) surroundings() {
 		operator/autopilot/configuration operator/autopilot/health operator/keyring/keys volumes?type=host plugins?type=csi
 		job/none job/none/allocations job/none/summary job/none/versions job/none/scale job/none/submission?version=0 job/none/evaluations
 		allocation/{none} node/{none} evaluation/{none} deployment/{none} var/none node/pool/none namespace/none service/none
-		scaling/policy/{none} jobs?index=x jobs?wait=x jobs?region=none acl/tokens quotas`)
+		scaling/policy/{none} jobs?index=x jobs?wait=x jobs?region=none acl/tokens sentinel/policies`)
 	s.ask("GET /.well-known/jwks.json", nil)
 	s.ask("DELETE /v1/job/none", nil)
 	s.ask("DELETE /v1/jobs", nil)

@@ -44,7 +44,7 @@ func TestTheAPIKeepsNomadsConventions(t *testing.T) {
 		{"GET /v1/jobs?region=mars", 500, "No path to region"},
 		{"DELETE /v1/jobs", 405, "Invalid method"},
 		{"GET /v1/acl/tokens", 400, "ACL support disabled"},
-		{"GET /v1/quotas", 501, "Nomad Enterprise only endpoint"},
+		{"GET /v1/sentinel/policies", 501, "Nomad Enterprise only endpoint"},
 		{"GET /v1/volume/csi/a", 501, "not implemented"},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")

@@ -40,8 +40,6 @@ func TestAProgramOrTemplateThatCannotStartSaysWhatToChange(t *testing.T) {
 	)
 	bad := harness.File(t, "bad.hcl", "data_dir = \"/d\"\nserver { enabled = true }\nplugin \"exec\" {\nconfig { denied_host_uids = \"9-1\" }\n}")
 	harness.Contains(t, y.Run("config", "validate", bad).Output(), `denied_host_uids must be a list`)
-	other := harness.File(t, "job.hcl", groupJob("j", "batch", scriptTask("t", "true", `vault { cluster = "other" }`)))
-	harness.Contains(t, y.Run("job", "validate", other).Output(), "cluster has no effect")
 }
 
 func TestATaskDoesNotInheritTheAgentsStandingWithTheOOMKiller(t *testing.T) {

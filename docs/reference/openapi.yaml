@@ -29,6 +29,8 @@ paths:
     "get": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/ACLBindingRule"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the binding rules."}
   "/v1/acl/bootstrap":
     "put": {"description":"With ACLs on, it needs no token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.bootstrapRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.shownToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes the cluster's first management token."}
+  "/v1/acl/identity/client-introduction-token":
+    "put": {"description":"With ACLs on, it needs node:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.introductionRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.signedToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes a token that lets new nodes register."}
   "/v1/acl/join-token":
     "put": {"description":"With ACLs on, it needs a management token.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.joinTokenRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/access.newJoinToken"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Makes a token with which an agent can join the cluster."}
   "/v1/acl/join-token/{id}":
@@ -101,6 +103,8 @@ paths:
     "get": {"description":"With ACLs on, it needs agent:read.","parameters":[{"$ref":"#/components/parameters/log_json"},{"$ref":"#/components/parameters/log_level"},{"$ref":"#/components/parameters/node_id"},{"$ref":"#/components/parameters/plain"},{"$ref":"#/components/parameters/server_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams an agent's log."}
   "/v1/agent/pprof/{name}":
     "get": {"description":"With ACLs on, it needs agent:write.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_id"},{"$ref":"#/components/parameters/seconds"},{"$ref":"#/components/parameters/server_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes a Go profile of an agent."}
+  "/v1/agent/reload":
+    "put": {"description":"With ACLs on, it needs agent:write.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has the agent read its configuration again, as SIGHUP does."}
   "/v1/agent/schedulers":
     "get": {"description":"With ACLs on, it needs agent:read.","responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/operator.schedulerList"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows whether this server's scheduler runs."}
   "/v1/agent/schedulers/config":
@@ -176,6 +180,10 @@ paths:
   "/v1/client/gc":
     "get": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes the files of a node's finished allocations."}
     "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes the files of a node's finished allocations."}
+  "/v1/client/identity":
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.identityAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows the claims of a node's identity."}
+  "/v1/client/identity/renew":
+    "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.renewRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/agents.identityAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a node replace its identity, and in a secure cluster its certificate and key."}
   "/v1/client/metadata":
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node's meta."}
     "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.metaRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Changes a node's meta."}
@@ -223,7 +231,7 @@ paths:
   "/v1/ingresses":
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/route.Ingress"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the nodes that have an ingress."}
   "/v1/job/{id}":
-    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/eval_priority"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/no_shutdown_delay"},{"$ref":"#/components/parameters/purge"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stops a job, or purges it."}
+    "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/eval_priority"},{"description":"Stops a multiregion job in all its regions.","in":"query","name":"global","required":false,"schema":{"type":"boolean"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/no_shutdown_delay"},{"$ref":"#/components/parameters/purge"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stops a job, or purges it."}
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job."}
     "put": {"description":"With ACLs on, it needs submit-job or register-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Submits a job, or a new version of one."}
   "/v1/job/{id}/action":
@@ -250,6 +258,8 @@ paths:
     "put": {"description":"With ACLs on, it needs submit-job or plan-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.jobRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/JobPlan"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what submitting a job would change."}
   "/v1/job/{id}/queue":
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/JobStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the first 1,000 children that wait under a job's max_concurrent, the next one first."}
+  "/v1/job/{id}/regions":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/RolloutStatus"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows how the latest rollout of a multiregion job stands in each region."}
   "/v1/job/{id}/restart":
     "delete": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Cancels a job's restart."}
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Restart"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a job's latest restart."}
@@ -370,6 +380,18 @@ paths:
     "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the cluster's state with a snapshot."}
   "/v1/plugins":
     "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an empty list, since there are no CSI plugins."}
+  "/v1/quota":
+    "put": {"description":"With ACLs on, it needs quota:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Quota"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a quota."}
+  "/v1/quota-usages":
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/QuotaUsage"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists what this region uses of those quotas."}
+  "/v1/quota/usage/{name}":
+    "get": {"description":"With ACLs on, it needs quota:read, or a right in a namespace that has the quota.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/QuotaUsage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what this region uses of a quota."}
+  "/v1/quota/{name}":
+    "delete": {"description":"With ACLs on, it needs quota:write.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a quota that no namespace has."}
+    "get": {"description":"With ACLs on, it needs quota:read, or a right in a namespace that has the quota.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Quota"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a quota."}
+    "put": {"description":"With ACLs on, it needs quota:write.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Quota"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a quota."}
+  "/v1/quotas":
+    "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Quota"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the quotas that the caller may read."}
   "/v1/rebalance":
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says what a rebalance would move."}
     "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Moves the allocations whose place is clearly worse than one that is free."}
@@ -1105,6 +1127,7 @@ components:
         "PreviousEval": {"type":"string"}
         "Priority": {"type":"integer"}
         "QueuedAllocations": {"additionalProperties":{"type":"integer"},"type":["object","null"]}
+        "QuotaLimitReached": {"type":"string"}
         "SnapshotIndex": {"type":"integer"}
         "Status": {"type":"string"}
         "StatusDescription": {"type":"string"}
@@ -1427,7 +1450,9 @@ components:
         "ModifyIndex": {"type":"integer"}
         "Name": {"type":"string"}
         "NodePoolConfiguration": {"anyOf":[{"$ref":"#/components/schemas/NamespaceChoice"},{"type":"null"}]}
+        "OptionalExtraClaims": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Quota": {"type":"string"}
+        "RequiredExtraClaims": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "VaultConfiguration": {"anyOf":[{"$ref":"#/components/schemas/NamespaceChoice"},{"type":"null"}]}
     NamespaceCapabilities:
       type: object
@@ -1663,6 +1688,60 @@ components:
         "Kind": {"type":"string"}
         "Message": {"type":"string"}
         "Task": {"type":"string"}
+    Quota:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "Description": {"type":"string"}
+        "Limits": {"items":{"anyOf":[{"$ref":"#/components/schemas/QuotaLimit"},{"type":"null"}]},"type":["array","null"]}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+    QuotaDevice:
+      type: object
+      properties:
+        "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "Name": {"type":"string"}
+    QuotaLimit:
+      type: object
+      properties:
+        "Hash": {"contentEncoding":"base64","type":["string","null"]}
+        "Region": {"type":"string"}
+        "RegionLimit": {"anyOf":[{"$ref":"#/components/schemas/QuotaResources"},{"type":"null"}]}
+        "VariablesLimit": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+    QuotaPool:
+      type: object
+      properties:
+        "CPU": {"type":"integer"}
+        "Cores": {"type":"integer"}
+        "Devices": {"items":{"anyOf":[{"$ref":"#/components/schemas/QuotaDevice"},{"type":"null"}]},"type":["array","null"]}
+        "MemoryMB": {"type":"integer"}
+        "MemoryMaxMB": {"type":"integer"}
+        "NodePool": {"type":"string"}
+        "SecretsMB": {"type":"integer"}
+        "Storage": {"anyOf":[{"$ref":"#/components/schemas/QuotaStorage"},{"type":"null"}]}
+    QuotaResources:
+      type: object
+      properties:
+        "CPU": {"type":"integer"}
+        "Cores": {"type":"integer"}
+        "Devices": {"items":{"anyOf":[{"$ref":"#/components/schemas/QuotaDevice"},{"type":"null"}]},"type":["array","null"]}
+        "MemoryMB": {"type":"integer"}
+        "MemoryMaxMB": {"type":"integer"}
+        "NodePools": {"items":{"anyOf":[{"$ref":"#/components/schemas/QuotaPool"},{"type":"null"}]},"type":["array","null"]}
+        "SecretsMB": {"type":"integer"}
+        "Storage": {"anyOf":[{"$ref":"#/components/schemas/QuotaStorage"},{"type":"null"}]}
+    QuotaStorage:
+      type: object
+      properties:
+        "HostVolumesMB": {"type":"integer"}
+        "VariablesMB": {"type":"integer"}
+    QuotaUsage:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Used": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/QuotaLimit"},{"type":"null"}]},"type":["object","null"]}
     RegistrationCheck:
       type: object
       properties:
@@ -1786,6 +1865,13 @@ components:
         "PauseBetween": {"type":"boolean"}
         "Reschedule": {"type":"boolean"}
         "Tasks": {"items":{"type":"string"},"type":["array","null"]}
+    RolloutStatus:
+      type: object
+      properties:
+        "Reason": {"type":"string"}
+        "Region": {"type":"string"}
+        "Stamp": {"type":"integer"}
+        "State": {"type":"string"}
     RootKey:
       type: object
       properties:
@@ -1827,6 +1913,7 @@ components:
         "CreateIndex": {"type":"integer"}
         "MemoryOversubscriptionEnabled": {"type":"boolean"}
         "ModifyIndex": {"type":"integer"}
+        "NodeLimitForFeasibilityChecks": {"type":"integer"}
         "PauseEvalBroker": {"type":"boolean"}
         "PreemptionConfig": {"$ref":"#/components/schemas/PreemptionConfig"}
         "RebalanceInterval": {}
@@ -2258,10 +2345,17 @@ components:
       type: object
       properties:
         "OneTimeSecretID": {"type":"string"}
+    access.introductionRequest:
+      type: object
+      properties:
+        "NodeName": {"type":"string"}
+        "NodePool": {"type":"string"}
+        "TTL": {}
     access.joinTokenRequest:
       type: object
       properties:
         "Description": {"type":"string"}
+        "NewRegion": {"type":"string"}
         "NodePools": {"items":{"type":"string"},"type":["array","null"]}
         "Role": {"type":"string"}
         "TTL": {}
@@ -2276,6 +2370,7 @@ components:
         "ModifyIndex": {"type":"integer"}
         "NodePools": {"items":{"type":"string"},"type":["array","null"]}
         "Nodes": {"type":"integer"}
+        "Region": {"type":"string"}
         "Role": {"type":"string"}
     access.loginRequest:
       type: object
@@ -2304,6 +2399,7 @@ components:
         "ID": {"type":"string"}
         "ModifyIndex": {"type":"integer"}
         "NodePools": {"items":{"type":"string"},"type":["array","null"]}
+        "Region": {"type":"string"}
         "Role": {"type":"string"}
         "Token": {"type":"string"}
     access.oneTimeAnswer:
@@ -2351,11 +2447,19 @@ components:
         "Roles": {"items":{"anyOf":[{"$ref":"#/components/schemas/ACLRoleLink"},{"type":"null"}]},"type":["array","null"]}
         "SecretID": {"type":"string"}
         "Type": {"type":"string"}
+    access.signedToken:
+      type: object
+      properties:
+        "JWT": {"type":"string"}
     agents.hostAnswer:
       type: object
       properties:
         "AgentID": {"type":"string"}
         "HostData": {"additionalProperties":{},"type":["object","null"]}
+    agents.identityAnswer:
+      type: object
+      properties:
+        "Claims": {"additionalProperties":{},"type":["object","null"]}
     agents.joinAnswer:
       type: object
       properties:
@@ -2387,6 +2491,10 @@ components:
       properties:
         "message": {"type":"string"}
         "ok": {"type":"boolean"}
+    agents.renewRequest:
+      type: object
+      properties:
+        "NodeID": {"type":"string"}
     agents.self:
       type: object
       properties:
@@ -2534,6 +2642,13 @@ components:
         "HTTP": {"type":"string"}
         "RPC": {"type":"string"}
         "Serf": {"type":"string"}
+    config.AllowedModes:
+      type: object
+      properties:
+        "IPC": {"items":{"type":"string"},"type":["array","null"]}
+        "PID": {"items":{"type":"string"},"type":["array","null"]}
+        "UTS": {"items":{"type":"string"},"type":["array","null"]}
+        "Userns": {"items":{"type":"string"},"type":["array","null"]}
     config.Artifact:
       type: object
       properties:
@@ -2555,6 +2670,7 @@ components:
       type: object
       properties:
         "CleanupDeadServers": {"type":"boolean"}
+        "EnableRedundancyZones": {"type":"boolean"}
         "LastContactThreshold": {"description":"nanoseconds","type":"integer"}
         "MaxTrailingLogs": {"type":"integer"}
         "MinQuorum": {"type":"integer"}
@@ -2572,6 +2688,7 @@ components:
         "CNIPath": {"type":"string"}
         "CPUTotalCompute": {"type":"integer"}
         "ChrootEnv": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "DefaultIneligible": {"type":"boolean"}
         "DisableRemoteExec": {"type":"boolean"}
         "DiskTotalMB": {"type":"integer"}
         "DrainOnShutdown": {"anyOf":[{"$ref":"#/components/schemas/config.DrainOnShutdown"},{"type":"null"}]}
@@ -2597,15 +2714,23 @@ components:
         "MinDynamicPort": {"type":"integer"}
         "NetworkInterface": {"type":"string"}
         "NodeClass": {"type":"string"}
+        "NodeMaxAllocs": {"type":"integer"}
         "NodePool": {"type":"string"}
         "Options": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "PreferredAddressFamily": {"type":"string"}
         "Reserved": {"$ref":"#/components/schemas/config.Reserved"}
         "ServerJoin": {"$ref":"#/components/schemas/config.ServerJoin"}
-        "Servers": {"items":{"type":"string"},"type":["array","null"]}
+        "Servers": {}
         "StateDir": {"type":"string"}
         "Template": {"$ref":"#/components/schemas/config.Template"}
         "UserCheckedDrivers": {"items":{"type":"string"},"type":["array","null"]}
         "UserDenylist": {"items":{"type":"string"},"type":["array","null"]}
+    config.ClientIntroduction:
+      type: object
+      properties:
+        "DefaultIdentityTTL": {"description":"nanoseconds","type":"integer"}
+        "Enforcement": {"type":"string"}
+        "MaxIdentityTTL": {"description":"nanoseconds","type":"integer"}
     config.Consul:
       type: object
       properties:
@@ -2634,6 +2759,7 @@ components:
         "AllowCaps": {"items":{"type":"string"},"type":["array","null"]}
         "AllowPrivileged": {"type":"boolean"}
         "AllowRuntimes": {"items":{"type":"string"},"type":["array","null"]}
+        "AllowedModes": {"$ref":"#/components/schemas/config.AllowedModes"}
         "Auth": {"$ref":"#/components/schemas/config.DockerAuth"}
         "CAFile": {"type":"string"}
         "DisableLogCollection": {"type":"boolean"}
@@ -2812,8 +2938,10 @@ components:
       type: object
       properties:
         "ACLTokenGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "AuthoritativeRegion": {"type":"string"}
         "BatchEvalGCThreshold": {"description":"nanoseconds","type":"integer"}
         "BootstrapExpect": {"type":"integer"}
+        "ClientIntroduction": {"$ref":"#/components/schemas/config.ClientIntroduction"}
         "DataDir": {"type":"string"}
         "DefaultSchedulerConfig": {"$ref":"#/components/schemas/config.Scheduler"}
         "DeploymentGCThreshold": {"description":"nanoseconds","type":"integer"}
@@ -2831,12 +2959,15 @@ components:
         "JobTrackedVersions": {"type":"integer"}
         "KeyFile": {"type":"string"}
         "MinHeartbeatTTL": {"description":"nanoseconds","type":"integer"}
+        "NodeDNSNames": {"items":{"type":"string"},"type":["array","null"]}
         "NodeGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "NonVotingServer": {"type":"boolean"}
         "OIDCIssuer": {"type":"string"}
         "RaftMultiplier": {"type":"integer"}
         "RaftSnapshotInterval": {"description":"nanoseconds","type":"integer"}
         "RaftSnapshotThreshold": {"type":"integer"}
         "RaftTrailingLogs": {"type":"integer"}
+        "RedundancyZone": {"type":"string"}
         "ServerJoin": {"$ref":"#/components/schemas/config.ServerJoin"}
         "ServicesPassingOnly": {"type":"boolean"}
         "Snapshot": {"$ref":"#/components/schemas/config.Snapshot"}
@@ -2844,21 +2975,32 @@ components:
       type: object
       properties:
         "RetryInterval": {"description":"nanoseconds","type":"integer"}
-        "RetryJoin": {"items":{"type":"string"},"type":["array","null"]}
+        "RetryJoin": {}
         "RetryMax": {"type":"integer"}
-        "StartJoin": {"items":{"type":"string"},"type":["array","null"]}
+        "StartJoin": {}
     config.Snapshot:
       type: object
       properties:
         "Dir": {"type":"string"}
         "Interval": {"description":"nanoseconds","type":"integer"}
         "Retain": {"type":"integer"}
+        "S3": {"anyOf":[{"$ref":"#/components/schemas/config.SnapshotS3"},{"type":"null"}]}
+    config.SnapshotS3:
+      type: object
+      properties:
+        "Bucket": {"type":"string"}
+        "Endpoint": {"type":"string"}
+        "KMSKey": {"type":"string"}
+        "KeyPrefix": {"type":"string"}
+        "Region": {"type":"string"}
+        "ServerSideEncryption": {"type":"boolean"}
     config.TLS:
       type: object
       properties:
         "CAFile": {"type":"string"}
         "CertFile": {"type":"string"}
         "CipherSuites": {"type":"string"}
+        "DNSNames": {"items":{"type":"string"},"type":["array","null"]}
         "HTTP": {"type":"boolean"}
         "KeyFile": {"type":"string"}
         "MinVersion": {"type":"string"}

@@ -66,7 +66,7 @@ func TestServerJoinFormsAndOthersAreRefused(t *testing.T) {
 	stranger := start(1, key)
 	stranger.WaitHealthy()
 	for want, other := range map[string]*harness.Agent{
-		"different clusters": stranger, `in region "global"`: start(3, key+"\nregion = \"mars\""), "encrypt keys differ": start(3, ""),
+		"different clusters": stranger, "encrypt keys differ": start(3, ""),
 	} {
 		result := other.Run("server", "join", first.RPC)
 		if harness.Contains(t, result.Output(), want); result.Code == 0 {
@@ -74,7 +74,7 @@ func TestServerJoinFormsAndOthersAreRefused(t *testing.T) {
 		}
 	}
 	servers{first, second}.waitVoters(t)
-	wantRefusal(t, harness.New(t, harness.Options{Config: `server { server_join { retry_join = ["provider=aws tag_key=a tag_value=b"] } }`}), "provider=aws")
+	wantRefusal(t, harness.New(t, harness.Options{Config: `server { server_join { retry_join = ["provider=k8s"] } }`}), "provider=k8s is not built in")
 }
 
 func TestAnyAgentAnswersAndNodesOutliveTheirServer(t *testing.T) {

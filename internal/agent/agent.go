@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"caravan/internal/agent/features"
@@ -46,12 +47,16 @@ type Agent struct {
 	tls     *pki.Material
 	// certifying is held while the agent's certificate is replaced.
 	certifying sync.Mutex
-	server     *server.Server
-	link       *link.Client
-	node       runningNode
-	api        *httpapi.API
-	features   feature.Set
-	ports      listeners
+	// reload is unset unless the agent was started from a command line.
+	reload   atomic.Pointer[func() error]
+	identity nodeIdentity
+	finder   finder
+	server   *server.Server
+	link     *link.Client
+	node     runningNode
+	api      *httpapi.API
+	features feature.Set
+	ports    listeners
 
 	// ctx ends when the agent is to stop, with the reason if that is a fault.
 	ctx   context.Context
@@ -173,7 +178,11 @@ func (a *Agent) openServer() (err error) {
 		options.Folder = a.serverFolder()
 	}
 	if a.config.TLS.RPC {
-		options.ListenTLS, options.DialTLS = a.tls.ServeRPC(), a.tls.DialRPC()
+		options.ListenTLS, options.DialTLS, options.RegionTLS = a.tls.ServeRPC(), a.tls.DialRPC(), a.tls.DialRegions()
+	}
+	options.Wrappers, err = a.openKeyrings()
+	if err != nil {
+		return err
 	}
 	a.server, err = server.Open(options)
 	if err == nil {
@@ -185,7 +194,7 @@ func (a *Agent) openServer() (err error) {
 func (a *Agent) openAPI() error {
 	options := httpapi.Options{
 		Config: a.config, Routes: a.features.Routes(),
-		Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http"),
+		Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http"), Agent: a,
 	}
 	if a.config.UI.Enabled {
 		options.Console = web.Handler()

@@ -12,6 +12,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 const (
@@ -29,8 +30,9 @@ func (a *Agent) found() error {
 	if err := a.server.Sync(a.ctx); err != nil {
 		return err
 	}
+	authority := a.authorityOfCA()
 	if cluster := store.Cluster.Get(a.server.Store.State()); cluster.AgentCA == nil {
-		if err := a.writeFirstSecrets(cluster.ACLBootstrapIndex == 0); err != nil {
+		if err := a.writeFirstSecrets(cluster.ACLBootstrapIndex == 0 && authority == ""); err != nil {
 			return err
 		}
 	}
@@ -41,15 +43,34 @@ func (a *Agent) found() error {
 		return err
 	}
 	a.logger.Info("this cluster is secure: mutual TLS and ACLs are on")
-	a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)",
-		a.URL(), a.file(caFile), a.file(managementTokenFile)))
-	a.logger.Info("or in short:     . " + a.file(environmentFile))
+	if authority == "" {
+		a.logger.Info(fmt.Sprintf("to use it:       export NOMAD_ADDR=%s NOMAD_CACERT=%s NOMAD_TOKEN=$(cat %s)",
+			a.URL(), a.file(caFile), a.file(managementTokenFile)))
+		a.logger.Info("or in short:     . " + a.file(environmentFile))
+	} else {
+		a.logger.Info(fmt.Sprintf("to use it:       . %s, with a global token of region %s in NOMAD_TOKEN", a.file(environmentFile), authority))
+	}
+	regionFlag := ""
+	if a.config.Region != config.Default().Region {
+		regionFlag = " -region " + a.config.Region
+	}
 	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
-		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s",
-			role, role, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
+		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s",
+			role, role, regionFlag, a.config.Advertise.RPC, a.file(joinTokenFile(role))))
 	}
 	a.logger.Info("those join tokens last a day; `caravan join-token create` makes more")
 	return nil
+}
+
+// authorityOfCA names the region whose join token has founded this one, or is "".
+func (a *Agent) authorityOfCA() string {
+	text, _ := os.ReadFile(a.file(caFile)) // writeFirstSecrets reports a failure
+	certificate, err := pki.ParseCertificate(text)
+	if err != nil {
+		return ""
+	}
+	delegated, _ := pki.RegionOf(certificate)
+	return delegated.Authority
 }
 
 // cliEnvironment is a shell script that sets the command line up for this cluster. It holds no secret.

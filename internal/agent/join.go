@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,6 +34,7 @@ func (a *Agent) newLink() *link.Client {
 	if a.config.TLS.RPC {
 		options.Dialer.TLS = a.tls.DialRPC()
 	}
+	options.Introduction = a.introduction
 	// The configured servers may all be gone by the next start.
 	path := filepath.Join(a.config.DataDir, "servers.json")
 	options.Servers, options.Learned = a.configuredServers, func(servers []string) {
@@ -52,7 +54,7 @@ func (a *Agent) newLink() *link.Client {
 func (a *Agent) configuredServers(ctx context.Context) []string {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	names := a.config.Client.Servers
+	names := a.find(ctx, a.config.Client.Servers, a.config.Client.ServerJoin.RetryInterval)
 	if a.config.Consul.ClientAutoJoin {
 		names = slices.Concat(names, a.serversInConsul(ctx, "rpc"))
 	}
@@ -63,12 +65,12 @@ func (a *Agent) configuredServers(ctx context.Context) []string {
 	return addresses
 }
 
-// joinServers greets the configured servers until this one has a leader, and
-// again whenever it has none, since they may have moved.
+// joinServers greets the configured servers until this one has a leader, and again whenever it has none, since they may
+// have moved. It also goes on until all have answered once, since some may be of a region that is yet to start.
 func (a *Agent) joinServers() {
 	join, members := a.config.Server.ServerJoin, a.server.Cluster
 	if len(join.StartJoin) > 0 {
-		if joined, err := members.JoinAll(a.ctx, join.StartJoin); joined == 0 {
+		if joined, err := a.server.JoinAll(a.ctx, a.findNow(a.ctx, join.StartJoin)); joined == 0 {
 			a.halt(fmt.Errorf("no server in start_join answered (retry_join would keep trying): %w", err))
 		}
 	}
@@ -84,14 +86,19 @@ func (a *Agent) joinServers() {
 		return
 	}
 	began, failures, lastWarned := time.Now(), 0, ""
+	var allAnswered bool
+	var nextRound time.Time
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, max(join.RetryInterval, 100*time.Millisecond), 3*time.Second) {
 		leader, _ := members.Leader()
-		if leader.ID == "" || members.Raft().State() == raft.Leader && len(members.Others()) == 0 {
-			names := join.RetryJoin
+		isLone := members.Raft().State() == raft.Leader && len(members.Others()) == 0 && len(a.server.Regions.Members()) == 0
+		if leader.ID == "" || isLone || !allAnswered && time.Now().After(nextRound) {
+			names := a.find(a.ctx, join.RetryJoin, join.RetryInterval)
 			if inConsul {
 				names = slices.Concat(names, a.serversInConsul(a.ctx, "serf"))
 			}
-			_, err := members.JoinAll(a.ctx, names)
+			_, err := a.server.JoinAll(a.ctx, names)
+			allAnswered = err == nil && a.finder.foundAll(join.RetryJoin)
+			nextRound = time.Now().Add(min(join.RetryInterval, time.Since(began)/4))
 			if _, refused := errors.AsType[*link.Refusal](err); err != nil && err.Error() != lastWarned &&
 				(refused || time.Since(began) > 5*time.Second) {
 				lastWarned = err.Error()
@@ -101,7 +108,8 @@ func (a *Agent) joinServers() {
 			failures++
 			if join.RetryMax > 0 && len(members.Others()) == 0 && failures > join.RetryMax && members.Self().ClusterID == "" &&
 				time.Since(began) > time.Duration(join.RetryMax)*join.RetryInterval {
-				a.halt(fmt.Errorf("no server was joined within retry_max (%d) tries: %v", join.RetryMax, err))
+				a.halt(fmt.Errorf("no server was joined within retry_max (%d) tries: %v", join.RetryMax,
+					cmp.Or(err, errors.New("none was found"))))
 			}
 		}
 		if !a.pause(pause) {

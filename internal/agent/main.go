@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -49,6 +51,12 @@ func run(args []string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
+	var reloading sync.Mutex
+	a.reload.Store(new(func() error {
+		reloading.Lock()
+		defer reloading.Unlock()
+		return a.reread(args, &level)
+	}))
 	a.announce(stdout)
 	notifySystemd("READY=1")
 	for {
@@ -57,7 +65,7 @@ func run(args []string, stdout io.Writer) error {
 			return a.Close()
 		case received := <-signals:
 			if received == syscall.SIGHUP {
-				a.reload(args, &level)
+				_ = a.Reload() // it logs a failure
 			} else if received != syscall.SIGPIPE {
 				notifySystemd("STOPPING=1")
 				return a.stopOn(received)
@@ -143,8 +151,17 @@ func (a *Agent) announce(stdout io.Writer) {
 	}
 }
 
-// reload applies the log level and the TLS files. A faulty configuration changes nothing.
-func (a *Agent) reload(args []string, level *slog.LevelVar) {
+// Reload applies the log level and the TLS files. A faulty configuration changes nothing.
+func (a *Agent) Reload() error {
+	reload := a.reload.Load()
+	if reload == nil {
+		a.logger.Error("the configuration was not reloaded, since this agent is still starting, or has none")
+		return errors.New("there is nothing to reload")
+	}
+	return (*reload)()
+}
+
+func (a *Agent) reread(args []string, level *slog.LevelVar) error {
 	notifySystemd("RELOADING=1")
 	defer notifySystemd("READY=1")
 	conf, err := config.FromFlags(args)
@@ -162,12 +179,13 @@ func (a *Agent) reload(args []string, level *slog.LevelVar) {
 	}
 	if err != nil {
 		a.logger.Error("the configuration was not reloaded", "error", err)
-		return
+		return err
 	}
 	if parsed, err := logging.ParseLevel(conf.LogLevel); err == nil {
 		level.Set(parsed)
 	}
 	a.logger.Info("reloaded the log level and the TLS files; other settings need a restart")
+	return nil
 }
 
 func notifySystemd(state string) {

@@ -84,7 +84,9 @@ func (a *Agent) certificateRequest() (pki.Request, []byte, error) {
 			addresses = append(addresses, host)
 		}
 	}
-	return pki.NewRequest(addresses)
+	request, keyPEM, err := pki.NewRequest(addresses)
+	request.DNSNames = a.config.TLS.DNSNames
+	return request, keyPEM, err
 }
 
 func (a *Agent) keepGrant(grant pki.Grant, keyPEM []byte) error {
@@ -108,6 +110,11 @@ func (a *Agent) makeCA() error {
 	if err != nil {
 		return err
 	}
+	return a.takeCA(ca)
+}
+
+// takeCA makes this server the founder of a cluster or a region, with a certificate from its CA.
+func (a *Agent) takeCA(ca *pki.Pair) error {
 	request, keyPEM, err := a.certificateRequest()
 	if err != nil {
 		return err
@@ -157,6 +164,9 @@ func (a *Agent) serversToJoin() []string {
 func (a *Agent) redeemOnce(ctx context.Context, token pki.JoinToken) error {
 	as := pki.Applicant{Role: a.role()}
 	request, keyPEM, err := a.certificateRequest()
+	if token.Role == pki.RoleRegion && as.Role == pki.RoleServer {
+		as.Role, as.Region = pki.RoleRegion, a.config.Region
+	}
 	if err == nil && as.Role == pki.RoleClient {
 		as.NodePool = cmp.Or(a.config.Client.NodePool, "default")
 		as.NodeID, err = nodeIDIn(a.nodeFolder())
@@ -164,21 +174,28 @@ func (a *Agent) redeemOnce(ctx context.Context, token pki.JoinToken) error {
 	if err != nil {
 		return &link.Refusal{Reason: err.Error()}
 	}
-	addresses, err := cluster.Resolve(ctx, a.serversToJoin(), config.Default().Ports.RPC)
+	addresses, err := cluster.Resolve(ctx, a.find(ctx, a.serversToJoin(), 30*time.Second), config.Default().Ports.RPC)
+	var refusal error
 	for _, addr := range addresses {
 		var grant pki.Grant
 		grant, err = token.Redeem(ctx, addr, as, request)
 		if _, refused := errors.AsType[*link.Refusal](err); refused {
-			return err
+			refusal = cmp.Or(refusal, err) // the next server may be of the token's own region
+			continue
 		} else if err != nil {
 			continue
 		}
-		if err := a.keepGrant(grant, keyPEM); err != nil {
+		if as.Role == pki.RoleRegion {
+			err = a.takeCA(&pki.Pair{CertificatePEM: grant.CAPEM, KeyPEM: keyPEM})
+		} else {
+			err = a.keepGrant(grant, keyPEM)
+		}
+		if err != nil {
 			return &link.Refusal{Reason: err.Error()}
 		}
 		return nil
 	}
-	return cmp.Or(err, errors.New("no server is known"))
+	return cmp.Or(refusal, err, errors.New("no server is known"))
 }
 
 // keepSecure finishes the founding of a secure cluster, and then renews the agent's certificate.
@@ -195,9 +212,12 @@ func (a *Agent) keepSecure() {
 		pause := time.Hour
 		advertised, _, _ := net.SplitHostPort(a.config.Advertise.HTTP)
 		moved := net.ParseIP(advertised) != nil && a.tls.Leaf().VerifyHostname(advertised) != nil
-		if moved || time.Until(a.tls.Leaf().NotAfter) < pki.AgentLifetime-renewAfter {
+		if moved || !a.hasDNSNames() || time.Until(a.tls.Leaf().NotAfter) < pki.AgentLifetime-renewAfter {
 			if err := a.renew(false); err == nil {
 				a.logger.Info("renewed this agent's certificate", "until", a.tls.Leaf().NotAfter)
+				if !a.hasDNSNames() {
+					a.logger.Warn("the certificate lacks some of tls.dns_names: the servers' server.node_dns_names must allow them")
+				}
 			} else if a.ctx.Err() == nil {
 				pause = 10 * time.Second
 				a.logger.Warn("cannot renew this agent's certificate; still trying", "expires", a.tls.Leaf().NotAfter, "error", err)
@@ -213,6 +233,15 @@ func (a *Agent) keepSecure() {
 			return
 		}
 	}
+}
+
+// hasDNSNames reports whether the agent's certificate has just those of tls.dns_names, besides the names that each has.
+func (a *Agent) hasDNSNames() bool {
+	extra := func(names []string) []string {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "localhost" || !config.IsDNSName(name) })
+		return slices.Compact(slices.Sorted(slices.Values(names)))
+	}
+	return slices.Equal(extra(a.tls.Leaf().DNSNames), extra(a.config.TLS.DNSNames))
 }
 
 // renew replaces the agent's certificate: with onlyIfNamed, only by one that names its node.

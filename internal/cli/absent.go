@@ -8,10 +8,12 @@ import (
 // whyAbsent explains a command that Nomad has and Caravan lacks. For any other words it returns "".
 func whyAbsent(words []string) string {
 	for reason, names := range map[string]string{
-		"it belongs to Nomad's paid edition": "quota, sentinel, recommendation, license, alloc pause, " +
+		"it belongs to Nomad's paid edition": "sentinel, recommendation, license, alloc pause, " +
 			"operator utilization",
-		"Caravan has no CSI; use host volumes":               "volume detach, volume snapshot",
-		`a node joins with a token from "join-token create"`: "node intro, node identity",
+		"Caravan has no CSI; use host volumes":                                                        "volume detach, volume snapshot",
+		"batch jobs are placed by priority and age; a parameterized job queues by its max_concurrent": "queue",
+		"Caravan has one store for Raft's log":                                                        "operator raft migrate-backend",
+		"restore the snapshot into a cluster of its own, delete there, and save again":                "operator snapshot filter",
 		"servers share the one key in server.encrypt": "operator gossip keyring install, operator gossip keyring list, " +
 			"operator gossip keyring remove, operator gossip keyring use",
 		"Caravan needs no Consul or Vault; see docs/templates.md": "setup",

@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
+
+	"caravan/internal/model"
+	"caravan/internal/spec/syntax"
 )
 
 func tokenCommands() []*command {
@@ -17,12 +22,13 @@ func tokenCommands() []*command {
 			example: "acl bootstrap",
 		},
 		{
-			name: "acl token create", setup: tokenWrite,
+			name: "acl token create", args: "[FILE]", setup: tokenWrite(true),
+			details: "With -accessor, FILE holds the token's secret, a UUID; - is standard input.",
 			summary: "Make a token",
 			example: "acl token create -name ci -policy deployers -ttl 8h",
 		},
 		{
-			name: "acl token update", args: "ACCESSOR", setup: tokenWrite,
+			name: "acl token update", args: "ACCESSOR", setup: tokenWrite(false),
 			summary: "Change a token's name, type, policies or roles",
 			example: "acl token update -policy readers " + accessor,
 		},
@@ -76,9 +82,39 @@ func aclBootstrap(c *call) func() error {
 	}
 }
 
-// tokenWrite changes the token that an argument names, or with none makes one.
-func tokenWrite(c *call) func() error {
+// tokenWrite makes a token, or changes the one that an argument names.
+func tokenWrite(creates bool) func(*call) func() error {
+	return func(c *call) func() error { return c.writeToken(creates) }
+}
+
+// takeOwnSecret gives a new token the secret in a file, if the user has chosen its IDs.
+func (c *call) takeOwnSecret(token *api.ACLToken) error {
+	switch {
+	case token.AccessorID == "" && len(c.args) == 0:
+		return nil
+	case token.AccessorID == "" || len(c.args) == 0 || token.Type != model.TokenClient:
+		return errors.New("a client token of your own needs both -accessor and a file with its secret")
+	}
+	data, err := c.readInput(c.args[0])
+	if err != nil {
+		return err
+	}
+	text, _ := syntax.Clean(c.args[0], data) // what is no text is no UUID either
+	token.SecretID = strings.TrimSpace(string(text))
+	if !model.IsID(token.AccessorID) || !model.IsID(token.SecretID) {
+		return errors.New("-accessor and the secret must each be a UUID")
+	}
+	if _, err := get[*api.ACLToken](c, route("acl/token/%s", token.AccessorID)); !isNotFound(err) {
+		return cmp.Or(err, errors.New("a token has that accessor already"))
+	}
+	return nil
+}
+
+func (c *call) writeToken(creates bool) func() error {
 	var token api.ACLToken
+	if creates {
+		c.flags.StringVar(&token.AccessorID, "accessor", "", "<uuid> Its accessor ID, for a token whose secret you bring")
+	}
 	c.formatFlags()
 	c.flags.StringVar(&token.Name, "name", "", "<name> The token's name")
 	c.flags.StringVar(&token.Type, "type", "client", "<client|management> A management token may do anything")
@@ -88,11 +124,15 @@ func tokenWrite(c *call) func() error {
 	roleIDs, roleNames := c.listFlag("role-id", "<id> A role that it has"), c.listFlag("role-name", "<name> A role that it has")
 	return func() error {
 		path := route("acl/token")
-		if len(c.args) > 0 {
+		var err error
+		if creates {
+			err = c.takeOwnSecret(&token)
+		} else {
 			path = route("acl/token/%s", c.args[0])
-			if err := loadUnderFlags(c, path, &token); err != nil {
-				return err
-			}
+			err = loadUnderFlags(c, path, &token)
+		}
+		if err != nil {
+			return err
 		}
 		if len(*policies) > 0 || token.Type == "management" {
 			token.Policies = *policies

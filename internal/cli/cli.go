@@ -61,6 +61,7 @@ func commands() []*command {
 		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), routeCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
+		quotaCommands(), nodeIdentityCommands(),
 		importCommands(), doctorCommands(), completionCommands(), explainCommands(),
 	)
 }

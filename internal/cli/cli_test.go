@@ -68,7 +68,7 @@ func TestASlipGetsTheNearestNameAndNomadsExitCode(t *testing.T) {
 		code int
 	}{
 		"jbo status":            {`did you mean "job"?`, 127},
-		"quota list":            {"paid edition", 127},
+		"sentinel list":         {"paid edition", 127},
 		"job statsu":            {`did you mean "status"?`, 127},
 		"job run -detahc a.hcl": {`did you mean "-detach"?`, 1},
 		"job run":               {"FILE is missing", 1},

@@ -42,7 +42,7 @@ func deploymentCommands() []*command {
 		},
 		{
 			name: "deployment unblock", args: "DEPLOYMENT", setup: deploymentChange("unblock", "unblocked", nil),
-			summary: "Finish a rollout that waits for other regions",
+			summary: "Start a rollout that waits for other regions",
 			example: "deployment unblock f97d68b0",
 		},
 	}

@@ -68,7 +68,7 @@ func jobStop(c *call) func() error {
 	follow, yes := c.followFlags(), c.boolFlag("yes", "Do not ask when only a prefix of the ID is given")
 	c.flags.BoolVar(&options.Purge, "purge", false, "Forget the job and its history too")
 	c.flags.BoolVar(&options.NoShutdownDelay, "no-shutdown-delay", false, "Skip the tasks' shutdown_delay")
-	c.flags.BoolVar(&options.Global, "global", false, "")
+	c.flags.BoolVar(&options.Global, "global", false, "Stop a multiregion job in all its regions")
 	c.flags.IntVar(&options.EvalPriority, "eval-priority", 0, "<priority> The priority of this evaluation")
 	stop := func(c *call, prefix string) error {
 		job, err := c.findJob(prefix)

@@ -191,6 +191,9 @@ func jobRun(c *call) func() error {
 		if *wait && (isTemplate || follow.detach) {
 			return errors.New(`-wait needs a job that runs now, and no -detach; for a parameterized job use "job dispatch -wait"`)
 		}
+		if *wait && r.Job.IsMultiregion() {
+			return errors.New("-wait gives one task's exit code, and a multiregion job has one in each region: leave it out")
+		}
 		r.EnforceIndex, r.JobModifyIndex = index.value != nil, model.Val(index.value)
 		reply, err := c.register(r)
 		if err != nil {
@@ -203,6 +206,9 @@ func jobRun(c *call) func() error {
 				c.printf("Approximate next launch time: %s", fromNow(next))
 			}
 			return nil
+		}
+		if r.Job.IsMultiregion() && r.Job.CreateIndex == 0 && !follow.detach {
+			return c.followRegions(r.Job)
 		}
 		err = follow.run(reply.EvalID, "Job registration successful")
 		if *wait && r.Job.IsBatch() && (err == nil || err == exitUnplaced) {
@@ -239,6 +245,8 @@ func jobValidate(c *call) func() error {
 func jobPlan(c *call) func() error {
 	reader, showDiff := c.jobFileFlags(), c.flags.Bool("diff", true, "Show how the job differs from the running one")
 	c.verboseFlag()
+	c.flags.BoolVar(&c.asJSON, "json-output", false, "Print the plan as JSON")
+	c.flags.StringVar(&c.template, "t", "", "<template> Print the plan by a Go template")
 	return func() error {
 		job, err := reader.read(c.args[0])
 		if err != nil {
@@ -253,6 +261,9 @@ func jobPlan(c *call) func() error {
 			return err
 		}
 		c.warnAfter(job, plan.Warnings)
+		if c.asJSON || c.template != "" {
+			return cmp.Or(c.show(plan, nil, nil), planOutcome(job.Job, &plan.JobPlanResponse))
+		}
 		if plan.Diff != nil && *showDiff {
 			c.printDiff(plan.Diff)
 		}
@@ -276,17 +287,22 @@ func jobPlan(c *call) func() error {
 		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n"+
 			"%s job run -check-index %[1]d %[3]s",
 			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), shellWord(c.args[0])), " "))
-		isParent := job.Job.IsPeriodic() || job.Job.IsParameterized()
-		if model.Val(plan.Diff).Type == model.DiffNone && (isParent || len(plan.FailedTGAllocs) > 0) {
-			return nil // its runs stay as they were, or the same job already waits for room
-		}
-		for _, u := range annotations.DesiredTGUpdates {
-			if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {
-				return exitCode(1)
-			}
-		}
-		return nil
+		return planOutcome(job.Job, &plan.JobPlanResponse)
 	}
+}
+
+// planOutcome is the exit code 1 if running the job would make or stop an allocation.
+func planOutcome(job *model.Job, plan *api.JobPlanResponse) error {
+	isParent := job.IsPeriodic() || job.IsParameterized()
+	if model.Val(plan.Diff).Type == model.DiffNone && (isParent || len(plan.FailedTGAllocs) > 0) {
+		return nil // its runs stay as they were, or the same job already waits for room
+	}
+	for _, u := range model.Val(plan.Annotations).DesiredTGUpdates {
+		if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {
+			return exitCode(1)
+		}
+	}
+	return nil
 }
 
 // variableFlags returns the flags that would read the file the same way again.

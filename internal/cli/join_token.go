@@ -25,6 +25,7 @@ func joinTokenCommands() []*command {
 
 type joinToken struct {
 	ID, Role, Description string
+	Region                string `json:",omitempty"`
 	CreateTime, ExpiresAt time.Time
 	NodePools             []string
 	Nodes                 int
@@ -34,11 +35,18 @@ type joinToken struct {
 func joinTokenCreate(c *call) func() error {
 	c.formatFlags()
 	role := c.flags.String("role", "client", "<client|server> What an agent may join as")
+	newRegion := c.textFlag("new-region", "<name> Make the token for the first server of this new region")
 	description := c.textFlag("description", "<text> What it is for")
 	ttl := c.flags.Duration("ttl", 24*time.Hour, "<duration> How long it works; 0 is for ever")
 	pools := c.listFlag("node-pool", `<name> A pool that its nodes may be in, or "all"; with none, each keeps to the pool that it joins`)
 	return func() error {
 		request := map[string]any{"Role": *role, "Description": *description, "TTL": ttl.String(), "NodePools": *pools}
+		if *newRegion != "" {
+			request["NewRegion"] = *newRegion
+			if !c.given("role") || *role == "server" {
+				request["Role"] = "region"
+			}
+		}
 		token, err := put[joinToken](c, route("acl/join-token"), request)
 		if err == nil && len(token.NodePools) < len(*pools) {
 			return fmt.Errorf("the leader is too old to limit a token to pools: upgrade the servers, and revoke the token %s", token.ID)
@@ -53,7 +61,8 @@ func joinTokenList(c *call) func() error {
 		tokens, err := get[[]joinToken](c, route("acl/join-tokens"))
 		return showList(c, tokens, err, "No join tokens found", "ID|Role|Node Pools|Nodes|Description|Created|Expires",
 			func(t joinToken) row {
-				return row{t.ID, t.Role, strings.Join(t.NodePools, ","), t.Nodes, t.Description, stamp(t.CreateTime), stamp(t.ExpiresAt)}
+				return row{t.ID, strings.TrimSpace(t.Role + " " + t.Region), strings.Join(t.NodePools, ","), t.Nodes, t.Description,
+					stamp(t.CreateTime), stamp(t.ExpiresAt)}
 			})
 	}
 }

@@ -66,6 +66,19 @@ func namespaceStatus(c *call) func() error {
 				c.heading("Node Pool Configuration")
 				c.pairs(row{"Default", p.Default}, row{"Allowed", p.Allowed}, row{"Denied", p.Denied})
 			}
+			if v := n.VaultConfiguration; v != nil {
+				c.heading("Vault Configuration")
+				c.pairs(row{"Default", v.Default}, row{"Allowed", v.Allowed}, row{"Denied", v.Denied})
+			}
+			if v := n.ConsulConfiguration; v != nil {
+				c.heading("Consul Configuration")
+				c.pairs(row{"Default", v.Default}, row{"Allowed", v.Allowed}, row{"Denied", v.Denied})
+			}
+			if n.Quota != "" {
+				report, _ := c.readQuota(n.Quota) // it only adds to the rest
+				report.Spec = cmp.Or(report.Spec, &model.Quota{})
+				c.printQuotaUse(report)
+			}
 		})
 	}
 }
@@ -80,15 +93,14 @@ func namespaceInspect(c *call) func() error {
 }
 
 func namespaceApply(c *call) func() error {
-	description, quota := c.textFlag("description", "<text> What it is for"), c.textFlag("quota", "")
+	description, quota := c.textFlag("description", "<text> What it is for"), c.textFlag("quota", `<name> The quota that it counts against; "" for none`)
 	c.boolFlag("json", "")
 	hosts := c.textFlag("route-hosts", "<names> The only host names that it may route, with commas, such as *.team.example.com; * for any")
 	return func() error {
 		n, name := &api.Namespace{}, c.args[0]
 		// A namespace's name has no dot or slash.
 		if info, err := os.Stat(name); name == "-" || strings.ContainsAny(name, `./\`) || err == nil && !info.IsDir() {
-			label, err := c.readSpec(name, "namespace", n)
-			n.Name = cmp.Or(label, n.Name)
+			n, err = c.readNamespace(name)
 			if err != nil {
 				return err
 			}
@@ -113,4 +125,23 @@ func namespaceApply(c *call) func() error {
 		}
 		return c.done(c.send(route("namespace"), n), "Successfully applied namespace %q!", n.Name)
 	}
+}
+
+func (c *call) readNamespace(name string) (*api.Namespace, error) {
+	var spec struct {
+		Name                     string                              `hcl:"name"`
+		Description              string                              `hcl:"description"`
+		Quota                    string                              `hcl:"quota"`
+		Capabilities             *api.NamespaceCapabilities          `hcl:"capabilities"`
+		NodePoolConfiguration    *api.NamespaceNodePoolConfiguration `hcl:"node_pool_config"`
+		VaultConfiguration       *api.NamespaceVaultConfiguration    `hcl:"vault"`
+		ConsulConfiguration      *api.NamespaceConsulConfiguration   `hcl:"consul"`
+		Meta                     map[string]string                   `hcl:"meta"`
+		CreateIndex, ModifyIndex uint64
+		RequiredExtraClaims      map[string]string `hcl:"required_extra_claims"`
+		OptionalExtraClaims      map[string]string `hcl:"optional_extra_claims"`
+	}
+	label, err := c.readSpec(name, "namespace", &spec)
+	spec.Name = cmp.Or(label, spec.Name)
+	return new(api.Namespace(spec)), err
 }

@@ -94,11 +94,15 @@ func poolApply(c *call) func() error {
 				SchedulerAlgorithm            string `hcl:"scheduler_algorithm"`
 				MemoryOversubscriptionEnabled *bool  `hcl:"memory_oversubscription_enabled"`
 			} `hcl:"scheduler_config"`
+			BatchQueue               map[string]any `hcl:"batch_queue"`
 			CreateIndex, ModifyIndex uint64
 		}
 		label, err := c.readSpec(c.args[0], "node_pool", &pool)
 		if err != nil {
 			return err
+		}
+		if pool.BatchQueue != nil {
+			c.warn("batch_queue has no effect: batch jobs are placed by priority and age, and namespaces share the scheduler's time")
 		}
 		stored := model.NodePool{
 			Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta,

@@ -187,6 +187,8 @@ func schedulerSet(c *call) func() error {
 	c.flags.BoolVar(&s.MemoryOversubscriptionEnabled, "memory-oversubscription", false, "Let tasks use up to memory_max")
 	c.flags.BoolVar(&s.RejectJobRegistration, "reject-job-registration", false, "Take jobs only from management tokens")
 	c.flags.BoolVar(&s.PauseEvalBroker, "pause-eval-broker", false, "Schedule nothing")
+	const nodeLimit = "node-limit-for-feasibility-checks"
+	c.flags.UintVar(&s.NodeLimitForFeasibilityChecks, nodeLimit, 0, "")
 	interval := c.flags.Duration("rebalance-interval", 0, "<duration> Rebalance this often; 0 is never")
 	p := &s.PreemptionConfig
 	for kind, field := range map[string]*bool{
@@ -205,6 +207,9 @@ func schedulerSet(c *call) func() error {
 		})
 		if err != nil {
 			return err
+		}
+		if c.given(nodeLimit) {
+			c.warn("-" + nodeLimit + " is stored, and has no effect: it tunes Nomad's scheduler")
 		}
 		if index.value != nil {
 			s.ModifyIndex = *index.value
@@ -233,7 +238,7 @@ func autopilotGet(c *call) func() error {
 			c.printf("CleanupDeadServers = %v\nLastContactThreshold = %v\nMaxTrailingLogs = %v\nMinQuorum = %v\n"+
 				"ServerStabilizationTime = %v",
 				a.CleanupDeadServers, a.LastContactThreshold, a.MaxTrailingLogs, a.MinQuorum, a.ServerStabilizationTime)
-			c.printf("EnableRedundancyZones = false\nDisableUpgradeMigration = false\nEnableCustomUpgrades = false")
+			c.printf("EnableRedundancyZones = %v\nDisableUpgradeMigration = false\nEnableCustomUpgrades = false", a.EnableRedundancyZones)
 		})
 	}
 }
@@ -244,6 +249,7 @@ func autopilotSet(c *call) func() error {
 	c.flags.DurationVar(&a.LastContactThreshold, "last-contact-threshold", 0,
 		"<duration> How long a healthy server may go without the leader")
 	c.flags.Uint64Var(&a.MaxTrailingLogs, "max-trailing-logs", 0, "<count> How far a healthy server may lag")
+	c.flags.BoolVar(&a.EnableRedundancyZones, "enable-redundancy-zones", false, "Have one server of each redundancy_zone vote")
 	c.flags.UintVar(&a.MinQuorum, "min-quorum", 0, "<count> Never remove servers below this many")
 	c.flags.DurationVar(&a.ServerStabilizationTime, "server-stabilization-time", 0,
 		"<duration> How long a server must be healthy before it votes")

@@ -18,7 +18,7 @@ func serverCommands() []*command {
 		},
 		{
 			name: "server join", aliases: []string{"server-join"}, args: "ADDRESS...", setup: serverJoin,
-			summary: "Join this server to others",
+			summary: "Join this server to others, of its own region or another",
 			example: "server join 10.0.0.2:4648",
 		},
 		{
@@ -54,12 +54,13 @@ func serverMembers(c *call) func() error {
 		open("servers")
 		all, err := get[api.ServerMembers](c, route("agent/members"))
 		slices.SortFunc(all.Members, func(a, b *api.AgentMember) int { return strings.Compare(a.Name, b.Name) })
-		leader, _ := c.client.Status().Leader() // the list matters most when there is none
+		leaders := c.leadersOf(all.Members)
 		header := "Name|Address|Port|Status|Leader|Raft Version|Build|Datacenter|Region|Caravan"
 		if c.verbose {
 			header += "|Tags"
 		}
 		return showList(c, all.Members, err, "No servers", header, func(m *api.AgentMember) row {
+			leader := leaders[m.Tags["region"]]
 			leads := leader != "" &&
 				slices.Contains([]string{
 					net.JoinHostPort(m.Addr, m.Tags["port"]), net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]),
@@ -78,6 +79,18 @@ func serverMembers(c *call) func() error {
 			return r
 		})
 	}
+}
+
+// leadersOf gives the leader's address by region. It passes over errors, since the list matters most when there is none.
+func (c *call) leadersOf(members []*api.AgentMember) map[string]string {
+	leaders := map[string]string{}
+	for _, m := range members {
+		region := m.Tags["region"]
+		if _, asked := leaders[region]; !asked && m.Status == "alive" {
+			leaders[region], _ = c.client.Status().RegionLeader(region)
+		}
+	}
+	return leaders
 }
 
 func serverJoin(c *call) func() error {

@@ -10,6 +10,7 @@ import (
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
+	"caravan/internal/spec/config"
 )
 
 // Feature is one capability. Every field but Name may be left out.
@@ -25,11 +26,15 @@ type Feature struct {
 	Topics []Topic
 	// Remains lists what keeps a namespace from being deleted.
 	Remains func(r store.Reader, namespace string) []Remains
+	// Shared lists the tables that other regions copy from the authoritative one.
+	Shared func(all Set, agent *config.Agent) []Shared
 	// Secrets is for a capability whose rows are sealed with a data key.
 	Secrets Secrets
 
 	// Server is what runs inside a server: a reactor, a leader's loop, migrations and metrics.
 	Server server.Extension
+	// SharedServer adds to Server, for a capability that works across all others.
+	SharedServer func(all Set) server.Extension
 }
 
 // Secrets keeps sealed rows readable while data keys come and go.
@@ -58,6 +63,9 @@ func (all Set) Routes() (routes []httpapi.Route) {
 func (all Set) Extensions() (extensions []server.Extension) {
 	for _, f := range all {
 		extensions = append(extensions, f.Server)
+		if f.SharedServer != nil {
+			extensions = append(extensions, f.SharedServer(all))
+		}
 	}
 	return extensions
 }

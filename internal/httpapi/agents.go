@@ -84,7 +84,7 @@ func OnNamedAgent(handle func(*Call) (any, error)) func(*Call) (any, error) {
 func (a *API) ForServers(node http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route, params, err := a.router.find(r)
-		if err != nil || !strings.HasPrefix(route.Path, "/v1/agent/") || !route.has(Local) {
+		if err != nil || !route.has(Local) || !strings.HasPrefix(route.Path, "/v1/agent/") && !strings.HasPrefix(route.Path, "/v1/client/identity") {
 			node.ServeHTTP(w, r)
 			return
 		}

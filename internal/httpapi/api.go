@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/model"
 	"caravan/internal/server"
+	"caravan/internal/server/region"
 	"caravan/internal/spec/config"
 )
 
@@ -20,6 +22,15 @@ type Node interface {
 	ID() string
 	// Handler answers the /v1/client routes, and checks no permission.
 	Handler() http.Handler
+	Metrics(emit func(name string, value float64, labels ...string))
+}
+
+// Agent is what routes can ask of the whole process.
+type Agent interface {
+	// Reload reads the configuration again, as SIGHUP does.
+	Reload() error
+	// Identity returns the claims of the node's identity. With renew, that and its certificate are replaced first.
+	Identity(ctx context.Context, renew bool) (map[string]any, error)
 	Metrics(emit func(name string, value float64, labels ...string))
 }
 
@@ -33,6 +44,8 @@ type Options struct {
 	Node   Node
 	Logs   *logging.Hub
 	Logger *slog.Logger
+	// Agent is nil in a test of a server alone.
+	Agent Agent
 	// Audit, if set, is given a line for each request.
 	Audit io.Writer
 	// Console, if set, serves /ui/.
@@ -69,6 +82,11 @@ type origin struct {
 	// passedOn says that another server sent it here, so it goes to no third.
 	passedOn  bool
 	requestID string
+	// region is the other one that sent it. toAuthority says that it took this one for its authority.
+	region      string
+	toAuthority bool
+	// ownAccord says that the other region's server made the request up, and did not just pass a client's on.
+	ownAccord bool
 }
 
 // Headers between agents, besides those of package link.
@@ -142,6 +160,7 @@ func (a *API) ForPeer() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		from := passedOrigin(r, r.Header.Get(link.HeaderNode))
 		from.passedOn = true
+		from.readRegion(r.Header.Get(headerRegion), r.Header)
 		a.serve(w, r, from)
 	})
 }
@@ -150,6 +169,7 @@ func (a *API) ForPeer() http.Handler {
 func (o origin) describe(header http.Header) {
 	for name, value := range map[string]string{
 		link.HeaderOrigin: o.address, link.HeaderNode: o.nodeID, link.HeaderAs: o.as, link.HeaderRequestID: o.requestID,
+		headerRegion: o.region, headerAuthority: flag(o.toAuthority), region.HeaderOwnAccord: flag(o.ownAccord),
 	} {
 		header.Del(name)
 		if value != "" {

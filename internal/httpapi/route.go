@@ -36,6 +36,8 @@ type Route struct {
 	Traits Traits
 	// JobOf names the job that a request concerns, where the path does not. See Call.JobAsked.
 	JobOf func(*Call) string
+	// Shared, if set, says whether a request is about what all regions share, and so is for the authoritative one.
+	Shared func(*Call) bool
 	// BeforeForward, if set, may refuse a write on its way to the leader at an address.
 	BeforeForward func(c *Call, leader string) error
 
@@ -187,12 +189,12 @@ func missingRoute(path string) error {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, "/v1/"+prefix) })
 	}
 	switch {
-	case under("quota", "sentinel/", "recommendation", "operator/utilization") ||
+	case under("sentinel/", "recommendation", "operator/utilization") ||
 		under("client/allocation/") && strings.HasSuffix(path, "/pause"):
 		return fault.New(http.StatusNotImplemented, "Nomad Enterprise only endpoint")
 	case under("volume/csi/", "volumes/", "plugin"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented: Caravan has no CSI support; use host volumes", path)
-	case under("agent/monitor/", "agent/keyring/", "client/identity", "client/allocation/", "operator/upgrade-check/", "acl/identity/"):
+	case under("agent/monitor/", "agent/keyring/", "client/allocation/", "operator/upgrade-check/"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented in Caravan: see docs/compatibility.md", path)
 	}
 	return fault.NotFound("%s is not a route of this API", path)

@@ -47,10 +47,6 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if region := c.Query.Get("region"); region != "" && region != a.Config.Region {
-		return nil, fault.Failed("No path to region: the request is for %.64q, and this cluster is %q; name that region, or none",
-			region, a.Config.Region)
-	}
 	if err := cmp.Or(c.checkTarget(), c.admit()); err != nil {
 		return nil, err
 	}
@@ -63,6 +59,8 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 		}
 	}
 	switch {
+	case c.isForOtherRegion():
+		return nil, c.PassToRegion(c.Query.Get("region"))
 	case a.Server == nil:
 		return a.dispatchOnNode(c)
 	case c.Route.needsLeader():
@@ -82,6 +80,9 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if c.isForAuthority() {
+		return nil, c.passToAuthority()
 	}
 	return c.run()
 }
@@ -126,6 +127,9 @@ func (c *Call) checkTarget() error {
 
 func (a *API) dispatchToLeader(c *Call) (answer any, err error) {
 	here := func() (err error) {
+		if c.isForAuthority() {
+			return c.passToAuthority()
+		}
 		if c.Route.Method == Get {
 			err = a.Server.Sync(c.Context())
 		}

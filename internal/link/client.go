@@ -26,6 +26,8 @@ type ClientOptions struct {
 	Learned func(servers []string)
 	// Wrap, if set, adds to what the node answers over the link.
 	Wrap func(node http.Handler) http.Handler
+	// Introduction, if set, returns the token that lets a new node in.
+	Introduction func() string
 	// Jobs may be shared by many clients.
 	Jobs   *JobCache
 	Logger *slog.Logger

@@ -43,6 +43,9 @@ func (g *greeted) Write(data []byte) (int, error) {
 func (c *Client) dialAny(ctx context.Context, addresses []string, hello Hello) *greeted {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if c.options.Introduction != nil {
+		hello.Introduction = c.options.Introduction()
+	}
 	results := make(chan *greeted)
 	dial := func(addr string) {
 		var result *greeted

@@ -26,16 +26,18 @@ const (
 // Purpose says what a connection is for.
 type Purpose string
 
-// A connection is a node's link, a server's HTTP or Raft traffic, or an
+// A connection is a node's link, a server's HTTP or Raft traffic, HTTP from another region's server, or an
 // agent's trade of a join token for a certificate.
 const (
 	ForNode Purpose = "node"
 	ForPeer Purpose = "peer"
 	ForRaft Purpose = "raft"
 	ForJoin Purpose = "join"
+
+	ForRegion Purpose = "region"
 )
 
-func (p Purpose) serversOnly() bool { return p == ForPeer || p == ForRaft }
+func (p Purpose) serversOnly() bool { return p == ForPeer || p == ForRaft || p == ForRegion }
 
 // Hello opens a connection.
 type Hello struct {
@@ -47,7 +49,9 @@ type Hello struct {
 	// ID is the sender's node or server ID, and Secret proves a node's.
 	ID     string
 	Secret string
-	Nonce  []byte
+	// Introduction is a node's introduction token, if it has one.
+	Introduction string `cbor:",omitempty"`
+	Nonce        []byte
 }
 
 // Welcome answers a Hello.
@@ -56,6 +60,7 @@ type Welcome struct {
 	Version   int
 	ClusterID string
 	ServerID  string
+	Region    string `cbor:",omitempty"`
 	Nonce     []byte
 }
 
@@ -217,8 +222,8 @@ func (a Acceptor) admit(hello Hello, state *tls.ConnectionState) (Welcome, error
 	case a.TLS != nil && state == nil:
 		return Welcome{}, errors.New("this server requires TLS: " +
 			"set tls { rpc = true } with a certificate from its CA, or join with -join-token")
-	case hello.Region != a.Region && hello.Purpose != ForJoin:
-		return Welcome{}, fmt.Errorf("this server is in region %q, not %q, and regions do not federate: set the same region on both",
+	case hello.Region != a.Region && hello.Purpose != ForJoin && hello.Purpose != ForRegion:
+		return Welcome{}, fmt.Errorf("this server is in region %q, not %q: give a node the region of its servers",
 			a.Region, hello.Region)
 	}
 	return a.Admit(hello, state)

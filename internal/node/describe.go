@@ -58,6 +58,9 @@ func (n *Node) describe(change func(*sources)) {
 	change(s)
 	self := model.Copy(s.machine)
 	self.ID, self.Drivers, self.Meta = n.identity.ID, s.drivers, n.mergedMeta()
+	if n.config.Client.DefaultIneligible {
+		self.SchedulingEligibility = model.NodeIneligible // the servers heed it only in a node that is new to them
+	}
 	maps.Copy(self.Attributes, s.surroundings)
 	n.machine.Host.Describe(self)
 	if n.ingress != nil {
@@ -80,9 +83,14 @@ func (n *Node) describe(change func(*sources)) {
 // probe asks the programs that the node depends on how they are.
 func (n *Node) probe(ctx context.Context, s *sources) {
 	n.probeDrivers(ctx, s)
-	consul, vault := n.shared.Supplies.Peers()
+	consuls, vaults := n.shared.Supplies.Peers()
 	s.surroundings = maps.Clone(s.surroundings)
-	fingerprint.Peers(ctx, consul, vault, s.surroundings)
+	for name, consul := range consuls {
+		fingerprint.Consul(ctx, name, consul, s.surroundings)
+	}
+	for name, vault := range vaults {
+		fingerprint.Vault(ctx, name, vault, s.surroundings)
+	}
 }
 
 func (n *Node) probeDrivers(ctx context.Context, s *sources) {

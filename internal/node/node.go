@@ -163,7 +163,7 @@ func (n *Node) open() (err error) {
 	if err != nil {
 		return err
 	}
-	n.shared.Consul, err = registrar.New(n.config.Consul, n.link, n.shared.Supplies, n.log, n.ID(), n.refresh)
+	n.shared.Consul, err = registrar.Open(n.config.AllConsuls(), n.link, n.shared.Supplies, n.log, n.ID(), n.refresh)
 	if err != nil {
 		return err
 	}

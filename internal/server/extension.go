@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"log/slog"
+	"net/http"
 
 	"caravan/internal/server/store"
 	"caravan/internal/server/writer"
@@ -13,6 +14,8 @@ import (
 type Extension struct {
 	// Open is called once, before the log is read.
 	Open func(s *Server)
+	// RegionRoutes adds, by cluster.Handle, what the servers of other regions may ask.
+	RegionRoutes func(s *Server, mux *http.ServeMux)
 	// Reactor is built for each term, and adds to every entry what follows from its changes and the time.
 	Reactor func(s *Server, state *store.State) writer.Reactor
 	// Lead runs while this server leads, for work outside the store.

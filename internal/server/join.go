@@ -29,6 +29,12 @@ func (s *Server) KeepCA(tx *store.Txn, ca *pki.Pair) error {
 	if cluster.AgentCA != nil {
 		return nil
 	}
+	certificate, err := pki.ParseCertificate(ca.CertificatePEM)
+	if err != nil {
+		return err
+	}
+	delegated, _ := pki.RegionOf(certificate)
+	cluster.AuthoritativeRegion = delegated.Authority
 	key, err := s.Keys.Seal(tx, agentCALabel, ca.KeyPEM)
 	if err == nil {
 		cluster.AgentCA = &model.CertificateAuthority{Certificate: string(ca.CertificatePEM), Key: key}
@@ -47,6 +53,9 @@ func (s *Server) Certify(role string, request pki.Request) (pki.Grant, error) {
 	key, err := s.Keys.Unseal(state, agentCALabel, cluster.AgentCA.Key)
 	if err != nil {
 		return pki.Grant{}, err
+	}
+	if role != pki.RoleServer {
+		request = request.Within(s.options.Config.Server.NodeDNSNames)
 	}
 	ca := pki.Pair{CertificatePEM: []byte(cluster.AgentCA.Certificate), KeyPEM: key}
 	return ca.Certify(role, s.options.Config.Region, request, time.Now())
@@ -80,6 +89,9 @@ func (s *Server) grantJoin(join pki.Join) (pki.Grant, error) {
 	state := s.Store.State()
 	token := store.JoinTokens.Get(state, join.TokenID)
 	err := checkJoin(token, join)
+	if err == nil && join.Role == pki.RoleRegion {
+		return s.foundRegion(token, join)
+	}
 	var claims *pki.NodeClaims
 	if err == nil && join.Role == pki.RoleClient {
 		claims, err = enrol.Join(state, token, join.NodeID, join.NodePool)

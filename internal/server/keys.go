@@ -88,7 +88,8 @@ func (s *Server) keepClusterKey() {
 		watch := s.Store.Watch()
 		wait, cancel := context.WithCancel(s.ctx)
 		if current := store.Cluster.Get(watch); current != nil {
-			if !s.fetchKey(s.ctx, current.KeyID) {
+			unsettled := s.Keys.Settle() != nil
+			if !s.fetchKey(s.ctx, current.KeyID) || unsettled {
 				time.AfterFunc(time.Second, cancel)
 			}
 			if previous != "" && previous != current.KeyID && current.KeyID == s.Keys.FileKeyID() {
@@ -150,6 +151,17 @@ func (s *Server) ResealCA(tx *store.Txn) (err error) {
 		}
 		cluster.AgentCA = &ca
 		store.Cluster.Put(tx, &cluster)
+	}
+	return nil
+}
+
+// unwrapKeys goes on without a key that Vault withholds, since Vault may be one of the cluster's own jobs.
+func (s *Server) unwrapKeys() error {
+	if err := s.Keys.WrapWith(s.options.Wrappers); err != nil {
+		return err
+	}
+	if err := s.Keys.Settle(); err != nil {
+		s.logger.Error("the keyring does not work; still trying", "error", err)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 // Metrics emits the server's gauges, under Nomad's names where they mean the
@@ -28,6 +29,11 @@ func (s *Server) Metrics(emit Emit) {
 	for _, table := range state.Tables() {
 		emit("caravan.server.rows", float64(table.Rows), "table", table.Name)
 	}
+	for _, name := range s.Regions.Names() {
+		if name != s.options.Config.Region {
+			emit("caravan.regions.reachable", truth(s.Regions.Reaches(name)), "region", name)
+		}
+	}
 	if !s.Leads() {
 		if last := raft.LastContact(); !last.IsZero() {
 			emit("caravan.raft.last_contact_seconds", time.Since(last).Seconds())
@@ -37,6 +43,9 @@ func (s *Server) Metrics(emit Emit) {
 	if health, err := s.Cluster.Health(s.ctx); err == nil {
 		emit("nomad.nomad.autopilot.healthy", truth(health.Healthy))
 		emit("nomad.nomad.autopilot.failure_tolerance", float64(health.FailureTolerance))
+	}
+	if s.options.Config.Server.ClientIntroduction.Enforcement != config.IntroductionNone {
+		emit("nomad.client.introduction_violation_num", float64(s.unintroduced.Load()))
 	}
 	emit("nomad.nomad.heartbeat.active", float64(s.TimedNodes()))
 

@@ -73,6 +73,11 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	if err != nil {
 		return ack, err
 	}
+	if node == nil {
+		if err := s.checkIntroduction(state, report); err != nil {
+			return ack, err
+		}
+	}
 	timed := t.heartbeats.Live(report.NodeID)
 	ack.Index, ack.Heartbeat = state.Index(), t.heartbeats.Beat(report.NodeID, time.Now())
 	if report.Node == nil && len(report.Allocs) == 0 && node.Status == model.NodeReady && timed && fresh == nil {

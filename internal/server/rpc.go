@@ -66,6 +66,8 @@ func (s *Server) serveByPurpose(conn net.Conn, hello link.Hello) error {
 		return s.Nodes.Serve(s.ctx, conn, hello, s.claimsOf(conn))
 	case link.ForJoin:
 		return s.serveJoin(conn)
+	case link.ForRegion:
+		return s.Regions.Serve(conn, hello)
 	}
 	session, err := link.Multiplex(conn, false, true)
 	if err == nil {
@@ -76,7 +78,7 @@ func (s *Server) serveByPurpose(conn net.Conn, hello link.Hello) error {
 
 func (s *Server) admit(hello link.Hello, secure *tls.ConnectionState) (link.Welcome, error) {
 	self, settings := s.Cluster.Self(), s.options.Config.TLS
-	welcome := link.Welcome{ClusterID: self.ClusterID, ServerID: self.ID}
+	welcome := link.Welcome{ClusterID: self.ClusterID, ServerID: self.ID, Region: self.Region}
 	role := pki.RoleServer
 	switch hello.Purpose {
 	case link.ForJoin:
@@ -86,6 +88,7 @@ func (s *Server) admit(hello link.Hello, secure *tls.ConnectionState) (link.Welc
 		return welcome, nil
 	case link.ForNode:
 		role = pki.RoleClient
+	case link.ForRegion:
 	case link.ForPeer, link.ForRaft:
 		if err := s.Cluster.Check(hello); err != nil {
 			return welcome, err
@@ -96,5 +99,5 @@ func (s *Server) admit(hello link.Hello, secure *tls.ConnectionState) (link.Welc
 	if secure == nil {
 		return welcome, nil
 	}
-	return welcome, pki.CheckRole(secure.PeerCertificates, role, self.Region, settings.VerifyServerHostname)
+	return welcome, pki.CheckRole(secure.PeerCertificates, role, hello.Region, settings.VerifyServerHostname)
 }

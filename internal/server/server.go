@@ -19,6 +19,7 @@ import (
 	"caravan/internal/server/hub"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/leader"
+	"caravan/internal/server/region"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
@@ -31,8 +32,10 @@ type Options struct {
 	// Folder is empty to keep everything in memory.
 	Folder string
 	Logger *slog.Logger
-	// ListenTLS and DialTLS are nil unless RPC uses TLS.
-	ListenTLS, DialTLS *tls.Config
+	// ListenTLS, DialTLS and RegionTLS are nil unless RPC uses TLS.
+	ListenTLS, DialTLS, RegionTLS *tls.Config
+	// Wrappers guard the cluster key on disk.
+	Wrappers []keyring.Wrapper
 	// Clock, Device and Connect replace the leader's wall clock, the disk and TCP, in a simulation.
 	Clock   func() time.Time
 	Device  disk.Device
@@ -47,6 +50,7 @@ type Options struct {
 type Handlers interface {
 	ForNode(nodeID string) http.Handler
 	ForPeer() http.Handler
+	ForRegions() http.Handler
 }
 
 // Server is one of a cluster's servers.
@@ -56,6 +60,7 @@ type Server struct {
 	Keys    *keyring.Keyring
 	Nodes   *hub.Hub
 	Leases  leader.Leases
+	Regions *region.Federation
 
 	options  Options
 	logger   *slog.Logger
@@ -68,6 +73,8 @@ type Server struct {
 	indexes   cluster.Coalescer[uint64]
 	signerMu  sync.Mutex
 	restoring sync.Mutex
+	// unintroduced counts the tries of new nodes that lacked a valid introduction token.
+	unintroduced atomic.Int64
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -86,6 +93,9 @@ func Open(options Options) (_ *Server, err error) {
 	}
 	s.Keys, err = keyring.Open(keyFolder, options.Config.Server.KeyFile)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.unwrapKeys(); err != nil {
 		return nil, err
 	}
 	for _, e := range options.Extensions {
@@ -109,6 +119,7 @@ func Open(options Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.openRegions()
 	return s, nil
 }
 
@@ -122,6 +133,7 @@ func (s *Server) Start(handlers Handlers) {
 	cluster.Handle(s.peerMux, "owns", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Owns(nodeID), nil })
 	cluster.Handle(s.peerMux, "node", s.callHeldNode)
 	s.keyRoutes()
+	s.regionRoutes()
 	s.peerMux.Handle("/", handlers.ForPeer())
 	s.done.Go(s.awaitLeadership)
 	s.done.Go(s.keepClusterKey)

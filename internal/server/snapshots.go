@@ -20,9 +20,11 @@ import (
 
 // SaveSnapshot writes a state as an archive.
 func (s *Server) SaveSnapshot(w io.Writer, state *store.State) error {
-	return archive.Write(w, archive.Contents{
-		State: state, ClusterKey: s.Keys.Export(store.Cluster.Get(state).KeyID),
-	}, s.Cluster.Raft().CurrentTerm(), s.Scratch)
+	plain, wrapped, err := s.Keys.ForSnapshot(store.Cluster.Get(state).KeyID)
+	if err != nil {
+		return err
+	}
+	return archive.Write(w, archive.Contents{State: state, ClusterKey: plain, WrappedKey: wrapped}, s.Cluster.Raft().CurrentTerm(), s.Scratch)
 }
 
 // Scratch returns a file that only this process can reach.
@@ -49,6 +51,10 @@ func (s *Server) RestoreSnapshot(ctx context.Context, r io.Reader, restorer *mod
 	keyID := store.Cluster.Get(contents.State).KeyID
 	if contents.ClusterKey != nil {
 		err = s.Keys.Import(contents.ClusterKey)
+	} else if contents.WrappedKey != nil && !s.Keys.Has(keyID) {
+		if failure := s.Keys.ImportWrapped(contents.WrappedKey); failure != nil {
+			err = fault.Invalid("the snapshot was refused, and nothing was changed: %w", failure)
+		}
 	} else if !s.Keys.Has(keyID) {
 		err = fault.Invalid("the snapshot was refused, and nothing was changed: "+
 			"it holds no cluster key, so set server.key_file to the file with key %s", keyID)
@@ -114,7 +120,13 @@ func (s *Server) scheduledSnapshot() error {
 	}
 	name := fmt.Sprintf("caravan-%s.snap", time.Now().UTC().Format("20060102T150405.000Z"))
 	err := disk.Write(filepath.Join(folder, name), func(w io.Writer) error { return s.SaveSnapshot(w, state) })
-	if err != nil || settings.Retain <= 0 {
+	if err != nil {
+		return err
+	}
+	if settings.S3 != nil && s.Leads() {
+		err = s.upload(filepath.Join(folder, name))
+	}
+	if settings.Retain <= 0 {
 		return err
 	}
 	saved, _ := filepath.Glob(filepath.Join(folder, "caravan-*Z.snap"))

@@ -19,6 +19,9 @@ import (
 	"caravan/internal/feature/namespaces"
 	"caravan/internal/feature/nodes"
 	"caravan/internal/feature/operator"
+	"caravan/internal/feature/quotas"
+	"caravan/internal/feature/regions"
+	"caravan/internal/feature/rollouts"
 	"caravan/internal/feature/routes"
 	"caravan/internal/feature/scaling"
 	"caravan/internal/feature/search"
@@ -37,9 +40,11 @@ func All() feature.Set {
 		deployments.New(),
 		changes.New(),
 		scaling.New(),
+		rollouts.New(),
 		why.New(),
 		nodes.New(),
 		namespaces.New(),
+		quotas.New(),
 		variables.New(),
 		volumes.New(),
 		consul.New(),
@@ -48,6 +53,7 @@ func All() feature.Set {
 		directory.New(),
 		routes.New(), // after services, whose reactor knows which jobs declare a name
 		access.New(),
+		regions.New(),
 		keys.New(),
 		search.New(),
 		events.New(),

@@ -34,8 +34,12 @@ func New() feature.Feature {
 		return writer.Every(sweepEvery, func(tx *store.Txn) { removeExpired(tx, &s.Config().Server) })
 	}
 	return feature.Feature{
-		Name:    "access",
-		Routes:  slices.Concat(policyRoutes(), tokenRoutes(), authMethodRoutes(), loginRoutes(), certificateRoutes()),
+		Name: "access",
+		Routes: slices.Concat(
+			ofAuthority(policyRoutes()), tokenRoutes(), ofAuthority(authMethodRoutes()), loginRoutes(), certificateRoutes(),
+			introductionRoutes(),
+		),
+		Shared:  sharedTables,
 		Topics:  topics(),
 		Remains: remains,
 		Server:  server.Extension{Reactor: reactor},

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"slices"
 	"time"
 
 	"caravan/internal/base/fault"
@@ -37,6 +38,8 @@ type joinTokenRequest struct {
 	Role, Description string
 	TTL               model.DurationText
 	NodePools         []string
+	// NewRegion is the one that a token of the role "region" founds.
+	NewRegion string
 }
 
 type newJoinToken struct {
@@ -51,11 +54,13 @@ func makeJoinToken(c *httpapi.Call) (any, error) {
 	}
 	ca := store.Cluster.Get(c.State).AgentCA
 	switch {
-	case request.Role != pki.RoleClient && request.Role != pki.RoleServer:
-		return nil, fault.Invalid("a join token's role is client or server, not %q", request.Role)
+	case !slices.Contains([]string{pki.RoleClient, pki.RoleServer, pki.RoleRegion}, request.Role):
+		return nil, fault.Invalid("a join token's role is client, server or region, not %q", request.Role)
+	case request.NewRegion != "" && request.Role != pki.RoleRegion:
+		return nil, fault.Invalid("a token that founds a region has the role region, not %s", request.Role)
 	case request.TTL < 0 || len(request.Description) > maxDescription:
 		return nil, fault.Invalid("a join token's TTL cannot be negative, nor its description longer than %d", maxDescription)
-	case len(request.NodePools) > 0 && request.Role == pki.RoleServer:
+	case len(request.NodePools) > 0 && request.Role != pki.RoleClient:
 		return nil, fault.Invalid("a server is trusted with every node pool: leave out the pools, or make the token for a client")
 	case len(request.NodePools) > maxTokenPools:
 		return nil, fault.Invalid("a join token names at most %d node pools; the pool \"all\" stands for any", maxTokenPools)
@@ -67,10 +72,16 @@ func makeJoinToken(c *httpapi.Call) (any, error) {
 			return nil, fault.Invalid("a join token's node pool: %w", problems[0])
 		}
 	}
+	if request.Role == pki.RoleRegion {
+		if err := checkRegionToken(c, request.NewRegion, ca); err != nil {
+			return nil, err
+		}
+	}
 	token, text, err := server.NewJoinToken([]byte(ca.Certificate), request.Role, request.Description, time.Duration(request.TTL))
 	if err != nil {
 		return nil, err
 	}
+	token.Region = request.NewRegion
 	if len(request.NodePools) > 0 {
 		token.NodePools = request.NodePools
 	}

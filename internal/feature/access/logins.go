@@ -25,16 +25,18 @@ func loginRoutes() []httpapi.Route {
 	return needingACLs(
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/login", Permission: httpapi.Public(), Handle: loginWithJWT,
+			Shared:  givesGlobalToken,
 			Summary: "Exchanges a JWT for an ACL token.", Request: loginRequest{}, Answer: shownToken{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/oidc/auth-url", Permission: httpapi.Public(),
-			Handle: beginOIDC, Traits: httpapi.ReadOnly,
+			Handle: beginOIDC, Shared: givesGlobalToken, Traits: httpapi.ReadOnly,
 			Summary: "Begins a login by OIDC, and gives the provider's address for the browser.", Request: loginRequest{},
 			Answer: authURLAnswer{},
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/oidc/complete-auth", Permission: httpapi.Public(), Handle: completeOIDC,
+			Shared:  givesGlobalToken,
 			Summary: "Finishes a login by OIDC, and gives an ACL token.", Request: loginRequest{}, Answer: shownToken{},
 		},
 	)
@@ -128,7 +130,12 @@ func completeOIDC(c *httpapi.Call) (any, error) {
 		subtle.ConstantTimeCompare([]byte(state.Nonce), []byte(request.ClientNonce)) != 1 {
 		return nil, fault.Invalid("this login was not begun here, or has expired: begin it again")
 	}
-	claims, err := state.Complete(c.Context(), method.Config, request.Code)
+	claims, err := state.Complete(c.Context(), method.Config, request.Code, func(claims any, headers login.Headers) (string, error) {
+		if err := c.Server.EnsureSigners(c.Context()); err != nil {
+			return "", err
+		}
+		return c.Server.Keys.SignWith(c.Server.Store.State(), claims, headers)
+	})
 	if err != nil {
 		return nil, fault.New(http.StatusUnauthorized, "failed to exchange token with provider: %w", err)
 	}

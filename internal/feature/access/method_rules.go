@@ -21,6 +21,11 @@ func mergeAuthMethod(method *model.ACLAuthMethod, current model.ACLAuthMethod) {
 		config := *method.Config
 		config.OIDCClientSecret, method.Config = current.Config.OIDCClientSecret, &config
 	}
+	if method.Config != nil && method.Config.AssertionKey() == model.RedactedSecret && current.Config != nil {
+		config := *method.Config
+		config.SetAssertionKey(current.Config.AssertionKey())
+		method.Config = &config
+	}
 }
 
 // saveMethod makes or updates an auth method.
@@ -29,6 +34,11 @@ func saveMethod(tx *store.Txn, asked model.ACLAuthMethod, limits config.ACL, imp
 	mergeAuthMethod(&method, current)
 	if err := login.CheckMethod(&method, limits.TokenMinExpirationTTL, limits.TokenMaxExpirationTTL); err != nil {
 		return nil, fault.Invalid("auth method invalid: %w", err)
+	}
+	if len(model.Val(method.Config).OIDCClientAssertion) > 0 {
+		if err := store.Require(tx, 2, "OIDCClientAssertion"); err != nil {
+			return nil, err
+		}
 	}
 	for other := range AuthMethods.All(tx) {
 		if method.Default && other.Default && other.Name != method.Name {

@@ -25,6 +25,7 @@ func tokenRoutes() []httpapi.Route {
 	return append(needingACLs(
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/bootstrap", Permission: httpapi.Public(), Handle: bootstrapACL,
+			Shared:  httpapi.Always,
 			Summary: "Makes the cluster's first management token.", Answer: shownToken{},
 			Request: bootstrapRequest{},
 		},
@@ -35,6 +36,7 @@ func tokenRoutes() []httpapi.Route {
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token", Permission: httpapi.Management(), Handle: putToken,
+			Shared:  concernsGlobalToken,
 			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
 			Query: []string{"import"},
 		},
@@ -44,11 +46,13 @@ func tokenRoutes() []httpapi.Route {
 		},
 		httpapi.Route{
 			Method: httpapi.Put, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: putToken,
+			Shared:  concernsGlobalToken,
 			Summary: "Creates or updates a token.", Request: model.ACLToken{}, Answer: shownToken{},
 			Query: []string{"import"},
 		},
 		httpapi.Route{
 			Method: httpapi.Delete, Path: "/v1/acl/token/{id}", Permission: httpapi.Management(), Handle: deleteToken,
+			Shared:  concernsGlobalToken,
 			Summary: "Deletes a token.",
 		},
 		httpapi.Route{

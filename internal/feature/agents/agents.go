@@ -7,5 +7,5 @@ import (
 
 // New declares the capability.
 func New() feature.Feature {
-	return feature.Feature{Name: "agents", Routes: agentRoutes()}
+	return feature.Feature{Name: "agents", Routes: append(agentRoutes(), controlRoutes()...)}
 }

@@ -89,7 +89,7 @@ func agentRoutes() []httpapi.Route {
 			Summary: "Lists the addresses of Raft's servers.", Answer: []string{},
 		},
 		{
-			Method: httpapi.Get, Path: "/v1/regions", Permission: httpapi.Public(), Handle: listRegions, Traits: httpapi.Local,
+			Method: httpapi.Get, Path: "/v1/regions", Permission: httpapi.Public(), Handle: listRegions, Traits: httpapi.Unsynced,
 			Summary: "Lists the regions.", Answer: []string{},
 		},
 	}
@@ -114,6 +114,12 @@ func showMember(m cluster.Member) member {
 		"build": version.Nomad, "caravan": m.Version, "raft_vsn": "3", "expect": strconv.Itoa(m.Expect),
 	}}
 	shown.Port, _ = strconv.Atoi(port)
+	if m.Zone != "" {
+		shown.Tags["ap_zone"] = m.Zone
+	}
+	if m.NonVoter {
+		shown.Tags["nonvoter"] = "1"
+	}
 	if m.Expect == 1 {
 		shown.Tags["bootstrap"] = "1"
 	}
@@ -138,13 +144,7 @@ func readSelf(c *httpapi.Call) (any, error) {
 	var shown self
 	shown.Config.Agent, shown.Config.NodeName, shown.Config.AdvertiseAddrs = c.Config, c.Config.Name, c.Config.Advertise
 	shown.Config.TLSConfig = map[string]any{"EnableHTTP": c.Config.TLS.HTTP, "EnableRPC": c.Config.TLS.RPC}
-	consul, vault := c.Config.Consul, c.Config.Vault
-	shown.Config.Consuls = []map[string]any{
-		{"Name": "default", "Addr": consul.Address, "EnableSSL": consul.SSL, "Namespace": consul.Namespace},
-	}
-	shown.Config.Vaults = []map[string]any{
-		{"Name": "default", "Addr": vault.Address, "Enabled": vault.Address != "", "Namespace": vault.Namespace},
-	}
+	shown.Config.Consuls, shown.Config.Vaults = showClusters(c.Config)
 	shown.Config.Version = map[string]string{
 		"Version": version.Nomad, "Caravan": version.Number, "Revision": version.Commit(), "VersionPrerelease": "", "VersionMetadata": "",
 	}
@@ -157,7 +157,7 @@ func readSelf(c *httpapi.Call) (any, error) {
 		shown.Member, shown.Stats["raft"] = showMember(c.Server.Cluster.Self()), c.Server.Cluster.Raft().Stats()
 		shown.Stats["nomad"] = map[string]string{
 			"server": "true", "leader": strconv.FormatBool(c.Server.Leads()), "leader_addr": leader.RPCAddr,
-			"bootstrap": strconv.FormatBool(c.Config.Server.BootstrapExpect == 1), "known_regions": "1",
+			"bootstrap": strconv.FormatBool(c.Config.Server.BootstrapExpect == 1), "known_regions": strconv.Itoa(len(c.Server.Regions.Names())),
 		}
 	}
 	if c.API.Node != nil {
@@ -221,6 +221,11 @@ func listMembers(c *httpapi.Call) (any, error) {
 	for _, m := range c.Server.Cluster.Members() {
 		members = append(members, showMember(m))
 	}
+	for _, m := range c.Server.Regions.Members() {
+		if m.Status != "" {
+			members = append(members, showMember(m.Member))
+		}
+	}
 	return memberList{
 		ServerName: c.Config.Name, ServerRegion: c.Config.Region, ServerDC: c.Config.Datacenter, Members: members,
 	}, nil
@@ -238,7 +243,7 @@ func joinServers(c *httpapi.Call) (any, error) {
 	if !c.Query.Has("address") {
 		return nil, fault.Invalid("missing address to join")
 	}
-	joined, err := c.Server.Cluster.JoinAll(c.Context(), c.Query["address"])
+	joined, err := c.Server.JoinAll(c.Context(), c.Query["address"])
 	answer := joinAnswer{NumJoined: joined, Error: ""}
 	if err != nil && joined == 0 {
 		answer.Error = err.Error()
@@ -250,7 +255,7 @@ func forceLeave(c *httpapi.Call) (any, error) {
 	if c.Query.Get("node") == "" {
 		return nil, fault.Invalid("missing node to force leave")
 	}
-	return nil, c.Server.Cluster.ForceLeave(c.Query.Get("node"), c.Bool("prune", false))
+	return nil, c.Server.ForceLeave(c.Context(), c.Query.Get("node"), c.Bool("prune", false))
 }
 
 func needsNode(c *httpapi.Call) error {
@@ -303,7 +308,7 @@ func listPeers(c *httpapi.Call) (any, error) {
 	return peers, nil
 }
 
-func listRegions(c *httpapi.Call) (any, error) { return []string{c.Config.Region}, nil }
+func listRegions(c *httpapi.Call) (any, error) { return c.Server.Regions.Names(), nil }
 
 // reachAny returns nil once one of the addresses takes a connection.
 func reachAny(ctx context.Context, addresses []string) (err error) {

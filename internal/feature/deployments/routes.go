@@ -128,6 +128,6 @@ func setAllocHealth(c *httpapi.Call, tx *store.Txn, request steering) (schedule.
 	return schedule.SetHealth(tx, c.Config.Server, request.DeploymentID, request.HealthyAllocationIDs, request.UnhealthyAllocationIDs)
 }
 
-func unblockDeployment(*httpapi.Call, *store.Txn, steering) (schedule.Steered, error) {
-	return schedule.Steered{}, fault.Failed("can't unblock the deployment: only multiregion ones are ever blocked, and Caravan has none")
+func unblockDeployment(c *httpapi.Call, tx *store.Txn, _ steering) (schedule.Steered, error) {
+	return schedule.Unblock(tx, c.Param("id"))
 }

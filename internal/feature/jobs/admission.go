@@ -25,6 +25,8 @@ type admission struct {
 	jobRequest
 	problems []error
 	warnings []string
+	// spansRegions says that it is a multiregion job as its author wrote it, and not one region's copy.
+	spansRegions bool
 }
 
 func admit(c *httpapi.Call) (*admission, error) {
@@ -41,14 +43,22 @@ func admit(c *httpapi.Call) (*admission, error) {
 	}
 	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
 	namespace := store.Namespaces.Get(c.State, job.Namespace)
+	a.localise(c)
 	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
 	job.Priority, job.ParentID = cmp.Or(job.Priority, limits.JobDefaultPriority), ""
 	job.SetHostAccess(hostaccess.Verdict(c, job.Namespace))
-	if job.Region == "" || job.Region == "global" || c.Query.Get("region") == c.Config.Region {
+	if !a.spansRegions && (job.Region == "" || job.Region == "global" || c.Query.Get("region") == c.Config.Region) {
 		job.Region = c.Config.Region
 	}
 	job.SetDefaults()
+	scope := model.Val(namespace)
+	job.UseClusters(model.Val(scope.ConsulConfiguration).Default, model.Val(scope.VaultConfiguration).Default)
 	a.problems, a.warnings = jobcheck.Check(job, builtin.Descriptors)
+	a.warnings = append(a.warnings, unofferedClaims(scope, job)...)
+	if job.IsMultiregion() && !a.spansRegions {
+		a.warnings = append(a.warnings, fmt.Sprintf("this copy of a multiregion job was read from a cluster, so it runs in region %q alone; "+
+			"run the job's file to reach all", job.Region))
+	}
 	a.problems = append(a.problems, breaches(namespace, job)...)
 	a.checkLimits(c.State, limits)
 	a.warnings = append(a.warnings, services.SharedNameWarnings(c, job)...)
@@ -96,9 +106,6 @@ func (a *admission) refusal(c *httpapi.Call) error {
 	if a.Job.ID == "" {
 		return fault.Invalid("Job ID hasn't been provided")
 	}
-	if a.Job.Region != c.Config.Region {
-		return fault.Failed("No path to region: the job is for %q, and this cluster is %q", a.Job.Region, c.Config.Region)
-	}
 	return cmp.Or(httpapi.JoinProblems(a.problems), mayMount(c.Who, a.Job), hostaccess.MayReachHost(c, c.State, a.Job))
 }
 
@@ -119,8 +126,18 @@ func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
 	if pools := namespace.NodePoolConfiguration; pools != nil && job.NodePool != cmp.Or(pools.Default, "default") {
 		check("node pool", job.NodePool, pools.Allowed, pools.Denied)
 	}
+	checkClusters := func(kind string, names []string, choice *model.NamespaceChoice) {
+		for _, name := range names {
+			if choice != nil && name != cmp.Or(choice.Default, model.DefaultCluster) {
+				check(kind, name, allowedBy(choice), choice.Denied)
+			}
+		}
+	}
 	limits := model.Val(namespace.Capabilities)
 	for _, group := range job.TaskGroups {
+		consuls, vaults := group.Clusters()
+		checkClusters("Consul cluster", consuls, namespace.ConsulConfiguration)
+		checkClusters("Vault cluster", vaults, namespace.VaultConfiguration)
 		if len(group.Networks) > 0 {
 			check("group network mode", group.NetworkMode(), limits.EnabledNetworkModes, limits.DisabledNetworkModes)
 		}
@@ -134,6 +151,39 @@ func breaches(namespace *model.Namespace, job *model.Job) (problems []error) {
 		}
 	}
 	return problems
+}
+
+// allowedBy tells an empty list, which allows the default alone, from none.
+func allowedBy(choice *model.NamespaceChoice) []string {
+	if choice.Allowed != nil && len(choice.Allowed)+len(choice.Denied) == 0 {
+		return []string{cmp.Or(choice.Default, model.DefaultCluster)}
+	}
+	return choice.Allowed
+}
+
+// unofferedClaims warns of each name in an identity's extra_claims that its namespace has no claim for.
+func unofferedClaims(namespace model.Namespace, job *model.Job) (warnings []string) {
+	var identities []*model.WorkloadIdentity
+	for _, group := range job.TaskGroups {
+		services := slices.Clone(group.Services)
+		for _, task := range group.Tasks {
+			identities, services = append(append(identities, task.Identity), task.Identities...), append(services, task.Services...)
+		}
+		for _, service := range services {
+			identities = append(identities, service.Identity)
+		}
+	}
+	for _, identity := range identities {
+		for _, name := range model.Val(identity).ExtraClaims {
+			_, optional := namespace.OptionalExtraClaims[name]
+			_, required := namespace.RequiredExtraClaims[name]
+			if !optional && !required {
+				warnings = append(warnings, fmt.Sprintf("the extra claim %.64q has no effect: namespace %q lacks it in optional_extra_claims",
+					name, job.Namespace))
+			}
+		}
+	}
+	return slices.Compact(warnings)
 }
 
 // mayMount refuses a job with a host volume that the caller has no right to.

@@ -74,7 +74,7 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Delete, Path: job, Permission: httpapi.Checked(mayDeregister), Handle: deregisterJob,
 			Summary: "Stops a job, or purges it.", Answer: schedule.Receipt{},
-			Query: []string{"eval_priority", "no_shutdown_delay", "purge"},
+			Query: []string{"eval_priority", "global", "no_shutdown_delay", "purge"},
 		},
 		{
 			Method: httpapi.Put, Path: job + "/plan", Permission: httpapi.OnObject(submittedNamespace, acl.SubmitJob, acl.PlanJob),
@@ -297,14 +297,19 @@ func deregisterJob(c *httpapi.Call) (any, error) {
 	if err := checkEvalPriority(c, how.EvalPriority); err != nil {
 		return nil, err
 	}
+	if c.Bool("global", false) || stampOf(c) != 0 {
+		return deregisterEverywhere(c, how)
+	}
 	return c.Write(func(tx *store.Txn) (any, error) {
-		return struct {
-			schedule.Receipt
-			httpapi.QueryMeta
-			VolumeEvalID    string
-			VolumeEvalIndex uint64
-		}{Receipt: schedule.Deregister(tx, c.Config.Server, c.Namespace(), c.Param("id"), how)}, nil
+		return stopAnswer{Receipt: schedule.Deregister(tx, c.Config.Server, c.Namespace(), c.Param("id"), how)}, nil
 	})
+}
+
+type stopAnswer struct {
+	schedule.Receipt
+	httpapi.QueryMeta
+	VolumeEvalID    string
+	VolumeEvalIndex uint64
 }
 
 type evaluateRequest struct {

@@ -74,6 +74,9 @@ func registerJob(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.Job.Region != c.Config.Region && a.Job.ID != "" {
+		return nil, a.passOn(c)
+	}
 	if err := cmp.Or(AcceptsWork(c), a.refusal(c), checkEvalPriority(c, a.EvalPriority)); err != nil {
 		return nil, err
 	}
@@ -85,6 +88,9 @@ func registerJob(c *httpapi.Call) (any, error) {
 	if a.EnforceIndex {
 		registration.IfIndex = &a.JobModifyIndex
 	}
+	if a.spansRegions {
+		return a.registerEverywhere(c, registration)
+	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		receipt, err := schedule.Register(tx, c.Config.Server, registration)
 		return RegisterAnswer{Receipt: receipt, Warnings: a.warningText()}, err
@@ -93,11 +99,17 @@ func registerJob(c *httpapi.Call) (any, error) {
 
 func planJob(c *httpapi.Call) (any, error) {
 	a, err := admit(c)
-	if err == nil {
-		err = a.refusal(c)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if a.Job.Region != c.Config.Region && a.Job.ID != "" {
+		return nil, a.passOn(c)
+	}
+	if err := a.refusal(c); err != nil {
+		return nil, err
+	}
+	if a.spansRegions {
+		a.warnings = append(a.warnings, fmt.Sprintf("this is the plan for region %q; -region gives another's", c.Config.Region))
 	}
 	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, a.Job, a.Diff, time.Now())
 	if err != nil {

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -45,18 +46,48 @@ func claimsOf(r store.Reader, agent *config.Agent, alloc *model.Allocation, requ
 	if request.TTL > 0 {
 		claims.Expiry = jwt.NewNumericDate(now.Add(request.TTL))
 	}
+	templates, cluster := map[string]string{}, model.DefaultCluster
 	if at >= 0 && strings.HasPrefix(request.Name, "vault_") && group.Tasks[at].Vault != nil {
 		claims.VaultRole, claims.Vault = group.Tasks[at].Vault.Role, group.Tasks[at].Vault.Namespace
-		if identity := agent.Vault.DefaultIdentity; identity != nil {
-			claims.Extra = extraClaims(identity.ExtraClaims, job, alloc, store.Nodes.Get(r, alloc.NodeID), claims)
+		cluster = group.Tasks[at].VaultCluster()
+		maps.Copy(templates, model.Val(model.Val(agent.AllVaults()[cluster]).DefaultIdentity).ExtraClaims)
+	}
+	namespace := model.Val(store.Namespaces.Get(r, alloc.Namespace))
+	for _, name := range optedClaims(group, request) {
+		if template, offered := namespace.OptionalExtraClaims[name]; offered {
+			templates[name] = template
 		}
 	}
+	maps.Copy(templates, namespace.RequiredExtraClaims)
+	claims.Extra = extraClaims(templates, job, alloc, store.Nodes.Get(r, alloc.NodeID), claims, cluster)
 	return claims, nil
 }
 
+// optedClaims returns the extra_claims of the identity block that a request is for.
+func optedClaims(group *model.TaskGroup, request link.IdentityRequest) []string {
+	task := model.Val(group.Task(request.Task))
+	if request.Service != "" {
+		for _, service := range slices.Concat(task.Services, model.Val(group).Services) {
+			if service.Identity != nil && service.Name == request.Service {
+				return service.Identity.ExtraClaims
+			}
+		}
+		return nil
+	}
+	for _, identity := range append([]*model.WorkloadIdentity{task.Identity}, task.Identities...) {
+		if identity != nil && identity.Name == request.Name {
+			return identity.ExtraClaims
+		}
+	}
+	return nil
+}
+
 func extraClaims(
-	templates map[string]string, job *model.Job, alloc *model.Allocation, node *model.Node, claims keyring.Claims,
+	templates map[string]string, job *model.Job, alloc *model.Allocation, node *model.Node, claims keyring.Claims, cluster string,
 ) map[string]string {
+	if len(templates) == 0 {
+		return nil
+	}
 	if node == nil {
 		node = &model.Node{}
 	}
@@ -64,7 +95,7 @@ func extraClaims(
 		"${job.region}", job.Region, "${job.namespace}", job.Namespace, "${job.id}", claims.JobID, "${job.node_pool}", job.NodePool,
 		"${group.name}", alloc.TaskGroup, "${alloc.id}", alloc.ID, "${task.name}", claims.Task,
 		"${node.id}", node.ID, "${node.datacenter}", node.Datacenter, "${node.pool}", node.NodePool, "${node.class}", node.NodeClass,
-		"${vault.namespace}", claims.Vault, "${vault.role}", claims.VaultRole, "${vault.cluster}", "default",
+		"${vault.namespace}", claims.Vault, "${vault.role}", claims.VaultRole, "${vault.cluster}", cluster,
 	)
 	filled := map[string]string{}
 	for name, template := range templates {

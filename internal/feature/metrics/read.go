@@ -43,6 +43,9 @@ func measure(a *httpapi.API, scope metricsScope, emit server.Emit) {
 	if a.Server != nil {
 		a.Server.Metrics(withHost)
 	}
+	if a.Agent != nil {
+		a.Agent.Metrics(withHost)
+	}
 	if a.Node != nil {
 		a.Node.Metrics(withHost)
 	}

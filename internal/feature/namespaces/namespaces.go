@@ -15,6 +15,8 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name:         "namespaces",
 		SharedRoutes: namespaceRoutes,
+		Shared:       sharedTables,
+		SharedServer: answerRegions,
 		Searches:     []feature.Search{{Context: "namespaces", Allowed: feature.Holding(), Find: find}},
 	}
 }

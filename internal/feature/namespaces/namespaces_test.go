@@ -9,7 +9,7 @@ import (
 
 func TestANamespaceIsDeletedOnlyWhenEmpty(t *testing.T) {
 	rig := apitest.Start(t)
-	rig.Expect("PUT", "/v1/namespace", model.Namespace{Name: "team", Quota: "small"}, 500, "quotas are not supported")
+	rig.Expect("PUT", "/v1/namespace", model.Namespace{Name: "team", Quota: "small"}, 400, "non-existent quota")
 	rig.Put("/v1/namespace", model.Namespace{Name: "team"}, nil)
 	for _, left := range []struct{ path, body, named string }{
 		{"/v1/var/password?namespace=team", `{"Items": {"a": "b"}}`, "caravan var purge"},

@@ -18,6 +18,7 @@ func namespaceRoutes(all feature.Set) []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/namespace", Permission: httpapi.Management(), Handle: putNamespace,
+			Shared:  httpapi.Always,
 			Summary: "Creates or replaces a namespace.", Request: model.Namespace{},
 		},
 		{
@@ -26,10 +27,12 @@ func namespaceRoutes(all feature.Set) []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/namespace/{name}", Permission: httpapi.Management(), Handle: putNamespace,
+			Shared:  httpapi.Always,
 			Summary: "Creates or replaces a namespace.", Request: model.Namespace{},
 		},
 		{
 			Method: httpapi.Delete, Path: "/v1/namespace/{name}", Permission: httpapi.Management(), Handle: deleteNamespace(all),
+			Shared:  httpapi.Always,
 			Summary: "Deletes a namespace that has nothing left in it.",
 		},
 	}
@@ -62,14 +65,14 @@ func putNamespace(c *httpapi.Call) (any, error) {
 	if err := check(&namespace); err != nil {
 		return nil, err
 	}
-	return c.Write(func(tx *store.Txn) (any, error) {
-		store.Namespaces.Put(tx, &namespace)
-		return nil, nil
-	})
+	return c.Write(func(tx *store.Txn) (any, error) { return nil, save(tx, &namespace) })
 }
 
 func deleteNamespace(all feature.Set) func(*httpapi.Call) (any, error) {
 	return func(c *httpapi.Call) (any, error) {
+		if err := checkOtherRegions(c, c.Param("name")); err != nil {
+			return nil, err
+		}
 		return c.Write(func(tx *store.Txn) (any, error) { return nil, remove(tx, c.Config, all, c.Param("name")) })
 	}
 }

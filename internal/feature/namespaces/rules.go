@@ -18,16 +18,27 @@ import (
 
 func check(namespace *model.Namespace) error {
 	problems := feature.CheckScope(namespace.Name, "-", namespace.Description)
-	if namespace.Quota != "" {
-		problems = append(problems, errors.New("quotas are not supported: leave out quota"))
-	}
-	if choosesCluster(namespace.VaultConfiguration) || choosesCluster(namespace.ConsulConfiguration) {
-		const text = "a choice among Vault or Consul clusters is not supported: leave out the vault and consul blocks"
-		problems = append(problems, errors.New(text))
+	for _, choice := range []*model.NamespaceChoice{namespace.VaultConfiguration, namespace.ConsulConfiguration} {
+		if choice != nil && len(choice.Allowed) > 0 && len(choice.Denied) > 0 {
+			problems = append(problems, errors.New("a vault or consul block takes allowed or denied, and not both"))
+		}
 	}
 	if len(problems) > 0 {
 		return fault.Failed("Invalid namespace %q: %v", namespace.Name, httpapi.JoinProblems(problems))
 	}
+	return nil
+}
+
+func save(tx *store.Txn, namespace *model.Namespace) error {
+	if namespace.Quota != "" && store.Quotas.Get(tx, namespace.Quota) == nil {
+		return fault.Invalid("namespace %q using non-existent quota %q: make it first, with \"caravan quota apply\"", namespace.Name, namespace.Quota)
+	}
+	if choosesCluster(namespace.VaultConfiguration) || choosesCluster(namespace.ConsulConfiguration) {
+		if err := store.Require(tx, 2, "a choice among Vault or Consul clusters"); err != nil {
+			return err
+		}
+	}
+	store.Namespaces.Put(tx, namespace)
 	return nil
 }
 
@@ -44,11 +55,7 @@ func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) er
 	if deleted == nil {
 		return fault.NotFound("namespace not found")
 	}
-	var problems []error
-	for _, left := range remainsIn(tx, all, name) {
-		const text = "namespace %q has %s in regions: [%s]: %s (%s)"
-		problems = append(problems, fmt.Errorf(text, name, left.What, agent.Region, some(left.Names), left.Cure))
-	}
+	problems := obstacles(name, agent.Region, remainsIn(tx, all, name))
 	if len(problems) > 0 {
 		return fault.New(http.StatusConflict, "%v", httpapi.JoinProblems(problems))
 	}
@@ -59,6 +66,14 @@ func remove(tx *store.Txn, agent *config.Agent, all feature.Set, name string) er
 		schedule.Deregister(tx, agent.Server, name, job.ID, schedule.Removal{Purge: true})
 	}
 	return nil
+}
+
+func obstacles(name, region string, remains []feature.Remains) (problems []error) {
+	for _, left := range remains {
+		const text = "namespace %q has %s in regions: [%s]: %s (%s)"
+		problems = append(problems, fmt.Errorf(text, name, left.What, region, some(left.Names), left.Cure))
+	}
+	return problems
 }
 
 func remainsIn(r store.Reader, all feature.Set, namespace string) (found []feature.Remains) {

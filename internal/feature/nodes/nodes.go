@@ -18,6 +18,7 @@ func New() feature.Feature {
 	poolTopic := feature.TopicOf("NodePool", store.NodePools, readsSomePool, poolEvent)
 	poolTopic.ShowsKey = func(who *acl.Principal, name string) bool { return who.NodePool(name, acl.Read) }
 	return feature.Feature{
+		Shared: sharedPools,
 		Name:   "nodes",
 		Routes: slices.Concat(nodeRoutes(), poolRoutes()),
 		Searches: []feature.Search{

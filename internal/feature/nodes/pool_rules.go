@@ -10,6 +10,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/store"
+	"caravan/internal/spec/config"
 )
 
 func isBuiltInPool(name string) bool { return name == "default" || name == place.AllPools }
@@ -47,4 +48,17 @@ func removePool(tx *store.Txn, name, region string) (any, error) {
 		problems = append(problems, fmt.Errorf("node pool %q has nodes in regions: [%s]", name, region))
 	}
 	return nil, httpapi.JoinProblems(problems)
+}
+
+// sharedPools leaves a pool that the authoritative region lacks for as long as nodes or jobs here are in it.
+func sharedPools(_ feature.Set, agent *config.Agent) []feature.Shared {
+	remove := func(tx *store.Txn, name string) {
+		_ = tx.Try(func() error { // it is tried again
+			_, err := removePool(tx, name, agent.Region)
+			return err
+		})
+	}
+	return []feature.Shared{feature.Sharing[model.NodePool]{
+		Table: store.NodePools, Key: func(p *model.NodePool) string { return p.Name }, Remove: remove,
+	}.As("node pools")}
 }

@@ -21,6 +21,7 @@ func poolRoutes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/pools", Permission: httpapi.OnPool(acl.Write), Handle: putPool,
+			Shared:  httpapi.Always,
 			Summary: "Creates or replaces a node pool.", Request: model.NodePool{},
 		},
 		{
@@ -29,10 +30,12 @@ func poolRoutes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: pool, Permission: httpapi.OnPool(acl.Write), Handle: putPool,
+			Shared:  httpapi.Always,
 			Summary: "Creates or replaces a node pool.", Request: model.NodePool{},
 		},
 		{
 			Method: httpapi.Delete, Path: pool, Permission: httpapi.OnPool(acl.Delete), Handle: deletePool,
+			Shared:  httpapi.Always,
 			Summary: "Deletes a node pool that has no nodes and no live jobs.",
 		},
 		{

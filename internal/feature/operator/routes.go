@@ -173,8 +173,8 @@ func setAutopilot(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	switch {
-	case settings.EnableRedundancyZones || settings.EnableCustomUpgrades:
-		return nil, fault.Invalid("redundancy zones and custom upgrades are not implemented: leave them off")
+	case settings.EnableCustomUpgrades:
+		return nil, fault.Invalid("custom upgrades are not implemented: leave them off")
 	case settings.LastContactThreshold <= 0 || settings.ServerStabilizationTime < 0:
 		return nil, fault.Invalid("LastContactThreshold must be above zero, and ServerStabilizationTime not below it: " +
 			"send the whole configuration")

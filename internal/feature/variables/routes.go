@@ -82,7 +82,7 @@ func readVariable(c *httpapi.Call) (any, error) {
 		return nil, fault.NotFound("variable not found")
 	}
 	c.SetIndex(sealed.ModifyIndex)
-	return editor{keys: c.Server.Keys, who: c.Who}.open(c.State.State, sealed)
+	return editor{region: c.Config.Region, keys: c.Server.Keys, who: c.Who}.open(c.State.State, sealed)
 }
 
 func putVariable(c *httpapi.Call) (any, error) {
@@ -118,7 +118,7 @@ func deleteVariable(c *httpapi.Call) (any, error) {
 }
 
 func editorFor(c *httpapi.Call) editor {
-	e := editor{
+	e := editor{region: c.Config.Region,
 		keys: c.Server.Keys, leases: &c.Server.Leases, who: c.Who,
 		namespace: variableNamespace(c), path: c.Param("path"), imports: c.Imports(),
 	}

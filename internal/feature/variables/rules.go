@@ -14,6 +14,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server/keyring"
 	"caravan/internal/server/leader"
+	"caravan/internal/server/quota"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 )
@@ -63,6 +64,7 @@ type editor struct {
 	leases          *leader.Leases
 	who             *acl.Principal
 	namespace, path string
+	region          string
 	// cas, if set, is the index at which the caller last saw the variable.
 	cas *uint64
 	// imports keeps the times that a variable brings.
@@ -139,6 +141,11 @@ func (e editor) save(tx *store.Txn, current *model.SealedVariable, v model.Varia
 			return nil, err
 		}
 	}
+	name, limit := quota.Of(tx, e.namespace, e.region)
+	growth, used := int64(len(sealed.Data)-len(was.Data)), func() int64 { return BytesUnder(tx, name) }
+	if err := quota.CheckStorage(name, "variables", quota.Storage(limit).VariablesMB, growth, used); err != nil {
+		return nil, err
+	}
 	Variables.Put(tx, sealed)
 	v.Indexes = sealed.Indexes
 	return v, nil
@@ -193,4 +200,14 @@ func (e editor) remove(tx *store.Txn) error {
 	}
 	Variables.Delete(tx, e.namespace, e.path)
 	return nil
+}
+
+// BytesUnder sums the variables of a quota's namespaces, as they are stored.
+func BytesUnder(r store.Reader, quotaName string) (size int64) {
+	for _, namespace := range quota.Namespaces(r, quotaName) {
+		for v := range Variables.All(r, namespace) {
+			size += int64(len(v.Data))
+		}
+	}
+	return size
 }

@@ -9,6 +9,7 @@ import (
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
+	"caravan/internal/server/quota"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 )
@@ -132,6 +133,9 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	} else {
 		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, "mkdir"), "", 0
 	}
+	if err := quota.CheckVolume(c.State, c.Config.Region, &volume); err != nil {
+		return nil, err
+	}
 	release, err := p.hold(c.Context(), volume.ID)
 	if err != nil {
 		return nil, err
@@ -145,6 +149,9 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 		stored := volume
 		stored.HostPath, stored.State, stored.Allocations = path, "", nil
 		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
+		if err := quota.CheckVolume(tx, c.Config.Region, &stored); err != nil {
+			return nil, err
+		}
 		store.HostVolumes.Put(tx, &stored)
 		warnings := namesakes(tx, &stored)
 		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
@@ -162,6 +169,9 @@ func makeVolume(c *httpapi.Call, volume model.HostVolume) (path string, err erro
 	_, err = c.Server.Write(c.Context(), func(tx *store.Txn) error {
 		current := store.HostVolumes.Get(tx, volume.ID)
 		if current == nil {
+			if err := quota.CheckVolume(tx, c.Config.Region, &volume); err != nil {
+				return err
+			}
 			intent := volume
 			intent.State, intent.Allocations, intent.CreateTime = "", nil, tx.Now().UnixNano()
 			store.HostVolumes.Put(tx, &intent)

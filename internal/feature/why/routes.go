@@ -6,6 +6,7 @@ import (
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/jobs"
 	"caravan/internal/feature/jobs/hostaccess"
+	"caravan/internal/feature/rollouts"
 	"caravan/internal/feature/routes"
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/httpapi"
@@ -44,6 +45,7 @@ func listDiagnoses(c *httpapi.Call) (any, error) {
 			d := diagnose.Job(c.State, job, now)
 			noted := hostaccess.Note(c, job, d)
 			noted = routes.Note(c, job, d) || noted
+			noted = rollouts.Note(c, job, d) || noted
 			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(d) {
 				return
 			}
@@ -60,7 +62,8 @@ func diagnoseJob(c *httpapi.Call) (any, error) {
 	d := diagnose.Job(c.State, job, time.Now())
 	hostaccess.Note(c, job, d)
 	routes.Note(c, job, d)
-	return d, nil
+	rollouts.Note(c, job, d)
+	return rollouts.Widen(c, job, d), nil
 }
 
 func diagnoseAlloc(c *httpapi.Call) (any, error) {

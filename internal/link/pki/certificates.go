@@ -23,6 +23,8 @@ const (
 	RoleServer = "server"
 	RoleClient = "client"
 	RoleCLI    = "cli"
+	// RoleRegion is that of a join token which founds a region, and gives it a CA of its own.
+	RoleRegion = "region"
 )
 
 // backdate lets a certificate work at once on a machine whose clock is behind.
@@ -149,9 +151,16 @@ func CheckRole(chain []*x509.Certificate, role, region string, strict bool) erro
 	}
 	names := namesOf(chain[0])
 	has := func(role string) bool { return slices.Contains(names, Name(role, region)) }
-	if has(role) || has(RoleServer) || !strict && !has(RoleClient) && !has(RoleCLI) {
+	isLesser := has(RoleClient) || has(RoleCLI) || role == RoleServer && slices.ContainsFunc(names, namesLesserRole)
+	if has(role) || has(RoleServer) || !strict && !isLesser {
 		return nil
 	}
 	return fmt.Errorf("the certificate is for %s, and %s was expected: make one with `caravan tls cert create -%s -region %s`",
 		strings.Join(names, ", "), Name(role, region), role, region)
+}
+
+// namesLesserRole reports whether a name is that of a node or a command line, in any region.
+func namesLesserRole(name string) bool {
+	role, _, _ := strings.Cut(name, ".")
+	return (role == RoleClient || role == RoleCLI) && strings.HasSuffix(name, ".nomad")
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"caravan/internal/link"
+	"caravan/internal/spec/config"
 )
 
 // AgentLifetime is how long the certificate of an agent that joined by token lasts.
@@ -49,8 +50,21 @@ type Request struct {
 	// Addresses are those that the agent's HTTP port is reached at.
 	Addresses []string
 
+	// DNSNames are those that it would like to have. A node gets only those that the server allows.
+	DNSNames []string `json:",omitempty" cbor:",omitempty"`
 	// node is set by the server, and never read from an agent.
 	node *NodeClaims
+}
+
+// Within returns the request without the DNS names that no pattern allows. "*.example.com" allows all below that domain.
+func (r Request) Within(patterns []string) Request {
+	r.DNSNames = slices.DeleteFunc(slices.Clone(r.DNSNames), func(name string) bool {
+		return !slices.ContainsFunc(patterns, func(pattern string) bool {
+			domain, isWild := strings.CutPrefix(strings.ToLower(pattern), "*")
+			return strings.EqualFold(name, pattern) || isWild && strings.HasSuffix(strings.ToLower(name), domain)
+		})
+	})
+	return r
 }
 
 // For returns the request for a certificate with those claims.
@@ -73,8 +87,8 @@ type Join struct {
 	Request
 }
 
-// Applicant is what an agent wants to join as. A server names no node.
-type Applicant struct{ Role, NodeID, NodePool string }
+// Applicant is what an agent wants to join as. A server names no node, and only the founder of a region names that.
+type Applicant struct{ Role, NodeID, NodePool, Region string }
 
 // JoinAnswer is a Grant, or why there is none.
 type JoinAnswer struct {
@@ -93,7 +107,7 @@ func NewRequest(addresses []string) (request Request, keyPEM []byte, err error) 
 	return Request{PublicKey: public, Addresses: addresses}, keyPEM, err
 }
 
-// Certify signs a request with the pair as the CA. It takes only IP addresses
+// Certify signs a request with the pair as the CA. It takes no name under .nomad
 // from the request, so that no agent can give itself another role's name.
 func (ca *Pair) Certify(role, region string, request Request, now time.Time) (Grant, error) {
 	public, err := x509.ParsePKIXPublicKey(request.PublicKey)
@@ -104,6 +118,11 @@ func (ca *Pair) Certify(role, region string, request Request, now time.Time) (Gr
 	for _, address := range request.Addresses[:min(len(request.Addresses), 32)] {
 		if net.ParseIP(address) != nil && !slices.Contains(names, address) {
 			names = append(names, address)
+		}
+	}
+	for _, name := range request.DNSNames[:min(len(request.DNSNames), config.MostDNSNames)] {
+		if config.IsDNSName(name) && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	certificate, err := ca.signLeaf(Leaf{Names: names, Lifetime: AgentLifetime, Node: request.node}, public, now)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"caravan/internal/spec/config"
 )
@@ -24,6 +25,7 @@ type loaded struct {
 	certificate tls.Certificate
 	roots       *x509.CertPool
 	rootNames   []string
+	rootsExpire time.Time
 }
 
 // Load reads the files of a tls block.
@@ -47,6 +49,9 @@ func (m *Material) Reload(settings config.TLS) (err error) {
 		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 			if root, err := x509.ParseCertificate(block.Bytes); err == nil {
 				l.roots.AddCert(root)
+				if l.rootsExpire.IsZero() || root.NotAfter.Before(l.rootsExpire) {
+					l.rootsExpire = root.NotAfter
+				}
 				l.rootNames = append(l.rootNames, root.Subject.CommonName)
 			}
 		}
@@ -60,6 +65,9 @@ func (m *Material) Reload(settings config.TLS) (err error) {
 
 // Leaf returns the agent's own certificate.
 func (m *Material) Leaf() *x509.Certificate { return m.current.Load().certificate.Leaf }
+
+// CAExpires returns when the first of the trusted CAs expires, or zero if there is none.
+func (m *Material) CAExpires() time.Time { return m.current.Load().rootsExpire }
 
 func (m *Material) base() *tls.Config {
 	own := func() (*tls.Certificate, error) { return &m.current.Load().certificate, nil }
@@ -88,12 +96,15 @@ func (m *Material) verify(chain []*x509.Certificate, usage x509.ExtKeyUsage) err
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}
-	_, err := chain[0].Verify(options)
+	paths, err := chain[0].Verify(options)
 	if _, foreign := errors.AsType[x509.UnknownAuthorityError](err); foreign {
 		return foreignCA{fmt.Errorf("the certificate of %q is from the CA %q, and %q (in %s) was expected",
 			chain[0].Subject.CommonName, chain[0].Issuer.CommonName, strings.Join(l.rootNames, `" or "`), l.settings.CAFile)}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return keepsToRegion(paths)
 }
 
 // ServeHTTP returns the configuration of the HTTP listener.
@@ -132,6 +143,16 @@ func (m *Material) DialRPC() *tls.Config {
 			return err
 		}
 		return CheckRole(state.PeerCertificates, RoleServer, m.region, m.current.Load().settings.VerifyServerHostname)
+	}
+	return conf
+}
+
+// DialRegions is DialRPC for a server whose region is not yet known. The caller checks its role once it has said.
+func (m *Material) DialRegions() *tls.Config {
+	conf := m.base()
+	conf.InsecureSkipVerify = true // verified below
+	conf.VerifyConnection = func(state tls.ConnectionState) error {
+		return m.verify(state.PeerCertificates, x509.ExtKeyUsageServerAuth)
 	}
 	return conf
 }

@@ -14,7 +14,7 @@ func (r *Runner) tellConsul() {
 	if r.node.Consul == nil {
 		return
 	}
-	var services []registrar.Service
+	services := map[string][]registrar.Service{}
 	for _, s := range r.catalog.instances {
 		if s.Provider != model.ProviderConsul {
 			continue
@@ -24,14 +24,16 @@ func (r *Runner) tellConsul() {
 			Weights: s.Weights, EnableTagOverride: s.spec.EnableTagOverride, Kind: s.spec.Kind, Identity: s.spec.Identity,
 			Namespace: model.Val(r.group.Consul).Namespace,
 		}
+		cluster := r.group.ConsulCluster(nil, s.spec)
 		if s.task != nil {
+			cluster = r.group.ConsulCluster(s.task.spec, s.spec)
 			service.Task, service.Namespace = s.task.spec.Name, cmp.Or(model.Val(s.task.spec.Consul).Namespace, service.Namespace)
 		}
 		for _, spec := range s.checks {
 			result := r.resultOf(spec)
 			service.Checks = append(service.Checks, registrar.Check{Spec: spec, Health: result.Health, Output: result.Output})
 		}
-		services = append(services, service)
+		services[cluster] = append(services[cluster], service)
 	}
 	r.node.Consul.Set(r.id, services)
 }

@@ -43,8 +43,8 @@ type Node struct {
 	Link     Link
 	Logger   *slog.Logger
 	Supplies *supply.Node
-	Consul   *registrar.Registrar // nil without a real Consul
-	TaskAPI  *http.Server         // may be nil
+	Consul   registrar.Clusters // nil without a real Consul
+	TaskAPI  *http.Server       // may be nil
 	// DiskWork bounds how many allocations make or remove folders at once.
 	DiskWork chan struct{}
 

@@ -25,6 +25,8 @@ type Allowance struct {
 	Volumes      bool
 	Capabilities []string
 	Runtimes     []string
+	// Modes lists by key, such as pid_mode, the patterns of values that need no Privileged.
+	Modes map[string][]string
 	// Opened lists, by their Reach.OpenOn, the reaches that need no host-access here.
 	Opened []string
 	// Engine says that the tasks run on a Docker engine.

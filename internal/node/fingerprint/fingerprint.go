@@ -27,7 +27,8 @@ func Machine(c *config.Agent, allocDir string) (*model.Node, error) {
 	client := &c.Client
 	n := &model.Node{
 		Name: cmp.Or(c.Name, hostname), Datacenter: c.Datacenter, NodeClass: client.NodeClass, NodePool: cmp.Or(client.NodePool, "default"),
-		HTTPAddr: c.Advertise.HTTP, TLSEnabled: c.TLS.HTTP, Links: map[string]string{},
+		NodeMaxAllocs: client.NodeMaxAllocs,
+		HTTPAddr:      c.Advertise.HTTP, TLSEnabled: c.TLS.HTTP, Links: map[string]string{},
 		HostVolumes: map[string]*model.HostVolumeInfo{}, HostNetworks: map[string]*model.HostNetworkInfo{},
 		NodeResources: &model.NodeResources{MinDynamicPort: client.MinDynamicPort, MaxDynamicPort: client.MaxDynamicPort},
 		Attributes: map[string]string{

@@ -85,10 +85,24 @@ func chooseDefault(all []device, c *config.Client) (device, error) {
 		c.NetworkInterface, strings.Join(usable, ", "))
 }
 
+// preferFamily puts the addresses of a family, ipv4 or ipv6, first.
+func preferFamily(addresses []netip.Addr, family string) {
+	rank := func(a netip.Addr) int {
+		if family == "" || a.Is4() == (family == "ipv4") {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return rank(a) - rank(b) })
+}
+
 func describeNetworks(n *model.Node, c *config.Client) error {
 	all, err := devices(c.NetworkInterface)
 	if err != nil {
 		return err
+	}
+	for _, d := range all {
+		preferFamily(d.addresses, c.PreferredAddressFamily)
 	}
 	main, err := chooseDefault(all, c)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/internal/model"
 	"caravan/internal/node/external"
 	"caravan/internal/spec/config"
 )
@@ -114,31 +115,43 @@ func (c cloud) ask(ctx context.Context, method, key string) (string, error) {
 	return strings.TrimSpace(string(value)), err
 }
 
-// Peers adds what a real Consul and Vault say of themselves. One that does not answer keeps its attributes.
-func Peers(ctx context.Context, consul, vault *external.Client, attributes map[string]string) {
+// peerPrefix begins the attributes of a Consul or a Vault cluster.
+func peerPrefix(product, cluster string) string {
+	if cluster == model.DefaultCluster {
+		return product + "."
+	}
+	return product + "." + cluster + "."
+}
+
+// Consul adds what a real Consul says of itself. One that does not answer keeps its attributes.
+func Consul(ctx context.Context, cluster string, consul *external.Client, attributes map[string]string) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if consul != nil {
-		var self struct {
-			Config struct {
-				Datacenter, NodeName, Version string
-				Server                        bool
-			}
-		}
-		if _, err := consul.Do(ctx, http.MethodGet, "/v1/agent/self", nil, nil, &self); err == nil {
-			attributes["consul.datacenter"], attributes["unique.consul.name"] = self.Config.Datacenter, self.Config.NodeName
-			attributes["consul.version"], attributes["consul.server"] = self.Config.Version, fmt.Sprint(self.Config.Server)
+	var self struct {
+		Config struct {
+			Datacenter, NodeName, Version string
+			Server                        bool
 		}
 	}
-	if vault != nil {
-		var status struct {
-			Version string
-			ID      string `json:"cluster_id"`
-			Name    string `json:"cluster_name"`
-		}
-		if _, err := vault.Do(ctx, http.MethodGet, "/v1/sys/seal-status", nil, nil, &status); err == nil {
-			attributes["vault.accessible"], attributes["vault.version"] = "true", status.Version
-			attributes["vault.cluster_id"], attributes["vault.cluster_name"] = status.ID, status.Name
-		}
+	if _, err := consul.Do(ctx, http.MethodGet, "/v1/agent/self", nil, nil, &self); err == nil {
+		prefix := peerPrefix("consul", cluster)
+		attributes[prefix+"datacenter"], attributes["unique."+prefix+"name"] = self.Config.Datacenter, self.Config.NodeName
+		attributes[prefix+"version"], attributes[prefix+"server"] = self.Config.Version, fmt.Sprint(self.Config.Server)
+	}
+}
+
+// Vault is Consul for a real Vault.
+func Vault(ctx context.Context, cluster string, vault *external.Client, attributes map[string]string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var status struct {
+		Version string
+		ID      string `json:"cluster_id"`
+		Name    string `json:"cluster_name"`
+	}
+	if _, err := vault.Do(ctx, http.MethodGet, "/v1/sys/seal-status", nil, nil, &status); err == nil {
+		prefix := peerPrefix("vault", cluster)
+		attributes[prefix+"accessible"], attributes[prefix+"version"] = "true", status.Version
+		attributes[prefix+"cluster_id"], attributes[prefix+"cluster_name"] = status.ID, status.Name
 	}
 }

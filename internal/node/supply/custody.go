@@ -3,6 +3,7 @@
 package supply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -11,11 +12,16 @@ import (
 	"path/filepath"
 	"time"
 
+	"caravan/internal/model"
 	"caravan/internal/node/external"
 )
 
 // revocation is the tokens that a task no longer needs. Revoking Vault's ends its leases too.
-type revocation struct{ Vault, VaultNamespace, Consul string }
+type revocation struct {
+	Vault, VaultNamespace, Consul string
+	// The clusters are empty in what an agent of the first release has noted.
+	VaultCluster, ConsulCluster string
+}
 
 const debtSuffix = ".debt"
 
@@ -56,11 +62,12 @@ func (n *Node) resumeGivingBack() {
 
 // revokePending passes over a refusal, which says that the token is gone already or may not end itself.
 func (n *Node) revokePending(name string, d revocation) {
-	if d.Vault != "" && n.vault != nil {
-		_ = insist(n.ctx, n.vault.With("X-Vault-Namespace", d.VaultNamespace).WithToken(d.Vault), "/v1/auth/token/revoke-self", nil)
+	vault, consul := n.vaults[cmp.Or(d.VaultCluster, model.DefaultCluster)], n.consuls[cmp.Or(d.ConsulCluster, model.DefaultCluster)]
+	if d.Vault != "" && vault != nil {
+		_ = insist(n.ctx, vault.With("X-Vault-Namespace", d.VaultNamespace).WithToken(d.Vault), "/v1/auth/token/revoke-self", nil)
 	}
-	if d.Consul != "" && n.consul != nil {
-		_ = insist(n.ctx, n.consul.WithToken(d.Consul), "/v1/acl/logout", nil)
+	if d.Consul != "" && consul != nil {
+		_ = insist(n.ctx, consul.WithToken(d.Consul), "/v1/acl/logout", nil)
 	}
 	if n.ctx.Err() == nil {
 		_ = os.Remove(filepath.Join(n.memory, name))

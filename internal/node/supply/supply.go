@@ -26,12 +26,12 @@ import (
 
 // Node holds what the supplies of all tasks share.
 type Node struct {
-	ctx     context.Context
-	config  *config.Agent
-	link    *link.Client
-	consul  *external.Client // nil if the built-in parts serve
-	vault   *external.Client // likewise
-	watches watches
+	ctx    context.Context
+	config *config.Agent
+	link   *link.Client
+	// consuls and vaults hold the real clusters by name. Without the default one, the built-in parts serve.
+	consuls, vaults map[string]*external.Client
+	watches         watches
 	// renderer runs templates in processes of their own.
 	renderer *render.Renderer
 
@@ -41,10 +41,10 @@ type Node struct {
 
 // New returns the supplies of a node whose allocations are in root. They end with ctx.
 func New(ctx context.Context, c *config.Agent, l *link.Client, log *slog.Logger, root string) (*Node, error) {
-	consul, errConsul := external.Consul(c.Consul)
-	vault, errVault := external.Vault(c.Vault)
+	consuls, errConsul := clientsOf(c.AllConsuls(), external.Consul)
+	vaults, errVault := clientsOf(c.AllVaults(), external.Vault)
 	n := &Node{
-		ctx: ctx, config: c, link: l, consul: consul, vault: vault, watches: watches{byKey: map[string]*watch{}},
+		ctx: ctx, config: c, link: l, consuls: consuls, vaults: vaults, watches: watches{byKey: map[string]*watch{}},
 		renderer: render.New(), memory: filepath.Join(root, ".supplies"),
 	}
 	context.AfterFunc(ctx, n.renderer.Close)
@@ -60,15 +60,31 @@ func New(ctx context.Context, c *config.Agent, l *link.Client, log *slog.Logger,
 	if err := errors.Join(errConsul, errVault); err != nil {
 		return n, err
 	}
-	if vault != nil && c.Vault.Token != "" {
-		go keepAlive(ctx, vault.WithToken(c.Vault.Token), log)
+	for name, vault := range vaults {
+		if token := c.AllVaults()[name].Token; token != "" {
+			go keepAlive(ctx, vault.WithToken(token), log)
+		}
 	}
 	n.resumeGivingBack()
 	return n, nil
 }
 
-// Peers returns the clients of the real Consul and Vault. Either is nil if none is configured.
-func (n *Node) Peers() (consul, vault *external.Client) { return n.consul, n.vault }
+func clientsOf[T any](settings map[string]*T, open func(T) (*external.Client, error)) (map[string]*external.Client, error) {
+	clients := map[string]*external.Client{}
+	for name, one := range settings {
+		client, err := open(*one)
+		if err != nil {
+			return nil, err
+		}
+		if client != nil {
+			clients[name] = client
+		}
+	}
+	return clients, nil
+}
+
+// Peers returns the clients of the real Consul and Vault clusters, by name.
+func (n *Node) Peers() (consuls, vaults map[string]*external.Client) { return n.consuls, n.vaults }
 
 // Remove drops the node's memory, once no task needs it.
 func (n *Node) Remove() error {

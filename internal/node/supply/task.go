@@ -98,7 +98,7 @@ func (t *Task) Close() {
 	}
 	t.node.giveBack(revocation{
 		Vault: vaultTokenOf(held(vaultTokenLabel)), VaultNamespace: vaultNamespace(t.in),
-		Consul: consulTokenOf(held(consulTokenLabel)),
+		Consul: consulTokenOf(held(consulTokenLabel)), VaultCluster: t.in.Task.VaultCluster(), ConsulCluster: consulCluster(t.in),
 	})
 	t.stop()
 	_ = os.Remove(t.node.memoryFile(t.in))

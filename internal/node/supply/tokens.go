@@ -29,6 +29,10 @@ import (
 // unlock gets the task's tokens and then its secret blocks. It reports whether templates can now be rendered.
 func (p *pass) unlock() bool {
 	r, tokens := p.newReading(), map[string]string{}
+	if err := p.checkClusters(); err != nil {
+		p.fail("Finding its cluster", err, p.memory.Unlocked)
+		return false
+	}
 	r.identities(tokens)
 	r.vaultToken(tokens)
 	r.consulToken(tokens)
@@ -62,7 +66,7 @@ func (p *pass) identityNamed(name string, fallback *config.Identity) *model.Work
 }
 
 func (p *pass) vaultIdentity() *model.WorkloadIdentity {
-	return p.identityNamed("vault_"+cmp.Or(p.in.Task.Vault.Cluster, "default"), p.node.config.Vault.DefaultIdentity)
+	return p.identityNamed("vault_"+p.in.Task.VaultCluster(), p.vaultSettings().DefaultIdentity)
 }
 
 // signer returns a function that has the servers sign one of the task's identities.
@@ -87,7 +91,7 @@ func ownKey(in launch.Input, label string) string {
 
 func (r *reading) identities(tokens map[string]string) {
 	all := append([]*model.WorkloadIdentity{r.in.Task.Identity}, r.in.Task.Identities...)
-	if r.in.Task.Vault != nil && r.node.vault != nil && !slices.Contains(all, r.vaultIdentity()) {
+	if r.in.Task.Vault != nil && r.realVault() != nil && !slices.Contains(all, r.vaultIdentity()) {
 		all = append(all, r.vaultIdentity())
 	}
 	for _, id := range all {
@@ -173,10 +177,10 @@ func (r *reading) sourceOf(label string) source {
 
 func (r *reading) vaultToken(tokens map[string]string) {
 	block := r.in.Task.Vault
-	if block == nil || r.node.vault == nil {
+	if block == nil || r.realVault() == nil {
 		return
 	}
-	client, login := r.node.vault.With("X-Vault-Namespace", vaultNamespace(r.in)), r.vaultLogin()
+	client, login := r.realVault().With("X-Vault-Namespace", vaultNamespace(r.in)), r.vaultLogin()
 	var v vaultAnswer
 	if !r.require(r.own(vaultTokenLabel, func(ctx context.Context, last *answer) (*answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, vaultPatience)
@@ -203,7 +207,7 @@ func (r *reading) vaultToken(tokens map[string]string) {
 	}
 	if model.Val(block.Env) {
 		tokens["VAULT_TOKEN"] = token
-		if namespace := cmp.Or(block.Namespace, r.in.Alloc.Job.VaultNamespace, r.node.config.Vault.Namespace); namespace != "" {
+		if namespace := cmp.Or(block.Namespace, r.in.Alloc.Job.VaultNamespace, r.vaultSettings().Namespace); namespace != "" {
 			tokens["VAULT_NAMESPACE"] = namespace
 		}
 	}
@@ -216,7 +220,7 @@ func (r *reading) vaultToken(tokens map[string]string) {
 
 // vaultLogin chooses how the task gets its token: from the agent's own, the old way, or by its identity.
 func (p *pass) vaultLogin() func(context.Context, *external.Client, *vaultAnswer) error {
-	c, block, id, a := p.node.config.Vault, p.in.Task.Vault, p.vaultIdentity(), p.in.Alloc
+	c, block, id, a := p.vaultSettings(), p.in.Task.Vault, p.vaultIdentity(), p.in.Alloc
 	if c.Token != "" && len(block.Policies) > 0 {
 		request := map[string]any{
 			"policies": block.Policies, "display_name": a.ID + "-" + p.in.Task.Name,
@@ -234,7 +238,7 @@ func (p *pass) vaultLogin() func(context.Context, *external.Client, *vaultAnswer
 		}
 	}
 	if id == nil {
-		id = &model.WorkloadIdentity{Name: "vault_default", Audience: []string{"vault.io"}, TTL: time.Hour}
+		id = &model.WorkloadIdentity{Name: "vault_" + p.in.Task.VaultCluster(), Audience: []string{"vault.io"}, TTL: time.Hour}
 	}
 	sign := p.signer(id)
 	return func(ctx context.Context, client *external.Client, into *vaultAnswer) error {
@@ -265,16 +269,21 @@ func createToken(ctx context.Context, client *external.Client, role string, requ
 
 // consulToken logs the task in to a real Consul if it has an identity for that. Otherwise templates use the agent's token.
 func (r *reading) consulToken(tokens map[string]string) {
-	if r.node.consul == nil {
+	cluster := consulCluster(r.in)
+	consul := r.node.consuls[cluster]
+	if consul == nil {
 		return
 	}
-	c, block := r.node.config.Consul, cmp.Or(r.in.Task.Consul, r.in.Group().Consul)
+	c, block := r.node.config.AllConsuls()[cluster], cmp.Or(r.in.Task.Consul, r.in.Group().Consul)
 	r.consulKey = model.Val(block).Namespace
-	r.consulClient = r.node.consul.With("X-Consul-Namespace", r.consulKey)
+	r.consulClient = consul.With("X-Consul-Namespace", r.consulKey)
+	if cluster != model.DefaultCluster {
+		r.consulKey = fmt.Sprintf("%q of %s", r.consulKey, cluster) // so that two clusters share no answer
+	}
 	if !r.node.config.Client.Template.UseClientConsulToken {
 		r.consulClient = r.consulClient.WithoutToken()
 	}
-	id := r.identityNamed("consul_default", c.TaskIdentity)
+	id := r.identityNamed("consul_"+cluster, c.TaskIdentity)
 	if id == nil || block == nil && len(r.in.Task.Templates) == 0 {
 		return
 	}
@@ -287,7 +296,7 @@ func (r *reading) consulToken(tokens map[string]string) {
 		}
 		token, expires, err := external.ConsulLogin(ctx, client, c.TaskAuthMethod, signed.JWT)
 		if err == nil && last != nil && last.Expiry.IsZero() { // one that has an end serves the running task until then
-			node.giveBack(revocation{Consul: consulTokenOf(last)})
+			node.giveBack(revocation{Consul: consulTokenOf(last), ConsulCluster: cluster})
 		}
 		a := &answer{Expiry: expires, Next: after(time.Until(expires), 0.85)}
 		a.Body, _ = json.Marshal(token)

@@ -255,9 +255,9 @@ func (r *reading) vaultSecret(nested bool, args []string) (*dep.Secret, error) {
 		return nil, render.Refuse("secret needs a path")
 	}
 	r.secret = true
-	if r.node.vault == nil && len(args) > 1 {
+	if r.realVault() == nil && len(args) > 1 {
 		return nil, errNeedsVault(args[0])
-	} else if r.node.vault == nil {
+	} else if r.realVault() == nil {
 		return r.standInSecret(vaultPath(args[0]), nested)
 	}
 	v, err := r.readVault("secret", args)
@@ -274,7 +274,7 @@ func (r *reading) vaultSecret(nested bool, args []string) (*dep.Secret, error) {
 
 func (r *reading) vaultList(path string) ([]string, error) {
 	switch {
-	case r.node.vault == nil:
+	case r.realVault() == nil:
 		return r.standInList(vaultPath(path)), nil
 	case r.vaultClient == nil:
 		return nil, errNoVaultBlock()
@@ -290,7 +290,7 @@ func (r *reading) pkiCert(args ...string) (*render.Certificate, error) {
 		return nil, render.Refuse("pkiCert needs a path")
 	}
 	r.secret = true
-	if r.node.vault == nil {
+	if r.realVault() == nil {
 		return nil, errNeedsVault(args[0])
 	}
 	v, err := r.readVault("pkiCert", append(slices.Clone(args), ""))

@@ -10,6 +10,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,6 +30,32 @@ type Contents struct {
 	State *store.State
 	// ClusterKey is nil if the operator keeps it in a key file.
 	ClusterKey []byte
+	// WrappedKey stands in its place if a keyring block wraps the key.
+	WrappedKey []byte
+}
+
+// wrappedMark, as the length of the key, says that a wrapped one follows, after a length of two bytes.
+const wrappedMark = 1
+
+func (c *Contents) head() []byte {
+	if c.WrappedKey == nil {
+		return fmt.Appendf(nil, "%s%c%s", stateMagic, len(c.ClusterKey), c.ClusterKey)
+	}
+	head := binary.BigEndian.AppendUint16(append([]byte(stateMagic), wrappedMark), uint16(len(c.WrappedKey)))
+	return append(head, c.WrappedKey...)
+}
+
+func (c *Contents) readKey(in io.Reader, size uint16) error {
+	into := &c.ClusterKey
+	if size == wrappedMark {
+		into = &c.WrappedKey
+		if err := binary.Read(in, binary.BigEndian, &size); err != nil {
+			return err
+		}
+	}
+	*into = make([]byte, size)
+	_, err := io.ReadFull(in, *into)
+	return err
 }
 
 // Meta describes an archive.
@@ -47,7 +74,7 @@ func Write(w io.Writer, contents Contents, term uint64, scratch func() (*os.File
 		return err
 	}
 	defer file.Close()
-	if _, err := fmt.Fprintf(file, "%s%c%s", stateMagic, len(contents.ClusterKey), contents.ClusterKey); err != nil {
+	if _, err := file.Write(contents.head()); err != nil {
 		return err
 	}
 	if err := contents.State.Save(file); err != nil {
@@ -139,8 +166,7 @@ func (c *Contents) read(r io.Reader) (err error) {
 		return errors.New("it is damaged, or is not from this version of Caravan (to bring over a Nomad cluster, use `caravan import`)")
 	}
 	if size := head[len(stateMagic)]; size > 0 {
-		c.ClusterKey = make([]byte, size)
-		if _, err := io.ReadFull(in, c.ClusterKey); err != nil {
+		if err := c.readKey(in, uint16(size)); err != nil {
 			return fmt.Errorf("it is damaged or cut short: %w", err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -27,7 +28,7 @@ type pilot struct{ *Cluster }
 
 func (c *Cluster) newAutopilot() *autopilot.Autopilot {
 	return autopilot.New(c.raft, pilot{c}, autopilot.WithLogger(logging.ForHashiCorp(c.logger, "autopilot")),
-		autopilot.WithUpdateInterval(pollEvery), autopilot.WithReconcileInterval(2*pollEvery))
+		autopilot.WithPromoter(&promoter{}), autopilot.WithUpdateInterval(pollEvery), autopilot.WithReconcileInterval(2*pollEvery))
 }
 
 // Health returns the autopilot's view of the servers. Only the leader has one.
@@ -47,6 +48,7 @@ func (p pilot) AutopilotConfig() *autopilot.Config {
 		CleanupDeadServers: settings.CleanupDeadServers, MaxTrailingLogs: settings.MaxTrailingLogs, MinQuorum: settings.MinQuorum,
 		LastContactThreshold:    time.Duration(settings.LastContactThreshold),
 		ServerStabilizationTime: time.Duration(settings.ServerStabilizationTime),
+		Ext:                     voting{zones: settings.EnableRedundancyZones},
 	}
 }
 
@@ -94,13 +96,14 @@ func (p pilot) KnownServers() map[raft.ServerID]*autopilot.Server {
 
 func pilotServer(m Member) *autopilot.Server {
 	return &autopilot.Server{
-		ID: raft.ServerID(m.ID), Name: m.Name + "." + m.Region, Address: raft.ServerAddress(m.RPCAddr), Version: m.Version,
+		Meta: map[string]string{metaZone: m.Zone, metaNonVoter: strconv.FormatBool(m.NonVoter)},
+		ID:   raft.ServerID(m.ID), Name: m.Name + "." + m.Region, Address: raft.ServerAddress(m.RPCAddr), Version: m.Version,
 		NodeStatus: autopilot.NodeStatus(m.Status), NodeType: autopilot.NodeVoter, RaftVersion: int(raft.ProtocolVersionMax),
 	}
 }
 
 func (p pilot) RemoveFailedServer(server *autopilot.Server) {
-	alive := len(p.Others()) + 1
+	alive := len(slices.DeleteFunc(p.Others(), func(m Member) bool { return m.NonVoter })) + 1
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if known := p.members[string(server.ID)]; known != nil && known.Status == Failed &&

@@ -26,8 +26,9 @@ type promise struct {
 // other. So servers that see different sets of each other never make two.
 func (c *Cluster) form() {
 	self := c.Self()
-	founders := append(c.Others(), self)
-	if self.Expect < 2 || len(founders) < self.Expect || slices.ContainsFunc(founders, func(m Member) bool {
+	all := append(c.Others(), self)
+	founders := slices.DeleteFunc(slices.Clone(all), func(m Member) bool { return m.NonVoter })
+	if self.Expect < 2 || len(founders) < self.Expect || slices.ContainsFunc(all, func(m Member) bool {
 		return m.ClusterID != "" || m.Expect != 0 && m.ID < self.ID
 	}) {
 		return

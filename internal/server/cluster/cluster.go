@@ -109,10 +109,10 @@ func Open(options Options) (_ *Cluster, err error) {
 			ID: id.ServerID, ClusterID: id.ClusterID, Name: agent.Name, Region: agent.Region, Datacenter: agent.Datacenter,
 			RPCAddr: agent.Advertise.RPC, SerfAddr: agent.Advertise.Serf, HTTPAddr: agent.Advertise.HTTP,
 			Version: version.Number, Level: store.NewestLevel, Expect: agent.Server.BootstrapExpect,
-			Started: time.Now().UnixNano(), Status: Alive,
+			Started: time.Now().UnixNano(), Status: Alive, Zone: agent.Server.RedundancyZone, NonVoter: agent.Server.NonVotingServer,
 		},
 	}
-	if id.Rejoins {
+	if id.Rejoins || c.self.NonVoter {
 		c.self.Expect = 0
 	}
 	c.ctx, c.stop = context.WithCancel(context.Background())

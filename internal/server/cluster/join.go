@@ -3,12 +3,12 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"strconv"
 	"strings"
 	"sync"
 
+	"caravan/internal/base/cloud/discover"
 	"caravan/internal/spec/config"
 )
 
@@ -16,9 +16,9 @@ import (
 // have. It returns those that it found even if others fail.
 func Resolve(ctx context.Context, names []string, defaultPort int) (addresses []string, err error) {
 	for _, name := range names {
-		if strings.Contains(name, "provider=") {
-			err = errors.Join(err, fmt.Errorf("%q asks a cloud provider for servers, which Caravan does not do: "+
-				"list addresses or a DNS name", strings.Fields(name)[0]))
+		if discover.Asks(name) {
+			// A command that came by the API would run as the agent.
+			err = errors.Join(err, errors.New("provider= and exec= work only in an agent's configuration: give an address or a DNS name"))
 			continue
 		}
 		host, port, unsplit := net.SplitHostPort(name)
@@ -36,12 +36,20 @@ func Resolve(ctx context.Context, names []string, defaultPort int) (addresses []
 
 // JoinAll greets the servers that names lead to, and counts those that answered.
 func (c *Cluster) JoinAll(ctx context.Context, names []string) (joined int, err error) {
+	return JoinEach(ctx, names, func(ctx context.Context, addr string) error {
+		_, err := c.Join(ctx, addr)
+		return err
+	})
+}
+
+// JoinEach calls join on every address that names lead to, all at once, and counts its successes.
+func JoinEach(ctx context.Context, names []string, join func(ctx context.Context, addr string) error) (joined int, err error) {
 	addresses, err := Resolve(ctx, names, config.Default().Ports.Serf)
 	var mu sync.Mutex
 	var greetings sync.WaitGroup
 	for _, addr := range addresses {
 		greetings.Go(func() {
-			_, failure := c.Join(ctx, addr)
+			failure := join(ctx, addr)
 			mu.Lock()
 			defer mu.Unlock()
 			err = errors.Join(err, failure)

@@ -35,6 +35,9 @@ type Member struct {
 	// Level is the newest format that it reads.
 	Level  int
 	Expect int
+	// Zone is its redundancy zone, and NonVoter says that it is never to vote.
+	Zone     string
+	NonVoter bool
 	// ClusterID is empty until it belongs to one.
 	ClusterID string
 	// Started tells one run of a server from the next.

@@ -100,6 +100,11 @@ var ErrUnreachable = errors.New("no answer from the server")
 
 // Ask calls a function that another server gave to Handle.
 func (c *Cluster) Ask(ctx context.Context, addr, name string, in, out any) error {
+	return AskOver(ctx, c.peers.transport, link.MaxReportFrame, addr, name, in, out)
+}
+
+// AskOver is Ask over any transport, with a limit on the answer's size.
+func AskOver(ctx context.Context, transport http.RoundTripper, limit int64, addr, name string, in, out any) error {
 	body, err := codec.Marshal(in)
 	if err != nil {
 		return err
@@ -108,10 +113,10 @@ func (c *Cluster) Ask(ctx context.Context, addr, name string, in, out any) error
 	if err != nil {
 		return err
 	}
-	response, err := c.peers.transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err == nil {
 		defer response.Body.Close()
-		body, err = io.ReadAll(io.LimitReader(response.Body, link.MaxReportFrame))
+		body, err = io.ReadAll(io.LimitReader(response.Body, limit))
 	}
 	switch {
 	case err != nil:

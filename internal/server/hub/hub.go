@@ -36,6 +36,9 @@ type NodeReport struct {
 	SecretHash []byte
 	// Claims are those of the link's certificate, in a cluster with a CA of its own.
 	Claims *pki.NodeClaims `cbor:",omitempty"`
+	// Introduction is the node's token, and Own says that it runs in a server's agent. Only a link's first report has them.
+	Introduction string `cbor:",omitempty"`
+	Own          bool   `cbor:",omitempty"`
 	link.Report
 }
 
@@ -127,6 +130,9 @@ func (h *Hub) Serve(ctx context.Context, conn net.Conn, hello link.Hello, claims
 	secretHash := sha256.Sum256([]byte(hello.Secret))
 	for first := true; ; first = false {
 		report := NodeReport{NodeID: hello.ID, SecretHash: secretHash[:], Claims: claims}
+		if first {
+			report.Introduction, report.Own = hello.Introduction, s.local
+		}
 		if err := link.ReadFrame(stream, link.MaxReportFrame, &report.Report); err != nil {
 			return nil // nodes come and go
 		}

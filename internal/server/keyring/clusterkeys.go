@@ -16,8 +16,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"caravan/internal/base/disk"
 )
 
 const keySize = 32
@@ -31,6 +29,7 @@ type Keyring struct {
 	clusterKeys map[string][]byte
 	// fileKeyID is the ID of the operator's key, if there is one.
 	fileKeyID string
+	guard     guard
 	ciphers   sync.Map // by wrapped data key
 	signers   sync.Map // by wrapped signer
 }
@@ -95,19 +94,21 @@ func (k *Keyring) Import(key []byte) error {
 	if len(key) != keySize {
 		return errors.New("a cluster key has 32 bytes")
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
 	id := idOf(key)
-	if k.clusterKeys[id] != nil {
+	if k.Has(id) {
 		return nil
 	}
-	if k.folder != "" {
-		if err := disk.WriteFile(filepath.Join(k.folder, id+".key"), []byte(base64.StdEncoding.EncodeToString(key)+"\n")); err != nil {
-			return fmt.Errorf("save the cluster key: %w", err)
-		}
+	if err := k.keep(id, key); err != nil {
+		return fmt.Errorf("save the cluster key: %w", err)
 	}
-	k.clusterKeys[id] = key
+	k.hold(id, key)
 	return nil
+}
+
+func (k *Keyring) hold(id string, key []byte) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.clusterKeys[id] = key
 }
 
 // Export returns a cluster key for another server or a snapshot, or nil if it
@@ -141,8 +142,11 @@ func (k *Keyring) Has(id string) bool {
 
 func (k *Keyring) clusterCipher(id string) (cipher.AEAD, error) {
 	k.mu.Lock()
-	key := k.clusterKeys[id]
+	key, locked := k.clusterKeys[id], k.guard.failure
 	k.mu.Unlock()
+	if key == nil && locked != nil {
+		return nil, locked
+	}
 	if key == nil {
 		return nil, fmt.Errorf("this server lacks the cluster key %s: "+
 			"set server.key_file to the file that holds it, or copy %s.key from another server into %s", id, id, k.folder)

@@ -5,6 +5,7 @@ import (
 	"crypto/rsa"
 	"crypto/x509"
 	"errors"
+	"maps"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
@@ -64,13 +65,18 @@ func (k *Keyring) signer(r store.Reader, key *model.RootKey) (*rsa.PrivateKey, e
 
 // Sign makes a workload identity with the active key, which must have a signer.
 func (k *Keyring) Sign(r store.Reader, claims Claims) (string, error) {
+	return k.SignWith(r, claims, nil)
+}
+
+// SignWith is Sign for any claims, and further headers.
+func (k *Keyring) SignWith(r store.Reader, claims any, headers map[jose.HeaderKey]any) (string, error) {
 	key := Active(r)
 	private, err := k.signer(r, key)
 	if err != nil {
 		return "", err
 	}
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: private},
-		(&jose.SignerOptions{}).WithType("JWT").WithHeader("kid", key.KeyID))
+		(&jose.SignerOptions{ExtraHeaders: maps.Clone(headers)}).WithType("JWT").WithHeader("kid", key.KeyID))
 	if err != nil {
 		return "", err
 	}
@@ -79,15 +85,21 @@ func (k *Keyring) Sign(r store.Reader, claims Claims) (string, error) {
 
 // Verify checks a workload identity's signature, and nothing else.
 func (k *Keyring) Verify(r store.Reader, token string) (claims Claims, err error) {
+	err = k.VerifyInto(r, token, &claims)
+	return claims, err
+}
+
+// VerifyInto is Verify for any claims.
+func (k *Keyring) VerifyInto(r store.Reader, token string, claims any) error {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.RS256})
 	if err != nil {
-		return claims, err
+		return err
 	}
 	private, err := k.signer(r, store.RootKeys.Get(r, parsed.Headers[0].KeyID))
 	if err != nil {
-		return claims, err
+		return err
 	}
-	return claims, parsed.Claims(&private.PublicKey, &claims)
+	return parsed.Claims(&private.PublicKey, claims)
 }
 
 // PublicKeys returns every key that an identity may be signed with.

@@ -30,6 +30,7 @@ func Seed(tx *store.Txn, agent *config.Agent, keys *keyring.Keyring, clusterKeyI
 	pilot := agent.Autopilot
 	store.AutopilotConfig.Put(tx, &model.AutopilotConfiguration{
 		CleanupDeadServers: pilot.CleanupDeadServers, MaxTrailingLogs: uint64(pilot.MaxTrailingLogs), MinQuorum: uint(pilot.MinQuorum),
+		EnableRedundancyZones:   pilot.EnableRedundancyZones,
 		LastContactThreshold:    model.DurationText(pilot.LastContactThreshold),
 		ServerStabilizationTime: model.DurationText(pilot.ServerStabilizationTime),
 	})

@@ -49,6 +49,7 @@ func NewAsk(job *model.Job, group *model.TaskGroup, drivers driverspec.Set) *Ask
 	ask := &Ask{job: job, group: group, needs: needOfNode(job, group, drivers)}
 	ask.constrain(job.Constraints, true)
 	ask.constrain(group.Constraints, false)
+	ask.constrain(namedClusters(group), false)
 	affinities := slices.Concat(job.Affinities, group.Affinities)
 	for _, task := range group.Tasks {
 		ask.constrain(task.Constraints, false)

@@ -50,6 +50,8 @@ type Input struct {
 	PredeploySince uint64
 	// Restart is the job's latest, if it has one.
 	Restart *model.Restart
+	// Held says why the latest version may not start in this region, if that is so.
+	Held *model.Problem
 	// PullsFirst says that the cluster can store a Takeover.
 	PullsFirst bool
 	// Preview lists what the job waits for, and plans as if the wait were over.

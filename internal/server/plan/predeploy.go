@@ -64,6 +64,7 @@ func (p *planner) planPredeploy(members []*member, byGroup map[string][]*member)
 		case earlier != nil:
 			p.notePredeploy(spec, fmt.Sprintf("waits for the predeploy tasks of version %d to finish", earlier.JobVersion),
 				"To cut them short, run: caravan alloc stop "+model.ShortID(earlier.ID))
+		case p.Held != nil && !p.Preview:
 		case p.awaitsDependency(spec, 0):
 			d.blocked[spec.Name] = true
 		case p.Preview:

@@ -13,6 +13,9 @@ const (
 	KindDependencyFailed = "dependency-failed"
 	KindPredeploy        = "predeploy"
 	KindQueue            = "queue"
+	// KindRegion is for a multiregion job whose turn has not come, and KindRegionFailed for one whose turn never will.
+	KindRegion       = "region"
+	KindRegionFailed = "region-failed"
 )
 
 // standStill plans a job that is to have no allocations.
@@ -37,6 +40,10 @@ func Begun(a *model.Allocation, runSince uint64) bool {
 
 // mustWait reports whether the group's current version may not start yet, and notes why.
 func (g *group) mustWait(members []*member) bool {
+	if g.Held != nil && !g.Preview {
+		g.out.Waits = append(g.out.Waits, model.Finding{Problem: *g.Held, Group: g.spec.Name})
+		return true
+	}
 	waits := g.predeploy.holds(g.spec.Name)
 	begun := func(m *member) bool { return Begun(m.Allocation, g.RunSince) }
 	if !waits && len(g.spec.DependsOn) > 0 && model.Val(g.spec.Count) > 0 && !slices.ContainsFunc(members, begun) {

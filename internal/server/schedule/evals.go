@@ -80,6 +80,7 @@ func (p *pass) answerEvals() {
 	answer := func(eval *model.Evaluation) model.Evaluation {
 		next := *eval
 		next.FailedTGAllocs, next.QueuedAllocations, next.Findings = outcome.FailedTGAllocs, outcome.QueuedAllocations, outcome.Findings
+		next.QuotaLimitReached = outcome.QuotaLimitReached
 		next.PlanAnnotations = &model.PlanAnnotations{DesiredTGUpdates: p.plan.Counts}
 		if d := p.plan.Deployment; d.Active() {
 			next.DeploymentID = d.ID
@@ -134,6 +135,9 @@ func (p *pass) outcome() (outcome model.Evaluation) {
 	}
 	for _, f := range p.failures {
 		outcome.QueuedAllocations[f.group] += f.count
+		if f.overdraft != nil {
+			outcome.QuotaLimitReached = f.overdraft.ledger.Name
+		}
 		for _, problem := range f.problems {
 			outcome.Findings = append(outcome.Findings, model.Finding{Problem: problem, Group: f.group, Count: f.count})
 		}

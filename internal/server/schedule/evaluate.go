@@ -53,6 +53,7 @@ func (s *Scheduler) evaluate(key jobKey, why cause) *pass {
 		in.RunSince, in.PredeploySince = summary.RunSince, summary.PredeploySince
 	}
 	in.Restart = store.Restarts.Get(s.tx, key.namespace, key.id)
+	in.Held = heldBy(s.tx, p.job)
 	in.PullsFirst, in.Preview = store.Level(s.tx) >= 2, s.previewing
 	p.plan = plan.Make(in)
 

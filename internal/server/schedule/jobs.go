@@ -232,6 +232,7 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 	store.JobVersions.Put(tx, job)
 	store.Summaries.Put(tx, summary)
 	if old != nil {
+		followScaling(tx, old, job)
 		pruneVersions(tx, cfg, keyOf(job))
 	}
 }
@@ -315,6 +316,7 @@ func purge(tx *store.Txn, cfg config.Server, job *model.Job) {
 	store.Summaries.Delete(tx, job.Namespace, job.ID)
 	store.ScalingEvents.Delete(tx, job.Namespace, job.ID)
 	store.Restarts.Delete(tx, job.Namespace, job.ID)
+	store.Rollouts.Delete(tx, job.Namespace, job.ID)
 	for _, source := range store.Submissions.List(tx, job.Namespace, job.ID) {
 		store.Submissions.Delete(tx, job.Namespace, job.ID, store.Number(source.JobModifyIndex))
 	}

@@ -31,6 +31,8 @@ func RegisterNode(tx *store.Txn, node *model.Node) error {
 	kept := model.Node{SchedulingEligibility: model.NodeEligible}
 	if old != nil {
 		kept = *old
+	} else if node.SchedulingEligibility == model.NodeIneligible {
+		kept.SchedulingEligibility = model.NodeIneligible // its default_ineligible
 	}
 	node.Drain, node.DrainStrategy, node.LastDrain = kept.Drain, kept.DrainStrategy, kept.LastDrain
 	node.SchedulingEligibility, node.Events, node.Indexes = kept.SchedulingEligibility, kept.Events, kept.Indexes

@@ -31,6 +31,8 @@ var observers = []observer{
 	observing(store.Services, (*Scheduler).seeService),
 	observing(store.Nodes, (*Scheduler).seeNode),
 	observing(store.HostVolumes, (*Scheduler).seeVolume),
+	observing(store.Namespaces, (*Scheduler).seeNamespace),
+	observing(store.Quotas, func(s *Scheduler, _, _ *model.Quota) { s.forgetLedgers() }),
 	observing(store.SchedulerConfig, func(s *Scheduler, _, _ *model.SchedulerConfiguration) { s.retryWaiting() }),
 }
 
@@ -60,6 +62,7 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 		s.outdateReasons()
 	}
 	s.countAlloc(before, after)
+	s.countForQuota(before, after)
 	s.tellWatchers(before, after)
 	if after == nil && s.waiting.byKey[ownerOf(before)] != nil {
 		s.enqueue(ownerOf(before), cause{trigger: model.TriggerQueuedAllocs})

@@ -44,6 +44,7 @@ func (p *pass) placeAll() (whole bool) {
 
 func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 	ask := p.Ask(placements[0].Job, placements[0].Group)
+	ledger := p.ledgerOf(placements[0].Job)
 	options := p.options(min(len(placements), p.allowance()))
 	options.Peers = p.peers(placements[0].Group.Name, ask.CountsOtherGroups())
 	if placements[0].Predeploy {
@@ -61,7 +62,8 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 		if !full || request.Replaces != nil {
 			spot = placer.Place(request)
 		}
-		if spot != nil {
+		over := overdraws(ledger, placement, spot)
+		if spot != nil && over == nil {
 			p.allocate(placement, spot, previous)
 			if !p.spend() {
 				return false
@@ -72,6 +74,7 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 			continue
 		}
 		f.surges = f.surges || model.Val(placement.Takeover).Surge
+		f.overdraft = cmp.Or(f.overdraft, over)
 		f.count++
 		if f.count == 1 {
 			first = request
@@ -93,6 +96,9 @@ func (p *pass) placeGroup(placements []plan.Placement) (whole bool) {
 		}
 	}
 	f.metrics, f.problems = placer.Explain(first, among)
+	if f.overdraft != nil {
+		f.overdraft.explain(f, p.key.namespace)
+	}
 	if f.surges {
 		f.problems = append(f.problems, model.Problem{
 			Kind: place.KindPlacement, Message: "max_surge starts a replacement first, so that needs room and ports beside the old allocation",

@@ -10,7 +10,12 @@ import (
 
 // onlyScales reports whether a version with predeploy tasks differs from the one before in counts, and in nothing else.
 func onlyScales(old, job *model.Job) bool {
-	if old == nil || !job.HasHook(model.HookPredeploy) || len(old.TaskGroups) != len(job.TaskGroups) || model.SameSpec(old, job) {
+	return old != nil && job.HasHook(model.HookPredeploy) && differsInCounts(old, job)
+}
+
+// differsInCounts reports whether two versions differ, and in nothing but their groups' counts.
+func differsInCounts(old, job *model.Job) bool {
+	if len(old.TaskGroups) != len(job.TaskGroups) || model.SameSpec(old, job) {
 		return false
 	}
 	alike := *job

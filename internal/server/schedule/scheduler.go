@@ -16,6 +16,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server/place"
 	"caravan/internal/server/plan"
+	"caravan/internal/server/quota"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
@@ -67,6 +68,8 @@ type Scheduler struct {
 	watchers     watchers
 	// parents holds the parameterized jobs whose queues may move.
 	parents orderedSet[jobKey]
+	// ledgers holds by namespace those of the quotas that a placement has needed.
+	ledgers map[string]*quota.Ledger
 	// previewing plans as if no job had to wait for another, or for its predeploy tasks.
 	previewing bool
 

@@ -17,6 +17,8 @@ type need struct {
 	// displaces says that it may take another allocation's place, so that any
 	// gain on a node is worth a try.
 	displaces bool
+	// overdraft is set if it waits for its quota, and not for a node.
+	overdraft *overdraft
 }
 
 // waiter is a job that waits for room.
@@ -100,6 +102,9 @@ func (s *Scheduler) mayFitAny(w *waiter, nodes []string) bool {
 }
 
 func (s *Scheduler) mayFit(n need, nodes []string) bool {
+	if n.overdraft != nil {
+		return len(n.overdraft.ledger.Exceeded(n.overdraft.claim)) == 0
+	}
 	return slices.ContainsFunc(nodes, func(id string) bool {
 		if n.nodes != nil && !n.nodes[id] {
 			return false

@@ -64,6 +64,16 @@ var (
 		return Key{j.Namespace, j.ParentID, j.ID}
 	})
 
+	// Rollouts holds this region's part in the rollout of each multiregion job, by namespace and job ID.
+	Rollouts = NewTable("rollouts", func(r *model.Rollout) Key { return Key{r.Namespace, r.JobID} }).Since(2)
+	// OpenRollouts finds those that are not settled.
+	OpenRollouts = NewIndex(Rollouts, func(r *model.Rollout) Key {
+		if r.Settled {
+			return Key{}
+		}
+		return Key{r.Namespace, r.JobID}
+	})
+
 	// Restarts holds each job's latest restart, by namespace and job ID.
 	Restarts = NewTable("restarts", func(r *model.Restart) Key { return Key{r.Namespace, r.JobID} }).Since(2)
 )

@@ -48,6 +48,11 @@ type Agent struct {
 	Audit     Audit     `hcl:"audit"`
 	Ingress   Ingress   `hcl:"ingress"`
 
+	// Consuls and Vaults are the clusters beside the default ones, by name.
+	Consuls  map[string]*Consul `json:"-"`
+	Vaults   map[string]*Vault  `json:"-"`
+	Keyrings []*Keyring         `hcl:"keyring" json:"-"`
+
 	Dev       bool   // -dev: server and node in one, on loopback
 	Secure    bool   `hcl:"secure"` // or -secure
 	JoinToken string `json:"-"`     // -join-token
@@ -102,6 +107,7 @@ type ACL struct {
 	Enabled               bool          `hcl:"enabled"`
 	TokenMinExpirationTTL time.Duration `hcl:"token_min_expiration_ttl"`
 	TokenMaxExpirationTTL time.Duration `hcl:"token_max_expiration_ttl"`
+	ReplicationToken      string        `hcl:"replication_token" json:"-"`
 }
 
 // TLS secures the HTTP and RPC listeners.
@@ -115,6 +121,9 @@ type TLS struct {
 	VerifyHTTPSClient    bool   `hcl:"verify_https_client"`
 	MinVersion           string `hcl:"tls_min_version"`   // tls12 or tls13
 	CipherSuites         string `hcl:"tls_cipher_suites"` // as written; use Suites
+
+	// DNSNames go into the certificate that a secure cluster gives this agent.
+	DNSNames []string `hcl:"dns_names"`
 }
 
 // Telemetry chooses what /v1/metrics reports.

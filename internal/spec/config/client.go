@@ -8,7 +8,7 @@ import (
 // Client configures the node half of an agent.
 type Client struct {
 	Enabled        bool              `hcl:"enabled"`
-	Servers        []string          `hcl:"servers" merge:"append"` // includes ServerJoin's addresses; one may lack its port
+	Servers        Entries           `hcl:"servers" merge:"append"` // includes ServerJoin's addresses; one may lack its port
 	ServerJoin     ServerJoin        `hcl:"server_join"`
 	StateDir       string            `hcl:"state_dir"`        // empty means client/ in the data folder
 	AllocDir       string            `hcl:"alloc_dir"`        // empty means alloc/ in the data folder
@@ -17,6 +17,10 @@ type Client struct {
 	NodePool       string            `hcl:"node_pool"`
 	Meta           map[string]string `hcl:"meta"`
 	Options        map[string]string `hcl:"options"` // as written; their meaning is in the other fields
+
+	IntroToken        string `hcl:"intro_token" json:"-"`
+	DefaultIneligible bool   `hcl:"default_ineligible"`
+	NodeMaxAllocs     int    `hcl:"node_max_allocs"`
 
 	CPUTotalCompute   int               `hcl:"cpu_total_compute"` // zero means measure it
 	MemoryTotalMB     int               `hcl:"memory_total_mb"`   // likewise
@@ -27,6 +31,7 @@ type Client struct {
 	ChrootEnv         map[string]string `hcl:"chroot_env"` // empty means the exec driver's own list
 
 	NetworkInterface         string         `hcl:"network_interface"`
+	PreferredAddressFamily   string         `hcl:"preferred_address_family"`
 	MinDynamicPort           int            `hcl:"min_dynamic_port"`
 	MaxDynamicPort           int            `hcl:"max_dynamic_port"`
 	HostNetworks             []*HostNetwork `hcl:"host_network"`

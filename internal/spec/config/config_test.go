@@ -69,8 +69,8 @@ func TestLaterFilesAndThenFlagsWin(t *testing.T) {
 		"listen":    {c.Listen.HTTP, []string{"127.0.0.1:5656"}},
 		"advertise": {c.Advertise.RPC, "127.0.0.1:4647"},
 		"top":       {[]string{c.Datacenter, c.LogLevel}, []string{"flag", "debug"}},
-		"server":    {[]any{c.Server.BootstrapExpect, c.Server.JobMaxSourceSize, c.Server.ServerJoin.RetryJoin}, []any{3, Bytes(2e6), []string{"10.0.0.1", "10.0.0.9"}}},
-		"servers":   {c.Client.Servers, []string{"10.0.0.1:4647", "10.0.0.2"}},
+		"server":    {[]any{c.Server.BootstrapExpect, c.Server.JobMaxSourceSize, c.Server.ServerJoin.RetryJoin}, []any{3, Bytes(2e6), Entries{"10.0.0.1", "10.0.0.9"}}},
+		"servers":   {c.Client.Servers, Entries{"10.0.0.1:4647", "10.0.0.2"}},
 		"meta":      {c.Client.Meta, map[string]string{"rack": "r2", "zone": "z"}},
 		"volumes":   {c.Client.HostVolumes, []*HostVolume{{Name: "data", Path: "/srv/new"}}},
 		"options":   {[]any{c.Plugins.RawExec.Enabled, docker.GC.ImageDelay, c.Client.DriverDenylist}, []any{true, time.Hour, []string{"java", "exec"}}},
@@ -95,7 +95,7 @@ func TestAFaultIsNamedWithItsPlaceAndCure(t *testing.T) {
 		`client { gc_interval = 5 }`:                                   {"gc_interval must be a duration"},
 		`client { options { "driver.raw_exec.enable" = "yes" } }`:      {"must be true or false"},
 		`client { reserved { reserved_ports = "22-" } }`:               {"reserved_ports", `"22-"`},
-		`server { retry_join = ["provider=aws secret_key=hush"] }`:     {"no cloud auto-join (provider=aws);"},
+		`server { retry_join = ["provider=aws secret_key=hush"] }`:     {`has no key "secret_key"`},
 		`server { encrypt = "short" }`:                                 {"keyring generate"},
 		`bind_addr = "127.0.0.1:80"`:                                   {"ports block"},
 		"server {\n enabled = true\n":                                  {"a.hcl:2:12: the file ends before the { on line 1 is closed"},
@@ -133,7 +133,7 @@ func TestEveryKeyOfNomadsIsObeyedOrNoted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, key := range []string{"plugin_dir", "num_schedulers", "node_max_allocs", "statsd_address", "infra_image", "keyring"} {
+	for _, key := range []string{"plugin_dir", "num_schedulers", "statsd_address", "infra_image"} {
 		if count := strings.Count(strings.Join(c.Notes, "\n"), ": "+key+" has no effect"); count != 1 {
 			t.Errorf("%s is noted %d times", key, count)
 		}

@@ -29,14 +29,9 @@ func Default() *Agent {
 		ACL:       ACL{TokenMinExpirationTTL: time.Minute, TokenMaxExpirationTTL: 24 * time.Hour},
 		TLS:       TLS{MinVersion: "tls12"},
 		Telemetry: Telemetry{CollectionInterval: time.Second},
-		Consul: Consul{
-			VerifySSL: true, Timeout: 5 * time.Second,
-			AutoAdvertise: true, ServerAutoJoin: true, ClientAutoJoin: true,
-			ServerServiceName: "nomad", ClientServiceName: "nomad-client",
-			ServiceAuthMethod: "nomad-workloads", TaskAuthMethod: "nomad-workloads",
-		},
-		Vault: Vault{JWTAuthBackendPath: "jwt-nomad"},
-		UI:    UI{Enabled: true},
+		Consul:    defaultConsul(),
+		Vault:     defaultVault(),
+		UI:        UI{Enabled: true},
 		Autopilot: Autopilot{
 			CleanupDeadServers: true, LastContactThreshold: 200 * time.Millisecond,
 			MaxTrailingLogs: 250, ServerStabilizationTime: 10 * time.Second,
@@ -99,6 +94,9 @@ func defaultServer() Server {
 			PreemptionConfig:   Preemption{SystemSchedulerEnabled: true},
 		},
 		Snapshot: Snapshot{Retain: 24},
+		ClientIntroduction: ClientIntroduction{
+			Enforcement: IntroductionNone, DefaultIdentityTTL: 5 * time.Minute, MaxIdentityTTL: 30 * time.Minute,
+		},
 	}
 }
 
@@ -136,8 +134,10 @@ func defaultClient() Client {
 		},
 		EnvDenylist: []string{"CONSUL_TOKEN", "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "CONSUL_HTTP_AUTH", "NOMAD_TOKEN",
 			"NOMAD_HTTP_AUTH",
-			"CARAVAN_TOKEN", "CARAVAN_JOIN_TOKEN", "VAULT_TOKEN", "CONSUL_LICENSE", "NOMAD_LICENSE", "VAULT_LICENSE",
-			"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS"},
+			"CARAVAN_TOKEN", "CARAVAN_JOIN_TOKEN", "NOMAD_CLIENT_INTRO_TOKEN",
+			"VAULT_TOKEN", "CONSUL_LICENSE", "NOMAD_LICENSE", "VAULT_LICENSE",
+			"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS",
+			"ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET"},
 		UserDenylist:       []string{"root", "Administrator"},
 		UserCheckedDrivers: []string{"exec", "java"},
 	}

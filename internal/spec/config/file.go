@@ -25,13 +25,14 @@ func (b *Bytes) Set(text string) error {
 
 // loader lays files and flags over an Agent.
 type loader struct {
-	agent    *Agent
-	decoder  syntax.Decoder
-	vaultOff bool // a vault block says enabled = false
+	agent   *Agent
+	decoder syntax.Decoder
+	// vaultsOff holds the vault blocks that say enabled = false.
+	vaultsOff map[*Vault]bool
 }
 
 func newLoader(agent *Agent) *loader {
-	l := &loader{agent: agent}
+	l := &loader{agent: agent, vaultsOff: map[*Vault]bool{}}
 	l.decoder = syntax.Decoder{Overlay: true, Special: l.special, Unknown: l.unknown, Root: agent}
 	return l
 }
@@ -99,7 +100,10 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 			l.plugins(item)
 			return true
 		case "consul", "vault":
-			return l.isOtherCluster(item)
+			return l.takeNamedClusters(item)
+		case "keyring":
+			l.keyrings(item)
+			return true
 		}
 	case *Server:
 		if slices.Contains([]string{"retry_join", "start_join", "retry_max", "retry_interval"}, item.Key) {
@@ -121,7 +125,7 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 	case *Vault:
 		if item.Key == "enabled" {
 			l.decoder.Value(item, &into.Enabled)
-			l.vaultOff = !into.Enabled
+			l.vaultsOff[into] = !into.Enabled
 			return true
 		}
 	case *Audit:
@@ -147,24 +151,6 @@ func listAsText(item *syntax.Item) {
 		}
 		item.Value = strings.Join(parts, ",")
 	}
-}
-
-// isOtherCluster passes over the second Consul or Vault that Nomad's paid edition can have.
-func (l *loader) isOtherCluster(item *syntax.Item) bool {
-	blocks, ok := item.Blocks()
-	if !ok {
-		return false
-	}
-	kept := []any{}
-	for _, block := range blocks {
-		if name := block.Body().Find("name"); name != nil && name.Value != "default" && name.Value != "" {
-			l.note(name.Pos, "Caravan uses one %s, the one named \"default\", so this block has no effect", item.Key)
-		} else {
-			kept = append(kept, block.Value)
-		}
-	}
-	item.Value = kept
-	return len(kept) == 0
 }
 
 func (l *loader) plugins(item *syntax.Item) {

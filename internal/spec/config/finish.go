@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"caravan/internal/base/cloud/discover"
 )
 
 // Finish fills in what follows from the settings, and returns all that is wrong with them.
@@ -29,7 +31,9 @@ func (c *Agent) Finish() error {
 		}
 	}
 	c.ACL.Enabled = c.ACL.Enabled || c.Secure
+	c.Server.Region = c.Region
 	c.noteUnusedPeers()
+	c.finishKeyrings()
 	c.finishIngress()
 	c.Vault.Enabled = c.Vault.Address != ""
 	if c.Vault.Enabled {
@@ -49,7 +53,7 @@ func (c *Agent) Finish() error {
 		}
 	}
 	if join := &c.Server.ServerJoin; c.Server.Enabled && c.Client.Enabled && len(join.RetryJoin)+len(join.StartJoin) == 0 && c.JoinToken == "" &&
-		len(c.Client.Servers) == 0 && c.Consul.Address == "" {
+		len(c.Client.Servers) == 0 && c.Consul.Address == "" && !c.Server.NonVotingServer {
 		c.Server.BootstrapExpect = cmp.Or(c.Server.BootstrapExpect, 1)
 	}
 	return errors.Join(c.finishJoins(), c.finishAddresses(), c.validate())
@@ -60,10 +64,11 @@ func (c *Agent) finishJoins() error {
 	var errs []error
 	resolve := func(key string, lists ...[]string) (all []string) {
 		for _, entry := range slices.Concat(lists...) {
-			if strings.Contains(entry, "provider=") {
-				provider, _, _ := strings.Cut(entry[strings.Index(entry, "provider="):], " ")
-				errs = append(errs, fmt.Errorf("%s: Caravan has no cloud auto-join (%s); "+
-					"list the servers' addresses, or a DNS name for them", key, provider))
+			if discover.Asks(entry) {
+				if _, err := discover.Parse(entry); err != nil {
+					errs = append(errs, fmt.Errorf("%s: %w", key, err))
+				}
+				all = append(all, entry)
 				continue
 			}
 			text, err := expand(key, entry)

@@ -52,11 +52,11 @@ func settings() []setting {
 		{"log-include-location", "log_include_location", "", ""},
 		{"eventlog", "eventlog.enabled", "", ""},
 		{"eventlog-level", "eventlog.level", "level", ""},
-		{"client-intro-token", "client.intro_token", "token", ""},
+		{"client-intro-token", "client.intro_token", "token", "A token from \"node intro create\" (or NOMAD_CLIENT_INTRO_TOKEN)"},
 		{"raft-protocol", "server.raft_protocol", "number", ""},
 		{"rejoin", "server.rejoin_after_leave", "", ""},
 		{"network-speed", "client.network_speed", "number", ""},
-		{"preferred-address-family", "client.preferred_address_family", "name", ""},
+		{"preferred-address-family", "client.preferred_address_family", "name", "ipv4 or ipv6, for the address of tasks' ports"},
 		{"host-volume-plugin-dir", "client.host_volume_plugin_dir", "path", ""},
 		{"acl-replication-token", "acl.replication_token", "token", ""},
 	}
@@ -124,7 +124,7 @@ func (a *arguments) flagSet() *flag.FlagSet {
 			var value any = text
 			if strings.HasSuffix(s.kind, "...") {
 				var list []any
-				for part := range strings.SplitSeq(text, ",") {
+				for _, part := range splitEntries(text) {
 					list = append(list, strings.TrimSpace(part))
 				}
 				value = list
@@ -172,9 +172,7 @@ func FromFlags(args []string) (*Agent, error) {
 		c.Server.Enabled, c.Client.Enabled = true, true
 	}
 	c.Secure = c.Secure || a.secure
-	if l.vaultOff {
-		c.Vault.Address = ""
-	}
+	l.dropVaultsThatAreOff()
 	return c, c.Finish()
 }
 
@@ -194,6 +192,7 @@ func (a *arguments) base() *Agent {
 		c.Vault.Address = "http://127.0.0.1:8200"
 	}
 	c.JoinToken = cmp.Or(a.joinToken, os.Getenv("CARAVAN_JOIN_TOKEN"))
+	c.Client.IntroToken = os.Getenv("NOMAD_CLIENT_INTRO_TOKEN")
 	c.Consul.Address = cmp.Or(os.Getenv("CONSUL_HTTP_ADDR"), c.Consul.Address)
 	c.Consul.Token, c.Consul.Auth = os.Getenv("CONSUL_HTTP_TOKEN"), os.Getenv("CONSUL_HTTP_AUTH")
 	c.Consul.CAFile = os.Getenv("CONSUL_CACERT")

@@ -28,6 +28,7 @@ type Docker struct {
 	Logging  Logging    `hcl:"logging"`
 
 	AllowPrivileged      bool          `hcl:"allow_privileged"`
+	AllowedModes         AllowedModes  `hcl:"allowed_modes"`
 	AllowCaps            []string      `hcl:"allow_caps"` // lower case, without "cap_"; may be "all"
 	AllowRuntimes        []string      `hcl:"allow_runtimes"`
 	PidsLimit            int64         `hcl:"pids_limit"`
@@ -39,6 +40,14 @@ type Docker struct {
 	InsecureRegistries []string            `hcl:"insecure_registries"` // hosts that may be reached over plain HTTP
 	Mirrors            map[string][]string `hcl:"mirrors"`             // by registry host, such as "docker.io"
 	CAFile             string              `hcl:"ca_file"`             // more CAs to trust for registries
+}
+
+// AllowedModes lists the values of pid_mode and its like that need no allow_privileged. An entry may hold a *.
+type AllowedModes struct {
+	PID    []string `hcl:"pid"`
+	IPC    []string `hcl:"ipc"`
+	Userns []string `hcl:"userns"`
+	UTS    []string `hcl:"uts"`
 }
 
 // DockerTLS is the client certificate for a Docker engine.

@@ -25,12 +25,6 @@ func says(item *syntax.Item, value string) bool {
 	return text == value
 }
 
-func isStrictIntroduction(item *syntax.Item) bool {
-	blocks, _ := item.Blocks()
-	return item.Key == "client_introduction" &&
-		slices.ContainsFunc(blocks, func(block *syntax.Item) bool { return says(block.Body().Find("enforcement"), "strict") })
-}
-
 // namesRootlessSocket looks through a socket_path, or socket blocks, for a user's own Podman.
 func namesRootlessSocket(item *syntax.Item) bool {
 	if text, ok := syntax.Text(item.Value); ok {
@@ -49,17 +43,6 @@ func (l *loader) refuseUnprotected(item *syntax.Item, block any) {
 	onClient := func(c *Agent) bool { return c.Client.Enabled }
 	_, inPodman := block.(*Podman)
 	switch item.Key {
-	case "client_introduction":
-		if isStrictIntroduction(item) {
-			refuse(func(c *Agent) bool { return c.Server.Enabled && !c.Secure && c.JoinToken == "" },
-				`client_introduction is "strict", and any node could join: set secure = true, and every node needs a join token`)
-		}
-	case "keyring":
-		keyrings, _ := item.Labelled()
-		if slices.ContainsFunc(keyrings, func(k *syntax.Item) bool { return !slices.Equal(k.Labels, []string{"aead"}) }) {
-			refuse(onServer, "no KMS or Vault can wrap Caravan's keyring: "+
-				"remove the block, and keep the cluster key apart with server.key_file")
-		}
 	case "root_key_rotation_threshold":
 		refuse(onServer, `Caravan does not rotate its keys by itself: `+
 			`remove root_key_rotation_threshold, and run "caravan operator root keyring rotate -now" on a timer`)
@@ -77,11 +60,6 @@ func (l *loader) refuseUnprotected(item *syntax.Item, block any) {
 		if says(item, "false") {
 			refuse(onClient, "a mapped port with no host_network answers on every address: "+
 				"remove bind_wildcard_default_host_network, and give such ports a host_network")
-		}
-	case "default_ineligible":
-		if says(item, "true") {
-			refuse(onClient, "a new node takes work at once: "+
-				"remove default_ineligible, and start the node in a node_pool that no job names")
 		}
 	case "socket", "socket_path":
 		if inPodman && namesRootlessSocket(item) {

@@ -6,13 +6,9 @@ import (
 )
 
 func TestASettingThatProtectsIsObeyedOrRefused(t *testing.T) {
-	const strict = `server { client_introduction { enforcement = "strict" } }`
 	for text, refusal := range map[string]string{
-		strict:                     "secure = true",
-		strict + "\nsecure = true": "",
-		`server { client_introduction { enforcement = "warn" } }`:                                    "",
 		`keyring "awskms" { kms_key_id = "k" }`:                                                      "key_file",
-		"keyring \"aead\" {}\nkeyring \"transit\" { name = \"v\" }":                                  "key_file",
+		"keyring \"aead\" {}\nkeyring \"transit\" { name = \"v\" }":                                  "active = true",
 		`keyring "aead" { active = true }`:                                                           "",
 		`server { root_key_rotation_threshold = "720h" }`:                                            "keyring rotate",
 		`audit { enabled = true, sink "a" { delivery_guarantee = "enforced" } }`:                     "best-effort",
@@ -20,7 +16,6 @@ func TestASettingThatProtectsIsObeyedOrRefused(t *testing.T) {
 		`vault { allow_unauthenticated = false }`:                                                    "identities",
 		`consul { allow_unauthenticated = true }`:                                                    "",
 		`client { bind_wildcard_default_host_network = false }`:                                      "host_network",
-		`client { default_ineligible = true }`:                                                       "node_pool",
 		`plugin "podman" { config { socket { socket_path = "unix:///run/user/1/podman.sock" } } }`:   "rootless",
 		`plugin "podman" { config { socket_path = "unix:///run/podman/podman.sock" } }`:              "",
 		`tls { tls_cipher_suites = "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305, TLS_AES_128_GCM_SHA256" }`: "",

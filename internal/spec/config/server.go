@@ -11,6 +11,13 @@ type Server struct {
 	KeyFile         string     `hcl:"key_file"` // holds the cluster key, which snapshots then leave out
 	ServerJoin      ServerJoin `hcl:"server_join"`
 
+	Region              string             `json:"-"` // the agent's
+	AuthoritativeRegion string             `hcl:"authoritative_region"`
+	NonVotingServer     bool               `hcl:"non_voting_server"`
+	RedundancyZone      string             `hcl:"redundancy_zone"`
+	ClientIntroduction  ClientIntroduction `hcl:"client_introduction"`
+	NodeDNSNames        []string           `hcl:"node_dns_names"` // what nodes may ask for in tls.dns_names
+
 	HeartbeatGrace        time.Duration `hcl:"heartbeat_grace"`
 	MinHeartbeatTTL       time.Duration `hcl:"min_heartbeat_ttl"`
 	FailoverHeartbeatTTL  time.Duration `hcl:"failover_heartbeat_ttl"`
@@ -43,10 +50,10 @@ type Server struct {
 // Bytes is a size, written as a number or as text such as "100MB".
 type Bytes int64
 
-// ServerJoin lists servers to contact. An address may lack its port.
+// ServerJoin lists servers to contact. An address may lack its port. An entry may ask a cloud or a command, and so hold a secret.
 type ServerJoin struct {
-	RetryJoin     []string      `hcl:"retry_join" merge:"append"`
-	StartJoin     []string      `hcl:"start_join" merge:"append"`
+	RetryJoin     Entries       `hcl:"retry_join" merge:"append"`
+	StartJoin     Entries       `hcl:"start_join" merge:"append"`
 	RetryMax      int           `hcl:"retry_max"` // zero is no limit
 	RetryInterval time.Duration `hcl:"retry_interval"`
 }
@@ -73,6 +80,33 @@ type Snapshot struct {
 	Interval time.Duration `hcl:"interval"`
 	Retain   int           `hcl:"retain"`
 	Dir      string        `hcl:"dir"` // empty means snapshots/ in the data folder
+	S3       *SnapshotS3   `hcl:"s3"`
+}
+
+// SnapshotS3 is a bucket that the leader copies scheduled snapshots to.
+type SnapshotS3 struct {
+	Bucket               string `hcl:"bucket"`
+	KeyPrefix            string `hcl:"key_prefix"`
+	Region               string `hcl:"region"`
+	Endpoint             string `hcl:"endpoint"`
+	AccessKeyID          string `hcl:"access_key_id" json:"-"`
+	SecretAccessKey      string `hcl:"secret_access_key" json:"-"`
+	ServerSideEncryption bool   `hcl:"server_side_encryption"`
+	KMSKey               string `hcl:"kms_key"`
+}
+
+// What becomes of a new node that has no introduction token.
+const (
+	IntroductionNone   = "none"
+	IntroductionWarn   = "warn"
+	IntroductionStrict = "strict"
+)
+
+// ClientIntroduction says whether new nodes need a token, and how long such tokens last.
+type ClientIntroduction struct {
+	Enforcement        string        `hcl:"enforcement"`
+	DefaultIdentityTTL time.Duration `hcl:"default_identity_ttl"`
+	MaxIdentityTTL     time.Duration `hcl:"max_identity_ttl"`
 }
 
 // Autopilot is the autopilot configuration that a new cluster starts with.
@@ -82,4 +116,5 @@ type Autopilot struct {
 	MaxTrailingLogs         int           `hcl:"max_trailing_logs"`
 	ServerStabilizationTime time.Duration `hcl:"server_stabilization_time"`
 	MinQuorum               int           `hcl:"min_quorum"`
+	EnableRedundancyZones   bool          `hcl:"enable_redundancy_zones"`
 }

@@ -17,7 +17,7 @@ func (l *loader) unknown(item *syntax.Item, into any) bool {
 			return key == item.Key || isPattern && strings.HasPrefix(item.Key, prefix)
 		})
 	}
-	if has(noted) && !isStrictIntroduction(item) {
+	if has(noted) {
 		l.note(item.Pos, "%s has no effect in Caravan", item.Key)
 		return true
 	}
@@ -29,17 +29,17 @@ func unusedKeys(block any) (quiet, noted string) {
 	switch block.(type) {
 	case *Agent:
 		return "disable_update_check disable_anonymous_signature",
-			"plugin_dir log_include_location eventlog rpc keyring sentinel reporting atlas"
+			"plugin_dir log_include_location eventlog rpc sentinel reporting atlas"
 	case *Server:
-		return "", `authoritative_region raft_protocol protocol_version rejoin_after_leave num_schedulers enabled_schedulers
+		return "", `raft_protocol protocol_version rejoin_after_leave num_schedulers enabled_schedulers
 			max_heartbeats_per_second raft_boltdb raft_logstore root_key_* enable_event_broker search plan_rejection_tracker
-			client_introduction start_timeout csi_* non_voting_server redundancy_zone upgrade_version license_path
+			start_timeout csi_* non_production plan_apply_pipeline upgrade_version license_path
 			deploy_query_rate_limit`
 	case *Client:
-		return "", `alloc_mounts_dir host_volume_plugin_dir common_plugin_dir preferred_address_family network_speed
-			disk_free_mb reservable_cores cgroup_parent no_host_uuid node_max_allocs nomad_service_discovery
+		return "", `alloc_mounts_dir host_volume_plugin_dir common_plugin_dir network_speed
+			disk_free_mb reservable_cores cgroup_parent no_host_uuid nomad_service_discovery
 			bind_wildcard_default_host_network client_min_port client_max_port users fingerprint cpu_disable_dmidecode
-			gc_volumes_on_node_gc stats log_file default_ineligible intro_token`
+			gc_volumes_on_node_gc stats log_file selinux`
 	case *Reserved:
 		return "", "iops"
 	case *Retry:
@@ -57,7 +57,7 @@ func unusedKeys(block any) (quiet, noted string) {
 	case *Exec, *RawExec:
 		return "", "no_cgroups"
 	case *ACL:
-		return "", "token_ttl policy_ttl role_ttl replication_token"
+		return "", "token_ttl policy_ttl role_ttl"
 	case *TLS:
 		return "", "rpc_upgrade_mode tls_prefer_server_cipher_suites"
 	case *Telemetry:
@@ -68,10 +68,12 @@ func unusedKeys(block any) (quiet, noted string) {
 			server_rpc_check_name server_failures_* client_http_check_name client_failures_*`
 	case *Vault:
 		return "name", "allow_unauthenticated task_token_ttl connection_retry_interval"
+	case *Keyring:
+		return "", "key_id_prefix"
 	case *UI:
 		return "", "content_security_policy show_cli_hints"
 	case *Autopilot:
-		return "", "enable_redundancy_zones disable_upgrade_migration enable_custom_upgrades"
+		return "", "disable_upgrade_migration enable_custom_upgrades"
 	case *Audit:
 		return "type format", "filter delivery_guarantee mode"
 	}

@@ -77,6 +77,7 @@ func (c *Agent) validate() error {
 	c.Server.validate(&f)
 	c.Client.validate(&f)
 	c.validateIngress(&f)
+	c.validateSite(&f)
 	f.oneOf(`plugin "docker": engine`, c.Plugins.Docker.Engine, EngineBuiltin, EngineDocker)
 	for _, isolated := range []Exec{c.Plugins.Exec, c.Plugins.Java} {
 		f.oneOf("default_pid_mode", isolated.DefaultPIDMode, "private", "host")

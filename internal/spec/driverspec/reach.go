@@ -24,6 +24,8 @@ const (
 
 // Reach is one thing beyond its own allocation that a task asks for.
 type Reach struct {
+	// Mode is the key, such as pid_mode, by which a container shares a namespace of the host.
+	Mode    string
 	Setting string // as a message names it, such as `pid_mode = "host"`
 	Needs   Key
 	// Names are the capabilities or the runtime asked for, and Except those that "all" leaves out.
@@ -166,7 +168,7 @@ func (s *Survey) namespaces(c *Container) {
 	for _, mode := range [][2]string{
 		{"pid_mode", c.PIDMode}, {"ipc_mode", c.IPCMode}, {"uts_mode", c.UTSMode}, {"userns_mode", c.UsernsMode},
 	} {
-		s.Add(mode[1] == "host", mode[1], Reach{Setting: setting(mode[0], mode[1]), Needs: AllowPrivileged})
+		s.Add(mode[1] == "host", mode[1], Reach{Setting: setting(mode[0], mode[1]), Needs: AllowPrivileged, Mode: mode[0]})
 	}
 	// An engine joins any container that it has, whoever runs it. A network is
 	// joined by way of the node, which knows only the tasks of the same namespace.

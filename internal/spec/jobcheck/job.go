@@ -52,7 +52,7 @@ func (c *checker) checkJob() {
 		c.in(j.ParameterizedJob, "parameterized", "", c.parameterized)
 	}
 	if j.Multiregion != nil {
-		c.warn("multiregion", "multiregion is stored but not acted on: the job runs in this region alone")
+		c.in(j.Multiregion, "multiregion", "", func() { c.multiregion(j.Multiregion) })
 	}
 	c.unobeyedInJob()
 	groups := map[string]bool{}

@@ -36,7 +36,6 @@ func (c *checker) unobeyedInGroup(g *model.TaskGroup) {
 func (c *checker) unobeyedInTask(t *model.Task) {
 	c.unobeyedInShared(t.Consul, t.Resources.Networks, t.Services)
 	c.noEffect(t, t.Kind != "", "kind", "Caravan's mesh runs no task of its own")
-	c.noEffect(t.Vault, namesCluster(model.Val(t.Vault).Cluster), "cluster", oneCluster)
 	for _, template := range t.Templates {
 		c.noEffect(template, template.VaultGrace != 0, "vault_grace", "a secret is replaced shortly before its lease ends")
 	}
@@ -51,11 +50,8 @@ func (c *checker) unobeyedInTask(t *model.Task) {
 	}
 }
 
-const oneCluster = "a node has one Vault and one Consul"
-
 // unobeyedInShared looks at the blocks that both a group and a task may have.
 func (c *checker) unobeyedInShared(consul *model.Consul, networks []*model.NetworkResource, services []*model.Service) {
-	c.noEffect(consul, namesCluster(model.Val(consul).Cluster), "cluster", oneCluster)
 	c.noEffect(consul, namesCluster(model.Val(consul).Partition), "partition",
 		"a node uses that of its Consul agent; choose nodes with a constraint")
 	for _, n := range networks {
@@ -71,7 +67,6 @@ func (c *checker) unobeyedInShared(consul *model.Consul, networks []*model.Netwo
 }
 
 func (c *checker) unobeyedInService(s *model.Service) {
-	c.noEffect(s, namesCluster(s.Cluster), "cluster", oneCluster)
 	if s.Identity != nil {
 		c.unobeyedInIdentity(s.Identity, s.Name)
 	}
@@ -94,5 +89,4 @@ func (c *checker) unobeyedInService(s *model.Service) {
 // unobeyedInIdentity looks at an identity of a task, or of the service with that name.
 func (c *checker) unobeyedInIdentity(id *model.WorkloadIdentity, service string) {
 	c.noEffect(id, id.ServiceName != "" && id.ServiceName != service, "service_name", "an identity in a service block names that service")
-	c.noEffect(id, len(id.ExtraClaims) > 0, "extra_claims", "only vault.default_identity in a server's configuration adds claims")
 }

@@ -44,7 +44,9 @@ func CheckMethod(m *model.ACLAuthMethod, minTTL, maxTTL time.Duration) error {
 	if m.Type == model.AuthOIDC {
 		require(config.OIDCDiscoveryURL != "", "missing OIDCDiscoveryURL")
 		require(config.OIDCClientID != "", "missing OIDCClientID")
-		require(len(config.OIDCClientAssertion) == 0, "OIDCClientAssertion is not implemented: use OIDCClientSecret, or OIDCEnablePKCE")
+		if _, err := assertionOf(&config); err != nil {
+			faults = append(faults, fmt.Errorf("OIDCClientAssertion: %w", err))
+		}
 	} else {
 		require(config.OIDCDiscoveryURL != "" || config.JWKSURL != "" || len(config.JWTValidationPubKeys) > 0,
 			"JWT auth method requires either OIDCDiscoveryURL, or JWKS URL, or JWTValidationPubKeys set")

@@ -187,7 +187,7 @@ func (a Attempt) URL(ctx context.Context, config *model.ACLAuthMethodConfig, sta
 }
 
 // Complete trades the code that the browser came back with for the user's claims.
-func (a Attempt) Complete(ctx context.Context, config *model.ACLAuthMethodConfig, code string) (map[string]any, error) {
+func (a Attempt) Complete(ctx context.Context, config *model.ACLAuthMethodConfig, code string, own Signer) (map[string]any, error) {
 	ctx = reaching(ctx, config.DiscoveryCaPem...)
 	provider, keys, err := discover(ctx, config)
 	if err != nil {
@@ -197,7 +197,12 @@ func (a Attempt) Complete(ctx context.Context, config *model.ACLAuthMethodConfig
 	if config.OIDCEnablePKCE {
 		options = append(options, oauth2.VerifierOption(a.Verifier))
 	}
-	granted, err := a.client(provider, config).Exchange(ctx, code, options...)
+	client := a.client(provider, config)
+	proof, err := assert(client, config, own)
+	if err != nil {
+		return nil, fmt.Errorf("OIDCClientAssertion: %w", err)
+	}
+	granted, err := client.Exchange(ctx, code, append(options, proof...)...)
 	if err != nil {
 		return nil, err
 	}

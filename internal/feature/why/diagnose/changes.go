@@ -20,7 +20,7 @@ func (e *examiner) examineBlocked(eval *model.Evaluation) {
 		verdict = model.VerdictFailing
 	}
 	for _, f := range eval.Findings {
-		if !slices.Contains([]string{plan.KindDependency, plan.KindPredeploy, plan.KindQueue}, f.Kind) {
+		if !slices.Contains([]string{plan.KindDependency, plan.KindPredeploy, plan.KindQueue, plan.KindRegion}, f.Kind) {
 			verdict = model.VerdictFailing
 		}
 		if f.Kind == plan.KindQueue {

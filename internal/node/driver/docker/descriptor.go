@@ -21,13 +21,14 @@ var descriptor = driverspec.Descriptor{
 }
 
 func allows(plugins *config.Plugins) driver.Allowance {
-	plugin := &plugins.Docker
+	plugin, modes := &plugins.Docker, plugins.Docker.AllowedModes
 	return driver.Allowance{
 		Plugin:       descriptor.Name,
 		Privileged:   plugin.AllowPrivileged,
 		Volumes:      plugin.Volumes.Enabled,
 		Capabilities: plugin.AllowCaps,
 		Runtimes:     plugin.AllowRuntimes,
+		Modes:        map[string][]string{"pid_mode": modes.PID, "ipc_mode": modes.IPC, "userns_mode": modes.Userns, "uts_mode": modes.UTS},
 		Engine:       plugin.Engine == config.EngineDocker,
 	}
 }

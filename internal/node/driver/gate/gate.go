@@ -17,6 +17,7 @@ import (
 	"caravan/internal/node/runtime/accounts"
 	"caravan/internal/node/runtime/mounts"
 	"caravan/internal/node/runtime/security"
+	"caravan/internal/spec/acl"
 	"caravan/internal/spec/config"
 	"caravan/internal/spec/driverspec"
 )
@@ -130,6 +131,10 @@ func (r rules) forbidden(reach driverspec.Reach) error {
 	switch {
 	case reach.Needs == driverspec.NoKey:
 		return fmt.Errorf("%s would change the host; set it there, or give the task a network and namespaces of its own", reach.Setting)
+	case reach.Mode != "" && slices.ContainsFunc(r.allowed.Modes[reach.Mode], func(mode string) bool { return acl.Glob(mode, "host") }):
+	case reach.Mode != "" && !r.allowed.Privileged:
+		return fmt.Errorf(`%s is disabled on this node; to allow it, set allow_privileged = true in the config of plugin %q, `+
+			`or only allowed_modes { %s = ["host"] }`, reach.Setting, plugin, strings.TrimSuffix(reach.Mode, "_mode"))
 	case reach.Needs == driverspec.AllowPrivileged && !r.allowed.Privileged:
 		return fmt.Errorf("%s is disabled on this node; to allow it, set allow_privileged = true in the config of plugin %q",
 			reach.Setting, plugin)

@@ -15,6 +15,9 @@ import (
 )
 
 func TestWhatANodeLetsThrough(t *testing.T) {
+	modes := func(allowed config.AllowedModes) func(*config.Plugins) {
+		return func(p *config.Plugins) { p.Docker.AllowedModes = allowed }
+	}
 	const hostPath = `{"volumes": ["/srv:/srv"]}`
 	for _, c := range []struct {
 		driver, config string
@@ -22,6 +25,10 @@ func TestWhatANodeLetsThrough(t *testing.T) {
 		want           string // without host-access; empty if it passes
 	}{
 		{"docker", `{"volumes": ["local/conf:/conf"]}`, nil, ""},
+		{"docker", `{"pid_mode": "host", "uts_mode": "host"}`, modes(config.AllowedModes{PID: []string{"host"}, UTS: []string{"*"}}), ""},
+		{"docker", `{"ipc_mode": "host", "userns_mode": "host"}`, modes(config.AllowedModes{IPC: []string{"h*"}, Userns: []string{"host"}}), ""},
+		{"docker", `{"ipc_mode": "host"}`, modes(config.AllowedModes{PID: []string{"host"}, IPC: []string{"container*"}}), `ipc = ["host"]`},
+		{"docker", `{"privileged": true}`, modes(config.AllowedModes{PID: []string{"*"}}), "allow_privileged"},
 		{"docker", hostPath, nil, `volumes { enabled = true } in the config of plugin "docker"`},
 		{"docker", hostPath, func(p *config.Plugins) { p.Docker.Volumes.Enabled = true }, ""},
 		{"podman", hostPath, nil, "needs the capability host-access"},

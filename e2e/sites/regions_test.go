@@ -206,6 +206,13 @@ func (f *federation) bearsACut(t *testing.T, reader model.ACLToken) {
 	t.Logf("the revoked token stopped working %s after the cut ended", time.Since(healed))
 	waitText(t, logOf(f.north, "web"), "three")
 
+	// A copy that is read back and started again must not give its own count to the others.
+	for _, cli := range []func(...string) string{f.west.Must, f.west.Nomad} {
+		version := f.east.Do("GET", "/v1/job/web/regions", nil).Body
+		cli("job", "stop", "-yes", "-detach", "web")
+		cli("job", "start", "-detach", "web")
+		harness.Contains(t, f.east.Do("GET", "/v1/job/web/regions", nil).Body, version[:strings.Index(version, "State")])
+	}
 	f.north.Nomad("job", "stop", "-global", "-detach", "web")
 	f.west.WaitRunning("web", 0)
 	f.wan.Cut(eastSite, true)

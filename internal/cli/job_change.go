@@ -78,6 +78,9 @@ func jobStop(c *call) func() error {
 		if err != nil {
 			return err
 		}
+		if job.IsMultiregion() && !options.Global {
+			c.notef("This stops job %q in region %q alone; -global stops it in all", *job.ID, model.Val(job.Region))
+		}
 		evalID, _, err := c.client.Jobs().DeregisterOpts(addressable(*job.ID), &options, nil)
 		if err != nil || evalID == "" {
 			return err

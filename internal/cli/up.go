@@ -104,6 +104,10 @@ func (s *stage) run(jobs []*checkedJob) error {
 // submit runs a job that may have been written for another cluster: this one node stands in for all of it.
 func (s *stage) submit(checked *checkedJob) error {
 	job := checked.Job
+	if job.IsMultiregion() {
+		job.Localise(job.Multiregion.Names()[0])
+		job.Multiregion = nil
+	}
 	if len(job.Datacenters) > 0 && !slices.Contains(job.Datacenters, "dc1") && !slices.Contains(job.Datacenters, "*") ||
 		!slices.Contains([]string{"", "default", "all"}, job.NodePool) || cmp.Or(job.Region, "global") != "global" {
 		s.say("", "%s: its region, datacenters and node pool are set aside, as there is only this node", job.ID)

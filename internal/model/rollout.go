@@ -76,7 +76,7 @@ func (m *Multiregion) Names() (names []string) {
 func (j *Job) IsMultiregion() bool { return j.Multiregion != nil && len(j.Multiregion.Regions) > 0 }
 
 // Localise makes a multiregion job, before its defaults, the job of one of its regions.
-// A region's count goes to the groups whose own is zero or left out.
+// A region's count goes to the groups whose own is written as zero.
 func (j *Job) Localise(name string) {
 	j.Region = name
 	for _, region := range j.Multiregion.Regions {
@@ -92,7 +92,7 @@ func (j *Job) Localise(name string) {
 		}
 		maps.Copy(j.Meta, region.Meta)
 		for _, group := range j.TaskGroups {
-			if group != nil && region.Count != nil && Val(group.Count) == 0 {
+			if group != nil && region.Count != nil && group.Count != nil && *group.Count == 0 {
 				group.Count = new(*region.Count)
 			}
 		}

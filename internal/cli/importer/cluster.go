@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	consul "github.com/hashicorp/consul/api"
@@ -57,12 +58,34 @@ func (r *run) nodePools() {
 	}
 }
 
+// quota copies one that a namespace has. Only Nomad's paid edition could list them all.
+func (r *run) quota(name string) {
+	path := "quota/" + escape(name)
+	wanted, err := read[model.Quota](r, r.From, "", path)
+	if err != nil {
+		r.report("quota", name, Unreadable, err.Error())
+		return
+	}
+	now, err := existing[model.Quota](r, "", path)
+	for _, limit := range slices.Concat(wanted.Limits, model.Val(now).Limits) {
+		if limit != nil {
+			limit.Hash = nil // each system has its own
+		}
+	}
+	r.compareAndCopy(object{
+		kind: "quota", name: name, exists: now != nil, same: alike(wanted, now), err: err,
+		write: func() error { return r.write("", "quota", wanted) },
+	})
+}
+
 func (r *run) namespaces() {
+	copied := map[string]bool{}
 	for _, n := range list[*api.Namespace](r, "namespace", "", "namespaces") {
 		now, err := existing[api.Namespace](r, "", "namespace/"+escape(n.Name))
 		o := object{kind: "namespace", name: n.Name, err: err, write: func() error { return r.write("", "namespace", n) }}
-		if n.Quota != "" {
-			o.notes, n.Quota = []string{fmt.Sprintf("Caravan has no quotas, so %q no longer limits it", n.Quota)}, ""
+		if n.Quota != "" && !copied[n.Quota] {
+			copied[n.Quota] = true
+			r.quota(n.Quota)
 		}
 		o.same = alike(n, now)
 		o.exists = now != nil && (o.same || n.Name != api.DefaultNamespace || now.CreateIndex != now.ModifyIndex)

@@ -43,7 +43,7 @@ func admit(c *httpapi.Call) (*admission, error) {
 	}
 	job.Namespace = cmp.Or(c.Query.Get("namespace"), a.Namespace, job.Namespace, "default")
 	namespace := store.Namespaces.Get(c.State, job.Namespace)
-	a.localise(c)
+	ofRegions := a.localise(c)
 	job.NodePool = cmp.Or(job.NodePool, model.Val(model.Val(namespace).NodePoolConfiguration).Default)
 	job.Priority, job.ParentID = cmp.Or(job.Priority, limits.JobDefaultPriority), ""
 	job.SetHostAccess(hostaccess.Verdict(c, job.Namespace))
@@ -54,7 +54,7 @@ func admit(c *httpapi.Call) (*admission, error) {
 	scope := model.Val(namespace)
 	job.UseClusters(model.Val(scope.ConsulConfiguration).Default, model.Val(scope.VaultConfiguration).Default)
 	a.problems, a.warnings = jobcheck.Check(job, builtin.Descriptors)
-	a.warnings = append(a.warnings, unofferedClaims(scope, job)...)
+	a.warnings = slices.Concat(a.warnings, ofRegions, unofferedClaims(scope, job))
 	if job.IsMultiregion() && !a.spansRegions {
 		a.warnings = append(a.warnings, fmt.Sprintf("this copy of a multiregion job was read from a cluster, so it runs in region %q alone; "+
 			"run the job's file to reach all", job.Region))

@@ -43,10 +43,15 @@ func stampOf(c *httpapi.Call) int64 {
 }
 
 // localise makes a multiregion job that of this region, or else of the first of its regions that is in reach.
-func (a *admission) localise(c *httpapi.Call) {
+func (a *admission) localise(c *httpapi.Call) (warnings []string) {
 	a.spansRegions = a.Job.IsMultiregion() && a.Job.CreateIndex == 0
 	if !a.spansRegions {
-		return
+		return nil
+	}
+	setsCount := func(r *model.MultiregionRegion) bool { return model.Val(r).Count != nil }
+	takesCount := func(g *model.TaskGroup) bool { return model.Val(g).Count != nil && *g.Count == 0 }
+	if slices.ContainsFunc(a.Job.Multiregion.Regions, setsCount) && !slices.ContainsFunc(a.Job.TaskGroups, takesCount) {
+		warnings = append(warnings, "a region's count has no effect: it goes to the groups that say count = 0, and none does")
 	}
 	names := a.Job.Multiregion.Names()
 	at := slices.Index(names, c.Config.Region)
@@ -54,6 +59,7 @@ func (a *admission) localise(c *httpapi.Call) {
 		at = max(0, slices.IndexFunc(names, c.Server.Regions.Reaches))
 	}
 	a.Job.Localise(names[at])
+	return warnings
 }
 
 // passOn has the job's own region answer.
@@ -224,8 +230,8 @@ func deregisterEverywhere(c *httpapi.Call, how schedule.Removal) (any, error) {
 	query := url.Values{"purge": {strconv.FormatBool(how.Purge)}, "no_shutdown_delay": {strconv.FormatBool(how.NoShutdownDelay)}}
 	answer, err := c.Write(func(tx *store.Txn) (any, error) {
 		known := pastOf(tx, namespace, id)
-		if stamp != 0 && known.Stamp >= stamp {
-			return stopAnswer{}, nil
+		if job := store.Jobs.Get(tx, namespace, id); stamp != 0 && (known.Stamp >= stamp || job == nil || !job.IsMultiregion()) {
+			return stopAnswer{}, nil // it has come before, or the job of that name here is another
 		}
 		next := cmp.Or(stamp, known.next(tx.Now()))
 		for _, name := range known.Regions {

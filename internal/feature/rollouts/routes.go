@@ -84,7 +84,7 @@ func Note(c *httpapi.Call, job *model.Job, d *model.Diagnosis) (noted bool) {
 
 // Widen makes this region's diagnosis of a multiregion job one of all its regions, each of which judges the caller's token.
 func Widen(c *httpapi.Call, job *model.Job, own *model.Diagnosis) *model.Diagnosis {
-	if !job.IsMultiregion() || c.ByRegionItself() || !slices.Contains(job.Multiregion.Names(), c.Config.Region) {
+	if !job.IsMultiregion() || c.ByRegionItself() || store.Rollouts.Get(c.State, job.Namespace, job.ID) == nil {
 		return own
 	}
 	c.Pause()

@@ -41,12 +41,14 @@ type guard struct {
 	// stored is by key ID. Settled says that every key is at hand, and on disk as the wrappers ask.
 	stored  map[string]wrappings
 	settled bool
+	// fresh holds the keys that this run has stored.
+	fresh   map[string]bool
 	failure error
 }
 
 // WrapWith reads the wrapped keys in the folder, and has keys wrapped from now on. Settle then unwraps them.
 func (k *Keyring) WrapWith(wrappers []Wrapper) error {
-	k.guard = guard{wrappers: wrappers, stored: map[string]wrappings{}}
+	k.guard = guard{wrappers: wrappers, stored: map[string]wrappings{}, fresh: map[string]bool{}}
 	var paths []string
 	if k.folder != "" {
 		paths, _ = filepath.Glob(filepath.Join(k.folder, "*"+wrappedSuffix))
@@ -92,6 +94,7 @@ func (k *Keyring) Settle() (err error) {
 	}
 	k.mu.Lock()
 	keys := maps.Clone(k.clusterKeys)
+	maps.DeleteFunc(keys, func(id string, _ []byte) bool { return k.guard.fresh[id] })
 	k.mu.Unlock()
 	for id, key := range keys {
 		err = cmp.Or(err, k.store(id, key))
@@ -151,7 +154,7 @@ func (k *Keyring) store(id string, key []byte) error {
 	if len(forms) > 0 {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		k.guard.stored[id] = forms
+		k.guard.stored[id], k.guard.fresh[id] = forms, true
 	}
 	return nil
 }

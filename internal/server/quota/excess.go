@@ -96,7 +96,7 @@ func (e Excess) Problem(namespace string) model.Problem {
 
 // CheckStorage refuses to grow what a quota holds of variables or volumes past its limit in MiB. used is asked only if there is one.
 func CheckStorage(name, what string, limitMB int, growth int64, used func() int64) error {
-	if limitMB == 0 || limitMB > 0 && growth <= 0 {
+	if limitMB == 0 || growth <= 0 {
 		return nil
 	}
 	if limitMB < 0 {
@@ -137,7 +137,11 @@ func VolumeBytes(r store.Reader, name, pool string) (size int64) {
 // CheckVolume refuses a host volume that is about to be stored, if its quota has no room for it.
 func CheckVolume(r store.Reader, region string, v *model.HostVolume) error {
 	name, limit := Of(r, v.Namespace, region)
-	growth := VolumeSize(v) - VolumeSize(store.HostVolumes.Get(r, v.ID))
+	current := store.HostVolumes.Get(r, v.ID)
+	growth := VolumeSize(v) - VolumeSize(current)
+	if current == nil {
+		growth = max(1, growth) // one that names no capacity does not fit where nothing is left
+	}
 	err := CheckStorage(name, "host volumes", Storage(limit).HostVolumesMB, growth, func() int64 { return VolumeBytes(r, name, "") })
 	for _, pool := range model.Val(model.Val(limit).RegionLimit).NodePools {
 		if err == nil && pool.NodePool == v.NodePool {

@@ -79,6 +79,7 @@ func (l *loader) takeNamedClusters(item *syntax.Item) bool {
 		case name == DefaultCluster || name == "":
 			kept = append(kept, block.Value)
 		case item.Key == "consul":
+			l.noteAdvertising(block.Body())
 			l.decoder.Decode(block.Body(), entryOf(&l.agent.Consuls, name, defaultConsul()))
 		default:
 			l.decoder.Decode(block.Body(), entryOf(&l.agent.Vaults, name, defaultVault()))
@@ -86,6 +87,16 @@ func (l *loader) takeNamedClusters(item *syntax.Item) bool {
 	}
 	item.Value = kept
 	return len(kept) == 0
+}
+
+// noteAdvertising tells of the keys by which agents find each other, in a consul block with a name.
+func (l *loader) noteAdvertising(body syntax.Body) {
+	const keys = "auto_advertise server_auto_join client_auto_join server_service_name client_service_name tags checks_use_advertise"
+	for _, item := range body {
+		if slices.Contains(strings.Fields(keys), item.Key) && !says(item, "false") {
+			l.note(item.Pos, "%s has no effect in a consul block with a name: agents advertise themselves in the default one", item.Key)
+		}
+	}
 }
 
 func entryOf[T any](all *map[string]*T, name string, fresh T) *T {

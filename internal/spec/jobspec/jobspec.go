@@ -128,6 +128,9 @@ func (f *File) Check(drivers driverspec.Set) (errs, warnings syntax.Problems) {
 		errs.Add(syntax.Pos{File: f.name}, "%s", err)
 		return errs, f.Warnings
 	}
+	if f.Job.IsMultiregion() { // the servers check each region's copy
+		f.Job.Localise(f.Job.Multiregion.Names()[0])
+	}
 	f.Job.SetDefaults()
 	for _, p := range jobcheck.Inspect(f.Job, drivers) {
 		if p.Severity == jobcheck.Warning {

@@ -58,7 +58,7 @@ func TestCommandsPrintTheKeysColumnsAndCodesOfNomads(t *testing.T) {
 		}
 		for _, want := range layout(theirs.Stdout) {
 			// A table may have more columns at its end.
-			if !strings.HasPrefix(want, "CSI ") && !slices.ContainsFunc(layout(ours.Stdout), func(got string) bool { return strings.HasPrefix(got, want) }) {
+			if !slices.ContainsFunc(layout(ours.Stdout), func(got string) bool { return strings.HasPrefix(got, want) }) {
 				t.Errorf("%v: want %q in:\n%s", args, want, ours.Stdout)
 			}
 		}

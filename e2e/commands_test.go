@@ -174,7 +174,7 @@ func TestEveryCommandOfNomadsDoesTheSameOnBothSystems(t *testing.T) {
 		for i, line := range commandLines(t) {
 			printed := layout(ours[i].Stdout)
 			lacking := slices.DeleteFunc(layout(theirs[i].Stdout), func(want string) bool {
-				return strings.HasPrefix(want, "CSI ") || slices.ContainsFunc(printed, func(got string) bool { return strings.HasPrefix(got, want) })
+				return slices.ContainsFunc(printed, func(got string) bool { return strings.HasPrefix(got, want) })
 			})
 			if theirs[i].Code == ours[i].Code && len(lacking) == 0 && json.Valid([]byte(theirs[i].Stdout)) == json.Valid([]byte(ours[i].Stdout)) {
 				continue

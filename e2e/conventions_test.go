@@ -45,7 +45,7 @@ func TestTheAPIKeepsNomadsConventions(t *testing.T) {
 		{"DELETE /v1/jobs", 405, "Invalid method"},
 		{"GET /v1/acl/tokens", 400, "ACL support disabled"},
 		{"GET /v1/sentinel/policies", 501, "Nomad Enterprise only endpoint"},
-		{"GET /v1/volume/csi/a", 501, "not implemented"},
+		{"GET /v1/agent/monitor/export", 501, "not implemented"},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
 		if answer := a.Do(method, path, nil); answer.Status != c.status || !strings.Contains(answer.Body, c.body) {

@@ -75,7 +75,7 @@ plugin "raw_exec" { config { denied_envvars = ["OF_NODE"], denied_host_uids = "2
 		scriptTrial("runtime", "true", `runtime = "runc"`, "", "allow_runtimes"),
 		scriptTrial("stalled", "true", `image = "`+y.registry.Host+`/stalled:1"`+"\nimage_pull_timeout = \"1s\"", "", "image_pull_timeout"),
 		scriptTrial("other-login", "true", private+login("elsewhere.test"), "", "Driver Failure", "not: Started"),
-		scriptTrial("user-namespace", "true", `userns_mode = "auto"`, "", "makes no user namespace", "not: Started"),
+		scriptTrial("user-namespace", "cat /proc/self/uid_map", `userns_mode = "auto"`, "", " 65536"),
 		process("exec-defaults", "exec", namespaces+"; ls -d /shown; pwd; grep CapEff /proc/self/status", "work_dir = \"/local\"\ncap_add = [\"net_raw\"]", "",
 			ipc, pid, "\n/shown\n/local\n", "0000000000002000"),
 		process("exec-private", "exec", namespaces, "pid_mode = \"private\"\nipc_mode = \"private\"", "", "not: "+ipc, "not: "+pid, "ipc:"),

@@ -66,7 +66,7 @@ func TestListsBlockFilterAndComeInPages(t *testing.T) {
 		{"GET /v1/jobs?filter=ID+==", nil, "400 failed to read filter expression"},
 		{"GET /v1/allocation/abc", nil, "UUID must be 36 characters"},
 		{"GET /v1/metrics?format=prometheus", nil, "415 Prometheus is not enabled"},
-		{"GET /v1/volume/csi/v", nil, "501 /v1/volume/csi/v is not implemented"},
+		{"GET /v1/agent/monitor/export", nil, "501 /v1/agent/monitor/export is not implemented"},
 		{"PUT /v1/jobs", object{"Job": emptyJob("a1")["Job"], "EnforceIndex": true, "JobModifyIndex": 1}, "500 Enforcing job modify index 1: job exists with conflicting job modify index"},
 		{"PUT /v1/jobs", object{"Job": object{"ID": "empty"}}, "500 1 error occurred:\n\t* Missing job task groups"},
 		{"PUT /v1/jobs/parse", object{"JobHCL": `job "a" { name = file("/etc/hostname") }`}, "a server reads no files"},

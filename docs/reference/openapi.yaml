@@ -165,6 +165,8 @@ paths:
     "get": {"description":"With ACLs on, it needs a later allocation on the asking node.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/heir"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an allocation's disk to the node of its successor."}
   "/v1/client/allocation/{id}/stats":
     "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/task"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.allocUsage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what an allocation's tasks use."}
+  "/v1/client/containers":
+    "get": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/isolated.Listed"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the containers of a node's built-in runtime, of all namespaces, with their labels."}
   "/v1/client/fs/cat/{id}":
     "get": {"description":"With ACLs on, it needs read-fs in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/path"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a file of an allocation."}
   "/v1/client/fs/logs/{id}":
@@ -188,7 +190,7 @@ paths:
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a node's meta."}
     "put": {"description":"With ACLs on, it needs node:write.","parameters":[{"$ref":"#/components/parameters/node_id"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.metaRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.Meta"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Changes a node's meta."}
   "/v1/client/stats":
-    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/fingerprint.Usage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what a node's machine uses."}
+    "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/node_id"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/clientapi.hostUsage"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows what a node's machine uses."}
   "/v1/deployment/allocation-health/{id}":
     "put": {"description":"With ACLs on, it needs submit-job or set-alloc-health-deployment in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/deployments.steering"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Steered"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Marks a deployment's allocations as healthy or not."}
   "/v1/deployment/allocations/{id}":
@@ -378,8 +380,10 @@ paths:
   "/v1/operator/snapshot":
     "get": {"description":"With ACLs on, it needs operator:snapshot-save.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a snapshot of the cluster's state."}
     "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces the cluster's state with a snapshot."}
+  "/v1/plugin/csi/{id}":
+    "get": {"description":"With ACLs on, it needs plugin:read.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.shownPlugin"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a CSI plugin, and how it is on each node."}
   "/v1/plugins":
-    "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives an empty list, since there are no CSI plugins."}
+    "get": {"description":"With ACLs on, it needs plugin:list.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/CSIPlugin"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists CSI plugins."}
   "/v1/quota":
     "put": {"description":"With ACLs on, it needs quota:write.","requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Quota"}}}},"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Creates or replaces a quota."}
   "/v1/quota-usages":
@@ -445,6 +449,16 @@ paths:
     "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/import"},{"$ref":"#/components/parameters/lock-acquire"},{"$ref":"#/components/parameters/lock-release"},{"$ref":"#/components/parameters/lock-renew"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Variable"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Writes a variable, or takes, renews or releases its lock."}
   "/v1/vars":
     "get": {"description":"With ACLs on, it needs a variables rule for the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/VariableMetadata"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists variables, without their items."}
+  "/v1/volume/csi/{id}":
+    "delete": {"description":"With ACLs on, it needs csi-write-volume in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/force"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Forgets a CSI volume, and leaves its data with the provider."}
+    "get": {"description":"With ACLs on, it needs csi-read-volume or csi-mount-volume or read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.shownVolume"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a CSI volume, the allocations that claim it, and where it is attached."}
+    "put": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.volumesRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.volumesAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a provider's volume, or updates or expands one."}
+  "/v1/volume/csi/{id}/create":
+    "put": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.volumesRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.volumesAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a provider make a volume, or updates or expands one."}
+  "/v1/volume/csi/{id}/delete":
+    "delete": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a provider delete a volume that nothing uses."}
+  "/v1/volume/csi/{id}/detach":
+    "delete": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"description":"The ID of the node.","in":"query","name":"node","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Detaches a volume from a node on which no allocation is known to use it."}
   "/v1/volume/host/create":
     "put": {"description":"With ACLs on, it needs host-volume-create in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a node make a host volume."}
   "/v1/volume/host/register":
@@ -452,12 +466,29 @@ paths:
   "/v1/volume/host/{id}":
     "delete": {"description":"With ACLs on, it needs host-volume-delete in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/force"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a host volume that no allocation uses."}
     "get": {"description":"With ACLs on, it needs host-volume-read in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/HostVolume"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a host volume, and the allocations that use it."}
+  "/v1/volume/host/{id}/export":
+    "get": {"description":"With ACLs on, it needs host-volume-write in the object's namespace, and a rule to mount the volume.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/live"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a host volume's files as a tar archive."}
+  "/v1/volume/host/{id}/handover":
+    "get": {"description":"With ACLs on, it needs the link of the node to which the volume moves.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/move"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a host volume's files to the node to which it moves."}
+  "/v1/volume/host/{id}/import":
+    "put": {"description":"With ACLs on, it needs host-volume-write in the object's namespace, and a rule to mount the volume for writing.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dry_run"},{"$ref":"#/components/parameters/namespace"},{"description":"Removes the files that the volume has.","in":"query","name":"replace","required":false,"schema":{"type":"boolean"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Fills a host volume from the tar archive in the body."}
+  "/v1/volume/host/{id}/move":
+    "delete": {"description":"With ACLs on, it needs host-volume-write in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives up a move that has not switched over."}
+    "put": {"description":"With ACLs on, it needs host-volume-write in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.moveRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a host volume copied to another node, verified, and used there."}
+  "/v1/volume/host/{id}/source":
+    "delete": {"description":"With ACLs on, it needs host-volume-write in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes the copy that a move has left behind."}
   "/v1/volumes":
-    "get": {"description":"With ACLs on, it needs host-volume-read or csi-list-volume in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume. Caravan has only host.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes."}
+    "get": {"description":"With ACLs on, it needs csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs or host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume: host or csi.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes, or CSI volumes."}
   "/v1/volumes/claim/{id}":
     "delete": {"description":"With ACLs on, it needs host-volume-write in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Frees an allocation's successors from a sticky volume's node."}
   "/v1/volumes/claims":
     "get": {"description":"With ACLs on, it needs host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/claim_id"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job_id"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/task_group"},{"$ref":"#/components/parameters/volume_name"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/volumes.stickyClaim"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the sticky volumes that bind allocations to nodes."}
+  "/v1/volumes/external":
+    "get": {"description":"With ACLs on, it needs plugin:read, and csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.externalVolumes"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a provider's volumes."}
+  "/v1/volumes/snapshot":
+    "delete": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/snapshot_id"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a provider delete a snapshot."}
+    "get": {"description":"With ACLs on, it needs plugin:read, and csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.snapshots"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a provider's snapshots."}
+    "put": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.snapshots"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/csi.snapshots"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a provider make snapshots of volumes."}
   "/v1/why":
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Diagnosis"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the jobs that are not healthy, with the reasons."}
 components:
@@ -480,6 +511,7 @@ components:
     "diff_tag": {"description":"With diffs, compares each version to the one with this tag.","in":"query","name":"diff_tag","required":false,"schema":{"type":"string"}}
     "diff_version": {"description":"With diffs, compares each version to this one.","in":"query","name":"diff_version","required":false,"schema":{"type":"integer"}}
     "diffs": {"description":"Adds how each version differs from the one before.","in":"query","name":"diffs","required":false,"schema":{"type":"boolean"}}
+    "dry_run": {"description":"Only says whether it would be done.","in":"query","name":"dry_run","required":false,"schema":{"type":"boolean"}}
     "enable": {"description":"Takes the service out of use if true, and puts it back if false.","in":"query","name":"enable","required":true,"schema":{"type":"boolean"}}
     "eval_priority": {"description":"The priority of the evaluation that follows.","in":"query","name":"eval_priority","required":false,"schema":{"type":"integer"}}
     "filter": {"description":"An expression on the answer's fields that each entry must meet.","in":"query","name":"filter","required":false,"schema":{"type":"string"}}
@@ -501,12 +533,14 @@ components:
     "keep_nodes": {"description":"Lets the nodes that joined with the token stay.","in":"query","name":"keep_nodes","required":false,"schema":{"type":"boolean"}}
     "keys": {"description":"Lists the names of the keys that begin with the path, without values.","in":"query","name":"keys","required":false,"schema":{"type":"boolean"}}
     "limit": {"description":"The most bytes to send.","in":"query","name":"limit","required":false,"schema":{"type":"integer"}}
+    "live": {"description":"Gives the files even while an allocation may write to them.","in":"query","name":"live","required":false,"schema":{"type":"boolean"}}
     "lock-acquire": {"description":"Takes the variable's lock.","in":"query","name":"lock-acquire","required":false,"schema":{"type":"boolean"}}
     "lock-release": {"description":"Gives up the lock that the body names.","in":"query","name":"lock-release","required":false,"schema":{"type":"boolean"}}
     "lock-renew": {"description":"Renews the lock that the body names.","in":"query","name":"lock-renew","required":false,"schema":{"type":"boolean"}}
     "log_json": {"description":"Writes each line as JSON.","in":"query","name":"log_json","required":false,"schema":{"type":"boolean"}}
     "log_level": {"description":"The least level to send, such as debug. The default is info.","in":"query","name":"log_level","required":false,"schema":{"type":"string"}}
     "meta": {"description":"Adds each job's meta.","in":"query","name":"meta","required":false,"schema":{"type":"boolean"}}
+    "move": {"description":"The ID of the volume's move.","in":"query","name":"move","required":true,"schema":{"type":"string"}}
     "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","required":false,"schema":{"type":"string"}}
     "next_token": {"description":"Where the page starts: the X-Nomad-NextToken of the page before.","in":"query","name":"next_token","required":false,"schema":{"type":"string"}}
     "no_deadline": {"description":"Asks about a drain that has no deadline.","in":"query","name":"no_deadline","required":false,"schema":{"type":"boolean"}}
@@ -525,6 +559,7 @@ components:
     "payloads": {"description":"With false, sends events without their objects.","in":"query","name":"payloads","required":false,"schema":{"type":"boolean"}}
     "per_page": {"description":"The most entries in one answer.","in":"query","name":"per_page","required":false,"schema":{"type":"integer"}}
     "plain": {"description":"Sends the bytes as they are, in place of JSON frames.","in":"query","name":"plain","required":false,"schema":{"type":"boolean"}}
+    "plugin_id": {"description":"The ID of the CSI plugin.","in":"query","name":"plugin_id","required":false,"schema":{"type":"string"}}
     "prefix": {"description":"Keeps to those whose ID or name begins with this.","in":"query","name":"prefix","required":false,"schema":{"type":"string"}}
     "prune": {"description":"Also removes the server from the list of members at once.","in":"query","name":"prune","required":false,"schema":{"type":"boolean"}}
     "publish_time": {"description":"When the new key comes into use, in nanoseconds since 1970. Until then it is only published.","in":"query","name":"publish_time","required":false,"schema":{"type":"integer"}}
@@ -542,6 +577,7 @@ components:
     "seconds": {"description":"How long a CPU profile or a trace runs.","in":"query","name":"seconds","required":false,"schema":{"type":"integer"}}
     "separator": {"description":"With keys, cuts each name after the first such text that follows the path.","in":"query","name":"separator","required":false,"schema":{"type":"string"}}
     "server_id": {"description":"The server that is to answer: its ID, its name, or leader.","in":"query","name":"server_id","required":false,"schema":{"type":"string"}}
+    "snapshot_id": {"description":"The provider's ID of the snapshot.","in":"query","name":"snapshot_id","required":true,"schema":{"type":"string"}}
     "source": {"description":"The service that calls.","in":"query","name":"source","required":true,"schema":{"type":"string"}}
     "stale": {"description":"Lets a server answer without asking the leader, so the answer may be out of date.","in":"query","name":"stale","required":false,"schema":{"type":"boolean"}}
     "status": {"description":"Keeps to those with this status.","in":"query","name":"status","required":false,"schema":{"type":"string"}}
@@ -690,11 +726,20 @@ components:
       properties:
         "CpuShares": {"type":"integer"}
         "ReservedCores": {"items":{"type":"integer"},"type":["array","null"]}
+    AllocatedDeviceResource:
+      type: object
+      properties:
+        "DeviceIDs": {"items":{"type":"string"},"type":["array","null"]}
+        "MemoryMB": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Type": {"type":"string"}
+        "Vendor": {"type":"string"}
     AllocatedMemoryResources:
       type: object
       properties:
         "MemoryMB": {"type":"integer"}
         "MemoryMaxMB": {"type":"integer"}
+        "NUMANode": {"anyOf":[{"type":"integer"},{"type":"null"}]}
     AllocatedResources:
       type: object
       properties:
@@ -704,6 +749,7 @@ components:
     AllocatedSharedResources:
       type: object
       properties:
+        "CSIClaims": {"items":{"$ref":"#/components/schemas/CSIClaim"},"type":["array","null"]}
         "DiskMB": {"type":"integer"}
         "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "Ports": {"items":{"$ref":"#/components/schemas/PortMapping"},"type":["array","null"]}
@@ -712,9 +758,58 @@ components:
       type: object
       properties:
         "Cpu": {"$ref":"#/components/schemas/AllocatedCpuResources"}
-        "Devices": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
+        "Devices": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocatedDeviceResource"},{"type":"null"}]},"type":["array","null"]}
         "Memory": {"$ref":"#/components/schemas/AllocatedMemoryResources"}
         "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
+    Allocation:
+      type: object
+      properties:
+        "AllocModifyIndex": {"type":"integer"}
+        "AllocStates": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocState"},{"type":"null"}]},"type":["array","null"]}
+        "AllocatedResources": {"anyOf":[{"$ref":"#/components/schemas/AllocatedResources"},{"type":"null"}]}
+        "Checks": {"items":{"anyOf":[{"$ref":"#/components/schemas/CheckStatus"},{"type":"null"}]},"type":["array","null"]}
+        "ClientDescription": {"type":"string"}
+        "ClientStatus": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "DeploymentID": {"type":"string"}
+        "DeploymentStatus": {"anyOf":[{"$ref":"#/components/schemas/AllocDeploymentStatus"},{"type":"null"}]}
+        "DesiredDescription": {"type":"string"}
+        "DesiredStatus": {"type":"string"}
+        "DesiredTransition": {"$ref":"#/components/schemas/DesiredTransition"}
+        "EvalID": {"type":"string"}
+        "FinishTime": {"type":"integer"}
+        "FollowupEvalID": {"type":"string"}
+        "ID": {"type":"string"}
+        "Job": {"anyOf":[{"$ref":"#/components/schemas/Job"},{"type":"null"}]}
+        "JobID": {"type":"string"}
+        "JobModifyIndex": {"type":"integer"}
+        "JobType": {"type":"string"}
+        "JobVersion": {"type":"integer"}
+        "Metrics": {"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "Move": {"anyOf":[{"$ref":"#/components/schemas/Move"},{"type":"null"}]}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "NetworkStatus": {"anyOf":[{"$ref":"#/components/schemas/AllocNetworkStatus"},{"type":"null"}]}
+        "NextAllocation": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "NodeName": {"type":"string"}
+        "Predeploy": {"type":"boolean"}
+        "PreemptedAllocations": {"items":{"type":"string"},"type":["array","null"]}
+        "PreemptedByAllocation": {"type":"string"}
+        "PreviousAllocation": {"type":"string"}
+        "Problems": {"items":{"$ref":"#/components/schemas/Problem"},"type":["array","null"]}
+        "Pulled": {"type":"boolean"}
+        "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
+        "RestartOrder": {"anyOf":[{"$ref":"#/components/schemas/RestartOrder"},{"type":"null"}]}
+        "Restarted": {"anyOf":[{"$ref":"#/components/schemas/RestartResult"},{"type":"null"}]}
+        "Takeover": {"anyOf":[{"$ref":"#/components/schemas/Takeover"},{"type":"null"}]}
+        "TaskGroup": {"type":"string"}
+        "TaskStates": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/TaskState"},{"type":"null"}]},"type":["object","null"]}
+        "Turn": {"anyOf":[{"$ref":"#/components/schemas/Turn"},{"type":"null"}]}
+        "TurnAnswer": {"anyOf":[{"$ref":"#/components/schemas/TurnAnswer"},{"type":"null"}]}
     AllocationMetric:
       type: object
       properties:
@@ -790,11 +885,115 @@ components:
       type: object
       properties:
         "Args": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    CSIAttachment:
+      type: object
+      properties:
+        "Boot": {"type":"string"}
+        "ByController": {"type":"boolean"}
+        "Capacity": {"type":"integer"}
+        "CreateIndex": {"type":"integer"}
+        "ExternalNodeID": {"type":"string"}
+        "Forced": {"type":"boolean"}
+        "Holders": {"items":{"$ref":"#/components/schemas/CSIHolder"},"type":["array","null"]}
+        "ModifyIndex": {"type":"integer"}
+        "Namespace": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "PluginID": {"type":"string"}
+        "State": {"type":"string"}
+        "Step": {"type":"integer"}
+        "Trouble": {"type":"string"}
+        "Use": {"$ref":"#/components/schemas/CSIUse"}
+        "Via": {"type":"string"}
+        "ViaSince": {"format":"date-time","type":"string"}
+        "VolumeID": {"type":"string"}
+    CSIClaim:
+      type: object
+      properties:
+        "AccessMode": {"type":"string"}
+        "AttachmentMode": {"type":"string"}
+        "PluginID": {"type":"string"}
+        "VolumeID": {"type":"string"}
+        "Writes": {"type":"boolean"}
+    CSIControllerInfo:
+      type: object
+      properties:
+        "SupportsAttachDetach": {"type":"boolean"}
+        "SupportsClone": {"type":"boolean"}
+        "SupportsCondition": {"type":"boolean"}
+        "SupportsCreateDelete": {"type":"boolean"}
+        "SupportsCreateDeleteSnapshot": {"type":"boolean"}
+        "SupportsExpand": {"type":"boolean"}
+        "SupportsGet": {"type":"boolean"}
+        "SupportsGetCapacity": {"type":"boolean"}
+        "SupportsListSnapshots": {"type":"boolean"}
+        "SupportsListVolumes": {"type":"boolean"}
+        "SupportsListVolumesAttachedNodes": {"type":"boolean"}
+        "SupportsReadOnlyAttach": {"type":"boolean"}
+    CSIHolder:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "StopsAfter": {"description":"nanoseconds","type":"integer"}
+        "Use": {"$ref":"#/components/schemas/CSIUse"}
+    CSIInfo:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "ControllerInfo": {"anyOf":[{"$ref":"#/components/schemas/CSIControllerInfo"},{"type":"null"}]}
+        "HealthDescription": {"type":"string"}
+        "Healthy": {"type":"boolean"}
+        "NodeInfo": {"anyOf":[{"$ref":"#/components/schemas/CSINodeInfo"},{"type":"null"}]}
+        "PluginID": {"type":"string"}
+        "Provider": {"type":"string"}
+        "ProviderVersion": {"type":"string"}
+        "RequiresControllerPlugin": {"type":"boolean"}
+        "RequiresTopologies": {"type":"boolean"}
+        "UpdateTime": {"format":"date-time","type":"string"}
     CSIMountOptions:
       type: object
       properties:
         "FSType": {"type":"string"}
         "MountFlags": {"items":{"type":"string"},"type":["array","null"]}
+    CSINodeInfo:
+      type: object
+      properties:
+        "AccessibleTopology": {"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]}
+        "ID": {"type":"string"}
+        "MaxVolumes": {"type":"integer"}
+        "RequiresNodeStageVolume": {"type":"boolean"}
+        "SupportsCondition": {"type":"boolean"}
+        "SupportsExpand": {"type":"boolean"}
+        "SupportsStats": {"type":"boolean"}
+    CSIPlugin:
+      type: object
+      properties:
+        "ControllerRequired": {"type":"boolean"}
+        "ControllersExpected": {"type":"integer"}
+        "ControllersHealthy": {"type":"integer"}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "NodesExpected": {"type":"integer"}
+        "NodesHealthy": {"type":"integer"}
+        "Provider": {"type":"string"}
+        "Version": {"type":"string"}
+    CSITopology:
+      type: object
+      properties:
+        "Segments": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    CSITopologyRequest:
+      type: object
+      properties:
+        "Preferred": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]},"type":["array","null"]}
+        "Required": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]},"type":["array","null"]}
+    CSIUse:
+      type: object
+      properties:
+        "AccessMode": {"type":"string"}
+        "AttachmentMode": {"type":"string"}
+        "Writes": {"type":"boolean"}
     ChangeScript:
       type: object
       properties:
@@ -1051,6 +1250,14 @@ components:
         "RescheduleLater": {"type":"integer"}
         "RescheduleNow": {"type":"integer"}
         "Stop": {"type":"integer"}
+    DeviceAttribute:
+      type: object
+      properties:
+        "Bool": {"anyOf":[{"type":"boolean"},{"type":"null"}]}
+        "Float": {"anyOf":[{"type":"number"},{"type":"null"}]}
+        "Int": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "String": {"anyOf":[{"type":"string"},{"type":"null"}]}
+        "Unit": {"type":"string"}
     Diagnosis:
       type: object
       properties:
@@ -1182,6 +1389,7 @@ components:
         "ID": {"type":"string"}
         "ModifyIndex": {"type":"integer"}
         "ModifyTime": {"type":"integer"}
+        "Move": {"anyOf":[{"$ref":"#/components/schemas/VolumeMove"},{"type":"null"}]}
         "Name": {"type":"string"}
         "Namespace": {"type":"string"}
         "NodeID": {"type":"string"}
@@ -1191,6 +1399,7 @@ components:
         "RequestedCapabilities": {"items":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeCapability"},{"type":"null"}]},"type":["array","null"]}
         "RequestedCapacityMaxBytes": {"type":"integer"}
         "RequestedCapacityMinBytes": {"type":"integer"}
+        "Source": {"anyOf":[{"$ref":"#/components/schemas/VolumeSource"},{"type":"null"}]}
         "State": {"type":"string"}
     HostVolumeCapability:
       type: object
@@ -1434,6 +1643,12 @@ components:
       properties:
         "MaxParallel": {"type":"integer"}
         "OnFailure": {"type":"string"}
+    NUMANode:
+      type: object
+      properties:
+        "Cores": {"items":{"type":"integer"},"type":["array","null"]}
+        "ID": {"type":"integer"}
+        "MemoryMB": {"type":"integer"}
     NUMAResource:
       type: object
       properties:
@@ -1484,6 +1699,8 @@ components:
       type: object
       properties:
         "Attributes": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "CSIControllerPlugins": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/CSIInfo"},{"type":"null"}]},"type":["object","null"]}
+        "CSINodePlugins": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/CSIInfo"},{"type":"null"}]},"type":["object","null"]}
         "CgroupParent": {"type":"string"}
         "ComputedClass": {"type":"string"}
         "CreateIndex": {"type":"integer"}
@@ -1519,6 +1736,26 @@ components:
         "CpuShares": {"type":"integer"}
         "ReservableCpuCores": {"items":{"type":"integer"},"type":["array","null"]}
         "TotalCpuCores": {"type":"integer"}
+    NodeDevice:
+      type: object
+      properties:
+        "HealthDescription": {"type":"string"}
+        "Healthy": {"type":"boolean"}
+        "ID": {"type":"string"}
+        "Locality": {"anyOf":[{"$ref":"#/components/schemas/NodeDeviceLocality"},{"type":"null"}]}
+    NodeDeviceLocality:
+      type: object
+      properties:
+        "NUMANode": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "PciBusID": {"type":"string"}
+    NodeDeviceResource:
+      type: object
+      properties:
+        "Attributes": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/DeviceAttribute"},{"type":"null"}]},"type":["object","null"]}
+        "Instances": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeDevice"},{"type":"null"}]},"type":["array","null"]}
+        "Name": {"type":"string"}
+        "Type": {"type":"string"}
+        "Vendor": {"type":"string"}
     NodeDiskResources:
       type: object
       properties:
@@ -1586,11 +1823,12 @@ components:
       type: object
       properties:
         "Cpu": {"$ref":"#/components/schemas/NodeCpuResources"}
-        "Devices": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
+        "Devices": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeDeviceResource"},{"type":"null"}]},"type":["array","null"]}
         "Disk": {"$ref":"#/components/schemas/NodeDiskResources"}
         "MaxDynamicPort": {"type":"integer"}
         "Memory": {"$ref":"#/components/schemas/NodeMemoryResources"}
         "MinDynamicPort": {"type":"integer"}
+        "NUMA": {"items":{"$ref":"#/components/schemas/NUMANode"},"type":["array","null"]}
         "Networks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NetworkResource"},{"type":"null"}]},"type":["array","null"]}
         "NodeNetworks": {"items":{"anyOf":[{"$ref":"#/components/schemas/NodeNetworkResource"},{"type":"null"}]},"type":["array","null"]}
     NodeScoreMeta:
@@ -1768,6 +2006,7 @@ components:
         "Affinities": {"items":{"anyOf":[{"$ref":"#/components/schemas/Affinity"},{"type":"null"}]},"type":["array","null"]}
         "Constraints": {"items":{"anyOf":[{"$ref":"#/components/schemas/Constraint"},{"type":"null"}]},"type":["array","null"]}
         "Count": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "MemoryMB": {"type":"integer"}
         "Name": {"type":"string"}
     RescheduleEvent:
       type: object
@@ -2004,6 +2243,7 @@ components:
         "ServiceName": {"type":"string"}
         "Starting": {"type":"boolean"}
         "Tags": {"items":{"type":"string"},"type":["array","null"]}
+        "Terminates": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Weights": {"anyOf":[{"$ref":"#/components/schemas/ServiceWeights"},{"type":"null"}]}
     ServiceRoute:
       type: object
@@ -2298,6 +2538,14 @@ components:
         "ReadOnly": {"type":"boolean"}
         "SELinuxLabel": {"type":"string"}
         "Volume": {"type":"string"}
+    VolumeMove:
+      type: object
+      properties:
+        "Failure": {"type":"string"}
+        "ID": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "Trouble": {"type":"string"}
+        "Undone": {"type":"boolean"}
     VolumeRequest:
       type: object
       properties:
@@ -2310,6 +2558,13 @@ components:
         "Source": {"type":"string"}
         "Sticky": {"type":"boolean"}
         "Type": {"type":"string"}
+    VolumeSource:
+      type: object
+      properties:
+        "Digest": {"type":"string"}
+        "Dropping": {"type":"boolean"}
+        "HostPath": {"type":"string"}
+        "NodeID": {"type":"string"}
     WaitConfig:
       type: object
       properties:
@@ -2590,6 +2845,17 @@ components:
         "File": {"type":"string"}
         "FileEvent": {"type":"string"}
         "Offset": {"type":"integer"}
+    clientapi.hostUsage:
+      type: object
+      properties:
+        "AllocDirStats": {"$ref":"#/components/schemas/fingerprint.Disk"}
+        "CPU": {"items":{"$ref":"#/components/schemas/fingerprint.CPU"},"type":["array","null"]}
+        "CPUTicksConsumed": {"type":"number"}
+        "DeviceStats": {"items":{"$ref":"#/components/schemas/device.GroupStats"},"type":["array","null"]}
+        "DiskStats": {"items":{"$ref":"#/components/schemas/fingerprint.Disk"},"type":["array","null"]}
+        "Memory": {"$ref":"#/components/schemas/fingerprint.Memory"}
+        "Timestamp": {"type":"integer"}
+        "Uptime": {"type":"integer"}
     clientapi.metaRequest:
       type: object
       properties:
@@ -2598,7 +2864,7 @@ components:
       type: object
       properties:
         "CpuStats": {"properties":{"Measured":{"items":{"type":"string"},"type":["array","null"]},"Percent":{"type":"number"},"SystemMode":{"type":"number"},"ThrottledPeriods":{"type":"integer"},"ThrottledTime":{"type":"integer"},"TotalTicks":{"type":"number"},"UserMode":{"type":"number"}},"type":"object"}
-        "DeviceStats": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
+        "DeviceStats": {"items":{"$ref":"#/components/schemas/device.GroupStats"},"type":["array","null"]}
         "MemoryStats": {"properties":{"Cache":{"type":"integer"},"KernelMaxUsage":{"type":"integer"},"KernelUsage":{"type":"integer"},"MappedFile":{"type":"integer"},"MaxUsage":{"type":"integer"},"Measured":{"items":{"type":"string"},"type":["array","null"]},"RSS":{"type":"integer"},"Swap":{"type":"integer"},"Usage":{"type":"integer"}},"type":"object"}
     clientapi.restartRequest:
       type: object
@@ -2654,9 +2920,11 @@ components:
       properties:
         "DecompressionFileCountLimit": {"type":"integer"}
         "DecompressionSizeLimit": {"type":"integer"}
+        "GCSTimeout": {"description":"nanoseconds","type":"integer"}
         "GitTimeout": {"description":"nanoseconds","type":"integer"}
         "HTTPMaxSize": {"type":"integer"}
         "HTTPReadTimeout": {"description":"nanoseconds","type":"integer"}
+        "S3Timeout": {"description":"nanoseconds","type":"integer"}
         "SetEnvironmentVariables": {"type":"string"}
     config.Audit:
       type: object
@@ -2684,10 +2952,12 @@ components:
         "BridgeNetworkName": {"type":"string"}
         "BridgeNetworkSubnet": {"type":"string"}
         "BridgeNetworkSubnetIPv6": {"type":"string"}
+        "CDISpecDirs": {"items":{"type":"string"},"type":["array","null"]}
         "CNIConfigDir": {"type":"string"}
         "CNIPath": {"type":"string"}
         "CPUTotalCompute": {"type":"integer"}
         "ChrootEnv": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "CommonPluginDir": {"type":"string"}
         "DefaultIneligible": {"type":"boolean"}
         "DisableRemoteExec": {"type":"boolean"}
         "DiskTotalMB": {"type":"integer"}
@@ -2705,6 +2975,7 @@ components:
         "GCMaxAllocs": {"type":"integer"}
         "GCParallelDestroys": {"type":"integer"}
         "HostNetworks": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.HostNetwork"},{"type":"null"}]},"type":["array","null"]}
+        "HostVolumePluginDir": {"type":"string"}
         "HostVolumes": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.HostVolume"},{"type":"null"}]},"type":["array","null"]}
         "HostVolumesDir": {"type":"string"}
         "MaxDynamicPort": {"type":"integer"}
@@ -2807,6 +3078,12 @@ components:
         "DeniedHostGIDs": {"type":"string"}
         "DeniedHostUIDs": {"type":"string"}
         "NoPivotRoot": {"type":"boolean"}
+    config.Exec2:
+      type: object
+      properties:
+        "UnveilByTask": {"type":"boolean"}
+        "UnveilDefaults": {"type":"boolean"}
+        "UnveilPaths": {"items":{"type":"string"},"type":["array","null"]}
     config.HostNetwork:
       type: object
       properties:
@@ -2873,13 +3150,21 @@ components:
       properties:
         "Config": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Type": {"type":"string"}
+    config.NVIDIA:
+      type: object
+      properties:
+        "Enabled": {"type":"boolean"}
+        "IgnoredGPUIDs": {"items":{"type":"string"},"type":["array","null"]}
     config.Plugins:
       type: object
       properties:
         "Docker": {"$ref":"#/components/schemas/config.Docker"}
         "Exec": {"$ref":"#/components/schemas/config.Exec"}
+        "Exec2": {"$ref":"#/components/schemas/config.Exec2"}
         "Java": {"$ref":"#/components/schemas/config.Exec"}
+        "NVIDIA": {"$ref":"#/components/schemas/config.NVIDIA"}
         "Podman": {"$ref":"#/components/schemas/config.Podman"}
+        "QEMU": {"$ref":"#/components/schemas/config.QEMU"}
         "RawExec": {"$ref":"#/components/schemas/config.RawExec"}
     config.Podman:
       type: object
@@ -2906,6 +3191,12 @@ components:
         "ServiceSchedulerEnabled": {"type":"boolean"}
         "SysBatchSchedulerEnabled": {"type":"boolean"}
         "SystemSchedulerEnabled": {"type":"boolean"}
+    config.QEMU:
+      type: object
+      properties:
+        "ArgsAllowlist": {"items":{"type":"string"},"type":["array","null"]}
+        "EmulatorsAllowlist": {"items":{"type":"string"},"type":["array","null"]}
+        "ImagePaths": {"items":{"type":"string"},"type":["array","null"]}
     config.RawExec:
       type: object
       properties:
@@ -3244,6 +3535,145 @@ components:
       type: object
       properties:
         "KV": {"$ref":"#/components/schemas/KVPair"}
+    csi.External:
+      type: object
+      properties:
+        "CapacityBytes": {"type":"integer"}
+        "CloneID": {"type":"string"}
+        "ExternalID": {"type":"string"}
+        "IsAbnormal": {"type":"boolean"}
+        "PublishedExternalNodeIDs": {"items":{"type":"string"},"type":["array","null"]}
+        "SnapshotID": {"type":"string"}
+        "Status": {"type":"string"}
+        "Topologies": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]},"type":["array","null"]}
+        "VolumeContext": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+    csi.Snapshot:
+      type: object
+      properties:
+        "CreateTime": {"type":"integer"}
+        "ExternalSourceVolumeID": {"type":"string"}
+        "ID": {"type":"string"}
+        "IsReady": {"type":"boolean"}
+        "Name": {"type":"string"}
+        "Parameters": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "PluginID": {"type":"string"}
+        "Secrets": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "SizeBytes": {"type":"integer"}
+        "SourceVolumeID": {"type":"string"}
+    csi.askedVolume:
+      type: object
+      properties:
+        "Capacity": {"type":"integer"}
+        "CloneID": {"type":"string"}
+        "Context": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "ExternalID": {"type":"string"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "MountOptions": {"anyOf":[{"$ref":"#/components/schemas/CSIMountOptions"},{"type":"null"}]}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "Parameters": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "PluginID": {"type":"string"}
+        "RequestedCapabilities": {"items":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeCapability"},{"type":"null"}]},"type":["array","null"]}
+        "RequestedCapacityMax": {"type":"integer"}
+        "RequestedCapacityMin": {"type":"integer"}
+        "RequestedTopologies": {"anyOf":[{"$ref":"#/components/schemas/CSITopologyRequest"},{"type":"null"}]}
+        "Secrets": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "SnapshotID": {"type":"string"}
+        "Topologies": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]},"type":["array","null"]}
+    csi.externalVolumes:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "KnownLeader": {"type":"boolean"}
+        "LastContact": {"type":"integer"}
+        "NextToken": {"type":"string"}
+        "Volumes": {"items":{"$ref":"#/components/schemas/csi.External"},"type":["array","null"]}
+    csi.pluginJob:
+      type: object
+      properties:
+        "Expected": {"type":"integer"}
+        "ID": {"type":"string"}
+        "Namespace": {"type":"string"}
+    csi.shownPlugin:
+      type: object
+      properties:
+        "Allocations": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocationStub"},{"type":"null"}]},"type":["array","null"]}
+        "ControllerJobs": {"additionalProperties":{"additionalProperties":{"$ref":"#/components/schemas/csi.pluginJob"},"type":["object","null"]},"type":["object","null"]}
+        "ControllerRequired": {"type":"boolean"}
+        "Controllers": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/CSIInfo"},{"type":"null"}]},"type":["object","null"]}
+        "ControllersExpected": {"type":"integer"}
+        "ControllersHealthy": {"type":"integer"}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "NodeJobs": {"additionalProperties":{"additionalProperties":{"$ref":"#/components/schemas/csi.pluginJob"},"type":["object","null"]},"type":["object","null"]}
+        "Nodes": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/CSIInfo"},{"type":"null"}]},"type":["object","null"]}
+        "NodesExpected": {"type":"integer"}
+        "NodesHealthy": {"type":"integer"}
+        "Provider": {"type":"string"}
+        "Version": {"type":"string"}
+    csi.shownVolume:
+      type: object
+      properties:
+        "AccessMode": {"type":"string"}
+        "Allocations": {"items":{"anyOf":[{"$ref":"#/components/schemas/AllocationStub"},{"type":"null"}]},"type":["array","null"]}
+        "AttachmentMode": {"type":"string"}
+        "Attachments": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSIAttachment"},{"type":"null"}]},"type":["array","null"]}
+        "Capacity": {"type":"integer"}
+        "CloneID": {"type":"string"}
+        "Context": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "ControllerRequired": {"type":"boolean"}
+        "ControllersExpected": {"type":"integer"}
+        "ControllersHealthy": {"type":"integer"}
+        "CreateIndex": {"type":"integer"}
+        "CreateTime": {"type":"integer"}
+        "CurrentReaders": {"type":"integer"}
+        "CurrentWriters": {"type":"integer"}
+        "ExternalID": {"type":"string"}
+        "ID": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "ModifyTime": {"type":"integer"}
+        "MountOptions": {"anyOf":[{"$ref":"#/components/schemas/CSIMountOptions"},{"type":"null"}]}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "NodesExpected": {"type":"integer"}
+        "NodesHealthy": {"type":"integer"}
+        "Parameters": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "PluginID": {"type":"string"}
+        "Provider": {"type":"string"}
+        "ProviderVersion": {"type":"string"}
+        "ReadAllocs": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/Allocation"},{"type":"null"}]},"type":["object","null"]}
+        "RequestedCapabilities": {"items":{"anyOf":[{"$ref":"#/components/schemas/HostVolumeCapability"},{"type":"null"}]},"type":["array","null"]}
+        "RequestedCapacityMax": {"type":"integer"}
+        "RequestedCapacityMin": {"type":"integer"}
+        "RequestedTopologies": {"anyOf":[{"$ref":"#/components/schemas/CSITopologyRequest"},{"type":"null"}]}
+        "ResourceExhausted": {"format":"date-time","type":"string"}
+        "Schedulable": {"type":"boolean"}
+        "Secrets": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "SnapshotID": {"type":"string"}
+        "Topologies": {"items":{"anyOf":[{"$ref":"#/components/schemas/CSITopology"},{"type":"null"}]},"type":["array","null"]}
+        "WriteAllocs": {"additionalProperties":{"anyOf":[{"$ref":"#/components/schemas/Allocation"},{"type":"null"}]},"type":["object","null"]}
+    csi.snapshots:
+      type: object
+      properties:
+        "NextToken": {"type":"string"}
+        "Snapshots": {"items":{"$ref":"#/components/schemas/csi.Snapshot"},"type":["array","null"]}
+    csi.volumesAnswer:
+      type: object
+      properties:
+        "Index": {"type":"integer"}
+        "Volumes": {"items":{"anyOf":[{"$ref":"#/components/schemas/csi.shownVolume"},{"type":"null"}]},"type":["array","null"]}
+        "Warnings": {"type":"string"}
+    csi.volumesRequest:
+      type: object
+      properties:
+        "Volumes": {"items":{"anyOf":[{"$ref":"#/components/schemas/csi.askedVolume"},{"type":"null"}]},"type":["array","null"]}
     deployments.steering:
       type: object
       properties:
@@ -3253,6 +3683,25 @@ components:
         "HealthyAllocationIDs": {"items":{"type":"string"},"type":["array","null"]}
         "Pause": {"type":"boolean"}
         "UnhealthyAllocationIDs": {"items":{"type":"string"},"type":["array","null"]}
+    device.GroupStats:
+      type: object
+      properties:
+        "InstanceStats": {"additionalProperties":{"$ref":"#/components/schemas/device.Stats"},"type":["object","null"]}
+        "Name": {"type":"string"}
+        "Type": {"type":"string"}
+        "Vendor": {"type":"string"}
+    device.Stat:
+      type: object
+      properties:
+        "IntDenominatorVal": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "IntNumeratorVal": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+        "Unit": {"type":"string"}
+    device.Stats:
+      type: object
+      properties:
+        "Stats": {"properties":{"Attributes":{"additionalProperties":{"$ref":"#/components/schemas/device.Stat"},"type":["object","null"]}},"type":"object"}
+        "Summary": {"$ref":"#/components/schemas/device.Stat"}
+        "Timestamp": {"format":"date-time","type":"string"}
     evaluations.countAnswer:
       type: object
       properties:
@@ -3288,21 +3737,19 @@ components:
         "Free": {"type":"integer"}
         "Total": {"type":"integer"}
         "Used": {"type":"integer"}
-    fingerprint.Usage:
-      type: object
-      properties:
-        "AllocDirStats": {"$ref":"#/components/schemas/fingerprint.Disk"}
-        "CPU": {"items":{"$ref":"#/components/schemas/fingerprint.CPU"},"type":["array","null"]}
-        "CPUTicksConsumed": {"type":"number"}
-        "DeviceStats": {"items":{"properties":{},"type":"object"},"type":["array","null"]}
-        "DiskStats": {"items":{"$ref":"#/components/schemas/fingerprint.Disk"},"type":["array","null"]}
-        "Memory": {"$ref":"#/components/schemas/fingerprint.Memory"}
-        "Timestamp": {"type":"integer"}
-        "Uptime": {"type":"integer"}
     httpapi.IndexAnswer:
       type: object
       properties:
         "Index": {"type":"integer"}
+    isolated.Listed:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "IP": {"type":"string"}
+        "Labels": {"additionalProperties":{"type":"string"},"type":["object","null"]}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "PID": {"type":"integer"}
     jobs.RegisterAnswer:
       type: object
       properties:
@@ -3778,6 +4225,11 @@ components:
         "Instances": {"type":"integer"}
         "ServiceName": {"type":"string"}
         "Tags": {"items":{"type":"string"},"type":["array","null"]}
+    volumes.moveRequest:
+      type: object
+      properties:
+        "NodeID": {"type":"string"}
+        "StopAllocs": {"type":"boolean"}
     volumes.stickyClaim:
       type: object
       properties:

@@ -74,9 +74,11 @@ func simulate(t *testing.T, seed, count int, dir string) {
 	}
 	began := time.Now()
 	r, random := trial.Begin(t, seed, cluster), rand.New(rand.NewPCG(uint64(seed), 0))
+	volume := w.beginStorage(client)
 	for struck := 0; struck < count; {
 		struck += w.round(r, random, count-struck)
 	}
+	volume.end()
 	r.End()
 	t.Logf("%d faults in %s, and %d lines in the ledger", count, time.Since(began).Round(time.Second), len(w.records()))
 }
@@ -156,6 +158,9 @@ func (w *world) leftovers(dir string) (left []string) {
 	for _, m := range w.nodes {
 		for id := range maps.Keys(m.runs) {
 			left = append(left, "the run "+id+" on "+m.name)
+		}
+		for name := range m.mounts {
+			left = append(left, "the mount "+name+" on "+m.name)
 		}
 		for id := range maps.Keys(m.networks) {
 			left = append(left, "the network of "+id+" on "+m.name)

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
-
-	"net"
 
 	"caravan/e2e/trial"
 	"caravan/internal/model"
@@ -22,6 +22,7 @@ import (
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource"
+	"caravan/internal/node/resource/csi"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -44,6 +45,7 @@ func (r *run) role() string { return r.launch.Env["ROLE"] }
 
 func (r *run) begin() {
 	r.note(trial.Started, r.launch.ID)
+	r.checkWriter()
 	for _, other := range r.runs {
 		writes := r.role() == trial.RoleSticky || r.role() == trial.RoleWriter
 		if writes && other != r && other.exit == nil && other.launch.AllocName == r.launch.AllocName {
@@ -109,6 +111,7 @@ func (m *machine) loseRuns() {
 		}
 	}
 	clear(m.networks)
+	clear(m.mounts)
 }
 
 // act is a call from the agent to its keeper or its kernel. The agent may die before it, or before the answer.
@@ -170,7 +173,8 @@ func (h handle) Kill() error {
 type host struct {
 	// Host is nil, and stands for the methods that the workload never needs.
 	node.Host
-	agent *process
+	agent   *process
+	volumes *csi.Manager
 }
 
 var errBusy = errors.New("the resource is busy")
@@ -269,10 +273,12 @@ func (h host) Attach(context.Context, launch.Input, *launch.Launch) error { retu
 func (h host) MeshAddress(launch.Input, *model.Service) string            { return "" }
 func (h host) Problems(string) []model.Problem                            { return nil }
 func (h host) LimitLogs(string, keeper.Logs) error                        { return nil }
-func (h host) Describe(*model.Node)                                       {}
+func (h host) Describe(n *model.Node)                                     { h.volumes.Describe(n) }
+func (h host) Look(context.Context)                                       {}
+func (h host) Storage() http.Handler                                      { return h.volumes }
 func (h host) MeshMetrics(context.Context, node.Emit)                     {}
 func (h host) Name() string                                               { return "network" }
-func (h host) Resources() resource.List                                   { return resource.List{h} }
+func (h host) Resources() resource.List                                   { return resource.List{h, h.volumes} }
 func (h host) Network() alloc.Network                                     { return h }
 func (h host) Shutdown()                                                  {}
-func (h host) Close()                                                     {}
+func (h host) Close()                                                     { h.volumes.Close() }

@@ -45,6 +45,7 @@ type world struct {
 	cuts      map[route]int
 	ledger    []trial.Record
 	log       []string
+	provider  provider
 }
 
 type machine struct {
@@ -61,6 +62,7 @@ type machine struct {
 	platters     map[string]*platter
 	runs         map[string]*run
 	networks     map[string]bool
+	mounts       map[string]bool
 
 	off                                      bool
 	full, failing, stalled, busy, keeperDead int
@@ -274,10 +276,12 @@ func (p *process) openNode(options httpapi.Options) (http.Handler, error) {
 		Servers: func(context.Context) []string { return p.addresses() },
 		Wrap:    func(node http.Handler) http.Handler { return handler.ForServers(node) },
 	})
+	var n *node.Node
+	own := host{agent: p, volumes: p.openStorage(options.Link, logger, func() { n.Redescribe() })}
 	n, err := node.New(node.Options{
 		Drivers: builtin.Kinds,
 		Config:  options.Config, Link: options.Link, Logger: logger,
-		Machine: node.Machine{Boot: fmt.Sprint("boot", p.boots), Device: p.use, Keeper: host{agent: p}, Host: host{agent: p}},
+		Machine: node.Machine{Boot: fmt.Sprint("boot", p.boots), Device: p.use, Keeper: own, Host: own},
 	})
 	if err != nil {
 		return nil, err
@@ -323,6 +327,7 @@ func newWorld(t *testing.T, seed int, dir string) (*world, trial.Client) {
 		m := &machine{
 			world: w, name: fmt.Sprint([]string{"server", "node"}[i/3], i%3), ip: fmt.Sprint("192.0.2.", i+1), isServer: i < 3,
 			life: make(chan struct{}, 1), platters: map[string]*platter{}, runs: map[string]*run{}, networks: map[string]bool{},
+			mounts: map[string]bool{},
 		}
 		m.dir = filepath.Join(dir, m.name)
 		m.folder = filepath.Join(m.dir, "life0")

@@ -10,7 +10,6 @@ func whyAbsent(words []string) string {
 	for reason, names := range map[string]string{
 		"it belongs to Nomad's paid edition": "sentinel, recommendation, license, alloc pause, " +
 			"operator utilization",
-		"Caravan has no CSI; use host volumes":                                                        "volume detach, volume snapshot",
 		"batch jobs are placed by priority and age; a parameterized job queues by its max_concurrent": "queue",
 		"Caravan has one store for Raft's log":                                                        "operator raft migrate-backend",
 		"restore the snapshot into a cluster of its own, delete there, and save again":                "operator snapshot filter",

@@ -282,6 +282,8 @@ func (c *call) printTaskResources(a *api.Allocation, task *api.Task, usage api.R
 	}
 	c.printf("Task Resources:")
 	c.table("CPU|Memory|Disk|Addresses", rows)
+	c.printTaskDevices(given.Devices)
+	c.printDeviceStats(usage.DeviceStats, detailed)
 	if m, p := usage.MemoryStats, usage.CpuStats; detailed && m != nil && p != nil {
 		c.heading("Memory Stats")
 		c.table("Cache|Max Usage|RSS|Swap|Usage",

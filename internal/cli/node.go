@@ -26,6 +26,10 @@ func nodeCommands() []*command {
 			example: "node purge 44450de1",
 			details: "Its allocations are lost, and placed elsewhere. Drain it first, if it still answers.",
 		},
+		{
+			name: "node containers", setup: nodeContainers, summary: "List the containers of a node's built-in runtime, with their labels",
+			example: "node containers -label team=shop",
+		},
 		{name: "node meta read", setup: nodeMetaRead, summary: "Show a node's metadata", example: "node meta read -node-id 44450de1"},
 		{
 			name: "node meta apply", args: "[KEY=VALUE...]", setup: nodeMetaApply,
@@ -119,7 +123,7 @@ func (c *call) showNode(view nodeView) error {
 	if n.Status == api.NodeStatusReady && !view.short { // a node out of reach only makes the report shorter
 		host, _ = get[*api.HostStats](c, withQuery(route("client/stats"), "node_id", id))
 	}
-	rows := nodeRows(n, host)
+	rows := nodeRows(n, host, allocs)
 	if view.short {
 		rows[len(rows)-1][0] = "Drivers" // as Nomad names them here
 	}
@@ -127,6 +131,7 @@ func (c *call) showNode(view nodeView) error {
 	if !view.short {
 		c.printNodeDetails(n)
 		c.printNodeResources(n, allocs, host, view.stats)
+		c.printDevices(n, host, view.stats)
 	}
 	stubs := make([]*api.AllocationListStub, len(allocs))
 	for i, a := range allocs {
@@ -144,7 +149,7 @@ func (c *call) showNode(view nodeView) error {
 	return nil
 }
 
-func nodeRows(n *api.Node, host *api.HostStats) []row {
+func nodeRows(n *api.Node, host *api.HostStats, allocs []*api.Allocation) []row {
 	drain := "false"
 	if s := n.DrainStrategy; s != nil {
 		switch {
@@ -170,12 +175,31 @@ func nodeRows(n *api.Node, host *api.HostStats) []row {
 	rows := []row{
 		{"ID", n.ID}, {"Name", n.Name}, {"Node Pool", n.NodePool}, {"Class", n.NodeClass}, {"DC", n.Datacenter}, {"Drain", drain},
 		{"Eligibility", n.SchedulingEligibility}, {"Status", n.Status},
+		{"CSI Controllers", sortedKeys(n.CSIControllerPlugins)}, {"CSI Drivers", sortedKeys(n.CSINodePlugins)},
 	}
 	if host != nil {
 		rows = append(rows, row{"Uptime", time.Duration(host.Uptime) * time.Second})
 	}
 	return append(rows, row{"Host Volumes", sortedKeys(n.HostVolumes)}, row{"Host Networks", sortedKeys(n.HostNetworks)},
-		row{"Driver Status", drivers})
+		row{"CSI Volumes", csiVolumesOf(allocs)}, row{"Driver Status", drivers})
+}
+
+// csiVolumesOf names those of the allocations that have not finished.
+func csiVolumesOf(allocs []*api.Allocation) []string {
+	names := map[string]bool{}
+	for _, a := range allocs {
+		if model.IsFinished(a.ClientStatus) || a.Job == nil {
+			continue
+		}
+		for _, v := range model.Val(a.GetTaskGroup()).Volumes {
+			if v.Type == model.VolumeTypeCSI && v.PerAlloc {
+				names[v.Source+a.Name[strings.LastIndex(a.Name, "["):]] = true
+			} else if v.Type == model.VolumeTypeCSI {
+				names[v.Source] = true
+			}
+		}
+	}
+	return sortedKeys(names)
 }
 
 func (c *call) printNodeDetails(n *api.Node) {

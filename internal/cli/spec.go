@@ -37,8 +37,11 @@ func starterCommand(starter, usualName, kind string) func(*call) func() error {
 	return func(c *call) func() error {
 		format, asJSON := c.flags.String("out", "hcl", "<hcl|json> The file's format"), c.boolFlag("json", "")
 		quiet := c.boolFlag("quiet", "Print nothing")
-		c.textFlag("type", "")
+		subtype := c.textFlag("type", "")
 		return func() error {
+			if *subtype == "csi" && starter == "volume" {
+				starter = "csi"
+			}
 			if *asJSON {
 				*format = "json"
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -16,30 +17,36 @@ import (
 )
 
 func volumeCommands() []*command {
-	return []*command{
+	return append([]*command{
 		{
 			name: "volume create", args: "FILE", setup: volumeWrite("create"),
-			summary: "Make a host volume on a node",
+			summary: "Make a host volume on a node, or have a CSI plugin make or expand one",
 			example: "volume create volume.hcl",
 		},
 		{
 			name: "volume register", args: "FILE", setup: volumeWrite("register"),
-			summary: "Offer a folder that exists on a node as a host volume",
+			summary: "Offer a node's folder, or a storage provider's volume, that exists",
 			example: "volume register volume.hcl",
 		},
 		{
 			name: "volume status", args: "[VOLUME]", setup: volumeStatus,
-			summary: "Show a host volume, by ID or name, or list all",
+			summary: "Show a volume, by ID or name, or list all",
 			example: "volume status data",
 		},
 		{
-			name: "volume delete", aliases: []string{"volume deregister"}, args: "VOLUME", setup: volumeDelete,
-			summary: "Delete a host volume",
+			name: "volume delete", args: "VOLUME", setup: volumeDelete(true),
+			summary: "Delete a volume, and its data",
 			example: "volume delete 0c903229",
 		},
 		{
+			name: "volume deregister", args: "VOLUME", setup: volumeDelete(false),
+			summary: "Forget a CSI volume, and leave its data with the provider",
+			example: "volume deregister db",
+			details: "Of a host volume, it does what volume delete does.",
+		},
+		{
 			name: "volume init", args: "[FILE]", local: true, setup: starterCommand("volume", "volume", "volume specification"),
-			summary: "Write an example host volume",
+			summary: "Write an example host volume, or with -type csi a CSI volume",
 			example: "volume init",
 		},
 		{
@@ -52,15 +59,8 @@ func volumeCommands() []*command {
 			summary: "Let a sticky group use another volume",
 			example: "volume claim delete 7d1c0a44",
 		},
-		{
-			name: "plugin status", args: "[ID]", setup: pluginStatus,
-			summary: "List CSI plugins, of which Caravan has none",
-			example: "plugin status",
-		},
-	}
+	}, slices.Concat(csiCommands(), volumeDataCommands())...)
 }
-
-var errNoCSI = errors.New(`there is no CSI in Caravan; use a volume of type "host"`)
 
 type volumeSpec struct {
 	Type         string                      `hcl:"type"`
@@ -79,14 +79,22 @@ type volumeSpec struct {
 	Parameters   map[string]string           `hcl:"parameters"`
 }
 
-func (c *call) readVolume(name string) (*api.HostVolume, error) {
+// readVolume returns the volume of a file, which is of one of the two types.
+func (c *call) readVolume(name string) (*api.HostVolume, *api.CSIVolume, error) {
+	data, err := c.readInput(name)
+	if err != nil {
+		return nil, nil, err
+	}
 	var s volumeSpec
-	if _, err := c.readSpec(name, "", &s); s.Type == "csi" {
-		return nil, errNoCSI
-	} else if err != nil {
-		return nil, err
-	} else if s.Type != "host" {
-		return nil, fmt.Errorf(`%s: type must be "host", not %q`, name, s.Type)
+	_, err = decodeSpec(name, data, "", &s)
+	switch {
+	case s.Type == model.VolumeTypeCSI:
+		v, err := c.decodeCSIVolume(name, data)
+		return nil, v, err
+	case err != nil:
+		return nil, nil, err
+	case s.Type != model.VolumeTypeHost:
+		return nil, nil, fmt.Errorf(`%s: type must be "host" or "csi", not %q`, name, s.Type)
 	}
 	v := &api.HostVolume{
 		Namespace: cmp.Or(s.Namespace, c.config.Namespace), ID: s.ID, Name: s.Name, PluginID: s.PluginID, NodePool: s.NodePool,
@@ -98,7 +106,7 @@ func (c *call) readVolume(name string) (*api.HostVolume, error) {
 	for _, k := range s.Constraints {
 		v.Constraints = append(v.Constraints, api.NewConstraint(k.LTarget, cmp.Or(k.Operand, "="), k.RTarget))
 	}
-	return v, nil
+	return v, nil, nil
 }
 
 func volumeWrite(verb string) func(*call) func() error {
@@ -107,7 +115,11 @@ func volumeWrite(verb string) func(*call) func() error {
 		c.boolFlag("policy-override", "")
 		id, detach := c.textFlag("id", "<volume> Change this volume"), c.boolFlag("detach", "Do not wait until it is ready")
 		return func() error {
-			v, err := c.readVolume(c.args[0])
+			v, external, err := c.readVolume(c.args[0])
+			if external != nil {
+				external.ID = cmp.Or(*id, external.ID)
+				return c.writeCSIVolume(verb, external)
+			}
 			if err == nil && *id != "" {
 				v.ID, err = c.findVolume(*id)
 			}
@@ -155,34 +167,90 @@ func (c *call) printVolume(v *api.HostVolume) {
 		row{"Host Path", v.HostPath})
 }
 
+func (c *call) listVolumes(kind, node, pool string) (err error) {
+	if node != "" {
+		node, err = c.findNode(node)
+	}
+	if err := cmp.Or(err, checkVolumeType(kind)); err != nil {
+		return err
+	}
+	var external []*api.CSIVolumeListStub
+	if kind != model.VolumeTypeHost && pool == "" {
+		external, err = get[[]*api.CSIVolumeListStub](c, withQuery(route("volumes"), "type", "csi", "node_id", node))
+	}
+	if kind == model.VolumeTypeCSI {
+		return c.listCSIVolumes(external, err)
+	}
+	all, err := get[[]*api.HostVolumeStub](c, withQuery(route("volumes"), "type", "host", "node_id", node, "node_pool", pool))
+	if len(external) > 0 && c.wantsData() {
+		return errors.New("there are CSI volumes too, whose JSON is another: add -type host or -type csi")
+	}
+	if len(external) > 0 {
+		c.printf("Dynamic Host Volumes")
+	}
+	err = showList(c, all, err, "No dynamic host volumes", "ID|Name|Namespace|Plugin ID|Node ID|Node Pool|State",
+		func(v *api.HostVolumeStub) row {
+			return row{c.id(v.ID), v.Name, v.Namespace, v.PluginID, c.id(v.NodeID), v.NodePool, v.State}
+		})
+	if err != nil || len(external) == 0 {
+		return err
+	}
+	c.heading("Container Storage Interface")
+	return c.listCSIVolumes(external, nil)
+}
+
+func checkVolumeType(kind string) error {
+	if kind != "" && kind != model.VolumeTypeHost && kind != model.VolumeTypeCSI {
+		return fmt.Errorf(`-type is "host" or "csi", not %q`, kind)
+	}
+	return nil
+}
+
+// findAnyVolume looks among the volumes of one type, or with none, of both.
+func (c *call) findAnyVolume(kind, name string) (id string, isCSI bool, err error) {
+	if err := checkVolumeType(kind); err != nil {
+		return "", false, err
+	}
+	if kind == model.VolumeTypeHost {
+		id, err = c.findVolume(name)
+		return id, false, err
+	}
+	hostSide := c.fork(c.config.Namespace)
+	id, err = c.findCSIVolume(name)
+	if kind == model.VolumeTypeCSI {
+		return id, true, err
+	}
+	hostID, notHost := hostSide.findVolume(name)
+	_, noCSI := err.(missing)
+	switch {
+	case err == nil && notHost == nil:
+		return "", false, fmt.Errorf("%q matches both a host volume and a CSI volume: add -type host or -type csi", name)
+	case !noCSI && statusOf(err) != http.StatusForbidden:
+		return id, true, err
+	}
+	c.in(hostSide.config.Namespace)
+	return hostID, false, notHost
+}
+
 func volumeStatus(c *call) func() error {
 	c.formatFlags()
-	kind, short := c.textFlag("type", ""), c.boolFlag("short", "Leave out the allocations")
+	kind, short := c.textFlag("type", "<host|csi> Only this type"), c.boolFlag("short", "Leave out the allocations")
 	node, pool := c.textFlag("node", "<node> List only this node's"), c.textFlag("node-pool", "<pool> List only this pool's")
 	return func() (err error) {
-		if *kind == "csi" {
-			return errNoCSI
-		}
 		if len(c.args) == 0 {
-			if *node != "" {
-				*node, err = c.findNode(*node)
-				if err != nil {
-					return err
-				}
-			}
-			all, err := get[[]*api.HostVolumeStub](c, withQuery(route("volumes"), "type", "host", "node_id", *node, "node_pool", *pool))
-			return showList(c, all, err, "No dynamic host volumes", "ID|Name|Namespace|Plugin ID|Node ID|Node Pool|State",
-				func(v *api.HostVolumeStub) row {
-					return row{c.id(v.ID), v.Name, v.Namespace, v.PluginID, c.id(v.NodeID), v.NodePool, v.State}
-				})
+			return c.listVolumes(*kind, *node, *pool)
 		}
-		id, err := c.findVolume(c.args[0])
+		id, isCSI, err := c.findAnyVolume(*kind, c.args[0])
 		if err != nil {
 			return err
 		}
-		v, err := get[*api.HostVolume](c, route("volume/host/%s", id))
+		if isCSI {
+			return c.showCSIVolume(id, *short)
+		}
+		v, err := get[*hostVolume](c, route("volume/host/%s", id))
 		return c.show(v, err, func() {
-			c.printVolume(v)
+			c.printVolume(&v.HostVolume)
+			c.printMove(v)
 			if !*short {
 				c.heading("Allocations")
 				c.printAllocs(v.Allocations)
@@ -191,18 +259,26 @@ func volumeStatus(c *call) func() error {
 	}
 }
 
-func volumeDelete(c *call) func() error {
-	c.pairsFlag("secret", "")
-	kind, force := c.textFlag("type", ""), c.boolFlag("force", "Forget the volume even if its node is gone")
-	return func() error {
-		if *kind == "csi" {
-			return errNoCSI
+// volumeDelete makes the command that deletes a CSI volume's data too, or the one that leaves it.
+func volumeDelete(withData bool) func(*call) func() error {
+	return func(c *call) func() error {
+		secrets := c.pairsFlag("secret", "A secret for a CSI plugin")
+		kind, force := c.textFlag("type", "<host|csi> Only this type"), c.boolFlag("force", "Forget the volume even if its node is gone")
+		return func() error {
+			id, isCSI, err := c.findAnyVolume(*kind, c.args[0])
+			switch {
+			case err != nil:
+			case !isCSI:
+				_, _, err = c.client.HostVolumes().Delete(&api.HostVolumeDeleteRequest{ID: id, Force: *force}, nil)
+			case id != c.args[0]:
+				err = fmt.Errorf("%q is only the start of the volume %q: give its whole ID", c.args[0], id)
+			case withData:
+				err = c.client.CSIVolumes().DeleteOpts(&api.CSIVolumeDeleteRequest{ExternalVolumeID: id, Secrets: secrets}, nil)
+			default:
+				return c.done(c.client.CSIVolumes().Deregister(id, *force, nil), "Successfully deregistered volume %q!", id)
+			}
+			return c.done(err, "Successfully deleted volume %q!", id)
 		}
-		id, err := c.findVolume(c.args[0])
-		if err == nil {
-			_, _, err = c.client.HostVolumes().Delete(&api.HostVolumeDeleteRequest{ID: id, Force: *force}, nil)
-		}
-		return c.done(err, "Successfully deleted volume %q!", id)
 	}
 }
 
@@ -230,17 +306,5 @@ func claimDelete(c *call) func() error {
 			err = c.delete(route("volumes/claim/%s", id))
 		}
 		return c.done(err, "Task group host volume claim %s successfully deleted", id)
-	}
-}
-
-func pluginStatus(c *call) func() error {
-	c.boolFlag("short", "")
-	c.formatFlags()
-	c.textFlag("type", "")
-	return func() error {
-		if len(c.args) > 0 {
-			return errNoCSI
-		}
-		return c.show([]any{}, nil, func() { c.printf("No CSI plugins") })
 	}
 }

@@ -192,8 +192,6 @@ func missingRoute(path string) error {
 	case under("sentinel/", "recommendation", "operator/utilization") ||
 		under("client/allocation/") && strings.HasSuffix(path, "/pause"):
 		return fault.New(http.StatusNotImplemented, "Nomad Enterprise only endpoint")
-	case under("volume/csi/", "volumes/", "plugin"):
-		return fault.New(http.StatusNotImplemented, "%s is not implemented: Caravan has no CSI support; use host volumes", path)
 	case under("agent/monitor/", "agent/keyring/", "client/allocation/", "operator/upgrade-check/"):
 		return fault.New(http.StatusNotImplemented, "%s is not implemented in Caravan: see docs/compatibility.md", path)
 	}

@@ -72,6 +72,7 @@ func (p *parts) whole() *model.Directory {
 	for _, key := range slices.Sorted(maps.Keys(p.byKey)) {
 		part := p.byKey[key]
 		d.Instances = append(d.Instances, part.Instances...)
+		d.Gateways = append(d.Gateways, part.Gateways...)
 		d.Nodes = append(d.Nodes, part.Nodes...)
 		d.Agents = append(d.Agents, part.Agents...)
 		d.Intentions = append(d.Intentions, part.Intentions...)

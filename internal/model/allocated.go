@@ -15,7 +15,7 @@ type AllocatedTaskResources struct {
 	Cpu      AllocatedCpuResources
 	Memory   AllocatedMemoryResources
 	Networks []*NetworkResource
-	Devices  []struct{} `cbor:"-"` // always none
+	Devices  []*AllocatedDeviceResource `format:"2"`
 }
 
 // AllocatedCpuResources is CPU in MHz, and any cores held alone.
@@ -28,6 +28,8 @@ type AllocatedCpuResources struct {
 type AllocatedMemoryResources struct {
 	MemoryMB    int64
 	MemoryMaxMB int64
+	// NUMANode, if set, is the only one whose memory the task uses.
+	NUMANode *int `json:",omitempty" format:"2"`
 }
 
 // AllocatedSharedResources is what the tasks of a group hold together.
@@ -37,6 +39,7 @@ type AllocatedSharedResources struct {
 	Ports    []PortMapping
 
 	VolumeClaims []VolumeClaim `json:",omitempty" cbor:",omitempty"`
+	CSIClaims    []CSIClaim    `json:",omitempty" format:"2"`
 }
 
 // VolumeClaim says that an allocation writes to a dynamic host volume, and whether it must be the only one that does.

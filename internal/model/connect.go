@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"strconv"
+	"time"
+)
 
 // ConnectProxyPort returns the label of the port on which a service takes mesh traffic.
 // SetDefaults adds that port to the group's network.
@@ -190,9 +194,30 @@ type ConsulHTTPHeaderModifiers struct {
 	Remove []string          `hcl:"remove"`
 }
 
-// ConsulTerminatingConfigEntry is stored but not acted on.
+// ConsulTerminatingConfigEntry lets the mesh reach services that are outside it.
 type ConsulTerminatingConfigEntry struct {
 	Services []*ConsulLinkedService `hcl:"service"`
+}
+
+// Linked returns the services behind the service's terminating gateway, if it is one.
+func (s *Service) Linked() []*ConsulLinkedService {
+	return Val(Val(Val(s.Connect).Gateway).Terminating).Services
+}
+
+// ConnectTerminatingPort returns the label of the port on which a terminating gateway takes the traffic for its nth service.
+// SetDefaults adds those ports to the group's network.
+func ConnectTerminatingPort(gateway string, n int) string {
+	if n > 0 {
+		gateway += "-" + strconv.Itoa(n)
+	}
+	return "connect-terminating-" + gateway
+}
+
+func leavesMeshOrTCP(_ *Job, g *TaskGroup) bool {
+	onSocket := func(u *ConsulUpstream) bool { return u.LocalBindSocketPath != "" }
+	return slices.ContainsFunc(g.Services, func(s *Service) bool {
+		return len(s.Linked()) > 0 || slices.ContainsFunc(Val(Val(s.Sidecar()).Proxy).Upstreams, onSocket)
+	})
 }
 
 // ConsulLinkedService is a service behind a terminating gateway.

@@ -49,6 +49,11 @@ func (s *Service) setMeshDefaults(g *TaskGroup) {
 			orDefault(&l.Protocol, "tcp")
 		}
 	}
+	for n := range s.Linked() {
+		if len(g.Networks) > 0 {
+			g.Networks[0].ensurePort(ConnectTerminatingPort(s.Name, n))
+		}
+	}
 	sidecar := s.Sidecar()
 	if sidecar == nil || len(g.Networks) == 0 {
 		return

@@ -31,6 +31,10 @@ var newBehaviours = []struct {
 	{NodeNeed{2, "the hook predeploy"}, hasHook(HookPredeploy)},
 	{NodeNeed{2, "the hook prestop"}, hasHook(HookPrestop)},
 	{NodeNeed{2, "a gateway's TLS, or its routing of HTTP"}, hasGuardedGateway},
+	{NodeNeed{2, "csi_plugin"}, runsCSIPlugin},
+	{NodeNeed{2, "numa"}, usesNUMA},
+	{NodeNeed{2, "a terminating gateway, or an upstream on a Unix socket"}, leavesMeshOrTCP},
+	{NodeNeed{2, "artifacts from S3 or GCS"}, fetchesFromBucket},
 }
 
 // hasHook looks at the group as the job has it, since the one that is placed may lack some of its tasks.

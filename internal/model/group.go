@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // TaskGroup is a set of tasks that are placed together. Each instance is an allocation.
 type TaskGroup struct {
@@ -96,7 +99,15 @@ type VolumeRequest struct {
 	PerAlloc       bool             `hcl:"per_alloc"`
 }
 
-// CSIMountOptions is stored but not acted on.
+// SourceFor returns the volume that the allocation with this index gets.
+func (r *VolumeRequest) SourceFor(index int) string {
+	if r.PerAlloc {
+		return r.Source + "[" + strconv.Itoa(index) + "]"
+	}
+	return r.Source
+}
+
+// CSIMountOptions says how a plugin mounts a volume.
 type CSIMountOptions struct {
 	FSType     string   `hcl:"fs_type"`
 	MountFlags []string `hcl:"mount_flags"`

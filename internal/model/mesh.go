@@ -100,6 +100,8 @@ type Directory struct {
 	NodeService string              `json:",omitempty"`
 	// SharedNames lists, for each lower-case name that several namespaces have, those in the order that they took it.
 	SharedNames map[string][]string `json:",omitempty"`
+	// Gateways has an entry for each service behind each terminating gateway. Only its MeshAddress is an address.
+	Gateways []DirectoryInstance `json:",omitempty"`
 	// Sleepers are the mesh's services that a connection wakes.
 	Sleepers []MeshName `json:",omitempty"`
 

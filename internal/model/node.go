@@ -19,24 +19,26 @@ const NodeAwaited = "Not heard from since the snapshot was restored"
 // Node is a machine that runs allocations. The node itself reports the fields
 // down to NodeMaxAllocs; the servers own the rest.
 type Node struct {
-	ID                string
-	Datacenter        string
-	Name              string
-	HTTPAddr          string
-	TLSEnabled        bool
-	Attributes        map[string]string
-	Meta              map[string]string
-	Links             map[string]string
-	NodeClass         string
-	NodePool          string
-	CgroupParent      string
-	NodeResources     *NodeResources
-	ReservedResources *NodeReservedResources
-	Drivers           map[string]*DriverInfo
-	HostVolumes       map[string]*HostVolumeInfo
-	HostNetworks      map[string]*HostNetworkInfo
-	GCVolumesOnNodeGC bool
-	NodeMaxAllocs     int
+	ID                   string
+	Datacenter           string
+	Name                 string
+	HTTPAddr             string
+	TLSEnabled           bool
+	Attributes           map[string]string
+	Meta                 map[string]string
+	Links                map[string]string
+	NodeClass            string
+	NodePool             string
+	CgroupParent         string
+	NodeResources        *NodeResources
+	ReservedResources    *NodeReservedResources
+	Drivers              map[string]*DriverInfo
+	HostVolumes          map[string]*HostVolumeInfo
+	HostNetworks         map[string]*HostNetworkInfo
+	CSIControllerPlugins map[string]*CSIInfo `format:"2"`
+	CSINodePlugins       map[string]*CSIInfo `format:"2"`
+	GCVolumesOnNodeGC    bool
+	NodeMaxAllocs        int
 
 	// SecretID is always empty: clients check that.
 	SecretID string `cbor:"-"`
@@ -69,7 +71,8 @@ type NodeResources struct {
 	Networks []*NetworkResource
 	// NodeNetworks gives the address of each host network, "default" among them.
 	NodeNetworks   []*NodeNetworkResource
-	Devices        []struct{} `cbor:"-"` // always none
+	Devices        []*NodeDeviceResource `format:"2"`
+	NUMA           []NUMANode            `json:",omitempty" format:"2"`
 	MinDynamicPort int
 	MaxDynamicPort int
 }

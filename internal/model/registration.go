@@ -32,6 +32,8 @@ type ServiceRegistration struct {
 	Weights  *ServiceWeights     `json:",omitempty"`
 	// MeshAddress is the host and port at which the mesh reaches the instance.
 	MeshAddress string `json:",omitempty"`
+	// Terminates has, for a terminating gateway, the mesh address of each service behind it.
+	Terminates map[string]string `json:",omitempty" format:"2"`
 	// Starting says that the instance has yet to pass its checks for the first time. The servers set it.
 	Starting bool `json:",omitempty" format:"2"`
 

@@ -14,15 +14,17 @@ type Resources struct {
 	IOPS        int                `hcl:"iops"`
 }
 
-// RequestedDevice is stored but cannot be placed.
+// RequestedDevice asks for some of a node's devices.
 type RequestedDevice struct {
 	Name        string        `hcl:",label"`
 	Count       *uint64       `hcl:"count"`
 	Constraints []*Constraint `hcl:"constraint"`
 	Affinities  []*Affinity   `hcl:"affinity"`
+	// MemoryMB asks for a share of each, in place of the whole.
+	MemoryMB int `hcl:"memory" json:",omitempty" format:"2"`
 }
 
-// NUMAResource is stored but not acted on.
+// NUMAResource keeps a task's cores, memory and devices together.
 type NUMAResource struct {
 	Affinity string   `hcl:"affinity"`
 	Devices  []string `hcl:"devices"`

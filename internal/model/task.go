@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Task is one program in a group.
 type Task struct {
@@ -82,6 +86,30 @@ type TaskArtifact struct {
 	Chown          bool              `hcl:"chown"`
 }
 
+// The kinds of bucket that an artifact may come from.
+const (
+	BucketS3  = "s3"
+	BucketGCS = "gcs"
+)
+
+// BucketKind tells from how a source is written whether it is in a bucket. It is empty for any other.
+func BucketKind(source string) string {
+	host, _, _ := strings.Cut(source, "/")
+	switch {
+	case strings.HasPrefix(source, "s3::"), host == "s3:", strings.HasSuffix(host, ".amazonaws.com"):
+		return BucketS3
+	case strings.HasPrefix(source, "gcs::"), host == "gs:", strings.HasSuffix(host, ".googleapis.com"):
+		return BucketGCS
+	}
+	return ""
+}
+
+func fetchesFromBucket(_ *Job, g *TaskGroup) bool {
+	return slices.ContainsFunc(g.Tasks, func(t *Task) bool {
+		return slices.ContainsFunc(t.Artifacts, func(a *TaskArtifact) bool { return BucketKind(a.GetterSource) != "" })
+	})
+}
+
 // DispatchPayloadConfig names the file, under local/, that gets a dispatch's payload.
 type DispatchPayloadConfig struct {
 	File string `hcl:"file"`
@@ -103,7 +131,7 @@ type Action struct {
 	Args    []string `hcl:"args"`
 }
 
-// TaskCSIPluginConfig is stored but not acted on.
+// TaskCSIPluginConfig makes a task a storage plugin.
 type TaskCSIPluginConfig struct {
 	ID                  string        `hcl:"id"`
 	Type                string        `hcl:"type"`

@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"maps"
+	"net/http"
 	"reflect"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"caravan/internal/model/route"
 	"caravan/internal/node/clientapi"
 	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/resource/device"
+	"caravan/internal/node/runtime/isolated"
 )
 
 const (
@@ -63,6 +66,8 @@ func (n *Node) describe(change func(*sources)) {
 	}
 	maps.Copy(self.Attributes, s.surroundings)
 	n.machine.Host.Describe(self)
+	n.volumePlugins.Describe(self.Attributes)
+	n.shared.Supplies.Plugins.Describe(self.Attributes)
 	if n.ingress != nil {
 		self.Attributes[route.NodeAttribute] = "true"
 	}
@@ -72,7 +77,9 @@ func (n *Node) describe(change func(*sources)) {
 		}
 	}
 	for _, v := range s.volumes {
-		self.HostVolumes[v.Name] = &model.HostVolumeInfo{ID: v.ID, Name: v.Name, Path: v.HostPath}
+		if v.Move == "" && !v.missing {
+			self.HostVolumes[v.Name] = &model.HostVolumeInfo{ID: v.ID, Name: v.Name, Path: v.HostPath}
+		}
 	}
 	if !reflect.DeepEqual(self, n.self.Load()) {
 		n.self.Store(self)
@@ -80,9 +87,15 @@ func (n *Node) describe(change func(*sources)) {
 	}
 }
 
+// Redescribe tells the servers of a change that the host has found by itself.
+func (n *Node) Redescribe() { n.describe(func(*sources) {}) }
+
 // probe asks the programs that the node depends on how they are.
 func (n *Node) probe(ctx context.Context, s *sources) {
 	n.probeDrivers(ctx, s)
+	n.machine.Host.Look(ctx)
+	n.volumePlugins.Look(ctx, n.log)
+	n.shared.Supplies.Plugins.Look(ctx, n.log)
 	consuls, vaults := n.shared.Supplies.Peers()
 	s.surroundings = maps.Clone(s.surroundings)
 	for name, consul := range consuls {
@@ -209,3 +222,14 @@ func (n *Node) Self() *model.Node { return n.self.Load() }
 
 // Usage measures the machine.
 func (n *Node) Usage() fingerprint.Usage { return n.meter.Read() }
+
+// DeviceStats measures the node's devices.
+func (n *Node) DeviceStats(ctx context.Context) []device.GroupStats {
+	return n.machine.Host.DeviceStats(ctx)
+}
+
+// Storage takes the servers' calls to the node's CSI plugins.
+func (n *Node) Storage() http.Handler { return n.machine.Host.Storage() }
+
+// Containers lists those that run on the built-in runtime.
+func (n *Node) Containers() []isolated.Listed { return n.machine.Host.Containers() }

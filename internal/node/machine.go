@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"net/http"
 	"path/filepath"
 
 	"caravan/internal/base/disk"
@@ -11,6 +12,8 @@ import (
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/host"
 	"caravan/internal/node/ingress"
+	"caravan/internal/node/resource/device"
+	"caravan/internal/node/runtime/isolated"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -34,7 +37,11 @@ type Keeper interface {
 // Host is the part of *host.Host that a node uses.
 type Host interface {
 	alloc.Host
+	Look(context.Context)
 	Describe(*model.Node)
+	DeviceStats(context.Context) []device.GroupStats
+	Storage() http.Handler
+	Containers() []isolated.Listed
 	MeshMetrics(ctx context.Context, emit Emit)
 	Run(ctx context.Context, live func(allocID string) bool)
 	Close()
@@ -54,6 +61,7 @@ func (n *Node) openMachine(dir string) error {
 	n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
 	h, err := host.Open(host.Options{
 		Config: n.config, Drivers: n.drivers, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh,
+		Redescribe: n.Redescribe,
 	})
 	if err != nil {
 		return err

@@ -33,6 +33,7 @@ import (
 	"caravan/internal/node/driver"
 	"caravan/internal/node/fingerprint"
 	"caravan/internal/node/ingress"
+	"caravan/internal/node/plugin"
 	"caravan/internal/node/registrar"
 	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/node/state"
@@ -72,6 +73,10 @@ type Node struct {
 	described disk.Turn // held while the fingerprint or one of its sources changes
 	self      atomic.Pointer[model.Node]
 	sources   sources
+	// volumeWork is held while a host volume is made or removed.
+	volumeWork    disk.Turn
+	volumePlugins *plugin.Folder
+	transfers     sync.Map // *transfer, by its volume's ID
 	// recorded is what the servers last said of the node.
 	recorded atomic.Pointer[model.Node]
 
@@ -95,8 +100,8 @@ type Node struct {
 func New(o Options) (*Node, error) {
 	n := &Node{
 		config: o.Config, link: o.Link, log: o.Logger, drivers: o.Drivers, machine: o.Machine, described: disk.NewTurn(),
-		collecting: disk.NewTurn(),
-		runners:    map[string]*alloc.Runner{}, collected: map[string]time.Time{}, collectorWake: make(chan struct{},
+		collecting: disk.NewTurn(), volumeWork: disk.NewTurn(),
+		runners: map[string]*alloc.Runner{}, collected: map[string]time.Time{}, collectorWake: make(chan struct{},
 			1), synced: make(chan struct{}),
 	}
 	n.shared = &alloc.Node{
@@ -153,6 +158,10 @@ func (n *Node) open() (err error) {
 	if err := n.measure(); err != nil {
 		return err
 	}
+	n.volumePlugins = &plugin.Folder{
+		Dir: n.folder(n.config.Client.HostVolumePluginDir, "host_volume_plugins"), Kind: "host_volume", OperationVariable: "DHV_OPERATION",
+	}
+	n.restoreVolumes()
 	if n.machine.Host == nil {
 		if err := n.openMachine(dir); err != nil {
 			return err
@@ -281,13 +290,18 @@ func (n *Node) removeAll() error {
 	ctx, cancel := context.WithTimeout(n.shared.Context, n.config.Client.MaxKillTimeout+30*time.Second)
 	defer cancel()
 	runners := n.allRunners()
+	// CSI plugins go last, since the others need them in order to leave.
+	slices.SortStableFunc(runners, func(a, b *alloc.Runner) int { return csiPluginsOf(a) - csiPluginsOf(b) })
 	for _, r := range runners {
-		r.Remove()
+		if csiPluginsOf(r) == 0 {
+			r.Remove()
+		}
 	}
 	n.collecting.Lock()
 	defer n.collecting.Unlock()
 	var failures []error
 	for _, r := range runners {
+		r.Remove()
 		select {
 		case <-r.Done():
 			failures = append(failures, n.destroy(ctx, r))
@@ -296,6 +310,10 @@ func (n *Node) removeAll() error {
 		}
 	}
 	return errors.Join(append(failures, n.shared.Supplies.Remove())...)
+}
+
+func csiPluginsOf(r *alloc.Runner) int {
+	return len(r.Wanted().Job.Group(r.Wanted().TaskGroup).CSIPlugins())
 }
 
 // Close lets go of all that New opened. Run does so by itself.

@@ -8,6 +8,7 @@ import (
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/changes"
 	"caravan/internal/feature/consul"
+	"caravan/internal/feature/csi"
 	"caravan/internal/feature/deployments"
 	"caravan/internal/feature/directory"
 	"caravan/internal/feature/evaluations"
@@ -47,6 +48,7 @@ func All() feature.Set {
 		quotas.New(),
 		variables.New(),
 		volumes.New(),
+		csi.New(),
 		consul.New(),
 		services.New(), // after consul, whose reactor adds instances
 		mesh.New(),

@@ -62,7 +62,7 @@ func makeObjects(rig *apitest.Rig) objects {
 	rig.Get("/v1/acl/token/self", &self)
 	return objects{
 		{"job/", "target"}, {"allocation/", alloc.ID}, {"client/", alloc.ID}, {"evaluation/", alloc.EvalID},
-		{"deployment/", alloc.DeploymentID}, {"scaling/", policies[0].ID}, {"volume/", made.Volume.ID},
+		{"deployment/", alloc.DeploymentID}, {"scaling/", policies[0].ID}, {"volume/csi/", "a-name"}, {"volume/", made.Volume.ID},
 		{"node/pool/", "default"}, {"node/", alloc.NodeID}, {"namespace/", "default"}, {"var/", "nomad/jobs/target"},
 		{"kv/", "nomad/jobs/target/k"}, {"acl/token/", self.AccessorID}, {"health/state/", "any"}, {"", "a-name"},
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -152,16 +153,40 @@ func (r *run) keys() {
 	}
 }
 
-// volumes only reports: their data is on the nodes.
+// volumes only reports host volumes, since their data is on the nodes.
 func (r *run) volumes() {
 	host, _ := read[[]api.HostVolumeStub](r, r.From, "*", "volumes?type=host") // an older Nomad has none
 	for _, v := range host {
 		r.report("host volume", qualified(v.Namespace, v.Name), LeftOut,
 			`once its node has moved, offer its folder again with "caravan volume register"`)
 	}
-	csi, _ := read[[]struct{ Namespace, ID string }](r, r.From, "*", "volumes?type=csi")
-	for _, v := range csi {
-		r.report("CSI volume", qualified(v.Namespace, v.ID), LeftOut,
-			"Caravan has no CSI; mount it on a node, and offer it as a host volume")
+	for _, stub := range list[api.CSIVolumeListStub](r, "CSI volume", "*", "volumes?type=csi") {
+		r.csiVolume(stub.Namespace, stub.ID)
 	}
+}
+
+// csiVolume registers a provider's volume. Its plugin need not run yet.
+func (r *run) csiVolume(namespace, id string) {
+	name, path := qualified(namespace, id), "volume/csi/"+escape(id)
+	v, err := read[api.CSIVolume](r, r.From, namespace, path)
+	if err != nil {
+		r.report("CSI volume", name, Unreadable, err.Error())
+		return
+	}
+	now, err := existing[api.CSIVolume](r, namespace, path)
+	o := object{kind: "CSI volume", name: name, exists: now != nil, err: err}
+	o.same = now != nil && now.PluginID == v.PluginID && now.ExternalID == cmp.Or(v.ExternalID, v.ID) &&
+		reflect.DeepEqual(now.RequestedCapabilities, v.RequestedCapabilities)
+	o.notes = []string{`Nomad shows no volume's secrets or mount_flags: if it has any, give them again with "caravan volume register"`}
+	if len(v.ReadAllocs)+len(v.WriteAllocs) > 0 {
+		o.notes = append(o.notes, "it is in use in Nomad: stop its job there before that starts here")
+	}
+	o.write = func() error {
+		v.Secrets, v.Allocations = nil, nil
+		if v.MountOptions != nil {
+			v.MountOptions.MountFlags = []string{"[REDACTED]"} // which keeps those that are stored
+		}
+		return r.write(namespace, path+keepIdentity, api.CSIVolumeRegisterRequest{Volumes: []*api.CSIVolume{&v}})
+	}
+	r.compareAndCopy(o)
 }

@@ -46,6 +46,7 @@ func clientRoutes() []httpapi.Route {
 		alloc(httpapi.Get, "fs/readat/{id}", onAlloc(acl.ReadFS), "Gives a part of a file of an allocation."),
 		alloc(httpapi.Get, "fs/stream/{id}", onAlloc(acl.ReadFS), "Streams a file of an allocation as it grows."),
 		node(httpapi.Get, "stats", acl.Read, "Shows what a node's machine uses."),
+		node(httpapi.Get, "containers", acl.Write, "Lists the containers of a node's built-in runtime, of all namespaces, with their labels."),
 		node(httpapi.Get, "metadata", acl.Read, "Shows a node's meta."),
 		node(httpapi.Put, "metadata", acl.Write, "Changes a node's meta."),
 		node(httpapi.Get, "gc", acl.Write, "Removes the files of a node's finished allocations."),

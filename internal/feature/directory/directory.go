@@ -2,6 +2,9 @@
 package directory
 
 import (
+	"maps"
+	"slices"
+
 	"caravan/internal/feature/mesh"
 	"caravan/internal/feature/services"
 	"caravan/internal/model"
@@ -15,7 +18,7 @@ func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model
 	d := head(r, agent, servers)
 	d.SharedNames, d.Intentions = services.SharedNames(r), mesh.Intentions.List(r)
 	for s := range store.Services.All(r) {
-		d.Instances = append(d.Instances, instanceOf(s))
+		d.Instances, d.Gateways = append(d.Instances, instanceOf(s)), append(d.Gateways, gatewaysOf(s)...)
 	}
 	for n := range store.Nodes.All(r) {
 		if n.Status != model.NodeDown {
@@ -45,6 +48,16 @@ func instanceOf(s *model.ServiceRegistration) model.DirectoryInstance {
 		MeshName: model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}, Datacenter: s.Datacenter, Tags: s.Tags,
 		Address: s.Address, Port: s.Port, MeshAddress: s.MeshAddress, Unhealthy: !s.Usable(), Weight: weightOf(s),
 	}
+}
+
+func gatewaysOf(s *model.ServiceRegistration) (gateways []model.DirectoryInstance) {
+	for _, name := range slices.Sorted(maps.Keys(s.Terminates)) {
+		gateways = append(gateways, model.DirectoryInstance{
+			MeshName: model.MeshName{Namespace: s.Namespace, Name: name}, Datacenter: s.Datacenter, MeshAddress: s.Terminates[name],
+			Unhealthy: !s.Usable(),
+		})
+	}
+	return gateways
 }
 
 func nodeOf(n *model.Node) model.DirectoryNode {

@@ -87,7 +87,7 @@ func part(r store.Reader, key []string) *model.Directory {
 	switch key[0] {
 	case kindInstance:
 		if s := store.Services.Get(r, key[1], key[2], strings.Join(key[3:], separator)); s != nil {
-			return &model.Directory{Instances: []model.DirectoryInstance{instanceOf(s)}}
+			return &model.Directory{Instances: []model.DirectoryInstance{instanceOf(s)}, Gateways: gatewaysOf(s)}
 		}
 	case kindNode:
 		if n := store.Nodes.Get(r, key[1]); n != nil && n.Status != model.NodeDown {

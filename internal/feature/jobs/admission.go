@@ -186,12 +186,19 @@ func unofferedClaims(namespace model.Namespace, job *model.Job) (warnings []stri
 	return slices.Compact(warnings)
 }
 
-// mayMount refuses a job with a host volume that the caller has no right to.
+// mayMount refuses a job with a volume, or a storage plugin, that the caller has no right to.
 func mayMount(who *acl.Principal, job *model.Job) error {
 	for _, group := range job.TaskGroups {
+		if len(group.CSIPlugins()) > 0 && !who.Namespace(job.Namespace, acl.CSIRegisterPlugin) {
+			return httpapi.Needs("csi-register-plugin in namespace %q, for a task with csi_plugin", job.Namespace)
+		}
 		for _, volume := range group.Volumes {
 			allowed := who.HostVolume(volume.Source, acl.MountReadWrite) || volume.ReadOnly && who.HostVolume(volume.Source, acl.MountReadOnly)
-			if volume.Type != model.VolumeTypeCSI && !allowed {
+			isCSI := volume.Type == model.VolumeTypeCSI
+			switch {
+			case isCSI && (!who.Namespace(job.Namespace, acl.CSIMountVolume) || !who.Plugin(acl.Read)):
+				return httpapi.Needs("csi-mount-volume in namespace %q and plugin:read, for CSI volume %q", job.Namespace, volume.Source)
+			case !isCSI && !allowed:
 				return httpapi.Needs("a rule to mount host volume %q", volume.Source)
 			}
 		}

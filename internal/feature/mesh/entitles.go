@@ -25,12 +25,16 @@ func Entitles(r store.Reader, a *model.Allocation, nodeID, name string) bool {
 	group := job.Group(a.TaskGroup)
 	known := services.KnownVariables(job, group, "${NOMAD_ALLOC_INDEX}", strconv.Itoa(a.Index()),
 		"${NOMAD_ALLOC_ID}", a.ID, "${NOMAD_SHORT_ALLOC_ID}", model.ShortID(a.ID))
-	return slices.ContainsFunc(group.Services, func(s *model.Service) bool {
-		parts := services.Variable.Split(known.Replace(s.Name), -1)
+	matches := func(written string) bool {
+		parts := services.Variable.Split(known.Replace(written), -1)
 		for i, part := range parts {
 			parts[i] = regexp.QuoteMeta(part)
 		}
 		matches, _ := regexp.MatchString("^"+strings.Join(parts, ".*")+"$", name)
-		return matches && mesh.Joins(s)
+		return matches
+	}
+	return slices.ContainsFunc(group.Services, func(s *model.Service) bool {
+		isLinked := slices.ContainsFunc(s.Linked(), func(l *model.ConsulLinkedService) bool { return matches(l.Name) })
+		return mesh.Joins(s) && (isLinked || matches(s.Name))
 	})
 }

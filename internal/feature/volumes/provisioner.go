@@ -1,6 +1,7 @@
 package volumes
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -15,13 +16,16 @@ import (
 const (
 	volumesPath        = "/v1/client/volume/host"
 	settleEvery        = 5 * time.Second
-	volumeCallsTimeout = time.Minute
+	volumeCallsTimeout = 3 * time.Minute
 )
 
 // provisioner has nodes make and remove volumes, with one operation on a volume at a time.
 type provisioner struct {
 	// held has a channel for each volume that is being worked on, which is closed afterwards.
 	held sync.Map
+	// moving has the IDs of the volumes whose move is being seen to, and begun tells of a new one.
+	moving sync.Map
+	begun  chan struct{}
 }
 
 // hold keeps others from working on a volume until the function that it returns is called.
@@ -40,11 +44,10 @@ func (p *provisioner) hold(ctx context.Context, id string) (release func(), err 
 	}
 }
 
-// makeOnNode has a volume's node provide it, and returns its path there.
-func makeOnNode(ctx context.Context, s *server.Server, volume *model.HostVolume) (path string, err error) {
-	var made struct{ HostPath string }
+// makeOnNode has a volume's node provide it.
+func makeOnNode(ctx context.Context, s *server.Server, volume *model.HostVolume) (made model.VolumeProgress, err error) {
 	err = s.CallNode(ctx, volume.NodeID, http.MethodPost, volumesPath, volume, &made)
-	return made.HostPath, err
+	return made, err
 }
 
 // removeFromNode has a volume's node drop it, with its files if it made them.
@@ -82,14 +85,20 @@ func unsettled(r store.Reader, volume *model.HostVolume) bool {
 // keepSettled finishes what a request left undone, and gives a node that lost its state its volumes again.
 func (p *provisioner) keepSettled(ctx context.Context, s *server.Server) {
 	told := map[string]string{}
+	var movers sync.WaitGroup
+	defer movers.Wait()
 	for {
 		select {
 		case <-time.After(settleEvery):
+		case <-p.begun:
 		case <-ctx.Done():
 			return
 		}
 		state, failures := s.Store.State(), map[string]string{}
 		for volume := range store.HostVolumes.All(state) {
+			if moveStep(volume) != nil {
+				movers.Go(func() { p.pursueMove(ctx, s, volume.ID) })
+			}
 			if !unsettled(state, volume) {
 				continue
 			}
@@ -128,13 +137,13 @@ func (p *provisioner) settle(ctx context.Context, s *server.Server, id string) e
 		}
 		return changeRow(ctx, s, id, func(*model.HostVolume) bool { return false })
 	}
-	path, err := makeOnNode(ctx, s, volume)
+	made, err := makeOnNode(ctx, s, volume)
 	neverMade := fault.Status(err) == http.StatusBadRequest && volume.HostPath == ""
 	if err != nil && !neverMade {
 		return err
 	}
 	return changeRow(ctx, s, id, func(v *model.HostVolume) bool {
-		v.HostPath = path
+		v.HostPath, v.CapacityBytes = made.HostPath, cmp.Or(made.CapacityBytes, v.CapacityBytes)
 		return !neverMade
 	})
 }

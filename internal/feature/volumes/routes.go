@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/feature/csi"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
@@ -22,13 +23,12 @@ func (p *provisioner) routes() []httpapi.Route {
 	stored := func(c *httpapi.Call) string {
 		return model.Val(store.HostVolumes.Get(c.State, c.Param("id"))).Namespace
 	}
-	plugins := httpapi.Rule("plugin:list", func(c *httpapi.Call) bool { return c.Who.Plugin(acl.List) })
 	return []httpapi.Route{
 		{
-			Method: httpapi.Get, Path: "/v1/volumes", Permission: httpapi.ListIn(acl.HostVolumeRead, acl.CSIListVolume),
+			Method: httpapi.Get, Path: "/v1/volumes", Permission: httpapi.ListIn(append(csi.Listing(), acl.HostVolumeRead)...),
 			Handle:  listVolumes,
-			Summary: "Lists dynamic host volumes.", Answer: []model.HostVolume{},
-			Query: httpapi.Paged("node_id", "node_pool", "prefix", "type"),
+			Summary: "Lists dynamic host volumes, or CSI volumes.", Answer: []model.HostVolume{},
+			Query: httpapi.Paged("node_id", "node_pool", "plugin_id", "prefix", "type"),
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/volume/host/create", Permission: httpapi.OnObject(inBody, acl.HostVolumeCreate),
@@ -64,11 +64,6 @@ func (p *provisioner) routes() []httpapi.Route {
 			Summary: "Frees an allocation's successors from a sticky volume's node.",
 			Answer:  httpapi.IndexAnswer{},
 		},
-		{
-			Method: httpapi.Get, Path: "/v1/plugins", Permission: plugins, Handle: listPlugins,
-			Summary: "Gives an empty list, since there are no CSI plugins.",
-			Answer:  []any{},
-		},
 	}
 }
 
@@ -78,12 +73,13 @@ func volumeOf(c *httpapi.Call) (model.HostVolume, error) {
 	var request volumeRequest
 	err := c.Decode(&request)
 	request.Volume.Namespace = cmp.Or(request.Volume.Namespace, c.Namespace())
+	request.Volume.Move, request.Volume.Source = nil, nil
 	return request.Volume, err
 }
 
 func listVolumes(c *httpapi.Call) (any, error) {
 	if c.Query.Get("type") != "host" {
-		return []any{}, nil // nor can a CSI volume
+		return csi.ListVolumes(c)
 	}
 	asked := func(name, actual string) bool { return c.Query.Get(name) == "" || c.Query.Get(name) == actual }
 	prefix := c.Query.Get("prefix")
@@ -120,6 +116,9 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if registers {
+		volume.PluginID = ""
+	}
 	node, err := nodeForVolume(c.State, &volume)
 	if err != nil {
 		return nil, err
@@ -128,10 +127,8 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	if volume.ID == "" {
 		volume.ID = newVolumeID(c)
 	}
-	if registers {
-		volume.PluginID = ""
-	} else {
-		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, "mkdir"), "", 0
+	if !registers {
+		volume.PluginID, volume.HostPath, volume.CapacityBytes = cmp.Or(volume.PluginID, builtInPlugin), "", 0
 	}
 	if err := quota.CheckVolume(c.State, c.Config.Region, &volume); err != nil {
 		return nil, err
@@ -141,20 +138,25 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	defer release()
-	path, err := makeVolume(c, volume)
+	made, err := makeVolume(c, volume)
 	if err != nil {
 		return nil, err
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		stored := volume
-		stored.HostPath, stored.State, stored.Allocations = path, "", nil
+		current := model.Val(store.HostVolumes.Get(tx, volume.ID))
+		if current.NodeID != volume.NodeID {
+			return nil, fault.Invalid("volume %s was moved or deleted meanwhile: try again", volume.ID)
+		}
+		stored.HostPath, stored.CapacityBytes = made.HostPath, cmp.Or(made.CapacityBytes, stored.CapacityBytes)
+		stored.State, stored.Allocations, stored.Move, stored.Source = "", nil, current.Move, current.Source
 		stored.CreateTime, stored.ModifyTime = cmp.Or(stored.CreateTime, tx.Now().UnixNano()), tx.Now().UnixNano()
 		if err := quota.CheckVolume(tx, c.Config.Region, &stored); err != nil {
 			return nil, err
 		}
 		store.HostVolumes.Put(tx, &stored)
 		warnings := namesakes(tx, &stored)
-		if !registers && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
+		if stored.PluginID == builtInPlugin && stored.RequestedCapacityMinBytes+stored.RequestedCapacityMaxBytes > 0 {
 			warnings = append(warnings, "the mkdir plugin makes a plain folder, and neither reserves nor limits its capacity")
 		}
 		return volumeAnswer{Volume: showVolume(tx, &stored), Warnings: strings.Join(warnings, "\n"), Index: tx.Index()}, nil
@@ -162,9 +164,9 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 }
 
 // makeVolume stores a new volume's row before its node acts, so that the leader finishes what a crash leaves undone.
-func makeVolume(c *httpapi.Call, volume model.HostVolume) (path string, err error) {
+func makeVolume(c *httpapi.Call, volume model.HostVolume) (made model.VolumeProgress, err error) {
 	if !c.Server.Reaches(c.Context(), volume.NodeID) {
-		return "", fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
+		return made, fault.Failed("No path to node %s: it has no link to a server", model.ShortID(volume.NodeID))
 	}
 	_, err = c.Server.Write(c.Context(), func(tx *store.Txn) error {
 		current := store.HostVolumes.Get(tx, volume.ID)
@@ -177,17 +179,19 @@ func makeVolume(c *httpapi.Call, volume model.HostVolume) (path string, err erro
 			store.HostVolumes.Put(tx, &intent)
 		} else if current.Deleting {
 			return fault.Invalid("volume %s is being deleted", volume.ID)
+		} else if current.Moving() || current.NodeID != volume.NodeID {
+			return fault.Invalid("volume %s is being moved: wait for that, or cancel it", volume.ID)
 		}
 		return nil
 	})
 	if err != nil {
-		return "", err
+		return made, err
 	}
-	path, err = makeOnNode(c.Context(), c.Server, &volume)
+	made, err = makeOnNode(c.Context(), c.Server, &volume)
 	if requested, _ := volumeOf(c); fault.Status(err) == http.StatusBadRequest && requested.ID == "" {
-		return "", cmp.Or(changeRow(c.Context(), c.Server, volume.ID, func(*model.HostVolume) bool { return false }), err)
+		return made, cmp.Or(changeRow(c.Context(), c.Server, volume.ID, func(*model.HostVolume) bool { return false }), err)
 	}
-	return path, err
+	return made, err
 }
 
 // newVolumeID is the same for a request that is sent again, so that the node makes one folder.
@@ -202,6 +206,9 @@ func (p *provisioner) deleteVolume(c *httpapi.Call) (any, error) {
 	stored := store.HostVolumes.Get(c.State, c.Param("id"))
 	if stored == nil {
 		return nil, fault.NotFound("volume not found")
+	}
+	if err := hasOneCopy(stored); err != nil && !c.Bool("force", false) {
+		return nil, err
 	}
 	if users := showVolume(c.State, stored).Allocations; len(users) > 0 {
 		return nil, fault.Failed("volume %s in use by allocations: %s; stop them first", stored.ID, users[0].ID)
@@ -242,6 +249,3 @@ func unmakeVolume(c *httpapi.Call, volume *model.HostVolume) error {
 	}
 	return err
 }
-
-// listPlugins gives the true list, since no CSI plugin can exist.
-func listPlugins(*httpapi.Call) (any, error) { return []any{}, nil }

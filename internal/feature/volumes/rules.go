@@ -20,10 +20,8 @@ import (
 func sourcesOf(r store.Reader, alloc *model.Allocation) map[string]*model.VolumeRequest {
 	sources := map[string]*model.VolumeRequest{}
 	for _, request := range model.Val(store.JobOf(r, alloc).Group(alloc.TaskGroup)).Volumes {
-		if request.PerAlloc {
-			sources[request.Source+"["+strconv.Itoa(alloc.Index())+"]"] = request
-		} else {
-			sources[request.Source] = request
+		if request.Type != model.VolumeTypeCSI {
+			sources[request.SourceFor(alloc.Index())] = request
 		}
 	}
 	return sources
@@ -34,6 +32,8 @@ func showVolume(r store.Reader, stored *model.HostVolume) *model.HostVolume {
 	switch node := store.Nodes.Get(r, volume.NodeID); {
 	case node == nil || node.Status != model.NodeReady:
 		volume.State = model.VolumeUnavailable
+	case volume.Moving():
+		volume.State = model.VolumeMoving
 	case model.Val(node.HostVolumes[volume.Name]).ID == volume.ID:
 		volume.State = model.VolumeReady
 	default:
@@ -78,6 +78,8 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 		return !slices.Contains(accessModes, c.AccessMode)
 	}):
 		return fault.Invalid("volume validation failed: invalid access mode: use one of %s", strings.Join(accessModes, ", "))
+	case current != nil && !registers && cmp.Or(v.PluginID, builtInPlugin) != cmp.Or(current.PluginID, builtInPlugin):
+		return fault.Invalid("volume validation failed: a volume's plugin cannot be updated")
 	case current != nil:
 		v.NodeID, v.CreateTime = current.NodeID, current.CreateTime
 	}
@@ -91,7 +93,7 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 func namesakes(r store.Reader, v *model.HostVolume) []string {
 	for node := range store.Nodes.All(r) {
 		other := node.HostVolumes[v.Name]
-		if node.ID == v.NodeID || other == nil || other.ID != "" && model.Val(store.HostVolumes.Get(r, other.ID)).Namespace != v.Namespace {
+		if node.ID == v.NodeID || other == nil || other.ID == v.ID || other.ID != "" && model.Val(store.HostVolumes.Get(r, other.ID)).Namespace != v.Namespace {
 			continue
 		}
 		return []string{"node " + node.Name + " also has a volume named " + strconv.Quote(v.Name) +
@@ -111,15 +113,21 @@ func nodeForVolume(r store.Reader, v *model.HostVolume) (*model.Node, error) {
 	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
 	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}}, nil)
 	for node := range store.Nodes.All(r) {
-		if node.Schedulable() && node.HostVolumes[v.Name] == nil && ask.Allows(node) {
+		if node.Schedulable() && node.HostVolumes[v.Name] == nil && hasPlugin(node, v.PluginID) && ask.Allows(node) {
 			return node, nil
 		}
 	}
-	return nil, fault.Failed("could not place volume %q: no ready node of pool %q meets its constraints and lacks a volume of that name",
-		v.Name, job.NodePool)
+	return nil, fault.Failed("could not place volume %q: no ready node of pool %q has the plugin %q, meets its constraints "+
+		"and lacks a volume of that name", v.Name, job.NodePool, cmp.Or(v.PluginID, builtInPlugin))
 }
 
 func derivedID(from string) string {
 	sum := sha256.Sum256([]byte(from))
 	return model.FormatID([16]byte(sum[:16]))
+}
+
+const builtInPlugin = "mkdir"
+
+func hasPlugin(node *model.Node, id string) bool {
+	return id == "" || id == builtInPlugin || node.Attributes["plugins.host_volume."+id+".version"] != ""
 }

@@ -1,4 +1,4 @@
-// Package volumes makes and removes dynamic host volumes, and shows the claims of sticky ones.
+// Package volumes makes, moves and removes dynamic host volumes, and shows the claims of sticky ones.
 //
 // A volume's row says what is wanted before its node acts, so the leader can finish what a crash left undone.
 // The table is in package store, since the planner reads it.
@@ -16,17 +16,13 @@ import (
 
 // New declares the capability.
 func New() feature.Feature {
-	p := &provisioner{}
+	p := &provisioner{begun: make(chan struct{}, 1)}
 	readers := feature.Holding(acl.HostVolumeRead)
-	listsPlugins := func(who *acl.Principal, _ string) bool { return who.Plugin(acl.List) }
 	return feature.Feature{
 		Name:   "volumes",
-		Routes: p.routes(),
+		Routes: append(p.routes(), p.dataRoutes()...),
 		Searches: []feature.Search{
 			{Context: "host_volumes", Allowed: readers, Find: find, Names: offerNames, AlwaysListed: true},
-			// No CSI volume or plugin can exist.
-			{Context: "volumes", Allowed: feature.Holding(acl.CSIListVolume, acl.CSIReadVolume, acl.ListJobs), Find: findNothing, OnlyIDs: true},
-			{Context: "plugins", Allowed: listsPlugins, Find: findNothing},
 		},
 		Topics:  []feature.Topic{feature.TopicOf("HostVolume", store.HostVolumes, readers, eventOf)},
 		Remains: remains,
@@ -37,10 +33,6 @@ func New() feature.Feature {
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {
 	rows := store.HostVolumes.Prefixed(q.State, prefix)
 	return feature.Identify(rows, func(v *model.HostVolume) (string, string) { return v.Namespace, v.ID })
-}
-
-func findNothing(feature.Query, string) iter.Seq2[string, string] {
-	return func(func(string, string) bool) {}
 }
 
 func offerNames(q feature.Query, offer feature.Offer) {

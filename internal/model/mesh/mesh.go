@@ -8,8 +8,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"net/url"
+	"path"
+	"strconv"
 	"strings"
 
 	"caravan/internal/model"
@@ -150,15 +153,18 @@ type Upstream struct {
 	Address        string // to listen on
 	Port           int
 	MaxConnections uint32 // zero is no limit
+	// Socket, if set, takes the place of the address and the port.
+	Socket, SocketMode string
 }
 
 // Upstreams returns those of a sidecar or of an ingress gateway, before interpolation.
 func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 	for _, u := range model.Val(model.Val(s.Sidecar()).Proxy).Upstreams {
-		if u.LocalBindPort > 0 {
+		if u.LocalBindPort > 0 || u.LocalBindSocketPath != "" {
 			all = append(all, Upstream{
 				Destination: model.MeshName{Namespace: cmp.Or(u.DestinationNamespace, namespace), Name: u.DestinationName},
 				Datacenter:  u.Datacenter, Address: cmp.Or(u.LocalBindAddress, "127.0.0.1"), Port: u.LocalBindPort,
+				Socket: u.LocalBindSocketPath, SocketMode: u.LocalBindSocketMode,
 			})
 		}
 	}
@@ -184,7 +190,7 @@ func Upstreams(s *model.Service, namespace string) (all []Upstream) {
 
 // Joins reports whether a service takes part in the mesh, and so has a certificate.
 func Joins(s *model.Service) bool {
-	return s.Sidecar() != nil || model.Val(model.Val(s.Connect).Gateway).Ingress != nil
+	return s.Sidecar() != nil || model.Val(model.Val(s.Connect).Gateway).Ingress != nil || len(s.Linked()) > 0
 }
 
 // IsEnvoyMeta reports whether a meta key is one of those that configure Envoy under Nomad.
@@ -196,3 +202,22 @@ func IsEnvoyMeta(key string) bool {
 
 // Ingress is the name under which the ingress connects to services of the mesh. No job can take it.
 func Ingress() model.MeshName { return model.MeshName{Namespace: "default", Name: "caravan-ingress"} }
+
+// SharedPlace returns where a path lies below the allocation's shared folder, if it does.
+func SharedPlace(written string) (place string, inside bool) {
+	for _, prefix := range []string{"${NOMAD_ALLOC_DIR}/", "/alloc/", "alloc/", "../alloc/"} {
+		if place, found := strings.CutPrefix(written, prefix); found {
+			return path.Clean(place), fs.ValidPath(path.Clean(place)) && path.Clean(place) != "."
+		}
+	}
+	return "", false
+}
+
+// SocketMode reads an upstream's local_bind_socket_mode. By default every task of the group may connect.
+func SocketMode(text string) (fs.FileMode, error) {
+	mode, err := strconv.ParseUint(cmp.Or(text, "666"), 8, 9)
+	if err != nil {
+		return 0, fmt.Errorf(`local_bind_socket_mode %q is not a mode such as "0660"`, text)
+	}
+	return fs.FileMode(mode), nil
+}

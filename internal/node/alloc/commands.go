@@ -213,8 +213,13 @@ func (r *Runner) runOf(ctx context.Context, name string) (driver.Handle, *launch
 	if !t.can().Exec {
 		return nil, nil, fault.Invalid("the %s driver cannot run a command in task %q", t.spec.Driver, t.spec.Name)
 	}
-	l, err := launch.Build(r.input(t))
-	return t.handle, l, err
+	in := r.input(t)
+	l, err := launch.Build(in)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.resources.Announce(in, l)
+	return t.handle, l, nil
 }
 
 // TaskState returns a copy of a task's state.

@@ -17,6 +17,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/model/route"
 	"caravan/internal/node/check"
+	"caravan/internal/node/discovery"
 	"caravan/internal/node/launch"
 )
 
@@ -170,7 +171,7 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 			found.ID += "-" + strconv.Itoa(i)
 		}
 		if s.Connect != nil {
-			found.MeshAddress = r.node.Host.Network().MeshAddress(in, s)
+			found.MeshAddress, found.Terminates = r.node.Host.Network().MeshAddress(in, s), discovery.Terminates(in, s)
 		}
 		for _, c := range s.Checks {
 			spec := r.resolveCheck(in, scope, found, s, c)

@@ -57,6 +57,7 @@ func (t *task) watch(handle driver.Handle) {
 		t.State, t.Begun, t.Refreshing, t.StartedAt = model.TaskRunning, true, false, handle.StartedAt()
 		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
 	}
+	t.accompany(handle)
 	go func() {
 		select {
 		case <-handle.Done():

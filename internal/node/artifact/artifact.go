@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package artifact downloads a task's artifacts, over HTTP or git.
+// Package artifact downloads a task's artifacts, over HTTP or git, or from a bucket.
 //
 // Everything is written through an os.Root, so neither an archive nor a link
 // that a task left can lead a write out of the folder.
@@ -45,9 +45,12 @@ func Fetch(ctx context.Context, r Request) error {
 	}
 	defer root.Close()
 	into := &folder{root: root, dest: r.Dest, subdir: strings.Trim(from.subdir, "/"), owner: r.Owner}
-	if from.git {
+	switch {
+	case from.git:
 		err = fetchGit(ctx, r, from, into)
-	} else {
+	case from.bucket != "":
+		err = fetchBucket(ctx, r, from, into)
+	default:
 		err = fetchHTTP(ctx, r, from, into)
 	}
 	switch {

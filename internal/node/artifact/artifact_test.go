@@ -175,8 +175,8 @@ func TestGitArtifacts(t *testing.T) {
 		repo: "local/sub/f=2", repo + "?ref=v1": "local/sub/f=1", repo + "//sub?depth=1": "local/f=2",
 		repo + "?depth=1&ref=" + strings.TrimSpace(string(commit)): "local/sub/f=1",
 		repo + "?ref=nope": "nope", repo + "?ref=--help": "cannot name a branch",
-		"git::file://" + dir + "/repo":   "is not an HTTP, HTTPS or git source",
-		"s3::https://s3.example.com/b/k": "is not an HTTP, HTTPS or git source",
+		"git::file://" + dir + "/repo": "is not an HTTP",
+		"hg::https://example.com/b":    "is not an HTTP",
 	} {
 		if got := fetch(t, model.TaskArtifact{GetterSource: source, RelativeDest: "local"}, nil); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", source, got, want)

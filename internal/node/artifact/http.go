@@ -32,16 +32,30 @@ func fetchHTTP(ctx context.Context, r Request, from *source, into *folder) error
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done after %s, the node's artifact.http_read_timeout", limit))
 		defer cancel()
 	}
+	return fetchFile(ctx, r, from, into, func(address *url.URL) (io.ReadCloser, error) {
+		var headers map[string]string
+		if address.Host == from.url.Host {
+			headers = r.Artifact.GetterHeaders
+		}
+		return get(ctx, r, address, headers)
+	})
+}
+
+// opener gives the content of an artifact, or of its list of checksums.
+type opener func(*url.URL) (io.ReadCloser, error)
+
+// fetchFile downloads one file, verifies it, and unpacks it if it is an archive.
+func fetchFile(ctx context.Context, r Request, from *source, into *folder, open opener) error {
 	name := path.Base("/" + from.url.Path)
 	format, err := archiveFormat(name, from.options["archive"])
 	if err != nil {
 		return driver.Permanent(err)
 	}
-	check, err := parseChecksum(ctx, r, from)
+	check, err := parseChecksum(from, open)
 	if err != nil {
 		return err
 	}
-	body, err := get(ctx, r, from.url, r.Artifact.GetterHeaders)
+	body, err := open(from.url)
 	if err != nil {
 		return err
 	}
@@ -72,6 +86,13 @@ func fetchHTTP(ctx context.Context, r Request, from *source, into *folder) error
 	return unpack(ctx, io.NewSectionReader(file, 0, size), format, name, into)
 }
 
+func (r Request) transport() *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true, TLSHandshakeTimeout: 30 * time.Second,
+		DialContext: r.Reach.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: r.Artifact.GetterInsecure},
+	}
+}
+
 func get(ctx context.Context, r Request, address *url.URL, headers map[string]string) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
@@ -83,10 +104,7 @@ func get(ctx context.Context, r Request, address *url.URL, headers map[string]st
 	}
 	request.Host = request.Header.Get("Host")
 	client := &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true, TLSHandshakeTimeout: 30 * time.Second,
-			DialContext: r.Reach.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: r.Artifact.GetterInsecure},
-		},
+		Transport: r.transport(),
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) >= 10 {
 				return errors.New("too many redirects")
@@ -119,7 +137,7 @@ type checksum struct {
 }
 
 // parseChecksum reads "TYPE:HEX", "HEX", or "file:URL" of a list of sums.
-func parseChecksum(ctx context.Context, r Request, from *source) (c checksum, err error) {
+func parseChecksum(from *source, open opener) (c checksum, err error) {
 	text := from.options["checksum"]
 	if text == "" {
 		return checksum{hash: sha256.New()}, nil
@@ -128,7 +146,7 @@ func parseChecksum(ctx context.Context, r Request, from *source) (c checksum, er
 	if !typed {
 		kind, value = "", text
 	} else if kind == "file" {
-		value, err = listedChecksum(ctx, r, from, value)
+		value, err = listedChecksum(from, value, open)
 		if err != nil {
 			return c, fmt.Errorf("the checksum file: %w", err)
 		}
@@ -145,16 +163,12 @@ func parseChecksum(ctx context.Context, r Request, from *source) (c checksum, er
 		"colon and the sum in hexadecimal", text))
 }
 
-func listedChecksum(ctx context.Context, r Request, from *source, listAt string) (string, error) {
+func listedChecksum(from *source, listAt string, open opener) (string, error) {
 	address, err := from.url.Parse(listAt)
 	if err != nil {
 		return "", errors.New("its address is not a URL")
 	}
-	var headers map[string]string
-	if address.Host == from.url.Host {
-		headers = r.Artifact.GetterHeaders
-	}
-	body, err := get(ctx, r, address, headers)
+	body, err := open(address)
 	if err != nil {
 		return "", err
 	}

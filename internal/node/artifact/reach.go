@@ -17,7 +17,7 @@ import (
 type Reach struct {
 	// Network is the path of the network namespace to connect from, and Resolver that of a resolv.conf which works there.
 	Network, Resolver string
-	// NoLogins keeps git from the SSH keys and the home folder of the agent's user.
+	// NoLogins keeps git from the SSH keys and the home folder of the agent's user, and a bucket from the machine's role.
 	NoLogins bool
 }
 

@@ -9,11 +9,14 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"caravan/internal/model"
 )
 
 // source is an artifact's address, taken apart.
 type source struct {
 	git     bool
+	bucket  string   // its kind, if it is in one
 	url     *url.URL // without the options and the subfolder
 	subdir  string
 	options map[string]string
@@ -34,6 +37,10 @@ func parseSource(text string, options map[string]string) (*source, error) {
 	} else if shorthand {
 		forced, rest = "git", "https://"+rest
 	}
+	bucket := model.BucketKind(text)
+	if bucket != "" && !strings.Contains(rest, "://") {
+		rest = "https://" + rest
+	}
 	address, err := url.Parse(rest)
 	if err != nil {
 		return nil, errors.New("the source is not a URL") // the parser's message would quote its password
@@ -41,8 +48,9 @@ func parseSource(text string, options map[string]string) (*source, error) {
 	s := &source{url: address, git: forced == "git" || address.Scheme == "git" || address.Scheme == "ssh", options: map[string]string{}}
 	web := address.Scheme == "http" || address.Scheme == "https"
 	known := forced == "" || forced == "git" || forced == "http" || forced == "https"
-	if !known || address.Host == "" || !web && address.Scheme != "git" && address.Scheme != "ssh" {
-		return nil, fmt.Errorf("%s is not an HTTP, HTTPS or git source, which are those that Caravan fetches", s)
+	s.bucket = bucket
+	if address.Host == "" || bucket == "" && (!known || !web && address.Scheme != "git" && address.Scheme != "ssh") {
+		return nil, fmt.Errorf("%s is not an HTTP, HTTPS, git, S3 or GCS source, which are those that Caravan fetches", s)
 	}
 	if before, after, found := strings.Cut(address.Path, "//"); found {
 		address.Path, address.RawPath, s.subdir = before, "", after
@@ -58,7 +66,7 @@ func parseSource(text string, options map[string]string) (*source, error) {
 // takeOptions leaves the rest of the query as it was written, since it may be signed.
 func (s *source) takeOptions(options map[string]string) {
 	ours := func(key string) bool {
-		return key == "checksum" || key == "archive" || key == "filename" || s.git && (key == "ref" || key == "depth" || key == "sshkey")
+		return key == "checksum" || key == "archive" || key == "filename" || s.bucket != "" || s.git && (key == "ref" || key == "depth" || key == "sshkey")
 	}
 	var kept []string
 	for pair := range strings.FieldsFuncSeq(s.url.RawQuery, func(c rune) bool { return c == '&' }) {

@@ -8,6 +8,8 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/node/alloc"
+	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/resource/device"
 )
 
 // answered is the body of a write that has nothing to say.
@@ -71,7 +73,7 @@ type resourceUsage struct {
 		ThrottledPeriods, ThrottledTime           uint64
 		Measured                                  []string
 	} `json:"CpuStats"`
-	DeviceStats []struct{}
+	DeviceStats []device.GroupStats
 }
 
 func (r *resourceUsage) add(u alloc.Usage, mhzPerCore float64) {
@@ -83,7 +85,7 @@ func (r *resourceUsage) add(u alloc.Usage, mhzPerCore float64) {
 	c.TotalTicks = c.Percent / 100 * mhzPerCore
 	c.ThrottledPeriods, c.ThrottledTime = c.ThrottledPeriods+u.ThrottledPeriods, c.ThrottledTime+uint64(u.ThrottledTime)
 	c.Measured = []string{"System Mode", "User Mode", "Throttled Periods", "Throttled Time", "Percent"}
-	r.DeviceStats = []struct{}{}
+	r.DeviceStats = []device.GroupStats{}
 }
 
 type allocUsage struct {
@@ -108,5 +110,20 @@ func (s routes) stats(c call) (any, error) {
 		answer.Tasks[name].ResourceUsage.add(u, mhzPerCore)
 		answer.ResourceUsage.add(u, mhzPerCore)
 	}
+	for name, task := range answer.Tasks {
+		if given := model.Val(model.Val(c.alloc.Wanted().AllocatedResources).Tasks[name]).Devices; len(given) > 0 {
+			task.ResourceUsage.DeviceStats = device.Of(s.node.DeviceStats(c.Context()), given)
+			answer.ResourceUsage.DeviceStats = append(answer.ResourceUsage.DeviceStats, task.ResourceUsage.DeviceStats...)
+		}
+	}
 	return answer, err
+}
+
+type hostUsage struct {
+	fingerprint.Usage
+	DeviceStats []device.GroupStats
+}
+
+func (s routes) hostStats(c call) (any, error) {
+	return hostUsage{s.node.Usage(), s.node.DeviceStats(c.Context())}, nil
 }

@@ -16,8 +16,11 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	wire "caravan/internal/model/csi"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/resource/device"
+	"caravan/internal/node/runtime/isolated"
 	"caravan/internal/spec/config"
 )
 
@@ -30,8 +33,10 @@ type Node interface {
 	CollectAll(context.Context) error
 	Meta() Meta
 	SetMeta(context.Context, map[string]*string) error
-	AddVolume(context.Context, Volume) (path string, err error)
-	RemoveVolume(ctx context.Context, id string) error
+	Volumes
+	DeviceStats(context.Context) []device.GroupStats
+	Storage() http.Handler
+	Containers() []isolated.Listed
 }
 
 // Meta is a node's meta: as it applies, as set at run time, and as configured.
@@ -39,12 +44,6 @@ type Meta struct {
 	Meta    map[string]string
 	Dynamic map[string]*string
 	Static  map[string]string
-}
-
-// Volume asks for a dynamic host volume: from a plugin, or at a path that exists.
-type Volume struct {
-	ID, Name, PluginID, HostPath string
-	Parameters                   map[string]string
 }
 
 type routes struct {
@@ -69,12 +68,17 @@ func New(node Node, c *config.Agent) http.Handler {
 		methods, path string
 		answer        func(call) (any, error)
 	}{
-		{get, "stats", func(call) (any, error) { return node.Usage(), nil }},
+		{get, "stats", s.hostStats},
+		{get, "containers", func(call) (any, error) { return node.Containers(), nil }},
 		{either, "gc", func(c call) (any, error) { return nil, node.CollectAll(c.Context()) }},
 		{get, "metadata", func(call) (any, error) { return node.Meta(), nil }},
 		{write, "metadata", s.setMeta},
 		{write, "volume/host", s.addVolume},
-		{"DELETE", "volume/host/{volume}", func(c call) (any, error) { return nil, node.RemoveVolume(c.Context(), c.PathValue("volume")) }},
+		{"DELETE", "volume/host/{volume}", s.removeVolume},
+		{get, "volume/host/{volume}/export", s.exportVolume},
+		{write, "volume/host/{volume}/import", s.importVolume},
+		{get, "volume/host/{volume}/handover", s.handOverVolume},
+		{write, "volume/host/{volume}/receive", s.receiveVolume},
 
 		{get, "allocation/{alloc}/stats", s.stats},
 		{get, "allocation/{alloc}/checks", checks},
@@ -96,6 +100,7 @@ func New(node Node, c *config.Agent) http.Handler {
 			mux.HandleFunc(method+" /v1/client/"+route.path, s.serve(route.answer))
 		}
 	}
+	mux.HandleFunc("PUT "+wire.CallPath, func(w http.ResponseWriter, r *http.Request) { node.Storage().ServeHTTP(w, r) })
 	return mux
 }
 
@@ -175,13 +180,4 @@ func (s routes) setMeta(c call) (any, error) {
 		return nil, err
 	}
 	return s.node.Meta(), nil
-}
-
-func (s routes) addVolume(c call) (any, error) {
-	var request Volume
-	if err := c.decode(&request); err != nil {
-		return nil, err
-	}
-	path, err := s.node.AddVolume(c.Context(), request)
-	return map[string]string{"HostPath": path}, err
 }

@@ -4,7 +4,7 @@ package clientapi
 
 import (
 	"caravan/internal/model"
-	"caravan/internal/node/fingerprint"
+	"caravan/internal/node/runtime/isolated"
 )
 
 // Shape is what a route takes and gives: zero values of its JSON bodies or nil, and the names of its query parameters.
@@ -17,11 +17,12 @@ type Shape struct {
 func Shapes() map[string]Shape {
 	node, path := []string{"node_id"}, []string{"path"}
 	return map[string]Shape{
-		"GET stats":    {Answer: fingerprint.Usage{}, Query: node},
-		"GET gc":       {Query: node},
-		"PUT gc":       {Query: node},
-		"GET metadata": {Answer: Meta{}, Query: node},
-		"PUT metadata": {Request: metaRequest{}, Answer: Meta{}, Query: node},
+		"GET stats":      {Answer: hostUsage{}, Query: node},
+		"GET containers": {Answer: []isolated.Listed{}, Query: node},
+		"GET gc":         {Query: node},
+		"PUT gc":         {Query: node},
+		"GET metadata":   {Answer: Meta{}, Query: node},
+		"PUT metadata":   {Request: metaRequest{}, Answer: Meta{}, Query: node},
 
 		"GET allocation/{id}/stats":       {Answer: allocUsage{}, Query: []string{"task"}},
 		"GET allocation/{id}/checks":      {Answer: map[string]model.CheckStatus{}},

@@ -10,11 +10,13 @@ package discovery
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/model/mesh"
+	"caravan/internal/node/nameserver"
 	"caravan/internal/node/relay"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/node/runtime/keeper"
@@ -65,7 +67,7 @@ type view struct {
 
 func newView(d *model.Directory) *view {
 	v := &view{mesh.NewPolicy(d.Intentions, d.DefaultAllow), d.Authority, d.Roots, map[model.MeshName][]model.DirectoryInstance{}, d.Sleepers}
-	for _, instance := range d.Instances {
+	for _, instance := range slices.Concat(d.Instances, d.Gateways) {
 		if instance.MeshAddress != "" {
 			v.instances[instance.MeshName] = append(v.instances[instance.MeshName], instance)
 		}
@@ -104,6 +106,14 @@ func (d *Discovery) Resolve(socket network.ResolverSocket) error {
 	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{
 		Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team,
 	})
+}
+
+// Announce returns once a container's names are answered on its network.
+func (d *Discovery) Announce(ctx context.Context, id string, member nameserver.Neighbour) error {
+	d.using.RLock()
+	defer d.using.RUnlock()
+	d.need()
+	return d.relay.Announce(ctx, id, member)
 }
 
 // Forward returns once the relay carries these ports of a namespace, and no others.

@@ -67,9 +67,10 @@ func (d *Discovery) Join(ctx context.Context, in launch.Input, namespace string)
 		}
 	}
 	// A gateway that runs already is not stopped for an old relay. It has a problem that says so.
-	if hasLimit(listeners) && !d.relay.HasJoined(id) {
+	leavesTCP := slices.ContainsFunc(listeners, func(l relay.Listener) bool { return l.Socket != nil || l.Outside != nil })
+	if (hasLimit(listeners) || leavesTCP) && !d.relay.HasJoined(id) {
 		if err := d.relay.RequireCurrent(ctx); err != nil {
-			return fmt.Errorf("the gateway's TLS, routing or max_connections cannot be obeyed: %w", err)
+			return fmt.Errorf("the gateway's TLS, routing or max_connections, or the upstream's socket, cannot be obeyed: %w", err)
 		}
 	}
 	return d.relay.Join(ctx, &relay.Workload{AllocID: id, Namespace: namespace, Listeners: listeners})

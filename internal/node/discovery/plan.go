@@ -126,15 +126,18 @@ func (p *planner) addService(s *model.Service) error {
 		if err != nil {
 			return err
 		}
-		p.listeners = append(p.listeners, relay.Listener{
+		listener := relay.Listener{
 			Kind: relay.Outbound, Listen: hostPort(address, u.Port), Service: self, Datacenter: p.scope.Expand(u.Datacenter),
 			MaxConnections: u.MaxConnections,
 			Destination:    model.MeshName{Namespace: p.scope.Expand(u.Destination.Namespace), Name: p.scope.Expand(u.Destination.Name)},
-		})
+		}
+		if u.Socket == "" || p.onSocket(&listener, u) {
+			p.listeners = append(p.listeners, listener)
+		}
 	}
 	if s.Sidecar() == nil {
 		p.addGateway(self, s)
-		return nil
+		return p.addTerminating(s)
 	}
 	proxy := model.Val(s.Sidecar().Proxy)
 	host, err := p.address("local_service_address", cmp.Or(proxy.LocalServiceAddress, "127.0.0.1"))
@@ -161,7 +164,7 @@ func (p *planner) addService(s *model.Service) error {
 
 // addGateway gives the listeners of an ingress gateway what they do beyond passing TCP.
 func (p *planner) addGateway(self model.MeshName, s *model.Service) {
-	ingress := model.Copy(s.Connect.Gateway.Ingress)
+	ingress := model.Copy(cmp.Or(s.Connect.Gateway.Ingress, &model.ConsulIngressConfigEntry{}))
 	for _, written := range ingress.Listeners {
 		gateway := &relay.Gateway{
 			Protocol: cmp.Or(written.Protocol, "tcp"), Services: written.Services, Guards: ingress.Guards(), Names: mesh.GatewayNames(s),

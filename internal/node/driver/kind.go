@@ -23,6 +23,7 @@ type Allowance struct {
 	Plugin       string
 	Privileged   bool
 	Volumes      bool
+	Unveiling    bool
 	Capabilities []string
 	Runtimes     []string
 	// Modes lists by key, such as pid_mode, the patterns of values that need no Privileged.

@@ -43,7 +43,9 @@ func Machine(c *config.Agent, allocDir string) (*model.Node, error) {
 		n.Attributes["consul.datacenter"], n.Attributes["unique.consul.name"] = n.Datacenter, n.Name
 	}
 	describeSystem(n.Attributes)
-	for _, describe := range []func(*model.Node, *config.Client) error{describeCPU, describeMemory, describeNetworks, describeVolumes} {
+	for _, describe := range []func(*model.Node, *config.Client) error{
+		describeCPU, describeMemory, describeNUMA, describeNetworks, describeVolumes,
+	} {
 		if err := describe(n, client); err != nil {
 			return nil, err
 		}

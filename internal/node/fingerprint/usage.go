@@ -20,7 +20,6 @@ type Usage struct {
 	CPU              []CPU
 	DiskStats        []Disk
 	AllocDirStats    Disk
-	DeviceStats      []struct{}
 	Uptime           uint64
 	Timestamp        int64
 	CPUTicksConsumed float64
@@ -124,7 +123,7 @@ func (m *Meter) Read() Usage {
 		m.readCPU()
 		time.Sleep(100 * time.Millisecond)
 	}
-	u := Usage{Memory: ReadMemory(), CPU: m.readCPU(), DeviceStats: []struct{}{}, Timestamp: time.Now().UnixNano()}
+	u := Usage{Memory: ReadMemory(), CPU: m.readCPU(), Timestamp: time.Now().UnixNano()}
 	for i := range u.CPU {
 		u.CPU[i].TotalTicks = u.CPU[i].Total / 100 * float64(m.TotalMHz) / float64(len(u.CPU))
 		const userHz = 100

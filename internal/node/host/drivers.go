@@ -4,10 +4,12 @@ package host
 
 import (
 	"fmt"
+	"slices"
 
 	"caravan/internal/node/driver"
 	"caravan/internal/node/driver/gate"
 	"caravan/internal/node/runtime/cgroup"
+	"caravan/internal/node/runtime/isolated"
 )
 
 // openDrivers puts each driver behind the gate. One that the configuration
@@ -39,3 +41,20 @@ func (h *Host) openDrivers() error {
 
 // Drivers returns the drivers by name. The caller does not change the map.
 func (h *Host) Drivers() map[string]driver.Driver { return h.drivers }
+
+// Containers lists those that run on the built-in runtime.
+func (h *Host) Containers() []isolated.Listed {
+	for _, service := range h.machine.Services() {
+		if runtime, is := service.(*isolated.Runtime); is {
+			return runtime.Containers()
+		}
+	}
+	return []isolated.Listed{}
+}
+
+// onEngine reports whether a driver's tasks run on a Docker engine.
+func (h *Host) onEngine(name string) bool {
+	return slices.ContainsFunc(h.options.Drivers, func(kind driver.Kind) bool {
+		return kind.Name == name && kind.Allows != nil && kind.Allows(&h.options.Config.Plugins).Engine
+	})
+}

@@ -6,7 +6,9 @@ package host
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"os"
+	"path/filepath"
 
 	"caravan/internal/link"
 	"caravan/internal/model"
@@ -14,6 +16,8 @@ import (
 	"caravan/internal/node/driver"
 	"caravan/internal/node/resource"
 	"caravan/internal/node/resource/allocnet"
+	"caravan/internal/node/resource/csi"
+	"caravan/internal/node/resource/device"
 	"caravan/internal/node/resource/volume"
 	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/node/runtime/security"
@@ -31,12 +35,16 @@ type Options struct {
 	Logger *slog.Logger
 	// Changed has an allocation's loop ask for its Problems again. It never blocks.
 	Changed func(allocID string)
+	// Redescribe has the node take its fingerprint again.
+	Redescribe func()
 }
 
 // Host is safe for concurrent use.
 type Host struct {
 	options   Options
 	networks  *allocnet.Networks
+	storage   *csi.Manager
+	devices   *device.Manager
 	resources resource.List
 	machine   *driver.Machine
 	drivers   map[string]driver.Driver
@@ -50,15 +58,26 @@ func Open(o Options) (*Host, error) {
 	}
 	var err error
 	h.networks, err = allocnet.Open(allocnet.Options{
-		Config: o.Config, Dir: o.Dir, Keeper: o.Keeper, Link: o.Link, Logger: o.Logger, Changed: o.Changed,
+		Config: o.Config, Dir: o.Dir, Keeper: o.Keeper, Link: o.Link, Logger: o.Logger, Changed: o.Changed, OnEngine: h.onEngine,
 	})
 	if err != nil {
 		return nil, err
 	}
+	dir, err := filepath.EvalSymlinks(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	h.storage = csi.New(csi.Options{
+		Dir: filepath.Join(dir, "csi"), Boot: keeper.BootID(), Machine: csi.Real{}, Servers: o.Link.AsNode(), Logger: o.Logger,
+		Changed: o.Redescribe,
+	})
+	h.devices = device.New(o.Config, o.Logger)
 	// A new kind of resource is a line here.
 	h.resources = resource.List{
 		h.networks,
 		volume.Host{},
+		h.storage,
+		h.devices,
 	}
 	if err := h.openDrivers(); err != nil {
 		return nil, err
@@ -66,8 +85,19 @@ func Open(o Options) (*Host, error) {
 	return h, nil
 }
 
-// Describe adds the network modes on offer, and their attributes, to a node's fingerprint.
+// Look finds out again which devices there are, and how they are.
+func (h *Host) Look(ctx context.Context) { h.devices.Look(ctx) }
+
+// DeviceStats measures the devices that can be.
+func (h *Host) DeviceStats(ctx context.Context) []device.GroupStats { return h.devices.Stats(ctx) }
+
+// Storage takes the servers' calls to the CSI plugins that run here.
+func (h *Host) Storage() http.Handler { return h.storage }
+
+// Describe adds the devices, CSI plugins and network modes on offer to a node's fingerprint.
 func (h *Host) Describe(node *model.Node) {
+	h.storage.Describe(node)
+	h.devices.Describe(node)
 	if h.machine.Cgroups != nil {
 		node.CgroupParent = h.machine.Cgroups.Parent()
 		node.Attributes["os.cgroups.version"] = h.machine.Cgroups.Version()
@@ -84,6 +114,7 @@ func (h *Host) Close() {
 	for _, service := range h.machine.Services() {
 		service.Close()
 	}
+	h.storage.Close()
 	h.networks.Close()
 }
 

@@ -179,15 +179,15 @@ func (in Input) describeTask(set func(name, value string)) {
 		set("NOMAD_MEMORY_MAX_LIMIT", strconv.FormatInt(r.MemoryMaxMB, 10))
 	}
 	if len(r.Cores) > 0 {
-		set("NOMAD_CPU_CORES", formatCores(r.Cores))
+		set("NOMAD_CPU_CORES", FormatCores(r.Cores))
 	}
 }
 
 // APISocket is the name, in secrets/, of the socket that serves the HTTP API to a task.
 const APISocket = "api.sock"
 
-// formatCores writes sorted cores as a cpuset does: "0-2,5".
-func formatCores(cores []uint16) string {
+// FormatCores writes sorted cores as a cpuset does: "0-2,5".
+func FormatCores(cores []uint16) string {
 	var parts []string
 	for i := 0; i < len(cores); i++ {
 		first := i
@@ -226,6 +226,9 @@ func (in Input) describeNetwork(set func(name, value string)) {
 			continue
 		}
 		for _, u := range c.SidecarService.Proxy.Upstreams {
+			if u.LocalBindSocketPath != "" {
+				continue
+			}
 			ip, port := cmp.Or(u.LocalBindAddress, "127.0.0.1"), strconv.Itoa(u.LocalBindPort)
 			set("NOMAD_UPSTREAM_IP_"+u.DestinationName, ip)
 			set("NOMAD_UPSTREAM_PORT_"+u.DestinationName, port)
@@ -263,7 +266,7 @@ func (in Input) resources() Resources {
 	given, node := in.allocated(in.Task), model.Val(in.Node.NodeResources).Cpu
 	r := Resources{
 		CPU: given.Cpu.CpuShares, Cores: given.Cpu.ReservedCores, MemoryMB: given.Memory.MemoryMB, MemoryMaxMB: given.Memory.MemoryMaxMB,
-		NodeCPU: node.CpuShares, NodeCores: int(node.TotalCpuCores),
+		NodeCPU: node.CpuShares, NodeCores: int(node.TotalCpuCores), NUMANode: given.Memory.NUMANode,
 	}
 	if model.Val(in.Task.Resources).MemoryMaxMB < 0 && in.Isolation() == driverspec.Unisolated {
 		r.MemoryMaxMB = -1 // such a task could leave its cgroup anyway

@@ -5,9 +5,11 @@
 package launch
 
 import (
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"caravan/internal/model"
@@ -26,6 +28,7 @@ type Launch struct {
 	User string // as the job names it; empty is the driver's default
 	// Mounts are the task's volume_mount blocks. The folders of Dirs are not among them.
 	Mounts    []Mount
+	Devices   Devices
 	Resources Resources
 	Network   Network
 	// KillSignal is the job's kill_signal, or empty.
@@ -90,12 +93,42 @@ type Mount struct {
 	Propagation string // "private", "host-to-task" or "bidirectional"
 }
 
+// Devices is what a task needs in order to use those that it was given, besides mounts and variables.
+type Devices struct {
+	Nodes []DeviceNode
+	// Groups are added to its user's.
+	Groups []uint32
+	// Hooks adapt an image to the devices. CDI names those that have any, for a Docker engine, which must run them itself.
+	Hooks []Hook
+	CDI   []string
+	// Libraries is a folder among its mounts, in which its programs are to find a driver's libraries.
+	Libraries string
+}
+
+// DeviceNode is a device of the host that the task may open.
+type DeviceNode struct {
+	HostPath, Path string
+	Access         string // of the letters r, w and m
+	// These three are the host's, where nil.
+	Mode     *fs.FileMode
+	UID, GID *uint32
+}
+
+// Hook is a program of the host that runs once a container's mounts are made.
+type Hook struct {
+	Path      string
+	Args, Env []string
+	Timeout   *int // in seconds
+}
+
 // Resources are what the task was given.
 type Resources struct {
 	CPU         int64    // MHz
 	Cores       []uint16 // reserved for it alone; empty is the shared ones
 	MemoryMB    int64
 	MemoryMaxMB int64 // 0 is MemoryMB; -1 is no limit
+	// NUMANode, if set, is the only one whose memory it may use.
+	NUMANode *int
 	// NodeCPU and NodeCores are the node's total MHz and its number of cores, for hard limits.
 	NodeCPU   int64
 	NodeCores int
@@ -142,4 +175,19 @@ func (l *Launch) Environ() []string {
 		entries = append(entries, name+"="+l.Env[name])
 	}
 	return entries
+}
+
+// FindLibraries puts the devices' libraries on the task's search path. Beneath are the variables that its image sets.
+func (l *Launch) FindLibraries(beneath []string) {
+	const name = "LD_LIBRARY_PATH"
+	if l.Devices.Libraries == "" {
+		return
+	}
+	folders, own := l.Env[name]
+	for _, entry := range beneath {
+		if value, found := strings.CutPrefix(entry, name+"="); found && !own {
+			folders = value
+		}
+	}
+	l.Env[name] = strings.TrimPrefix(folders+":"+l.Devices.Libraries, ":")
 }

@@ -34,6 +34,7 @@ type Server struct {
 	options    Options
 	zone       atomic.Pointer[zone]
 	consul     atomic.Pointer[string]
+	neighbours neighbours
 	ready      chan struct{}
 	becomeOnce sync.Once
 	asked      chan struct{}
@@ -47,7 +48,10 @@ type Server struct {
 
 // New returns a server that knows no service yet.
 func New(o Options) *Server {
-	return &Server{options: o, ready: make(chan struct{}), asked: make(chan struct{}), forwarding: make(chan struct{}, 1024)}
+	return &Server{
+		options: o, neighbours: neighbours{byID: map[string]*Neighbour{}}, ready: make(chan struct{}), asked: make(chan struct{}),
+		forwarding: make(chan struct{}, 1024),
+	}
 }
 
 // SetDirectory replaces what the server knows. It keeps d, which must not change.
@@ -94,12 +98,15 @@ func (s *Server) serveOne(w dns.ResponseWriter, request *dns.Msg, namespace stri
 	remote, _ := netip.ParseAddrPort(w.RemoteAddr().String())
 	client, network := remote.Addr().Unmap(), w.RemoteAddr().Network()
 	mayForward := s.options.ResolvConf != "" && (s.options.MayForward == nil || s.options.MayForward(client))
-	reply := s.reply(request, network, mayForward, func(candidate string) bool {
-		if namespace != "" {
-			return candidate == namespace
-		}
-		return s.options.CallsFrom != nil && s.options.CallsFrom(client, candidate)
-	})
+	reply := s.neighbours.answer(request, client)
+	if reply == nil {
+		reply = s.reply(request, network, mayForward, func(candidate string) bool {
+			if namespace != "" {
+				return candidate == namespace
+			}
+			return s.options.CallsFrom != nil && s.options.CallsFrom(client, candidate)
+		})
+	}
 	size := dns.MinMsgSize
 	if extension := request.IsEdns0(); extension != nil {
 		size = min(max(size, int(extension.UDPSize())), maxPacket)

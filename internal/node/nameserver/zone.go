@@ -55,6 +55,9 @@ func newZone(d *model.Directory) *zone {
 	for name, namespaces := range d.SharedNames {
 		z.holders[name] = append(z.holders[name], namespaces...)
 	}
+	for _, gateway := range d.Gateways { // which has a virtual address as one that sleeps does
+		z.sleepers[strings.ToLower(gateway.Name)] = true
+	}
 	for i := range d.Instances {
 		z.add(&d.Instances[i])
 	}

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"caravan/internal/model"
+	"caravan/internal/node/nameserver"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/node/runtime/keeper"
 )
@@ -236,12 +237,20 @@ func (c *Client) Forward(ctx context.Context, id string, f Forwards) error {
 	return put(ctx, c, kindForwards+"."+id, &f, true)
 }
 
+// Announce returns once the relay answers the names of the container with that network.TaskID.
+func (c *Client) Announce(ctx context.Context, id string, member nameserver.Neighbour) error {
+	if err := c.RequireCurrent(ctx); err != nil {
+		return fmt.Errorf("join a named network: %w", err)
+	}
+	return put(ctx, c, kindNeighbour+"."+id, &member, true)
+}
+
 // Workloads returns those that have joined and not left.
 func (c *Client) Workloads() []*Workload { return readAll[Workload](c.dir, kindWorkload) }
 
-// Allocations returns the IDs of those that have mesh listeners, DNS sockets or forwarded ports.
+// Allocations returns the IDs of those that have mesh listeners, DNS sockets, names or forwarded ports.
 func (c *Client) Allocations() (ids []string) {
-	for _, file := range slices.Concat(list(c.dir, kindWorkload), list(c.dir, kindResolver), list(c.dir, kindForwards)) {
+	for _, file := range slices.Concat(list(c.dir, kindWorkload), list(c.dir, kindResolver), list(c.dir, kindForwards), list(c.dir, kindNeighbour)) {
 		if _, id, _ := strings.Cut(file, "."); id != "" {
 			ids = append(ids, network.Owner(id))
 		}
@@ -254,10 +263,12 @@ func (c *Client) Leave(ctx context.Context, allocID string) error {
 	return c.remove(ctx, kindWorkload+"."+allocID)
 }
 
-// CloseSockets closes an allocation's own DNS sockets and forwarded ports.
+// CloseSockets closes an allocation's own DNS sockets and forwarded ports, and takes its names back.
 func (c *Client) CloseSockets(ctx context.Context, allocID string) (err error) {
-	for _, file := range append(list(c.dir, kindResolver+"."+allocID), list(c.dir, kindForwards+"."+allocID)...) {
-		err = errors.Join(err, c.remove(ctx, file))
+	for _, kind := range []string{kindResolver, kindForwards, kindNeighbour} {
+		for _, file := range list(c.dir, kind+"."+allocID) {
+			err = errors.Join(err, c.remove(ctx, file))
+		}
 	}
 	return err
 }

@@ -46,7 +46,7 @@ type drain struct {
 	err     error
 }
 
-func newDrain(conn *net.TCPConn) *drain {
+func newDrain(conn stream) *drain {
 	d := &drain{}
 	d.raw, _ = conn.SyscallConn()
 	d.attempt = func(fd uintptr) bool {
@@ -77,7 +77,7 @@ type source struct {
 	err     error
 }
 
-func newSource(conn *net.TCPConn) *source {
+func newSource(conn stream) *source {
 	s := &source{}
 	s.raw, _ = conn.SyscallConn() // it fails only for a nil connection
 	s.attempt = func(fd uintptr) bool {
@@ -185,7 +185,7 @@ func (c *secureConn) writeAtOnce(p []byte) error {
 }
 
 // join copies both ways until both have ended. One side may close its half and go on reading.
-func join(plain *net.TCPConn, secure *secureConn, sealed, opened *atomic.Int64, inbound *talk) {
+func join(plain stream, secure *secureConn, sealed, opened *atomic.Int64, inbound *talk) {
 	// When a side cannot be written to, what it has already sent is still passed on, until reading it fails too.
 	finish := func(readFailed bool) {
 		if readFailed {
@@ -205,7 +205,7 @@ func join(plain *net.TCPConn, secure *secureConn, sealed, opened *atomic.Int64, 
 	<-done
 }
 
-func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64, inbound *talk) (readFailed bool) {
+func seal(from stream, to *secureConn, count *atomic.Int64, inbound *talk) (readFailed bool) {
 	for source := newSource(from); ; {
 		data, err := source.next()
 		if err == io.EOF {
@@ -223,7 +223,7 @@ func seal(from *net.TCPConn, to *secureConn, count *atomic.Int64, inbound *talk)
 	}
 }
 
-func open(from *secureConn, to *net.TCPConn, count *atomic.Int64, inbound *talk) (readFailed bool) {
+func open(from *secureConn, to stream, count *atomic.Int64, inbound *talk) (readFailed bool) {
 	w, drain := from.wire, newDrain(to)
 	for w.source = newSource(w.TCPConn); ; {
 		data := buffers.Get().(*buffer)

@@ -232,6 +232,9 @@ func (w *workload) sendTLS(f *flow, spec *Listener, conn *net.TCPConn, secure *t
 
 // carryTLS is carry for such a caller.
 func (w *workload) carryTLS(edge Edge, caller, service *tls.Conn) {
+	w.mu.Lock()
+	delete(w.troubles, edge)
+	w.mu.Unlock()
 	c := w.relay.countersOf(edge)
 	c.connections.Add(1)
 	c.open.Add(1)

@@ -49,20 +49,21 @@ func (w *workload) receive(f *flow, spec *Listener, conn *net.TCPConn) {
 		_, _ = secure.Write([]byte{leaving})
 		return
 	}
-	local, err := w.ns.dial(spec.Target)
+	local, outer, err := w.dialService(spec)
 	if err != nil {
 		w.relay.countersOf(edge).dialErrors.Add(1)
-		w.note(Trouble{
-			Edge:   edge,
-			Reason: fmt.Sprintf("the service does not take them at %s, inside its allocation (%v)", spec.Target, cause(err)),
-		})
+		w.note(Trouble{Edge: edge, Reason: err.Error()})
 		_, _ = secure.Write([]byte{unreachable})
 		return
 	}
 	if !w.track(f, local) || conn.SetDeadline(time.Time{}) != nil {
 		return
 	}
-	if _, err := secure.Write([]byte{welcome}); err == nil {
+	switch _, err := secure.Write([]byte{welcome}); {
+	case err != nil:
+	case outer != nil:
+		w.carryTLS(edge, secure.Conn, outer)
+	default:
 		w.carry(f, edge, local, secure)
 	}
 }
@@ -82,7 +83,7 @@ var (
 )
 
 // send takes a task's connection to an instance of its destination.
-func (w *workload) send(f *flow, spec *Listener, conn *net.TCPConn) {
+func (w *workload) send(f *flow, spec *Listener, conn stream) {
 	table := w.relay.table.Load()
 	edge := Edge{Source: spec.Service, Destination: spec.Destination}
 	if spec.Kind == Transparent {
@@ -187,7 +188,7 @@ func (r *relay) connect(edge Edge, address string) (_ *secureConn, err error) {
 }
 
 // originalDestination returns the address that was dialled, before the firewall sent the connection here.
-func originalDestination(conn *net.TCPConn) (address netip.Addr) {
+func originalDestination(conn stream) (address netip.Addr) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return address

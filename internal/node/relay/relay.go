@@ -76,7 +76,7 @@ func (r *relay) serve() error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range []string{kindDirectory, kindCredential, kindResolver, kindWorkload, kindForwards} {
+	for _, kind := range []string{kindDirectory, kindCredential, kindResolver, kindWorkload, kindForwards, kindNeighbour} {
 		for _, file := range list(r.dir, kind) {
 			if err := r.load(file); err != nil { // as when its namespace ended with a reboot
 				fmt.Fprintf(os.Stderr, "%s: %v\n", file, err)
@@ -139,6 +139,10 @@ func (r *relay) load(file string) error {
 		return r.loadWorkload(file)
 	case kindForwards:
 		return r.loadForwards(file)
+	case kindNeighbour:
+		member, err := read[nameserver.Neighbour](r.dir, file)
+		r.names.SetNeighbour(file, member)
+		return err
 	}
 	return fmt.Errorf("the running relay is too old to know %s; it is replaced once no mesh connection is open", file)
 }

@@ -27,6 +27,7 @@ const (
 	kindResolver   = "resolver"
 	kindCredential = "credential"
 	kindWorkload   = "workload"
+	kindNeighbour  = "neighbour"
 	kindForwards   = "forwards"
 )
 
@@ -116,6 +117,9 @@ type Listener struct {
 	MaxConnections uint32 `json:",omitempty"`
 	// Gateway is not obeyed by it either.
 	Gateway *Gateway `json:",omitempty"`
+	// Socket makes an outbound one a Unix socket, and Outside an inbound one a terminating gateway's.
+	Socket  *Socket  `json:",omitempty"`
+	Outside *Outside `json:",omitempty"`
 }
 
 // ExposedPath is an HTTP path that is reached without the mesh.

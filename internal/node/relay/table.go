@@ -20,6 +20,8 @@ type table struct {
 	services map[model.MeshName]*instances
 	virtual  map[netip.Addr]model.MeshName
 	sleepers map[model.MeshName]bool
+	// outside has the healthy instances of the services behind terminating gateways.
+	outside map[model.MeshName][]*model.DirectoryInstance
 	// replaced is closed when there is a newer table.
 	replaced chan struct{}
 	// failedAt says when each address last failed, so that it is tried last for a while.
@@ -43,9 +45,17 @@ func newTable(routes *Routes) *table {
 			t.virtual[mesh.VirtualAddress(name)] = name
 		}
 	}
-	for i := range routes.Instances {
-		instance := &routes.Instances[i]
+	t.outside = map[model.MeshName][]*model.DirectoryInstance{}
+	for _, gateway := range routes.Gateways {
+		t.outside[gateway.MeshName] = nil
+	}
+	all := slices.Concat(routes.Instances, routes.Gateways)
+	for i := range all {
+		instance := &all[i]
 		if instance.MeshAddress == "" {
+			if others, linked := t.outside[instance.MeshName]; linked && !instance.Unhealthy {
+				t.outside[instance.MeshName] = append(others, instance)
+			}
 			continue
 		}
 		s := t.services[instance.MeshName]

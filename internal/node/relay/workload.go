@@ -82,7 +82,7 @@ func (w *workload) listenAs(wanted []Listener) (err error) {
 	for address, l := range w.listeners {
 		old := l.spec.Load()
 		i := slices.IndexFunc(wanted, func(spec Listener) bool { return spec.Listen == address })
-		fixed := old.Kind == Exposed || old.Gateway != nil || i >= 0 && wanted[i].Gateway != nil
+		fixed := old.Kind == Exposed || old.Socket != nil || old.Gateway != nil || i >= 0 && wanted[i].Gateway != nil
 		if i >= 0 && wanted[i].Kind == old.Kind && (!fixed || reflect.DeepEqual(*old, wanted[i])) {
 			l.spec.Store(&wanted[i])
 		} else {
@@ -101,7 +101,11 @@ func (w *workload) listenAs(wanted []Listener) (err error) {
 func (w *workload) listen(spec *Listener) error {
 	var socket net.Listener
 	err := w.ns.inside(func() (err error) {
-		socket, err = net.Listen("tcp", spec.Listen)
+		if spec.Socket != nil {
+			socket, err = spec.Socket.listen(spec.Listen)
+		} else {
+			socket, err = net.Listen("tcp", spec.Listen)
+		}
 		return err
 	})
 	if err != nil {
@@ -134,7 +138,7 @@ func (w *workload) listen(spec *Listener) error {
 		case secure != nil:
 			w.sendTLS(f, spec, conn.(*net.TCPConn), secure)
 		default:
-			w.send(f, spec, conn.(*net.TCPConn))
+			w.send(f, spec, conn.(stream))
 		}
 	})
 	return nil
@@ -236,7 +240,7 @@ func (w *workload) note(t Trouble) {
 }
 
 // carry counts a connection that was made, and copies its bytes until it ends.
-func (w *workload) carry(f *flow, edge Edge, plain *net.TCPConn, secure *secureConn) {
+func (w *workload) carry(f *flow, edge Edge, plain stream, secure *secureConn) {
 	w.mu.Lock()
 	delete(w.troubles, edge)
 	w.mu.Unlock()

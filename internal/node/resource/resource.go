@@ -69,6 +69,20 @@ func (l List) Attach(ctx context.Context, in launch.Input, to *launch.Launch) er
 	return nil
 }
 
+// Announcer is a Kind that tells a task of what it has by variables, which the commands beside the task need too.
+type Announcer interface {
+	Announce(in launch.Input, to *launch.Launch)
+}
+
+// Announce adds those variables, and changes nothing on the node.
+func (l List) Announce(in launch.Input, to *launch.Launch) {
+	for _, kind := range l {
+		if announcer, ok := kind.(Announcer); ok {
+			announcer.Announce(in, to)
+		}
+	}
+}
+
 // Release tries every kind, so that one that is stuck does not keep the others.
 func (l List) Release(ctx context.Context, allocID string) error {
 	var failures []error
@@ -112,3 +126,10 @@ func NotYet(err error) error { return marked{err, ErrNotYet} }
 
 // Invalid marks a failure to attach that is the job's fault. The task is not tried again.
 func Invalid(err error) error { return marked{err, ErrInvalid} }
+
+// Companion is a Kind that works beside some tasks for as long as they run.
+type Companion interface {
+	Accompanies(*model.Task) bool
+	// Accompany returns once ctx ends. If it fails before, the task is stopped and its restart policy applies.
+	Accompany(ctx context.Context, in launch.Input, tell func(message string)) error
+}

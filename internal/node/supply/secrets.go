@@ -3,10 +3,14 @@
 package supply
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	"caravan/internal/model"
 )
@@ -49,5 +53,29 @@ func (r *reading) secretBlock(block *model.Secret) (map[string]any, error) {
 		}
 		return secret.Data, nil
 	}
-	return nil, fmt.Errorf(`there is no provider %q; use "nomad" or "vault"`, block.Provider)
+	return r.pluginSecret(block, path)
+}
+
+// pluginSecret asks a program of the node, before each start of the task.
+func (r *reading) pluginSecret(block *model.Secret, path string) (map[string]any, error) {
+	a := r.in.Alloc
+	if len(block.Env) > 0 && !a.Job.MayReachHost() {
+		return nil, errors.New("its env is given to a program of the node, and so needs the capability host-access")
+	}
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(block.Env)) {
+		env = append(env, name+"="+r.scope.Expand(block.Env[name]))
+	}
+	env = append(env, "CPI_PATH="+path, "NOMAD_NAMESPACE="+a.Namespace, "NOMAD_JOB_ID="+a.JobID)
+	plugins, name := r.node.Plugins, block.Provider
+	var items map[string]any
+	r.require(query{
+		key: "plugin " + digestOf(fmt.Appendf(nil, "%q %q", name, env)), label: labelOf(name, path), polled: true,
+		fetch: func(ctx context.Context, _ *answer) (*answer, error) {
+			var fetched struct{ Result json.RawMessage }
+			err := plugins.Call(ctx, name, env, &fetched, "fetch", path)
+			return &answer{Body: fetched.Result, Next: time.Now().AddDate(1, 0, 0)}, err
+		},
+	}, &items)
+	return items, nil
 }

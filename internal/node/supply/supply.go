@@ -9,6 +9,7 @@
 package supply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -19,6 +20,7 @@ import (
 	"caravan/internal/link"
 	"caravan/internal/node/external"
 	"caravan/internal/node/launch"
+	"caravan/internal/node/plugin"
 	"caravan/internal/node/render"
 	"caravan/internal/node/resource/allocdir"
 	"caravan/internal/spec/config"
@@ -26,6 +28,9 @@ import (
 
 // Node holds what the supplies of all tasks share.
 type Node struct {
+	// Plugins are the secret providers that are programs.
+	Plugins *plugin.Folder
+
 	ctx    context.Context
 	config *config.Agent
 	link   *link.Client
@@ -47,6 +52,8 @@ func New(ctx context.Context, c *config.Agent, l *link.Client, log *slog.Logger,
 		ctx: ctx, config: c, link: l, consuls: consuls, vaults: vaults, watches: watches{byKey: map[string]*watch{}},
 		renderer: render.New(), memory: filepath.Join(root, ".supplies"),
 	}
+	plugins, _ := filepath.Abs(cmp.Or(c.Client.CommonPluginDir, filepath.Join(c.DataDir, "common_plugins")))
+	n.Plugins = &plugin.Folder{Dir: filepath.Join(plugins, "secrets"), Kind: "secrets", OperationVariable: "CPI_OPERATION"}
 	context.AfterFunc(ctx, n.renderer.Close)
 	var mounting sync.Mutex
 	n.mountMemory = func() error {

@@ -1,7 +1,6 @@
 package place
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -19,9 +18,9 @@ type Ask struct {
 	group *model.TaskGroup
 
 	// demands has one entry for each kind of resource that the group needs. capacity is always among them.
-	demands  []demand
-	capacity capacityDemand
-	drivers  []string
+	demands                []demand
+	capacity               capacityDemand
+	drivers, secretPlugins []string
 	// differsByIndex says that a node may suit one allocation of the group and not another.
 	differsByIndex bool
 	// stickyVolume, if set, binds an allocation to its first node.
@@ -30,7 +29,7 @@ type Ask struct {
 	shared, unique []*rule // constraints, by whether a node's class decides them
 	affinities     []*rule
 	distinct       []distinct
-	unsupported    *refusal
+	choosyDevices  []*deviceAsk // the device blocks that have affinities
 	needs          model.NodeNeed
 	byClass        map[string]*refusal
 }
@@ -54,12 +53,14 @@ func NewAsk(job *model.Job, group *model.TaskGroup, drivers driverspec.Set) *Ask
 	for _, task := range group.Tasks {
 		ask.constrain(task.Constraints, false)
 		affinities = append(affinities, task.Affinities...)
-		ask.drivers = append(ask.drivers, task.Driver)
-		if devices := task.Resources.Devices; len(devices) > 0 {
-			ask.unsupported = &refusal{kind: refusedUnsupported, key: "missing devices", subject: fmt.Sprintf("device %q", devices[0].Name)}
+		for _, secret := range task.Secrets {
+			if secret.Provider != "nomad" && secret.Provider != "vault" {
+				ask.secretPlugins = append(ask.secretPlugins, secret.Provider)
+			}
 		}
+		ask.drivers = append(ask.drivers, task.Driver)
 	}
-	ask.prefer(affinities)
+	ask.affinities = weighed(affinities)
 	for _, kind := range resources {
 		if d := kind.demand(ask); d != nil {
 			ask.demands = append(ask.demands, d)
@@ -107,16 +108,17 @@ func (ask *Ask) CountsOtherGroups() bool {
 	return slices.ContainsFunc(ask.distinct, func(d distinct) bool { return d.wholeJob })
 }
 
-// prefer scales the weights so that a node's affinity lies between -1 and 1.
-func (ask *Ask) prefer(affinities []*model.Affinity) {
+// weighed scales the weights so that a node's affinity lies between -1 and 1.
+func weighed(affinities []*model.Affinity) (rules []*rule) {
 	var total float64
 	for _, a := range affinities {
 		total += math.Abs(float64(model.Val(a.Weight)))
 	}
 	for _, a := range affinities {
 		constraint := model.Constraint{LTarget: a.LTarget, RTarget: a.RTarget, Operand: a.Operand, Job: a.Job}
-		ask.affinities = append(ask.affinities, &rule{Constraint: constraint, weight: float64(model.Val(a.Weight)) / max(1, total)})
+		rules = append(rules, &rule{Constraint: constraint, weight: float64(model.Val(a.Weight)) / max(1, total)})
 	}
+	return rules
 }
 
 func (ask *Ask) affinity(node *model.Node) (score float64) {
@@ -124,6 +126,9 @@ func (ask *Ask) affinity(node *model.Node) (score float64) {
 		if a.holds(node) {
 			score += a.weight
 		}
+	}
+	for _, a := range ask.choosyDevices {
+		score += a.bestScore(node) / float64(len(ask.choosyDevices))
 	}
 	return score
 }

@@ -21,15 +21,20 @@ type Cluster struct {
 	// ready counts the schedulable nodes of each pool and datacenter.
 	ready map[zone]int
 	// volumes holds the dynamic host volumes by ID.
-	volumes   map[string]*model.HostVolume
-	abandoned atomic.Bool
+	volumes    map[string]*model.HostVolume
+	csiVolumes map[csiKey]*model.CSIVolume
+	csiClaims  csiClaims
+	abandoned  atomic.Bool
 }
 
 type zone struct{ pool, datacenter string }
 
 // NewCluster returns a cluster with no nodes.
 func NewCluster() *Cluster {
-	return &Cluster{byID: map[string]*host{}, ready: map[zone]int{}, volumes: map[string]*model.HostVolume{}}
+	return &Cluster{
+		byID: map[string]*host{}, ready: map[zone]int{}, volumes: map[string]*model.HostVolume{},
+		csiVolumes: map[csiKey]*model.CSIVolume{},
+	}
 }
 
 // Abandon makes whatever still uses the cluster panic at the next node that it tries. Any goroutine may call it.
@@ -53,6 +58,7 @@ func (c *Cluster) SetNode(node *model.Node) (added bool) {
 func (c *Cluster) RemoveNode(id string) {
 	if h := c.byID[id]; h != nil {
 		c.countReady(h, -1)
+		h.dropCSIClaims()
 		delete(c.byID, id)
 		c.hosts = slices.DeleteFunc(c.hosts, func(other *host) bool { return other == h })
 	}

@@ -74,6 +74,10 @@ func (r *rule) holds(node *model.Node) bool {
 	}
 	left, hasLeft := Resolve(r.LTarget, node)
 	right, hasRight := Resolve(r.RTarget, node)
+	return r.holdsBetween(left, right, hasLeft, hasRight)
+}
+
+func (r *rule) holdsBetween(left, right string, hasLeft, hasRight bool) bool {
 	switch r.Operand {
 	case model.OpIsNotSet:
 		return !hasLeft

@@ -16,12 +16,12 @@ type reason struct {
 
 var (
 	// refusedElsewhere is for a node in another datacenter or pool.
-	refusedElsewhere   = &reason{}
-	refusedConstraint  = &reason{describe: describeConstraint}
-	refusedDriver      = &reason{describe: describeDriver}
-	refusedOldNode     = &reason{describe: describeOldNode}
-	refusedUnsupported = &reason{
-		message: "needs %[1]s, which Caravan does not support", cure: "Remove the block; for storage, use a host volume.",
+	refusedElsewhere    = &reason{}
+	refusedConstraint   = &reason{describe: describeConstraint}
+	refusedDriver       = &reason{describe: describeDriver}
+	refusedOldNode      = &reason{describe: describeOldNode}
+	refusedSecretPlugin = &reason{
+		message: "the secret plugin %q is missing on %s", cure: "Put it in secrets/ below a node's common_plugin_dir, or change the provider.",
 	}
 	refusedFar      = &reason{message: "it must be beside job %q, which does not run on %s", cure: "Run that job, or change the constraint."}
 	refusedNear     = &reason{message: "it must keep away from job %q, which runs on %s", cure: "Add a node, or change the constraint."}
@@ -88,10 +88,15 @@ func (ask *Ask) classRefusal(node *model.Node) *refusal {
 			return &refusal{refusedDriver, "missing drivers", driver}
 		}
 	}
+	for _, plugin := range ask.secretPlugins {
+		if node.Attributes["plugins.secrets."+plugin+".version"] == "" {
+			return &refusal{refusedSecretPlugin, "missing secret plugin " + plugin, plugin}
+		}
+	}
 	if ask.needs.Format > node.Format() {
 		return &refusal{refusedOldNode, "node runs an older version of Caravan", ask.needs.What}
 	}
-	return ask.unsupported
+	return nil
 }
 
 func firstBroken(rules []*rule, node *model.Node) *refusal {

@@ -11,9 +11,11 @@ type host struct {
 	schedulable bool
 
 	capacityStock
-	cores   coreStock
-	ports   portStock
-	writers map[model.VolumeClaim]int
+	cores     coreStock
+	ports     portStock
+	devices   deviceStock
+	csiClaims csiClaims
+	writers   map[model.VolumeClaim]int
 }
 
 func (h *host) describe(node *model.Node) {
@@ -28,7 +30,7 @@ type hold int
 
 const (
 	holdsNothing hold = iota
-	// holdsNames is ports, cores and volumes alone: they stay taken until the processes are gone.
+	// holdsNames is ports, cores, devices and volumes alone: they stay taken until the processes are gone.
 	holdsNames
 	holdsAll
 )

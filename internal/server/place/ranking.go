@@ -91,7 +91,8 @@ func (r *ranking) remove(h *host) {
 func (p *Placer) widen() {
 	hosts, r := p.cluster.hosts, &p.ranking
 	wanted := max(fewestRanked, nodesPerRequest*p.Expected)
-	if p.preempting || len(p.ask.affinities) > 0 || slices.ContainsFunc(p.tallies, func(t *tally) bool { return t.weight > 0 }) {
+	if p.preempting || len(p.ask.affinities)+len(p.ask.choosyDevices) > 0 ||
+		slices.ContainsFunc(p.tallies, func(t *tally) bool { return t.weight > 0 }) {
 		wanted = len(hosts)
 	}
 	if p.Scatter && r.scanned == 0 && len(hosts) > wanted {

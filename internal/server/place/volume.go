@@ -28,6 +28,10 @@ var (
 		message: "host volume %q has another writer on %s, and one of the two is a single writer",
 		cure:    "It is waiting for the other to stop. To share the volume, use access_mode \"single-node-multi-writer\" in both.",
 	}
+	refusedMoving = &reason{
+		message: "host volume %q is being moved from %s",
+		cure:    "It is waiting for the copy. caravan volume status shows how that stands.",
+	}
 	refusedSticky = &reason{
 		message: "sticky volume %q keeps it from %s",
 		cure:    "Make room on the node that holds its data, or give the data up: purge that node, or delete the volume's claim.",
@@ -64,7 +68,6 @@ func (volumes) demand(ask *Ask) demand {
 	for _, name := range slices.Sorted(maps.Keys(ask.group.Volumes)) {
 		volume := ask.group.Volumes[name]
 		if volume.Type == model.VolumeTypeCSI {
-			ask.unsupported = &refusal{refusedUnsupported, "missing CSI Volume " + volume.Source, fmt.Sprintf("CSI volume %q", volume.Source)}
 			continue
 		}
 		d.requests = append(d.requests, volume)
@@ -109,13 +112,6 @@ func (c *Cluster) SetVolume(before, after *model.HostVolume) {
 	}
 }
 
-func sourceOf(wanted *model.VolumeRequest, index int) string {
-	if wanted.PerAlloc {
-		return fmt.Sprintf("%s[%d]", wanted.Source, index)
-	}
-	return wanted.Source
-}
-
 // accessOf returns a request's access mode, given or implied.
 func accessOf(wanted *model.VolumeRequest) string {
 	if wanted.ReadOnly {
@@ -140,7 +136,7 @@ func (d *volumeDemand) missing(h *host, index int) *refusal {
 		if wanted.PerAlloc == (index == everyIndex) {
 			continue
 		}
-		source := sourceOf(wanted, index)
+		source := wanted.SourceFor(index)
 		offered := h.node.HostVolumes[source]
 		if offered == nil || offered.ReadOnly && !wanted.ReadOnly {
 			return &refusal{refusedVolume, missingVolumes, source}
@@ -148,8 +144,10 @@ func (d *volumeDemand) missing(h *host, index int) *refusal {
 		// Only a dynamic volume has an ID. That of another namespace is as good as missing.
 		switch volume := h.cluster.volumes[offered.ID]; {
 		case offered.ID == "":
-		case volume == nil || volume.Namespace != d.namespace:
+		case volume == nil || volume.Namespace != d.namespace || volume.NodeID != h.node.ID:
 			return &refusal{refusedVolume, missingVolumes, source}
+		case volume.Moving():
+			return &refusal{refusedMoving, missingVolumes, source}
 		case !grants(volume, wanted):
 			return &refusal{refusedAccess, missingVolumes, fmt.Sprintf("%q has no capability for access_mode %q", source, accessOf(wanted))}
 		}
@@ -165,7 +163,7 @@ func (d *volumeDemand) otherWriter(h *host, index int) *refusal {
 			continue
 		}
 		if h.writers[model.VolumeClaim{ID: claim.ID, Alone: true}] > 0 || claim.Alone && h.writers[model.VolumeClaim{ID: claim.ID}] > 0 {
-			return &refusal{refusedWriter, missingVolumes, sourceOf(wanted, index)}
+			return &refusal{refusedWriter, missingVolumes, wanted.SourceFor(index)}
 		}
 	}
 	return nil
@@ -173,7 +171,7 @@ func (d *volumeDemand) otherWriter(h *host, index int) *refusal {
 
 // claimOf returns the claim that a request makes on a node, if it writes to a dynamic volume.
 func claimOf(node *model.Node, wanted *model.VolumeRequest, index int) (claim model.VolumeClaim, claims bool) {
-	offered := node.HostVolumes[sourceOf(wanted, index)]
+	offered := node.HostVolumes[wanted.SourceFor(index)]
 	if offered == nil || offered.ID == "" || wanted.ReadOnly || wanted.AccessMode == model.AccessReaderOnly {
 		return claim, false
 	}

@@ -3,7 +3,7 @@ package plan
 import "caravan/internal/model"
 
 // drain takes allocations off draining nodes: services at the pace of their
-// migrate block, system jobs when the rest has gone, and all at the deadline.
+// migrate block, system jobs when the rest has gone, and all at the deadline. CSI plugins go last.
 func (g *group) drain(slots []*slot) {
 	unsettled, surging := countSlots(slots, (*slot).unsettled), countSlots(slots, (*slot).surging)
 	surge := model.Val(model.Val(g.spec.Migrate).MaxSurge)
@@ -11,11 +11,14 @@ func (g *group) drain(slots []*slot) {
 		if !s.live() || s.heir != nil || !g.drained(s.holder) {
 			continue
 		}
+		forced := g.pastDeadline(s.holder)
+		if g.ServesVolumes(s.holder.Allocation) {
+			continue
+		}
 		others := unsettled
 		if s.unsettled() {
 			others--
 		}
-		forced := g.pastDeadline(s.holder)
 		switch {
 		case !forced && surge > 0 && g.mayOverlap(s):
 			g.out.AwaitsHealth, g.out.AwaitsEnds = true, true

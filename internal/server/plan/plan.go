@@ -24,8 +24,10 @@ type World interface {
 	Feasible(ask *place.Ask) []*model.Node
 	// HasRoom reports whether a node could take a group now.
 	HasRoom(ask *place.Ask, nodeID string) bool
-	// Emptied reports whether only system jobs are left on a node.
+	// Emptied reports whether only system jobs, and the plugins that they need, are left on a node.
 	Emptied(nodeID string) bool
+	// ServesVolumes reports whether an allocation on a draining node runs a CSI plugin that others there need in order to leave.
+	ServesVolumes(a *model.Allocation) bool
 	// NewID names a new deployment.
 	NewID() string
 	// Ask returns what a group needs of a node.

@@ -196,6 +196,6 @@ func (p *pass) Arrivals(nodeID string) (n int) {
 
 func (p *pass) Emptied(nodeID string) bool {
 	return !slices.ContainsFunc(store.AllocsByNode.List(p.tx, nodeID), func(a *model.Allocation) bool {
-		return a.JobType != model.JobTypeSystem && !a.Finished()
+		return a.JobType != model.JobTypeSystem && !a.Finished() && !p.ServesVolumes(a)
 	})
 }

@@ -12,8 +12,10 @@ import (
 
 // localData names something of a group that stays on its node when an allocation leaves, or returns "".
 func localData(group *model.TaskGroup, drivers driverspec.Set) string {
-	if names := slices.Sorted(maps.Keys(group.Volumes)); len(names) > 0 {
-		return fmt.Sprintf("the host volume %q", group.Volumes[names[0]].Source)
+	for _, name := range slices.Sorted(maps.Keys(group.Volumes)) {
+		if volume := group.Volumes[name]; volume.Type != model.VolumeTypeCSI {
+			return fmt.Sprintf("the host volume %q", volume.Source)
+		}
 	}
 	for _, task := range group.WithoutPredeploy().Tasks {
 		container, _ := drivers.Named(task.Driver).Container(task.Config) // what can be read of it is enough

@@ -264,12 +264,18 @@ func (s *Scheduler) tendDrain(old *model.Node) (deadline time.Time) {
 	}
 	leaving := func(a *model.Allocation) bool { return a.Stopped() || a.ClientStatus == model.AllocUnknown }
 	remains := func(a *model.Allocation) bool { return !a.Finished() && (!forced || !leaving(a)) }
-	if s.hosts(old.ID, func(a *model.Allocation) bool { return a.JobType != model.JobTypeSystem && remains(a) }) {
+	goesFirst := func(a *model.Allocation) bool {
+		return a.JobType != model.JobTypeSystem && remains(a) && !s.ServesVolumes(a)
+	}
+	if s.hosts(old.ID, goesFirst) {
 		return deadline
 	}
-	if !drain.IgnoreSystemJobs && s.hosts(old.ID, remains) {
+	mustGo := func(a *model.Allocation) bool {
+		return remains(a) && (!drain.IgnoreSystemJobs || a.JobType != model.JobTypeSystem)
+	}
+	if s.hosts(old.ID, mustGo) {
 		for a := range store.AllocsByNode.All(s.tx, old.ID) {
-			if !a.Finished() && !leaving(a) {
+			if mustGo(a) && !leaving(a) && !s.ServesVolumes(a) {
 				s.enqueue(ownerOf(a), cause{model.TriggerNodeDrain, old.ID})
 			}
 		}

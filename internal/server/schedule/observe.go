@@ -33,6 +33,8 @@ var observers = []observer{
 	observing(store.HostVolumes, (*Scheduler).seeVolume),
 	observing(store.Namespaces, (*Scheduler).seeNamespace),
 	observing(store.Quotas, func(s *Scheduler, _, _ *model.Quota) { s.forgetLedgers() }),
+	observing(store.CSIVolumes, (*Scheduler).seeCSIVolume),
+	observing(store.CSIAttachments, (*Scheduler).seeAttachment),
 	observing(store.SchedulerConfig, func(s *Scheduler, _, _ *model.SchedulerConfiguration) { s.retryWaiting() }),
 }
 
@@ -60,6 +62,9 @@ func (s *Scheduler) seeAlloc(before, after *model.Allocation) {
 	}
 	if before == nil || after == nil || before.Finished() != after.Finished() {
 		s.outdateReasons()
+	}
+	if len(before.CSIClaims()) > 0 && !before.Finished() && (after == nil || after.Finished()) {
+		s.seeClaimsEnd(before)
 	}
 	s.countAlloc(before, after)
 	s.countForQuota(before, after)
@@ -132,6 +137,9 @@ func (s *Scheduler) seeVolume(before, after *model.HostVolume) {
 	if after != nil {
 		s.changedNode = after.NodeID
 		s.freedNodes.add(after.NodeID)
+	}
+	if before != nil && after != nil && before.Moving() != after.Moving() {
+		s.reconsiderVolumes()
 	}
 }
 

@@ -145,6 +145,9 @@ func newView(state *store.State, cfg config.Server, drivers driverspec.Set) *Sch
 	for volume := range store.HostVolumes.All(state) {
 		s.cluster.SetVolume(nil, volume)
 	}
+	for volume := range store.CSIVolumes.All(state) {
+		s.cluster.SetCSIVolume(nil, volume)
+	}
 	for a := range store.AllocsByNode.Every(state) {
 		s.cluster.Change(nil, a)
 	}

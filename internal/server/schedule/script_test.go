@@ -103,6 +103,8 @@ func (s *script) run(command string, args, blocks []string) error {
 		return s.addNodes(args)
 	case "volume":
 		return s.batch(s.addVolume(args))
+	case "csi":
+		return change(func(tx *store.Txn) { store.CSIVolumes.Put(tx, csiVolume(args)) })
 	case "run":
 		return s.batch(s.register(s.jobFrom(args, blocks)))
 	case "plan":
@@ -196,6 +198,8 @@ func (s *script) addNodes(args []string) error {
 				node.NodePool = value
 			case "volume":
 				node.HostVolumes[value] = &model.HostVolumeInfo{Name: value}
+			case "gpus", "numa", "csi":
+				equip(node, key, value)
 			default:
 				node.Meta[key] = value
 			}
@@ -239,7 +243,7 @@ func (s *script) jobFrom(args, blocks []string) *model.Job {
 		}
 	}
 	if len(blocks) > 0 {
-		text.inJob, text.inGroup, text.inTask = "", "", ""
+		text.inJob, text.inGroup, text.inTask, text.inResources = "", "", "", ""
 	}
 	for _, block := range blocks {
 		block = strings.NewReplacer("; ", "\n", "{ ", "{\n", " }", "\n}").Replace(block) + "\n"
@@ -247,6 +251,8 @@ func (s *script) jobFrom(args, blocks []string) *model.Job {
 			text.inJob += rest
 		} else if rest, ok := strings.CutPrefix(block, "task:"); ok {
 			text.inTask += rest
+		} else if rest, ok := strings.CutPrefix(block, "resources:"); ok {
+			text.inResources += rest
 		} else {
 			text.inGroup += block
 		}
@@ -345,7 +351,7 @@ func (s *script) describe(commit *store.Commit) {
 func (s *script) describeAlloc(before, a *model.Allocation) string {
 	if before == nil {
 		s.labels[model.ShortID(a.ID)] = fmt.Sprint("a", len(s.labels)+1)
-		line := fmt.Sprintf("place %s %s v%d on %s", a.ID, a.Name, a.JobVersion, a.NodeName)
+		line := fmt.Sprintf("place %s %s v%d on %s", a.ID, a.Name, a.JobVersion, a.NodeName) + equipmentOf(a)
 		if a.IsCanary() {
 			line += " as canary"
 		}

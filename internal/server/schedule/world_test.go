@@ -108,6 +108,7 @@ func (w *world) register(job *model.Job) func(*store.Txn) error {
 
 // jobText is a job of one group and one task, with further text for each of the three.
 type jobText struct {
+	inResources     string
 	id, kind, image string
 	// container has the task run its image on the docker driver.
 	container              bool
@@ -118,7 +119,8 @@ type jobText struct {
 func (j jobText) parse(t testing.TB) *model.Job {
 	t.Helper()
 	text := fmt.Sprintf("job %q {\ntype = %q\n%s\ngroup \"g\" {\ncount = %d\n%s\ntask \"t\" {\ndriver = \"raw_exec\"\n%s\n"+
-		"config { command = %q }\nresources { memory = %d }\n}\n}\n}", j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory)
+		"config { command = %q }\nresources {\nmemory = %d\n%s}\n}\n}\n}",
+		j.id, j.kind, j.inJob, j.count, j.inGroup, j.inTask, j.image, j.memory, j.inResources)
 	if j.container {
 		text = strings.NewReplacer(`"raw_exec"`, `"docker"`, "config { command", "config { image").Replace(text)
 	}

@@ -7,16 +7,20 @@ import (
 
 // Client configures the node half of an agent.
 type Client struct {
-	Enabled        bool              `hcl:"enabled"`
-	Servers        Entries           `hcl:"servers" merge:"append"` // includes ServerJoin's addresses; one may lack its port
-	ServerJoin     ServerJoin        `hcl:"server_join"`
-	StateDir       string            `hcl:"state_dir"`        // empty means client/ in the data folder
-	AllocDir       string            `hcl:"alloc_dir"`        // empty means alloc/ in the data folder
-	HostVolumesDir string            `hcl:"host_volumes_dir"` // empty means host_volumes/ in the data folder
-	NodeClass      string            `hcl:"node_class"`
-	NodePool       string            `hcl:"node_pool"`
-	Meta           map[string]string `hcl:"meta"`
-	Options        map[string]string `hcl:"options"` // as written; their meaning is in the other fields
+	Enabled        bool       `hcl:"enabled"`
+	Servers        Entries    `hcl:"servers" merge:"append"` // includes ServerJoin's addresses; one may lack its port
+	ServerJoin     ServerJoin `hcl:"server_join"`
+	StateDir       string     `hcl:"state_dir"`        // empty means client/ in the data folder
+	AllocDir       string     `hcl:"alloc_dir"`        // empty means alloc/ in the data folder
+	HostVolumesDir string     `hcl:"host_volumes_dir"` // empty means host_volumes/ in the data folder
+	// These two are host_volume_plugins/ and common_plugins/ in the data folder, if empty.
+	HostVolumePluginDir string            `hcl:"host_volume_plugin_dir"`
+	CommonPluginDir     string            `hcl:"common_plugin_dir"`
+	CDISpecDirs         []string          `hcl:"cdi_spec_dirs"` // nil means the standard folders
+	NodeClass           string            `hcl:"node_class"`
+	NodePool            string            `hcl:"node_pool"`
+	Meta                map[string]string `hcl:"meta"`
+	Options             map[string]string `hcl:"options"` // as written; their meaning is in the other fields
 
 	IntroToken        string `hcl:"intro_token" json:"-"`
 	DefaultIneligible bool   `hcl:"default_ineligible"`
@@ -125,6 +129,8 @@ type Artifact struct {
 	HTTPReadTimeout             time.Duration `hcl:"http_read_timeout"`
 	HTTPMaxSize                 Bytes         `hcl:"http_max_size"`
 	GitTimeout                  time.Duration `hcl:"git_timeout"`
+	S3Timeout                   time.Duration `hcl:"s3_timeout"`
+	GCSTimeout                  time.Duration `hcl:"gcs_timeout"`
 	DecompressionSizeLimit      Bytes         `hcl:"decompression_size_limit"`
 	DecompressionFileCountLimit int           `hcl:"decompression_file_count_limit"`
 	SetEnvironmentVariables     string        `hcl:"set_environment_variables"` // names that git inherits, separated by commas

@@ -23,8 +23,10 @@ func Default() *Agent {
 				ImagePullTimeout:    5 * time.Minute,
 				PullActivityTimeout: 2 * time.Minute,
 			},
-			Exec: isolated,
-			Java: isolated,
+			Exec:   isolated,
+			Java:   isolated,
+			Exec2:  Exec2{UnveilDefaults: true},
+			NVIDIA: NVIDIA{Enabled: true},
 		},
 		ACL:       ACL{TokenMinExpirationTTL: time.Minute, TokenMaxExpirationTTL: 24 * time.Hour},
 		TLS:       TLS{MinVersion: "tls12"},
@@ -130,6 +132,7 @@ func defaultClient() Client {
 		},
 		Artifact: Artifact{
 			HTTPReadTimeout: 30 * time.Minute, HTTPMaxSize: 100e9, GitTimeout: 30 * time.Minute,
+			S3Timeout: 30 * time.Minute, GCSTimeout: 30 * time.Minute,
 			DecompressionSizeLimit: 100e9, DecompressionFileCountLimit: 4096,
 		},
 		EnvDenylist: []string{"CONSUL_TOKEN", "CONSUL_HTTP_TOKEN", "CONSUL_HTTP_TOKEN_FILE", "CONSUL_HTTP_AUTH", "NOMAD_TOKEN",
@@ -139,6 +142,6 @@ func defaultClient() Client {
 			"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GOOGLE_APPLICATION_CREDENTIALS",
 			"ARM_CLIENT_SECRET", "AZURE_CLIENT_SECRET"},
 		UserDenylist:       []string{"root", "Administrator"},
-		UserCheckedDrivers: []string{"exec", "java"},
+		UserCheckedDrivers: []string{"exec", "exec2", "java", "qemu"},
 	}
 }

@@ -164,11 +164,14 @@ func (l *loader) plugins(item *syntax.Item) {
 		if !ok {
 			break
 		}
-		name := strings.TrimPrefix(block.Labels[0], "nomad-driver-")
+		name := strings.TrimPrefix(strings.TrimPrefix(block.Labels[0], "nomad-driver-"), "nomad-device-")
+		if name == "nvidia-gpu" { // as it was once called
+			name = "nvidia"
+		}
 		into, isBuiltin := builtin[name]
 		if !isBuiltin {
 			names := slices.Sorted(maps.Keys(builtin))
-			if hint := suggest.Hint(name, names); hint != "" && name != "exec2" {
+			if hint := suggest.Hint(name, names); hint != "" {
 				l.decoder.Problems.Add(block.Pos, "there is no plugin %q%s", name, hint)
 			} else {
 				l.note(block.Pos, "Caravan loads no plugins, so plugin %q has no effect", block.Labels[0])

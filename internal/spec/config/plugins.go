@@ -1,6 +1,11 @@
 package config
 
-import "time"
+import (
+	"fmt"
+	"path"
+	"strings"
+	"time"
+)
 
 // Plugins holds the config block of each built-in driver.
 type Plugins struct {
@@ -9,6 +14,9 @@ type Plugins struct {
 	Exec    Exec    `hcl:"exec"`
 	Java    Exec    `hcl:"java"`
 	RawExec RawExec `hcl:"raw_exec"`
+	Exec2   Exec2   `hcl:"exec2"`
+	QEMU    QEMU    `hcl:"qemu"`
+	NVIDIA  NVIDIA  `hcl:"nvidia"`
 }
 
 // What runs the tasks of the docker driver.
@@ -110,4 +118,33 @@ type RawExec struct {
 	DeniedEnvvars  []string `hcl:"denied_envvars"`
 	DeniedHostUIDs string   `hcl:"denied_host_uids"`
 	DeniedHostGIDs string   `hcl:"denied_host_gids"`
+}
+
+// Exec2 configures the exec2 driver.
+type Exec2 struct {
+	UnveilDefaults bool     `hcl:"unveil_defaults"`
+	UnveilPaths    []string `hcl:"unveil_paths"` // each as MODE:PATH
+	UnveilByTask   bool     `hcl:"unveil_by_task"`
+}
+
+// QEMU configures the qemu driver. An empty list of what is allowed allows all.
+type QEMU struct {
+	ImagePaths         []string `hcl:"image_paths"`
+	ArgsAllowlist      []string `hcl:"args_allowlist"`
+	EmulatorsAllowlist []string `hcl:"emulators_allowlist"`
+}
+
+// NVIDIA says which of the machine's cards are offered.
+type NVIDIA struct {
+	Enabled       bool     `hcl:"enabled"`
+	IgnoredGPUIDs []string `hcl:"ignored_gpu_ids"`
+}
+
+// ParseUnveil reads MODE:PATH. A mode is made of r, w, x and c, for reading, writing, running and creating.
+func ParseUnveil(entry string) (place string, writes bool, err error) {
+	mode, place, _ := strings.Cut(entry, ":")
+	if mode == "" || strings.Trim(mode, "rwxc") != "" || !path.IsAbs(place) {
+		return "", false, fmt.Errorf(`%q is not a mode and an absolute path, such as "r:/srv/data"`, entry)
+	}
+	return path.Clean(place), strings.ContainsAny(mode, "wc"), nil
 }

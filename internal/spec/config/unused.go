@@ -36,7 +36,7 @@ func unusedKeys(block any) (quiet, noted string) {
 			start_timeout csi_* non_production plan_apply_pipeline upgrade_version license_path
 			deploy_query_rate_limit`
 	case *Client:
-		return "", `alloc_mounts_dir host_volume_plugin_dir common_plugin_dir network_speed
+		return "", `alloc_mounts_dir network_speed
 			disk_free_mb reservable_cores cgroup_parent no_host_uuid nomad_service_discovery
 			bind_wildcard_default_host_network client_min_port client_max_port users fingerprint cpu_disable_dmidecode
 			gc_volumes_on_node_gc stats log_file selinux`
@@ -45,7 +45,7 @@ func unusedKeys(block any) (quiet, noted string) {
 	case *Retry:
 		return "", "attempts"
 	case *Artifact:
-		return "", "gcs_timeout hg_timeout s3_timeout disable_artifact_inspection disable_filesystem_isolation " +
+		return "", "hg_timeout disable_artifact_inspection disable_filesystem_isolation " +
 			"filesystem_isolation_extra_paths"
 	case *Docker:
 		return "", `infra_image infra_image_pull_timeout nvidia_runtime container_exists_attempts oom_score_adj
@@ -56,6 +56,8 @@ func unusedKeys(block any) (quiet, noted string) {
 		return "", "socket socket_path gc recover_stopped disable_log_collection client_http_timeout extra_labels logging dns_servers"
 	case *Exec, *RawExec:
 		return "", "no_cgroups"
+	case *NVIDIA:
+		return "", "fingerprint_period"
 	case *ACL:
 		return "", "token_ttl policy_ttl role_ttl"
 	case *TLS:

@@ -78,6 +78,10 @@ func (c *Agent) validate() error {
 	c.Client.validate(&f)
 	c.validateIngress(&f)
 	c.validateSite(&f)
+	for _, entry := range c.Plugins.Exec2.UnveilPaths {
+		_, _, err := ParseUnveil(entry)
+		f.unless(err == nil, `plugin "exec2": unveil_paths: %v`, err)
+	}
 	f.oneOf(`plugin "docker": engine`, c.Plugins.Docker.Engine, EngineBuiltin, EngineDocker)
 	for _, isolated := range []Exec{c.Plugins.Exec, c.Plugins.Java} {
 		f.oneOf("default_pid_mode", isolated.DefaultPIDMode, "private", "host")

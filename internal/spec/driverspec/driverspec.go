@@ -8,8 +8,11 @@ package driverspec
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	"caravan/internal/base/suggest"
 )
 
 // Problem is one fault in a config block.
@@ -39,6 +42,19 @@ func MapsUsers(mode string) bool {
 	return mode != "" && mode != "host" && !strings.HasPrefix(mode, "keep-id")
 }
 
+// CheckUserNamespace says why the built-in runtime cannot give a container the user namespace that it asks for, if it cannot.
+func (c *Container) CheckUserNamespace() error {
+	switch {
+	case !MapsUsers(c.UsernsMode) || strings.Contains(c.UsernsMode, "${"):
+		return nil
+	case !slices.Contains([]string{"auto", "auto:size=65536", "private", "nomap"}, c.UsernsMode):
+		return fmt.Errorf(`there is no user namespace of the mode %q: "auto" gives the task 65,536 IDs of its own`, c.UsernsMode)
+	case c.Privileged || c.Runtime != "" || c.PIDMode == "host":
+		return errors.New(`a user namespace does not go with privileged, runtime or pid_mode = "host": remove one of them`)
+	}
+	return nil
+}
+
 // Checker gathers the faults of a config block that is not yet interpolated.
 type Checker struct{ decoder }
 
@@ -48,7 +64,7 @@ func (d *Checker) Fail(key, format string, args ...any) { d.add(key, format, arg
 // Warn adds a warning about a key.
 func (d *Checker) Warn(key, format string, args ...any) { d.add(key, format, args...).Ignored = true }
 
-// NamesANetwork reports whether a network_mode is surely the name of one of an engine's networks.
+// NamesANetwork reports whether a network_mode is surely the name of a network.
 func NamesANetwork(mode string) bool {
 	isShared := strings.HasPrefix(mode, "container:") || strings.HasPrefix(mode, "task:")
 	return !NetworkIsOurs(mode) && !isShared && !strings.Contains(mode, "${")
@@ -57,6 +73,13 @@ func NamesANetwork(mode string) bool {
 // Container checks the keys that all drivers of images have.
 func (d *Checker) Container(c *Container) {
 	d.Require("image", c.Image)
+	isNamed := NamesANetwork(c.NetworkMode)
+	if hint := suggest.Hint(c.NetworkMode, []string{"host", "none", "bridge"}); isNamed && hint != "" {
+		d.Warn("network_mode", "network_mode = %q names a network of its own%s", c.NetworkMode, hint)
+	}
+	if len(c.NetworkAliases) > 0 && NetworkIsOurs(c.NetworkMode) {
+		d.Warn("network_aliases", "network_aliases has no effect without a network_mode that names a network")
+	}
 	if t := c.ImagePullTimeout; t != "" && !strings.Contains(t, "${") {
 		if _, err := time.ParseDuration(t); err != nil {
 			d.add("image_pull_timeout", `image_pull_timeout: %q is not a duration such as "5m"`, t)

@@ -19,6 +19,7 @@ const (
 	AllowCaps       Key = "allow_caps"
 	AllowRuntimes   Key = "allow_runtimes"
 	EnableVolumes   Key = "volumes"
+	UnveilByTask    Key = "unveil_by_task"
 	EnableDriver    Key = "enabled"
 )
 

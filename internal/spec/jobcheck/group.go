@@ -103,6 +103,6 @@ func (c *checker) volume(g *model.TaskGroup, v *model.VolumeRequest) {
 			c.fail("mount_options", "a host volume cannot have mount_options")
 		}
 	case model.VolumeTypeCSI:
-		c.warn("type", "Caravan has no CSI, so this group cannot be placed; use a host volume")
+		c.csiVolume(g, v)
 	}
 }

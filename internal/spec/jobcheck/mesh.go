@@ -32,16 +32,55 @@ func (c *checker) upstreamSettings(u *model.ConsulUpstream) {
 		"destination_type": u.DestinationType != "" && u.DestinationType != "service",
 		"mesh_gateway":     u.MeshGateway.Mode != "" && u.MeshGateway.Mode != "none",
 	})
-	c.unread(noEnvoy, map[string]bool{"config": len(u.Config) > 0, "local_bind_socket_mode": u.LocalBindSocketMode != ""})
+	c.unread(noEnvoy, map[string]bool{"config": len(u.Config) > 0})
+	c.unread("the upstream has no local_bind_socket_path", map[string]bool{
+		"local_bind_socket_mode": u.LocalBindSocketMode != "" && u.LocalBindSocketPath == "",
+	})
+}
+
+// upstreamSocket checks an upstream on a Unix socket. Taken has those of the others.
+func (c *checker) upstreamSocket(u *model.ConsulUpstream, taken map[string]string) {
+	place, inside := mesh.SharedPlace(u.LocalBindSocketPath)
+	if !inside {
+		c.mistake("local_bind_socket_path", `the socket must be in the folder that the tasks share, such as "${NOMAD_ALLOC_DIR}/db.sock"`)
+	} else if other := taken[place]; other != "" {
+		c.fail("local_bind_socket_path", "the socket is already used by the upstream %q", other)
+	}
+	taken[place] = u.DestinationName
+	if _, err := mesh.SocketMode(u.LocalBindSocketMode); err != nil {
+		c.fail("local_bind_socket_mode", "%v", err)
+	}
+	if u.LocalBindPort != 0 || u.LocalBindAddress != "" {
+		c.fail("local_bind_socket_path", "an upstream has a socket, or an address and a port: remove one of them")
+	}
+}
+
+func (c *checker) terminating(group *model.TaskGroup, s *model.Service) {
+	if model.Val(s.Connect.Gateway).Terminating != nil && (len(s.Linked()) == 0 || len(group.Networks) == 0) {
+		c.fail("gateway", "a terminating gateway needs a service block, and its group a network block")
+	}
+	seen := map[string]bool{}
+	for _, linked := range s.Linked() {
+		c.in(linked, "service", linked.Name, func() {
+			c.required("name", linked.Name)
+			c.unique(seen, "service", linked.Name)
+			if linked.Name == mesh.Any {
+				c.mistake("name", "a terminating gateway has a port for each service: give each a service block")
+			}
+			if (linked.CertFile == "") != (linked.KeyFile == "") || linked.CAFile == "" && linked.CertFile+linked.SNI != "" {
+				c.fail("", "TLS to a service needs ca_file, and a certificate needs both cert_file and key_file")
+			}
+		})
+	}
 }
 
 func (c *checker) gateway(group *model.TaskGroup, g *model.ConsulGateway) {
-	if g.Mesh != nil || g.Terminating != nil {
-		c.warn("gateway", "mesh and terminating gateways are stored but not acted on")
-	} else if g.Ingress == nil {
+	if g.Mesh != nil {
+		c.warn("gateway", "a mesh gateway is stored but not acted on: the mesh joins no other")
+	} else if g.Ingress == nil && g.Terminating == nil {
 		c.fail("gateway", "a gateway needs an ingress, terminating or mesh block")
 	}
-	if g.Ingress == nil {
+	if g.Ingress == nil && g.Terminating == nil {
 		return
 	}
 	const nomadsConnectTimeout = 5 * time.Second // which its command line fills in
@@ -52,6 +91,12 @@ func (c *checker) gateway(group *model.TaskGroup, g *model.ConsulGateway) {
 		"envoy_dns_discovery_type":            proxy.EnvoyDNSDiscoveryType != "",
 		"proxy.config":                        len(proxy.Config) > 0,
 	})
+	if g.Ingress == nil {
+		c.unread("a terminating gateway takes only the mesh's connections, on ports of its own", map[string]bool{
+			"envoy_gateway_bind_addresses": len(proxy.EnvoyGatewayBindAddresses) > 0,
+		})
+		return
+	}
 	c.gatewayTLS(model.Val(g.Ingress.TLS))
 	for _, l := range g.Ingress.Listeners {
 		c.in(l, "listener", strconv.Itoa(l.Port), func() {

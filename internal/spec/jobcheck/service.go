@@ -166,6 +166,7 @@ func (c *checker) connect(g *model.TaskGroup, t *model.Task, s *model.Service) {
 			c.mistake("", "expose path %q: %s", exposed.Path, missingPort(exposed.ListenerPort, labels))
 		}
 	}
+	c.terminating(g, s)
 	if connect.Gateway != nil {
 		c.gateway(g, connect.Gateway)
 	}
@@ -192,7 +193,7 @@ func (c *checker) upstreams(g *model.TaskGroup) {
 					c.warn("", "Caravan's mesh has no peers or partitions: the upstream leads to this cluster's service")
 				}
 				if u.LocalBindSocketPath != "" {
-					c.warn("local_bind_socket_path", "local_bind_socket_path is not supported; use local_bind_port")
+					c.upstreamSocket(u, listeners)
 					return
 				}
 				c.between("local_bind_port", u.LocalBindPort, 1, maxPort)

@@ -66,7 +66,7 @@ func (c *checker) task(g *model.TaskGroup, t *model.Task) {
 	c.templates(t)
 	c.secrets(t)
 	if t.CSIPluginConfig != nil {
-		c.warn("csi_plugin", "csi_plugin is stored but not acted on: Caravan has no CSI")
+		c.in(t.CSIPluginConfig, "csi_plugin", "", func() { c.csiPlugin(t) })
 	}
 	if t.Schedule != nil {
 		c.warn("schedule", "schedule is stored but not acted on: the task runs all the time")
@@ -79,7 +79,7 @@ func (c *checker) driver(g *model.TaskGroup, t *model.Task) {
 	case t.Driver == "":
 		c.fail("driver", "Missing task driver")
 	case slices.Contains(known, t.Driver):
-	case suggest.Nearest(t.Driver, known) != "" && t.Driver != "exec2":
+	case suggest.Nearest(t.Driver, known) != "":
 		c.mistake("driver", "there is no driver %q%s", t.Driver, suggest.Hint(t.Driver, known))
 	default:
 		c.warn("driver", "Caravan has no driver %q, so this group cannot be placed; it has %s", t.Driver, strings.Join(known, ", "))
@@ -128,14 +128,7 @@ func (c *checker) resources(r *model.Resources) {
 	if r.IOPS != 0 {
 		c.warn("iops", "iops has no effect")
 	}
-	for _, d := range r.Devices {
-		c.in(d, "device", d.Name, func() {
-			c.warn("", "Caravan has no device plugins, so this group cannot be placed; a container can use config.devices")
-		})
-	}
-	if r.NUMA != nil && r.NUMA.Affinity != "none" {
-		c.warn("numa", "numa is stored but not acted on")
-	}
+	c.devices(r)
 }
 
 func (c *checker) logs(g *model.TaskGroup, l *model.LogConfig) {
@@ -171,8 +164,8 @@ func (c *checker) artifact(a *model.TaskArtifact) {
 			scheme = ""
 		}
 	}
-	if scheme != "" && !interpolated(scheme) && !slices.Contains([]string{"http", "https", "git"}, strings.ToLower(scheme)) {
-		c.fail("source", "Caravan cannot fetch %q sources; use http, https or git", scheme)
+	if scheme != "" && !interpolated(scheme) && !slices.Contains([]string{"http", "https", "git", "s3", "gcs", "gs"}, strings.ToLower(scheme)) {
+		c.fail("source", "Caravan cannot fetch %q sources; use http, https, git, s3 or gcs", scheme)
 	}
 	if sum := a.GetterOptions["checksum"]; sum != "" && !interpolated(sum) {
 		kind, digits, _ := strings.Cut(strings.TrimSpace(sum), ":")

@@ -150,8 +150,8 @@ func (c *checker) secrets(t *model.Task) {
 			c.required("path", s.Path)
 			if s.Provider == "" {
 				c.required("provider", s.Provider)
-			} else if s.Provider != "nomad" && s.Provider != "vault" {
-				c.mistake("provider", `Caravan has the secret providers "nomad" and "vault", not %q`, s.Provider)
+			} else if !pluginName.MatchString(s.Provider) {
+				c.mistake("provider", `a provider is "nomad", "vault" or the file name of a secret plugin, not %q`, s.Provider)
 			}
 		})
 	}
@@ -188,3 +188,5 @@ func (c *checker) identity(id *model.WorkloadIdentity) {
 func isAlphanumeric(r rune) bool {
 	return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
 }
+
+func isBuiltInProvider(name string) bool { return name == "nomad" || name == "vault" }

@@ -43,7 +43,8 @@ func (c *checker) unobeyedInTask(t *model.Task) {
 		c.noEffect(m, m.SELinuxLabel != "", "selinux_label", "label the volume's folder on the host")
 	}
 	for _, s := range t.Secrets {
-		c.noEffect(s, len(s.Env) > 0, "env", "it is for secret plugins, and Caravan runs none")
+		c.noEffect(s, len(s.Env) > 0 && isBuiltInProvider(s.Provider), "env", "it is for secret plugins")
+		c.noEffect(s, len(s.Config) > 0 && !isBuiltInProvider(s.Provider), "config", "a secret plugin is given env")
 	}
 	for _, id := range append([]*model.WorkloadIdentity{t.Identity}, t.Identities...) {
 		c.unobeyedInIdentity(id, "")

@@ -87,7 +87,7 @@ func MayReachHost(c *httpapi.Call, r store.Reader, job *model.Job) error {
 	if !Lacks(c, job.Namespace) {
 		return nil
 	}
-	for _, reach := range append(Reaches(r, job), hostDials(job)...) {
+	for _, reach := range slices.Concat(Reaches(r, job), hostDials(job), agentWork(job)) {
 		if !reach.Unsure {
 			return Refuse(job.Namespace, reach)
 		}
@@ -210,4 +210,19 @@ func HostNetworkUse(group *model.TaskGroup, task *model.Task) string {
 		return fmt.Sprintf("network_mode = %q", mode)
 	}
 	return ""
+}
+
+// agentWork lists the settings by which a job would have the agent use more of the node than the job's tasks may.
+func agentWork(job *model.Job) (found []Reach) {
+	for _, group := range job.TaskGroups {
+		for _, task := range group.Tasks {
+			for _, s := range task.Secrets {
+				if len(s.Env) > 0 && s.Provider != "nomad" && s.Provider != "vault" {
+					setting := fmt.Sprintf("env for the secret plugin %q", s.Provider)
+					found = append(found, Reach{driverspec.Reach{Setting: setting, Needs: driverspec.HostAccess}, group.Name, task.Name})
+				}
+			}
+		}
+	}
+	return found
 }

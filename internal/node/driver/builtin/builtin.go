@@ -5,8 +5,10 @@ import (
 	"caravan/internal/node/driver"
 	"caravan/internal/node/driver/docker"
 	"caravan/internal/node/driver/exec"
+	"caravan/internal/node/driver/exec2"
 	"caravan/internal/node/driver/java"
 	"caravan/internal/node/driver/podman"
+	"caravan/internal/node/driver/qemu"
 	"caravan/internal/node/driver/rawexec"
 )
 
@@ -14,8 +16,10 @@ import (
 var Kinds = []driver.Kind{
 	docker.Kind,
 	exec.Kind,
+	exec2.Kind,
 	java.Kind,
 	podman.Kind,
+	qemu.Kind,
 	rawexec.Kind,
 }
 

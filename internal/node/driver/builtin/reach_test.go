@@ -18,7 +18,8 @@ var harmless = strings.Fields(`
 	ipv4_address ipv6_address mac_address static_mac advertise_ipv6_address readonly_rootfs shm_size storage_opt tmpfs cap_drop group_add
 	cpu_hard_limit cpu_cfs_period cpuset_cpus memory_hard_limit pids_limit oom_score_adj class class_path jar_path jvm_options denied_envvars
 	mount.target mount.readonly mount.bind_options mount.tmpfs_options mount.volume_options.no_copy mount.volume_options.labels
-	devices.container_path devices.cgroup_permissions`)
+	devices.container_path devices.cgroup_permissions
+	image_path drive_interface accelerator emulator machine_type graceful_shutdown guest_agent`)
 
 // gatedKeys has, for each other key, a config that uses it to reach out, and what opens that.
 var gatedKeys = []struct {
@@ -62,6 +63,7 @@ var gatedKeys = []struct {
 	{"docker", "cgroupns", `{"cgroupns": "host"}`, driverspec.HostAccess},
 	{"exec java", "pid_mode", `{"pid_mode": "host"}`, driverspec.HostAccess},
 	{"exec java", "ipc_mode", `{"ipc_mode": "host"}`, driverspec.HostAccess},
+	{"exec2", "unveil", `{"unveil": ["r:/srv"]}`, driverspec.UnveilByTask},
 	{"raw_exec", "", `{}`, driverspec.EnableDriver},
 }
 

@@ -13,14 +13,14 @@ func TestWhatOnlyAnEngineDoesIsWarnedOf(t *testing.T) {
 		driver, config string
 		warned         []string
 	}{
-		{"docker", `{"userns_mode": "private", "network_mode": "backend"}`, []string{"userns_mode", "network_mode"}},
+		{"docker", `{"userns_mode": "private", "network_mode": "backend"}`, nil},
 		{"docker", `{"userns_mode": "host", "network_mode": "container:web"}`, nil},
 		{"docker", `{"userns_mode": "${meta.users}", "network_mode": "${meta.network}"}`, nil},
 		{"docker", `{"pid_mode": "container:web"}`, []string{"pid_mode"}},
 		{"docker", `{"volume_driver": "local"}`, []string{"volume_driver"}},
 		{"docker", `{"volume_driver": "local", "volumes": ["local/a:/a"]}`, []string{"volume_driver"}},
 		{"docker", `{"volume_driver": "local", "volumes": ["data:/data"]}`, nil},
-		{"podman", `{"network_mode": "backend"}`, []string{"network_mode"}},
+		{"podman", `{"network_mode": "backend"}`, nil},
 		{"podman", `{"network_mode": "slirp4netns"}`, nil},
 	} {
 		config := map[string]any{"image": "app:1"}

@@ -84,6 +84,13 @@ func (d *imageDriver) Start(ctx context.Context, l *launch.Launch, events driver
 	if err := d.applyImage(t, c.Spec, rec); err != nil {
 		return nil, driver.Permanent(err)
 	}
+	rec.Labels = t.labelsOver(rec.Image.Config.Labels)
+	c.Spec.Annotations = rec.Labels
+	if c.MapsUsers && rec.Network.NamespacePath != "" {
+		// The container's root has no rights over its network, and so could not listen on a low port.
+		c.Spec.Linux.Sysctl = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
+		maps.Copy(c.Spec.Linux.Sysctl, t.Sysctl)
+	}
 	if err := container.WithUsualUmask(func() error { return d.makeRoot(t, c, rec, events) }); err != nil {
 		return nil, err
 	}
@@ -109,12 +116,21 @@ func (d *imageDriver) fetch(ctx context.Context, t *imageTask, events driver.Eve
 	return img, nil
 }
 
+// labelsOver lays the task's labels over its image's.
+func (t *imageTask) labelsOver(ofImage map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, ofImage)
+	for name, value := range t.engineLabels() {
+		labels[name] = t.launch.Supplied.Redact(value)
+	}
+	return labels
+}
+
 // withoutEffect lists the task's settings that only a Docker engine obeys.
 func (t *imageTask) withoutEffect() []string {
 	set := map[string]bool{
-		"labels": len(t.Labels) > 0, "network_aliases": len(t.NetworkAliases) > 0, "ipv4_address": t.IPv4Address != "",
+		"ipv4_address": t.IPv4Address != "",
 		"ipv6_address": t.IPv6Address != "", "mac_address": t.MacAddress != "", "storage_opt": len(t.StorageOpt) > 0,
-		"userns_mode":        t.UsernsMode != "" && t.UsernsMode != "host",
 		"security_opt label": slices.ContainsFunc(t.security.Labels, func(label string) bool { return label != "disable" }),
 		"logging type " + t.Logging.Type +
 			" (output goes to the task's log files)": !logforward.Forwards(t.Logging.Type) && !logforward.StoresOnly(t.Logging.Type),
@@ -126,7 +142,7 @@ func (t *imageTask) withoutEffect() []string {
 // configure applies what depends on the task's config alone.
 func (t *imageTask) configure(c *container.Container, rec *isolated.Record) (err error) {
 	spec, p := c.Spec, c.Spec.Process
-	c.Limits, c.Init, c.OpenStdin = t.limits, t.Init, t.Interactive
+	c.Limits, c.Init, c.OpenStdin, c.MapsUsers = t.limits, t.Init, t.Interactive, driverspec.MapsUsers(t.UsernsMode)
 	p.Terminal, p.NoNewPrivileges, p.OOMScoreAdj = t.TTY, t.security.NoNewPrivileges, &t.OOMScoreAdj
 	p.Capabilities = &specs.LinuxCapabilities{Bounding: t.capabilities, Effective: t.capabilities, Permitted: t.capabilities}
 	p.ApparmorProfile = t.security.AppArmor
@@ -194,9 +210,6 @@ func (t *imageTask) configureNamespaces(spec *specs.Spec) error {
 		if shm, err := filepath.EvalSymlinks("/dev/shm"); err == nil {
 			container.AddMounts(spec, mounts.Bind(shm, "/dev/shm", false).BindSpec())
 		}
-	}
-	if mode := t.NetworkMode; !driverspec.NetworkIsOurs(mode) && t.sibling(mode) == "" {
-		return fmt.Errorf("network_mode = %q names a network of the Docker engine; use the group's bridge mode, or, %s", mode, chooseEngine)
 	}
 	return nil
 }

@@ -43,11 +43,8 @@ func (c *Config) Container() (*driverspec.Container, error) { return (*driverspe
 func (c *Config) Check(check *driverspec.Checker) {
 	const needsEngine = `%s = %q works only on a node with engine = "docker"; on the built-in runtime the task fails`
 	check.Container((*driverspec.Container)(c))
-	if driverspec.MapsUsers(c.UsernsMode) && !strings.Contains(c.UsernsMode, "${") {
-		check.Warn("userns_mode", needsEngine, "userns_mode", c.UsernsMode)
-	}
-	if driverspec.NamesANetwork(c.NetworkMode) {
-		check.Warn("network_mode", needsEngine, "network_mode", c.NetworkMode)
+	if err := (*driverspec.Container)(c).CheckUserNamespace(); err != nil {
+		check.Warn("userns_mode", "on the built-in runtime the task fails: %v", err)
 	}
 	if strings.HasPrefix(c.PIDMode, "container:") {
 		check.Warn("pid_mode", needsEngine, "pid_mode", c.PIDMode)

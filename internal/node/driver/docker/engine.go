@@ -79,6 +79,8 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	rec.StopSignal = syscall.SIGTERM
 	if img.Config != nil {
 		rec.StopSignal = stopSignal(img.Config.StopSignal)
+		l.FindLibraries(img.Config.Env)
+		options.Config.Env = l.Environ()
 	}
 	for i, m := range options.HostConfig.Mounts {
 		if m.VolumeOptions == nil {

@@ -48,6 +48,10 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 	if host.LogConfig.Type == "json-file" && len(t.Logging.Config) == 0 {
 		host.LogConfig.Config = map[string]string{"max-file": "2", "max-size": "2m"} // the task's own log files keep the rest
 	}
+	host.GroupAdd = slices.Clone(host.GroupAdd)
+	for _, group := range l.Devices.Groups {
+		host.GroupAdd = append(host.GroupAdd, fmt.Sprint(group))
+	}
 	if t.Init {
 		host.Init = new(true)
 	}
@@ -124,6 +128,15 @@ func (t *imageTask) engineResources() container.Resources {
 				Name: strings.ToLower(strings.TrimPrefix(limit.Type, "RLIMIT_")), Soft: int64(limit.Soft),
 				Hard: int64(limit.Hard),
 			})
+	}
+	if limits.MemoryNode != nil {
+		r.CpusetMems = strconv.Itoa(*limits.MemoryNode)
+	}
+	if given := t.launch.Devices.CDI; len(given) > 0 {
+		r.DeviceRequests = []container.DeviceRequest{{Driver: "cdi", DeviceIDs: given}}
+	}
+	for _, d := range t.launch.Devices.Nodes {
+		r.Devices = append(r.Devices, container.DeviceMapping{PathOnHost: d.HostPath, PathInContainer: d.Path, CgroupPermissions: d.Access})
 	}
 	for _, d := range t.Devices {
 		r.Devices = append(r.Devices, container.DeviceMapping{

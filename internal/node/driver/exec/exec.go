@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,11 +51,25 @@ func (d *Driver) Start(ctx context.Context, l *launch.Launch, _ driver.Events) (
 	if err := driverspec.Decode(l.Config, &task); err != nil {
 		return nil, driver.Permanent(err)
 	}
-	return d.StartProgram(ctx, l, task, nil)
+	return d.StartProgram(ctx, l, task, Extras{})
 }
 
-// StartProgram starts a task that also sees some more folders of the host.
-func (d *Driver) StartProgram(ctx context.Context, l *launch.Launch, task Config, more []string) (driver.Handle, error) {
+// Extras are what a driver that is built on this one adds to a task.
+type Extras struct {
+	// Folders of the host are shown too, read-only. With Bare, they are the only ones.
+	Folders     []string
+	Bare        bool
+	OOMScoreAdj int
+}
+
+// ShowsAgent reports whether a path of the host holds the agent's own files, or lies among them.
+func (d *Driver) ShowsAgent(path string) bool {
+	files := agentFiles(d.Config)
+	return withinAny(path, files) || slices.ContainsFunc(files, func(file string) bool { _, found := below(file, path); return found })
+}
+
+// StartProgram starts a task of this driver, or of one that is built on it.
+func (d *Driver) StartProgram(ctx context.Context, l *launch.Launch, task Config, more Extras) (driver.Handle, error) {
 	if err := d.Unusable(); err != nil {
 		return nil, driver.Permanent(err)
 	}
@@ -63,6 +78,7 @@ func (d *Driver) StartProgram(ctx context.Context, l *launch.Launch, task Config
 	if err := d.configure(c.Spec, l, task); err != nil {
 		return nil, driver.Permanent(err)
 	}
+	c.Spec.Process.OOMScoreAdj = &more.OOMScoreAdj
 	var err error
 	c.Spec.Root.Path, err = mounts.ResolveOwn(l.Dirs, l.Dirs.Task, false)
 	if err != nil {
@@ -72,7 +88,10 @@ func (d *Driver) StartProgram(ctx context.Context, l *launch.Launch, task Config
 	if err != nil {
 		return nil, err
 	}
-	root := chroot{c.Spec, hostFolders(d.Config.Client.ChrootEnv, more), usual}
+	root := chroot{c.Spec, hostFolders(d.Config.Client.ChrootEnv, more.Folders), usual}
+	if more.Bare {
+		maps.DeleteFunc(root.folders, func(path, _ string) bool { return !slices.Contains(more.Folders, path) })
+	}
 	if err := root.mountHost(agentFiles(d.Config)); err != nil {
 		return nil, err
 	}

@@ -141,6 +141,8 @@ func (r rules) forbidden(reach driverspec.Reach) error {
 	case (reach.Volume || reach.Needs == driverspec.EnableVolumes) && !r.allowed.Volumes:
 		return fmt.Errorf("volumes are not enabled; cannot mount %s: "+
 			"set volumes { enabled = true } in the config of plugin %q, or use a host volume", reach.Setting, r.Name)
+	case reach.Needs == driverspec.UnveilByTask && !r.allowed.Unveiling:
+		return fmt.Errorf("%s is disabled on this node; to allow it, set unveil_by_task = true in the config of plugin %q", reach.Setting, plugin)
 	case reach.Needs == driverspec.AllowRuntimes && !slices.Contains(r.allowed.Runtimes, reach.Names[0]):
 		return fmt.Errorf("requested runtime %q is not allowed; add it to allow_runtimes in the config of plugin %q",
 			reach.Names[0], plugin)

@@ -80,5 +80,5 @@ func (d *javaDriver) Start(ctx context.Context, l *launch.Launch, _ driver.Event
 	return d.StartProgram(ctx, l, exec.Config{
 		Command: java, Args: append(args, task.Args...), WorkDir: task.WorkDir,
 		PIDMode: task.PIDMode, IPCMode: task.IPCMode, CapAdd: task.CapAdd, CapDrop: task.CapDrop,
-	}, home)
+	}, exec.Extras{Folders: home})
 }

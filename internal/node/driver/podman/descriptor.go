@@ -39,13 +39,8 @@ func (p *Config) Check(check *driverspec.Checker) {
 		check.Fail("shm_size", "shm_size: %v", err)
 	}
 	check.Container(container)
-	if driverspec.NamesANetwork(container.NetworkMode) {
-		check.Warn("network_mode", "network_mode = %q names a network of Podman's, so the task fails: "+
-			"use the group's bridge mode", p.NetworkMode)
-	}
-	if driverspec.MapsUsers(p.Userns) && !strings.Contains(p.Userns, "${") {
-		check.Fail("userns", "userns = %q asks for a user namespace, which Caravan does not make: "+
-			"remove it, and give the task a user", p.Userns)
+	if err := container.CheckUserNamespace(); err != nil {
+		check.Fail("userns", "%v", err)
 	}
 }
 

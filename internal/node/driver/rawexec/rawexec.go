@@ -130,7 +130,7 @@ func marks(run launch.Run) []string {
 }
 
 func limits(r launch.Resources) cgroup.Limits {
-	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, UsualPids: true}
+	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, MemoryNode: r.NUMANode, UsualPids: true}
 	if r.MemoryMaxMB != 0 {
 		l.MemorySoftBytes, l.MemoryBytes = l.MemoryBytes, max(r.MemoryMaxMB, 0)<<20
 	}

@@ -39,6 +39,8 @@ const extentHead = 16
 type packer struct {
 	archive *tar.Writer
 	plain   bool
+	// portable asks for an archive that any tar reads.
+	portable bool
 	// linked names the first place of each inode that has several.
 	linked map[uint64]string
 }
@@ -51,7 +53,7 @@ func (d Dir) Pack(w io.Writer, tasks []string, plain bool) error {
 		return err
 	}
 	defer root.Close()
-	p := packer{tar.NewWriter(w), plain, map[uint64]string{}}
+	p := packer{archive: tar.NewWriter(w), plain: plain, linked: map[uint64]string{}}
 	for _, place := range lasting(tasks) {
 		if !d.isFolder(place) {
 			continue
@@ -107,6 +109,9 @@ func (f asFIFO) Mode() fs.FileMode { return f.FileInfo.Mode()&^fs.ModeSocket | f
 
 func (p packer) packEntry(root *os.Root, place string, info fs.FileInfo) error {
 	stat, records := info.Sys().(*syscall.Stat_t), map[string]string{}
+	if p.portable && info.Mode()&fs.ModeSocket != 0 {
+		return nil // as tar does
+	}
 	if stat.Nlink > 1 && !info.IsDir() && !p.plain {
 		if first := p.linked[stat.Ino]; first != "" {
 			return p.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: place, Linkname: first})
@@ -125,6 +130,9 @@ func (p packer) packEntry(root *os.Root, place string, info fs.FileInfo) error {
 	if err := reach(root, place, func(path string) error { return readXattrs(path, records) }); err != nil {
 		return err
 	}
+	if p.portable {
+		header.PAXRecords = portableRecords(records)
+	}
 	if !info.Mode().IsRegular() {
 		return p.archive.WriteHeader(header)
 	}
@@ -133,7 +141,7 @@ func (p packer) packEntry(root *os.Root, place string, info fs.FileInfo) error {
 		return err
 	}
 	defer file.Close()
-	if stat.Blocks*512 < header.Size && !p.plain {
+	if stat.Blocks*512 < header.Size && !p.plain && !p.portable {
 		return p.packSparse(header, file)
 	}
 	if err := p.archive.WriteHeader(header); err != nil {

@@ -38,6 +38,8 @@ type Options struct {
 	Logger *slog.Logger
 	// Changed has an allocation's loop ask for its Problems again. It never blocks.
 	Changed func(allocID string)
+	// OnEngine reports whether a driver's tasks run on a Docker engine, which has named networks of its own.
+	OnEngine func(driver string) bool
 }
 
 // Networks is a resource.Kind.

@@ -33,7 +33,8 @@ func containerConfig(in launch.Input, config map[string]any) *driverspec.Contain
 // hosts and resolver files. Its IP is the one that address_mode = "driver" gives.
 func (n *Networks) Attach(ctx context.Context, in launch.Input, l *launch.Launch) error {
 	c := containerConfig(in, l.Config)
-	if !driverspec.NetworkIsOurs(c.NetworkMode) {
+	isNamed := driverspec.NamesANetwork(c.NetworkMode) && !n.options.OnEngine(l.Driver)
+	if !driverspec.NetworkIsOurs(c.NetworkMode) && !isNamed {
 		return nil
 	}
 	scope := in.Scope()
@@ -74,6 +75,11 @@ func (n *Networks) Attach(ctx context.Context, in launch.Input, l *launch.Launch
 	if err := checkNames(files, c); err != nil {
 		return driver.Permanent(err)
 	}
+	if isNamed {
+		if err := n.announce(ctx, l, c, &files); err != nil {
+			return err
+		}
+	}
 	paths, err := n.manager.WriteFiles(n.filesDir(l.AllocID, owner), files)
 	if err != nil {
 		return err
@@ -96,7 +102,12 @@ func (n *Networks) taskNamespace(
 			return "", nil, driver.Permanent(errNoPort(label, l.Network.Ports))
 		}
 	}
+	isNamed := driverspec.NamesANetwork(c.NetworkMode)
 	switch {
+	case isNamed && grouped && len(c.Ports) > 0:
+		return "", nil, driver.Permanent(fmt.Errorf("the group's ports lead to its own network, and the task is on the network %q: "+
+			"remove the group's network mode, or the task's", c.NetworkMode))
+	case isNamed:
 	case c.NetworkMode == "none":
 		namespace, err := n.manager.Ensure(ctx, network.Spec{ID: own, Mode: "none"})
 		return own, namespace, err
@@ -112,6 +123,9 @@ func (n *Networks) taskNamespace(
 		return l.AllocID, nil, nil
 	}
 	spec := network.Spec{ID: own, Mode: model.NetworkModeBridge, Team: l.Namespace}
+	if isNamed {
+		spec.Team = network.Named(l.Namespace, c.NetworkMode)
+	}
 	for _, p := range l.Network.Ports {
 		if slices.Contains(c.Ports, p.Label) {
 			spec.Ports = append(spec.Ports, network.Port{HostIP: p.HostIP, Host: p.Host, To: p.To})

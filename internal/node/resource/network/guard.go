@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/google/nftables"
 	"github.com/google/nftables/expr"
@@ -45,10 +46,13 @@ func linkGroup(team string) uint32 {
 	return binary.BigEndian.Uint32(sum[:])>>1 | 1
 }
 
+// Named returns the team of those who are on one of a namespace's named networks. No namespace's name has a slash.
+func Named(namespace, network string) string { return namespace + "/" + network }
+
 // OfTeam reports whether an address is that of a namespace of the team, on a bridge of this machine.
 func OfTeam(address netip.Addr, team string) bool {
 	link, err := netlink.LinkByName(outsideName(address))
-	return err == nil && link.Attrs().Group == linkGroup(team)
+	return err == nil && (link.Attrs().Group == linkGroup(team) || link.Attrs().Alias == team)
 }
 
 // fence gives a link its team, and ties its hardware address to it. A learned
@@ -60,6 +64,9 @@ func fence(link netlink.Link, address netip.Addr, team string) error {
 	})
 	if err == nil {
 		err = netlink.LinkSetLearning(link, false)
+	}
+	if namespace, _, isNamed := strings.Cut(team, "/"); err == nil && isNamed {
+		err = netlink.LinkSetAlias(link, namespace)
 	}
 	if err == nil {
 		err = netlink.LinkSetGroup(link, int(linkGroup(team)))

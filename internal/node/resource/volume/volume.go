@@ -14,14 +14,22 @@ import (
 )
 
 // Host is the resource of host volumes. They belong to the node, and the
-// servers count who uses them, so an allocation has nothing to acquire or release.
+// servers count who uses them, so an allocation has nothing to release.
 type Host struct{}
 
 // Name implements resource.Kind.
 func (Host) Name() string { return "volume" }
 
-// Acquire implements resource.Kind.
-func (Host) Acquire(context.Context, launch.Input, *resource.Holding) error { return nil }
+// Acquire keeps an allocation waiting while one of its volumes is being filled.
+func (Host) Acquire(_ context.Context, in launch.Input, _ *resource.Holding) error {
+	for _, request := range in.Group().Volumes {
+		offered := model.Val(in.Node.HostVolumes[request.SourceFor(in.Alloc.Index())])
+		if request.Type != model.VolumeTypeCSI && offered.ID != "" && isBeingFilled(offered.Path) {
+			return resource.NotYet(fmt.Errorf("an import into %q is under way", offered.Name))
+		}
+	}
+	return nil
+}
 
 // Holders implements resource.Kind.
 func (Host) Holders() []string { return nil }
@@ -50,8 +58,8 @@ func mountsOf(in launch.Input, scope *launch.Scope) (mounts []launch.Mount, err 
 		if request == nil {
 			return nil, fmt.Errorf("volume_mount names %q, but the group has no such volume block", name)
 		}
-		if request.Type != model.VolumeTypeHost && request.Type != "" {
-			return nil, fmt.Errorf("volume %q is of type %q, and Caravan mounts only host volumes", name, request.Type)
+		if request.Type == model.VolumeTypeCSI {
+			continue
 		}
 		source := scope.Expand(request.Source)
 		if request.PerAlloc {

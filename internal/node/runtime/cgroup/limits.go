@@ -15,11 +15,12 @@ import (
 
 // Limits is what a task may use. A zero field sets no limit.
 type Limits struct {
-	CPUShares int64  // relative weight under contention: the task's MHz
-	CPUQuota  int64  // microseconds of CPU time in each period
-	CPUPeriod int64  // microseconds; 100 ms when zero
-	Cores     string // the CPUs that are the task's alone, as in "0-2,5"
-	PinnedTo  string // without Cores, the CPUs to run on beside others
+	CPUShares  int64  // relative weight under contention: the task's MHz
+	CPUQuota   int64  // microseconds of CPU time in each period
+	CPUPeriod  int64  // microseconds; 100 ms when zero
+	Cores      string // the CPUs that are the task's alone, as in "0-2,5"
+	MemoryNode *int   // with Cores, the only NUMA node whose memory is used
+	PinnedTo   string // without Cores, the CPUs to run on beside others
 
 	MemoryBytes     int64 // the hard limit; swap is not allowed beyond it
 	MemorySoftBytes int64 // what is protected when the machine runs short
@@ -54,6 +55,9 @@ func (g Group) Create(l Limits) error {
 	var cpus []setting
 	if list := cmp.Or(l.Cores, l.PinnedTo); list != "" {
 		cpus = []setting{{file: "cpuset.cpus", value: list}}
+	}
+	if l.MemoryNode != nil {
+		cpus = append(cpus, number("cpuset.mems", int64(*l.MemoryNode)))
 	}
 	pids := []setting{number("pids.max", l.MostPids())}
 	for _, c := range []struct {

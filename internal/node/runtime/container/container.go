@@ -42,6 +42,9 @@ type Container struct {
 	Init      bool
 	OpenStdin bool
 	NoPivot   bool
+	// MapsUsers asks for a user namespace, and FirstID is the host's ID of its root.
+	MapsUsers bool
+	FirstID   int
 	// Delegate is the path of another OCI runtime, and StateDir a folder for its records.
 	Delegate, StateDir string
 }
@@ -70,7 +73,7 @@ func initEnv() []string { return []string{"GOMAXPROCS=1"} }
 
 // Start returns once the container's own program runs, or with the reason why it cannot.
 func (r *Runtime) Start(ctx context.Context, c *Container) (*keeper.Process, error) {
-	order := &inside.Order{Overlay: c.Overlay, Reap: c.Init, NoPivot: c.NoPivot}
+	order := &inside.Order{Overlay: c.Overlay, Reap: c.Init, NoPivot: c.NoPivot, FirstID: c.FirstID}
 	run := keeper.Spec{
 		ID: c.ID, Path: initPath, Args: []string{inside.Role}, Env: initEnv(), Dir: "/",
 		Terminal: c.Spec.Process.Terminal, OpenStdin: c.OpenStdin, Logs: c.Logs,
@@ -125,7 +128,19 @@ func prepareBuiltIn(c *Container, order *inside.Order, run *keeper.Spec) error {
 	if run.CloneFlags&unix.CLONE_NEWNS == 0 {
 		return errors.New("a container needs a mount namespace of its own")
 	}
-	return nil
+	return prepareHooks(c, order)
+}
+
+// prepareHooks writes the bundle in which a hook looks for the container's root.
+func prepareHooks(c *Container, order *inside.Order) error {
+	if c.Spec.Hooks == nil {
+		return nil
+	}
+	order.Hooks = c.Spec.Hooks.CreateContainer
+	state, badState := json.Marshal(specs.State{Version: c.Spec.Version, ID: c.ID, Status: specs.StateCreating, Pid: 1, Bundle: c.StateDir})
+	bundle, badBundle := json.Marshal(specs.Spec{Version: c.Spec.Version, Root: c.Spec.Root})
+	order.State = state
+	return errors.Join(badState, badBundle, os.MkdirAll(c.StateDir, 0o700), os.WriteFile(filepath.Join(c.StateDir, "config.json"), bundle, 0o600))
 }
 
 // handover carries an order to an init, and its failure back.

@@ -28,7 +28,7 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 	if c.Delegate != "" {
 		return c.execDelegated(ctx, cmd)
 	}
-	h, err := r.handOver(&inside.Order{Join: pid}, c.Spec)
+	h, err := r.handOver(&inside.Order{Join: pid, FirstID: c.FirstID}, c.Spec)
 	if err != nil {
 		return 0, err
 	}
@@ -36,6 +36,9 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 	proc := h.command()
 	cmd.OpenTerminal = func() (*os.File, *os.File, error) { return openTerminal(pid) }
 	cmd.Lineage.Helpers = 2 // the init, and its reaper
+	if c.FirstID != 0 {
+		cmd.Lineage.Helpers++ // and the init within the user namespace
+	}
 	return driver.RunAttached(ctx, proc, cmd, func() error {
 		proc.SysProcAttr.Setctty = false // the command takes the terminal, and not the init
 		if err := startIn(c.Group, proc); err != nil {

@@ -19,6 +19,7 @@ import (
 	"caravan/internal/node/launch"
 	"caravan/internal/node/runtime/cgroup"
 	"caravan/internal/node/runtime/container"
+	"caravan/internal/node/runtime/container/inside"
 	"caravan/internal/node/runtime/keeper"
 	"caravan/internal/node/runtime/security"
 )
@@ -62,6 +63,9 @@ func (r *Runtime) StartContainer(ctx context.Context, l *launch.Launch, c *conta
 	if rec.Network.NamespacePath != "" {
 		container.SetNamespace(c.Spec, specs.NetworkNamespace, rec.Network.NamespacePath)
 	}
+	if err := addDevices(l, c); err != nil {
+		return nil, err
+	}
 	switch p := c.Spec.Process; p.ApparmorProfile {
 	case security.Unconfined:
 		p.ApparmorProfile = ""
@@ -78,7 +82,7 @@ func (r *Runtime) StartContainer(ctx context.Context, l *launch.Launch, c *conta
 	if err != nil {
 		return nil, driver.Permanent(err)
 	}
-	if err := r.Save(rec); err != nil {
+	if err := r.saveWithIDs(c, rec); err != nil {
 		return nil, err
 	}
 	if rec.Forward != nil {
@@ -91,6 +95,28 @@ func (r *Runtime) StartContainer(ctx context.Context, l *launch.Launch, c *conta
 	r.AnnounceStart()
 	r.forward(rec, l.Run)
 	return &handle{process, r, rec}, nil
+}
+
+// firstMappedID lies above the users of a machine, and above what /etc/subuid hands out.
+const firstMappedID = 1 << 30
+
+// saveWithIDs gives a container that is to have a user namespace a range of IDs that no other has.
+func (r *Runtime) saveWithIDs(c *container.Container, rec *Record) error {
+	if !c.MapsUsers {
+		return r.Save(rec)
+	}
+	r.choosingIDs.Lock()
+	defer r.choosingIDs.Unlock()
+	taken := map[int]bool{}
+	for _, other := range r.Records() {
+		taken[other.FirstID] = true
+	}
+	c.FirstID = firstMappedID
+	for taken[c.FirstID] {
+		c.FirstID += inside.MappedIDs
+	}
+	rec.FirstID = c.FirstID
+	return r.Save(rec)
 }
 
 func (r *Runtime) stateDir(id string) string { return filepath.Join(r.RunDir(id), "state") }
@@ -113,7 +139,7 @@ func environment(beneath []string, launched map[string]string) []string {
 
 // Limits turns a task's resources into those of its cgroup.
 func Limits(r launch.Resources) cgroup.Limits {
-	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, UsualPids: true}
+	l := cgroup.Limits{CPUShares: r.CPU, MemoryBytes: r.MemoryMB << 20, MemoryNode: r.NUMANode, UsualPids: true}
 	if r.MemoryMaxMB > r.MemoryMB || r.MemoryMaxMB < 0 {
 		l.MemorySoftBytes, l.MemoryBytes = l.MemoryBytes, max(r.MemoryMaxMB, 0)<<20
 	}
@@ -184,6 +210,7 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	}
 	c := &container.Container{
 		ID: h.record.ID, Spec: spec, Group: h.group(), Delegate: h.record.Delegate, StateDir: h.runtime.stateDir(h.record.ID),
+		FirstID: h.record.FirstID,
 	}
 	return h.runtime.containers.Exec(ctx, c, h.PID(), cmd)
 }

@@ -35,10 +35,11 @@ type Runtime struct {
 	// Engine is nil unless a Docker engine is chosen, or has runs.
 	Engine *engine.Engine
 
-	containers *container.Runtime
-	accounts   sync.Map // of each image, by its ID
-	probes     probes
-	appArmor   security.AppArmor
+	containers  *container.Runtime
+	accounts    sync.Map // of each image, by its ID
+	probes      probes
+	appArmor    security.AppArmor
+	choosingIDs sync.Mutex
 
 	mu   sync.Mutex
 	runs map[string]*Record

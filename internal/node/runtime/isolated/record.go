@@ -45,6 +45,10 @@ type Record struct {
 	Forward  *driverspec.Logging `json:",omitempty"`
 	// ForwardsAsTask says that Forward's address is dialled from the task's network.
 	ForwardsAsTask bool `json:",omitempty"`
+	// Labels are those of its image and its task, without the task's secrets.
+	Labels map[string]string `json:",omitempty"`
+	// FirstID is the host's ID of its root, if it has a user namespace.
+	FirstID int `json:",omitempty"`
 	// ReachesHost says whether it has what only host-access opens. It is nil if format 1 started it.
 	ReachesHost *bool `json:",omitempty"`
 }

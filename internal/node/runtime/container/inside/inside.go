@@ -48,6 +48,12 @@ type Order struct {
 	NoPivot bool `json:",omitempty"`
 	// FixedGroups says that the user namespace forbids setgroups.
 	FixedGroups bool `json:",omitempty"`
+	// Hooks are run before the root is entered, each with the State as its input.
+	Hooks []specs.Hook    `json:",omitempty"`
+	State json.RawMessage `json:",omitempty"`
+	// FirstID is the host's ID of the container's root, if that is to have a user namespace. Step is set on the way there.
+	FirstID int    `json:",omitempty"`
+	Step    string `json:",omitempty"`
 	// Probe ends the init, with success, where it would have become the task.
 	Probe bool `json:",omitempty"`
 	// Join is the PID of a running container, in which to run the spec's process.
@@ -99,7 +105,6 @@ func run() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
 	}
-	_ = unix.Close(binaryFD)
 	_ = userns.RunningInUserNS()           // it remembers the answer, which it reads while /proc is the host's
 	_ = writeProc("/proc/self/comm", Role) // it is named after its descriptor otherwise
 	file := os.NewFile(orderFD, "order")
@@ -109,11 +114,17 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("read the container's description: %w", err)
 	}
+	syscall.CloseOnExec(binaryFD)
+	if o.FirstID == 0 {
+		_ = unix.Close(binaryFD)
+	}
 	o.descriptors, err = os.Open("/proc/self/fd")
 	if err != nil {
 		return err
 	}
 	switch {
+	case o.Step != "":
+		return o.resume()
 	case o.Join != 0:
 		return o.join()
 	case o.Delegate != nil:
@@ -130,7 +141,7 @@ func (o *Order) closeFiles() error {
 	own := int(o.descriptors.Fd())
 	for _, name := range names {
 		switch fd, _ := strconv.Atoi(name); {
-		case fd < binaryFD || fd == own:
+		case fd < binaryFD || fd == own || fd == binaryFD && o.FirstID != 0:
 		case fd == reportFD || fileType(fd) == 0: // the Go runtime's poller has no type
 			syscall.CloseOnExec(fd)
 		default:
@@ -150,6 +161,14 @@ func (o *Order) create() error {
 	if err := o.buildRoot(); err != nil {
 		return err
 	}
+	if o.FirstID != 0 {
+		return o.runMapped()
+	}
+	return o.become()
+}
+
+// become turns this process into the task, or into the parent of the task or the command.
+func (o *Order) become() error {
 	if err := o.becomeUser(); err != nil {
 		return err
 	}
@@ -164,8 +183,11 @@ func (o *Order) create() error {
 	if err != nil {
 		return err
 	}
+	if o.Join != 0 {
+		return runReaped(path, p)
+	}
 	if o.Reap {
-		return supervise(path, p)
+		return supervise(func() (int, error) { return startChild(path, p) })
 	}
 	return explainExec(path, syscall.Exec(path, p.Args, p.Env))
 }
@@ -236,15 +258,10 @@ func (o *Order) join() error {
 	if err != nil {
 		return fmt.Errorf("enter the task's namespaces: %w", err)
 	}
-	if err := o.becomeUser(); err != nil {
-		return err
+	if o.FirstID != 0 {
+		return o.joinMapped()
 	}
-	p := o.Spec.Process
-	path, err := lookPath(p.Args[0], p.Env)
-	if err != nil {
-		return err
-	}
-	return runReaped(path, p)
+	return o.become()
 }
 
 // delegate hands the bundle to another runtime. The bundle holds the task's

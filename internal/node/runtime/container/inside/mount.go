@@ -118,6 +118,11 @@ func (r root) mount(m specs.Mount, clone int) error {
 		}
 	}
 	defer unix.Close(clone)
+	if r.mapping != 0 && fileType(clone) != unix.S_IFCHR && !strings.HasPrefix(m.Destination, "/sys/") {
+		if err := mapMount(clone, r.mapping); err != nil {
+			return err
+		}
+	}
 	err = r.atResolved(inner, fileType(clone) == unix.S_IFDIR, func(target int) error {
 		return unix.MoveMount(clone, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	})

@@ -62,11 +62,8 @@ func (o *Order) tune() error {
 func (o *Order) becomeUser() error {
 	p := o.Spec.Process
 	unix.Umask(0o022)
-	for _, limit := range p.Rlimits {
-		if err := syscall.Setrlimit(slices.Index(Limits(), limit.Type), &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
-			return fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w",
-				limit.Type, limit.Soft, limit.Hard, err)
-		}
+	if err := setLimits(p); err != nil {
+		return err
 	}
 	ownStreams(int(p.User.UID))
 	if err := o.closeFiles(); err != nil {
@@ -80,6 +77,16 @@ func (o *Order) becomeUser() error {
 		return fmt.Errorf("the working folder %s is outside the container", p.Cwd)
 	}
 	return o.dropPrivileges()
+}
+
+func setLimits(p *specs.Process) error {
+	for _, limit := range p.Rlimits {
+		if err := syscall.Setrlimit(slices.Index(Limits(), limit.Type), &syscall.Rlimit{Cur: limit.Soft, Max: limit.Hard}); err != nil {
+			return fmt.Errorf("set %s to %d:%d, which may be more than the agent's own limit allows: %w",
+				limit.Type, limit.Soft, limit.Hard, err)
+		}
+	}
+	return nil
 }
 
 // ownStreams gives the user its terminal or pipes.
@@ -241,15 +248,22 @@ func explainExec(path string, err error) error {
 	return fmt.Errorf("exec %s: %w%s", path, err, hint)
 }
 
-// supervise runs the process as a child, passes signals on to it, reaps every
-// orphan, and exits as the child does.
-func supervise(path string, p *specs.Process) error {
+func startChild(path string, p *specs.Process) (int, error) {
 	sys := &syscall.SysProcAttr{Setpgid: true, Foreground: p.Terminal}
-	signals := make(chan os.Signal, 64)
-	signal.Notify(signals)
 	child, err := syscall.ForkExec(path, p.Args, &syscall.ProcAttr{Env: p.Env, Files: []uintptr{0, 1, 2}, Sys: sys})
 	if err != nil {
-		return explainExec(path, err)
+		return 0, explainExec(path, err)
+	}
+	return child, nil
+}
+
+// supervise starts a child, passes signals on to it, reaps every orphan, and exits as the child does.
+func supervise(start func() (int, error)) error {
+	signals := make(chan os.Signal, 64)
+	signal.Notify(signals)
+	child, err := start()
+	if err != nil {
+		return err
 	}
 	_ = unix.Close(reportFD)
 	go func() {

@@ -63,6 +63,8 @@ func (v *Overlay) Mount(target string) error {
 type root struct {
 	path string
 	fd   int
+	// mapping is a user namespace by which bind mounts are mapped, and owner the host's ID of its root. Both are 0 without one.
+	mapping, owner int
 }
 
 func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
@@ -76,7 +78,16 @@ func (o *Order) buildRoot() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return fmt.Errorf("detach the mounts from the host's: %w", err)
 	}
-	r := root{path: o.Spec.Root.Path}
+	r := root{path: o.Spec.Root.Path, owner: o.FirstID}
+	if o.FirstID != 0 {
+		r.mapping, err = o.openMapping()
+		if err == nil {
+			err = o.mapRoot(r.mapping)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if o.Overlay != nil {
 		err = o.Overlay.Mount(r.path)
 	} else {
@@ -122,6 +133,9 @@ func (o *Order) buildRoot() error {
 	}
 	// A working folder that cannot be made is reported on entering it.
 	_ = r.at(o.Spec.Process.Cwd, true, func(int) error { return nil })
+	if err := o.runHooks(); err != nil {
+		return err
+	}
 	if err := r.enter(o.NoPivot); err != nil {
 		return fmt.Errorf("enter the container's root: %w", err)
 	}
@@ -146,7 +160,7 @@ func (r root) atResolved(inner string, folder bool, do func(fd int) error) error
 	// The path holds no links by now. One that a sibling task has slipped in since is not followed.
 	parts := strings.FieldsFunc(inner, func(c rune) bool { return c == '/' })
 	for i, part := range parts {
-		next, err := openOrMake(fd, part, folder || i < len(parts)-1)
+		next, err := r.openOrMake(fd, part, folder || i < len(parts)-1)
 		if err != nil {
 			return err
 		}
@@ -162,15 +176,16 @@ func (r root) resolve(path string) (string, error) {
 	return filepath.Join("/", strings.TrimPrefix(resolved, r.path)), err
 }
 
-func openOrMake(parent int, name string, folder bool) (int, error) {
+func (r root) openOrMake(parent int, name string, folder bool) (int, error) {
 	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	fd, err := unix.Openat(parent, name, flags, 0)
 	if err == unix.ENOENT {
-		if folder {
-			err = unix.Mkdirat(parent, name, 0o755)
-		} else {
-			err = unix.Mknodat(parent, name, unix.S_IFREG|0o644, 0)
-		}
+		err = r.asOwner(func() error {
+			if folder {
+				return unix.Mkdirat(parent, name, 0o755)
+			}
+			return unix.Mknodat(parent, name, unix.S_IFREG|0o644, 0)
+		})
 		if err != nil && err != unix.EEXIST {
 			return 0, fmt.Errorf("make %s: %w", name, err)
 		}

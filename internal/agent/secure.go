@@ -66,6 +66,7 @@ func (a *Agent) loadTLS(ctx context.Context) (err error) {
 	if conf.TLS.CertFile == "" && a.has(agentFile) {
 		conf.TLS.HTTP, conf.TLS.RPC, conf.TLS.VerifyServerHostname, conf.ACL.Enabled, conf.Secure = true, true, true, true, true
 		conf.TLS.CAFile, conf.TLS.CertFile, conf.TLS.KeyFile = a.file(caFile), a.file(agentFile), a.file(agentFile)
+		conf.AuditSecurely()
 		conf.Server.BootstrapExpect = 0
 		if a.has(caKeyFile) {
 			conf.Server.BootstrapExpect = 1

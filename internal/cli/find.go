@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/base/suggest"
+	"caravan/internal/model"
 )
 
 // missing is the error of a name that matches nothing.
@@ -155,7 +156,7 @@ func (c *call) allocOfJob(prefix, group, task string) (*api.Allocation, error) {
 		}
 	}
 	if len(allocs) == 0 {
-		return nil, fmt.Errorf("job %q has no such allocations; \"%s why %s\" says why", *job.ID, c.program, *job.ID)
+		return nil, fmt.Errorf("job %q has no such allocations; \"%s\" says why", *job.ID, model.Command(*job.Namespace, "why", *job.ID))
 	}
 	return c.findAlloc(allocs[0].ID)
 }

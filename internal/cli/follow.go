@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -147,19 +149,28 @@ func (c *call) printMetrics(indent string, m *api.AllocationMetric) {
 type liveView struct {
 	*call
 	drawn int
-	seen  []string
+	seen  map[string]bool
 }
+
+// durations matches the times in a line that count up or down.
+var durations = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(in|for) (\d+h)?(\d+m)?\d+s\b`) })
+
+// timeless returns a line as it stays while only the clock moves.
+func timeless(line string) string { return durations().ReplaceAllString(line, "") }
 
 func (v *liveView) show(lines []string) {
 	fd, ok := terminal(v.Stdout)
 	width, height, err := term.GetSize(fd)
 	if !ok || err != nil || width < 20 || v.getenv("TERM") == "dumb" {
+		if v.seen == nil {
+			v.seen = map[string]bool{}
+		}
 		for _, line := range lines {
-			if !slices.Contains(v.seen, line) {
+			if !v.seen[timeless(line)] {
+				v.seen[timeless(line)] = true
 				v.progress("%s", line)
 			}
 		}
-		v.seen = lines
 		return
 	}
 	var rows []string
@@ -253,7 +264,8 @@ func (c *call) rolloutLines(d *api.Deployment, elapsed time.Duration) []string {
 		lines = append(lines, line)
 	}
 	if strings.Contains(d.StatusDescription, "manual promotion") {
-		lines = append(lines, fmt.Sprintf("Once the canaries are healthy, go on with: %s job promote %s", c.program, shellWord(d.JobID)))
+		lines = append(lines, fmt.Sprintf("Once the canaries are healthy, go on with: %s job promote -namespace %s %s",
+			c.program, d.Namespace, model.ShellWord(d.JobID)))
 	}
 	return lines
 }

@@ -107,7 +107,7 @@ func (r *restart) run(job *api.Job) error {
 	r.step("Restarting %s", plural(begun.Total, "allocation"))
 	r.remark(job, begun)
 	if *r.detach {
-		return r.done(nil, "Follow it with: %s job restart -monitor %s", r.program, shellWord(*job.ID))
+		return r.done(nil, "Follow it with: %s job restart -monitor %s", r.program, model.ShellWord(*job.ID))
 	}
 	r.progress("Ctrl-C stops following the restart, not the restart; -cancel does that")
 	return r.follow(*job.ID, begun.ID)

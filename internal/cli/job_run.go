@@ -152,6 +152,7 @@ type registration struct {
 	EnforceIndex, PreserveCounts, PreserveResources bool
 	JobModifyIndex                                  uint64
 	EvalPriority                                    int
+	Message                                         string `json:",omitempty"`
 }
 
 func (c *call) register(r registration) (*api.JobRegisterResponse, error) {
@@ -174,6 +175,7 @@ func jobRun(c *call) func() error {
 	wait := c.boolFlag("wait", "Wait for a batch job to end, and exit with its task's code")
 	c.flags.BoolVar(&r.PreserveCounts, "preserve-counts", false, "Keep the groups' current counts")
 	c.flags.BoolVar(&r.PreserveResources, "preserve-resources", false, "Keep the tasks' current resources")
+	c.flags.StringVar(&r.Message, "message", "", "<text> Say why, for job history and events")
 	c.flags.IntVar(&r.EvalPriority, "eval-priority", 0, "<priority> The priority of this evaluation")
 	return func() (err error) {
 		if *output {
@@ -286,7 +288,7 @@ func jobPlan(c *call) func() error {
 		}
 		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n"+
 			"%s job run -check-index %[1]d %[3]s",
-			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), shellWord(c.args[0])), " "))
+			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), model.ShellWord(c.args[0])), " "))
 		return planOutcome(job.Job, &plan.JobPlanResponse)
 	}
 }
@@ -308,20 +310,13 @@ func planOutcome(job *model.Job, plan *api.JobPlanResponse) error {
 // variableFlags returns the flags that would read the file the same way again.
 func (r *jobReader) variableFlags() (words []string) {
 	for _, path := range *r.varFiles {
-		words = append(words, "-var-file", shellWord(path))
+		words = append(words, "-var-file", model.ShellWord(path))
 	}
 	for _, pair := range *r.vars {
-		words = append(words, "-var", shellWord(pair))
+		words = append(words, "-var", model.ShellWord(pair))
 	}
 	if r.given("namespace") {
-		words = append(words, "-namespace", shellWord(r.config.Namespace))
+		words = append(words, "-namespace", model.ShellWord(r.config.Namespace))
 	}
 	return words
-}
-
-func shellWord(text string) string {
-	if text != "" && !strings.ContainsAny(text, " \t\n\"'`$\\|&;<>()[]{}*?!#~") {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

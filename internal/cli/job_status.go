@@ -292,7 +292,7 @@ func jobInspect(c *call) func() error {
 		fmt.Fprint(c.Stdout, submitted.Source)
 		if *withVars {
 			for _, name := range sortedKeys(submitted.VariableFlags) {
-				c.notef("-var %s", shellWord(name+"="+submitted.VariableFlags[name]))
+				c.notef("-var %s", model.ShellWord(name+"="+submitted.VariableFlags[name]))
 			}
 			c.notef("%s", submitted.Variables)
 		}
@@ -334,11 +334,28 @@ func jobHistory(c *call) func() error {
 		if c.wantsData() {
 			return c.printData(data)
 		}
+		var more struct {
+			Authors []struct {
+				Version         uint64
+				Author, Message string
+			}
+		}
+		if _, err := c.client.Raw().Query(route("job/%s/versions", *job.ID), &more, c.query()); err != nil {
+			return err
+		}
 		for i, v := range versions {
 			if i > 0 {
 				c.printf("")
 			}
 			rows := []row{{"Version", *v.Version}, {"Stable", *v.Stable}, {"Submit Date", stampNanos(*v.SubmitTime)}}
+			for _, made := range more.Authors {
+				if made.Version == *v.Version && made.Author != "" {
+					rows = append(rows, row{"Author", made.Author})
+				}
+				if made.Version == *v.Version && made.Message != "" {
+					rows = append(rows, row{"Message", made.Message})
+				}
+			}
 			if tag := v.VersionTag; tag != nil {
 				rows = append(rows, row{"Tag Name", tag.Name}, row{"Tag Description", tag.Description})
 			}

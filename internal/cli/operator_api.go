@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"caravan/internal/model"
 )
 
 func apiCommands() []*command {
@@ -116,7 +118,7 @@ func (c *call) curlFor(r *http.Request, hasBody bool) string {
 		{"--cacert", tls.CACert}, {"--capath", tls.CAPath}, {"--cert", tls.ClientCert}, {"--key", tls.ClientKey},
 	} {
 		if option[1] != "" {
-			words = append(words, option[0]+" "+shellWord(option[1]))
+			words = append(words, option[0]+" "+model.ShellWord(option[1]))
 		}
 	}
 	if tls.Insecure {
@@ -129,10 +131,10 @@ func (c *call) curlFor(r *http.Request, hasBody bool) string {
 		case name == "Authorization" && c.config.HttpAuth != nil:
 			words = append(words, `-u "${CARAVAN_HTTP_AUTH:-$NOMAD_HTTP_AUTH}"`)
 		default:
-			words = append(words, "-H "+shellWord(fmt.Sprintf("%s: %s", name, r.Header.Get(name))))
+			words = append(words, "-H "+model.ShellWord(fmt.Sprintf("%s: %s", name, r.Header.Get(name))))
 		}
 	}
-	return strings.Join(append(words, shellWord(r.URL.String())), " \\\n  ")
+	return strings.Join(append(words, model.ShellWord(r.URL.String())), " \\\n  ")
 }
 
 // refusal turns an answer with an unwanted status into an error.

@@ -80,8 +80,8 @@ func up(c *call) func() error {
 func (s *stage) say(with colour, format string, args ...any) {
 	s.printing.Lock()
 	defer s.printing.Unlock()
-	if line := clean(fmt.Sprintf(format, args...)); !s.said[line] {
-		s.said[line] = true
+	if line := clean(fmt.Sprintf(format, args...)); !s.said[timeless(line)] {
+		s.said[timeless(line)] = true
 		fmt.Fprintln(s.Stdout, s.paint(with, "==> "+line))
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"caravan/internal/model"
@@ -12,8 +13,9 @@ func whyCommands() []*command {
 	return []*command{{
 		name: "why", args: "[JOB|ALLOC]", setup: why,
 		summary: "Say why a job or allocation is not healthy, and what to do",
-		details: "With no argument, it covers every job that is not well, in all namespaces unless one is named.",
-		example: "why web",
+		details: "With no argument, it covers every job that is not well, in all namespaces unless one is named.\n" +
+			"With -exit-code it exits with 2 if anything is failing, with 3 if something is only under way, and with 1 on an error.",
+		example: "why web\nwhy -exit-code",
 	}, {
 		name: "status", args: "[JOB|ALLOC|NODE]", setup: status,
 		summary: "Show a job, allocation, node, deployment or evaluation; or list the jobs",
@@ -21,8 +23,26 @@ func whyCommands() []*command {
 	}}
 }
 
+// The exit codes of why -exit-code.
+const exitFailing, exitWaiting = exitCode(2), exitCode(3)
+
 func why(c *call) func() error {
 	c.formatFlags()
+	byExitCode := c.boolFlag("exit-code", "Tell the worst verdict by the exit code")
+	judge := func(err error, all ...model.Diagnosis) error {
+		has := func(verdict string) bool {
+			return slices.ContainsFunc(all, func(d model.Diagnosis) bool { return d.Verdict == verdict })
+		}
+		switch {
+		case err != nil || !*byExitCode:
+			return err
+		case has(model.VerdictFailing):
+			return exitFailing
+		case has(model.VerdictWaiting):
+			return exitWaiting
+		}
+		return nil
+	}
 	return func() error {
 		if len(c.args) == 0 {
 			scope := ""
@@ -32,7 +52,7 @@ func why(c *call) func() error {
 				scope = " in namespace " + c.config.Namespace
 			}
 			all, err := get[[]model.Diagnosis](c, route("why"))
-			return c.show(all, err, func() {
+			err = c.show(all, err, func() {
 				for i, d := range all {
 					if i > 0 {
 						c.printf("")
@@ -43,6 +63,7 @@ func why(c *call) func() error {
 					c.printf("Every job%s is well.", scope)
 				}
 			})
+			return judge(err, all...)
 		}
 		var path string
 		if job, err := c.findJob(c.args[0]); err == nil {
@@ -55,7 +76,7 @@ func why(c *call) func() error {
 			return err
 		}
 		d, err := get[model.Diagnosis](c, path)
-		return c.show(d, err, func() { c.printDiagnosis(d) })
+		return judge(c.show(d, err, func() { c.printDiagnosis(d) }), d)
 	}
 }
 

@@ -5,13 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/base/limits"
+	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
@@ -42,6 +46,8 @@ type Call struct {
 	Status int
 	// Unwritten gives the answer the index 0, as Nomad does for some tables that never had a row.
 	Unwritten bool
+	// Reason is the message that the caller gave with a write, for the timeline.
+	Reason string
 
 	params   map[string]string
 	origin   origin
@@ -143,9 +149,29 @@ func (c *Call) Write(change func(tx *store.Txn) (any, error)) (any, error) {
 		return nil, c.badQuery
 	}
 	c.ticket.pause()
-	answer, index, err := c.Server.WriteOnce(c.Context(), c.origin.requestID, change)
+	answer, index, err := c.Server.WriteOnce(c.Context(), c.origin.requestID, func(tx *store.Txn) (any, error) {
+		tx.SetCause(&store.Cause{By: c.author(), Reason: c.Reason})
+		return change(tx)
+	})
 	c.index = index
 	return answer, err
+}
+
+// author names the caller to those who may read what it changes.
+func (c *Call) author() string {
+	switch who := c.Who; {
+	case who.Token != nil:
+		return strings.TrimSpace(fmt.Sprintf("%.100s (token %s)", who.Token.Name, model.ShortID(who.Token.AccessorID)))
+	case who.Workload != nil:
+		return "a task of allocation " + model.ShortID(who.Workload.AllocID)
+	case who.NodeID != "":
+		return "node " + model.ShortID(who.NodeID)
+	}
+	address, _, _ := strings.Cut(c.origin.address, " ")
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return "anonymous at " + host
+	}
+	return "anonymous"
 }
 
 // SameID refuses a body that names another object than the path, for which the permission was checked.

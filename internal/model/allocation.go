@@ -77,7 +77,8 @@ type Allocation struct {
 	NetworkStatus     *AllocNetworkStatus
 	AllocStates       []*AllocState
 	Checks            []*CheckStatus `json:",omitempty"`
-	Problems          []Problem      `json:",omitempty"`
+	// Problems may hold lines of logs, so only a diagnosis shows them.
+	Problems []Problem `json:"-" cbor:"Problems"`
 	// Turn is the node's, and TurnAnswer the servers'.
 	Turn       *Turn       `json:",omitempty"`
 	TurnAnswer *TurnAnswer `json:",omitempty"`

@@ -54,7 +54,13 @@ type CheckStatus struct {
 	Timestamp  int64
 	// Target is the URL, address or command that was tried.
 	Target string `json:",omitempty"`
+	// Since is when it began to give this answer, in Unix seconds. Passed says that it has passed since its tasks last started.
+	Since  int64 `json:",omitempty" format:"2"`
+	Passed bool  `json:",omitempty" format:"2"`
 }
+
+// ProblemCrash is the kind of problem whose Detail is a task's own output.
+const ProblemCrash = "crash"
 
 // Problem is something that holds an allocation back now, in words for its
 // owner. It never holds a secret.
@@ -63,7 +69,7 @@ type Problem struct {
 	Kind    string
 	Task    string `json:",omitempty"`
 	Message string
-	// Detail is further evidence, such as the last lines of stderr.
+	// Detail is further evidence, such as the last lines of a task's output.
 	Detail string `json:",omitempty"`
 	Cure   string `json:",omitempty"`
 }

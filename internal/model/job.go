@@ -76,6 +76,9 @@ type Job struct {
 	NamespaceGeneration uint64 `change:"server" format:"2" json:"-" cbor:"NamespaceGeneration,omitempty"`
 	// Queued says that a dispatched job waits for its turn under max_concurrent.
 	Queued bool `change:"server" json:",omitempty" format:"2"`
+	// Author says who or what made this version, and Reason is the message that they gave.
+	Author string `change:"server" format:"2" json:"-" cbor:"Author,omitempty"`
+	Reason string `change:"server" format:"2" json:"-" cbor:"Reason,omitempty"`
 }
 
 // IsBatch reports whether the job's tasks are meant to finish.

@@ -29,7 +29,12 @@ type jobRequest struct {
 	PreserveResources bool
 	EvalPriority      int
 	Diff              bool
+	// Message says why the version is made.
+	Message string
 }
+
+// longestMessage bounds a jobRequest's.
+const longestMessage = 1024
 
 // submittedNamespace returns the namespace that a submitted job goes to.
 func submittedNamespace(c *httpapi.Call) string {
@@ -80,6 +85,10 @@ func registerJob(c *httpapi.Call) (any, error) {
 	if err := cmp.Or(AcceptsWork(c), a.refusal(c), checkEvalPriority(c, a.EvalPriority)); err != nil {
 		return nil, err
 	}
+	if len(a.Message) > longestMessage {
+		return nil, fault.Invalid("the message has %d bytes, and the limit is %d", len(a.Message), longestMessage)
+	}
+	c.Reason = a.Message
 	registration := schedule.Registration{
 		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts,
 		PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
@@ -93,6 +102,9 @@ func registerJob(c *httpapi.Call) (any, error) {
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		receipt, err := schedule.Register(tx, c.Config.Server, registration)
+		if err == nil && a.Message != "" && store.Jobs.Get(tx, a.Job.Namespace, a.Job.ID).Reason != a.Message {
+			a.warnings = append(a.warnings, "The message is not kept: the job is unchanged, or a server of an older release still runs.")
+		}
 		return RegisterAnswer{Receipt: receipt, Warnings: a.warningText()}, err
 	})
 }

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 
 	"caravan/internal/base/fault"
@@ -15,8 +16,15 @@ import (
 type versionsAnswer struct {
 	Versions []*model.Job
 	Diffs    []*model.JobDiff
+	Authors  []versionAuthor
 	httpapi.IndexAnswer
 	httpapi.QueryMeta
+}
+
+// versionAuthor says who made a version, and why.
+type versionAuthor struct {
+	Version         uint64
+	Author, Message string
 }
 
 func listVersions(c *httpapi.Call) (any, error) {
@@ -27,6 +35,9 @@ func listVersions(c *httpapi.Call) (any, error) {
 	var answer versionsAnswer
 	answer.Versions, answer.Index, answer.KnownLeader = store.VersionsOf(c.State, job), job.ModifyIndex, true
 	answer.Versions[0] = job // which alone has today's status
+	for _, version := range answer.Versions {
+		answer.Authors = append(answer.Authors, versionAuthor{version.Version, version.Author, version.Reason})
+	}
 	if !c.Bool("diffs", false) {
 		return answer, nil
 	}
@@ -79,6 +90,7 @@ func revertJob(c *httpapi.Call) (any, error) {
 	if err := cmp.Or(httpapi.SameID(c, "Job", request.JobID), AcceptsWork(c)); err != nil {
 		return nil, err
 	}
+	c.Reason = fmt.Sprintf("back to version %d", request.JobVersion)
 	return changeJob(c, func(tx *store.Txn, job *model.Job) (any, error) {
 		if prior := request.EnforcePriorVersion; prior != nil && *prior != job.Version {
 			return nil, fault.Failed("Current job has version %d; enforcing version %d", job.Version, *prior)

@@ -33,9 +33,9 @@ type inspector struct {
 	wishes    map[string]wish
 }
 
-func newInspector(c *httpapi.Call) *inspector {
+func newInspector(r store.Reader, conf *config.Agent) *inspector {
 	return &inspector{
-		r: c.State, acls: c.Config.ACL.Enabled, fleet: fleetOf(c.State),
+		r: r, acls: conf.ACL.Enabled, fleet: fleetOf(r),
 		standings: map[model.MeshName]map[string]*standing{}, wishes: map[string]wish{},
 	}
 }
@@ -46,7 +46,7 @@ func listRoutes(c *httpapi.Call) (any, error) {
 		return c.SeesJob(r.Namespace, r.JobID) && (job == "" || r.JobID == job)
 	})
 	key := func(r *route.Route) string { return r.Namespace + " " + r.Service + " " + r.ID }
-	return httpapi.List(c, seen, key, newInspector(c).status)
+	return httpapi.List(c, seen, key, newInspector(c.State, c.Config).status)
 }
 
 // unserved says why no ingress serves a route, if none does.
@@ -118,7 +118,7 @@ func (in *inspector) addInstances(s *route.Status, has *standing) {
 	case has.obstacle != "":
 		problem.Message, problem.Cure = problem.Message+has.obstacle, "Give the service a port of the group's network block."
 	case has.total > 0:
-		problem.Message, problem.Cure = problem.Message+"none passes its checks", "To see them, run: caravan service info "+s.Service
+		problem.Message, problem.Cure = problem.Message+"none passes its checks", "To see them, run: "+model.Command(s.Namespace, "service info", s.Service)
 	default:
 		problem.Message += "nothing runs the service " + s.Service
 		if wanted == 0 {
@@ -200,14 +200,14 @@ func (in *inspector) localName(r *route.Route) string {
 }
 
 // Note adds the problems of a job's routes to its diagnosis, and reports whether it has any.
-func Note(c *httpapi.Call, job *model.Job, d *model.Diagnosis) (noted bool) {
-	if job.Stop || byJob.First(c.State, job.Namespace, job.ID) == nil {
+func Note(state store.Reader, conf *config.Agent, job *model.Job, d *model.Diagnosis) (noted bool) {
+	if job.Stop || byJob.First(state, job.Namespace, job.ID) == nil {
 		return false
 	}
 	const mostFindings = 8
-	in, said := newInspector(c), map[string]bool{}
+	in, said := newInspector(state, conf), map[string]bool{}
 	underWay := d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep
-	for r := range byJob.All(c.State, job.Namespace, job.ID) {
+	for r := range byJob.All(state, job.Namespace, job.ID) {
 		s := in.status(r)
 		for _, problem := range s.Problems {
 			starting := s.State == route.StateNoInstance && d.Verdict == model.VerdictWaiting
@@ -236,7 +236,7 @@ func (in *inspector) lacksHTTPS(own config.Ingress) bool {
 
 // Admit judges the routes of a job that is submitted. What is wrong with tags is only a warning, as they may be meant for another proxy.
 func Admit(c *httpapi.Call, job *model.Job) (problems []error, warnings []string) {
-	in := newInspector(c)
+	in := newInspector(c.State, c.Config)
 	for _, group := range job.TaskGroups {
 		for _, block := range services.DeclaredIn(job, group) {
 			for _, written := range block.Routes {

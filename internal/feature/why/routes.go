@@ -44,9 +44,9 @@ func listDiagnoses(c *httpapi.Call) (any, error) {
 			}
 			d := diagnose.Job(c.State, job, now)
 			noted := hostaccess.Note(c, job, d)
-			noted = routes.Note(c, job, d) || noted
+			noted = routes.Note(c.State, c.Config, job, d) || noted
 			noted = rollouts.Note(c, job, d) || noted
-			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(d) {
+			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(fitFor(c, d)) {
 				return
 			}
 		}
@@ -61,9 +61,9 @@ func diagnoseJob(c *httpapi.Call) (any, error) {
 	}
 	d := diagnose.Job(c.State, job, time.Now())
 	hostaccess.Note(c, job, d)
-	routes.Note(c, job, d)
+	routes.Note(c.State, c.Config, job, d)
 	rollouts.Note(c, job, d)
-	return rollouts.Widen(c, job, d), nil
+	return fitFor(c, rollouts.Widen(c, job, d)), nil
 }
 
 func diagnoseAlloc(c *httpapi.Call) (any, error) {
@@ -71,5 +71,18 @@ func diagnoseAlloc(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diagnose.Alloc(c.State, a, time.Now()), nil
+	return fitFor(c, diagnose.Alloc(c.State, a, time.Now())), nil
+}
+
+// fitFor takes a task's last lines out of a diagnosis, unless the caller may read its logs.
+func fitFor(c *httpapi.Call, d *model.Diagnosis) *model.Diagnosis {
+	if c.Who.Namespace(d.Namespace, acl.ReadLogs, acl.ReadFS) {
+		return d
+	}
+	for i, f := range d.Findings {
+		if f.Kind == model.ProblemCrash && f.Detail != "" {
+			d.Findings[i].Detail = "(its last lines are shown to a token with read-logs)"
+		}
+	}
+	return d
 }

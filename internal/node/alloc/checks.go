@@ -12,7 +12,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"caravan/internal/model"
 	"caravan/internal/node/check"
@@ -27,6 +29,53 @@ type watcher struct {
 	since        time.Time
 	failingSince time.Time
 	stop         context.CancelFunc
+
+	// passed says that it has passed since that start, and answeredSince is when its answer became what it is.
+	passed        bool
+	answeredSince time.Time
+	// told is the output that the servers have, since toldAt.
+	told   string
+	toldAt time.Time
+	retold int // times in a row
+}
+
+// How soon the servers are told of a failing check's new output: if its words differ, and if only its numbers do, as a clock's would.
+const newWordsAfter, newNumbersAfter = 2 * time.Second, 30 * time.Second
+
+// note takes a result, and reports whether the servers should hear of it.
+func (w *watcher) note(was, result check.Result) (news bool) {
+	reworded := wordsOf(was.Output) != wordsOf(result.Output)
+	news = was.Health != result.Health || was.Code != result.Code || was.At.IsZero() || w.answeredSince.IsZero()
+	if news || reworded && result.Health != model.HealthPassing {
+		w.answeredSince = result.At
+	}
+	w.passed = w.passed || result.Health == model.HealthPassing
+	if result.Health != model.HealthPassing && result.Output != w.told {
+		pause := newNumbersAfter
+		if wordsOf(result.Output) != wordsOf(w.told) {
+			pause = newWordsAfter
+		}
+		// An output that never settles is told ever more rarely, or it would fill the servers' log.
+		news = news || result.At.Sub(w.toldAt) >= pause<<min(w.retold/4, 4)
+		if news {
+			w.retold++
+		}
+	} else {
+		w.retold = 0
+	}
+	if news {
+		w.told, w.toldAt = result.Output, result.At
+	}
+	return news
+}
+
+func wordsOf(output string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return r
+		}
+		return -1
+	}, output)
 }
 
 // watchChecks runs the checks of the listed services, and no others.
@@ -89,8 +138,7 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 		} else if w.failingSince.IsZero() {
 			w.failingSince = result.At
 		}
-		// Output alone is not news: it may hold a clock, and would fill the log.
-		changed := was.Health != result.Health || was.Code != result.Code || was.At.IsZero()
+		changed := w.note(was, result)
 		if changed {
 			r.touch()
 		}
@@ -201,6 +249,9 @@ func (r *Runner) checkStatuses() (statuses []*model.CheckStatus) {
 			status := &model.CheckStatus{
 				ID: spec.ID, Check: spec.Name, Group: r.alloc.Name, Service: s.ServiceName, Mode: "healthiness", Status: model.CheckFailure,
 				StatusCode: result.Code, Output: result.Output, Timestamp: result.At.Unix(), Target: spec.Shown,
+			}
+			if w := r.catalog.watchers[spec.ID]; w != nil && !w.answeredSince.IsZero() {
+				status.Since, status.Passed = w.answeredSince.Unix(), w.passed
 			}
 			if s.task != nil {
 				status.Task = s.task.spec.Name

@@ -91,7 +91,8 @@ func (t *task) terminated(result driver.Result) {
 
 // crash describes an exit that was not wanted.
 func (t *task) crash(result driver.Result, ran time.Duration) *model.Problem {
-	p := &model.Problem{Kind: "crash", Task: t.spec.Name, Detail: t.r.dir.LastLines(t.spec.Name, "stderr")}
+	p := &model.Problem{Kind: model.ProblemCrash, Task: t.spec.Name}
+	p.Detail = t.r.input(t).Supplied.Redact(t.r.dir.LastWords(t.spec.Name, t.StartedAt))
 	switch {
 	case result.OOMKilled:
 		p.Message = fmt.Sprintf("Task %q was killed for using more than its memory", t.spec.Name)

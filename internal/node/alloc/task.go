@@ -4,7 +4,6 @@ package alloc
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"strconv"
@@ -53,6 +52,9 @@ func (t *task) watch(handle driver.Handle) {
 	if t.State != model.TaskRunning {
 		if t.isMain() {
 			t.r.backInService()
+		}
+		if kind := model.Val(t.Problem).Kind; kind != model.ProblemCrash && kind != "check" {
+			t.Problem = nil // what kept it from starting is over
 		}
 		t.State, t.Begun, t.Refreshing, t.StartedAt = model.TaskRunning, true, false, handle.StartedAt()
 		t.event(model.EventStarted, "Task started by client").Time = t.StartedAt.UnixNano()
@@ -119,9 +121,8 @@ func (t *task) exited(result driver.Result) {
 		t.applyPolicy(0)
 	case result.Unknown && t.r.alloc.Job.IsBatch() && !lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)
-		t.Problem.Cure = fmt.Sprintf("It may have done all, some or none of its work. "+
-			"To run it again: caravan job eval -force-reschedule -namespace %s %s",
-			t.r.alloc.Namespace, t.r.alloc.JobID)
+		t.Problem.Cure = "It may have done all, some or none of its work. To run it again: " +
+			model.Command(t.r.alloc.Namespace, "job eval -force-reschedule", t.r.alloc.JobID)
 		t.giveUp("Its outcome is not known, and a batch task is never run twice").Details[model.DetailOutcomeUnknown] = "true"
 	case failed || lasts(t.r.alloc.Job, t.spec):
 		t.Problem = t.crash(result, ran)

@@ -228,7 +228,7 @@ func (v *view) missing(l relay.Listener) (model.Problem, bool) {
 		return problem, false
 	case len(near) > 0:
 		problem.Message = fmt.Sprintf("no instance of the upstream %s passes its checks", name)
-		problem.Cure = "To see them, run: caravan service info " + l.Destination.Name
+		problem.Cure = "To see them, run: " + model.Command(l.Destination.Namespace, "service info", l.Destination.Name)
 	case len(all) > 0:
 		problem.Message = fmt.Sprintf("the upstream %s has no instance in the datacenter %s", name, l.Datacenter)
 		problem.Cure = "Run one there, or remove the upstream's datacenter."

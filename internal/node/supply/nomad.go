@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,13 +15,35 @@ import (
 	nomad "github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
+	"caravan/internal/node/external"
 	"caravan/internal/node/render"
 )
 
 func (p *pass) variableQuery(label, path, namespace string) query {
 	client, rights := p.servers()
 	params := url.Values{"namespace": {cmp.Or(namespace, p.in.Alloc.Namespace)}}
-	return p.blocking(client, rights, label, "/v1/var/"+strings.Trim(path, "/"), params, p.node.config.Client.Template.NomadRetry)
+	q := p.blocking(client, rights, label, "/v1/var/"+strings.Trim(path, "/"), params, p.node.config.Client.Template.NomadRetry)
+	q.variable = variableName{params.Get("namespace"), strings.Trim(path, "/")}
+	return q
+}
+
+// variableName names the variable that a query reads, if it reads one.
+type variableName struct{ namespace, path string }
+
+// cureForVariable says what to do about a variable that is denied, or with no error, missing.
+func (p *pass) cureForVariable(v variableName, why error) string {
+	if why == nil {
+		return "Create it, with your own items: " + model.Command(v.namespace, "var put", v.path, "NAME=VALUE")
+	}
+	if external.Status(why) != http.StatusForbidden {
+		return ""
+	}
+	job := model.FamilyOf(p.in.Alloc.JobID)
+	rule := fmt.Sprintf(`namespace %q {\n variables {\n path %q { capabilities = ["read"] }\n }\n}\n`, v.namespace, v.path)
+	name := strings.ReplaceAll(variableFor("read-"+p.in.Alloc.Namespace+"-"+job+"-"+v.path), "/", "-")
+	name = strings.NewReplacer("_", "-", "~", "-").Replace(name[:min(len(name), 128)])
+	return fmt.Sprintf("The task lacks the capability read on the variable %s. Move it to nomad/jobs/%s, or grant that: printf %s | %s",
+		v.path, job, model.ShellWord(rule), model.Command(p.in.Alloc.Namespace, "acl policy apply", "-job", job, name, "-"))
 }
 
 func (p *pass) variableListQuery(label, prefix, namespace string) query {

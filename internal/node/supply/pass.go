@@ -3,6 +3,7 @@
 package supply
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -56,6 +57,8 @@ type pass struct {
 	answerBytes, outputBytes  int
 	// overLimit is set once the task reads more than it may.
 	overLimit error
+	// cure is for the first variable that is missing.
+	cure string
 }
 
 func (t *Task) run() {
@@ -171,7 +174,7 @@ func (p *pass) reportMissing() {
 	}
 	problem := model.Problem{
 		Kind: "template", Task: p.in.Task.Name, Message: fmt.Sprintf("Task %q waits for %s", p.in.Task.Name, list),
-		Cure: cureFor(list),
+		Cure: cmp.Or(p.cure, cureFor(list)),
 	}
 	if p.out.complete || p.memory.Told != nil && !p.starting {
 		problem.Message = fmt.Sprintf("Task %q keeps its last rendering, as it lacks %s", p.in.Task.Name, list)
@@ -182,12 +185,9 @@ func (p *pass) reportMissing() {
 func cureFor(missing string) string {
 	switch {
 	case strings.Contains(missing, "answers 403"):
-		return "Allow the task to read it. " +
-			"Without a policy, a task reads only the variables under nomad/jobs/ that name its job, group or task."
+		return "Add it to the policy of the task's identity, in Consul or Vault."
 	case strings.Contains(missing, "cannot be reached"):
 		return ""
-	case strings.Contains(missing, "nomadVar ") || strings.Contains(missing, "no variable"):
-		return `Create it with "caravan var put PATH NAME=VALUE".`
 	case strings.HasPrefix(missing, "key "):
 		return `Create it with "caravan kv put KEY VALUE", or in Consul if the node uses one.`
 	}
@@ -263,6 +263,9 @@ func (r *reading) require(q query, into any) bool {
 }
 
 func (r *reading) lack(q query, why error) {
+	if r.cure == "" && q.variable.path != "" {
+		r.cure = r.cureForVariable(q.variable, why)
+	}
 	if why != nil {
 		q.label += " (" + why.Error() + ")"
 	}

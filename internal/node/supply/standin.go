@@ -56,6 +56,9 @@ func (r *reading) standInSecret(path string, nested bool) (*dep.Secret, error) {
 	if !unknown && dynamicEngine.MatchString(path) {
 		return nil, errNeedsVault(path)
 	}
+	if r.cure == "" && !unknown {
+		r.cure = r.cureForVariable(variableName{r.in.Alloc.Namespace, paths[0]}, why)
+	}
 	if why == nil && !unknown {
 		why = errors.New("no Vault is configured, and there is no variable " + paths[0])
 	}

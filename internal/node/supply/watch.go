@@ -43,7 +43,8 @@ type query struct {
 	// polled marks one that cannot be watched, and so is asked again before each start.
 	polled bool
 	// token is where the token that it is asked with came from, if that can be replaced.
-	token source
+	token    source
+	variable variableName
 }
 
 // source names one answer of a query.

@@ -63,7 +63,7 @@ func (p *planner) planPredeploy(members []*member, byGroup map[string][]*member)
 			p.notePredeploy(spec, "waits for its predeploy tasks to finish", "")
 		case earlier != nil:
 			p.notePredeploy(spec, fmt.Sprintf("waits for the predeploy tasks of version %d to finish", earlier.JobVersion),
-				"To cut them short, run: caravan alloc stop "+model.ShortID(earlier.ID))
+				"To cut them short, run: "+model.Command(earlier.Namespace, "alloc stop", model.ShortID(earlier.ID)))
 		case p.Held != nil && !p.Preview:
 		case p.awaitsDependency(spec, 0):
 			d.blocked[spec.Name] = true

@@ -33,7 +33,7 @@ func setAside(tx *store.Txn, key jobKey, reason string) {
 		Kind: KindSetAside, Message: mark.StatusDescription,
 		Detail: "What runs goes on, but nothing of this job is placed, moved or replaced.",
 		Cure: "Simplify the job and run it again, or stop it. To try it as it is, run: " +
-			"caravan job eval -namespace " + key.namespace + " " + key.id,
+			model.Command(key.namespace, "job eval", key.id),
 	}}}
 	store.Evals.Put(tx, mark)
 	failOpenEvals(tx, mark)

@@ -119,6 +119,9 @@ func (w *Sweep) sweepJob(tx *store.Txn, key jobKey) (read int, whole bool) {
 }
 
 func (w *Sweep) expired(tx *store.Txn, job *model.Job, allocs []*model.Allocation) bool {
+	if !w.Force && job.ParentID != "" && model.Val(store.FailedRuns.Get(tx, job.Namespace, job.ParentID)).ChildID == job.ID {
+		return false // its parent is failing, and this is the evidence
+	}
 	return job.Status == model.JobStatusDead && (job.Stop || job.IsBatch()) &&
 		w.old(tx, store.Summaries.Get(tx, job.Namespace, job.ID).DeadSince, w.Config.JobGCThreshold) &&
 		store.OpenEvals.First(tx, job.Namespace, job.ID) == nil &&

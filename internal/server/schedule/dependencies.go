@@ -109,7 +109,7 @@ func (y *Readiness) judge(of *model.Job, d *model.Dependency) *model.Problem {
 		problem.Message, problem.Cure = problem.Message+", which does not exist yet", "Run that job in this namespace."
 		return problem
 	case job.Stop:
-		problem.Message, problem.Cure = problem.Message+", which is stopped", "Run: caravan job start "+job.ID
+		problem.Message, problem.Cure = problem.Message+", which is stopped", "Run: "+model.Command(job.Namespace, "job start", job.ID)
 		return problem
 	case d.Group != "" && job.Group(d.Group) == nil:
 		problem.Message, problem.Cure = problem.Message+", which has no such group", "Correct the name in depends_on."
@@ -143,7 +143,7 @@ func (y *Readiness) judge(of *model.Job, d *model.Dependency) *model.Problem {
 		problem.Message += " to be healthy"
 	}
 	if job != of {
-		problem.Cure = "To see how that stands, run: caravan why " + job.ID
+		problem.Cure = "To see how that stands, run: " + model.Command(job.Namespace, "why", job.ID)
 	}
 	return problem
 }
@@ -157,7 +157,7 @@ func (y *Readiness) judgeService(namespace string, d *model.Dependency) *model.P
 	}
 	return &model.Problem{
 		Kind: plan.KindDependency, Message: "waits for " + d.String() + " to have a healthy instance",
-		Cure: "To see its instances, run: caravan service info " + d.Service,
+		Cure: "To see its instances, run: " + model.Command(namespace, "service info", d.Service),
 	}
 }
 

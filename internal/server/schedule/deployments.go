@@ -140,7 +140,10 @@ func fail(tx *store.Txn, cfg config.Server, d *model.Deployment, why string) Ste
 		d.StatusDescription += fmt.Sprintf(" - not rolling back to stable job version %d as current job has same specification", stable.Version)
 		return steered(tx, d)
 	}
+	asked := tx.Cause()
+	tx.SetCause(&store.Cause{By: "auto_revert", Reason: fmt.Sprintf("back to version %d, as the rollout of version %d failed", stable.Version, d.JobVersion)})
 	r, err := Revert(tx, cfg, job, stable)
+	tx.SetCause(asked)
 	if err != nil {
 		d.StatusDescription += fmt.Sprintf(" - cannot roll back to job version %d: %v", stable.Version, err)
 		return steered(tx, d)

@@ -200,6 +200,10 @@ func putVersion(tx *store.Txn, cfg config.Server, old, job *model.Job, rerun boo
 	job.Version, job.Status, job.StatusDescription, job.Stable, job.VersionTag = 0, model.JobStatusPending, "", false, nil
 	job.CreateIndex, job.ModifyIndex, job.JobModifyIndex, job.SubmitTime = index, index, index, now
 	job.NamespaceGeneration = model.Val(store.DeletedNamespaces.Get(tx, job.Namespace)).ModifyIndex
+	job.Author, job.Reason = "", ""
+	if cause := tx.Cause(); cause != nil && store.Level(tx) >= 2 {
+		job.Author, job.Reason = cause.By, cause.Reason
+	}
 	summary := &model.JobSummary{JobID: job.ID, Namespace: job.Namespace, Summary: map[string]model.GroupSummary{}}
 	job.Queued = job.Queued && job.Dispatched
 	if old != nil {
@@ -317,6 +321,7 @@ func purge(tx *store.Txn, cfg config.Server, job *model.Job) {
 	store.ScalingEvents.Delete(tx, job.Namespace, job.ID)
 	store.Restarts.Delete(tx, job.Namespace, job.ID)
 	store.Rollouts.Delete(tx, job.Namespace, job.ID)
+	store.FailedRuns.Delete(tx, job.Namespace, job.ID)
 	for _, source := range store.Submissions.List(tx, job.Namespace, job.ID) {
 		store.Submissions.Delete(tx, job.Namespace, job.ID, store.Number(source.JobModifyIndex))
 	}

@@ -29,6 +29,8 @@ func Resize(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, 
 		d.TaskGroups[groupName].DesiredTotal = count
 		store.Deployments.Put(tx, d)
 	}
+	defer tx.SetCause(tx.Cause())
+	tx.SetCause(&store.Cause{By: "the autoscaler", Reason: reason})
 	amend(tx, job, func(v *model.Job) { setCount(v, groupName, count) })
 	evalID := receipt(tx, store.Jobs.Get(tx, job.Namespace, job.ID), model.TriggerJobScaling, 0).EvalID
 	recordScaling(tx, job, groupName, model.ScalingEvent{

@@ -22,7 +22,8 @@ func BeginRestart(tx *store.Txn, job *model.Job, spec model.RestartSpec) (*model
 	}
 	if model.Val(store.Restarts.Get(tx, job.Namespace, job.ID)).Status == model.RestartRunning {
 		return nil, fault.New(http.StatusConflict,
-			`job %q is being restarted already: follow that with "caravan job restart -monitor", or end it with -cancel`, job.ID)
+			`job %q is being restarted already: follow that with "%s", or end it with -cancel`,
+			job.ID, model.Command(job.Namespace, "job restart", "-monitor", job.ID))
 	}
 	r := &model.Restart{
 		ID: model.NewID(), Namespace: job.Namespace, JobID: job.ID, RestartSpec: spec,
@@ -67,7 +68,7 @@ func checkRestart(job *model.Job, spec model.RestartSpec) error {
 	case len(spec.Groups) > len(job.TaskGroups) || len(spec.Tasks) > len(tasks):
 		return fault.Invalid("name each group and task once")
 	case job.Stop:
-		return fault.Invalid("job %q is stopped: start it with \"caravan job start\"", job.ID)
+		return fault.Invalid("job %q is stopped: start it with: %s", job.ID, model.Command(job.Namespace, "job start", job.ID))
 	case isParent(job):
 		return fault.Invalid("job %q has no allocations of its own: restart one of its children", job.ID)
 	case len(spec.Tasks) > 0 && (spec.AllTasks || spec.Reschedule):

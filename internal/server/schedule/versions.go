@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
@@ -27,6 +28,16 @@ func FindTag(r store.Reader, job *model.Job, name string) *model.Job {
 		}
 	}
 	return nil
+}
+
+// RevertCommand returns the command that goes back to a job's latest stable version, or else the one that lists its versions.
+func RevertCommand(r store.Reader, job *model.Job) string {
+	for _, version := range store.VersionsOf(r, job) {
+		if version.Stable && version.Version != job.Version {
+			return model.Command(job.Namespace, "job revert", job.ID, fmt.Sprint(version.Version))
+		}
+	}
+	return model.Command(job.Namespace, "job history", "-p", job.ID)
 }
 
 // amend changes what the server notes about a version, without making a new one.
@@ -112,6 +123,7 @@ func Scale(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, e
 		if err := checkScaling(tx, cfg, job, group, *event.Count); err != nil {
 			return Receipt{}, err
 		}
+		tx.SetCause(&store.Cause{By: model.Val(tx.Cause()).By, Reason: fmt.Sprintf("%.200s", event.Message)})
 		next := *job
 		setCount(&next, groupName, int(*event.Count))
 		putVersion(tx, cfg, job, &next, false)
@@ -155,7 +167,7 @@ func checkScaling(r store.Reader, cfg config.Server, job *model.Job, group *mode
 		return fault.Invalid("job scaling blocked due to active deployment")
 	case predeployHasFailed(r, job):
 		return fault.Invalid("job scaling blocked, since the predeploy tasks of its latest version failed: "+
-			"mend the cause and run the job again, or go back with: caravan job revert %s VERSION", job.ID)
+			"mend the cause and run the job again, or go back with: %s", RevertCommand(r, job))
 	}
 	return nil
 }

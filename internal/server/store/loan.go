@@ -33,10 +33,10 @@ func (l Loan) Revoke() {
 	tx, changes, index := l.owner, l.owner.log, l.owner.index
 	tx.trees, tx.log = slices.Clone(tx.base.trees), nil
 	for _, change := range changes {
-		tx.index = change.Index
+		tx.index, tx.cause = change.Index, change.Cause
 		tx.write(change.table, change.key, change.New)
 	}
-	tx.index = index
+	tx.index, tx.cause = index, nil
 }
 
 func (tx *Txn) checkLoan() {

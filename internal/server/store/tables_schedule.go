@@ -73,6 +73,8 @@ var (
 		}
 		return Key{r.Namespace, r.JobID}
 	})
+	// FailedRuns holds them by namespace and the parent's ID.
+	FailedRuns = NewTable("failed_runs", func(r *model.FailedRun) Key { return Key{r.Namespace, r.JobID} }).Since(2)
 
 	// Restarts holds each job's latest restart, by namespace and job ID.
 	Restarts = NewTable("restarts", func(r *model.Restart) Key { return Key{r.Namespace, r.JobID} }).Since(2)

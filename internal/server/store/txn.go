@@ -38,9 +38,14 @@ type Change struct {
 	Old, New any
 	// Index is the number of the request that made the change.
 	Index uint64
+	// Cause is that request's, or nil for what the servers do by themselves.
+	Cause *Cause
 	table *table
 	key   Key
 }
+
+// Cause says who or what asked for a change, and with what message.
+type Cause struct{ By, Reason string }
 
 // Txn builds a State on top of another. Dropping it changes nothing, so a dry
 // run is a Txn that is not committed. It is for one goroutine.
@@ -50,6 +55,7 @@ type Txn struct {
 	now   time.Time
 	trees []*tree
 	log   []Change
+	cause *Cause
 	// revoked is set in a transaction that was lent.
 	revoked *atomic.Bool
 }
@@ -71,8 +77,15 @@ func (tx *Txn) Base() *State { return tx.base }
 // Changes lists every write so far, in order. A row may appear many times.
 func (tx *Txn) Changes() []Change { return tx.log }
 
+// Cause returns that of the request in progress, or nil.
+func (tx *Txn) Cause() *Cause { return tx.cause }
+
+// SetCause gives the request's further changes a cause.
+func (tx *Txn) SetCause(cause *Cause) { tx.cause = cause }
+
 // Next begins a new request, with an index of its own if the last one wrote.
 func (tx *Txn) Next() {
+	tx.cause = nil
 	if n := len(tx.log); n > 0 && tx.log[n-1].Index == tx.index {
 		tx.index++
 	}
@@ -159,7 +172,7 @@ func (tx *Txn) record(t *table, key Key, old, row any) {
 	if len(tx.log) == cap(tx.log) {
 		tx.log = slices.Grow(tx.log, max(8, len(tx.log))) // append would grow a long one in small steps
 	}
-	tx.log = append(tx.log, Change{Old: old, New: row, Index: tx.index, table: t, key: key})
+	tx.log = append(tx.log, Change{Old: old, New: row, Index: tx.index, Cause: tx.cause, table: t, key: key})
 }
 
 func (tx *Txn) write(t *table, key Key, row any) {

@@ -126,13 +126,16 @@ type TLS struct {
 	DNSNames []string `hcl:"dns_names"`
 }
 
-// Telemetry chooses what /v1/metrics reports.
+// Telemetry chooses what /v1/metrics reports, and where else it is sent.
 type Telemetry struct {
 	PrometheusMetrics        bool          `hcl:"prometheus_metrics"`
 	PublishAllocationMetrics bool          `hcl:"publish_allocation_metrics"`
 	PublishNodeMetrics       bool          `hcl:"publish_node_metrics"`
 	CollectionInterval       time.Duration `hcl:"collection_interval"`
 	DisableHostname          bool          `hcl:"disable_hostname"`
+	StatsdAddress            string        `hcl:"statsd_address"`
+	DatadogAddress           string        `hcl:"datadog_address"`
+	DatadogTags              []string      `hcl:"datadog_tags"`
 }
 
 // Consul connects to a real Consul. With no Address the built-in catalog is used.
@@ -223,4 +226,6 @@ type Audit struct {
 	RotateBytes    int64         `hcl:"rotate_bytes"`
 	RotateDuration time.Duration `hcl:"rotate_duration"`
 	RotateMaxFiles int           `hcl:"rotate_max_files"`
+
+	declined bool // a file says enabled = false
 }

@@ -53,6 +53,9 @@ type Client struct {
 	GCInodeUsageThreshold float64       `hcl:"gc_inode_usage_threshold"` // percent
 	GCParallelDestroys    int           `hcl:"gc_parallel_destroys"`
 
+	Logs         Logs         `hcl:"logs"`
+	Measurements Measurements `hcl:"measurements"`
+
 	Template        Template         `hcl:"template"`
 	Artifact        Artifact         `hcl:"artifact"`
 	DrainOnShutdown *DrainOnShutdown `hcl:"drain_on_shutdown"`

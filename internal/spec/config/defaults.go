@@ -95,7 +95,10 @@ func defaultServer() Server {
 			SchedulerAlgorithm: "binpack",
 			PreemptionConfig:   Preemption{SystemSchedulerEnabled: true},
 		},
-		Snapshot: Snapshot{Retain: 24},
+		Snapshot:      Snapshot{Retain: 24},
+		Timeline:      Timeline{Retention: 30 * 24 * time.Hour, MaxEvents: 20_000},
+		AlertAfter:    10 * time.Second,
+		RecoveryAfter: time.Minute,
 		ClientIntroduction: ClientIntroduction{
 			Enforcement: IntroductionNone, DefaultIdentityTTL: 5 * time.Minute, MaxIdentityTTL: 30 * time.Minute,
 		},
@@ -123,6 +126,8 @@ func defaultClient() Client {
 		GCDiskUsageThreshold:     80,
 		GCInodeUsageThreshold:    70,
 		GCParallelDestroys:       2,
+		Logs:                     Logs{Retention: 72 * time.Hour, MaxDiskPercent: 5},
+		Measurements:             Measurements{Interval: 10 * time.Second, MaxSize: 256e6},
 		Template: Template{
 			FunctionDenylist:     []string{"plugin", "writeToFile"},
 			UseClientConsulToken: true,

@@ -118,10 +118,6 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 		if item.Key == "function_blacklist" {
 			item.Key = "function_denylist"
 		}
-	case *Telemetry:
-		if item.Key == "collection_interval" {
-			l.note(item.Pos, "collection_interval has no effect in Caravan, which measures when it is asked")
-		}
 	case *Vault:
 		if item.Key == "enabled" {
 			l.decoder.Value(item, &into.Enabled)
@@ -129,6 +125,11 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 			return true
 		}
 	case *Audit:
+		if item.Key == "enabled" {
+			l.decoder.Value(item, &into.Enabled)
+			into.declined = !into.Enabled
+			return true
+		}
 		if item.Key == "sink" {
 			sinks, _ := item.Labelled()
 			for _, sink := range sinks {

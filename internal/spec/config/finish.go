@@ -32,6 +32,9 @@ func (c *Agent) Finish() error {
 	}
 	c.ACL.Enabled = c.ACL.Enabled || c.Secure
 	c.Server.Region = c.Region
+	if c.Secure || c.JoinToken != "" {
+		c.AuditSecurely()
+	}
 	c.noteUnusedPeers()
 	c.finishKeyrings()
 	c.finishIngress()

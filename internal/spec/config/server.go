@@ -45,6 +45,11 @@ type Server struct {
 	DefaultSchedulerConfig Scheduler `hcl:"default_scheduler_config"`
 	ServicesPassingOnly    bool      `hcl:"services_passing_only"`
 	Snapshot               Snapshot  `hcl:"snapshot"`
+
+	Timeline      Timeline      `hcl:"timeline"`
+	Notify        []*Notify     `hcl:"notify"`
+	AlertAfter    time.Duration `hcl:"alert_after"`
+	RecoveryAfter time.Duration `hcl:"recovery_after"`
 }
 
 // Bytes is a size, written as a number or as text such as "100MB".

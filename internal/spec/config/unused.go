@@ -63,7 +63,7 @@ func unusedKeys(block any) (quiet, noted string) {
 	case *TLS:
 		return "", "rpc_upgrade_mode tls_prefer_server_cipher_suites"
 	case *Telemetry:
-		return "", `statsd_address statsite_address datadog_* circonus_* prefix_filter filter_default use_node_name
+		return "", `statsite_address circonus_* prefix_filter filter_default use_node_name
 			in_memory_* disable_* include_alloc_metadata_in_metrics allowed_metadata_keys_in_metrics backwards_compatible_metrics`
 	case *Consul:
 		return "name", `grpc_address grpc_ca_file share_ssl allow_unauthenticated server_http_check_name server_serf_check_name

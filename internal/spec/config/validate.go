@@ -78,6 +78,7 @@ func (c *Agent) validate() error {
 	c.Client.validate(&f)
 	c.validateIngress(&f)
 	c.validateSite(&f)
+	c.validateHistory(&f)
 	for _, entry := range c.Plugins.Exec2.UnveilPaths {
 		_, _, err := ParseUnveil(entry)
 		f.unless(err == nil, `plugin "exec2": unveil_paths: %v`, err)

@@ -1,15 +1,12 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/model/mesh"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
@@ -31,18 +28,33 @@ func Alloc(r store.Reader, a *model.Allocation, now time.Time) *model.Diagnosis 
 	return e.finish()
 }
 
+// mostCauses bounds the findings of one kind for one task, so that they leave room for others.
+const mostCauses = 4
+
 // add records a problem of an allocation. Those alike in group, task, kind and
 // subject become one finding, in the words of the latest allocation.
 func (e *examiner) add(verdict string, a *model.Allocation, subject string, problem model.Problem) {
 	e.worsen(verdict)
+	findings := &e.out.Findings
+	key := cause{group: a.TaskGroup, task: problem.Task, kind: problem.Kind, past: e.lookingBack}
+	kind := key
+	key.subject = subject
+	if _, seen := e.merged[key]; !seen && e.causes[kind] >= mostCauses {
+		key.subject, problem.Message, problem.Detail = "others", "others fail in further ways", ""
+		problem.Cure = "To see them all, run: " + model.Command(a.Namespace, "job status", a.JobID)
+	}
+	if e.lookingBack {
+		findings = &e.past
+		problem.Message = fmt.Sprintf("in version %d, which was rolled back: %s", a.JobVersion, problem.Message)
+	}
 	finding := model.Finding{Problem: problem, Group: a.TaskGroup, AllocID: a.ID, Count: 1}
-	key := [4]string{a.TaskGroup, problem.Task, problem.Kind, subject}
 	at, seen := e.merged[key]
 	if !seen {
-		e.merged[key], e.out.Findings = len(e.out.Findings), append(e.out.Findings, finding)
+		e.merged[key], *findings = len(*findings), append(*findings, finding)
+		e.causes[kind]++
 		return
 	}
-	first := &e.out.Findings[at]
+	first := &(*findings)[at]
 	if first.AllocID == a.ID {
 		return
 	}
@@ -64,7 +76,7 @@ func (e *examiner) examineAlloc(a *model.Allocation) {
 		e.add(model.VerdictFailing, a, a.NodeID, model.Problem{
 			Kind: KindNode, Message: fmt.Sprintf("node %s has been out of reach for %s",
 				a.NodeName, e.now.Sub(plan.UnknownSince(a)).Round(time.Second)),
-			Cure: "Bring the node back, or give the allocation up with: caravan alloc stop " + model.ShortID(a.ID),
+			Cure: "Bring the node back, or give the allocation up with: " + model.Command(a.Namespace, "alloc stop", model.ShortID(a.ID)),
 		})
 	case a.ClientStatus == model.AllocLost:
 		e.add(model.VerdictFailing, a, a.NodeID, model.Problem{Kind: KindNode, Message: "it was lost when node " + a.NodeName + " went down"})
@@ -81,100 +93,6 @@ func (e *examiner) examineAlloc(a *model.Allocation) {
 	case a.ClientStatus == model.AllocPending && !a.Stopped() && !found:
 		e.explainStart(a)
 	}
-}
-
-// findCauses records what is known to be wrong with an allocation's tasks, and reports whether anything is.
-func (e *examiner) findCauses(a *model.Allocation) (found bool) {
-	if a.ClientStatus == model.AllocComplete && !a.Stopped() {
-		return false
-	}
-	for _, problem := range a.Problems {
-		subject := ""
-		if problem.Kind == mesh.ProblemKind {
-			subject = problem.Message // an allocation has one for each upstream
-		}
-		problem.Message += e.nextTry(a, problem.Task)
-		e.add(model.VerdictFailing, a, subject, problem)
-		found = true
-	}
-	if !a.Terminal() && !slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == KindCheck }) {
-		for _, check := range a.Checks {
-			if check.Status == model.CheckFailure {
-				e.add(model.VerdictFailing, a, check.Service+"\x00"+check.Check, describeCheck(a, check))
-				found = true
-			}
-		}
-	}
-	if found {
-		return true
-	}
-	for name, task := range a.TaskStates {
-		if task.Failed || task.State == model.TaskPending && task.Restarts > 0 && !a.Stopped() {
-			problem := describeTask(a, name, task)
-			problem.Message += e.nextTry(a, name)
-			e.add(model.VerdictFailing, a, "", problem)
-			found = true
-		}
-	}
-	// A verdict is for good, and matters only while its deployment does.
-	if status := a.DeploymentStatus; !found && a.Health() != nil && !*status.Healthy && a.DeploymentID != "" {
-		e.add(model.VerdictFailing, a, "", model.Problem{
-			Kind: KindHealth, Message: "it did not become healthy: " + cmp.Or(status.Reason, "no reason was given"),
-		})
-		found = true
-	}
-	return found
-}
-
-// nextTry says when a task that waits out its restart delay is started again, and is otherwise empty.
-func (e *examiner) nextTry(a *model.Allocation, name string) string {
-	task := a.TaskStates[name]
-	if task == nil || task.State != model.TaskPending || a.Terminal() {
-		return ""
-	}
-	for _, event := range slices.Backward(task.Events) {
-		if wait := time.Unix(0, event.Time+event.StartDelay).Sub(e.now); event.Type == model.EventRestarting && wait > 0 {
-			return fmt.Sprintf("; its next try, restart %d, is in %s", task.Restarts, max(time.Second, wait.Round(time.Second)))
-		}
-	}
-	return ""
-}
-
-func describeCheck(a *model.Allocation, check *model.CheckStatus) model.Problem {
-	message := fmt.Sprintf("check %q of service %q fails", check.Check, check.Service)
-	if check.Target != "" {
-		message += ": " + check.Target
-	}
-	if check.StatusCode != 0 {
-		message += fmt.Sprintf(" answered %d", check.StatusCode)
-	}
-	cure := "Make the task answer there, or correct the check's path, port or command."
-	if a.Health() == nil || a.Restarting() {
-		cure = "It may still be starting. If this lasts, make the task answer there, or correct the check's path, port or command."
-	}
-	return model.Problem{
-		Kind: KindCheck, Task: check.Task, Message: message, Detail: fmt.Sprintf("%.200s", strings.Join(strings.Fields(check.Output), " ")),
-		Cure: cure,
-	}
-}
-
-func describeTask(a *model.Allocation, name string, task *model.TaskState) model.Problem {
-	causes := []string{
-		model.EventTerminated, model.EventDriverFailure, model.EventSetupFailure, model.EventFailedValidation, model.EventArtifactFailed,
-	}
-	problem := model.Problem{
-		Kind: KindTask, Task: name, Message: "it failed",
-		Cure: fmt.Sprintf("Read its output with: caravan alloc logs -stderr %s %s", model.ShortID(a.ID), name),
-	}
-	for _, event := range task.Events {
-		if slices.Contains(causes, event.Type) || event.FailsTask && event.Type != model.EventNotRestarting {
-			problem.Message = event.Type + ": " + event.DisplayMessage
-		}
-	}
-	if task.Restarts > 0 {
-		problem.Message += " (after " + plural(int(task.Restarts), "restart") + ")"
-	}
-	return problem
 }
 
 func (e *examiner) explainReschedule(a *model.Allocation) {
@@ -196,7 +114,7 @@ func (e *examiner) explainReschedule(a *model.Allocation) {
 		problem.Message = "it is not replaced: its reschedule policy allows no further attempt"
 	case wait > 0:
 		subject, problem.Message = "later", fmt.Sprintf("it is replaced in %s", wait)
-		problem.Cure = "To try at once, run: caravan job eval -force-reschedule " + a.JobID
+		problem.Cure = "To try at once, run: " + model.Command(a.Namespace, "job eval -force-reschedule", a.JobID)
 	default:
 		subject, problem.Message, problem.Cure = "later", "it is replaced as soon as there is room", ""
 	}

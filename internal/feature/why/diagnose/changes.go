@@ -123,7 +123,7 @@ func (e *examiner) examineRestart() {
 	problem := model.Problem{Kind: KindProgress, Message: fmt.Sprintf("it is being restarted, with %d of %d done", r.Done, r.Total)}
 	if r.Status == model.RestartPaused {
 		problem.Message += ": " + r.StatusDescription
-		problem.Cure = "To go on, run: caravan job restart -monitor " + e.job.ID
+		problem.Cure = "To go on, run: " + model.Command(e.job.Namespace, "job restart -monitor", e.job.ID)
 	} else if d := store.LatestDeployment(e.r, e.job); d.Active() && len(r.Batch) == 0 {
 		problem.Message += fmt.Sprintf("; it takes turns with the rollout of version %d", d.JobVersion)
 	}

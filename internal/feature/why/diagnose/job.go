@@ -23,6 +23,7 @@ const (
 	KindNode       = "node"
 	KindReschedule = "reschedule"
 	KindStopped    = "stopped"
+	KindRun        = "run"
 	KindDeployment = "deployment"
 	KindProgress   = "progress"
 	KindScheduler  = "scheduler"
@@ -40,11 +41,22 @@ type examiner struct {
 	runSince   uint64
 	out        model.Diagnosis
 	// merged finds the finding that an alike one is counted into.
-	merged map[[4]string]int
+	merged map[cause]int
+	// causes counts the findings that differ only in their subject.
+	causes map[cause]int
+	// past has the findings of a version that was rolled back, which are made while lookingBack.
+	past        []model.Finding
+	lookingBack bool
+}
+
+// cause is what alike findings have in common.
+type cause struct {
+	group, task, kind, subject string
+	past                       bool
 }
 
 func newExaminer(r store.Reader, namespace, jobID string, now time.Time) *examiner {
-	e := &examiner{r: r, now: now, job: store.Jobs.Get(r, namespace, jobID), merged: map[[4]string]int{}}
+	e := &examiner{r: r, now: now, job: store.Jobs.Get(r, namespace, jobID), merged: map[cause]int{}, causes: map[cause]int{}}
 	e.out = model.Diagnosis{Namespace: namespace, JobID: jobID, Verdict: model.VerdictHealthy, Findings: []model.Finding{}}
 	if e.job != nil {
 		e.runSince = model.Val(store.Summaries.Get(r, namespace, jobID)).RunSince
@@ -69,10 +81,11 @@ func (e *examiner) note(verdict string, problem model.Problem) {
 
 func (e *examiner) finish() *model.Diagnosis {
 	// Causes come before what followed from them.
-	late := []string{KindHealth, KindReschedule, KindDeployment, KindProgress}
+	late := []string{KindHealth, KindReschedule, KindRun, KindDeployment, KindProgress}
 	slices.SortStableFunc(e.out.Findings, func(a, b model.Finding) int {
 		return cmp.Compare(slices.Index(late, a.Kind), slices.Index(late, b.Kind))
 	})
+	e.out.Findings = append(e.out.Findings, e.past...)
 	e.out.Findings = e.out.Findings[:min(len(e.out.Findings), mostFindings)]
 	return &e.out
 }
@@ -84,7 +97,7 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 	case aside != nil:
 		e.out.Verdict, e.out.Summary, e.out.Findings = model.VerdictFailing, "set aside by the scheduler", slices.Clone(aside.Findings)
 	case job.Stop:
-		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: caravan job start "+job.ID
+		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: "+model.Command(job.Namespace, "job start", job.ID)
 	case job.IsPeriodic() || job.IsParameterized():
 		e.examineParent()
 	default:
@@ -190,15 +203,15 @@ func (e *examiner) examineDeployment() {
 	switch {
 	case d.Status == model.DeploymentFailed:
 		problem.Message = fmt.Sprintf("the rollout of version %d has ended: %s", d.JobVersion, d.StatusDescription)
-		problem.Cure = "Mend the cause and run the job again, or go back with: caravan job revert " + e.job.ID + " VERSION"
+		problem.Cure = "Mend the cause and run the job again, or go back: " + schedule.RevertCommand(e.r, e.job)
 		e.note(model.VerdictFailing, problem)
 	case d.Status == model.DeploymentPaused:
 		problem.Message, problem.Cure = fmt.Sprintf("the rollout of version %d is paused",
-			d.JobVersion), "Run: caravan deployment resume "+short
+			d.JobVersion), "Run: "+model.Command(d.Namespace, "deployment resume", short)
 		e.note(model.VerdictWaiting, problem)
 	case d.Active() && canariesReady:
 		problem.Message = fmt.Sprintf("the canaries of version %d are healthy, and wait to be promoted", d.JobVersion)
-		problem.Cure = "Run: caravan deployment promote " + short
+		problem.Cure = "Run: " + model.Command(d.Namespace, "deployment promote", short)
 		e.note(model.VerdictWaiting, problem)
 	case d.Active():
 		e.worsen(model.VerdictWaiting)
@@ -221,22 +234,23 @@ func (e *examiner) examineRollback(allocs []*model.Allocation) {
 		if d != e.deployment && !reverted {
 			continue
 		}
+		e.lookingBack = reverted
 		for _, a := range allocs {
 			if a.DeploymentID == d.ID && a.Stopped() && !model.Val(a.Health()) {
 				e.findCauses(a)
 			}
 		}
 		if reverted {
-			e.note(verdict, model.Problem{
+			e.past = append(e.past, model.Finding{Problem: model.Problem{
 				Kind: KindDeployment, Message: fmt.Sprintf("the rollout of version %d has ended: %s", d.JobVersion, d.StatusDescription),
 				Cure: "Mend the cause, and run the job again.",
-			})
+			}})
 		}
 	}
-	e.out.Verdict = verdict
+	e.out.Verdict, e.lookingBack = verdict, false
 }
 
-// examineParent judges a periodic or parameterized job by its latest child.
+// examineParent judges a periodic or parameterized job by its latest child, and by the last that ended.
 func (e *examiner) examineParent() {
 	children := store.Summaries.Get(e.r, e.job.Namespace, e.job.ID).Children
 	e.out.Summary = "waits to be dispatched"
@@ -255,13 +269,52 @@ func (e *examiner) examineParent() {
 			latest = child
 		}
 	}
-	if latest == nil {
-		return
+	failed := FailedRunOf(e.r, e.job)
+	if latest != nil && latest.ID != model.Val(failed).ChildID {
+		if child := Job(e.r, latest, e.now); child.Verdict == model.VerdictFailing {
+			e.out.Verdict, e.out.Findings = child.Verdict, append(e.out.Findings, child.Findings...)
+			e.out.Summary += "; the latest, " + latest.ID + ", is failing"
+			return
+		}
 	}
-	if child := Job(e.r, latest, e.now); child.Verdict == model.VerdictFailing {
-		e.out.Verdict, e.out.Findings = child.Verdict, append(e.out.Findings, child.Findings...)
-		e.out.Summary += "; the latest, " + latest.ID + ", is failing"
+	if failed != nil {
+		e.explainFailedRun(failed)
 	}
+}
+
+// FailedRunOf returns the run for which a parent counts as failing, or nil. A new version clears that only for
+// a parameterized job, whose runs may never come again.
+func FailedRunOf(r store.Reader, parent *model.Job) *model.FailedRun {
+	failed := store.FailedRuns.Get(r, parent.Namespace, parent.ID)
+	if failed == nil || parent.IsParameterized() && failed.Launched < parent.JobModifyIndex {
+		return nil
+	}
+	return failed
+}
+
+func (e *examiner) explainFailedRun(run *model.FailedRun) {
+	e.out.Summary += "; the latest, " + run.ChildID + ", is failing"
+	for _, f := range run.Findings {
+		if f.Kind != KindReschedule {
+			e.out.Findings = append(e.out.Findings, f)
+		}
+	}
+	problem := model.Problem{
+		Kind: KindRun, Message: "its last run failed at " + time.Unix(0, run.EndedAt).UTC().Format(time.RFC3339),
+		Cure: "Mend the cause. The job is failing until a run succeeds",
+	}
+	if run.InARow > 1 {
+		problem.Message += fmt.Sprintf(", as have %d in a row", run.InARow)
+	}
+	if run.Launched < e.job.JobModifyIndex {
+		problem.Message += fmt.Sprintf("; version %d has yet to finish a run", e.job.Version)
+	}
+	if e.job.IsParameterized() {
+		problem.Cure += ", or it is changed."
+	} else {
+		problem.Cure += "; to launch one, run: " + model.Command(e.job.Namespace, "job periodic force", e.job.ID)
+	}
+	e.note(model.VerdictFailing, problem)
 }
 
 // examineSchedule finds a cron line that was stored before such lines were refused.

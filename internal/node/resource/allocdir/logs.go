@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"caravan/internal/node/launch"
 )
@@ -42,23 +43,41 @@ func (d Dir) LogFiles(task, stream string) ([]LogFile, error) {
 	return files, err
 }
 
-// LastLines returns the end of a stream: a few lines, and at most a kilobyte.
-func (d Dir) LastLines(task, stream string) string {
-	const maxBytes, maxLines = 1024, 8
+// LastWords returns the last few lines that a task has written since a time. If both streams have some, each line names its own.
+func (d Dir) LastWords(task string, since time.Time) string {
+	const mostLines, leastOfStdout = 8, 3
+	stdout, stderr := d.lastLines(task, "stdout", since), d.lastLines(task, "stderr", since)
+	stderr = stderr[max(0, len(stderr)-mostLines+min(len(stdout), leastOfStdout)):]
+	stdout = stdout[max(0, len(stdout)-mostLines+len(stderr)):]
+	if len(stdout) == 0 || len(stderr) == 0 {
+		return strings.Join(append(stdout, stderr...), "\n")
+	}
+	return "stdout: " + strings.Join(stdout, "\nstdout: ") + "\nstderr: " + strings.Join(stderr, "\nstderr: ")
+}
+
+// lastLines returns the lines of a stream's last kilobyte, or none if it was last written before a time.
+func (d Dir) lastLines(task, stream string, since time.Time) []string {
+	// A task may write before its start is noted, and a file's time is coarse.
+	const maxBytes, slack = 1024, time.Second
 	files, _ := d.LogFiles(task, stream)
+	files = slices.DeleteFunc(files, func(f LogFile) bool { return f.Size == 0 })
 	if len(files) == 0 {
-		return ""
+		return nil
 	}
 	f, info, err := d.OpenPublic(files[len(files)-1].Place)
 	if err != nil {
-		return ""
+		return nil
 	}
 	defer f.Close()
 	start := max(0, info.Size()-maxBytes)
 	data, _ := io.ReadAll(io.NewSectionReader(f, start, maxBytes))
-	lines := strings.Split(strings.TrimSpace(strings.ToValidUTF8(string(data), "?")), "\n")
+	text := strings.TrimSpace(strings.ToValidUTF8(string(data), "?"))
+	if text == "" || info.ModTime().Before(since.Add(-slack)) {
+		return nil
+	}
+	lines := strings.Split(text, "\n")
 	if start > 0 && len(lines) > 1 {
 		lines = lines[1:] // it began earlier
 	}
-	return strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
+	return lines
 }

@@ -125,6 +125,8 @@ paths:
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.consulService"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a service instance on this agent."}
   "/v1/agent/services":
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/consul.consulService"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the service instances on this agent."}
+  "/v1/alerts":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/history.Alert"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the incidents of the last week, oldest first, with who has been told of each."}
   "/v1/allocation/{id}":
     "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/allocations.Full"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an allocation with its job."}
   "/v1/allocation/{id}/checks":
@@ -151,8 +153,12 @@ paths:
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"items":{"type":"string"},"type":["array","null"]},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the names and tags of services."}
   "/v1/client/allocation/{id}/checks":
     "get": {"description":"With ACLs on, it needs read-job in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"additionalProperties":{"$ref":"#/components/schemas/CheckStatus"},"type":["object","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows an allocation's checks, as its node knows them."}
+  "/v1/client/allocation/{id}/copy":
+    "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/direction"},{"description":"With direction=in, the name that the files get if the path is a folder.","in":"query","name":"name","required":false,"schema":{"type":"string"}},{"description":"The file or folder, as the task sees it.","in":"query","name":"path","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/task"},{"$ref":"#/components/parameters/user"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Copies files from or to a task's own root, as a tar stream over a websocket."}
   "/v1/client/allocation/{id}/exec":
     "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/action"},{"$ref":"#/components/parameters/command"},{"$ref":"#/components/parameters/task"},{"$ref":"#/components/parameters/tty"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Runs a command in a task, over a websocket."}
+  "/v1/client/allocation/{id}/forward":
+    "get": {"description":"With ACLs on, it needs alloc-exec in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/port"},{"$ref":"#/components/parameters/task"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Connects to a port of an allocation, over a websocket."}
   "/v1/client/allocation/{id}/gc":
     "get": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a finished allocation's files from its node."}
     "put": {"description":"With ACLs on, it needs gc-allocation in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes a finished allocation's files from its node."}
@@ -254,6 +260,8 @@ paths:
     "put": {"description":"With ACLs on, it needs submit-job or evaluate-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.evaluateRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has the scheduler look at a job again."}
   "/v1/job/{id}/evaluations":
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Evaluation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a job's evaluations."}
+  "/v1/job/{id}/logs":
+    "get": {"description":"With ACLs on, it needs read-logs or read-fs in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/alloc"},{"$ref":"#/components/parameters/follow"},{"$ref":"#/components/parameters/grep"},{"$ref":"#/components/parameters/group"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/since"},{"$ref":"#/components/parameters/stream"},{"$ref":"#/components/parameters/tail"},{"$ref":"#/components/parameters/tail_bytes"},{"$ref":"#/components/parameters/task"},{"$ref":"#/components/parameters/until"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/history.LogFrame"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Streams the output of all of a job's allocations and runs in the order of time, one JSON object a line."}
   "/v1/job/{id}/periodic/force":
     "put": {"description":"With ACLs on, it needs submit-job or dispatch-job or force-periodic-job in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/schedule.Receipt"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Starts a run of a periodic job now."}
   "/v1/job/{id}/plan":
@@ -304,6 +312,8 @@ paths:
     "delete": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/recurse"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a key, or those under a prefix."}
     "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/keys"},{"$ref":"#/components/parameters/raw"},{"$ref":"#/components/parameters/recurse"},{"$ref":"#/components/parameters/separator"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/KVPair"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Reads a key, or those under a prefix."}
     "put": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"in":"path","name":"key","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/acquire"},{"$ref":"#/components/parameters/cas"},{"$ref":"#/components/parameters/flags"},{"$ref":"#/components/parameters/release"}],"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Writes, locks or unlocks a key."}
+  "/v1/measurements":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or node:read.","parameters":[{"$ref":"#/components/parameters/alloc"},{"$ref":"#/components/parameters/by"},{"$ref":"#/components/parameters/job"},{"description":"Keeps to some of node, task, mesh and ingress, with commas between them.","in":"query","name":"kind","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"description":"Keeps to the node with this ID.","in":"query","name":"node","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/points"},{"$ref":"#/components/parameters/since"},{"$ref":"#/components/parameters/until"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/history.Measurements"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives what nodes and tasks have used, and the traffic of the mesh and the ingress, as series."}
   "/v1/mesh/check":
     "get": {"description":"With ACLs on, it needs rights that depend on the request.","parameters":[{"$ref":"#/components/parameters/destination"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/source"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/IntentionCheck"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says whether one service may call another."}
   "/v1/mesh/intention":
@@ -353,6 +363,8 @@ paths:
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/os"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/resources"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/NodeStub"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists nodes."}
   "/v1/nodes/usage":
     "get": {"description":"With ACLs on, it needs node:read.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/nodes.nodeUsage"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists nodes with what they offer and what is taken of that."}
+  "/v1/notify/test":
+    "put": {"description":"With ACLs on, it needs operator:write.","parameters":[{"$ref":"#/components/parameters/receiver"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/history.Delivery"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has the leader post a trial alert to each receiver, or to one."}
   "/v1/operator/autopilot/configuration":
     "get": {"description":"With ACLs on, it needs operator:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows autopilot's settings."}
     "put": {"description":"With ACLs on, it needs operator:write.","parameters":[{"$ref":"#/components/parameters/cas"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/AutopilotConfiguration"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"type":"boolean"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Replaces autopilot's settings."}
@@ -439,6 +451,8 @@ paths:
     "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Collects finished jobs, evaluations, allocations and lost nodes now."}
   "/v1/system/reconcile/summaries":
     "put": {"description":"With ACLs on, it needs a management token.","responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Counts every job's allocations again."}
+  "/v1/timeline":
+    "get": {"description":"With ACLs on, it needs read-job in the namespace, or node:read.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"description":"Keeps to these kinds of event, with commas between them.","in":"query","name":"kind","required":false,"schema":{"type":"string"}},{"description":"Gives only the latest so many. The default is 1000.","in":"query","name":"limit","required":false,"schema":{"type":"integer"}},{"$ref":"#/components/parameters/namespace"},{"description":"Keeps to the node with this name, or whose ID begins with this.","in":"query","name":"node","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/since"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/until"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/history.Event"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists what has happened to jobs and nodes, oldest first, each with who or what caused it."}
   "/v1/txn":
     "put": {"description":"With ACLs on, it needs a key rule.","requestBody":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.txnOperation"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/consul.txnAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Applies a list of operations on keys: all of them, or none."}
   "/v1/validate/job":
@@ -478,7 +492,7 @@ paths:
   "/v1/volume/host/{id}/source":
     "delete": {"description":"With ACLs on, it needs host-volume-write in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes the copy that a move has left behind."}
   "/v1/volumes":
-    "get": {"description":"With ACLs on, it needs csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs or host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume: host or csi.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes, or CSI volumes."}
+    "get": {"description":"With ACLs on, it needs csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs or host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume. Caravan has only host.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes, or CSI volumes."}
   "/v1/volumes/claim/{id}":
     "delete": {"description":"With ACLs on, it needs host-volume-write in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Frees an allocation's successors from a sticky volume's node."}
   "/v1/volumes/claims":
@@ -501,7 +515,9 @@ components:
     "address": {"description":"The server's Raft address. Give this or id.","in":"query","name":"address","required":false,"schema":{"type":"string"}}
     "algo": {"description":"The new key's algorithm. Only the default is accepted.","in":"query","name":"algo","required":false,"schema":{"type":"string"}}
     "all": {"description":"Includes the allocations of an earlier job that had this ID.","in":"query","name":"all","required":false,"schema":{"type":"boolean"}}
+    "alloc": {"description":"Keeps to the allocations whose ID begins with this.","in":"query","name":"alloc","required":false,"schema":{"type":"string"}}
     "allocID": {"description":"The allocation to run in.","in":"query","name":"allocID","required":true,"schema":{"type":"string"}}
+    "by": {"description":"With task, the default, adds up a task's allocations. With alloc, keeps them apart.","in":"query","name":"by","required":false,"schema":{"type":"string"}}
     "cas": {"description":"Writes only if the object's ModifyIndex is still this.","in":"query","name":"cas","required":false,"schema":{"type":"integer"}}
     "choose": {"description":"A count and a key with a bar between them. Gives that many instances, the same ones for the same key.","in":"query","name":"choose","required":false,"schema":{"type":"string"}}
     "claim_id": {"description":"Lists only the claim with this ID.","in":"query","name":"claim_id","required":false,"schema":{"type":"string"}}
@@ -511,6 +527,7 @@ components:
     "diff_tag": {"description":"With diffs, compares each version to the one with this tag.","in":"query","name":"diff_tag","required":false,"schema":{"type":"string"}}
     "diff_version": {"description":"With diffs, compares each version to this one.","in":"query","name":"diff_version","required":false,"schema":{"type":"integer"}}
     "diffs": {"description":"Adds how each version differs from the one before.","in":"query","name":"diffs","required":false,"schema":{"type":"boolean"}}
+    "direction": {"description":"With out, the node sends the files. With in, it stores them.","in":"query","name":"direction","required":true,"schema":{"type":"string"}}
     "dry_run": {"description":"Only says whether it would be done.","in":"query","name":"dry_run","required":false,"schema":{"type":"boolean"}}
     "enable": {"description":"Takes the service out of use if true, and puts it back if false.","in":"query","name":"enable","required":true,"schema":{"type":"boolean"}}
     "eval_priority": {"description":"The priority of the evaluation that follows.","in":"query","name":"eval_priority","required":false,"schema":{"type":"integer"}}
@@ -521,6 +538,8 @@ components:
     "format": {"description":"With prometheus, answers in its text format.","in":"query","name":"format","required":false,"schema":{"type":"string"}}
     "full": {"description":"Also encrypts all that is stored with the new key.","in":"query","name":"full","required":false,"schema":{"type":"boolean"}}
     "global": {"description":"Lists only global tokens.","in":"query","name":"global","required":false,"schema":{"type":"boolean"}}
+    "grep": {"description":"Keeps to the lines that match this regular expression.","in":"query","name":"grep","required":false,"schema":{"type":"string"}}
+    "group": {"description":"Keeps to the group with this name.","in":"query","name":"group","required":false,"schema":{"type":"string"}}
     "heir": {"description":"The allocation that takes over the disk.","in":"query","name":"heir","required":false,"schema":{"type":"string"}}
     "id": {"description":"The server's ID. Give this or address.","in":"query","name":"id","required":false,"schema":{"type":"string"}}
     "idempotency_token": {"description":"A second request with the same text gets the first one's child, and starts none.","in":"query","name":"idempotency_token","required":false,"schema":{"type":"string"}}
@@ -560,12 +579,15 @@ components:
     "per_page": {"description":"The most entries in one answer.","in":"query","name":"per_page","required":false,"schema":{"type":"integer"}}
     "plain": {"description":"Sends the bytes as they are, in place of JSON frames.","in":"query","name":"plain","required":false,"schema":{"type":"boolean"}}
     "plugin_id": {"description":"The ID of the CSI plugin.","in":"query","name":"plugin_id","required":false,"schema":{"type":"string"}}
+    "points": {"description":"The most steps in each series. The default is 60.","in":"query","name":"points","required":false,"schema":{"type":"integer"}}
+    "port": {"description":"The port's number or label.","in":"query","name":"port","required":true,"schema":{"type":"string"}}
     "prefix": {"description":"Keeps to those whose ID or name begins with this.","in":"query","name":"prefix","required":false,"schema":{"type":"string"}}
     "prune": {"description":"Also removes the server from the list of members at once.","in":"query","name":"prune","required":false,"schema":{"type":"boolean"}}
     "publish_time": {"description":"When the new key comes into use, in nanoseconds since 1970. Until then it is only published.","in":"query","name":"publish_time","required":false,"schema":{"type":"integer"}}
     "purge": {"description":"Also removes the job and its history.","in":"query","name":"purge","required":false,"schema":{"type":"boolean"}}
     "raw": {"description":"Answers with the value alone.","in":"query","name":"raw","required":false,"schema":{"type":"boolean"}}
     "reason": {"description":"Why the service is out of use.","in":"query","name":"reason","required":false,"schema":{"type":"string"}}
+    "receiver": {"description":"Keeps to the notify block with this name.","in":"query","name":"receiver","required":false,"schema":{"type":"string"}}
     "recurse": {"description":"Applies to all keys that begin with the path.","in":"query","name":"recurse","required":false,"schema":{"type":"boolean"}}
     "related": {"description":"Adds the evaluations that led to this one or followed from it.","in":"query","name":"related","required":false,"schema":{"type":"boolean"}}
     "release": {"description":"Writes only if this session holds the key's lock, and gives the lock up.","in":"query","name":"release","required":false,"schema":{"type":"string"}}
@@ -577,16 +599,22 @@ components:
     "seconds": {"description":"How long a CPU profile or a trace runs.","in":"query","name":"seconds","required":false,"schema":{"type":"integer"}}
     "separator": {"description":"With keys, cuts each name after the first such text that follows the path.","in":"query","name":"separator","required":false,"schema":{"type":"string"}}
     "server_id": {"description":"The server that is to answer: its ID, its name, or leader.","in":"query","name":"server_id","required":false,"schema":{"type":"string"}}
+    "since": {"description":"The earliest time: a duration before now, such as 8h, or a time as in RFC 3339.","in":"query","name":"since","required":false,"schema":{"type":"string"}}
     "snapshot_id": {"description":"The provider's ID of the snapshot.","in":"query","name":"snapshot_id","required":true,"schema":{"type":"string"}}
     "source": {"description":"The service that calls.","in":"query","name":"source","required":true,"schema":{"type":"string"}}
     "stale": {"description":"Lets a server answer without asking the leader, so the answer may be out of date.","in":"query","name":"stale","required":false,"schema":{"type":"boolean"}}
     "status": {"description":"Keeps to those with this status.","in":"query","name":"status","required":false,"schema":{"type":"string"}}
+    "stream": {"description":"Keeps to stdout or stderr.","in":"query","name":"stream","required":false,"schema":{"type":"string"}}
     "tag": {"description":"Keeps to the instances that have each of these tags.","in":"query","name":"tag","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
+    "tail": {"description":"Gives only the last so many lines of what is stored.","in":"query","name":"tail","required":false,"schema":{"type":"integer"}}
+    "tail_bytes": {"description":"Gives only the last so many bytes of each stream that is stored.","in":"query","name":"tail_bytes","required":false,"schema":{"type":"integer"}}
     "task": {"description":"The name of the task.","in":"query","name":"task","required":false,"schema":{"type":"string"}}
     "task_group": {"description":"Keeps to the group with this name.","in":"query","name":"task_group","required":false,"schema":{"type":"string"}}
     "task_states": {"description":"With false, leaves out the states of tasks.","in":"query","name":"task_states","required":false,"schema":{"type":"boolean"}}
     "topic": {"description":"What to follow, as Topic or Topic:key. The default is all.","in":"query","name":"topic","required":false,"schema":{"items":{"type":"string"},"type":"array"}}
     "tty": {"description":"Gives the command a terminal.","in":"query","name":"tty","required":false,"schema":{"type":"boolean"}}
+    "until": {"description":"The latest time, written as since is.","in":"query","name":"until","required":false,"schema":{"type":"string"}}
+    "user": {"description":"The user to act as, in place of the task's.","in":"query","name":"user","required":false,"schema":{"type":"string"}}
     "version": {"description":"The job's version.","in":"query","name":"version","required":true,"schema":{"type":"integer"}}
     "volume_name": {"description":"Keeps to the volume with this name.","in":"query","name":"volume_name","required":false,"schema":{"type":"string"}}
     "wait": {"description":"The longest that a request with an index waits, such as 30s.","in":"query","name":"wait","required":false,"schema":{"type":"string"}}
@@ -800,7 +828,6 @@ components:
         "PreemptedAllocations": {"items":{"type":"string"},"type":["array","null"]}
         "PreemptedByAllocation": {"type":"string"}
         "PreviousAllocation": {"type":"string"}
-        "Problems": {"items":{"$ref":"#/components/schemas/Problem"},"type":["array","null"]}
         "Pulled": {"type":"boolean"}
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
         "RestartOrder": {"anyOf":[{"$ref":"#/components/schemas/RestartOrder"},{"type":"null"}]}
@@ -1016,7 +1043,9 @@ components:
         "ID": {"type":"string"}
         "Mode": {"type":"string"}
         "Output": {"type":"string"}
+        "Passed": {"type":"boolean"}
         "Service": {"type":"string"}
+        "Since": {"type":"integer"}
         "Status": {"type":"string"}
         "StatusCode": {"type":"integer"}
         "Target": {"type":"string"}
@@ -2795,7 +2824,6 @@ components:
         "PreemptedAllocations": {"items":{"type":"string"},"type":["array","null"]}
         "PreemptedByAllocation": {"type":"string"}
         "PreviousAllocation": {"type":"string"}
-        "Problems": {"items":{"$ref":"#/components/schemas/Problem"},"type":["array","null"]}
         "Pulled": {"type":"boolean"}
         "RescheduleTracker": {"anyOf":[{"$ref":"#/components/schemas/RescheduleTracker"},{"type":"null"}]}
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
@@ -2978,8 +3006,10 @@ components:
         "HostVolumePluginDir": {"type":"string"}
         "HostVolumes": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.HostVolume"},{"type":"null"}]},"type":["array","null"]}
         "HostVolumesDir": {"type":"string"}
+        "Logs": {"$ref":"#/components/schemas/config.Logs"}
         "MaxDynamicPort": {"type":"integer"}
         "MaxKillTimeout": {"description":"nanoseconds","type":"integer"}
+        "Measurements": {"$ref":"#/components/schemas/config.Measurements"}
         "MemoryTotalMB": {"type":"integer"}
         "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "MinDynamicPort": {"type":"integer"}
@@ -3150,11 +3180,34 @@ components:
       properties:
         "Config": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Type": {"type":"string"}
+    config.Logs:
+      type: object
+      properties:
+        "MaxDiskPercent": {"type":"number"}
+        "OTLP": {"$ref":"#/components/schemas/config.OTLP"}
+        "Retention": {"description":"nanoseconds","type":"integer"}
+    config.Measurements:
+      type: object
+      properties:
+        "Interval": {"description":"nanoseconds","type":"integer"}
+        "MaxSize": {"type":"integer"}
     config.NVIDIA:
       type: object
       properties:
         "Enabled": {"type":"boolean"}
         "IgnoredGPUIDs": {"items":{"type":"string"},"type":["array","null"]}
+    config.Notify:
+      type: object
+      properties:
+        "CAFile": {"type":"string"}
+        "Format": {"type":"string"}
+        "IncludeLogs": {"type":"boolean"}
+        "Name": {"type":"string"}
+        "Namespaces": {"items":{"type":"string"},"type":["array","null"]}
+    config.OTLP:
+      type: object
+      properties:
+        "CAFile": {"type":"string"}
     config.Plugins:
       type: object
       properties:
@@ -3229,6 +3282,7 @@ components:
       type: object
       properties:
         "ACLTokenGCThreshold": {"description":"nanoseconds","type":"integer"}
+        "AlertAfter": {"description":"nanoseconds","type":"integer"}
         "AuthoritativeRegion": {"type":"string"}
         "BatchEvalGCThreshold": {"description":"nanoseconds","type":"integer"}
         "BootstrapExpect": {"type":"integer"}
@@ -3253,15 +3307,18 @@ components:
         "NodeDNSNames": {"items":{"type":"string"},"type":["array","null"]}
         "NodeGCThreshold": {"description":"nanoseconds","type":"integer"}
         "NonVotingServer": {"type":"boolean"}
+        "Notify": {"items":{"anyOf":[{"$ref":"#/components/schemas/config.Notify"},{"type":"null"}]},"type":["array","null"]}
         "OIDCIssuer": {"type":"string"}
         "RaftMultiplier": {"type":"integer"}
         "RaftSnapshotInterval": {"description":"nanoseconds","type":"integer"}
         "RaftSnapshotThreshold": {"type":"integer"}
         "RaftTrailingLogs": {"type":"integer"}
+        "RecoveryAfter": {"description":"nanoseconds","type":"integer"}
         "RedundancyZone": {"type":"string"}
         "ServerJoin": {"$ref":"#/components/schemas/config.ServerJoin"}
         "ServicesPassingOnly": {"type":"boolean"}
         "Snapshot": {"$ref":"#/components/schemas/config.Snapshot"}
+        "Timeline": {"$ref":"#/components/schemas/config.Timeline"}
     config.ServerJoin:
       type: object
       properties:
@@ -3302,10 +3359,13 @@ components:
       type: object
       properties:
         "CollectionInterval": {"description":"nanoseconds","type":"integer"}
+        "DatadogAddress": {"type":"string"}
+        "DatadogTags": {"items":{"type":"string"},"type":["array","null"]}
         "DisableHostname": {"type":"boolean"}
         "PrometheusMetrics": {"type":"boolean"}
         "PublishAllocationMetrics": {"type":"boolean"}
         "PublishNodeMetrics": {"type":"boolean"}
+        "StatsdAddress": {"type":"string"}
     config.Template:
       type: object
       properties:
@@ -3319,6 +3379,11 @@ components:
         "VaultRetry": {"$ref":"#/components/schemas/config.Retry"}
         "Wait": {"anyOf":[{"$ref":"#/components/schemas/config.Wait"},{"type":"null"}]}
         "WaitBounds": {"anyOf":[{"$ref":"#/components/schemas/config.Wait"},{"type":"null"}]}
+    config.Timeline:
+      type: object
+      properties:
+        "MaxEvents": {"type":"integer"}
+        "Retention": {"description":"nanoseconds","type":"integer"}
     config.UI:
       type: object
       properties:
@@ -3737,6 +3802,126 @@ components:
         "Free": {"type":"integer"}
         "Total": {"type":"integer"}
         "Used": {"type":"integer"}
+    history.Advice:
+      type: object
+      properties:
+        "Group": {"type":"string"}
+        "JobID": {"type":"string"}
+        "Message": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "Reserved": {"type":"integer"}
+        "Resource": {"type":"string"}
+        "Suggested": {"type":"integer"}
+        "Task": {"type":"string"}
+        "Used": {"type":"integer"}
+    history.Alert:
+      type: object
+      properties:
+        "Change": {"type":"string"}
+        "CreateIndex": {"type":"integer"}
+        "Deliveries": {"items":{"$ref":"#/components/schemas/history.Delivery"},"type":["array","null"]}
+        "EndedAt": {"type":"integer"}
+        "Findings": {"items":{"$ref":"#/components/schemas/Finding"},"type":["array","null"]}
+        "ID": {"type":"string"}
+        "JobID": {"type":"string"}
+        "Jobs": {"items":{"$ref":"#/components/schemas/history.JobName"},"type":["array","null"]}
+        "Kind": {"type":"string"}
+        "ModifyIndex": {"type":"integer"}
+        "Namespace": {"type":"string"}
+        "Outcome": {"type":"string"}
+        "StartedAt": {"type":"integer"}
+        "Status": {"type":"string"}
+        "Title": {"type":"string"}
+        "Troubles": {"items":{"$ref":"#/components/schemas/history.Trouble"},"type":["array","null"]}
+    history.Delivery:
+      type: object
+      properties:
+        "Failure": {"type":"string"}
+        "Receiver": {"type":"string"}
+        "Told": {"type":"string"}
+    history.Event:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "By": {"type":"string"}
+        "Changes": {"items":{"type":"string"},"type":["array","null"]}
+        "Group": {"type":"string"}
+        "ID": {"type":"string"}
+        "JobID": {"type":"string"}
+        "Kind": {"type":"string"}
+        "LastTime": {"type":"integer"}
+        "Message": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "NodeName": {"type":"string"}
+        "Reason": {"type":"string"}
+        "Repeats": {"type":"integer"}
+        "Task": {"type":"string"}
+        "Time": {"type":"integer"}
+        "Version": {"anyOf":[{"type":"integer"},{"type":"null"}]}
+    history.JobName:
+      type: object
+      properties:
+        "ID": {"type":"string"}
+        "Namespace": {"type":"string"}
+    history.LogFrame:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "Complete": {"type":"boolean"}
+        "Data": {"contentEncoding":"base64","type":["string","null"]}
+        "Gap": {"type":"string"}
+        "Group": {"type":"string"}
+        "JobID": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "Stream": {"type":"string"}
+        "Task": {"type":"string"}
+        "Text": {"type":"string"}
+        "Time": {"type":"integer"}
+        "Unreached": {"anyOf":[{"$ref":"#/components/schemas/history.Unreached"},{"type":"null"}]}
+    history.Measurements:
+      type: object
+      properties:
+        "Advice": {"items":{"$ref":"#/components/schemas/history.Advice"},"type":["array","null"]}
+        "Series": {"items":{"anyOf":[{"$ref":"#/components/schemas/history.Series"},{"type":"null"}]},"type":["array","null"]}
+        "Since": {"type":"integer"}
+        "Step": {"description":"nanoseconds","type":"integer"}
+        "Truncated": {"type":"boolean"}
+        "Unreached": {"items":{"$ref":"#/components/schemas/history.Unreached"},"type":["array","null"]}
+    history.Series:
+      type: object
+      properties:
+        "AllocID": {"type":"string"}
+        "Caller": {"type":"string"}
+        "CallerNamespace": {"type":"string"}
+        "Generation": {"type":"integer"}
+        "Group": {"type":"string"}
+        "Inbound": {"type":"boolean"}
+        "JobID": {"type":"string"}
+        "Kind": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "NodeID": {"type":"string"}
+        "NodeName": {"type":"string"}
+        "Route": {"type":"string"}
+        "Service": {"type":"string"}
+        "Task": {"type":"string"}
+        "Values": {"additionalProperties":{},"type":["object","null"]}
+    history.Trouble:
+      type: object
+      properties:
+        "Cure": {"type":"string"}
+        "ID": {"type":"string"}
+        "Kind": {"type":"string"}
+        "Message": {"type":"string"}
+        "Name": {"type":"string"}
+        "Over": {"type":"boolean"}
+    history.Unreached:
+      type: object
+      properties:
+        "NodeID": {"type":"string"}
+        "NodeName": {"type":"string"}
+        "Outdated": {"type":"boolean"}
+        "Reason": {"type":"string"}
     httpapi.IndexAnswer:
       type: object
       properties:
@@ -3820,6 +4005,7 @@ components:
         "EvalPriority": {"type":"integer"}
         "Job": {"anyOf":[{"$ref":"#/components/schemas/Job"},{"type":"null"}]}
         "JobModifyIndex": {"type":"integer"}
+        "Message": {"type":"string"}
         "Namespace": {"type":"string"}
         "PreserveCounts": {"type":"boolean"}
         "PreserveResources": {"type":"boolean"}
@@ -3897,9 +4083,16 @@ components:
         "Error": {"type":"string"}
         "ValidationErrors": {"items":{"type":"string"},"type":["array","null"]}
         "Warnings": {"type":"string"}
+    jobs.versionAuthor:
+      type: object
+      properties:
+        "Author": {"type":"string"}
+        "Message": {"type":"string"}
+        "Version": {"type":"integer"}
     jobs.versionsAnswer:
       type: object
       properties:
+        "Authors": {"items":{"$ref":"#/components/schemas/jobs.versionAuthor"},"type":["array","null"]}
         "Diffs": {"items":{"anyOf":[{"$ref":"#/components/schemas/JobDiff"},{"type":"null"}]},"type":["array","null"]}
         "Index": {"type":"integer"}
         "KnownLeader": {"type":"boolean"}

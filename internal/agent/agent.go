@@ -19,6 +19,8 @@ import (
 	"caravan/internal/base/disk"
 	"caravan/internal/base/logging"
 	"caravan/internal/feature"
+	"caravan/internal/feature/alerts"
+	"caravan/internal/feature/metrics"
 	"caravan/internal/httpapi"
 	"caravan/internal/link"
 	"caravan/internal/link/pki"
@@ -95,6 +97,12 @@ func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent
 		a.runNode()
 	}
 	a.loops.Go(a.runProbes)
+	if a.server == nil || len(conf.Server.Notify) > 0 {
+		a.loops.Go(a.tellShortages)
+	}
+	if conf.Telemetry.StatsdAddress+conf.Telemetry.DatadogAddress != "" {
+		a.loops.Go(func() { metrics.Push(a.ctx, a.api) })
+	}
 	if a.managesTLS() {
 		a.loops.Go(a.keepSecure)
 	}
@@ -169,6 +177,9 @@ func (a *Agent) openNode() (err error) {
 func (a *Agent) openServer() (err error) {
 	if !a.config.Server.Enabled {
 		return nil
+	}
+	if err := alerts.CheckReceivers(a.config.Server.Notify); err != nil {
+		return err
 	}
 	options := server.Options{
 		Config: a.config, Logger: a.logs.Logger("server"), Halt: a.halt,

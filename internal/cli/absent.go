@@ -16,8 +16,8 @@ func whyAbsent(words []string) string {
 		"servers share the one key in server.encrypt": "operator gossip keyring install, operator gossip keyring list, " +
 			"operator gossip keyring remove, operator gossip keyring use",
 		"Caravan needs no Consul or Vault; see docs/templates.md": "setup",
-		"nodes need Linux": "windows",
-		`try "why", "doctor", "monitor" and "operator metrics"`: "operator debug, monitor export",
+		"nodes need Linux":                   "windows",
+		`try "monitor", or "operator debug"`: "monitor export",
 		`try "operator snapshot inspect", or "operator api"`: "operator client-state, operator raft info, operator raft logs, " +
 			"operator raft state, operator snapshot state",
 		"a snapshot holds no key if server.key_file is configured": "operator snapshot redact",

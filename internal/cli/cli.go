@@ -63,6 +63,7 @@ func commands() []*command {
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
 		quotaCommands(), nodeIdentityCommands(),
 		importCommands(), doctorCommands(), completionCommands(), explainCommands(),
+		historyCommands(), visitCommands(),
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"strings"
@@ -133,8 +134,21 @@ func (r *escapeReader) Read(into []byte) (int, error) {
 }
 
 func allocExec(c *call) func() error {
-	s, choice := c.sessionFlags(), c.allocChoiceFlags()
+	return c.execIn(func(words []string) ([]string, string, error) { return words, "", nil })
+}
+
+// execIn runs a command in a task. Choose is given the words after ALLOC, and returns the command and the image that it is of, if any.
+func (c *call) execIn(choose func(words []string) (command []string, image string, err error)) func() error {
+	s, choice, user := c.sessionFlags(), c.allocChoiceFlags(), c.userFlag()
 	return func() error {
+		words := c.args[1:]
+		if len(words) > 1 && words[0] == "--" {
+			words = words[1:]
+		}
+		words, image, err := choose(words)
+		if err != nil {
+			return err
+		}
 		alloc, err := c.chosenAlloc(choice, *s.task)
 		if err != nil {
 			return err
@@ -143,12 +157,10 @@ func allocExec(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		words := c.args[1:]
-		if words[0] == "--" && len(words) > 1 {
-			words = words[1:]
-		}
+		q := &api.QueryOptions{Params: map[string]string{"user": *user, "image": image}}
+		maps.DeleteFunc(q.Params, func(_, value string) bool { return value == "" })
 		return s.run(func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
-			return c.client.Allocations().Exec(ctx, alloc, task, tty, words, stdin, c.Stdout, c.Stderr, sizes, nil)
+			return c.client.Allocations().Exec(ctx, alloc, task, tty, words, stdin, c.Stdout, c.Stderr, sizes, q)
 		})
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -26,10 +24,10 @@ func logCommands() []*command {
 		example: "alloc logs -stderr -tail -n 50 5a417c22",
 	}, {
 		name: "job logs", args: "JOB", setup: jobLogs,
-		summary: "Print both streams of all a job's tasks",
-		details: "With -f it also follows the allocations that start later. " +
-			"For a periodic or parameterized job it prints those of its runs.",
-		example: "job logs -f web",
+		summary: "Print both streams of all a job's allocations and runs, in the order of time",
+		details: "It includes those that have been collected, for as long as their nodes keep the logs. With -f it also follows those " +
+			"that start later.\nIf a node is out of reach, it says so, prints the rest, and exits with 1.",
+		example: "job logs -f web\njob logs -timestamps -since 8h -grep 'error|panic' nightly",
 	}}
 }
 
@@ -108,6 +106,9 @@ func (b *backlog) release() {
 	}
 	b.held, b.released = nil, true
 }
+
+// sourceColours tell tasks apart.
+var sourceColours = [...]colour{cyan, green, yellow, "35", "34"}
 
 // logSource is one stream of one task.
 type logSource struct{ allocID, task, stream string }
@@ -233,8 +234,7 @@ func (m *logMerger) start(s logSource, hasEnded bool) {
 	if s.stream == "stderr" {
 		w.to = m.Stderr
 	}
-	colours := []colour{cyan, green, yellow, "35", "34"}
-	w.prefix = m.paintFor(w.to, colours[len(m.finish)/2%len(colours)], m.id(s.allocID)+" "+clean(s.task)+" |") + " "
+	w.prefix = m.paintFor(w.to, sourceColours[len(m.finish)/2%len(sourceColours)], m.id(s.allocID)+" "+clean(s.task)+" |") + " "
 	m.finish[s] = cancel
 	follow := m.window.follow && !hasEnded
 	origin, offset, lines := m.window.start()
@@ -289,41 +289,4 @@ func allocsRoute(jobID string, launches bool) string {
 			"JobID matches "+strconv.Quote("^"+regexp.QuoteMeta(jobID)+"/(periodic|dispatch)-"))
 	}
 	return route("job/%s/allocations", jobID)
-}
-
-func jobLogs(c *call) func() error {
-	c.verboseFlag()
-	m, w := newLogMerger(c, &sync.Mutex{}), c.windowFlags()
-	group := c.textFlag("group", "<group> Only this group")
-	all := c.boolFlag("all", "Include allocations that have ended, even if others run")
-	c.flags.StringVar(&m.task, "task", "", "<task> Only this task")
-	return c.onJob(func(job *api.Job) error {
-		m.window = *w
-		var past map[string]bool
-		err := watch(c, allocsRoute(*job.ID, job.IsPeriodic() || job.IsParameterized()), time.Minute,
-			func(allocs []*api.AllocationListStub) (bool, error) {
-				allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool {
-					return past[a.ID] || *group != "" && a.TaskGroup != *group
-				})
-				if past == nil {
-					past = map[string]bool{}
-					anyLive := slices.ContainsFunc(allocs, func(a *api.AllocationListStub) bool {
-						return a.ClientStatus == api.AllocClientStatusRunning
-					})
-					allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool {
-						past[a.ID] = anyLive && !*all && model.IsFinished(a.ClientStatus)
-						return past[a.ID]
-					})
-				}
-				sortAllocs(allocs)
-				slices.Reverse(allocs)
-				m.update(allocs)
-				m.window = window{follow: w.follow} // later tasks are shown from their start
-				return !w.follow, nil
-			})
-		if err == nil && len(m.finish) == 0 {
-			return errors.New("no such task has started; " + fmt.Sprintf("\"%s why %s\" says why", c.program, *job.ID))
-		}
-		return err
-	})
 }

@@ -33,6 +33,7 @@ func auditedQuery(query url.Values) url.Values {
 	kept := url.Values{}
 	for _, name := range []string{
 		"task", "action", "allocID", "path", "type", "node_id", "node", "purge", "prefix", "cas", "recurse", "id", "address",
+		"port", "user", "image", "direction",
 	} {
 		if query.Has(name) {
 			kept[name] = query[name]

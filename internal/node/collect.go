@@ -142,6 +142,7 @@ func (n *Node) sweep(ctx context.Context, all bool) error {
 		n.log.Info("collecting an allocation, as the disk is over its gc threshold", "alloc_id", l.ID())
 		err = errors.Join(err, n.destroy(ctx, l.Runner))
 	}
+	n.past.logs.Prune(time.Now())
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -178,9 +179,11 @@ func (n *Node) inTurns(ctx context.Context, list []leftover, destroy func(contex
 }
 
 func (n *Node) destroy(ctx context.Context, r *alloc.Runner) error {
+	n.keepLogs(r)
 	if err := r.Destroy(ctx); err != nil {
 		return err
 	}
+	n.past.logs.Forget(r.Dir())
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	delete(n.runners, r.ID())

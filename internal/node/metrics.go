@@ -15,10 +15,7 @@ type Emit = func(name string, value float64, labels ...string)
 
 // Metrics measures the node and its tasks, under Nomad's names, as far as the telemetry block asks.
 func (n *Node) Metrics(emit Emit) {
-	n.machine.Host.MeshMetrics(n.shared.Context, emit)
-	if n.ingress != nil {
-		n.ingress.Metrics(n.shared.Context, emit)
-	}
+	n.trafficMetrics(n.shared.Context, emit)
 	runners := n.allRunners()
 	if n.config.Telemetry.PublishNodeMetrics {
 		self := n.Self()
@@ -29,8 +26,10 @@ func (n *Node) Metrics(emit Emit) {
 		recorded := cmp.Or(n.recorded.Load(), &model.Node{Status: model.NodeInitializing, SchedulingEligibility: model.NodeIneligible})
 		labelled := func(name string, value float64, labels ...string) {
 			emit("nomad.client."+name, value,
-				append(labels, "node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool,
-					"node_status", recorded.Status, "node_scheduling_eligibility", recorded.SchedulingEligibility)...)
+				append([]string{ // in Nomad's order, since StatsD makes a name of them
+					"node_id", self.ID, "datacenter", self.Datacenter, "node_class", class, "node_pool", self.NodePool,
+					"node_status", recorded.Status, "node_scheduling_eligibility", recorded.SchedulingEligibility,
+				}, labels...)...)
 		}
 		n.hostMetrics(labelled)
 		labelled("template.watches", float64(n.shared.Supplies.Watches()))

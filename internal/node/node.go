@@ -69,6 +69,7 @@ type Node struct {
 	handler  http.Handler
 	meter    *fingerprint.Meter
 	ingress  *ingress.Agent // nil unless it is on
+	past     past
 
 	described disk.Turn // held while the fingerprint or one of its sources changes
 	self      atomic.Pointer[model.Node]
@@ -176,6 +177,9 @@ func (n *Node) open() (err error) {
 	if err != nil {
 		return err
 	}
+	if err := n.openPast(dir); err != nil {
+		return err
+	}
 	runners, err := alloc.Restore(n.shared)
 	n.mu.Lock()
 	for _, r := range runners {
@@ -226,6 +230,7 @@ func (n *Node) Run(ctx context.Context) error {
 		loops.Go(func() { n.ingress.Run(own) })
 	}
 	loops.Go(func() { n.sample(own) })
+	loops.Go(func() { n.keepPast(own) })
 	loops.Go(func() { n.tendHost(own, stateLost) })
 	loops.Go(func() { n.watchDisk(own) })
 	loops.Go(func() { n.watchMachine(own) })
@@ -243,13 +248,13 @@ func (n *Node) Run(ctx context.Context) error {
 
 // forServers is Handler, and what only the servers may ask.
 func (n *Node) forServers() http.Handler {
-	if n.ingress == nil {
-		return n.handler
-	}
 	own := http.NewServeMux()
-	n.ingress.Handle(own)
+	n.past.handle(own)
+	if n.ingress != nil {
+		n.ingress.Handle(own)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, route.RegisterPath) {
+		if strings.HasPrefix(r.URL.Path, "/v1/internal/") {
 			own.ServeHTTP(w, r)
 		} else {
 			n.handler.ServeHTTP(w, r)

@@ -73,6 +73,7 @@ type Server struct {
 	indexes   cluster.Coalescer[uint64]
 	signerMu  sync.Mutex
 	restoring sync.Mutex
+	shortages shortages
 	// unintroduced counts the tries of new nodes that lacked a valid introduction token.
 	unintroduced atomic.Int64
 
@@ -132,6 +133,8 @@ func (s *Server) Start(handlers Handlers) {
 	cluster.Handle(s.peerMux, "holds", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Holds(nodeID), nil })
 	cluster.Handle(s.peerMux, "owns", func(_ context.Context, nodeID string) (bool, error) { return s.Nodes.Owns(nodeID), nil })
 	cluster.Handle(s.peerMux, "node", s.callHeldNode)
+	cluster.Handle(s.peerMux, "shortages", s.noteShortages)
+	s.peerMux.HandleFunc("POST /peer/node-stream/{node}/{path...}", s.streamFromHeldNode)
 	s.keyRoutes()
 	s.regionRoutes()
 	s.peerMux.Handle("/", handlers.ForPeer())

@@ -5,6 +5,7 @@ import (
 	"caravan/internal/feature"
 	"caravan/internal/feature/access"
 	"caravan/internal/feature/agents"
+	"caravan/internal/feature/alerts"
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/changes"
 	"caravan/internal/feature/consul"
@@ -18,6 +19,7 @@ import (
 	"caravan/internal/feature/mesh"
 	"caravan/internal/feature/metrics"
 	"caravan/internal/feature/namespaces"
+	"caravan/internal/feature/nodehistory"
 	"caravan/internal/feature/nodes"
 	"caravan/internal/feature/operator"
 	"caravan/internal/feature/quotas"
@@ -27,6 +29,7 @@ import (
 	"caravan/internal/feature/scaling"
 	"caravan/internal/feature/search"
 	"caravan/internal/feature/services"
+	"caravan/internal/feature/timeline"
 	"caravan/internal/feature/variables"
 	"caravan/internal/feature/volumes"
 	"caravan/internal/feature/why"
@@ -43,6 +46,9 @@ func All() feature.Set {
 		scaling.New(),
 		rollouts.New(),
 		why.New(),
+		timeline.New(), // after why, whose reactor judges runs
+		nodehistory.New(),
+		alerts.New(),
 		nodes.New(),
 		namespaces.New(),
 		quotas.New(),

@@ -34,6 +34,15 @@ type Packer struct {
 // ErrSpecial marks what is no plain file, folder or link.
 var ErrSpecial = errors.New("it is a device, a socket, a pipe or a file of the kernel's")
 
+// NameOf returns the name under which a path is copied into a folder. It is "." for one that ends so, which stands for its contents.
+func NameOf(place string) string {
+	name := path.Base(place)
+	if name == "/" || name == ".." {
+		return "."
+	}
+	return name
+}
+
 // Pack writes an open file or folder under a name. Root is the same folder, or nil for a file.
 func (p *Packer) Pack(to io.Writer, source *os.File, root *os.Root, name string) error {
 	p.out = tar.NewWriter(to)

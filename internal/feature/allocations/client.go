@@ -36,7 +36,12 @@ func clientRoutes() []httpapi.Route {
 		alloc(httpapi.Put, "allocation/{id}/gc", onAlloc(acl.GCAllocation), "Removes a finished allocation's files from its node."),
 		alloc(httpapi.Put, "allocation/{id}/restart", onAlloc(acl.AllocLifecycle), "Restarts an allocation's tasks in place."),
 		alloc(httpapi.Put, "allocation/{id}/signal", onAlloc(acl.AllocLifecycle), "Sends a signal to an allocation's tasks."),
-		alloc(httpapi.Get, "allocation/{id}/exec", exec, "Runs a command in a task, over a websocket."),
+		alloc(httpapi.Get, "allocation/{id}/exec", exec, "Runs a command in a task, over a websocket.").
+			With(nil, nil, "task", "command", "tty", "user", "image"),
+		alloc(httpapi.Get, "allocation/{id}/copy", exec, "Copies files from or to a task's own root, as a tar stream over a websocket.").
+			With(nil, nil, "task", "path", "direction", "name", "user"),
+		alloc(httpapi.Get, "allocation/{id}/forward", onAlloc(acl.AllocExec), "Connects to a port of an allocation, over a websocket.").
+			With(nil, nil, "port", "task"),
 		handoverRoute(httpapi.Get, "Gives an allocation's disk to the node of its successor."),
 		handoverRoute(httpapi.Delete, "Tells a node that a successor has all of an allocation's disk."),
 		alloc(httpapi.Get, "fs/logs/{id}", onAlloc(acl.ReadLogs, acl.ReadFS), "Streams a task's log."),
@@ -78,6 +83,9 @@ func mayExec(c *httpapi.Call, alloc *model.Allocation) error {
 		return c.RequireSomewhere(acl.AllocExec)
 	}
 	if err := c.Require(alloc.Namespace, acl.AllocExec); err != nil {
+		return err
+	}
+	if err := mayBringImage(c, alloc); err != nil {
 		return err
 	}
 	name := c.Query.Get("task")
@@ -125,7 +133,10 @@ func readAllocChecks(c *httpapi.Call) (any, error) {
 func passToAllocNode(c *httpapi.Call) (any, error) {
 	alloc, err := allocByID(c, c.Param("id"))
 	if err == nil {
-		err = c.PassToNode(alloc.NodeID, func(r *http.Request) { hostaccess.Confine(c, alloc, r) })
+		err = c.PassToNode(alloc.NodeID, func(r *http.Request) {
+			hostaccess.Confine(c, alloc, r)
+			nameVisit(r)
+		})
 	}
 	if fault.Status(err) == http.StatusNotFound && c.Request.Header.Get("Upgrade") != "" {
 		return nil, c.RefuseSocket(err)
@@ -145,7 +156,9 @@ func runAction(c *httpapi.Call) (any, error) {
 	}
 	return nil, c.PassToNode(alloc.NodeID, func(r *http.Request) {
 		query := r.URL.Query()
-		query.Del("command")
+		for _, name := range []string{"command", "user", "image"} {
+			query.Del(name)
+		}
 		r.URL.Path, r.URL.RawPath, r.URL.RawQuery = "/v1/client/allocation/"+alloc.ID+"/exec", "", query.Encode()
 		hostaccess.Confine(c, alloc, r)
 	})

@@ -24,12 +24,11 @@ func measure(state *store.State, emit server.Emit) {
 }
 
 func summaryMetrics(job *model.Job, summary *model.JobSummary, emit func(string, float64, ...string)) {
-	labels := []string{"job", job.ID, "namespace", job.Namespace}
-	if job.ParentID != "" {
-		labels = append(labels, "parent_id", job.ParentID)
-	}
 	for group, n := range summary.Summary {
-		labels := append([]string{"task_group", group}, labels...)
+		labels := []string{"job", job.ID, "task_group", group, "namespace", job.Namespace} // StatsD's names go by this order
+		if job.ParentID != "" {
+			labels = append(labels, "parent_id", job.ParentID)
+		}
 		for name, count := range map[string]int{
 			"queued": n.Queued, "starting": n.Starting, "running": n.Running, "complete": n.Complete,
 			"failed": n.Failed, "lost": n.Lost, "unknown": n.Unknown,

@@ -14,6 +14,7 @@ import (
 type raftMeasures struct {
 	totals *prometheus.Registry
 	recent *gometrics.InmemSink
+	pushed pushedSink
 }
 
 // raftMetrics is shared, as the library reports to one sink a process.
@@ -23,7 +24,7 @@ var raftMetrics = sync.OnceValue(func() *raftMeasures {
 
 // keep starts to keep them. Prometheus's summaries hold most of a megabyte, so they are kept only on request.
 func (m *raftMeasures) keep(forPrometheus bool) {
-	sinks := gometrics.FanoutSink{m.recent}
+	sinks := gometrics.FanoutSink{m.recent, &m.pushed}
 	if forPrometheus {
 		// It fails only if the process has a server already.
 		if totals, err := promsink.NewPrometheusSinkFrom(promsink.PrometheusOpts{Registerer: m.totals}); err == nil {

@@ -66,11 +66,11 @@ func undelivered(r store.Reader, job *model.Job, name string) string {
 const KindRegion = "region"
 
 // Note adds to a diagnosis the regions that refuse what this one sends them of the job, and reports whether there are any.
-func Note(c *httpapi.Call, job *model.Job, d *model.Diagnosis) (noted bool) {
+func Note(r store.Reader, job *model.Job, d *model.Diagnosis) (noted bool) {
 	if !job.IsMultiregion() {
 		return false
 	}
-	for owed := range jobs.Deliveries.All(c.State, job.Namespace, job.ID) {
+	for owed := range jobs.Deliveries.All(r, job.Namespace, job.ID) {
 		if owed.Refusal != "" {
 			noted, d.Verdict = true, model.VerdictFailing
 			d.Findings = append(d.Findings, model.Finding{Problem: model.Problem{

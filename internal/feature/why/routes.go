@@ -45,7 +45,7 @@ func listDiagnoses(c *httpapi.Call) (any, error) {
 			d := diagnose.Job(c.State, job, now)
 			noted := hostaccess.Note(c, job, d)
 			noted = routes.Note(c.State, c.Config, job, d) || noted
-			noted = rollouts.Note(c, job, d) || noted
+			noted = rollouts.Note(c.State, job, d) || noted
 			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(fitFor(c, d)) {
 				return
 			}
@@ -62,7 +62,7 @@ func diagnoseJob(c *httpapi.Call) (any, error) {
 	d := diagnose.Job(c.State, job, time.Now())
 	hostaccess.Note(c, job, d)
 	routes.Note(c.State, c.Config, job, d)
-	rollouts.Note(c, job, d)
+	rollouts.Note(c.State, job, d)
 	return fitFor(c, rollouts.Widen(c, job, d)), nil
 }
 
@@ -76,7 +76,7 @@ func diagnoseAlloc(c *httpapi.Call) (any, error) {
 
 // fitFor takes a task's last lines out of a diagnosis, unless the caller may read its logs.
 func fitFor(c *httpapi.Call, d *model.Diagnosis) *model.Diagnosis {
-	if c.Who.Namespace(d.Namespace, acl.ReadLogs, acl.ReadFS) {
+	if c.Who.Job(d.Namespace, d.JobID, acl.ReadLogs, acl.ReadFS) {
 		return d
 	}
 	for i, f := range d.Findings {

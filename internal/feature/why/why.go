@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/rollouts"
 	"caravan/internal/feature/routes"
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
@@ -28,9 +29,10 @@ func New() feature.Feature {
 	}
 }
 
-// Job gives the whole verdict on a job: on its allocations, and on its routes.
+// Job gives the whole verdict on a job: on its allocations, its routes, and the regions that it is sent to.
 func Job(r store.Reader, conf *config.Agent, job *model.Job, now time.Time) *model.Diagnosis {
 	d := diagnose.Job(r, job, now)
 	routes.Note(r, conf, job, d)
+	rollouts.Note(r, job, d)
 	return d
 }

@@ -25,7 +25,8 @@ type loaded struct {
 	certificate tls.Certificate
 	roots       *x509.CertPool
 	rootNames   []string
-	rootsExpire time.Time
+	// rootsExpire is when the first of the roots expires, and rootsEnd when the last does.
+	rootsExpire, rootsEnd time.Time
 }
 
 // Load reads the files of a tls block.
@@ -53,6 +54,9 @@ func (m *Material) Reload(settings config.TLS) (err error) {
 					l.rootsExpire = root.NotAfter
 				}
 				l.rootNames = append(l.rootNames, root.Subject.CommonName)
+				if root.NotAfter.After(l.rootsEnd) {
+					l.rootsEnd = root.NotAfter
+				}
 			}
 		}
 	}
@@ -68,6 +72,9 @@ func (m *Material) Leaf() *x509.Certificate { return m.current.Load().certificat
 
 // CAExpires returns when the first of the trusted CAs expires, or zero if there is none.
 func (m *Material) CAExpires() time.Time { return m.current.Load().rootsExpire }
+
+// AuthorityEnd returns when the last of the trusted authorities expires, or zero if there is none.
+func (m *Material) AuthorityEnd() time.Time { return m.current.Load().rootsEnd }
 
 func (m *Material) base() *tls.Config {
 	own := func() (*tls.Certificate, error) { return &m.current.Load().certificate, nil }

@@ -22,10 +22,9 @@ func Kinds() []string {
 // Event is one line of the timeline. It is of a job, or with no Namespace, of a node.
 type Event struct {
 	ID string
-	// Time is in Unix nanoseconds, and Index is that of the write.
-	Time  int64
-	Index uint64
-	Kind  string
+	// Time is in Unix nanoseconds.
+	Time int64
+	Kind string
 
 	Namespace string  `json:",omitempty"`
 	JobID     string  `json:",omitempty"`
@@ -48,20 +47,3 @@ type Event struct {
 	// Likeness is the same for events that may be counted into one.
 	Likeness string `json:"-" cbor:"Likeness"`
 }
-
-// Shortage is a disk or a certificate of an agent that is running out.
-type Shortage struct {
-	// Kind is "disk" or "certificate", and Name says which.
-	Kind, Name    string
-	Message, Cure string
-}
-
-// Shortages is all that one agent is short of.
-type Shortages struct {
-	// AgentID is that of its server, or else of its node.
-	AgentID, AgentName string
-	List               []Shortage
-}
-
-// ShortagesPath is where a node tells the leader its Shortages.
-const ShortagesPath = "/v1/internal/shortages"

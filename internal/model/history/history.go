@@ -1,4 +1,4 @@
-// Package history has the nouns of what has happened: lines of logs, measurements, and the events of the timeline.
+// Package history has the nouns of what has happened: lines of logs, measurements, the events of the timeline, and alerts.
 package history
 
 import (

@@ -29,7 +29,7 @@ type LogQuery struct {
 	Follow    bool
 }
 
-// LogFrame is one object of a stream of logs: some lines, or a notice. With neither, it says that nothing earlier is to come.
+// LogFrame is one object of a stream of logs: some lines, or a notice. With neither, it is a heartbeat.
 type LogFrame struct {
 	// Time is in Unix nanoseconds, by the node's clock.
 	Time    int64
@@ -46,8 +46,8 @@ type LogFrame struct {
 	// Gap says why lines of the stream are missing before this time.
 	Gap       string     `json:",omitempty"`
 	Unreached *Unreached `json:",omitempty"`
-	// Live says that all that was stored has been sent, and what follows is new.
-	Live bool `json:",omitempty"`
+	// Complete says that all that was stored has been sent. Whatever follows is new.
+	Complete bool `json:",omitempty"`
 }
 
 // Lines returns the frame's lines.

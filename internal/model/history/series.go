@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"caravan/internal/model"
 )
 
 // SeriesPath is where a node takes a SeriesQuery from the servers.
@@ -18,7 +20,7 @@ const (
 	OfIngress = "ingress"
 )
 
-// Metric is one measured quantity. Its number is stored, so new ones go last.
+// Metric is one measured quantity. Nodes store its number, so none may change.
 type Metric int
 
 // The metrics. docs/history.md has their units.
@@ -34,13 +36,15 @@ const (
 	NetOut
 	Requests
 	Errors
+	Refusals
 	Connections
+	Open
 	Latency
 	Instances
-	// From here on, a stretch of time or a sum of series has the highest value, and not the mean or the total.
 	CPUPeak
 	MemoryPeak
 	CPUReserved
+	CPULimit
 	MemoryReserved
 	MemoryLimit
 	DiskSize
@@ -49,14 +53,15 @@ const (
 )
 
 var metricNames = [Metrics]string{
-	"CPU", "Memory", "Cache", "Throttled", "DiskRead", "DiskWrite", "DiskUsed", "NetIn", "NetOut", "Requests", "Errors", "Connections",
-	"Latency", "Instances", "CPUPeak", "MemoryPeak", "CPUReserved", "MemoryReserved", "MemoryLimit", "DiskSize",
+	"CPU", "Memory", "Cache", "Throttled", "DiskRead", "DiskWrite", "DiskUsed", "NetIn", "NetOut", "Requests", "Errors", "Refusals",
+	"Connections", "Open", "Latency", "Instances", "CPUPeak", "MemoryPeak", "CPUReserved", "CPULimit", "MemoryReserved", "MemoryLimit",
+	"DiskSize",
 }
 
 func (m Metric) String() string { return metricNames[m] }
 
 // IsHighest reports whether the highest of several values stands for them all.
-func (m Metric) IsHighest() bool { return m >= CPUPeak }
+func (m Metric) IsHighest() bool { return m >= CPUPeak && m <= DiskSize }
 
 // AddsUp reports whether the values of several series have a total. A share or a latency has none.
 func (m Metric) AddsUp() bool { return !m.IsHighest() && m != Throttled && m != Latency }
@@ -73,7 +78,22 @@ type Subject struct {
 	Group      string `json:",omitempty"`
 	Task       string `json:",omitempty"`
 	AllocID    string `json:",omitempty"`
-	Service    string `json:",omitempty"`
+	// Service is called by Caller in the mesh, or through Route at an ingress.
+	Service         string `json:",omitempty"`
+	CallerNamespace string `json:",omitempty"`
+	Caller          string `json:",omitempty"`
+	Route           string `json:",omitempty"`
+	// Inbound says that the mesh counted at the service's end. Only nodes tell the two ends apart.
+	Inbound bool `json:",omitempty"`
+}
+
+// IsTraffic reports whether the subject is the mesh's or an ingress's.
+func (s Subject) IsTraffic() bool { return s.Kind == OfMesh || s.Kind == OfIngress }
+
+// Sum returns the subject that stands for all of a task's allocations and runs.
+func (s Subject) Sum() Subject {
+	s.JobID, s.AllocID = model.FamilyOf(s.JobID), ""
+	return s
 }
 
 // Series has, for each metric that was measured, a value for each step.
@@ -155,15 +175,19 @@ type SeriesQuery struct {
 	Since int64
 	Step  time.Duration
 	Steps int
-	// Node asks for the node's own series, and Namespaces for those of tasks and services. It gives each one's generation.
-	Node       bool
+	Kinds []string
+	// Namespaces are those whose tasks and services are asked for. It gives each one's generation.
 	Namespaces map[string]uint64
-	// JobID keeps to one job and its children, and to Services.
-	JobID    string
-	Services []string
+	// JobID keeps to one job and its children, and to traffic from or to Services.
+	JobID       string
+	Services    []string
+	AllocPrefix string
 	// Summed adds up the allocations and children of each task of a job.
 	Summed bool
 }
+
+// MostPoints bounds the steps of all series in one answer.
+const MostPoints = 120_000
 
 // Until returns the end of the last step.
 func (q *SeriesQuery) Until() int64 { return q.Since + int64(q.Step)*int64(q.Steps) }

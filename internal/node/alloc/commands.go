@@ -158,7 +158,7 @@ func (t *task) signalled(signal, reason string) {
 
 // Exec runs a command where a task runs. With no name, the group must have one main task.
 func (r *Runner) Exec(ctx context.Context, name string, cmd driver.Command) (int, error) {
-	handle, l, err := r.runOf(ctx, name)
+	handle, l, err := r.runFor(ctx, name, cmd)
 	if err != nil {
 		return 0, err
 	}

@@ -60,6 +60,8 @@ type Node struct {
 	All func() []*Runner
 	// Finished is told that a runner has finished. It must not block.
 	Finished func()
+	// RunEnded, if set, is given each run that has ended, while its counters can still be read.
+	RunEnded func(Run)
 }
 
 func (n *Node) dirOf(allocID string) allocdir.Dir {

@@ -106,6 +106,7 @@ func (t *task) exited(result driver.Result) {
 	ending := t.r.past.Ending != nil && t.spec.Hook() != model.HookPoststop
 	result.Unknown = result.Unknown || result.Rebooted && t.r.alloc.Predeploy
 	failed := result.Code != 0 || result.Unknown
+	ended := t.run()
 	t.handle, t.Stop, t.State = nil, nil, model.TaskPending
 	switch {
 	case t.isPrestop(): // however it went, the stop goes on
@@ -131,11 +132,17 @@ func (t *task) exited(result driver.Result) {
 		t.Problem = nil
 		t.end(false)
 	}
-	t.retire()
+	t.retireAfter(func() {
+		if t.r.node.RunEnded != nil {
+			t.r.node.RunEnded(ended)
+		}
+	})
 }
 
 // retire has the driver destroy the current run, once its end is on disk.
-func (t *task) retire() {
+func (t *task) retire() { t.retireAfter(func() {}) }
+
+func (t *task) retireAfter(lastLook func()) {
 	run, d := t.r.input(t).Run(), t.driver()
 	t.Attempt, t.Launched, t.IP = t.Attempt+1, false, ""
 	t.r.touch()
@@ -143,12 +150,12 @@ func (t *task) retire() {
 	if t.dead() && !lasts(t.r.alloc.Job, t.spec) {
 		t.activity = recording
 	}
-	go t.destroy(d, run, t.activity == recording)
+	go t.destroy(d, run, t.activity == recording, lastLook)
 }
 
 // destroy runs beside the loop. Until a task's end is durable, its driver has the only record of it,
 // so one that was meant to finish waits for the disk however long that takes.
-func (t *task) destroy(d driver.Driver, run launch.Run, didItsWork bool) {
+func (t *task) destroy(d driver.Driver, run launch.Run, didItsWork bool, lastLook func()) {
 	r, ctx := t.r, t.r.node.Context
 	for r.record(func() {}) != nil && didItsWork { // the pass says why it fails
 		if !sleep(ctx, time.Second) {
@@ -158,6 +165,7 @@ func (t *task) destroy(d driver.Driver, run launch.Run, didItsWork bool) {
 	if didItsWork {
 		r.change(func() { t.activity = cleaning })
 	}
+	lastLook()
 	var err error
 	if d != nil {
 		err = d.Destroy(ctx, run)

@@ -5,6 +5,7 @@ package alloc
 import (
 	"time"
 
+	"caravan/internal/model"
 	"caravan/internal/node/driver"
 )
 
@@ -52,6 +53,27 @@ func (r *Runner) Tallies() map[string]Tally {
 		tallies[t.spec.Name] = Tally{t.State, t.Failed, t.Restarts, t.OOMKills}
 	}
 	return tallies
+}
+
+// Run is one run of a task.
+type Run struct {
+	Alloc  *model.Allocation
+	Task   string
+	Handle driver.Handle
+}
+
+func (t *task) run() Run { return Run{t.r.alloc, t.spec.Name, t.handle} }
+
+// Runs returns those that are under way, in the order of the group's tasks.
+func (r *Runner) Runs() (runs []Run) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.tasks {
+		if t.handle != nil {
+			runs = append(runs, t.run())
+		}
+	}
+	return runs
 }
 
 // Usage measures the named task, or all that run.

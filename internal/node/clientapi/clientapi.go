@@ -86,6 +86,9 @@ func New(node Node, c *config.Agent) http.Handler {
 		{write, "allocation/{alloc}/restart", restart},
 		{write, "allocation/{alloc}/signal", signal},
 		{get, "allocation/{alloc}/exec", s.exec},
+		{get, "allocation/{alloc}/visit", s.exec}, // for what an older node would ignore in an exec
+		{get, "allocation/{alloc}/forward", s.forward},
+		{get, "allocation/{alloc}/copy", s.copyFiles},
 		{get, "allocation/{alloc}/snapshot", snapshot},
 		{"DELETE", "allocation/{alloc}/snapshot", handedOn},
 

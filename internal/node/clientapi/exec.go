@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net/http"
 	"strings"
 
 	"github.com/coder/websocket"
@@ -22,8 +21,8 @@ type execIO struct {
 }
 
 func (s routes) exec(c call) (any, error) {
-	if s.config.Client.DisableRemoteExec {
-		return nil, fault.New(http.StatusForbidden, "Permission denied: this node sets disable_remote_exec")
+	if err := s.admitsVisitors(); err != nil {
+		return nil, err
 	}
 	tty, err := c.boolean("tty")
 	if err != nil {
@@ -57,9 +56,14 @@ func (s routes) exec(c call) (any, error) {
 		receive(ctx, conn, input, sizes)
 	}()
 	stdout, stderr := execStream{ctx, conn, "stdout"}, execStream{ctx, conn, "stderr"}
-	code, err := c.alloc.Exec(ctx, c.query("task"), driver.Command{
-		Args: args, TTY: tty, Stdin: stdin, Stdout: stdout, Stderr: stderr, Resize: sizes, Confined: c.query("confined") != "",
-	})
+	cmd := c.visitor()
+	cmd.Args, cmd.TTY, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Resize = args, tty, stdin, stdout, stderr, sizes
+	var code int
+	if image := c.query("image"); image != "" {
+		code, err = c.alloc.Debug(ctx, c.query("task"), image, cmd)
+	} else {
+		code, err = c.alloc.Exec(ctx, c.query("task"), cmd)
+	}
 	stdin.Close()
 	if err != nil {
 		const maxReason = 123 // all that a close frame holds

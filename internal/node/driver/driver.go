@@ -106,6 +106,8 @@ type Command struct {
 	Resize         <-chan TerminalSize // may be nil
 	// Confined says that the caller lacks host-access, and so may not enter a task that has used it.
 	Confined bool
+	// Visit, which only a Host is given, says how it differs from the task's own processes.
+	Visit
 	// Lineage is set by a driver that starts the command through other processes.
 	Lineage Lineage
 	// OpenTerminal is set by a driver whose tasks have terminals of their own.

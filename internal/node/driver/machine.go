@@ -46,6 +46,11 @@ func Shared[T any](m *Machine, open func(*Machine) (T, error)) (T, error) {
 	return part, err
 }
 
+// Grouped is a Handle whose processes may be in a cgroup of the machine's.
+type Grouped interface {
+	Group() (_ cgroup.Group, has bool)
+}
+
 // Service is work that a driver does beside its tasks, such as removing what is unused.
 type Service interface {
 	// Run works until ctx ends. live tells whether an allocation may still run tasks.

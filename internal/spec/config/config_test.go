@@ -133,7 +133,7 @@ func TestEveryKeyOfNomadsIsObeyedOrNoted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, key := range []string{"plugin_dir", "num_schedulers", "statsd_address", "infra_image"} {
+	for _, key := range []string{"plugin_dir", "num_schedulers", "statsite_address", "infra_image"} {
 		if count := strings.Count(strings.Join(c.Notes, "\n"), ": "+key+" has no effect"); count != 1 {
 			t.Errorf("%s is noted %d times", key, count)
 		}

@@ -127,7 +127,7 @@ func defaultClient() Client {
 		GCInodeUsageThreshold:    70,
 		GCParallelDestroys:       2,
 		Logs:                     Logs{Retention: 72 * time.Hour, MaxDiskPercent: 5},
-		Measurements:             Measurements{Interval: 10 * time.Second, MaxSize: 256e6},
+		Measurements:             Measurements{Interval: 5 * time.Second, MaxSize: 256e6},
 		Template: Template{
 			FunctionDenylist:     []string{"plugin", "writeToFile"},
 			UseClientConsulToken: true,

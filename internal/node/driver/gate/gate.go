@@ -71,6 +71,18 @@ func (g guarded) Pull(ctx context.Context, l *launch.Launch, events driver.Event
 	return driver.Pull(ctx, g.Driver, l, events)
 }
 
+// Lend implements driver.Lender. The image passes the gate as a task of it would.
+func (g guarded) Lend(ctx context.Context, l *launch.Launch, events driver.Events) (*driver.Root, error) {
+	if _, err := g.rules.judge(l); err != nil {
+		return nil, err
+	}
+	lender, lends := g.Driver.(driver.Lender)
+	if !lends {
+		return nil, fmt.Errorf("this node's %s driver runs on a Docker engine, whose images cannot be put beside a task", l.Driver)
+	}
+	return lender.Lend(ctx, l, events)
+}
+
 // Fingerprint adds, as attributes, what the operator has opened to all that otherwise needs host-access.
 func (g guarded) Fingerprint(ctx context.Context) driver.Fingerprint {
 	found := g.Driver.Fingerprint(ctx)

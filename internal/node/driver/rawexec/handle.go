@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"os/user"
@@ -19,6 +20,7 @@ import (
 	"caravan/internal/node/launch"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/node/runtime/cgroup"
+	"caravan/internal/node/runtime/guise"
 	"caravan/internal/node/runtime/keeper"
 )
 
@@ -39,7 +41,10 @@ func (h *handle) Result() driver.Result {
 }
 
 func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command) (int, error) {
-	p, err := h.driver.describe(l)
+	if cmd.Root != nil {
+		return 0, errors.New("the task is in no container, and has the node's own programs: use alloc exec")
+	}
+	p, err := h.visitor(l, cmd)
 	if err != nil {
 		return 0, err
 	}
@@ -86,6 +91,28 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	})
 }
 
+// visitor describes a command, and lets its user into the allocation's folder if that is not the task's.
+func (h *handle) visitor(l *launch.Launch, cmd driver.Command) (*process, error) {
+	p, err := h.driver.describe(l)
+	if err == nil && cmd.User != "" {
+		err = h.driver.admit(l.Run, p.user.UID, p.user.GID)
+	}
+	return p, err
+}
+
+// InFiles implements driver.Host.
+func (h *handle) InFiles(_ context.Context, l *launch.Launch, cmd driver.Command, do func() error) error {
+	p, err := h.visitor(l, cmd)
+	if err != nil {
+		return err
+	}
+	as := guise.Guise{Dir: p.WorkDir, Capabilities: math.MaxUint64}
+	if u := p.user; u != nil && u.UID != 0 {
+		as = guise.Guise{Dir: p.WorkDir, UID: u.UID, GID: u.GID, Groups: u.Groups}
+	}
+	return as.Do(do)
+}
+
 func enterNetwork(path string) error {
 	namespace, err := os.Open(path)
 	if err != nil {
@@ -93,6 +120,14 @@ func enterNetwork(path string) error {
 	}
 	defer namespace.Close()
 	return unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET)
+}
+
+// Group implements driver.Grouped.
+func (h *handle) Group() (cgroup.Group, bool) {
+	if h.driver.cgroups == nil {
+		return cgroup.Group{}, false
+	}
+	return h.driver.cgroups.Group(h.run.ID), true
 }
 
 func (h *handle) Usage() (driver.Usage, error) {

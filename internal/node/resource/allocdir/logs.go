@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"caravan/internal/node/launch"
@@ -18,6 +19,9 @@ type LogFile struct {
 	Place string
 	Index int
 	Size  int64
+	// Stored is how much of it, at most, is no hole.
+	Stored   int64
+	Modified time.Time
 }
 
 // LogFiles lists the files of a task's "stdout" or "stderr", oldest first.
@@ -36,7 +40,9 @@ func (d Dir) LogFiles(task, stream string) ([]LogFile, error) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
-			files = append(files, LogFile{launch.LogDir + "/" + entry.Name(), int(index), info.Size()})
+			const mostCompression = 1000 // of a file system that compresses
+			stored := (info.Sys().(*syscall.Stat_t).Blocks + 8) * 512 * mostCompression
+			files = append(files, LogFile{launch.LogDir + "/" + entry.Name(), int(index), info.Size(), stored, info.ModTime()})
 		}
 	}
 	slices.SortFunc(files, func(a, b LogFile) int { return cmp.Compare(a.Index, b.Index) })

@@ -28,12 +28,27 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 	if c.Delegate != "" {
 		return c.execDelegated(ctx, cmd)
 	}
-	h, err := r.handOver(&inside.Order{Join: pid, FirstID: c.FirstID}, c.Spec)
+	return r.join(ctx, c, &inside.Order{Join: pid, FirstID: c.FirstID}, cmd, func(int) {})
+}
+
+// ExecBeside is Exec in a root of c's own, which shows the container's under inside.TargetDir.
+// Started is told the PID of the first process that has that root.
+func (r *Runtime) ExecBeside(ctx context.Context, c *Container, pid int, cmd driver.Command, started func(pid int)) (int, error) {
+	c.Spec.Process.Args, c.Spec.Process.Terminal = cmd.Args, cmd.TTY
+	return r.join(ctx, c, &inside.Order{Join: pid, FirstID: c.FirstID, Overlay: c.Overlay}, cmd, started)
+}
+
+func (r *Runtime) join(ctx context.Context, c *Container, order *inside.Order, cmd driver.Command, started func(pid int)) (int, error) {
+	pid := order.Join
+	h, err := r.handOver(order, c.Spec)
 	if err != nil {
 		return 0, err
 	}
 	defer h.close()
 	proc := h.command()
+	if order.Overlay != nil {
+		proc.SysProcAttr.Cloneflags = unix.CLONE_NEWNS
+	}
 	cmd.OpenTerminal = func() (*os.File, *os.File, error) { return openTerminal(pid) }
 	cmd.Lineage.Helpers = 2 // the init, and its reaper
 	if c.FirstID != 0 {
@@ -44,6 +59,7 @@ func (r *Runtime) Exec(ctx context.Context, c *Container, pid int, cmd driver.Co
 		if err := startIn(c.Group, proc); err != nil {
 			return err
 		}
+		started(proc.Process.Pid)
 		err := h.await(ctx)
 		if err != nil {
 			cmd.Lineage.Kill(proc.Process.Pid)

@@ -19,7 +19,7 @@ import (
 // Exec runs a command in a container, and returns its exit code once all its output is written.
 func (e *Engine) Exec(ctx context.Context, name string, env []string, cmd driver.Command) (int, error) {
 	created, err := e.api.ExecCreate(ctx, name, client.ExecCreateOptions{
-		Cmd: cmd.Args, Env: env, TTY: cmd.TTY, AttachStdin: cmd.Stdin != nil, AttachStdout: true, AttachStderr: true,
+		Cmd: cmd.Args, Env: env, User: cmd.User, TTY: cmd.TTY, AttachStdin: cmd.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return 0, err

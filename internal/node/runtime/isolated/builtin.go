@@ -161,6 +161,9 @@ type handle struct {
 func (h *handle) group() cgroup.Group        { return h.runtime.Cgroups.Group(h.record.ID) }
 func (h *handle) StopSignal() syscall.Signal { return h.record.StopSignal }
 
+// Group implements driver.Grouped.
+func (h *handle) Group() (cgroup.Group, bool) { return h.group(), true }
+
 func (h *handle) Result() driver.Result {
 	exit := h.Exit()
 	return driver.Result{Exit: exit, OOMKilled: exit.Code != 0 && h.group().OOMKills() > 0}
@@ -196,13 +199,21 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
 		return 0, err
 	}
-	cmd.Args = ownCommand(h.record, l, cmd.Args)
-	process := h.record.Process
+	if cmd.Root == nil {
+		cmd.Args = ownCommand(h.record, l, cmd.Args)
+	}
+	process, err := h.processFor(l, cmd)
+	if err != nil {
+		return 0, err
+	}
 	beneath := process.Env
 	if cmd.TTY {
 		beneath = append([]string{"TERM=xterm"}, beneath...)
 	}
 	process.Env = environment(beneath, l.Env)
+	if cmd.Root != nil {
+		process.Env = environment(process.Env, map[string]string{"PATH": cmd.Root.Path})
+	}
 	spec := &specs.Spec{Process: &process, Linux: &specs.Linux{}}
 	spec.Linux.Seccomp, err = h.record.Seccomp.Profile(spec)
 	if err != nil {
@@ -211,6 +222,9 @@ func (h *handle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command)
 	c := &container.Container{
 		ID: h.record.ID, Spec: spec, Group: h.group(), Delegate: h.record.Delegate, StateDir: h.runtime.stateDir(h.record.ID),
 		FirstID: h.record.FirstID,
+	}
+	if cmd.Root != nil {
+		return h.execBeside(ctx, c, cmd)
 	}
 	return h.runtime.containers.Exec(ctx, c, h.PID(), cmd)
 }

@@ -4,6 +4,7 @@ package isolated
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"syscall"
 	"time"
@@ -80,6 +81,9 @@ func (h *engineHandle) Kill() error {
 func (h *engineHandle) Exec(ctx context.Context, l *launch.Launch, cmd driver.Command) (int, error) {
 	if err := h.runtime.mayEnter(h.record, l, cmd); err != nil {
 		return 0, err
+	}
+	if cmd.Root != nil {
+		return 0, errors.New("the task runs on a Docker engine; on its node, use: docker run --pid container:" + h.name())
 	}
 	cmd.Args = ownCommand(h.record, l, cmd.Args)
 	return h.runtime.Engine.Exec(ctx, h.name(), l.Environ(), cmd)

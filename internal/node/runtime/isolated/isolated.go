@@ -78,6 +78,7 @@ func open(m *driver.Machine) (*Runtime, error) {
 	if err := r.loadRecords(); err != nil {
 		return nil, err
 	}
+	r.endOldVisits()
 	// Runs on the engine are seen to their end, even if it is no longer chosen.
 	if plugin.Engine == config.EngineDocker || slices.ContainsFunc(r.Records(), func(rec *Record) bool { return rec.OnEngine }) {
 		r.Engine, err = engine.Open(engine.Endpoint{Host: plugin.Endpoint, TLS: plugin.TLS}, dir)

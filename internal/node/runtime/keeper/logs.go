@@ -52,14 +52,16 @@ type pump struct {
 	full       bool
 	widened    bool
 	complained time.Time
+	times      marker
 }
 
-func startPump(path string, logs Logs, dropped func(error)) (*pump, error) {
+func startPump(path string, logs Logs, timesDir string, dropped func(error)) (*pump, error) {
 	fifo, err := os.OpenFile(path, os.O_RDWR|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	p := &pump{fifo: fifo, prefix: logs.Name + filepath.Ext(path) + ".", dropped: dropped, file: -1, done: make(chan struct{})}
+	p.times.dir = timesDir
 	p.logs.Store(&logs)
 	go p.run()
 	return p, nil
@@ -150,6 +152,9 @@ func (p *pump) store(fifo, waiting int) (int, error) {
 			p.full = true
 			continue
 		}
+		if now := time.Now(); p.times.due(now, size, limit) {
+			p.times.mark(p.prefix+strconv.Itoa(p.index), now, size)
+		}
 		n, err := unix.Splice(fifo, nil, p.file, nil, int(take), unix.SPLICE_F_NONBLOCK)
 		switch err {
 		case nil:
@@ -218,6 +223,7 @@ func (p *pump) openFile() error {
 	for _, index := range indexes {
 		if index <= p.index-logs.MaxFiles {
 			_ = unix.Unlinkat(at, p.prefix+strconv.Itoa(index), 0)
+			p.times.remove(p.prefix + strconv.Itoa(index))
 		}
 	}
 	// A task can write to the folder, so the name may be a link or a device.
@@ -236,6 +242,7 @@ func (p *pump) openFile() error {
 }
 
 func (p *pump) closeFile() {
+	p.times.close()
 	if p.file >= 0 {
 		unix.Close(p.file)
 		p.file = -1

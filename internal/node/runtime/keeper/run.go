@@ -126,8 +126,12 @@ func (k *keeper) noteFork(r *run) error {
 }
 
 func (k *keeper) startPumps(r *run) error {
+	timesDir := ""
+	if r.Helper == nil {
+		timesDir = TimesDir(k.dir, r.Logs.Root)
+	}
 	for _, path := range fifoPaths(k.dir, r.ID) {
-		p, err := startPump(path, r.Logs, func(err error) { k.tell(&message{Op: opDropped, ID: r.ID, Error: err.Error()}) })
+		p, err := startPump(path, r.Logs, timesDir, func(err error) { k.tell(&message{Op: opDropped, ID: r.ID, Error: err.Error()}) })
 		if err != nil {
 			return err
 		}

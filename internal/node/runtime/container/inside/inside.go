@@ -56,7 +56,7 @@ type Order struct {
 	Step    string `json:",omitempty"`
 	// Probe ends the init, with success, where it would have become the task.
 	Probe bool `json:",omitempty"`
-	// Join is the PID of a running container, in which to run the spec's process.
+	// Join is the PID of a running container, in which to run the spec's process. With an Overlay, that is its root.
 	Join int `json:",omitempty"`
 	// Delegate is the command line of another runtime, which finds the bundle in its
 	// working folder. Bundle is the whole spec for it, whose root is DelegatedRoot.
@@ -252,6 +252,12 @@ func (o *Order) join() error {
 	}
 	// That gives the container's root, even if its first process has gone into a chroot.
 	err := unix.Unshare(unix.CLONE_FS)
+	if last := len(fds) - 1; err == nil && o.Overlay != nil {
+		if err := o.buildRootBeside(fds[last]); err != nil {
+			return err
+		}
+		fds = fds[:last]
+	}
 	for _, fd := range fds {
 		err = errors.Join(err, unix.Setns(fd, 0), unix.Close(fd))
 	}

@@ -74,7 +74,7 @@ func size(path string) int64 {
 }
 
 func holdings(agent *harness.Agent) map[string]float64 {
-	held := map[string]float64{"memory MiB": overheadMiB()}
+	held := map[string]float64{"memory MiB": overheadMiB(), "mapped files MiB": sum("smaps_rollup", "\nPss_File:") / 1024}
 	for _, folder := range ownProcesses() {
 		descriptors, _ := os.ReadDir(folder + "/fd")
 		held["descriptors"] += float64(len(descriptors))
@@ -89,6 +89,9 @@ func holdings(agent *harness.Agent) map[string]float64 {
 	for _, gauge := range metrics.Gauges {
 		if strings.HasSuffix(gauge.Name, "num_goroutines") {
 			held["goroutines"] = gauge.Value
+		}
+		if strings.HasSuffix(gauge.Name, "runtime.alloc_bytes") {
+			held["heap MiB"] = gauge.Value / (1 << 20)
 		}
 	}
 	mounts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/mounts", agent.PID()))

@@ -18,7 +18,7 @@ import (
 func whyRoutes() []httpapi.Route {
 	return []httpapi.Route{
 		{
-			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: listDiagnoses,
+			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: new(wellJobs).listDiagnoses,
 			Summary: "Lists the jobs that are not healthy, with the reasons.", Answer: []model.Diagnosis{},
 			Query: httpapi.Paged("prefix"),
 		},
@@ -35,23 +35,31 @@ func whyRoutes() []httpapi.Route {
 }
 
 // listDiagnoses lists the jobs that are failing, under way or about to need host-access. A child speaks through its parent.
-func listDiagnoses(c *httpapi.Call) (any, error) {
-	now := time.Now()
+func (w *wellJobs) listDiagnoses(c *httpapi.Call) (any, error) {
 	unwell := func(yield func(*model.Diagnosis) bool) {
 		for job := range jobs.Visible(c) {
 			if job.ParentID != "" || job.Stop {
 				continue
 			}
-			d := diagnose.Job(c.State, job, now)
-			noted := hostaccess.Note(c, job, d)
-			noted = routes.Note(c.State, c.Config, job, d) || noted
-			noted = rollouts.Note(c.State, job, d) || noted
-			if (noted || d.Verdict != model.VerdictHealthy && d.Verdict != model.VerdictAsleep) && !yield(fitFor(c, d)) {
+			d := w.unlessWell(c, job, examine)
+			if d != nil && !yield(fitFor(c, d)) {
 				return
 			}
 		}
 	}
 	return httpapi.List(c, unwell, func(d *model.Diagnosis) string { return d.Namespace + " " + d.JobID }, httpapi.Whole)
+}
+
+// examine returns nil if there is nothing to say about a job.
+func examine(c *httpapi.Call, job *model.Job) *model.Diagnosis {
+	d := diagnose.Job(c.State, job, time.Now())
+	noted := hostaccess.Note(c, job, d)
+	noted = routes.Note(c.State, c.Config, job, d) || noted
+	noted = rollouts.Note(c.State, job, d) || noted
+	if !noted && (d.Verdict == model.VerdictHealthy || d.Verdict == model.VerdictAsleep) {
+		return nil
+	}
+	return d
 }
 
 func diagnoseJob(c *httpapi.Call) (any, error) {

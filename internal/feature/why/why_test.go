@@ -15,3 +15,13 @@ func TestWhyListsAJobThatCannotBePlaced(t *testing.T) {
 	rig.Delete("/v1/job/web")
 	rig.Hides("/v1/why", `"web"`)
 }
+
+func TestAJobThatWasWellIsListedAsSoonAsItIsNot(t *testing.T) {
+	rig, job := apitest.Start(t), apitest.Job("web")
+	job.TaskGroups[0].Count = new(0)
+	rig.Submit(job)
+	rig.Hides("/v1/why", `"web"`)
+	rig.Hides("/v1/why", `"web"`) // from memory
+	rig.Put("/v1/job/web/scale", `{"Count": 1, "Target": {"Group": "group"}}`, nil)
+	rig.Shows("/v1/why", `"web"`)
+}

@@ -2136,6 +2136,7 @@ components:
     RolloutStatus:
       type: object
       properties:
+        "FailedIn": {"type":"string"}
         "Reason": {"type":"string"}
         "Region": {"type":"string"}
         "Stamp": {"type":"integer"}

@@ -80,6 +80,7 @@ func TestScheduledSnapshotsGoToS3(t *testing.T) {
 	a.PutVariable("kept", map[string]string{"a": "b"})
 	a.WaitLog("SignatureDoesNotMatch")
 	waitText(t, lastEncryption, "AES256")
+	waitText(t, func() string { return a.Do("GET", "/v1/metrics", nil).Body }, `caravan.snapshot.failing","Value":1`)
 	a.Reconfigure(config(`secret_access_key = "own/secret", kms_key = "alias/backups"`))
 	a.Restart()
 	seen := map[string][]byte{}

@@ -195,7 +195,8 @@ func (f *federation) bearsACut(t *testing.T, reader model.ACLToken) {
 	f.north.Submit(idler("alone", "", "", "true", ""))
 	f.north.As(reader.SecretID).WaitRunning("alone", 1)
 	harness.Contains(t, f.west.Run("job", "status", "-region=north").Output(), "No path to region")
-	harness.Contains(t, f.east.Nomad("job", "run", spread(t, "three", "fail_local", "")), `region "north" does not answer`)
+	harness.Contains(t, f.east.Nomad("job", "run", "-detach", spread(t, "three", "fail_local", "")), `region "north" does not answer`)
+	waitText(t, func() string { return f.west.Do("GET", "/v1/job/web/deployment", nil).Body }, `"Status":"pending"`)
 	f.waitStates(t, "successful", "unknown", "successful")
 	harness.Contains(t, f.westNode.Run("why", "web").Output(), "east: 2 of 2", "in north: the region cannot be asked")
 
@@ -213,9 +214,17 @@ func (f *federation) bearsACut(t *testing.T, reader model.ACLToken) {
 		cli("job", "start", "-detach", "web")
 		harness.Contains(t, f.east.Do("GET", "/v1/job/web/regions", nil).Body, version[:strings.Index(version, "State")])
 	}
-	f.north.Nomad("job", "stop", "-global", "-detach", "web")
-	f.west.WaitRunning("web", 0)
+	harness.Contains(t, f.west.Run("job", "plan", harness.File(t, "web.hcl", idler("web", "", "", "true", ""))).Output(), "runs on in east, north")
 	f.wan.Cut(eastSite, true)
+	cut := time.Now()
+	harness.Contains(t, f.west.Run("job", "status", "-region=east").Output(), "No path to region")
+	if took := time.Since(cut); took > 12*time.Second {
+		t.Errorf("a request for a region that was just lost took %s", took)
+	}
+	if stop := f.north.Run("job", "stop", "-global", "-detach", "web"); stop.Code != 2 || !strings.Contains(stop.Output(), `run in region "east"`) {
+		t.Errorf("a stop that missed a region ended with %d:\n%s", stop.Code, stop.Output())
+	}
+	f.west.WaitRunning("web", 0)
 	harness.Contains(t, f.west.Run("namespace", "apply", "late").Output(), "up to the authoritative region")
 	harness.Contains(t, f.westNode.Nomad("job", "status", "-region=north"), "alone")
 }
@@ -266,6 +275,18 @@ func TestAJoinTokenAddsARegionToASecureCluster(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(west.DataDir, "management.token")); err == nil {
 		t.Error("the second region has made a management token of its own")
 	}
+}
+
+func TestARegionWithACLsOffIsToldSo(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	east := harness.Start(t, harness.Options{ServerOnly: true, Config: `region = "east"
+		acl { enabled = true }`})
+	open := harness.Start(t, harness.Options{ServerOnly: true, Expect: 1, Join: []*harness.Agent{east}, Config: `region = "open"
+		server { authoritative_region = "east" }`})
+	open.WaitLog("set acl.enabled")
+	harness.Contains(t, east.As(rootToken).Run("job", "status").Output(), `not found in region "east"`, "-global")
 }
 
 func TestZonesAndReadersDecideWhoVotes(t *testing.T) {

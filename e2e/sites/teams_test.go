@@ -35,6 +35,7 @@ func TestNewNodesNeedAnIntroduction(t *testing.T) {
 		"expired":          introduce("-node-pool=gpu"),
 		"is for node pool": introduce("-ttl=1h"),
 		"is for the name":  introduce("-ttl=1h", "-node-pool=gpu", "-node-name=gpu-2"),
+		"is no token":      "abc",
 		"is not one of":    "a.b.c",
 	} {
 		node.Kill()
@@ -43,7 +44,7 @@ func TestNewNodesNeedAnIntroduction(t *testing.T) {
 	}
 	node.Kill()
 	node.Launch()
-	token := server.Nomad("node", "intro", "create", "-ttl=1h", "-node-pool=gpu", "-node-name=gpu-1", "-t={{.JWT}}")
+	token := server.Nomad("node", "intro", "create", "-ttl=1h", "-node-pool=gpu", "-node-name=gpu-1") // with its heading
 	file := filepath.Join(node.DataDir, "client", "intro_token.jwt")
 	testkit.Must(t, os.WriteFile(file, []byte(token+"\r\n"), 0o600))
 	node.WaitHealthy()

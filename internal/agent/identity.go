@@ -23,7 +23,13 @@ const introductionFile = "intro_token.jwt"
 func (a *Agent) introduction() string {
 	text, _ := syntax.ReadFile(filepath.Join(a.nodeFolder(), introductionFile)) // most nodes have none
 	clean, _ := syntax.Clean(introductionFile, text)
-	return cmp.Or(strings.TrimSpace(a.config.Client.IntroToken), strings.TrimSpace(string(clean)))
+	given := cmp.Or(strings.TrimSpace(a.config.Client.IntroToken), strings.TrimSpace(string(clean)))
+	for word := range strings.FieldsSeq(given) { // Nomad's command prints a heading first
+		if strings.Count(word, ".") == 2 {
+			return word
+		}
+	}
+	return given
 }
 
 // nodeIdentity is the servers' signed word on what this node is. It is fetched when first asked for.

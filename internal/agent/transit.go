@@ -45,8 +45,11 @@ type transitText struct {
 
 func (t transit) call(ctx context.Context, operation string, in transitText) (transitText, error) {
 	var answer struct{ Data transitText }
-	_, err := t.vault.Do(ctx, http.MethodPost, path.Join("/v1", t.block.MountPath, operation, t.block.KeyName), nil, in, &answer)
-	return answer.Data, err
+	target := path.Join(t.block.MountPath, operation, t.block.KeyName)
+	if _, err := t.vault.Do(ctx, http.MethodPost, path.Join("/v1", target), nil, in, &answer); err != nil {
+		return transitText{}, fmt.Errorf("%s: %w", target, err)
+	}
+	return answer.Data, nil
 }
 
 func (t transit) wrap(ctx context.Context, key []byte) (string, error) {

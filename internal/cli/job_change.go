@@ -78,7 +78,10 @@ func jobStop(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		if job.IsMultiregion() && !options.Global {
+		if options.Global {
+			return stopEverywhere(c, *job.ID, options, follow.detach)
+		}
+		if job.IsMultiregion() {
 			c.notef("This stops job %q in region %q alone; -global stops it in all", *job.ID, model.Val(job.Region))
 		}
 		evalID, _, err := c.client.Jobs().DeregisterOpts(addressable(*job.ID), &options, nil)

@@ -119,7 +119,7 @@ func (r *restart) remark(job *api.Job, begun model.Restart) {
 		r.progress("It serves nothing while it restarts. With max_surge, -reschedule starts a replacement first")
 	}
 	d, err := get[api.Deployment](r.call, route("job/%s/deployment", *job.ID))
-	if err == nil && (d.Status == api.DeploymentStatusRunning || d.Status == api.DeploymentStatusPaused) {
+	if err == nil && slices.Contains([]string{model.DeploymentPending, model.DeploymentRunning, model.DeploymentPaused}, d.Status) {
 		r.progress("It takes turns with the rollout of version %d, which is under way", d.JobVersion)
 	}
 }

@@ -202,6 +202,11 @@ func quotaApply(c *call) func() error {
 			if len(regions) > 0 && !slices.Contains(regions, limit.Region) {
 				c.warn(fmt.Sprintf("the limit for region %q has no effect yet: the regions are %s", limit.Region, strings.Join(regions, ", ")))
 			}
+			for _, pool := range model.Val(limit.RegionLimit).NodePools {
+				if _, err := get[*model.NodePool](c, route("node/pool/%s", pool.NodePool)); isNotFound(err) {
+					c.warn(fmt.Sprintf("the limit for node pool %q has no effect yet: there is no such pool", pool.NodePool))
+				}
+			}
 		}
 		return c.done(nil, "Successfully applied quota specification %q!", spec.Name)
 	}

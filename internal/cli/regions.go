@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/nomad/api"
+
 	"caravan/internal/model"
 )
 
@@ -71,4 +73,24 @@ func (c *call) concludeRegions(jobID, state string) error {
 	}
 	c.printf("The rollout is done in every region.")
 	return nil
+}
+
+// stopEverywhere does without the Go client's call, which drops the warnings.
+func stopEverywhere(c *call, jobID string, options api.DeregisterOptions, detach bool) error {
+	var reply struct{ EvalID, Warnings string }
+	path := withQuery(route("job/%s", jobID),
+		"global", true, "purge", options.Purge, "no_shutdown_delay", options.NoShutdownDelay, "eval_priority", options.EvalPriority)
+	_, err := c.client.Raw().Delete(path, &reply, nil)
+	c.warn(reply.Warnings)
+	switch {
+	case err != nil || reply.EvalID == "":
+	case detach:
+		err = c.done(nil, "%s", reply.EvalID)
+	default:
+		err = c.followEval(reply.EvalID, false)
+	}
+	if err == nil && reply.Warnings != "" {
+		return exitUnplaced
+	}
+	return err
 }

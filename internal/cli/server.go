@@ -61,7 +61,7 @@ func serverMembers(c *call) func() error {
 		}
 		return showList(c, all.Members, err, "No servers", header, func(m *api.AgentMember) row {
 			leader := leaders[m.Tags["region"]]
-			leads := leader != "" &&
+			leads := leader != "" && m.Status == "alive" &&
 				slices.Contains([]string{
 					net.JoinHostPort(m.Addr, m.Tags["port"]), net.JoinHostPort(m.Tags["rpc_addr"], m.Tags["port"]),
 				}, leader)

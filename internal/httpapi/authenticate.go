@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -63,6 +64,9 @@ const AnonymousToken = "anonymous"
 func (a *API) authenticateSecret(state *store.State, secret string) (*acl.Principal, error) {
 	token := store.TokensBySecret.Get(state, store.Digest(secret))
 	switch {
+	case token == nil && a.Server != nil && len(a.Server.Regions.Members()) > 0:
+		return nil, forbidden(fmt.Sprintf("ACL token not found in region %q: one from another region must be made with -global, "+
+			"and the servers here must copy tokens (their log says if they cannot)", a.Config.Region))
 	case token == nil:
 		return nil, forbidden("ACL token not found")
 	case token.Expired(time.Now()):

@@ -137,7 +137,11 @@ func (c *Call) Require(namespace string, oneOf ...acl.Capability) error {
 	if c.May(namespace, oneOf...) {
 		return nil
 	}
-	return NeedsOnHidden(describe(oneOf), fmt.Sprintf("%s in namespace %q", describe(oneOf), namespace))
+	told := describe(oneOf)
+	if c.Who.HasJobRules() {
+		told += " for this job, and the token's policies name only some jobs"
+	}
+	return NeedsOnHidden(told, fmt.Sprintf("%s in namespace %q", describe(oneOf), namespace))
 }
 
 // RequireSomewhere refuses a caller who has none of the capabilities in any namespace.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"syscall"
 	"time"
 )
 
@@ -121,7 +122,7 @@ func (d Dialer) Dial(ctx context.Context, addr string, hello Hello) (net.Conn, W
 	if !stop() {
 		err = fmt.Errorf("no answer to the handshake: %w", ctx.Err())
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
 		err = fmt.Errorf("the connection was closed in the handshake (is this a Caravan server's RPC port, with the same tls.rpc setting?): %w",
 			err)
 	}

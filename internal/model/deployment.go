@@ -7,6 +7,7 @@ import (
 
 // The states of a deployment.
 const (
+	DeploymentPending    = "pending" // its region waits for its turn
 	DeploymentRunning    = "running"
 	DeploymentPaused     = "paused"
 	DeploymentFailed     = "failed"
@@ -51,7 +52,7 @@ type DeploymentState struct {
 
 // Active reports whether the deployment is still under way. It may be nil.
 func (d *Deployment) Active() bool {
-	return d != nil && (d.Status == DeploymentRunning || d.Status == DeploymentPaused)
+	return d != nil && (d.Status == DeploymentRunning || d.Status == DeploymentPaused || d.Status == DeploymentPending)
 }
 
 // AwaitsPromotion reports whether any group still has canaries to promote.

@@ -28,6 +28,8 @@ type RolloutStatus struct {
 	Stamp  int64 `json:",string"`
 	State  string
 	Reason string `json:",omitempty"`
+	// FailedIn names the other region whose failure this one has followed.
+	FailedIn string `json:",omitempty"`
 }
 
 // Rollout is one region's part in the latest submission of a multiregion job.

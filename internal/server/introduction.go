@@ -83,6 +83,8 @@ func (s *Server) introduces(r store.Reader, token string, node *model.Node) erro
 	var claims NodeClaims
 	err := s.Keys.VerifyInto(r, token, &claims)
 	switch pool := cmp.Or(node.NodePool, "default"); {
+	case strings.Count(token, ".") != 2:
+		return errors.New("what it has for an introduction token is no token")
 	case err != nil || !strings.HasPrefix(claims.Subject, introductionSubject) || claims.NodePool == "":
 		return errors.New("its introduction token is not one of this region's")
 	case time.Now().After(claims.Expiry.Time()):

@@ -26,6 +26,12 @@ func (s *Server) Metrics(emit Emit) {
 	emit("caravan.raft.term", float64(raft.CurrentTerm()))
 	emit("nomad.raft.peers", float64(len(s.Cluster.Servers())))
 	emit("caravan.server.links", float64(s.Nodes.Len()))
+	if s.options.Config.Server.Snapshot.Interval > 0 {
+		emit("caravan.snapshot.failing", truth(s.snapshotFailed.Load()))
+	}
+	if len(s.options.Wrappers) > 0 {
+		emit("caravan.keyring.failing", truth(s.Keys.Failure() != nil))
+	}
 	for _, table := range state.Tables() {
 		emit("caravan.server.rows", float64(table.Rows), "table", table.Name)
 	}

@@ -76,6 +76,8 @@ type Server struct {
 	shortages shortages
 	// unintroduced counts the tries of new nodes that lacked a valid introduction token.
 	unintroduced atomic.Int64
+	// snapshotFailed says that the last scheduled snapshot was not saved, or not copied.
+	snapshotFailed atomic.Bool
 
 	ctx  context.Context
 	stop context.CancelFunc

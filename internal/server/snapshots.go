@@ -100,7 +100,9 @@ func (s *Server) scheduleSnapshots() {
 	for {
 		select {
 		case <-tick.C:
-			if err := s.scheduledSnapshot(); err != nil && s.ctx.Err() == nil {
+			err := s.scheduledSnapshot()
+			s.snapshotFailed.Store(err != nil)
+			if err != nil && s.ctx.Err() == nil {
 				s.logger.Error("cannot save the scheduled snapshot", "error", err)
 			}
 		case <-s.ctx.Done():

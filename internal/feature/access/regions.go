@@ -83,7 +83,8 @@ func checkRegionToken(c *httpapi.Call, name string, ca *model.CertificateAuthori
 		return fault.Invalid("a token for a region needs that region's name, of letters, digits, - and _: give it with -new-region")
 	}
 	if name == c.Config.Region || c.Server.Regions.Reaches(name) {
-		return fault.Invalid("region %q exists already: for more of its servers, make a token with -region %[1]s -role server", name)
+		return fault.Invalid("region %q exists already: for more of its servers, make a token with -region %[1]s -role server. "+
+			"If it is lost, try again once its servers show as failed", name)
 	}
 	return nil
 }

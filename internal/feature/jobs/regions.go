@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -60,6 +61,20 @@ func (a *admission) localise(c *httpapi.Call) (warnings []string) {
 	}
 	a.Job.Localise(names[at])
 	return warnings
+}
+
+// leftBehind warns of a job that loses its multiregion block, which reaches no other region.
+func (a *admission) leftBehind(c *httpapi.Call) []string {
+	before := store.Jobs.Get(c.State, a.Job.Namespace, a.Job.ID)
+	if a.Job.IsMultiregion() || before == nil || !before.IsMultiregion() || before.Stop {
+		return nil
+	}
+	others := slices.DeleteFunc(before.Multiregion.Names(), func(name string) bool { return name == c.Config.Region })
+	if len(others) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the job has no multiregion block any more, and its old version runs on in %s: "+
+		"to stop it there, run: caravan job stop -region NAME %s", strings.Join(others, ", "), a.Job.ID)}
 }
 
 // passOn has the job's own region answer.
@@ -246,12 +261,24 @@ func deregisterEverywhere(c *httpapi.Call, how schedule.Removal) (any, error) {
 		if before := store.Rollouts.Get(tx, namespace, id); before != nil {
 			ended := *before
 			ended.Stamp, ended.State, ended.Holding, ended.Settled, ended.Reason = next, model.RolloutSuccessful, false, true, ""
+			ended.FailedIn = ""
 			store.Rollouts.Put(tx, &ended)
 		}
 		return stopAnswer{Receipt: schedule.Deregister(tx, c.Config.Server, namespace, id, how)}, nil
 	})
-	if err == nil && stamp == 0 {
-		awaitDeliveries(c, namespace, id)
+	if err != nil || stamp != 0 {
+		return answer, err
 	}
-	return answer, err
+	stopped, _ := answer.(stopAnswer)
+	if repeated, isRepeated := answer.(json.RawMessage); isRepeated {
+		_ = json.Unmarshal(repeated, &stopped) // this server wrote it
+	}
+	awaitDeliveries(c, namespace, id)
+	var warnings []string
+	for d := range Deliveries.All(c.Server.Store.State(), namespace, id) {
+		cause := cmp.Or(d.Refusal, "it does not answer, and stops the job when it does")
+		warnings = append(warnings, fmt.Sprintf("the job may still run in region %q: %s", d.Region, cause))
+	}
+	stopped.Warnings = strings.Join(warnings, "\n")
+	return stopped, nil
 }

@@ -310,6 +310,8 @@ type stopAnswer struct {
 	httpapi.QueryMeta
 	VolumeEvalID    string
 	VolumeEvalIndex uint64
+	// Warnings names the regions that a stop in all regions has not reached yet.
+	Warnings string `json:",omitempty"`
 }
 
 type evaluateRequest struct {

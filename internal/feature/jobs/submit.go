@@ -100,6 +100,7 @@ func registerJob(c *httpapi.Call) (any, error) {
 	if a.spansRegions {
 		return a.registerEverywhere(c, registration)
 	}
+	a.warnings = append(a.warnings, a.leftBehind(c)...)
 	return c.Write(func(tx *store.Txn) (any, error) {
 		receipt, err := schedule.Register(tx, c.Config.Server, registration)
 		if err == nil && a.Message != "" && store.Jobs.Get(tx, a.Job.Namespace, a.Job.ID).Reason != a.Message {
@@ -120,7 +121,8 @@ func planJob(c *httpapi.Call) (any, error) {
 	if err := a.refusal(c); err != nil {
 		return nil, err
 	}
-	if a.spansRegions {
+	a.warnings = append(a.warnings, a.leftBehind(c)...)
+	if a.spansRegions && c.Query.Get("region") == "" {
 		a.warnings = append(a.warnings, fmt.Sprintf("this is the plan for region %q; -region gives another's", c.Config.Region))
 	}
 	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, a.Job, a.Diff, time.Now())

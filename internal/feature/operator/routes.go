@@ -145,7 +145,7 @@ func transferLeadership(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	if !to.Voter {
-		return nil, fault.Invalid("%s is not a voter yet, so it cannot lead", to.Node)
+		return nil, fault.Invalid("%s is not a voter, so it cannot lead", to.Node)
 	}
 	from := c.Server.Cluster.Self()
 	if !to.Leader {

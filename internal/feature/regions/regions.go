@@ -110,6 +110,8 @@ func (s source) admit(r store.Reader, q question) error {
 		return fault.Invalid("region %q takes %q for the authoritative one: give all the same authoritative_region", agent.Region, s.server.Authority())
 	case q.HasACLs && !agent.ACL.Enabled:
 		return fault.Invalid("region %q has ACLs off: turn them on there too", agent.Region)
+	case !q.HasACLs && agent.ACL.Enabled:
+		return fault.Invalid("region %q has ACLs on and this one has not, so anyone can do anything here: set acl.enabled", agent.Region)
 	case !agent.ACL.Enabled || agent.Secure:
 		return nil
 	case token == nil || token.Type != model.TokenManagement || token.Expired(time.Now()):

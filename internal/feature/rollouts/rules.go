@@ -1,6 +1,7 @@
 package rollouts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,8 @@ func decide(rollout model.Rollout, here model.RolloutStatus, v view) model.Rollo
 	case !rollout.Ended() && here.State == model.RolloutFailed:
 		rollout.State, rollout.Reason = here.State, here.Reason
 	case failed >= 0:
-		rollout.State, rollout.Reason = model.RolloutFailed, fmt.Sprintf("the rollout failed in region %q", decisive[failed])
+		rollout.FailedIn = cmp.Or(v.statuses[decisive[failed]].FailedIn, decisive[failed])
+		rollout.State, rollout.Reason = model.RolloutFailed, fmt.Sprintf("the rollout failed in region %q", rollout.FailedIn)
 	case rollout.State == model.RolloutPending && replaced >= 0:
 		rollout.State, rollout.Reason = model.RolloutFailed, fmt.Sprintf("region %q has had a later request for the job", earlier[replaced])
 	case rollout.State == model.RolloutPending && len(busy(earlier)) >= rollout.Strategy.MaxParallel:

@@ -47,3 +47,15 @@ func TestARegionDecidesItsOwnTurn(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureIsLaidOnTheRegionWhereItBegan(t *testing.T) {
+	v := view{statuses: map[string]model.RolloutStatus{
+		"a": {State: model.RolloutFailed, FailedIn: "b"}, "b": {State: model.RolloutFailed},
+	}}
+	got := decide(model.Rollout{
+		RolloutStatus: model.RolloutStatus{Region: "c", State: model.RolloutPending}, Regions: []string{"a", "b", "c"},
+	}, model.RolloutStatus{}, v)
+	if got.Reason != `the rollout failed in region "b"` {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -97,12 +97,21 @@ func (k *Keyring) Settle() (err error) {
 	maps.DeleteFunc(keys, func(id string, _ []byte) bool { return k.guard.fresh[id] })
 	k.mu.Unlock()
 	for id, key := range keys {
-		err = cmp.Or(err, k.store(id, key))
+		if failure := k.store(id, key); failure != nil && err == nil {
+			err = fmt.Errorf("%w; the key stays on disk as it was, and so unwrapped if it was", failure)
+		}
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.guard.settled, k.guard.failure = err == nil, err
 	return err
+}
+
+// Failure is that of the latest Settle.
+func (k *Keyring) Failure() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.guard.failure
 }
 
 func (k *Keyring) unwrapAny(forms wrappings) ([]byte, error) {

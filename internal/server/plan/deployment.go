@@ -11,6 +11,7 @@ const (
 	Running            = "Deployment is running"
 	NeedsPromotion     = "Deployment is running but requires manual promotion"
 	AwaitsAutoPromote  = "Deployment is running pending automatic promotion"
+	Pending            = "Deployment is pending, waiting for peer region"
 	Paused             = "Deployment is paused"
 	Successful         = "Deployment completed successfully"
 	CancelledByStop    = "Cancelled because job is stopped"
@@ -39,6 +40,10 @@ func (p *planner) reviewDeployment(byGroup map[string][]*member) {
 		}
 		p.out.Deployment = nil
 		return
+	}
+	if d.Status == model.DeploymentPending && p.Held == nil {
+		d = p.editDeployment()
+		d.Status, d.StatusDescription = model.DeploymentRunning, DescribeRunning(d)
 	}
 	if d.Status != model.DeploymentRunning {
 		return
@@ -141,6 +146,11 @@ func (p *planner) releaseCanaries(byGroup map[string][]*member) {
 func (p *planner) concludeDeployment(byGroup map[string][]*member) {
 	d := p.out.Deployment
 	if d == nil || d.Status != model.DeploymentRunning {
+		return
+	}
+	if p.Held != nil && !p.Preview {
+		d = p.editDeployment()
+		d.Status, d.StatusDescription = model.DeploymentPending, Pending
 		return
 	}
 	done := !d.AwaitsPromotion() && len(p.out.Placements) == 0 || p.Job.IsSystem() && !d.AwaitsPromotion() && !p.out.AwaitsHealth

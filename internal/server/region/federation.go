@@ -169,7 +169,7 @@ func (f *Federation) ForceLeave(name string) error {
 			continue
 		}
 		if known.Status == cluster.Alive {
-			return fmt.Errorf("server %s is alive and would join again: stop it first", name)
+			return fmt.Errorf("server %s is alive and would join again: stop it first, and wait some seconds until it shows as failed", name)
 		}
 		f.setStatus(known, cluster.Left)
 	}

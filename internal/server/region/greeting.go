@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"time"
@@ -80,6 +81,9 @@ func (f *Federation) learn(g greeting, region string) error {
 		f.unsaved = f.unsaved || before.RPCAddr != known.RPCAddr
 		f.setStatus(known, g.From.Status)
 	}
+	maps.DeleteFunc(f.members, func(id string, known *contact) bool { // whose place it has taken
+		return id != g.From.ID && known.Status == cluster.Left && known.Region == region && known.Name == g.From.Name
+	})
 	f.weighHearsay(g)
 	return nil
 }

@@ -34,9 +34,14 @@ type session struct {
 	region string
 }
 
-func (f *Federation) open(ctx context.Context, addr string) (*link.Session, error) {
-	s, err := f.sessionTo(ctx, addr)
-	return s.Session, err
+// open does not dial: the transport's own second try would wait anew for a server that has just been given up.
+func (f *Federation) open(_ context.Context, addr string) (*link.Session, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s := f.sessions[addr]; s.Session != nil && !s.IsClosed() {
+		return s.Session, nil
+	}
+	return nil, fmt.Errorf("server %s has stopped answering", addr)
 }
 
 func (f *Federation) sessionTo(ctx context.Context, addr string) (session, error) {
@@ -60,6 +65,8 @@ func (f *Federation) sessionTo(ctx context.Context, addr string) (session, error
 }
 
 func (f *Federation) dial(ctx context.Context, addr string) (session, error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
 	conn, welcome, err := f.options.Dialer.Dial(ctx, addr, link.Hello{Purpose: link.ForRegion, ID: f.options.Cluster.ID()})
 	if err != nil {
 		return session{}, err

@@ -22,7 +22,7 @@ func Resize(tx *store.Txn, cfg config.Server, job *model.Job, groupName string, 
 		return
 	}
 	if d := store.LatestDeployment(tx, job); d.Active() && d.TaskGroups[groupName] != nil {
-		if count < before || before > 0 && (d.Status != model.DeploymentRunning || d.TaskGroups[groupName].AwaitsPromotion()) {
+		if count < before || before > 0 && (d.Status == model.DeploymentPaused || d.TaskGroups[groupName].AwaitsPromotion()) {
 			return
 		}
 		d = d.Clone()

@@ -99,8 +99,14 @@ func homeOf(key string, root reflect.Type) (string, bool) {
 		t    reflect.Type
 		path string
 	}
+	seen := map[*schema]bool{} // a block may hold its own kind
 	for queue := []place{{root, ""}}; len(queue) > 0; queue = queue[1:] {
-		keys := schemaOf(queue[0].t).byKey
+		s := schemaOf(queue[0].t)
+		if seen[s] {
+			continue
+		}
+		seen[s] = true
+		keys := s.byKey
 		if _, found := keys[key]; found {
 			return strings.TrimPrefix(queue[0].path, " > "), true
 		}

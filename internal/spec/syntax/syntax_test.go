@@ -88,3 +88,16 @@ func TestAProblemNamesItsPlaceAndCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownKeyIsNamedInABlockThatHoldsItsOwnKind(t *testing.T) {
+	type limit struct {
+		Memory int      `hcl:"memory"`
+		Pools  []*limit `hcl:"pool"`
+	}
+	body, _ := Parse("q.hcl", []byte("memroy = 1"))
+	var d Decoder
+	d.Decode(body, &limit{})
+	if err := d.Problems.Err(); err == nil || !strings.Contains(err.Error(), `"memory"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -43,7 +43,8 @@ func (s Source) String() string { return s.name }
 
 // Asks reports whether an entry is one for this package, and not an address.
 func Asks(entry string) bool {
-	return strings.HasPrefix(strings.TrimSpace(entry), "exec=") || strings.Contains(entry, "provider=")
+	isPairs := strings.Contains(entry, "=") && !strings.Contains(entry, "{{") // no address has one, so this is a mistyped question
+	return isPairs || strings.HasPrefix(strings.TrimSpace(entry), "exec=") || strings.Contains(entry, "provider=")
 }
 
 // Parse checks an entry, and contacts nobody. Its errors quote no value that could be a secret.
@@ -56,6 +57,9 @@ func Parse(entry string) (Source, error) {
 		return Source{}, err
 	}
 	name := given["provider"]
+	if name == "" {
+		return Source{}, errors.New("an entry is an address, or has provider=NAME, or begins with exec=")
+	}
 	p, known := providers()[name]
 	if !known {
 		return Source{}, fmt.Errorf("provider=%.40s is not built in: use one of %s, or exec= with a command that prints the addresses",
@@ -67,6 +71,9 @@ func Parse(entry string) (Source, error) {
 			return Source{}, fmt.Errorf("provider=%s has no key %.24q: its keys are %s%s",
 				name, key, strings.Join(keys[1:], ", "), suggest.Hint(key, keys))
 		}
+	}
+	if endpoint := given["endpoint"]; endpoint != "" && !strings.HasPrefix(endpoint, "https://") && !strings.HasPrefix(endpoint, "http://") {
+		return Source{}, fmt.Errorf("provider=%s needs an endpoint that begins with https:// or http://", name)
 	}
 	if err := p.check(given); err != nil {
 		return Source{}, fmt.Errorf("provider=%s %w", name, err)

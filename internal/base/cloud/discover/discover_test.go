@@ -166,3 +166,13 @@ func TestFaultyEntriesAreExplainedWithoutTheirSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestAMistypedEntryIsNotTakenForAnAddress(t *testing.T) {
+	for _, entry := range []string{
+		"provder=aws tag_key=a tag_value=b", "provider = aws", "exce=true", "provider=aws tag_key=a tag_value=b endpoint=127.0.0.1:9900",
+	} {
+		if _, err := discover.Parse(entry); !discover.Asks(entry) || err == nil {
+			t.Errorf("%q passes", entry)
+		}
+	}
+}

@@ -96,6 +96,8 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 	switch aside := schedule.SetAside(r, job); {
 	case aside != nil:
 		e.out.Verdict, e.out.Summary, e.out.Findings = model.VerdictFailing, "set aside by the scheduler", slices.Clone(aside.Findings)
+	case job.Stop && job.IsMultiregion():
+		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: caravan job start -region "+job.Region+" "+job.ID
 	case job.Stop:
 		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: "+model.Command(job.Namespace, "job start", job.ID)
 	case job.IsPeriodic() || job.IsParameterized():
@@ -209,6 +211,8 @@ func (e *examiner) examineDeployment() {
 		problem.Message, problem.Cure = fmt.Sprintf("the rollout of version %d is paused",
 			d.JobVersion), "Run: "+model.Command(d.Namespace, "deployment resume", short)
 		e.note(model.VerdictWaiting, problem)
+	case d.Status == model.DeploymentPending:
+		e.worsen(model.VerdictWaiting)
 	case d.Active() && canariesReady:
 		problem.Message = fmt.Sprintf("the canaries of version %d are healthy, and wait to be promoted", d.JobVersion)
 		problem.Cure = "Run: " + model.Command(d.Namespace, "deployment promote", short)

@@ -133,7 +133,7 @@ func (t *task) exited(result driver.Result) {
 		t.end(false)
 	}
 	t.retireAfter(func() {
-		if t.r.node.RunEnded != nil {
+		if t.r.node.RunEnded != nil && ended.Handle != nil { // a run that was not found again has none
 			t.r.node.RunEnded(ended)
 		}
 	})

@@ -234,6 +234,15 @@ paths:
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"name","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/passing"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.healthEntry"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists a service's instances with their checks."}
   "/v1/health/state/{state}":
     "get": {"description":"With ACLs on, it needs rights that depend on the request, or service:read, or a workload's or a node's identity.","parameters":[{"in":"path","name":"state","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/dc"},{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/node-meta"},{"$ref":"#/components/parameters/ns"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/tag"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/consul.consulCheck"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the checks that have a status."}
+  "/v1/image":
+    "delete": {"description":"With ACLs on, it needs submit-job on all of the namespace.","parameters":[{"$ref":"#/components/parameters/name"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Removes an image that no kept version of a job names."}
+    "put": {"description":"With ACLs on, it needs submit-job on all of the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/pushed.Image"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/pushed.Image"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Gives a name to an image whose blobs were sent."}
+  "/v1/image/blob/{digest}":
+    "put": {"description":"With ACLs on, it needs submit-job on all of the namespace.","parameters":[{"in":"path","name":"digest","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Takes a layer or a configuration, compressed with zstd, under the digest of its content."}
+  "/v1/image/missing":
+    "put": {"description":"With ACLs on, it needs submit-job on all of the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says which of some blobs have to be sent."}
+  "/v1/images":
+    "get": {"description":"With ACLs on, it needs list-jobs or read-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/pushed.Image"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the images that were pushed, with the jobs that name them."}
   "/v1/ingress/{id}/admit":
     "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/route.Ingress"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lets a node's ingress have every route and certificate."}
   "/v1/ingresses":
@@ -304,7 +313,7 @@ paths:
   "/v1/jobs/import":
     "put": {"description":"With ACLs on, it needs a management token.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobRequest"},"type":["array","null"]}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.RegisterAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Stores the versions of a job from another cluster, oldest first."}
   "/v1/jobs/parse":
-    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.parseRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Turns a job file into JSON."}
+    "put": {"description":"With ACLs on, it needs parse-job or submit-job in the namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.parseRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/Job"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Turns a job file, or a Compose file, into JSON."}
   "/v1/jobs/statuses":
     "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/include_children"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists jobs with their allocations, the latest changed first."}
     "put": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/include_children"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/jobs.statusesRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/jobs.jobStatus"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists jobs with their allocations, the latest changed first."}
@@ -474,9 +483,9 @@ paths:
   "/v1/volume/csi/{id}/detach":
     "delete": {"description":"With ACLs on, it needs plugin:read, and csi-write-volume in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"},{"description":"The ID of the node.","in":"query","name":"node","required":true,"schema":{"type":"string"}}],"responses":{"200":{"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Detaches a volume from a node on which no allocation is known to use it."}
   "/v1/volume/host/create":
-    "put": {"description":"With ACLs on, it needs host-volume-create in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a node make a host volume."}
+    "put": {"description":"With ACLs on, it needs host-volume-create in the object's namespace.","parameters":[{"$ref":"#/components/parameters/check"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Has a node make a host volume."}
   "/v1/volume/host/register":
-    "put": {"description":"With ACLs on, it needs host-volume-register in the object's namespace.","parameters":[{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a node's folder as a host volume."}
+    "put": {"description":"With ACLs on, it needs host-volume-register in the object's namespace.","parameters":[{"$ref":"#/components/parameters/check"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/volumes.volumeAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Registers a node's folder as a host volume."}
   "/v1/volume/host/{id}":
     "delete": {"description":"With ACLs on, it needs host-volume-delete in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/force"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes a host volume that no allocation uses."}
     "get": {"description":"With ACLs on, it needs host-volume-read in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/HostVolume"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Shows a host volume, and the allocations that use it."}
@@ -492,7 +501,7 @@ paths:
   "/v1/volume/host/{id}/source":
     "delete": {"description":"With ACLs on, it needs host-volume-write in the object's namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Deletes the copy that a move has left behind."}
   "/v1/volumes":
-    "get": {"description":"With ACLs on, it needs csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs or host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume. Caravan has only host.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes, or CSI volumes."}
+    "get": {"description":"With ACLs on, it needs csi-list-volume or csi-read-volume or csi-mount-volume or list-jobs or host-volume-read in the namespace.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/next_token"},{"description":"Keeps to the volumes on this node.","in":"query","name":"node_id","required":false,"schema":{"type":"string"}},{"$ref":"#/components/parameters/node_pool"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/plugin_id"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"description":"The kind of volume: host or csi.","in":"query","name":"type","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/HostVolume"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists dynamic host volumes, or CSI volumes."}
   "/v1/volumes/claim/{id}":
     "delete": {"description":"With ACLs on, it needs host-volume-write in the namespace.","parameters":[{"in":"path","name":"id","required":true,"schema":{"type":"string"}},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/httpapi.IndexAnswer"}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Frees an allocation's successors from a sticky volume's node."}
   "/v1/volumes/claims":
@@ -519,6 +528,7 @@ components:
     "allocID": {"description":"The allocation to run in.","in":"query","name":"allocID","required":true,"schema":{"type":"string"}}
     "by": {"description":"With task, the default, adds up a task's allocations. With alloc, keeps them apart.","in":"query","name":"by","required":false,"schema":{"type":"string"}}
     "cas": {"description":"Writes only if the object's ModifyIndex is still this.","in":"query","name":"cas","required":false,"schema":{"type":"integer"}}
+    "check": {"description":"Only checks the request, and changes nothing.","in":"query","name":"check","required":false,"schema":{"type":"boolean"}}
     "choose": {"description":"A count and a key with a bar between them. Gives that many instances, the same ones for the same key.","in":"query","name":"choose","required":false,"schema":{"type":"string"}}
     "claim_id": {"description":"Lists only the claim with this ID.","in":"query","name":"claim_id","required":false,"schema":{"type":"string"}}
     "command": {"description":"The program and its arguments, as a JSON list.","in":"query","name":"command","required":false,"schema":{"type":"string"}}
@@ -560,6 +570,7 @@ components:
     "log_level": {"description":"The least level to send, such as debug. The default is info.","in":"query","name":"log_level","required":false,"schema":{"type":"string"}}
     "meta": {"description":"Adds each job's meta.","in":"query","name":"meta","required":false,"schema":{"type":"boolean"}}
     "move": {"description":"The ID of the volume's move.","in":"query","name":"move","required":true,"schema":{"type":"string"}}
+    "name": {"description":"The image's name.","in":"query","name":"name","required":true,"schema":{"type":"string"}}
     "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","required":false,"schema":{"type":"string"}}
     "next_token": {"description":"Where the page starts: the X-Nomad-NextToken of the page before.","in":"query","name":"next_token","required":false,"schema":{"type":"string"}}
     "no_deadline": {"description":"Asks about a drain that has no deadline.","in":"query","name":"no_deadline","required":false,"schema":{"type":"boolean"}}
@@ -814,6 +825,7 @@ components:
         "JobModifyIndex": {"type":"integer"}
         "JobType": {"type":"string"}
         "JobVersion": {"type":"integer"}
+        "MayFinish": {"type":"boolean"}
         "Metrics": {"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]}
         "ModifyIndex": {"type":"integer"}
         "ModifyTime": {"type":"integer"}
@@ -1220,6 +1232,7 @@ components:
     Dependency:
       type: object
       properties:
+        "Condition": {"type":"string"}
         "Group": {"type":"string"}
         "Job": {"type":"string"}
         "Service": {"type":"string"}
@@ -1714,6 +1727,7 @@ components:
     NetworkResource:
       type: object
       properties:
+        "Aliases": {"items":{"type":"string"},"type":["array","null"]}
         "CIDR": {"type":"string"}
         "CNI": {"anyOf":[{"$ref":"#/components/schemas/CNIConfig"},{"type":"null"}]}
         "DNS": {"anyOf":[{"$ref":"#/components/schemas/DNSConfig"},{"type":"null"}]}
@@ -1721,9 +1735,11 @@ components:
         "DynamicPorts": {"items":{"$ref":"#/components/schemas/Port"},"type":["array","null"]}
         "Hostname": {"type":"string"}
         "IP": {"type":"string"}
+        "Internal": {"type":"boolean"}
         "MBits": {"type":"integer"}
         "Mode": {"type":"string"}
         "ReservedPorts": {"items":{"$ref":"#/components/schemas/Port"},"type":["array","null"]}
+        "Segments": {"items":{"type":"string"},"type":["array","null"]}
     Node:
       type: object
       properties:
@@ -2245,6 +2261,8 @@ components:
         "Path": {"type":"string"}
         "PortLabel": {"type":"string"}
         "Protocol": {"type":"string"}
+        "StartInterval": {"description":"nanoseconds","type":"integer"}
+        "StartPeriod": {"description":"nanoseconds","type":"integer"}
         "SuccessBeforePassing": {"type":"integer"}
         "TLSServerName": {"type":"string"}
         "TLSSkipVerify": {"type":"boolean"}
@@ -2345,6 +2363,7 @@ components:
         "Leader": {"type":"boolean"}
         "Lifecycle": {"anyOf":[{"$ref":"#/components/schemas/TaskLifecycle"},{"type":"null"}]}
         "LogConfig": {"anyOf":[{"$ref":"#/components/schemas/LogConfig"},{"type":"null"}]}
+        "MayFinish": {"type":"boolean"}
         "Meta": {"additionalProperties":{"type":"string"},"type":["object","null"]}
         "Name": {"type":"string"}
         "Resources": {"anyOf":[{"$ref":"#/components/schemas/Resources"},{"type":"null"}]}
@@ -2567,6 +2586,7 @@ components:
         "PropagationMode": {"type":"string"}
         "ReadOnly": {"type":"boolean"}
         "SELinuxLabel": {"type":"string"}
+        "Seed": {"type":"boolean"}
         "Volume": {"type":"string"}
     VolumeMove:
       type: object
@@ -2581,6 +2601,7 @@ components:
       properties:
         "AccessMode": {"type":"string"}
         "AttachmentMode": {"type":"string"}
+        "Create": {"type":"boolean"}
         "MountOptions": {"anyOf":[{"$ref":"#/components/schemas/CSIMountOptions"},{"type":"null"}]}
         "Name": {"type":"string"}
         "PerAlloc": {"type":"boolean"}
@@ -2811,6 +2832,7 @@ components:
         "JobModifyIndex": {"type":"integer"}
         "JobType": {"type":"string"}
         "JobVersion": {"type":"integer"}
+        "MayFinish": {"type":"boolean"}
         "Metrics": {"anyOf":[{"$ref":"#/components/schemas/AllocationMetric"},{"type":"null"}]}
         "ModifyIndex": {"type":"integer"}
         "ModifyTime": {"type":"integer"}
@@ -3238,6 +3260,7 @@ components:
         "HTTP": {"type":"integer"}
         "RPC": {"type":"integer"}
         "Serf": {"type":"integer"}
+        "WireGuard": {"type":"integer"}
     config.Preemption:
       type: object
       properties:
@@ -3288,6 +3311,7 @@ components:
         "BatchEvalGCThreshold": {"description":"nanoseconds","type":"integer"}
         "BootstrapExpect": {"type":"integer"}
         "ClientIntroduction": {"$ref":"#/components/schemas/config.ClientIntroduction"}
+        "ClusterNetworkSubnet": {"type":"string"}
         "DataDir": {"type":"string"}
         "DefaultSchedulerConfig": {"$ref":"#/components/schemas/config.Scheduler"}
         "DeploymentGCThreshold": {"description":"nanoseconds","type":"integer"}
@@ -4261,6 +4285,27 @@ components:
         "CPU": {"type":"integer"}
         "Disk": {"type":"integer"}
         "Memory": {"type":"integer"}
+    pushed.Image:
+      type: object
+      properties:
+        "CreateIndex": {"type":"integer"}
+        "Digest": {"type":"string"}
+        "Jobs": {"items":{"type":"string"},"type":["array","null"]}
+        "ModifyIndex": {"type":"integer"}
+        "Name": {"type":"string"}
+        "Namespace": {"type":"string"}
+        "PushTime": {"type":"integer"}
+        "ReplaceTime": {"type":"integer"}
+        "Size": {"type":"integer"}
+        "Variants": {"items":{"$ref":"#/components/schemas/pushed.Variant"},"type":["array","null"]}
+    pushed.Variant:
+      type: object
+      properties:
+        "Architecture": {"type":"string"}
+        "Config": {"type":"string"}
+        "Layers": {"items":{"type":"string"},"type":["array","null"]}
+        "OS": {"type":"string"}
+        "Variant": {"type":"string"}
     route.ACME:
       type: object
       properties:

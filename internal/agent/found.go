@@ -54,6 +54,10 @@ func (a *Agent) found() error {
 	if a.config.Region != config.Default().Region {
 		regionFlag = " -region " + a.config.Region
 	}
+	if ca, err := os.ReadFile(a.file(caFile)); err == nil {
+		a.logger.Info(fmt.Sprintf("on another machine, with a token at hand: caravan context add -address https://%s -ca %s -token - caravan",
+			a.config.Advertise.HTTP, pki.Compact(ca)))
+	}
 	for _, role := range []string{pki.RoleClient, pki.RoleServer} {
 		a.logger.Info(fmt.Sprintf("to add a %s: caravan agent -%s%s -data-dir DIR -servers %s -join-token TOKEN, with the token in %s",
 			role, role, regionFlag, a.config.Advertise.RPC, a.file(joinTokenFile(role))))

@@ -198,9 +198,10 @@ func notifySystemd(state string) {
 }
 
 // StartThrowaway runs an agent as -dev does, but on a free port and for nobody
-// to join. Stop ends its tasks and removes all of it.
-func StartThrowaway(ctx context.Context, logs io.Writer) (addr string, stop func(), err error) {
+// to join. Stop ends its tasks and removes all of it. adjust may change its configuration.
+func StartThrowaway(ctx context.Context, logs io.Writer, adjust func(*config.Agent)) (addr string, stop func(), err error) {
 	conf := config.DefaultDev()
+	adjust(conf)
 	if err := conf.Finish(); err != nil {
 		return "", nil, err
 	}

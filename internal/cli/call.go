@@ -32,6 +32,9 @@ type call struct {
 
 	config api.Config
 	client *api.Client
+	// contextName is that of -context, and addresses are those of the context in use.
+	contextName string
+	addresses   []string
 }
 
 // arg returns an argument, or "" if there are not that many.

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"caravan/internal/base/suggest"
+	"caravan/internal/spec/config"
 )
 
 // Process is what a command runs in.
@@ -30,7 +31,7 @@ type Process struct {
 // Agent holds the commands that run an agent in this process.
 type Agent struct {
 	Main, Simulate func(args []string, stdout, stderr io.Writer) int
-	StartThrowaway func(ctx context.Context, logs io.Writer) (address string, stop func(), err error)
+	StartThrowaway func(ctx context.Context, logs io.Writer, adjust func(*config.Agent)) (address string, stop func(), err error)
 }
 
 // command declares one command.
@@ -61,6 +62,7 @@ func commands() []*command {
 		variableCommands(), lockCommands(), kvCommands(), serviceCommands(), routeCommands(), volumeCommands(), serverCommands(),
 		operatorCommands(), apiCommands(), tlsCommands(), aclCommands(), tokenCommands(), authMethodCommands(),
 		loginCommands(), joinTokenCommands(), snapshotCommands(), intentionCommands(), meshCommands(),
+		composeCommands(), applyCommands(), imageCommands(), contextCommands(),
 		quotaCommands(), nodeIdentityCommands(),
 		importCommands(), doctorCommands(), completionCommands(), explainCommands(),
 		historyCommands(), visitCommands(),
@@ -148,6 +150,10 @@ func (c *call) run(cmd *command, words []string) error {
 		return fmt.Errorf("%w\nUsage: %s\nFor more, run \"%s %s -help\"", err, c.usage(cmd), c.program, cmd.name)
 	}
 	if !cmd.local {
+		if err := c.useContext(); err != nil {
+			return err
+		}
+		c.chooseAddress()
 		if err := c.connect(); err != nil {
 			return err
 		}

@@ -34,6 +34,7 @@ func (c *call) declareConnection() {
 	} {
 		c.flags.StringVar(field.value, name, c.setting(field.variable), "")
 	}
+	c.flags.StringVar(&c.contextName, "context", c.getenv("CARAVAN_CONTEXT"), "")
 	skip, _ := strconv.ParseBool(c.setting("SKIP_VERIFY"))
 	c.flags.BoolVar(&config.TLSConfig.Insecure, "tls-skip-verify", skip, "")
 }

@@ -29,6 +29,7 @@ func groupSummaries() map[string]string {
 		"scaling policy": "Inspect scaling policies", "server": "Manage servers", "service": "Inspect the service catalog",
 		"system": "Collect garbage", "system reconcile": "Recompute derived state", "tls": "Make certificates",
 		"tls ca": "Make a certificate authority", "tls cert": "Make certificates for agents", "var": "Store secrets and settings",
+		"image": "Keep images in the cluster, with no registry", "context": "Switch between clusters",
 		"route": "Inspect HTTP routes", "ingress": "Manage the nodes that take HTTP requests",
 		"volume": "Manage host volumes", "volume claim": "Manage the claims of sticky volumes",
 	}

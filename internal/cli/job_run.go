@@ -12,7 +12,9 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/base/sandbox"
+	"caravan/internal/cli/imagefile"
 	"caravan/internal/model"
+	"caravan/internal/spec/compose"
 	"caravan/internal/spec/cron"
 	"caravan/internal/spec/jobspec"
 	"caravan/internal/spec/syntax"
@@ -20,20 +22,21 @@ import (
 
 func jobRunCommands() []*command {
 	return []*command{{
-		name: "job run", aliases: []string{"run"}, args: "FILE", setup: jobRun,
+		name: "job run", aliases: []string{"run"}, args: "FILE...", setup: jobRun,
 		summary: "Start a job or update it, and follow the rollout",
-		details: "FILE may be a URL, or - for standard input. Exits with 0 when the job is placed and any rollout is healthy,\n" +
+		details: "FILE is a job file, a Compose file, a folder of those, a URL, or - for standard input.\n" +
+			"Exits with 0 when the job is placed and any rollout is healthy,\n" +
 			"1 when the rollout fails, and 2 when there is no room for a job that has no rollout.",
 		example: "job run -var image=nginx:1.27 web.nomad.hcl\njob run -wait backup.nomad.hcl",
 	}, {
-		name: "job plan", aliases: []string{"plan"}, args: "FILE", setup: jobPlan, failure: 255,
+		name: "job plan", aliases: []string{"plan"}, args: "FILE...", setup: jobPlan, failure: 255,
 		summary: "Show what running a job would change",
 		details: "Exits with 0 if no allocation would be made or stopped, 1 if some would, and 255 on an error.\n" +
 			"For a periodic or parameterized job it shows one run, and exits with 1 if the job changes.",
 		example: "job plan web.nomad.hcl",
 	}, {
 		name: "job validate", aliases: []string{"validate"}, args: "FILE...", setup: jobValidate,
-		summary: "Check job files; needs no agent",
+		summary: "Check job files, Compose files, or folders of them; needs no agent",
 		example: "job validate -var-file prod.vars web.nomad.hcl",
 	}}
 }
@@ -44,6 +47,8 @@ type jobReader struct {
 	vars, varFiles                  *[]string
 	isJSON, isHCL1, strict          *bool
 	consulNamespace, vaultNamespace *string
+	compose                         composeFlags
+	opened                          []*imagefile.File
 }
 
 func (c *call) jobFileFlags() *jobReader {
@@ -54,6 +59,7 @@ func (c *call) jobFileFlags() *jobReader {
 		isJSON: c.boolFlag("json", "The file is JSON (found out by itself otherwise)"), isHCL1: c.boolFlag("hcl1", ""),
 		strict:          c.flags.Bool("hcl2-strict", true, "Refuse values for variables that the job does not declare"),
 		consulNamespace: c.textFlag("consul-namespace", ""), vaultNamespace: c.textFlag("vault-namespace", ""),
+		compose: c.composeFlags(),
 	}
 }
 
@@ -73,12 +79,17 @@ func (r *jobReader) fetch(name string) ([]byte, error) {
 }
 
 // parse returns the job as written.
-func (r *jobReader) parse(name string) (*jobspec.Reading, error) {
+func (r *jobReader) parse(in input) (*jobspec.Reading, error) {
+	name := in.path
 	text, err := r.fetch(name)
 	if err != nil {
 		return nil, err
 	}
 	source := jobspec.Source{Name: name, Text: text, Environ: r.Environ, Vars: *r.vars, Lenient: !*r.strict}
+	source.Compose, err = r.composeOptions(in)
+	if err != nil {
+		return nil, err
+	}
 	if name == "-" {
 		source.Name = "stdin"
 	}
@@ -110,17 +121,21 @@ type checkedJob struct {
 	Job        *model.Job // with no defaults, since a server may have its own
 	Submission *model.JobSubmission
 	warned     string
+	input      input
+	// compose is nil unless the job is a Compose project's, and images are then to be pushed before it runs.
+	compose *compose.Needs
+	images  []localImage
 }
 
-func (r *jobReader) read(name string) (*checkedJob, error) {
-	file, err := r.parse(name)
+func (r *jobReader) read(in input) (*checkedJob, error) {
+	file, err := r.parse(in)
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range file.Warnings {
 		r.warn(warning.Error())
 	}
-	return &checkedJob{file.Job, file.Submission, file.Warnings.Error()}, file.Errors.Err()
+	return &checkedJob{Job: file.Job, Submission: file.Submission, warned: file.Warnings.Error(), input: in, compose: file.Compose}, file.Errors.Err()
 }
 
 // target points the call at the job's namespace and region, which win over the flags.
@@ -177,52 +192,111 @@ func jobRun(c *call) func() error {
 	c.flags.BoolVar(&r.PreserveResources, "preserve-resources", false, "Keep the tasks' current resources")
 	c.flags.StringVar(&r.Message, "message", "", "<text> Say why, for job history and events")
 	c.flags.IntVar(&r.EvalPriority, "eval-priority", 0, "<priority> The priority of this evaluation")
-	return func() (err error) {
-		if *output {
-			file, err := reader.parse(c.args[0])
+	return func() error {
+		defer reader.close()
+		if *output && len(c.args) == 1 && !isDir(c.args[0]) { // also a job that would be refused
+			file, err := reader.parse(input{path: c.args[0]})
 			if err != nil {
 				return err
 			}
 			return c.printData(map[string]any{"Job": jobspec.Written{Job: file.Job}})
 		}
-		r.checkedJob, err = reader.read(c.args[0])
-		if err != nil {
+		jobs, err := reader.readAll(c.args)
+		if err := cmp.Or(err, c.checkDistinct(jobs)); err != nil {
 			return err
 		}
-		isTemplate := r.Job.IsPeriodic() || r.Job.IsParameterized()
-		if *wait && (isTemplate || follow.detach) {
-			return errors.New(`-wait needs a job that runs now, and no -detach; for a parameterized job use "job dispatch -wait"`)
+		if len(jobs) > 1 && (*output || index.value != nil) {
+			return fmt.Errorf("-output and -check-index are for one job, and there are %d", len(jobs))
 		}
-		if *wait && r.Job.IsMultiregion() {
-			return errors.New("-wait gives one task's exit code, and a multiregion job has one in each region: leave it out")
+		if *output {
+			return c.printData(map[string]any{"Job": jobspec.Written{Job: jobs[0].Job}})
 		}
+		for _, job := range jobs {
+			if err := cmp.Or(checkWait(*wait, follow.detach, job.Job), reader.prepare(job)); err != nil {
+				return err
+			}
+		}
+		// All are submitted before any is followed, since one may wait for another.
 		r.EnforceIndex, r.JobModifyIndex = index.value != nil, model.Val(index.value)
-		reply, err := c.register(r)
-		if err != nil {
-			return err
-		}
-		open("jobs/" + url.PathEscape(r.Job.ID) + "@" + cmp.Or(r.Job.Namespace, "default"))
-		if isTemplate || reply.EvalID == "" {
-			c.printf("Job registration successful")
-			if next := cron.Next(r.Job.Periodic, time.Now()); !next.IsZero() && !r.Job.IsParameterized() {
-				c.printf("Approximate next launch time: %s", fromNow(next))
+		var follows []func() error
+		for _, r.checkedJob = range jobs {
+			own, job := c.at(r.Job), r.Job
+			reply, err := own.submit(r)
+			if err != nil {
+				return err
 			}
-			return nil
+			open("jobs/" + url.PathEscape(job.ID) + "@" + cmp.Or(job.Namespace, "default"))
+			follows = append(follows, func() error { return own.followRun(job, reply.EvalID, follow.detach, *wait) })
 		}
-		if r.Job.IsMultiregion() && r.Job.CreateIndex == 0 && !follow.detach {
-			return c.followRegions(r.Job)
-		}
-		err = follow.run(reply.EvalID, "Job registration successful")
-		if *wait && r.Job.IsBatch() && (err == nil || err == exitUnplaced) {
-			return c.waitForJob(r.Job.ID)
-		}
-		if err == nil && !follow.detach && hasRoutes(r.Job) {
-			for _, line := range c.routeLines(r.Job.ID) {
-				c.printf("The %s", line)
-			}
-		}
+		return followAll(follows)
+	}
+}
+
+func checkWait(wait, detach bool, job *model.Job) error {
+	switch {
+	case wait && (job.IsPeriodic() || job.IsParameterized() || detach):
+		return errors.New(`-wait needs a job that runs now, and no -detach; for a parameterized job use "job dispatch -wait"`)
+	case wait && job.IsMultiregion():
+		return errors.New("-wait gives one task's exit code, and a multiregion job has one in each region: leave it out")
+	}
+	return nil
+}
+
+// at returns the call as one job needs it, in that job's namespace and region.
+func (c *call) at(job *model.Job) *call {
+	own := c.fork(c.config.Namespace)
+	own.target(job)
+	return own
+}
+
+// prepare builds a project's images, and changes nothing in the cluster.
+func (r *jobReader) prepare(job *checkedJob) error {
+	own := r.at(job.Job)
+	if err := r.build(own, job); err != nil {
 		return err
 	}
+	return own.pin(job)
+}
+
+// submit registers a job, after what a project needs.
+func (c *call) submit(r registration) (*api.JobRegisterResponse, error) {
+	if len(r.images)+len(model.Val(r.compose).Secrets) > 0 {
+		// A new secret reaches the tasks that run, so it is not written for a job that is then refused.
+		plan, err := c.plan(r.checkedJob)
+		if err == nil && r.EnforceIndex && plan.JobModifyIndex != r.JobModifyIndex {
+			err = fmt.Errorf("the job's modify index is %d, and no longer %d", plan.JobModifyIndex, r.JobModifyIndex)
+		}
+		if err == nil {
+			err = c.supply(r.checkedJob, c.notef)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.register(r)
+}
+
+func (c *call) followRun(job *model.Job, evalID string, detach, wait bool) error {
+	if job.IsPeriodic() || job.IsParameterized() || evalID == "" {
+		c.printf("Job registration successful")
+		if next := cron.Next(job.Periodic, time.Now()); !next.IsZero() && !job.IsParameterized() {
+			c.printf("Approximate next launch time: %s", fromNow(next))
+		}
+		return nil
+	}
+	if job.IsMultiregion() && job.CreateIndex == 0 && !detach {
+		return c.followRegions(job)
+	}
+	err := (&follower{call: c, detach: detach}).run(evalID, "Job registration successful")
+	if wait && job.IsBatch() && (err == nil || err == exitUnplaced) {
+		return c.waitForJob(job.ID)
+	}
+	if err == nil && !detach && hasRoutes(job) {
+		for _, line := range c.routeLines(job.ID) {
+			c.printf("The %s", line)
+		}
+	}
+	return err
 }
 
 // usualMaxPriority is the default of server.job_max_priority. Validating asks no server for its own.
@@ -231,92 +305,13 @@ const usualMaxPriority = 100
 func jobValidate(c *call) func() error {
 	reader := c.jobFileFlags()
 	return func() error {
-		var errs []error
-		for _, name := range c.args {
-			job, err := reader.read(name)
-			errs = append(errs, err)
-			if err == nil && job.Job.Priority > usualMaxPriority {
+		jobs, err := reader.readAll(c.args)
+		for _, job := range jobs {
+			if job.Job.Priority > usualMaxPriority {
 				c.warn(fmt.Sprintf("%s: priority %d is over %d, which servers refuse unless their server.job_max_priority is raised",
-					name, job.Job.Priority, usualMaxPriority))
+					job.input.path, job.Job.Priority, usualMaxPriority))
 			}
 		}
-		return c.done(errors.Join(errs...), "Job validation successful")
+		return c.done(err, "Job validation successful")
 	}
-}
-
-func jobPlan(c *call) func() error {
-	reader, showDiff := c.jobFileFlags(), c.flags.Bool("diff", true, "Show how the job differs from the running one")
-	c.verboseFlag()
-	c.flags.BoolVar(&c.asJSON, "json-output", false, "Print the plan as JSON")
-	c.flags.StringVar(&c.template, "t", "", "<template> Print the plan by a Go template")
-	return func() error {
-		job, err := reader.read(c.args[0])
-		if err != nil {
-			return err
-		}
-		c.target(job.Job)
-		plan, err := put[struct {
-			api.JobPlanResponse
-			Findings []model.Finding
-		}](c, route("job/%s/plan", job.Job.ID), map[string]any{"Job": jobspec.Written{Job: job.Job}, "Diff": true})
-		if err != nil {
-			return err
-		}
-		c.warnAfter(job, plan.Warnings)
-		if c.asJSON || c.template != "" {
-			return cmp.Or(c.show(plan, nil, nil), planOutcome(job.Job, &plan.JobPlanResponse))
-		}
-		if plan.Diff != nil && *showDiff {
-			c.printDiff(plan.Diff)
-		}
-		c.heading("Scheduler dry-run:")
-		if len(plan.FailedTGAllocs) == 0 {
-			fmt.Fprintln(c.Stdout, c.paint(green, "- All tasks successfully allocated."))
-		} else {
-			fmt.Fprintln(c.Stdout, c.paint(yellow, "- WARNING: Failed to place all allocations."))
-			c.printPlacementFailures("  ", plan.FailedTGAllocs)
-		}
-		c.printFindings(plan.Findings)
-		if next := plan.NextPeriodicLaunch; !next.IsZero() {
-			c.printf("- If submitted now, next periodic launch would be at %s.", fromNow(next))
-		}
-		annotations := model.Val(plan.Annotations)
-		if len(annotations.PreemptedAllocs) > 0 {
-			c.heading("Preemptions:")
-			c.table("Alloc ID|Job ID|Task Group",
-				rowsOf(annotations.PreemptedAllocs, func(a *api.AllocationListStub) row { return row{a.ID, a.JobID, a.TaskGroup} }))
-		}
-		c.printf("\nJob Modify Index: %d\nTo run exactly this plan, and be refused if someone has changed the job meanwhile:\n\n"+
-			"%s job run -check-index %[1]d %[3]s",
-			plan.JobModifyIndex, c.program, strings.Join(append(reader.variableFlags(), model.ShellWord(c.args[0])), " "))
-		return planOutcome(job.Job, &plan.JobPlanResponse)
-	}
-}
-
-// planOutcome is the exit code 1 if running the job would make or stop an allocation.
-func planOutcome(job *model.Job, plan *api.JobPlanResponse) error {
-	isParent := job.IsPeriodic() || job.IsParameterized()
-	if model.Val(plan.Diff).Type == model.DiffNone && (isParent || len(plan.FailedTGAllocs) > 0) {
-		return nil // its runs stay as they were, or the same job already waits for room
-	}
-	for _, u := range model.Val(plan.Annotations).DesiredTGUpdates {
-		if u.Place+u.Stop+u.Migrate+u.DestructiveUpdate+u.Canary > 0 {
-			return exitCode(1)
-		}
-	}
-	return nil
-}
-
-// variableFlags returns the flags that would read the file the same way again.
-func (r *jobReader) variableFlags() (words []string) {
-	for _, path := range *r.varFiles {
-		words = append(words, "-var-file", model.ShellWord(path))
-	}
-	for _, pair := range *r.vars {
-		words = append(words, "-var", model.ShellWord(pair))
-	}
-	if r.given("namespace") {
-		words = append(words, "-namespace", model.ShellWord(r.config.Namespace))
-	}
-	return words
 }

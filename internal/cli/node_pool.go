@@ -85,36 +85,44 @@ func poolInfo(c *call) func() error {
 func poolApply(c *call) func() error {
 	c.boolFlag("json", "")
 	return func() error {
-		var pool struct {
-			Name                   string            `hcl:"name"`
-			Description            string            `hcl:"description"`
-			Meta                   map[string]string `hcl:"meta"`
-			NodeIdentityTTL        time.Duration     `hcl:"node_identity_ttl"`
-			SchedulerConfiguration *struct {
-				SchedulerAlgorithm            string `hcl:"scheduler_algorithm"`
-				MemoryOversubscriptionEnabled *bool  `hcl:"memory_oversubscription_enabled"`
-			} `hcl:"scheduler_config"`
-			BatchQueue               map[string]any `hcl:"batch_queue"`
-			CreateIndex, ModifyIndex uint64
-		}
-		label, err := c.readSpec(c.args[0], "node_pool", &pool)
+		pool, err := c.readPool(c.args[0])
 		if err != nil {
 			return err
 		}
-		if pool.BatchQueue != nil {
-			c.warn("batch_queue has no effect: batch jobs are placed by priority and age, and namespaces share the scheduler's time")
-		}
-		stored := model.NodePool{
-			Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta,
-			NodeIdentityTTL: model.DurationNumber(pool.NodeIdentityTTL),
-		}
-		if s := pool.SchedulerConfiguration; s != nil {
-			stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{
-				SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled,
-			}
-		}
-		return c.done(c.send(route("node/pools"), stored), "Successfully applied node pool %q!", stored.Name)
+		return c.done(c.send(route("node/pools"), pool), "Successfully applied node pool %q!", pool.Name)
 	}
+}
+
+func (c *call) readPool(name string) (model.NodePool, error) {
+	var pool struct {
+		Name                   string            `hcl:"name"`
+		Description            string            `hcl:"description"`
+		Meta                   map[string]string `hcl:"meta"`
+		NodeIdentityTTL        time.Duration     `hcl:"node_identity_ttl"`
+		SchedulerConfiguration *struct {
+			SchedulerAlgorithm            string `hcl:"scheduler_algorithm"`
+			MemoryOversubscriptionEnabled *bool  `hcl:"memory_oversubscription_enabled"`
+		} `hcl:"scheduler_config"`
+		BatchQueue               map[string]any `hcl:"batch_queue"`
+		CreateIndex, ModifyIndex uint64
+	}
+	label, err := c.readSpec(name, "node_pool", &pool)
+	if err != nil {
+		return model.NodePool{}, err
+	}
+	if pool.BatchQueue != nil {
+		c.warn("batch_queue has no effect: batch jobs are placed by priority and age, and namespaces share the scheduler's time")
+	}
+	stored := model.NodePool{
+		Name: cmp.Or(label, pool.Name), Description: pool.Description, Meta: pool.Meta,
+		NodeIdentityTTL: model.DurationNumber(pool.NodeIdentityTTL),
+	}
+	if s := pool.SchedulerConfiguration; s != nil {
+		stored.SchedulerConfiguration = &model.NodePoolSchedulerConfiguration{
+			SchedulerAlgorithm: s.SchedulerAlgorithm, MemoryOversubscriptionEnabled: s.MemoryOversubscriptionEnabled,
+		}
+	}
+	return stored, nil
 }
 
 func poolNodes(c *call) func() error {

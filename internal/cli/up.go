@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,15 +16,17 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
+	"caravan/internal/spec/config"
 	"caravan/internal/spec/cron"
 )
 
 func upCommands() []*command {
 	return []*command{{
-		name: "up", args: "FILE...", setup: up, local: true,
-		summary: "Run job files on a throwaway agent, until Ctrl-C",
-		details: "It prints each port's address and follows the logs. With batch jobs alone it ends when they do, with their exit code.",
-		example: "up examples/hello.nomad.hcl",
+		name: "up", args: "[FILE...]", setup: up, local: true,
+		summary: "Run job files or a Compose project on a throwaway agent, until Ctrl-C",
+		details: "It prints each port's address and follows the logs. With batch jobs alone it ends when they do, with their exit code.\n" +
+			"With no FILE, it finds a Compose project as Compose does. Volumes that the jobs make are kept for the next run.",
+		example: "up examples/hello.nomad.hcl\nup -image app.tar compose.yaml",
 	}}
 }
 
@@ -39,24 +40,30 @@ type stage struct {
 func up(c *call) func() error {
 	reader := c.jobFileFlags()
 	showAgent := c.boolFlag("verbose", "Show the agent's own log too")
+	imageFiles := c.listFlag("image", `<file> Take images from this file, as "image push" does`)
+	reader.compose.live = true
 	return func() error {
-		*reader.strict = *reader.strict && len(c.args) == 1 // a variable may be for another of the files
-		var jobs []*checkedJob
-		var errs []error
-		for _, name := range c.args {
-			job, err := reader.read(name)
-			jobs, errs = append(jobs, job), append(errs, err)
-		}
-		if err := errors.Join(errs...); err != nil {
+		defer reader.close()
+		jobs, err := reader.readAll(c.args)
+		if err := cmp.Or(err, c.checkDistinct(jobs)); err != nil {
 			return err
 		}
+		given, err := reader.givenImages(*imageFiles)
+		if err != nil {
+			return err
+		}
+		volumes, err := c.keepVolumes(jobs)
+		if err != nil {
+			return err
+		}
+		defer volumes.release()
 		ctx, release := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 		defer release()
 		agentLog := io.Discard
 		if *showAgent {
 			agentLog = c.Stderr
 		}
-		address, stop, err := c.Agent.StartThrowaway(context.WithoutCancel(ctx), agentLog)
+		address, stop, err := c.Agent.StartThrowaway(context.WithoutCancel(ctx), agentLog, func(agent *config.Agent) { adjustFor(jobs, volumes, agent) })
 		if err != nil {
 			return err
 		}
@@ -67,7 +74,13 @@ func up(c *call) func() error {
 		}
 		s := &stage{call: c, said: map[string]bool{}}
 		s.say(bold, "The agent is at %s; its console is at %[1]s/ui/", c.config.Address)
-		err = s.run(jobs)
+		for _, line := range volumes.lines {
+			s.say("", "%s", line)
+		}
+		err = reader.gatherImages(jobs, given)
+		if err == nil {
+			err = s.run(jobs)
+		}
 		if ctx.Err() != nil {
 			s.say(bold, "Stopping")
 			return nil
@@ -118,6 +131,9 @@ func (s *stage) submit(checked *checkedJob) error {
 			return err
 		}
 	}
+	if err := s.at(job).supply(checked, func(string, ...any) {}); err != nil {
+		return err
+	}
 	if _, err := s.fork("").register(registration{checkedJob: checked}); err != nil {
 		return err
 	}
@@ -137,6 +153,7 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 	logs := newLogMerger(c, &s.printing)
 	logs.window.follow = true
 	isTemplate := job.IsPeriodic() || job.IsParameterized()
+	mayFinish := job.IsBatch() || !slices.ContainsFunc(job.TaskGroups, func(g *model.TaskGroup) bool { return !g.MayFinish() })
 	path := allocsRoute(job.ID, isTemplate)
 	statuses := map[string]string{}
 	diagnosed := time.Now()
@@ -147,7 +164,7 @@ func (s *stage) show(c *call, job *model.Job) (result error) {
 			statuses[a.ID] = a.ClientStatus
 		}
 		logs.update(allocs)
-		if job.IsBatch() && !isTemplate {
+		if mayFinish && !isTemplate {
 			done, result, err = c.outcome(job.ID, allocs)
 		}
 		if done {

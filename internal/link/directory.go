@@ -23,6 +23,9 @@ const (
 	DirectoryHead = "head"
 )
 
+// PeerPath takes the key and the endpoint of a model.ClusterPeer.
+const PeerPath = "/v1/internal/network/peer"
+
 // WakePath starts a service that is asleep. Its body is a model.MeshName.
 const WakePath = "/v1/internal/scaling/wake"
 
@@ -67,7 +70,7 @@ func (p *parts) whole() *model.Directory {
 	head := model.Val(p.byKey[DirectoryHead])
 	d := &model.Directory{
 		NodeService: head.NodeService, DefaultAllow: head.DefaultAllow, Roots: head.Roots, Authority: head.Authority,
-		SharedNames: map[string][]string{},
+		SharedNames: map[string][]string{}, ClusterSubnet: head.ClusterSubnet,
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.byKey)) {
 		part := p.byKey[key]
@@ -77,6 +80,8 @@ func (p *parts) whole() *model.Directory {
 		d.Agents = append(d.Agents, part.Agents...)
 		d.Intentions = append(d.Intentions, part.Intentions...)
 		d.Sleepers = append(d.Sleepers, part.Sleepers...)
+		d.Peers = append(d.Peers, part.Peers...)
+		d.Members = append(d.Members, part.Members...)
 		maps.Copy(d.SharedNames, part.SharedNames)
 	}
 	return d
@@ -113,7 +118,7 @@ func (c Caller) FollowDirectory(ctx context.Context, see func(*model.Directory) 
 
 // gathering is how long changes gather after one was handled: for longer in a large cluster, where each costs more.
 func gathering(d *model.Directory) time.Duration {
-	return min(5*time.Millisecond+time.Duration(len(d.Instances)+len(d.Nodes))*100*time.Microsecond, 5*time.Second)
+	return min(5*time.Millisecond+time.Duration(len(d.Instances)+len(d.Nodes)+len(d.Members))*100*time.Microsecond, 5*time.Second)
 }
 
 // pollDirectory serves while the link's server is of the first release. It returns when a request fails, as at that server's upgrade.

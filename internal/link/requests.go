@@ -29,6 +29,9 @@ func (c *Client) AsNode() Caller { return Caller{c, AsNode} }
 // AsTask speaks with the rights of a task's workload identity, with no token to sign.
 func (c *Client) AsTask(allocID, task string) Caller { return Caller{c, allocID + "/" + task} }
 
+// Connected reports whether the link is up.
+func (c Caller) Connected() bool { return c.client.Status().Connected }
+
 // RoundTrip sends one request.
 func (c Caller) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())

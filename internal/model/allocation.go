@@ -64,6 +64,8 @@ type Allocation struct {
 	Unbound bool `json:"-" cbor:"Unbound,omitempty"`
 	// Predeploy says that it runs its group's predeploy tasks, and no others.
 	Predeploy bool `json:",omitempty" format:"2"`
+	// MayFinish says that it is not replaced once it is complete, although its job is a service.
+	MayFinish bool `json:",omitempty" format:"2"`
 	// Takeover is set while the allocation that this one replaces runs on.
 	Takeover *Takeover `json:",omitempty" format:"2"`
 	// Move asks for the allocation to be replaced, when its turn comes.

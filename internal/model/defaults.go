@@ -56,6 +56,7 @@ func (g *TaskGroup) setDefaults(j *Job, update *UpdateStrategy) {
 	orDefault(&g.EphemeralDisk.SizeMB, 300)
 	for name, v := range g.Volumes {
 		orDefault(&v.Name, name)
+		v.qualifyOwn(j.Namespace)
 	}
 	if g.Consul != nil {
 		orDefault(&g.Consul.Namespace, j.ConsulNamespace)

@@ -12,6 +12,8 @@ type Dependency struct {
 	// Group is empty for all of the job.
 	Group   string `hcl:"group" json:",omitempty"`
 	Service string `hcl:"service" json:",omitempty"`
+	// Condition, if set, is waited for before each new version too.
+	Condition string `hcl:"condition" json:",omitempty"`
 }
 
 func (d *Dependency) String() string {

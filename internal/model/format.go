@@ -28,6 +28,9 @@ var newBehaviours = []struct {
 }{
 	{NodeNeed{2, "a gateway's max_connections"}, limitsConnections},
 	{NodeNeed{2, "keeping a deleted namespace's volumes and images from the new one of its name"}, inRemadeNamespace},
+	{NodeNeed{2, "the cluster network"}, onClusterNetwork},
+	{NodeNeed{2, "a port on loopback alone"}, hasLoopbackPort},
+	{NodeNeed{2, "a container check"}, hasContainerCheck},
 	{NodeNeed{2, "the hook predeploy"}, hasHook(HookPredeploy)},
 	{NodeNeed{2, "the hook prestop"}, hasHook(HookPrestop)},
 	{NodeNeed{2, "a gateway's TLS, or its routing of HTTP"}, hasGuardedGateway},

@@ -58,7 +58,7 @@ func (g *TaskGroup) HasStickyVolume() bool {
 	return false
 }
 
-// NetworkMode returns "host", "bridge", "none" or "cni/NAME".
+// NetworkMode returns "host", "bridge", "cluster", "none" or "cni/NAME".
 func (g *TaskGroup) NetworkMode() string {
 	if len(g.Networks) == 0 || g.Networks[0].Mode == "" {
 		return NetworkModeHost
@@ -97,6 +97,7 @@ type VolumeRequest struct {
 	AttachmentMode string           `hcl:"attachment_mode"`
 	MountOptions   *CSIMountOptions `hcl:"mount_options"`
 	PerAlloc       bool             `hcl:"per_alloc"`
+	Create         bool             `hcl:"create" json:",omitempty" format:"2"`
 }
 
 // SourceFor returns the volume that the allocation with this index gets.

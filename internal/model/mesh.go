@@ -105,6 +105,11 @@ type Directory struct {
 	// Sleepers are the mesh's services that a connection wakes.
 	Sleepers []MeshName `json:",omitempty"`
 
+	// ClusterSubnet holds the subnets of all Peers, and those the addresses of the Members.
+	ClusterSubnet string           `json:",omitempty"`
+	Peers         []*ClusterPeer   `json:",omitempty"`
+	Members       []*ClusterMember `json:",omitempty"`
+
 	Intentions   []*Intention `json:",omitempty"`
 	DefaultAllow bool
 	// Roots are the certificates to trust, by their authority's ID, and Authority is the one that signs.

@@ -32,9 +32,10 @@ type NUMAResource struct {
 
 // Network modes, besides "cni/NAME".
 const (
-	NetworkModeHost   = "host"
-	NetworkModeBridge = "bridge"
-	NetworkModeNone   = "none"
+	NetworkModeHost    = "host"
+	NetworkModeBridge  = "bridge"
+	NetworkModeNone    = "none"
+	NetworkModeCluster = "cluster"
 )
 
 // NetworkResource is a network that a group asks for, or that a node or allocation has.
@@ -49,6 +50,10 @@ type NetworkResource struct {
 	ReservedPorts []Port     `hcl:"reserved_ports"` // the port blocks that say static
 	DynamicPorts  []Port     `hcl:"port"`
 	CNI           *CNIConfig `hcl:"cni"`
+
+	Aliases  []string `hcl:"aliases" json:",omitempty" format:"2"`
+	Segments []string `hcl:"segments" json:",omitempty" format:"2"`
+	Internal bool     `hcl:"internal" json:",omitempty" format:"2"`
 }
 
 // Ports returns the static ports, then the dynamic ones.

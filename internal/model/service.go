@@ -30,6 +30,8 @@ const (
 	CheckTypeTCP    = "tcp"
 	CheckTypeGRPC   = "grpc"
 	CheckTypeScript = "script"
+	// CheckTypeContainer is a command that is run and judged as Docker does a HEALTHCHECK.
+	CheckTypeContainer = "container"
 )
 
 // Service is a name under which a group or task can be found.
@@ -94,6 +96,8 @@ type ServiceCheck struct {
 	FailuresBeforeWarning  int                 `hcl:"failures_before_warning"`
 	Body                   string              `hcl:"body"`
 	OnUpdate               string              `hcl:"on_update"`
+	StartPeriod            time.Duration       `hcl:"start_period" json:",omitempty" format:"2"`
+	StartInterval          time.Duration       `hcl:"start_interval" json:",omitempty" format:"2"`
 }
 
 // CheckRestart restarts a task whose check keeps failing.

@@ -39,6 +39,8 @@ type Task struct {
 	Identities      []*WorkloadIdentity    `hcl:"identity" change:"replace"` // all others
 	Actions         []*Action              `hcl:"action" change:"inplace"`
 	Schedule        *TaskSchedule          `hcl:"schedule" change:"inplace"`
+
+	MayFinish bool `hcl:"may_finish" change:"replace" json:",omitempty" format:"2"`
 }
 
 // Hook returns the task's lifecycle hook, which is empty for a main task.
@@ -122,6 +124,7 @@ type VolumeMount struct {
 	ReadOnly        bool   `hcl:"read_only"`
 	PropagationMode string `hcl:"propagation_mode"` // private, host-to-task or bidirectional
 	SELinuxLabel    string `hcl:"selinux_label"`
+	Seed            bool   `hcl:"seed" json:",omitempty" format:"2"`
 }
 
 // Action is a command that operators may run in a task by name.

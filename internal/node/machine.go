@@ -6,9 +6,11 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
+	"strings"
 
 	"caravan/internal/base/disk"
 	"caravan/internal/model"
+	"caravan/internal/model/pushed"
 	"caravan/internal/node/alloc"
 	"caravan/internal/node/host"
 	"caravan/internal/node/ingress"
@@ -71,4 +73,16 @@ func (n *Node) openMachine(dir string) error {
 		Config: n.config, Dir: filepath.Join(dir, "ingress"), Keeper: k, Servers: n.link.AsNode(), Logger: n.log,
 	})
 	return err
+}
+
+// withDrivers adds to a node's routes the one at which its drivers give other nodes their layers.
+func withDrivers(own http.Handler, of Host) http.Handler {
+	drivers, has := of.(interface{ DriverRoutes() http.Handler })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if has && strings.HasPrefix(r.URL.Path, pushed.NodePath) {
+			drivers.DriverRoutes().ServeHTTP(w, r)
+		} else {
+			own.ServeHTTP(w, r)
+		}
+	})
 }

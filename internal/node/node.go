@@ -122,7 +122,7 @@ func New(o Options) (*Node, error) {
 		n.Close()
 		return nil, err
 	}
-	n.handler = clientapi.New(n, o.Config)
+	n.handler = withDrivers(clientapi.New(n, o.Config), n.machine.Host)
 	return n, nil
 }
 

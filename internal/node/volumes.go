@@ -163,10 +163,17 @@ func (n *Node) makeFolder(v *volume, request *model.HostVolume) error {
 		settings[name] = int64(value)
 	}
 	parent := n.volumesDir()
-	v.HostPath, v.Made = filepath.Join(parent, v.ID), true
 	if err := os.MkdirAll(parent, 0o711); err != nil {
 		return err
 	}
+	if v.ID == model.OwnVolumeID(request.Namespace, v.Name) {
+		// It is open to every user of a task, as Docker's is, so the node's own users are kept out above it.
+		parent, settings["mode"] = filepath.Join(parent, "own"), 0o755
+		if err := os.MkdirAll(parent, 0o700); err != nil {
+			return err
+		}
+	}
+	v.HostPath, v.Made = filepath.Join(parent, v.ID), true
 	if err := os.Mkdir(v.HostPath, 0o700); errors.Is(err, fs.ErrExist) {
 		return nil
 	} else if err != nil {

@@ -39,3 +39,6 @@ func (s *Server) Config() *config.Agent { return s.options.Config }
 
 // Logger returns the server's log.
 func (s *Server) Logger() *slog.Logger { return s.logger }
+
+// PeerRoutes is where Open may add what other servers ask of this one, under /peer/.
+func (s *Server) PeerRoutes() *http.ServeMux { return s.peerMux }

@@ -8,12 +8,14 @@ import (
 	"caravan/internal/feature/alerts"
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/changes"
+	"caravan/internal/feature/clusternet"
 	"caravan/internal/feature/consul"
 	"caravan/internal/feature/csi"
 	"caravan/internal/feature/deployments"
 	"caravan/internal/feature/directory"
 	"caravan/internal/feature/evaluations"
 	"caravan/internal/feature/events"
+	"caravan/internal/feature/images"
 	"caravan/internal/feature/jobs"
 	"caravan/internal/feature/keys"
 	"caravan/internal/feature/mesh"
@@ -58,6 +60,8 @@ func All() feature.Set {
 		consul.New(),
 		services.New(), // after consul, whose reactor adds instances
 		mesh.New(),
+		clusternet.New(),
+		images.New(),
 		directory.New(),
 		routes.New(), // after services, whose reactor knows which jobs declare a name
 		access.New(),

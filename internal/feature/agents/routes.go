@@ -111,7 +111,7 @@ func showMember(m cluster.Member) member {
 	rpcHost, rpcPort, _ := net.SplitHostPort(m.RPCAddr)
 	shown := member{Name: m.Name + "." + m.Region, Addr: host, Status: m.Status, Tags: map[string]string{
 		"role": "nomad", "id": m.ID, "region": m.Region, "dc": m.Datacenter, "rpc_addr": rpcHost, "port": rpcPort,
-		"build": version.Nomad, "caravan": m.Version, "raft_vsn": "3", "expect": strconv.Itoa(m.Expect),
+		"build": version.Nomad, "caravan": m.Version, "raft_vsn": "3", "expect": strconv.Itoa(m.Expect), "http_addr": m.HTTPAddr,
 	}}
 	shown.Port, _ = strconv.Atoi(port)
 	if m.Zone != "" {

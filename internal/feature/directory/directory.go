@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"caravan/internal/feature/clusternet"
 	"caravan/internal/feature/mesh"
 	"caravan/internal/feature/services"
 	"caravan/internal/model"
@@ -32,7 +33,7 @@ func Build(r store.Reader, agent *config.Agent, servers []cluster.Member) *model
 func head(r store.Reader, agent *config.Agent, servers []cluster.Member) *model.Directory {
 	d := &model.Directory{
 		Agents: serverInstances(agent, servers), NodeService: agent.Consul.ClientServiceName,
-		DefaultAllow: !agent.ACL.Enabled, Roots: map[string][]byte{},
+		DefaultAllow: !agent.ACL.Enabled, Roots: map[string][]byte{}, ClusterSubnet: clusternet.Whole(r),
 	}
 	for a := range mesh.MeshAuthorities.All(r) {
 		d.Roots[a.ID] = a.Certificate

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"caravan/internal/feature/clusternet"
 	"caravan/internal/feature/mesh"
 	"caravan/internal/feature/services"
 	"caravan/internal/link"
@@ -20,6 +21,8 @@ const (
 	kindIntention = "intention"
 	kindName      = "name"
 	kindJob       = "job"
+	kindPeer      = "peer"
+	kindMember    = "member"
 	// separator is in no name.
 	separator = "\x00"
 )
@@ -52,6 +55,12 @@ func allKeys(state *store.State, touch func(string)) {
 	for i := range mesh.Intentions.All(state) {
 		touch(key(kindIntention, i.Destination.Namespace, i.Destination.Name))
 	}
+	for p := range clusternet.Peers.All(state) {
+		touch(key(kindPeer, p.NodeID))
+	}
+	for m := range clusternet.Members.All(state) {
+		touch(key(kindMember, m.AllocID))
+	}
 	for name := range services.SharedNames(state) {
 		touch(key(kindName, name))
 	}
@@ -62,7 +71,7 @@ func allKeys(state *store.State, touch func(string)) {
 	}
 }
 
-func touched(_ *store.State, change store.Change, touch func(string)) {
+func touched(state *store.State, change store.Change, touch func(string)) {
 	switch row := cmp.Or(change.New, change.Old).(type) {
 	case *model.ServiceRegistration:
 		touch(key(kindInstance, row.Namespace, row.ServiceName, row.ID))
@@ -75,6 +84,15 @@ func touched(_ *store.State, change store.Change, touch func(string)) {
 		touch(key(kindNode, row.ID))
 	case *model.Intention:
 		touch(key(kindIntention, row.Destination.Namespace, row.Destination.Name))
+	case *clusternet.Peer:
+		touch(key(kindPeer, row.NodeID))
+		touch(link.DirectoryHead)
+	case *clusternet.Member:
+		touch(key(kindMember, row.AllocID))
+	case *model.Allocation:
+		if clusternet.Members.Get(state, row.ID) != nil {
+			touch(key(kindMember, row.ID))
+		}
 	case *model.MeshAuthority:
 		touch(link.DirectoryHead)
 	case *model.Job:
@@ -96,6 +114,14 @@ func part(r store.Reader, key []string) *model.Directory {
 	case kindIntention:
 		if found := mesh.IntentionsTo(r, model.MeshName{Namespace: key[1], Name: key[2]}); len(found) > 0 {
 			return &model.Directory{Intentions: found}
+		}
+	case kindPeer:
+		if p := clusternet.Peers.Get(r, key[1]); p != nil {
+			return &model.Directory{Peers: []*model.ClusterPeer{&p.ClusterPeer}}
+		}
+	case kindMember:
+		if m := clusternet.Members.Get(r, key[1]); m != nil {
+			return &model.Directory{Members: []*model.ClusterMember{clusternet.Listed(r, m)}}
 		}
 	case kindName:
 		if holders := services.Holders(r, key[1]); len(holders) > 1 {

@@ -198,7 +198,9 @@ func mayMount(who *acl.Principal, job *model.Job) error {
 			switch {
 			case isCSI && (!who.Namespace(job.Namespace, acl.CSIMountVolume) || !who.Plugin(acl.Read)):
 				return httpapi.Needs("csi-mount-volume in namespace %q and plugin:read, for CSI volume %q", job.Namespace, volume.Source)
-			case !isCSI && !allowed:
+			case volume.Create && !who.Namespace(job.Namespace, acl.HostVolumeCreate):
+				return httpapi.Needs("%s in namespace %q, for the volume %q", acl.HostVolumeCreate, job.Namespace, volume.Source)
+			case !isCSI && !volume.Create && !allowed:
 				return httpapi.Needs("a rule to mount host volume %q", volume.Source)
 			}
 		}

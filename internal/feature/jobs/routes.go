@@ -36,7 +36,7 @@ func (h *handlers) routes() []httpapi.Route {
 		{
 			Method: httpapi.Put, Path: "/v1/jobs/parse", Permission: httpapi.ListIn(acl.ParseJob, acl.SubmitJob),
 			Handle: h.parseJob, Traits: httpapi.ReadOnly,
-			Summary: "Turns a job file into JSON.", Answer: model.Job{},
+			Summary: "Turns a job file, or a Compose file, into JSON.", Answer: model.Job{},
 			Request: parseRequest{},
 		},
 		{

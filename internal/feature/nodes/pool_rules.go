@@ -18,7 +18,8 @@ func isBuiltInPool(name string) bool { return name == "default" || name == place
 // KnownAlgorithm reports whether a pool or the cluster may place by it. The empty name is the default.
 func KnownAlgorithm(name string) bool { return name == "" || name == "binpack" || name == "spread" }
 
-func checkPool(pool *model.NodePool) error {
+// CheckPool refuses a pool that cannot be stored.
+func CheckPool(pool *model.NodePool) error {
 	problems := feature.CheckScope(pool.Name, "-_", pool.Description)
 	if algorithm := model.Val(pool.SchedulerConfiguration).SchedulerAlgorithm; !KnownAlgorithm(algorithm) {
 		problems = append(problems, fmt.Errorf("invalid scheduler algorithm %q: write binpack or spread", algorithm))

@@ -71,7 +71,7 @@ func putPool(c *httpapi.Call) (any, error) {
 	if named := c.Param("name"); named != "" && named != pool.Name {
 		return nil, fault.Invalid("Node pool name does not match request path")
 	}
-	if err := checkPool(&pool); err != nil {
+	if err := CheckPool(&pool); err != nil {
 		return nil, err
 	}
 	pool.NodeIdentityTTL = cmp.Or(pool.NodeIdentityTTL, model.DefaultNodeIdentityTTL)

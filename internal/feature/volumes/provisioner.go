@@ -147,3 +147,19 @@ func (p *provisioner) settle(ctx context.Context, s *server.Server, id string) e
 		return !neverMade
 	})
 }
+
+// watchOrders has a volume that the scheduler has ordered made at once.
+func (p *provisioner) watchOrders(s *server.Server) {
+	s.Store.Follow(func(commit *store.Commit) {
+		for _, change := range commit.Changes {
+			before, after, _ := store.HostVolumes.Changed(change)
+			if before != nil || after == nil || after.ID != model.OwnVolumeID(after.Namespace, after.Name) {
+				continue
+			}
+			select {
+			case p.begun <- struct{}{}:
+			default:
+			}
+		}
+	})
+}

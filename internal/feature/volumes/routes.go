@@ -34,13 +34,13 @@ func (p *provisioner) routes() []httpapi.Route {
 			Method: httpapi.Put, Path: "/v1/volume/host/create", Permission: httpapi.OnObject(inBody, acl.HostVolumeCreate),
 			Handle:  p.putVolume,
 			Summary: "Has a node make a host volume.",
-			Request: volumeRequest{}, Answer: volumeAnswer{},
+			Request: volumeRequest{}, Answer: volumeAnswer{}, Query: []string{"check"},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/volume/host/register", Permission: httpapi.OnObject(inBody, acl.HostVolumeRegister),
 			Handle:  p.putVolume,
 			Summary: "Registers a node's folder as a host volume.",
-			Request: volumeRequest{}, Answer: volumeAnswer{},
+			Request: volumeRequest{}, Answer: volumeAnswer{}, Query: []string{"check"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/volume/host/{id}", Permission: httpapi.OnObject(stored, acl.HostVolumeRead),
@@ -110,8 +110,12 @@ type volumeAnswer struct {
 func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 	registers := strings.HasSuffix(c.Route.Path, "/register")
 	volume, err := volumeOf(c)
+	onlyCheck := c.Bool("check", false)
+	if onlyCheck && store.Namespaces.Get(c.State, volume.Namespace) == nil { // it may be about to be made
+		volume.Namespace = "default"
+	}
 	if err == nil {
-		err = checkVolume(c.State, &volume, registers)
+		err = cmp.Or(c.QueryError(), checkVolume(c.State, &volume, registers))
 	}
 	if err != nil {
 		return nil, err
@@ -120,7 +124,7 @@ func (p *provisioner) putVolume(c *httpapi.Call) (any, error) {
 		volume.PluginID = ""
 	}
 	node, err := nodeForVolume(c.State, &volume)
-	if err != nil {
+	if err != nil || onlyCheck {
 		return nil, err
 	}
 	volume.NodeID, volume.NodePool = node.ID, node.NodePool

@@ -26,7 +26,7 @@ func New() feature.Feature {
 		},
 		Topics:  []feature.Topic{feature.TopicOf("HostVolume", store.HostVolumes, readers, eventOf)},
 		Remains: remains,
-		Server:  server.Extension{Lead: p.keepSettled},
+		Server:  server.Extension{Open: p.watchOrders, Lead: p.keepSettled},
 	}
 }
 

@@ -272,3 +272,19 @@ func (r *Runner) checkStatuses() (statuses []*model.CheckStatus) {
 	}
 	return statuses
 }
+
+// resolveContainerCheck takes a command as it is written, since Docker would, and the rest from the image of the task's present run.
+func (r *Runner) resolveContainerCheck(spec *check.Spec, written *model.ServiceCheck) {
+	spec.Command, spec.Args, spec.Interval, spec.Timeout = written.Command, written.Args, written.Interval, written.Timeout
+	var image check.OfImage
+	t := r.task(spec.TaskName)
+	if t == nil || t.handle == nil {
+		spec.Unusable = "the task is not running"
+	} else {
+		spec.Since = t.StartedAt
+		if container, ok := t.handle.(driver.Checked); ok {
+			image = container.HealthCheck()
+		}
+	}
+	spec.Complete(image)
+}

@@ -109,6 +109,9 @@ func (r *Runner) whyUnhealthy(askChecks bool) string {
 			}
 		}
 	}
+	if r.alloc.MayFinish && r.alloc.Job.AwaitsCompletionOf(r.group.Name) {
+		return "it has not finished"
+	}
 	if !askChecks {
 		return ""
 	}

@@ -43,7 +43,7 @@ func (b *budget) spend(p *model.RestartPolicy, now time.Time, jitter float64) ve
 // lasts reports whether a task is meant to run until it is stopped.
 func lasts(job *model.Job, t *model.Task) bool {
 	if t.Hook() == "" {
-		return !job.IsBatch()
+		return !job.IsBatch() && !t.MayFinish
 	}
 	return t.IsSidecar() && t.Hook() != model.HookPoststop
 }

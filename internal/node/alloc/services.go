@@ -175,6 +175,9 @@ func (r *Runner) resolveServices(owner *task, services []*model.Service) {
 		}
 		for _, c := range s.Checks {
 			spec := r.resolveCheck(in, scope, found, s, c)
+			if c.Type == model.CheckTypeContainer {
+				r.resolveContainerCheck(spec, c)
+			}
 			spec.Shown = in.Redact(spec.Target())
 			found.checks = append(found.checks, spec)
 		}
@@ -195,7 +198,7 @@ func (r *Runner) resolveCheck(in launch.Input, scope *launch.Scope, of *instance
 		spec.Header[scope.Expand(name)] = scope.ExpandAll(values)
 	}
 	spec.Interval, spec.Timeout = cmp.Or(c.Interval, 10*time.Second), cmp.Or(c.Timeout, 2*time.Second)
-	if c.Type != model.CheckTypeScript {
+	if !spec.RunsCommand() {
 		label := cmp.Or(spec.PortLabel, scope.Expand(s.PortLabel))
 		mode := c.AddressMode
 		if _, err := strconv.Atoi(label); err == nil && mode == "" {

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strings"
 	"syscall"
+	"time"
 
 	"caravan/internal/model"
 )
@@ -32,6 +33,13 @@ type Spec struct {
 	Unusable string
 	// Shown is its Target with no secret in it.
 	Shown string
+	// Since is when the task of a container check started.
+	Since time.Time
+}
+
+// RunsCommand reports whether the check runs in its task, and dials nothing.
+func (s *Spec) RunsCommand() bool {
+	return s.Type == model.CheckTypeScript || s.Type == model.CheckTypeContainer
 }
 
 // Target returns the URL, address or command that the check tries.
@@ -39,7 +47,7 @@ func (s *Spec) Target() string {
 	switch s.Type {
 	case model.CheckTypeHTTP:
 		return cmp.Or(s.Protocol, "http") + "://" + s.Address + "/" + strings.TrimPrefix(s.Path, "/")
-	case model.CheckTypeScript:
+	case model.CheckTypeScript, model.CheckTypeContainer:
 		return s.Command
 	}
 	return s.Address
@@ -82,7 +90,7 @@ func (s *Spec) probe(ctx context.Context, reach Reach) outcome {
 		o = s.probeHTTP(ctx, reach)
 	case model.CheckTypeGRPC:
 		o = s.probeGRPC(ctx, reach)
-	case model.CheckTypeScript:
+	case model.CheckTypeScript, model.CheckTypeContainer:
 		o = s.probeScript(ctx, reach)
 	default:
 		o = s.probeTCP(ctx, reach)

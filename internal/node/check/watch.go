@@ -20,6 +20,10 @@ type Result struct {
 // Watch tries a check at its interval until ctx ends, and tells each result.
 // It begins from last, which is how the check stood before.
 func Watch(ctx context.Context, s *Spec, last Result, reach Reach, tell func(Result)) {
+	if s.Type == model.CheckTypeContainer {
+		watchContainer(ctx, s, last, reach, tell)
+		return
+	}
 	var streak streak
 	// Until something listens, tries cost the task nothing, and a rollout gains by them.
 	eager := 25 * time.Millisecond

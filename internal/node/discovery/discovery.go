@@ -38,6 +38,8 @@ type Options struct {
 	Logger    *slog.Logger
 	// Changed is told when an allocation's Problems have changed. It must not block.
 	Changed func(allocID string)
+	// See, if set, is given each directory once the relay has it. If it fails, it is called again.
+	See func(context.Context, *model.Directory) error
 }
 
 // Discovery is safe for concurrent use.
@@ -84,6 +86,7 @@ func Open(o Options) (*Discovery, error) {
 	d := &Discovery{Options: o, relay: client, needed: make(chan struct{}, 1), changed: make(chan struct{}), members: map[string]*member{}}
 	if routes := client.Routes(); routes != nil {
 		d.view = newView(&routes.Directory)
+		d.warn("the stored directory is not obeyed", d.pass(context.Background(), &routes.Directory))
 	}
 	if client.Running() {
 		d.need()
@@ -104,7 +107,7 @@ func (d *Discovery) Resolve(socket network.ResolverSocket) error {
 	defer d.using.RUnlock()
 	d.need()
 	return d.relay.Resolve(context.Background(), socket.ID, relay.Resolver{
-		Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team,
+		Namespace: socket.Path, Listen: socket.Listen.String(), Team: socket.Team, Member: socket.Member, Internal: socket.Internal,
 	})
 }
 
@@ -193,11 +196,28 @@ func (d *Discovery) follow(ctx context.Context) {
 		err := d.relay.SetRoutes(ctx, &relay.Routes{Directory: *directory, ConsulDNS: d.ConsulDNS})
 		if err == nil {
 			d.setView(newView(directory))
-		} else if ctx.Err() == nil {
+			return d.pass(ctx, directory)
+		}
+		if ctx.Err() == nil {
 			d.warn("the relay goes by an old directory", err)
 		}
 		return err
 	})
+}
+
+func (d *Discovery) pass(ctx context.Context, directory *model.Directory) error {
+	if d.See == nil {
+		return nil
+	}
+	return d.See(ctx, directory)
+}
+
+// Follow has the directory followed, by a relay that knows all of it.
+func (d *Discovery) Follow(ctx context.Context) error {
+	d.using.RLock()
+	defer d.using.RUnlock()
+	d.need()
+	return d.relay.RequireCurrent(ctx)
 }
 
 // passOnWakes has the servers start each service that the relay holds a connection for.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/internal/node/check"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/runtime/keeper"
 )
@@ -76,6 +77,12 @@ type Handle interface {
 	Exec(ctx context.Context, l *launch.Launch, cmd Command) (int, error)
 	// Usage reads the task's counters.
 	Usage() (Usage, error)
+}
+
+// Checked is a Handle whose task has an image.
+type Checked interface {
+	// HealthCheck returns the image's own, which may be empty.
+	HealthCheck() check.OfImage
 }
 
 // Fingerprint is a driver's state on this node.

@@ -5,8 +5,10 @@ package driver
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"net/netip"
 
+	"caravan/internal/link"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/runtime/cgroup"
 	"caravan/internal/node/runtime/keeper"
@@ -19,6 +21,9 @@ type Machine struct {
 	Dir    string // the node's private state folder
 	Logger *slog.Logger
 	Keeper *keeper.Client
+	Link   *link.Client // nil in some tests
+	// Routes are what the drivers answer for the servers.
+	Routes http.ServeMux
 	// Cgroups is nil if the agent cannot make them, and NoCgroups then says why.
 	Cgroups   *cgroup.Tree
 	NoCgroups error

@@ -4,6 +4,7 @@ package host
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 
 	"caravan/internal/node/driver"
@@ -24,7 +25,7 @@ func (h *Host) openDrivers() error {
 	gateway, subnet := h.networks.Bridge()
 	h.machine = &driver.Machine{
 		Config: o.Config, Dir: o.Dir, Logger: o.Logger, Keeper: o.Keeper, Cgroups: cgroups, NoCgroups: noCgroups,
-		Gateway: gateway, Subnet: subnet, Judge: judge.Judge,
+		Gateway: gateway, Subnet: subnet, Judge: judge.Judge, Link: o.Link,
 	}
 	h.drivers = map[string]driver.Driver{}
 	for _, kind := range o.Drivers {
@@ -58,3 +59,6 @@ func (h *Host) onEngine(name string) bool {
 		return kind.Name == name && kind.Allows != nil && kind.Allows(&h.options.Config.Plugins).Engine
 	})
 }
+
+// DriverRoutes answers what the servers ask of the drivers.
+func (h *Host) DriverRoutes() http.Handler { return &h.machine.Routes }

@@ -91,6 +91,7 @@ type Mount struct {
 	Target      string // in the task
 	ReadOnly    bool
 	Propagation string // "private", "host-to-task" or "bidirectional"
+	Seed        bool   // while it is empty, it gets what the image has at Target
 }
 
 // Devices is what a task needs in order to use those that it was given, besides mounts and variables.

@@ -5,6 +5,7 @@
 package nameserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -68,18 +69,26 @@ func (s *Server) SetConsul(address string) { s.consul.Store(&address) }
 
 // Serve answers on both sockets until ctx ends, and closes them.
 func (s *Server) Serve(ctx context.Context, udp net.PacketConn, tcp net.Listener) {
-	s.ServeFor(ctx, udp, tcp, "")
+	s.ServeFor(ctx, udp, tcp, Asker{})
 }
 
-// ServeFor is Serve for sockets that only the tasks of one namespace are told of.
-func (s *Server) ServeFor(ctx context.Context, udp net.PacketConn, tcp net.Listener, namespace string) {
+// Asker is who asks at a socket.
+type Asker struct {
+	Namespace string
+	// Member is its allocation, if that is on the cluster network. An Internal one is told no name from outside.
+	Member   string
+	Internal bool
+}
+
+// ServeFor is Serve for sockets that only some tasks are told of.
+func (s *Server) ServeFor(ctx context.Context, udp net.PacketConn, tcp net.Listener, asker Asker) {
 	defer context.AfterFunc(ctx, func() {
 		udp.Close()
 		tcp.Close()
 	})()
 	var both sync.WaitGroup
 	for _, server := range []*dns.Server{{PacketConn: udp, UDPSize: maxPacket}, {Listener: netutil.LimitListener(tcp, 512)}} {
-		server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, request *dns.Msg) { s.serveOne(w, request, namespace) })
+		server.Handler = dns.HandlerFunc(func(w dns.ResponseWriter, request *dns.Msg) { s.serveOne(w, request, asker) })
 		both.Go(func() { _ = server.ActivateAndServe() }) // it fails only once its socket is closed
 	}
 	both.Wait()
@@ -90,19 +99,19 @@ const (
 	forwardTimeout = 2 * time.Second
 )
 
-func (s *Server) serveOne(w dns.ResponseWriter, request *dns.Msg, namespace string) {
+func (s *Server) serveOne(w dns.ResponseWriter, request *dns.Msg, asker Asker) {
 	if len(request.Question) != 1 {
 		_ = w.WriteMsg(new(dns.Msg).SetRcode(request, dns.RcodeFormatError))
 		return
 	}
 	remote, _ := netip.ParseAddrPort(w.RemoteAddr().String())
 	client, network := remote.Addr().Unmap(), w.RemoteAddr().Network()
-	mayForward := s.options.ResolvConf != "" && (s.options.MayForward == nil || s.options.MayForward(client))
-	reply := s.neighbours.answer(request, client)
+	mayForward := s.options.ResolvConf != "" && !asker.Internal && (s.options.MayForward == nil || s.options.MayForward(client))
+	reply := cmp.Or(s.answerMember(request, asker.Member), s.neighbours.answer(request, client))
 	if reply == nil {
 		reply = s.reply(request, network, mayForward, func(candidate string) bool {
-			if namespace != "" {
-				return candidate == namespace
+			if asker.Namespace != "" {
+				return candidate == asker.Namespace
 			}
 			return s.options.CallsFrom != nil && s.options.CallsFrom(client, candidate)
 		})

@@ -26,6 +26,7 @@ type zone struct {
 	// sleepers have a virtual address with no instance.
 	sleepers map[string]bool
 	reverse  func() map[string]string
+	members  func() *members
 }
 
 func newZone(d *model.Directory) *zone {
@@ -33,6 +34,7 @@ func newZone(d *model.Directory) *zone {
 		services: map[string][]*model.DirectoryInstance{}, holders: map[string][]string{},
 		nodes: map[string][]*model.DirectoryNode{}, datacenters: map[string]bool{},
 		reverse: sync.OnceValue(func() map[string]string { return reverseNames(d) }),
+		members: sync.OnceValue(func() *members { return newMembers(d.Members) }),
 	}
 	z.sleepers = map[string]bool{}
 	for _, sleeper := range d.Sleepers {

@@ -32,7 +32,7 @@ type Check struct {
 }
 
 // isScript marks a check that Consul cannot run itself, and whose results it is sent.
-func (c Check) isScript() bool { return c.Spec.Type == model.CheckTypeScript || c.Spec.Unusable != "" }
+func (c Check) isScript() bool { return c.Spec.RunsCommand() || c.Spec.Unusable != "" }
 
 // definition is the service without the results of its checks.
 func (s Service) definition() Service {

@@ -216,7 +216,7 @@ func (r *relay) loadResolver(file string) error {
 	if err != nil {
 		return fmt.Errorf("answer DNS for tasks: %w", err)
 	}
-	go r.names.ServeFor(context.Background(), udp, tcp, wanted.Team)
+	go r.names.ServeFor(context.Background(), udp, tcp, nameserver.Asker{Namespace: wanted.Team, Member: wanted.Member, Internal: wanted.Internal})
 	r.resolvers[file] = &resolver{*wanted, ns.inode, func() {
 		udp.Close()
 		tcp.Close()

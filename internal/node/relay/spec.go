@@ -67,6 +67,9 @@ type Resolver struct {
 	Listen    string
 	// Team is the namespace of the jobs that ask here. On the bridge it is empty, as each link has its own.
 	Team string `json:",omitempty"`
+	// Member and Internal are as in nameserver.Asker.
+	Member   string `json:",omitempty"`
+	Internal bool   `json:",omitempty"`
 }
 
 // Forwards are the ports of one network namespace that the relay carries.

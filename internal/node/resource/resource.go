@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
@@ -52,7 +53,12 @@ func (f *Failure) Unwrap() error { return f.error }
 func (l List) Acquire(ctx context.Context, input func() launch.Input) (Holding, error) {
 	var holding Holding
 	for _, kind := range l {
-		if err := kind.Acquire(ctx, input(), &holding); err != nil {
+		err := kind.Acquire(ctx, input(), &holding)
+		for pause := 10 * time.Millisecond; errors.Is(err, errSoon) && pause < time.Second && ctx.Err() == nil; pause += pause / 4 {
+			time.Sleep(pause)
+			err = kind.Acquire(ctx, input(), &holding)
+		}
+		if err != nil {
 			return Holding{}, &Failure{kind.Name(), err}
 		}
 	}
@@ -112,6 +118,7 @@ func (l List) Sweep(ctx context.Context, live func(allocID string) bool) error {
 var (
 	ErrNotYet  = errors.New("the resource is not there yet")
 	ErrInvalid = errors.New("the job asks for what cannot be given")
+	errSoon    = errors.New("the resource is on its way")
 )
 
 type marked struct {
@@ -133,3 +140,6 @@ type Companion interface {
 	// Accompany returns once ctx ends. If it fails before, the task is stopped and its restart policy applies.
 	Accompany(ctx context.Context, in launch.Input, tell func(message string)) error
 }
+
+// Soon is NotYet for what is on its way. The allocation says nothing of it for the first seconds.
+func Soon(err error) error { return marked{NotYet(err), errSoon} }

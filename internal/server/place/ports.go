@@ -42,7 +42,7 @@ type portStock struct {
 var (
 	refusedNetwork = &reason{
 		message: "network mode %q is not offered by %s",
-		cure:    "Bridge mode needs a client that runs as root; a cni/ mode needs its file in cni_config_dir.",
+		cure:    "The bridge and the cluster network need a client that runs as root; a cni/ mode needs its file in cni_config_dir.",
 	}
 	refusedHostNetwork = &reason{message: "%s on %s", cure: "Add a host_network block of that name to a client's configuration."}
 )
@@ -177,6 +177,9 @@ func addressOn(node *model.Node, hostNetwork string) (string, bool) {
 	}
 	if networks := node.NodeResources.Networks; name == defaultHostNetwork && len(networks) > 0 {
 		return networks[0].IP, true
+	}
+	if name == model.LoopbackNetwork {
+		return "127.0.0.1", true
 	}
 	return "", false
 }

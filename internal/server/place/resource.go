@@ -17,7 +17,7 @@ type resource interface {
 }
 
 // resources lists the kinds, in the order in which a node is said to lack them.
-var resources = []resource{cores{}, capacity{}, ports{}, volumes{}, csiVolumes{}, devices{}}
+var resources = []resource{cores{}, capacity{}, ports{}, ownVolumes{}, volumes{}, csiVolumes{}, devices{}}
 
 // demand is what one group needs of one kind of resource.
 type demand interface {

@@ -70,6 +70,9 @@ func (volumes) demand(ask *Ask) demand {
 		if volume.Type == model.VolumeTypeCSI {
 			continue
 		}
+		if volume.Create { // ownVolumes has it
+			continue
+		}
 		d.requests = append(d.requests, volume)
 		ask.differsByIndex = ask.differsByIndex || volume.PerAlloc || volume.Sticky
 		if volume.Sticky {

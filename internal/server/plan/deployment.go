@@ -54,7 +54,7 @@ func (p *planner) reviewDeployment(byGroup map[string][]*member) {
 		if state == nil {
 			continue
 		}
-		proven := provenIn(d, byGroup[spec.Name])
+		proven := p.provenIn(d, byGroup[spec.Name])
 		if state.AwaitsPromotion() {
 			promote = promote && state.AutoPromote && proven
 			p.out.AwaitsHealth = true
@@ -75,13 +75,14 @@ func (p *planner) reviewDeployment(byGroup map[string][]*member) {
 }
 
 // provenIn reports whether one group's allocations are all that its deployment waits for now.
-func provenIn(d *model.Deployment, members []*member) bool {
+func (p *planner) provenIn(d *model.Deployment, members []*member) bool {
 	if len(members) == 0 {
 		return false
 	}
 	state, n := d.TaskGroups[members[0].TaskGroup], 0
 	for _, m := range members {
-		if m.DeploymentID == d.ID && healthy(m) && m.IsCanary() == state.AwaitsPromotion() {
+		scaledPast := m.FinishedWell() && m.JobModifyIndex >= p.RunSince
+		if (m.DeploymentID == d.ID || scaledPast) && healthy(m) && m.IsCanary() == state.AwaitsPromotion() {
 			n++
 		}
 	}
@@ -155,7 +156,7 @@ func (p *planner) concludeDeployment(byGroup map[string][]*member) {
 	}
 	done := !d.AwaitsPromotion() && len(p.out.Placements) == 0 || p.Job.IsSystem() && !d.AwaitsPromotion() && !p.out.AwaitsHealth
 	for name, state := range d.TaskGroups {
-		if !provenIn(d, byGroup[name]) {
+		if !p.provenIn(d, byGroup[name]) {
 			done = false
 			if !state.RequireProgressBy.IsZero() {
 				p.reached(state.RequireProgressBy)
@@ -169,7 +170,7 @@ func (p *planner) concludeDeployment(byGroup map[string][]*member) {
 	}
 	// A group that has done its part has no deadline, until it has to place again.
 	for name, state := range d.TaskGroups {
-		if !state.RequireProgressBy.IsZero() && provenIn(d, byGroup[name]) {
+		if !state.RequireProgressBy.IsZero() && p.provenIn(d, byGroup[name]) {
 			p.editDeployment().TaskGroups[name].RequireProgressBy = time.Time{}
 		}
 	}

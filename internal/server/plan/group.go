@@ -45,7 +45,8 @@ func (g *group) planCount(members []*member) {
 	}
 	g.tendHeirs(slots)
 	kept, outdated := g.compare(slots)
-	if len(kept)+len(outdated) > 0 || slices.ContainsFunc(slots, func(s *slot) bool { return !s.live() }) {
+	vacant := func(s *slot) bool { return !s.live() && (s.holder == nil || !s.holder.FinishedWell()) }
+	if len(kept)+len(outdated) > 0 || slices.ContainsFunc(slots, vacant) {
 		wanted := 0
 		if len(outdated) > 0 && !g.Proven {
 			wanted = model.Val(model.Val(g.spec.Update).Canary)
@@ -156,6 +157,7 @@ func (g *group) is(status string) bool {
 func (g *group) fill(slots []*slot) {
 	for _, s := range slots {
 		switch {
+		case s.holder != nil && s.holder.MayFinish && s.holder.Finished() && g.waits: // its old version is not run again
 		case s.holder != nil && Broken(s.holder.Allocation, g.RunSince):
 			g.reschedule(s)
 		case s.holder != nil:

@@ -25,7 +25,7 @@ func (g *group) stillWished(s *slot) bool {
 // faltered reports whether a replacement has ended or is unhealthy.
 func faltered(m *member) bool {
 	return m.ClientStatus == model.AllocFailed || m.ClientStatus == model.AllocLost ||
-		m.Finished() && !IsBatch(m.Allocation) && !m.Stopped() || m.Health() != nil && !*m.Health()
+		m.Finished() && !IsBatch(m.Allocation) && !m.FinishedWell() && !m.Stopped() || m.Health() != nil && !*m.Health()
 }
 
 func (g *group) giveUpMove(s *slot) {

@@ -45,6 +45,8 @@ func (g *group) unproven(s *slot) bool {
 	switch {
 	case s.holder == nil:
 		return !g.Job.IsSystem() // a full node must not hold back the others
+	case s.holder.FinishedWell():
+		return false
 	case s.holder.Finished() || s.aboutToStop():
 		return true
 	}

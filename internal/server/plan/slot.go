@@ -32,12 +32,12 @@ func (s *slot) live() bool {
 }
 
 func healthy(m *member) bool {
-	return m != nil && !m.Stopped() && m.ClientStatus == model.AllocRunning && model.Val(m.Health())
+	return m != nil && (!m.Stopped() && m.ClientStatus == model.AllocRunning && model.Val(m.Health()) || m.FinishedWell())
 }
 
-// Done reports whether a batch allocation has ended in a way that calls for no other.
+// Done reports whether an allocation that may finish has ended in a way that calls for no other.
 func Done(a *model.Allocation, runSince uint64) bool {
-	if !IsBatch(a) || a.JobModifyIndex < runSince {
+	if !IsBatch(a) && !a.FinishedWell() || a.JobModifyIndex < runSince {
 		return false
 	}
 	if a.Stopped() {
@@ -48,7 +48,7 @@ func Done(a *model.Allocation, runSince uint64) bool {
 
 // Broken reports whether an allocation has ended against the job's wish, and has no successor.
 func Broken(a *model.Allocation, runSince uint64) bool {
-	if !a.Finished() || a.Stopped() || a.NextAllocation != "" {
+	if !a.Finished() || a.Stopped() || a.NextAllocation != "" || a.FinishedWell() {
 		return false
 	}
 	return !IsBatch(a) || a.JobModifyIndex >= runSince && a.ClientStatus != model.AllocComplete

@@ -45,7 +45,10 @@ func (g *group) mustWait(members []*member) bool {
 		return true
 	}
 	waits := g.predeploy.holds(g.spec.Name)
-	begun := func(m *member) bool { return Begun(m.Allocation, g.RunSince) }
+	eachVersion := g.spec.HasCondition()
+	begun := func(m *member) bool {
+		return Begun(m.Allocation, g.RunSince) && (!eachVersion || m.JobModifyIndex >= g.RunSince)
+	}
 	if !waits && len(g.spec.DependsOn) > 0 && model.Val(g.spec.Count) > 0 && !slices.ContainsFunc(members, begun) {
 		waits = g.awaitsDependency(g.spec, *g.spec.Count)
 	}
@@ -82,5 +85,5 @@ func (g *group) waitsToStart(s *slot) bool {
 	case s.last == nil || s.last.DesiredDescription == NotNeeded:
 		return !g.Job.IsSystem() || g.fallback == nil
 	}
-	return g.Job.IsBatch()
+	return g.Job.IsBatch() || s.last.FinishedWell()
 }

@@ -43,6 +43,8 @@ func applyStatus(tx *store.Txn, old *model.Allocation, report *model.AllocStatus
 		}
 		if verdict := report.Health; a.Health() == nil && verdict != nil && verdict.DeploymentID == a.DeploymentID {
 			judge(tx, &a, verdict.Healthy, verdict.Reason)
+		} else if a.Health() == nil && a.FinishedWell() {
+			judge(tx, &a, true, "")
 		} else if a.Health() == nil && a.DeploymentID != "" && a.Finished() && !a.Stopped() {
 			judge(tx, &a, false, "its tasks ended before it was healthy")
 		}

@@ -18,6 +18,10 @@ func checkWaits(r store.Reader, job *model.Job) error {
 			return err
 		}
 	}
+	onClusterNetwork := func(g *model.TaskGroup) bool { return g.NetworkMode() == model.NetworkModeCluster }
+	if err := store.Require(r, 2, "the cluster network"); err != nil && slices.ContainsFunc(job.TaskGroups, onClusterNetwork) {
+		return err
+	}
 	others := func() []*model.Job {
 		return slices.DeleteFunc(store.Jobs.List(r, job.Namespace), func(other *model.Job) bool {
 			return other.ID == job.ID || other.Stop || other.ParentID != ""
@@ -97,6 +101,9 @@ func (y *Readiness) Unmet(job *model.Job, group *model.TaskGroup) (first *model.
 func (y *Readiness) judge(of *model.Job, d *model.Dependency) *model.Problem {
 	if d.Service != "" {
 		return y.judgeService(of.Namespace, d)
+	}
+	if d.Condition != "" {
+		return y.judgeCondition(of, d)
 	}
 	job := of
 	if !d.Within(of) {
@@ -195,7 +202,7 @@ func (y *Readiness) allocsOf(job *model.Job) map[string][]*model.Allocation {
 func isHealthy(job *model.Job, group *model.TaskGroup, allocs []*model.Allocation) bool {
 	well, present := 0, 0
 	for _, a := range allocs {
-		if isWell(a) {
+		if isWell(a) || a.FinishedWell() {
 			well++
 		}
 		if !a.Terminal() {

@@ -119,6 +119,7 @@ func (p *pass) writeChanges() (whole bool) {
 		successor = a.NextAllocation
 		if id := p.evalID(); !a.Terminal() && a.JobModifyIndex != store.Allocs.Get(p.tx, a.ID).JobModifyIndex {
 			a.EvalID = id
+			p.unsettled = p.unsettled || len(p.plan.Waits) > 0 // it may now meet a condition
 		}
 		putWanted(p.tx, a)
 	}

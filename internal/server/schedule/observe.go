@@ -137,6 +137,8 @@ func (s *Scheduler) seeVolume(before, after *model.HostVolume) {
 	if after != nil {
 		s.changedNode = after.NodeID
 		s.freedNodes.add(after.NodeID)
+	} else {
+		s.retryWaiting() // a job's own volume binds no longer
 	}
 	if before != nil && after != nil && before.Moving() != after.Moving() {
 		s.reconsiderVolumes()

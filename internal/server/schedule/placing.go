@@ -230,8 +230,9 @@ func (p *pass) allocate(placement *plan.Placement, spot *place.Spot, previous *m
 		AllocatedResources: spot.Resources, Metrics: spot.Metrics,
 		DesiredStatus: model.AllocDesiredRun, ClientStatus: model.AllocPending,
 		DeploymentID: placement.DeploymentID, PreviousAllocation: placement.Previous, RescheduleTracker: placement.Tracker,
-		CreateTime: now,
+		CreateTime: now, MayFinish: placement.Group.MayFinish() && !placement.Predeploy,
 	}
+	orderOwnVolumes(p.tx, job.Namespace, placement.Group, spot.Node)
 	p.unsettled = p.unsettled || job != p.job
 	if placement.Canary {
 		a.DeploymentStatus = &model.AllocDeploymentStatus{Canary: true}

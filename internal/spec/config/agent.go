@@ -71,6 +71,7 @@ type Ports struct {
 	Serf       int `hcl:"serf"`
 	ConsulHTTP int `hcl:"consul_http"`
 	DNS        int `hcl:"dns"`
+	WireGuard  int `hcl:"wireguard"` // zero is three above HTTP
 }
 
 // Addresses override bind_addr for single listeners.

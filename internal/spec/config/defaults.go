@@ -73,6 +73,7 @@ func DefaultCaps() []string {
 
 func defaultServer() Server {
 	return Server{
+		ClusterNetworkSubnet:  "10.112.0.0/12",
 		ServerJoin:            ServerJoin{RetryInterval: 30 * time.Second},
 		HeartbeatGrace:        10 * time.Second,
 		MinHeartbeatTTL:       10 * time.Second,

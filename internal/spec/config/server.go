@@ -42,6 +42,8 @@ type Server struct {
 	JobTrackedVersions int    `hcl:"job_tracked_versions"`
 	EventBufferSize    int    `hcl:"event_buffer_size"`
 
+	ClusterNetworkSubnet string `hcl:"cluster_network_subnet"`
+
 	DefaultSchedulerConfig Scheduler `hcl:"default_scheduler_config"`
 	ServicesPassingOnly    bool      `hcl:"services_passing_only"`
 	Snapshot               Snapshot  `hcl:"snapshot"`

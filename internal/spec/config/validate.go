@@ -58,7 +58,7 @@ func (c *Agent) validate() error {
 		c.Datacenter)
 	ports := map[string]int{
 		"http": c.Ports.HTTP, "rpc": c.Ports.RPC, "serf": c.Ports.Serf, "dns": max(c.Ports.DNS, 0),
-		"consul_http": max(c.Ports.ConsulHTTP, 0),
+		"consul_http": max(c.Ports.ConsulHTTP, 0), "wireguard": c.Ports.WireGuard,
 	}
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
 		f.unless(ports[name] >= 0 && ports[name] <= 65535, "ports.%s must be at most 65535, not %d", name, ports[name])
@@ -74,6 +74,9 @@ func (c *Agent) validate() error {
 	f.unless(c.Telemetry.CollectionInterval > 0, "telemetry.collection_interval must be greater than zero")
 	f.unless(min(c.Limits.HTTPMaxConnsPerClient, c.Limits.RPCMaxConnsPerClient, c.Limits.HTTPMaxRequestsPerSecond) >= 0,
 		"limits must not be negative; zero is no limit")
+	whole, _ := netip.ParsePrefix(c.Server.ClusterNetworkSubnet)
+	f.unless(whole.Addr().Is4() && whole.Bits() >= 8 && whole.Bits() <= 20,
+		`server.cluster_network_subnet must be an IPv4 subnet of /8 to /20, such as "10.112.0.0/12", not %q`, c.Server.ClusterNetworkSubnet)
 	c.Server.validate(&f)
 	c.Client.validate(&f)
 	c.validateIngress(&f)

@@ -62,12 +62,13 @@ type Container struct {
 	UsernsMode  string            `hcl:"userns_mode"`
 	Cgroupns    string            `hcl:"cgroupns"`
 
-	CPUHardLimit    bool   `hcl:"cpu_hard_limit"`
-	CPUCFSPeriod    int64  `hcl:"cpu_cfs_period"` // microseconds; zero means 100,000
-	CPUSetCPUs      string `hcl:"cpuset_cpus"`
-	MemoryHardLimit int64  `hcl:"memory_hard_limit"` // MiB
-	PidsLimit       int64  `hcl:"pids_limit"`
-	OOMScoreAdj     int    `hcl:"oom_score_adj"`
+	CPUHardLimit    bool    `hcl:"cpu_hard_limit"`
+	CPUCFSPeriod    int64   `hcl:"cpu_cfs_period"` // microseconds; zero means 100,000
+	CPUSetCPUs      string  `hcl:"cpuset_cpus"`
+	MemoryHardLimit int64   `hcl:"memory_hard_limit"` // MiB; -1 is none
+	CPUs            float64 `hcl:"cpus"`              // a cap, in cores
+	PidsLimit       int64   `hcl:"pids_limit"`
+	OOMScoreAdj     int     `hcl:"oom_score_adj"`
 
 	Isolation               string `hcl:"isolation" ignored:"true"`
 	ContainerExistsAttempts int    `hcl:"container_exists_attempts" ignored:"true"`

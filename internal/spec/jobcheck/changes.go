@@ -80,6 +80,8 @@ func (c *checker) dependencies(g *model.TaskGroup, own *model.Graph) {
 				c.fail("job", "a group cannot wait for all of its own job; name another group of it")
 			case d.Within(c.job) && len(own.Groups(model.TargetOf(c.job, d))) == 0:
 				c.fail("group", "the job has no group %q", d.Group)
+			default:
+				c.condition(d, own)
 			}
 		})
 	}

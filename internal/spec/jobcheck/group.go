@@ -85,6 +85,7 @@ func (c *checker) scaling(g *model.TaskGroup) {
 func (c *checker) volume(g *model.TaskGroup, v *model.VolumeRequest) {
 	c.oneOf("type", v.Type, model.VolumeTypeHost, model.VolumeTypeCSI)
 	c.required("source", v.Source)
+	c.ownVolume(v)
 	if v.PerAlloc && c.job.IsSystem() {
 		c.fail("per_alloc", "a %s job cannot use per_alloc", c.job.Type)
 	}

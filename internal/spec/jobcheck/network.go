@@ -30,8 +30,9 @@ func (c *checker) networks(g *model.TaskGroup) {
 
 func (c *checker) network(n *model.NetworkResource, labels map[string]bool, static map[string]string) {
 	if name, isCNI := strings.CutPrefix(n.Mode, "cni/"); !isCNI || name == "" {
-		c.oneOf("mode", n.Mode, "", model.NetworkModeHost, model.NetworkModeBridge, model.NetworkModeNone, "cni/NAME")
+		c.oneOf("mode", n.Mode, "", model.NetworkModeHost, model.NetworkModeBridge, model.NetworkModeCluster, model.NetworkModeNone, "cni/NAME")
 	}
+	c.clusterNetwork(n)
 	onHost := n.Mode == "" || n.Mode == model.NetworkModeHost
 	if n.Hostname != "" && onHost {
 		c.warn("hostname", `hostname has no effect on the host's network; use mode = "bridge"`)

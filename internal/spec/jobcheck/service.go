@@ -91,9 +91,14 @@ func (c *checker) taskReference(g *model.TaskGroup, name string) {
 }
 
 func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *model.ServiceCheck) {
-	c.oneOf("type", k.Type, model.CheckTypeHTTP, model.CheckTypeTCP, model.CheckTypeGRPC, model.CheckTypeScript)
-	c.requiredDuration("interval", k.Interval, time.Second)
-	c.requiredDuration("timeout", k.Timeout, time.Second)
+	c.oneOf("type", k.Type, model.CheckTypeHTTP, model.CheckTypeTCP, model.CheckTypeGRPC, model.CheckTypeScript, model.CheckTypeContainer)
+	if k.Type != model.CheckTypeContainer {
+		c.requiredDuration("interval", k.Interval, time.Second)
+		c.requiredDuration("timeout", k.Timeout, time.Second)
+		if k.StartPeriod != 0 || k.StartInterval != 0 {
+			c.fail("type", `start_period and start_interval are for a check of type "container"`)
+		}
+	}
 	c.oneOf("initial_status", k.InitialStatus, "", "passing", "warning", "critical")
 	c.oneOf("on_update", k.OnUpdate, model.OnUpdateRequireHealthy, model.OnUpdateIgnoreWarnings, model.OnUpdateIgnore)
 	c.oneOf("address_mode", k.AddressMode, "", model.AddressModeHost, model.AddressModeDriver, model.AddressModeAlloc,
@@ -104,7 +109,9 @@ func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *
 	if k.TaskName != s.TaskName {
 		c.taskReference(g, k.TaskName)
 	}
-	if k.Type == model.CheckTypeScript {
+	if k.Type == model.CheckTypeContainer {
+		c.containerCheck(k)
+	} else if k.Type == model.CheckTypeScript {
 		c.required("command", k.Command)
 		if k.TaskName == "" {
 			c.fail("", "a script check of a group's service needs task, to say where it runs")
@@ -151,7 +158,8 @@ func (c *checker) connect(g *model.TaskGroup, t *model.Task, s *model.Service) {
 	if t != nil {
 		c.fail("", "connect belongs in a service of the group, not of a task")
 	}
-	if mode := g.NetworkMode(); connect.SidecarService != nil && mode != model.NetworkModeBridge && !strings.HasPrefix(mode, "cni/") {
+	mode := g.NetworkMode()
+	if connect.SidecarService != nil && mode != model.NetworkModeBridge && mode != model.NetworkModeCluster && !strings.HasPrefix(mode, "cni/") {
 		c.fail("", `connect needs the group to have network { mode = "bridge" }, not %q`, mode)
 	}
 	if connect.Native {

@@ -16,6 +16,7 @@ import (
 const maxResource = math.MaxInt32
 
 func (c *checker) task(g *model.TaskGroup, t *model.Task) {
+	c.finishing(t)
 	switch {
 	case t.Name == "":
 		c.fail("", "Missing task name")

@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/base/sandbox"
 	"caravan/internal/model"
+	"caravan/internal/spec/compose"
 	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/syntax"
 )
@@ -30,6 +31,8 @@ type Reading struct {
 	Submission *model.JobSubmission
 	// Errors would keep the job from running, and Warnings are merely doubtful.
 	Errors, Warnings syntax.Problems
+	// Compose is nil unless the file was a Compose project.
+	Compose *compose.Needs
 }
 
 type request struct {
@@ -67,14 +70,23 @@ func (r request) answer(drivers driverspec.Set) (m message) {
 		m.Text, m.Refusal = formatText(r.Source.Name, r.Source.Text)
 		return m
 	}
-	file, err := parse(r.Source, drivers)
-	if err != nil {
-		m.Refusal, _ = errors.AsType[syntax.Problems](err)
-		return m
+	if r.Source.isCompose() {
+		m.Reading, m.Refusal = readCompose(r.Source, drivers)
+	} else {
+		m.Reading, m.Refusal = read(r.Source, drivers)
 	}
-	m.Reading = Reading{Job: model.Copy(file.Job), Submission: file.Submission}
-	m.Reading.Errors, m.Reading.Warnings = file.Check(drivers)
 	return m
+}
+
+func read(source Source, drivers driverspec.Set) (reading Reading, refusal syntax.Problems) {
+	file, err := parse(source, drivers)
+	if err != nil {
+		refusal, _ = errors.AsType[syntax.Problems](err)
+		return reading, refusal
+	}
+	reading = Reading{Job: model.Copy(file.Job), Submission: file.Submission}
+	reading.Errors, reading.Warnings = file.Check(drivers)
+	return reading, nil
 }
 
 // Read is Parse and Check, within limits. The error of a faulty file is a syntax.Problems.

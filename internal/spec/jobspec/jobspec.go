@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/base/limits"
 	"caravan/internal/model"
+	"caravan/internal/spec/compose"
 	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/jobcheck"
 	"caravan/internal/spec/syntax"
@@ -20,6 +21,8 @@ const (
 	FormatHCL2 = "hcl2"
 	FormatHCL1 = "hcl1"
 	FormatJSON = "json"
+	// FormatCompose is for a Reader alone. Such a job is submitted as the HCL2 that it converts to.
+	FormatCompose = "compose"
 )
 
 // Source is a job file and the values of its variables.
@@ -34,6 +37,9 @@ type Source struct {
 	VarFiles  []VarFile
 	Variables string   // the text of one more variable file
 	Vars      []string // name=value
+
+	// Compose is for a Compose project, whose variables are all of Environ and Vars, and Variables in the form of .env.
+	Compose compose.Options
 
 	// Lenient passes over values for variables that the job does not declare.
 	Lenient bool

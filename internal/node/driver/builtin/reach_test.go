@@ -16,7 +16,7 @@ var harmless = strings.Fields(`
 	image image_pull_timeout force_pull auth auth_soft_fail command args entrypoint work_dir working_dir init interactive tty
 	labels healthchecks network_aliases ports port_map hostname extra_hosts dns dns_servers dns_search_domains dns_options
 	ipv4_address ipv6_address mac_address static_mac advertise_ipv6_address readonly_rootfs shm_size storage_opt tmpfs cap_drop group_add
-	cpu_hard_limit cpu_cfs_period cpuset_cpus memory_hard_limit pids_limit oom_score_adj class class_path jar_path jvm_options denied_envvars
+	cpus cpu_hard_limit cpu_cfs_period cpuset_cpus memory_hard_limit pids_limit oom_score_adj class class_path jar_path jvm_options denied_envvars
 	mount.target mount.readonly mount.bind_options mount.tmpfs_options mount.volume_options.no_copy mount.volume_options.labels
 	devices.container_path devices.cgroup_permissions
 	image_path drive_interface accelerator emulator machine_type graceful_shutdown guest_agent`)

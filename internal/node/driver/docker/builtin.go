@@ -255,7 +255,7 @@ func (d *imageDriver) applyImage(t *imageTask, spec *specs.Spec, rec *isolated.R
 		return errors.New("the image names no command; set command in the task's config")
 	}
 	p.Cwd = filepath.Join("/", cmp.Or(t.WorkDir, defaults.WorkingDir))
-	rec.StopSignal = stopSignal(defaults.StopSignal)
+	rec.StopSignal, rec.Health = stopSignal(defaults.StopSignal), rec.Image.Health
 	users, err := d.ImageAccounts(rec.Image)
 	if err != nil {
 		return err
@@ -303,6 +303,9 @@ func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *isolat
 		}
 	}
 	if err := os.Chmod(c.Overlay.Upper, 0o755); err != nil {
+		return err
+	}
+	if err := d.seedVolumes(t.launch, rec.Image); err != nil {
 		return err
 	}
 	usual, err := mounts.OfAllocation(t.launch, rec.Network)

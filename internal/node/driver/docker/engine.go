@@ -13,6 +13,7 @@ import (
 	imagetypes "github.com/moby/moby/api/types/image"
 
 	"caravan/internal/model"
+	"caravan/internal/node/check"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/runtime/engine"
@@ -76,9 +77,10 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	if err != nil {
 		return nil, err
 	}
+	options.Config.Image = cmp.Or(t.imageID, options.Config.Image)
 	rec.StopSignal = syscall.SIGTERM
 	if img.Config != nil {
-		rec.StopSignal = stopSignal(img.Config.StopSignal)
+		rec.StopSignal, rec.Health = stopSignal(img.Config.StopSignal), check.OfImage(model.Val(img.Config.Healthcheck))
 		l.FindLibraries(img.Config.Env)
 		options.Config.Env = l.Environ()
 	}
@@ -128,6 +130,10 @@ func (d *engineDriver) fetch(ctx context.Context, t *imageTask, events driver.Ev
 	if t.Load == "" {
 		ctx, cancel := t.pullContext(ctx)
 		defer cancel()
+		if img, err := d.Engine.Pushed(ctx, d.Images, t.imageRequest(events)); img != nil || err != nil {
+			t.imageID = model.Val(img).ID
+			return img, err
+		}
 		return d.Engine.Image(ctx, t.imageRequest(events))
 	}
 	file, err := t.openArchive()

@@ -82,7 +82,7 @@ func (t *imageTask) engineOptions(provided launch.Network, ours bool) (client.Co
 				m.Target, strings.Join(m.Restrictions, ", "))
 		}
 	}
-	t.addEngineMounts(host, mounts.With(usual, t.mounts))
+	t.addEngineMounts(host, mounts.With(seededByEngine(l, usual), t.mounts))
 	if !ours {
 		err = t.useEngineNetwork(&options)
 	}

@@ -37,6 +37,7 @@ type imageTask struct {
 	plugin *config.Docker
 
 	ref          image.Reference
+	imageID      string // by which a Docker engine knows an image that was pushed
 	pullTimeout  time.Duration
 	capabilities []string
 	security     security.Options
@@ -99,14 +100,24 @@ func (t *imageTask) readLimits() (err error) {
 	if t.MemoryHardLimit > 0 && r.MemoryMaxMB >= 0 {
 		r.MemoryMaxMB = max(r.MemoryMaxMB, t.MemoryHardLimit)
 	}
+	if t.MemoryHardLimit == -1 {
+		r.MemoryMaxMB = -1
+	}
 	t.limits = isolated.Limits(r)
 	t.limits.PinnedTo = t.CPUSetCPUs
-	if t.CPUHardLimit && r.NodeCPU > 0 {
+	if t.CPUs < 0 {
+		return errors.New("cpus must not be negative")
+	}
+	if t.CPUHardLimit && r.NodeCPU > 0 || t.CPUs > 0 {
 		t.limits.CPUPeriod = cmp.Or(t.CPUCFSPeriod, 100_000)
 		if t.limits.CPUPeriod < 1000 || t.limits.CPUPeriod > 1_000_000 {
 			return errors.New("cpu_cfs_period must be from 1000 to 1000000 microseconds")
 		}
-		t.limits.CPUQuota = max(t.limits.CPUPeriod*int64(r.NodeCores)*r.CPU/r.NodeCPU, 1000)
+		cores := min(t.CPUs, float64(r.NodeCores))
+		if t.CPUs == 0 {
+			cores = float64(r.NodeCores) * float64(r.CPU) / float64(r.NodeCPU)
+		}
+		t.limits.CPUQuota = max(int64(float64(t.limits.CPUPeriod)*cores), 1000)
 	}
 	if most := t.plugin.PidsLimit; most > 0 && t.PidsLimit > most {
 		return fmt.Errorf("pids_limit cannot be greater than the plugin's pids_limit of %d", most)
@@ -129,7 +140,7 @@ func (t *imageTask) logins() image.Logins {
 
 func (t *imageTask) imageRequest(events driver.Events) image.Request {
 	return image.Request{
-		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Owner, Force: t.ForcePull, Logins: t.logins(),
+		Holder: t.launch.ID, Ref: t.ref, Namespace: t.launch.Owner, AllocID: t.launch.AllocID, Force: t.ForcePull, Logins: t.logins(),
 		Tell: func(message string) { events(message, map[string]string{"image": t.Image}) },
 	}
 }

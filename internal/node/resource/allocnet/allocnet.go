@@ -47,12 +47,13 @@ type Networks struct {
 	options   Options
 	manager   *network.Manager
 	discovery *discovery.Discovery
+	cluster   *cluster
 }
 
 // Open finds the bridge and the relay, and makes neither before it is needed.
 func Open(o Options) (*Networks, error) {
 	c := &o.Config.Client
-	n := &Networks{options: o}
+	n := &Networks{options: o, cluster: newCluster(o)}
 	networkDir := filepath.Join(o.Dir, "network")
 	err := os.MkdirAll(networkDir, 0o711)
 	if err != nil {
@@ -74,7 +75,7 @@ func Open(o Options) (*Networks, error) {
 	}
 	n.discovery, err = discovery.Open(discovery.Options{
 		Dir: filepath.Join(o.Dir, "relay"), Keeper: o.Keeper, Servers: o.Link.AsNode(), ConsulDNS: consulDNS(o.Config.Consul.Address),
-		Logger: o.Logger, Changed: o.Changed,
+		Logger: o.Logger, Changed: o.Changed, See: n.cluster.see,
 	})
 	if err != nil {
 		return nil, err
@@ -101,6 +102,9 @@ func (n *Networks) Holders() (allocIDs []string) {
 
 // Release begins with the relay, since its sockets keep a namespace alive.
 func (n *Networks) Release(ctx context.Context, allocID string) error {
+	if err := n.cluster.leave(allocID); err != nil {
+		return err
+	}
 	return errors.Join(n.discovery.Release(ctx, allocID), n.manager.Release(ctx, allocID), os.RemoveAll(n.filesDir(allocID, "")))
 }
 
@@ -112,7 +116,7 @@ func (n *Networks) Bridge() (netip.Addr, netip.Prefix) {
 // Describe adds the network modes on offer to the fingerprint of a node that runs as root.
 func (n *Networks) Describe(node *model.Node) {
 	node.Attributes["nomad.bridge.hairpin_mode"] = "true"
-	modes := []string{model.NetworkModeBridge}
+	modes := []string{model.NetworkModeBridge, model.NetworkModeCluster}
 	for _, name := range n.manager.CNINetworks() {
 		modes = append(modes, "cni/"+name)
 	}
@@ -126,7 +130,7 @@ func (n *Networks) Run(ctx context.Context, live func(allocID string) bool) {
 	var upkeep sync.WaitGroup
 	defer upkeep.Wait()
 	upkeep.Go(func() { n.keepFirewall(ctx) })
-	n.discovery.Run(ctx, live, n.hasIsolatedTasks)
+	n.discovery.Run(ctx, live, func() bool { return n.hasIsolatedTasks() || n.cluster.router.Exists() })
 }
 
 func (n *Networks) hasIsolatedTasks() bool {

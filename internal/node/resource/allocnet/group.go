@@ -30,6 +30,9 @@ func (n *Networks) joinGroup(ctx context.Context, in launch.Input) (*model.Alloc
 		}
 		return nil, n.discovery.Join(ctx, in, "")
 	}
+	if mode == model.NetworkModeCluster {
+		return n.joinCluster(ctx, in)
+	}
 	spec := network.Spec{ID: in.Alloc.ID, Mode: mode, Team: in.Alloc.Namespace, Ports: n.groupPorts(in)}
 	if strings.HasPrefix(mode, "cni/") {
 		spec.CNIArgs = cniArgs(in)
@@ -84,13 +87,18 @@ func groupNetwork(in launch.Input) *model.NetworkResource {
 // groupPorts returns the ports of the group and of all its tasks, with each port_map applied.
 func (n *Networks) groupPorts(in launch.Input) []network.Port {
 	var ports []network.Port
+	onLoopback := map[string]bool{}
+	for _, p := range groupNetwork(in).Ports() {
+		onLoopback[p.Label] = p.HostNetwork == model.LoopbackNetwork
+	}
 	for _, in.Task = range append([]*model.Task{nil}, in.Group().Tasks...) {
 		for _, p := range in.Ports() {
 			i := slices.IndexFunc(ports, func(known network.Port) bool { return known.HostIP == p.HostIP && known.Host == p.Host })
 			if i < 0 {
 				// As in Nomad, a node that names no host networks answers on all its addresses.
 				ports = append(ports, network.Port{
-					HostIP: p.HostIP, AnyAddress: len(n.options.Config.Client.HostNetworks) == 0, Host: p.Host, To: p.To,
+					HostIP: p.HostIP, Host: p.Host, To: p.To,
+					AnyAddress: len(n.options.Config.Client.HostNetworks) == 0 && !onLoopback[p.Label],
 				})
 			} else if ports[i].To == 0 {
 				ports[i].To = p.To

@@ -4,6 +4,7 @@ package allocnet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"caravan/internal/model"
@@ -28,7 +29,9 @@ func (n *Networks) AdmitRequests(ctx context.Context, in launch.Input, services 
 }
 
 // Problems lists what holds an allocation back, for "why". It must be quick.
-func (n *Networks) Problems(allocID string) []model.Problem { return n.discovery.Problems(allocID) }
+func (n *Networks) Problems(allocID string) []model.Problem {
+	return slices.Concat(n.discovery.Problems(allocID), n.cluster.problems(allocID))
+}
 
 // MeshMetrics counts the mesh's traffic on this node, for each source and destination.
 func (n *Networks) MeshMetrics(ctx context.Context, emit func(name string, value float64, labels ...string)) {

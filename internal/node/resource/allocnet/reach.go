@@ -69,7 +69,7 @@ func (n *Networks) downloadNetwork(ctx context.Context, in launch.Input) (files 
 	}
 	mode, _ := containerNetworkMode(in)
 	if mode != "none" && in.Group().NetworkMode() != model.NetworkModeHost {
-		namespace, ok := n.manager.Find(in.Alloc.ID)
+		namespace, ok := n.findGroup(in)
 		if !ok {
 			return files, release, fmt.Errorf("the network namespace of allocation %s has gone", model.ShortID(in.Alloc.ID))
 		}
@@ -104,6 +104,9 @@ func (n *Networks) DialCheck(ctx context.Context, in launch.Input, taskIPs []str
 // checkNetwork returns the path of the namespace to dial from, which is empty for the host's.
 func (n *Networks) checkNetwork(in launch.Input, taskIPs []string, address string) (string, error) {
 	ip, _, _ := net.SplitHostPort(address)
+	if group, ok := n.findGroup(in); ok && group.Member != "" && ip == group.IP { // which the host has no route to
+		return group.Path, nil
+	}
 	fromHost := in.Alloc.Job.MayReachHost()
 	ids := []string{in.Alloc.ID}
 	if in.Task != nil {

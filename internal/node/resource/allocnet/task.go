@@ -72,6 +72,9 @@ func (n *Networks) Attach(ctx context.Context, in launch.Input, l *launch.Launch
 	if len(dns.Servers) == 0 && discovery.WantsNoDNS(in.Group()) {
 		files.DNS.Servers = network.HostServers()
 	}
+	if model.Val(namespace).Member != "" && len(files.DNS.Options) == 0 {
+		files.DNS.Options = []string{"ndots:0"} // so that a short name is asked for as it is, before any search domain is added
+	}
 	if err := checkNames(files, c); err != nil {
 		return driver.Permanent(err)
 	}
@@ -114,7 +117,7 @@ func (n *Networks) taskNamespace(
 	case grouped && c.NetworkMode == "host":
 		return own, nil, nil
 	case grouped:
-		namespace, ok := n.manager.Find(l.AllocID)
+		namespace, ok := n.findGroup(in)
 		if !ok {
 			return "", nil, fmt.Errorf("the network namespace of allocation %s has gone", model.ShortID(l.AllocID))
 		}

@@ -74,6 +74,9 @@ type Namespace struct {
 	IP, IPv6  string // either may be empty
 	CNI       bool   // CNI plugins made it
 	DNS       *DNS   // what the CNI plugins ask for, if anything
+	// Member is the allocation, where IP is its address on the cluster network. An Internal one has no other network.
+	Member   string `json:"-"`
+	Internal bool   `json:"-"`
 }
 
 // recordVersion is the format of the record kept beside each namespace.

@@ -23,6 +23,8 @@ type ResolverSocket struct {
 	ID, Team string // of those who ask there; empty on the bridge, where all do
 	Path     string // of the network namespace; empty is the host's
 	Listen   netip.AddrPort
+	Member   string // as in Namespace
+	Internal bool
 }
 
 // hostResolvers has an address for each allocation on the host's network. Its
@@ -38,13 +40,15 @@ func (m *Manager) builtInResolver(f Files, dir string) (netip.Addr, error) {
 	if m.resolver == nil || os.Geteuid() != 0 || namespace != nil && namespace.Interface == "" {
 		return netip.Addr{}, nil
 	}
-	if namespace != nil && namespace.CNI {
-		// A foreign network may have no route to the bridge, so the server listens inside it.
+	if namespace != nil && (namespace.CNI || namespace.Member != "") {
+		// A foreign network may have no route to the bridge, so the server listens inside it. That also tells it which member asks.
 		listen := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 11}), dnsPort)
 		if err := redirectDNS(namespace.Path, listen); err != nil {
 			return netip.Addr{}, err
 		}
-		return listen.Addr(), m.resolver(ResolverSocket{ID: f.ID, Team: f.Team, Path: namespace.Path, Listen: listen})
+		return listen.Addr(), m.resolver(ResolverSocket{
+			ID: f.ID, Team: f.Team, Path: namespace.Path, Listen: listen, Member: namespace.Member, Internal: namespace.Internal,
+		})
 	}
 	if _, err := m.bridge.ensure(); err != nil {
 		if namespace == nil {

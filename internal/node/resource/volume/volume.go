@@ -24,6 +24,9 @@ func (Host) Name() string { return "volume" }
 func (Host) Acquire(_ context.Context, in launch.Input, _ *resource.Holding) error {
 	for _, request := range in.Group().Volumes {
 		offered := model.Val(in.Node.HostVolumes[request.SourceFor(in.Alloc.Index())])
+		if request.Create && offered.ID != model.OwnVolumeID(in.Alloc.Namespace, request.Source) {
+			return resource.Soon(fmt.Errorf("the node has yet to be told to make %q", request.Source))
+		}
 		if request.Type != model.VolumeTypeCSI && offered.ID != "" && isBeingFilled(offered.Path) {
 			return resource.NotYet(fmt.Errorf("an import into %q is under way", offered.Name))
 		}
@@ -71,7 +74,7 @@ func mountsOf(in launch.Input, scope *launch.Scope) (mounts []launch.Mount, err 
 				in.Node.Name, source)
 		}
 		mounts = append(mounts, launch.Mount{
-			Source: volume.Path, Target: filepath.Join("/", scope.Expand(m.Destination)), Propagation: m.PropagationMode,
+			Source: volume.Path, Target: filepath.Join("/", scope.Expand(m.Destination)), Propagation: m.PropagationMode, Seed: m.Seed,
 			ReadOnly: volume.ReadOnly || request.ReadOnly || m.ReadOnly || request.AccessMode == "single-node-reader-only",
 		})
 	}

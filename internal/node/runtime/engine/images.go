@@ -37,6 +37,8 @@ type images struct {
 	held    map[string]string // image IDs, by run: until it has a container, nothing else keeps its image
 	Version int
 	ByID    map[string]*pulled
+	// Pushed has the ID that a namespace and a name last stood for.
+	Pushed map[string]string `json:",omitempty"`
 }
 
 type pulled struct {

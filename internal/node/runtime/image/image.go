@@ -12,6 +12,8 @@ import (
 
 	"github.com/distribution/reference"
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"caravan/internal/node/check"
 )
 
 // Image is an image that is ready to run.
@@ -19,6 +21,7 @@ type Image struct {
 	ID     string // the digest of its configuration
 	Source string `json:",omitempty"` // the digest of the manifest or index that its name stood for
 	Config v1.ImageConfig
+	Health check.OfImage `json:",omitzero"`
 	// Layers are the IDs of the stored layers, the lowest first.
 	Layers []string
 

@@ -19,6 +19,8 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"caravan/internal/node/check"
 )
 
 const (
@@ -39,32 +41,36 @@ type manifest struct {
 	listed bool   // an index gave it for this machine
 }
 
-// document fetches a manifest or a configuration, and verifies it if its digest is known.
-func (s *session) document(ctx context.Context, kind, name string, tell func(string)) (data []byte, err error) {
-	want := digest.Digest(name)
-	verify := kind == "blobs" || strings.Contains(name, ":")
-	if verify && want.Validate() != nil {
+// document fetches a manifest, and verifies it if its digest is known.
+func (s *session) document(ctx context.Context, name string, tell func(string)) (data []byte, err error) {
+	verify := strings.Contains(name, ":")
+	if verify && digest.Digest(name).Validate() != nil {
 		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(name))}
 	}
 	err = retry(ctx, tell, func() error {
-		response, err := s.request(ctx, http.MethodGet, "/"+kind+"/"+name, manifestTypes)
+		response, err := s.request(ctx, http.MethodGet, "/manifests/"+name, manifestTypes)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
-		data, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1))
-		if err != nil {
-			return err
-		}
-		if len(data) > maxDocument {
-			return fatal{fmt.Errorf("%s is larger than %d bytes", name, maxDocument)}
-		}
-		if verify && want.Algorithm().FromBytes(data) != want {
-			return fatal{fmt.Errorf("what %s sent does not match the digest %s", s.host, want)}
-		}
-		return nil
+		data, err = readDocument(response.Body, s.host, name, verify)
+		return err
 	})
 	return data, err
+}
+
+// readDocument reads a manifest or a configuration. With verify, its name is its digest.
+func readDocument(body io.Reader, host, name string, verify bool) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(body, maxDocument+1))
+	switch want := digest.Digest(name); {
+	case err != nil:
+		return nil, err
+	case len(data) > maxDocument:
+		return nil, fatal{fmt.Errorf("%s is larger than %d bytes", name, maxDocument)}
+	case verify && want.Algorithm().FromBytes(data) != want:
+		return nil, fatal{fmt.Errorf("what %s sent does not match the digest %s", host, want)}
+	}
+	return data, nil
 }
 
 // moved reports whether a tag may stand for something new. It asks briefly, since
@@ -90,7 +96,7 @@ func (s *session) manifest(ctx context.Context, ref Reference, tell func(string)
 			return nil, errPlatform(strings.Join(offered, ", "))
 		}
 		next := queue[0]
-		data, err := s.document(ctx, "manifests", next.Digest.String(), tell)
+		data, err := s.document(ctx, next.Digest.String(), tell)
 		if err != nil {
 			return nil, err
 		}
@@ -167,6 +173,11 @@ func parseConfig(data []byte) (*Image, error) {
 	}
 	config.Config.Labels = nil
 	img := &Image{ID: digest.FromBytes(data).String(), Config: config.Config, platform: config.Platform}
+	var docker struct {
+		Config struct{ Healthcheck check.OfImage }
+	}
+	_ = json.Unmarshal(data, &docker) // what Docker could not read is no check
+	img.Health = docker.Config.Healthcheck
 	for _, id := range config.RootFS.DiffIDs {
 		if id.Validate() != nil || id.Algorithm() != digest.SHA256 {
 			return nil, fatal{fmt.Errorf("the image names a layer %q, which is not a SHA-256 digest", brief(id.String()))}

@@ -3,19 +3,18 @@
 package image
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/opencontainers/go-digest"
 	v1 "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
@@ -25,7 +24,8 @@ type Request struct {
 	Holder    string
 	Ref       Reference
 	Namespace string
-	Force     bool // ask the registry, and fail if it is away
+	AllocID   string // for which the servers are asked; with none, they are not
+	Force     bool   // ask the registry, and fail if it is away
 	Logins    Logins
 	Tell      func(message string) // is told of progress
 
@@ -38,6 +38,9 @@ func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
 	asked, name := time.Now(), r.Ref.String()
 	if loaded := s.cached(loadedName(r.Namespace, name), r); loaded != nil && !r.Force {
 		return loaded.Image, nil
+	}
+	if img, err := s.getPushed(ctx, r); img != nil || err != nil {
+		return img, err
 	}
 	current := func(e *entry) bool { return e != nil && (!r.Force && r.Ref.Tag != "latest" || e.checked.After(asked)) }
 	if e := s.cached(name, r); current(e) {
@@ -124,7 +127,7 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 	} else if m == nil {
 		return r.cached.Image, from.loggedIn, nil
 	}
-	config, err := from.document(ctx, "blobs", m.Config.Digest.String(), r.Tell)
+	config, err := s.downloadConfig(ctx, r, from, m.Config.Digest)
 	if err != nil {
 		return nil, false, err
 	}
@@ -146,9 +149,7 @@ func (s *Store) pullFrom(ctx context.Context, address string, r Request) (img *I
 
 func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blobs []v1.Descriptor, r Request) error {
 	audience := func() string {
-		from.mu.Lock()
-		defer from.mu.Unlock()
-		if from.loggedIn {
+		if from.isLoggedIn() {
 			return r.Namespace
 		}
 		return everyone
@@ -162,7 +163,7 @@ func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blob
 	}
 	fetch := func(ctx context.Context, i int) (content *os.File, err error) {
 		err = retry(ctx, r.Tell, func() (err error) {
-			content, err = s.download(ctx, from, blobs[i], img.hashes[i], &received[i])
+			content, err = s.download(ctx, r, from, blobs[i], img.hashes[i], &received[i])
 			return err
 		})
 		return content, err
@@ -184,38 +185,44 @@ func (s *Store) fetchLayers(ctx context.Context, from *session, img *Image, blob
 	}
 }
 
-func (s *Store) download(ctx context.Context, from *session, blob v1.Descriptor, hash string, received *atomic.Int64) (*os.File, error) {
+func (s *Store) downloadConfig(ctx context.Context, r Request, from *session, want digest.Digest) (config []byte, err error) {
+	if want.Validate() != nil {
+		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(want.String()))}
+	}
+	take := func(body io.Reader) (err error) {
+		config, err = readDocument(body, from.host, want.String(), true)
+		return err
+	}
+	err = retry(ctx, r.Tell, func() error { return s.fetchShared(ctx, r, from, want.String(), take) })
+	return config, err
+}
+
+func (s *Store) download(
+	ctx context.Context, r Request, from *session, blob v1.Descriptor, hash string, received *atomic.Int64,
+) (content *os.File, err error) {
 	if blob.Digest.Validate() != nil {
 		return nil, fatal{fmt.Errorf("%q is not a valid digest", brief(blob.Digest.String()))}
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timeLimit := cmp.Or(s.options.ActivityTimeout, 2*time.Minute)
-	stalled := time.AfterFunc(timeLimit, func() { cancel(fmt.Errorf("%s sent nothing for %s", from.host, timeLimit)) })
-	defer stalled.Stop()
-	response, err := from.request(ctx, http.MethodGet, "/blobs/"+blob.Digest.String(), "*/*")
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	received.Store(0)
-	verifier := blob.Digest.Verifier()
-	body := io.TeeReader(io.LimitReader(response.Body, blob.Size), writerFunc(func(data []byte) {
-		stalled.Reset(timeLimit)
-		received.Add(int64(len(data)))
-		_, _ = verifier.Write(data)
-	}))
-	content, err := s.spool(hash, body, func() error {
-		if _, err := io.Copy(io.Discard, body); err != nil {
-			return err
-		}
-		if !verifier.Verified() {
-			return fmt.Errorf("what %s sent does not match the digest", from.host)
-		}
-		return nil
+	err = s.fetchShared(ctx, r, from, blob.Digest.String(), func(sent io.Reader) (err error) {
+		received.Store(0)
+		verifier := blob.Digest.Verifier()
+		body := io.TeeReader(io.LimitReader(sent, blob.Size), writerFunc(func(data []byte) {
+			received.Add(int64(len(data)))
+			_, _ = verifier.Write(data)
+		}))
+		content, err = s.spool(hash, body, func() error {
+			if _, err := io.Copy(io.Discard, body); err != nil {
+				return err
+			}
+			if !verifier.Verified() {
+				return fmt.Errorf("what %s sent does not match the digest", from.host)
+			}
+			return nil
+		})
+		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("layer %.19s: %w", blob.Digest, cmp.Or(context.Cause(ctx), err))
+		return nil, fmt.Errorf("layer %.19s: %w", blob.Digest, err)
 	}
 	return content, nil
 }

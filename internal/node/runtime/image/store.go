@@ -25,6 +25,8 @@ type Options struct {
 	Mirrors         map[string][]string // by registry host
 	CAFile          string
 	ActivityTimeout time.Duration
+	// Servers have the images that were pushed, and know which nodes have a registry's layers.
+	Servers Servers
 }
 
 // Store is a node's images. Its methods may be called concurrently.
@@ -90,7 +92,7 @@ func Open(o Options) (*Store, error) {
 	if err := os.RemoveAll(s.scratch()); err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"layers", "scratch", "empty", "view"} {
+	for _, name := range []string{"layers", "scratch", "empty", "view", "shared"} {
 		if err := os.MkdirAll(filepath.Join(o.Dir, name), 0o700); err != nil {
 			return nil, err
 		}

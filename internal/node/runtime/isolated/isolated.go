@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"caravan/internal/model/pushed"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/runtime/accounts"
 	"caravan/internal/node/runtime/container"
@@ -67,13 +68,18 @@ func open(m *driver.Machine) (*Runtime, error) {
 		forwarders: map[string]func(){},
 	}
 	plugin := &m.Config.Plugins.Docker
-	r.Images, err = image.Open(image.Options{
+	options := image.Options{
 		Dir: filepath.Join(dir, "images"), Insecure: plugin.InsecureRegistries, Mirrors: plugin.Mirrors,
 		CAFile: plugin.CAFile, ActivityTimeout: plugin.PullActivityTimeout,
-	})
+	}
+	if m.Link != nil {
+		options.Servers = m.Link.AsNode()
+	}
+	r.Images, err = image.Open(options)
 	if err != nil {
 		return nil, err
 	}
+	m.Routes.HandleFunc("GET "+pushed.NodePath, r.Images.ServeShared)
 	r.containers = container.New(m.Keeper, filepath.Join(dir, "images", "empty"))
 	if err := r.loadRecords(); err != nil {
 		return nil, err
@@ -123,6 +129,7 @@ func (r *Runtime) Run(ctx context.Context, live func(allocID string) bool) {
 		if err := r.Images.Sync(); err != nil {
 			r.Logger.Warn("new image layers have not reached the disk", "error", err)
 		}
+		r.Images.DropShared(r.diskIsShort())
 		if gc.Image {
 			r.collect(ctx, time.Now().Add(-gc.ImageDelay))
 		}

@@ -15,6 +15,7 @@ import (
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
+	"caravan/internal/node/check"
 	"caravan/internal/node/driver"
 	"caravan/internal/node/launch"
 	"caravan/internal/node/runtime/container"
@@ -37,6 +38,7 @@ type Record struct {
 	OnEngine   bool         `json:",omitempty"`
 	Image      *image.Image `json:",omitempty"`
 	StopSignal syscall.Signal
+	Health     check.OfImage `json:",omitzero"`
 	// Process is how commands are run in the container. Its Env is what lies beneath the launch's.
 	Process specs.Process
 	Seccomp security.Seccomp
@@ -195,3 +197,9 @@ func (r *Runtime) destroy(ctx context.Context, id string) error {
 	delete(r.runs, id)
 	return nil
 }
+
+// HealthCheck implements driver.Checked.
+func (h *handle) HealthCheck() check.OfImage { return h.record.Health }
+
+// HealthCheck implements driver.Checked.
+func (h *engineHandle) HealthCheck() check.OfImage { return h.record.Health }

@@ -74,7 +74,7 @@ func (a *admission) leftBehind(c *httpapi.Call) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("the job has no multiregion block any more, and its old version runs on in %s: "+
-		"to stop it there, run: caravan job stop -region NAME %s", strings.Join(others, ", "), a.Job.ID)}
+		"to stop it there, run: %s", strings.Join(others, ", "), model.Command(a.Job.Namespace, "job stop", "-region", "NAME", a.Job.ID))}
 }
 
 // passOn has the job's own region answer.

@@ -97,6 +97,28 @@ func TestAPoolHasLimitsOfItsOwn(t *testing.T) {
 	rig.Shows("/v1/job/web/why?namespace=a", `200 of its 200 MHz of CPU in node pool \"default\"`)
 }
 
+func TestDevicesCountUnderEitherNameOfTheirVendor(t *testing.T) {
+	rig := start(t, quotaOf(model.QuotaAmounts{Devices: []*model.QuotaDevice{{Name: "nvidia/gpu", Count: new(uint64(2))}}}))
+	cards := &model.NodeDeviceResource{Vendor: model.VendorNVIDIACDI, Type: "gpu", Name: "h100"}
+	for i := range 4 {
+		cards.Instances = append(cards.Instances, &model.NodeDevice{ID: fmt.Sprint(i), Healthy: true})
+	}
+	_, err := rig.Server.Write(t.Context(), func(tx *store.Txn) error {
+		node := *store.Nodes.List(tx)[0]
+		resources := *node.NodeResources
+		resources.Devices, node.NodeResources = []*model.NodeDeviceResource{cards}, &resources
+		store.Nodes.Put(tx, &node)
+		return nil
+	})
+	testkit.Must(t, err)
+	greedy := job("a", 3, 100)
+	greedy.TaskGroups[0].Tasks[0].Resources.Devices = []*model.RequestedDevice{{Name: "gpu"}}
+	rig.Submit(greedy)
+	waitPlaced(t, rig, "a", 2)
+	rig.Shows("/v1/job/web/why?namespace=a", `quota \"small\"`)
+	rig.Shows("/v1/quota/usage/small", `"Name":"nvidia/gpu","Count":2`)
+}
+
 func TestVariablesAndVolumesPastAQuotaAreRefused(t *testing.T) {
 	rig := start(t, quotaOf(model.QuotaAmounts{Storage: &model.QuotaStorage{VariablesMB: 1, HostVolumesMB: 10}}))
 	large := model.Variable{Items: map[string]string{"k": strings.Repeat("x", 60_000)}}

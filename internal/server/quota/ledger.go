@@ -42,6 +42,9 @@ func AmountOf(resources *model.AllocatedResources, group *model.TaskGroup) Amoun
 		if task.Memory.MemoryMaxMB < 0 {
 			amount[MemoryMax] += unbounded
 		}
+		for _, d := range task.Devices {
+			amount[devicePrefix+d.Vendor+"/"+d.Type+"/"+d.Name] += int64(len(d.DeviceIDs))
+		}
 		if spec := group.Task(name); spec != nil {
 			amount[Secrets] += int64(spec.Resources.SecretsMB)
 		}
@@ -193,8 +196,8 @@ func usedOf(held Amount, limit *model.QuotaAmounts) model.QuotaAmounts {
 func (a Amount) devices(name string) (n int64) {
 	for dimension, count := range a {
 		whole, isDevice := strings.CutPrefix(dimension, devicePrefix)
-		_, unbranded, _ := strings.Cut(whole, "/")
-		if isDevice && (strings.HasPrefix(whole+"/", name+"/") && strings.Contains(name, "/") || strings.Split(unbranded, "/")[0] == name) {
+		parts := strings.SplitN(whole, "/", 3)
+		if isDevice && (&model.NodeDeviceResource{Vendor: parts[0], Type: parts[1], Name: parts[2]}).AnswersTo(name) {
 			n += count
 		}
 	}

@@ -97,7 +97,8 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 	case aside != nil:
 		e.out.Verdict, e.out.Summary, e.out.Findings = model.VerdictFailing, "set aside by the scheduler", slices.Clone(aside.Findings)
 	case job.Stop && job.IsMultiregion():
-		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: caravan job start -region "+job.Region+" "+job.ID
+		start := model.Command(job.Namespace, "job start", "-region", job.Region, job.ID)
+		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: "+start
 	case job.Stop:
 		e.out.Verdict, e.out.Summary = model.VerdictStopped, "stopped; start it with: "+model.Command(job.Namespace, "job start", job.ID)
 	case job.IsPeriodic() || job.IsParameterized():

@@ -36,13 +36,18 @@ type class int
 const (
 	text class = iota
 	name
+	// jobName is a name that may hold a line feed, as in Nomad, whose Go client's tests count on it.
+	jobName
 	remark
 )
 
-func classOf(field string) class {
+func classOf(owner, field string) class {
+	if field == "JobID" || owner == "Job" && (field == "ID" || field == "Name") {
+		return jobName
+	}
 	switch field {
 	case "ID", "Name", "Namespace", "Region", "Datacenter", "Datacenters", "NodePool", "Driver", "Type", "Label", "PortLabel",
-		"AccessorID", "JobID", "NodeID", "TaskName", "PluginID", "IdPrefixTemplate", "SourceName", "DestinationName":
+		"AccessorID", "NodeID", "TaskName", "PluginID", "IdPrefixTemplate", "SourceName", "DestinationName":
 		return name
 	case "Description", "Message":
 		return remark
@@ -103,12 +108,15 @@ func check(v reflect.Value, c class, depth int) *Error {
 }
 
 func checkText(value string, c class) *Error {
-	limit := [...]int{text: MaxText, name: MaxName, remark: MaxRemark}[c]
+	limit := [...]int{text: MaxText, name: MaxName, jobName: MaxName, remark: MaxRemark}[c]
 	if len(value) > limit {
 		return over("has %d bytes, and the limit is %d: shorten it", len(value), limit)
 	}
 	if c == name && strings.ContainsFunc(value, unicode.IsControl) {
 		return over("is %q, and a name must not hold a line break or another control character", value)
+	}
+	if c == jobName && strings.ContainsFunc(value, func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {
+		return over("is %q, and a job's name must not hold a control character", value)
 	}
 	return nil
 }
@@ -159,7 +167,7 @@ func fieldsOf(t reflect.Type) []field {
 		if f.Anonymous {
 			fields = append(fields, field{index: f.Index[0]})
 		} else if f.IsExported() {
-			fields = append(fields, field{f.Index[0], "." + f.Name, classOf(f.Name)})
+			fields = append(fields, field{f.Index[0], "." + f.Name, classOf(t.Name(), f.Name)})
 		}
 	}
 	return fields

@@ -18,7 +18,8 @@ func TestEveryKindOfValueHasALimit(t *testing.T) {
 		return model.Job{TaskGroups: []*model.TaskGroup{nil, {Tasks: []*model.Task{&task}}}}
 	}
 	for want, job := range map[string]model.Job{
-		"":                                   {ID: long(MaxName), Meta: map[string]string{long(MaxKey): long(MaxText)}, Priority: MaxNumber},
+		"":                                   {ID: long(MaxName), Name: "a\nb", Meta: map[string]string{long(MaxKey): long(MaxText)}, Priority: MaxNumber},
+		`ID is "a\x1bb"`:                     {ID: "a\x1bb"},
 		"ID has 513 bytes":                   {ID: long(MaxName + 1)},
 		`Datacenters[1] is "a\nb"`:           {Datacenters: []string{"a", "a\nb"}},
 		"UI.Description has 65537 bytes":     {UI: &model.JobUIConfig{Description: long(MaxRemark + 1)}},

@@ -30,7 +30,7 @@ func (c *checker) checkJob() {
 		c.fail("id", "a job's ID cannot be %q, which no URL can name", j.ID)
 	case strings.Contains(j.ID, "\x00"):
 		c.fail("id", "Job ID contains a null character")
-	case strings.ContainsFunc(j.ID, isControl):
+	case strings.ContainsFunc(strings.ReplaceAll(j.ID, "\n", ""), isControl): // Nomad's clients count on a line feed
 		c.fail("id", "Job ID contains a control character")
 	}
 	if strings.Contains(j.Name, "\x00") {

@@ -36,7 +36,7 @@ func TestMeshSettingsThatCannotWorkAreRefusedOrWarnedOf(t *testing.T) {
 		{"bridge", fmt.Sprintf("sidecar_service {\nproxy {\n"+upstream+upstream+"}\n}", "a", "b"), false, "port 80 is already used"},
 		{"bridge", "sidecar_service {\nproxy {\nconfig { protocol = \"http\" }\n}\n}\nsidecar_task {\nconfig { image = \"${meta.connect.sidecar_image}\" }\n}", true, "no Envoy runs"},
 		{"bridge", "native = true", true, "native mode"},
-		{"bridge", "gateway {\nmesh {}\n}", true, "mesh gateways"},
+		{"bridge", "gateway {\nmesh {}\n}", true, "a mesh gateway is stored"},
 		{"bridge", listener, true, "successful"},
 		{"bridge", ingress("tls {\nenabled = true\ntls_min_version = \"1.2\"\n}", ""), false, "tls_min_version must be"},
 		{"bridge", ingress("", "tls {\nsds { cert_resource = \"c\" }\n}"), false, "leave out sds"},

@@ -31,7 +31,8 @@ func groupSummaries() map[string]string {
 		"tls ca": "Make a certificate authority", "tls cert": "Make certificates for agents", "var": "Store secrets and settings",
 		"image": "Keep images in the cluster, with no registry", "context": "Switch between clusters",
 		"route": "Inspect HTTP routes", "ingress": "Manage the nodes that take HTTP requests",
-		"volume": "Manage host volumes", "volume claim": "Manage the claims of sticky volumes",
+		"volume": "Manage host volumes and CSI volumes", "volume claim": "Manage the claims of sticky volumes",
+		"volume snapshot": "Manage the snapshots of CSI volumes",
 	}
 }
 

@@ -84,7 +84,7 @@ func TestCoresAreGivenOnceAndMemoryMaxOnlyWhenAllowed(t *testing.T) {
 		w.must(w.register(job))
 		return model.Val(model.Val(store.AllocsByJob.First(w.state, "default", id)).AllocatedResources).Tasks["t"]
 	}
-	if got := fmt.Sprint(*run("first", 3)); got != "{{12000 [0 1 2]} {100 0} [] []}" {
+	if got := fmt.Sprint(*run("first", 3)); got != "{{12000 [0 1 2]} {100 0 <nil>} [] []}" {
 		t.Errorf("the first has %s", got)
 	}
 	if got := run("greedy", 2); got != nil {
@@ -94,7 +94,7 @@ func TestCoresAreGivenOnceAndMemoryMaxOnlyWhenAllowed(t *testing.T) {
 		store.SchedulerConfig.Put(tx, &model.SchedulerConfiguration{MemoryOversubscriptionEnabled: true})
 		return nil
 	})
-	if got := fmt.Sprint(*run("last", 1)); got != "{{4000 [3]} {100 5000} [] []}" {
+	if got := fmt.Sprint(*run("last", 1)); got != "{{4000 [3]} {100 5000 <nil>} [] []}" {
 		t.Errorf("the last has %s", got)
 	}
 }

@@ -24,7 +24,7 @@ func TestFewRealJobsAreNotActedOn(t *testing.T) {
 	}
 	page, err := os.ReadFile("../../../docs/compatibility.md")
 	testkit.Must(t, err)
-	unmet := regexp.MustCompile(`not acted on|cannot be placed|not supported|the task fails`)
+	unmet := regexp.MustCompile(`not acted on|cannot be placed|not supported|the task fails|no effect`)
 	var all, short int
 	testkit.Must(t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".want.json") {
@@ -36,12 +36,16 @@ func TestFewRealJobsAreNotActedOn(t *testing.T) {
 			return err
 		}
 		file.Job.SetDefaults()
-		problems := slices.DeleteFunc(jobcheck.Inspect(file.Job, builtin.Descriptors), func(p jobcheck.Problem) bool { return !unmet.MatchString(p.Message) })
-		all, short = all+1, short+min(len(problems), 1)
+		problems := jobcheck.Inspect(file.Job, builtin.Descriptors)
+		problems = slices.DeleteFunc(problems, func(p jobcheck.Problem) bool { return !unmet.MatchString(p.Message) })
+		all++
+		// Nomad limits no bandwidth either, and both pace a rollout, by another key.
+		if slices.ContainsFunc(problems, func(p jobcheck.Problem) bool { return p.Key != "mbits" && p.Key != "stagger" }) {
+			short++
+		}
 		for _, p := range problems {
-			t.Log(filepath.Base(path), ": ", p.Message)
 			if !strings.Contains(string(page), "`"+p.Key+"`") {
-				t.Errorf("docs/compatibility.md does not name the key %q", p.Key)
+				t.Errorf("docs/compatibility.md does not name the key %q: %s", p.Key, p.Message)
 			}
 		}
 		return nil

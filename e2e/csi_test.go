@@ -208,6 +208,12 @@ func TestCSIVolumesLiveAndDieByNomadsCommands(t *testing.T) {
 	harness.Contains(t, y.Must("volume", "status"), "each[0]")
 	harness.Contains(t, y.Must("volume", "status", "each[0]"), "attached")
 	harness.Contains(t, y.Must("node", "status", "-self"), "each[0]", "disks")
+	refused("is a CSI volume", "volume", "move", "-node", y.NodeID(), "each[0]")
+	refused("host_volume block", "volume", "export", "static", harness.Dir(t)+"/a.tar")
+	refused("the archive's folder", "volume", "export", "static", harness.Dir(t)+"/none/a.tar")
+	refused("as external_id", "volume", "register", csiVolume(t, "unknown", ""))
+	refused(`type = "csi"`, "volume", "create", harness.File(t, "v.hcl", `secrets { a = "b" }`))
+	harness.Contains(t, y.Must("volume", "create", csiVolume(t, "each[3]", `capacity_min = "32MiB"`)), "existed already", "32 MiB")
 	y.Must("job", "stop", "each")
 	y.Must("volume", "deregister", "each[0]")
 
@@ -224,6 +230,15 @@ func TestCSIVolumesLiveAndDieByNomadsCommands(t *testing.T) {
 	testkit.Eventually(t, "the plugin that never answers", func() error {
 		return harness.Want(strings.Contains(taskEvents(y.Allocs("mute")[0], "main"), "not healthy after its health_timeout of 1s"), "not yet")
 	})
+	awaitPrinted(t, y.Agent, "must listen at $CSI_ENDPOINT", "why", "mute")
+
+	y.submit(`job "stuck" { group "g" {` + "\n" + csiBlock("each[3]", "") + sleeper + "} }")
+	y.WaitRunning("stuck", 1)
+	mend = p.tell("fail-ControllerUnpublishVolume")
+	y.Must("job", "stop", "stuck")
+	refused("on purpose", "volume", "delete", "each[3]")
+	mend()
+	testkit.Eventually(t, "the delete", func() error { return y.Try("DELETE", "/v1/volume/csi/each[3]/delete", nil, nil) })
 }
 
 func TestADatabaseOnACSIVolumeKeepsItsRowsThroughADrainAndANodesDeath(t *testing.T) {

@@ -30,6 +30,7 @@ func TestATaskGetsItsCDIDevicesAndNoOthers(t *testing.T) {
 	harness.Must(t, "sh", "-ec", `cd "$0"; mount -t tmpfs tmpfs .; cd "$0"; mknod -m 660 small c 240 0; mknod -m 660 large c 240 1; echo manual >manual`, host)
 	hook := program(t, harness.Dir(t), "hook", `bundle=$(/bin/sed 's/.*"bundle":"\([^"]*\)".*/\1/')
 echo "$1" >"$(/bin/sed 's/.*"path":"\([^"]*\)".*/\1/' "$bundle/config.json")/hooked"`)
+	testkit.Must(t, os.WriteFile(specs+"/misnamed.yml", nil, 0o644))
 	testkit.Must(t, os.WriteFile(specs+"/broken.json", []byte("{"), 0o644))
 	testkit.Must(t, os.WriteFile(specs+"/cards.yaml", fmt.Appendf(nil, `cdiVersion: 0.7.0
 kind: example.com/card
@@ -47,7 +48,7 @@ devices:
 	y := newYard(t, harness.Options{Config: fmt.Sprintf("%s\nclient { cdi_spec_dirs = [%q] }", withACLs, specs)})
 	y.Bootstrap()
 	harness.Contains(t, y.Must("node", "status", "-self", "-verbose"), "example.com/card/L[large]", "16 GiB", "gone is missing")
-	harness.Contains(t, y.Log(), "broken.json")
+	harness.Contains(t, y.Log(), "broken.json", "misnamed.yml is not read")
 	var token struct{ SecretID string }
 	y.Put("/v1/acl/policy/p", object{"Name": "p", "Rules": `namespace "default" { policy = "write" }`}, nil)
 	y.Put("/v1/acl/token", object{"Type": "client", "Policies": []string{"p"}}, &token)

@@ -162,6 +162,12 @@ func TestTheMeshReachesASocketAndAServiceOutsideIt(t *testing.T) {
 	const onSocket = "stat -c %a /alloc/run/plain.sock; curl -sS --unix-socket /alloc/run/plain.sock http://plain/"
 	y.awaitShell(app, "main", onSocket, "606\nfrom plain over TLS: false")
 	y.awaitShell(app, "main", "curl -sS 127.0.0.1:8443", "from secure over TLS: true")
+	var status struct{ Upstreams []struct{ Healthy int } }
+	y.Get("/v1/mesh/status", &status)
+	if got := fmt.Sprint(status.Upstreams); got != "[{1} {1}]" {
+		t.Errorf("the upstreams' healthy instances are %s", got)
+	}
+	harness.Contains(t, y.Must("mesh", "status"), "way-out")
 	y.Must("intention", "create", "-deny", "app", "plain")
 	y.awaitShell(app, "main", onSocket, "curl: (")
 }

@@ -111,7 +111,12 @@ func (c *call) writeCSIVolume(verb string, v *api.CSIVolume) error {
 	if verb != "create" || len(reply.Volumes) == 0 {
 		return c.done(err, "Volume %q registered", v.ID)
 	}
-	return c.done(err, "Created external volume %s with ID %s", reply.Volumes[0].ExternalID, v.ID)
+	made := reply.Volumes[0]
+	c.printf("Created external volume %s with ID %s", made.ExternalID, v.ID)
+	if made.ModifyIndex > made.CreateIndex {
+		c.printf("It existed already, and keeps its data. Its capacity is now %s", units.FormatBytes(uint64(made.Capacity)))
+	}
+	return err
 }
 
 // findCSIVolume takes a whole ID, or the start of only one.

@@ -91,6 +91,8 @@ func (c *call) readVolume(name string) (*api.HostVolume, *api.CSIVolume, error) 
 	case s.Type == model.VolumeTypeCSI:
 		v, err := c.decodeCSIVolume(name, data)
 		return nil, v, err
+	case err != nil && s.Type == "":
+		return nil, nil, fmt.Errorf("%w\nIt was read as a host volume; a CSI volume says type = \"csi\"", err)
 	case err != nil:
 		return nil, nil, err
 	case s.Type != model.VolumeTypeHost:

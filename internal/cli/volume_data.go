@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -61,6 +62,18 @@ func (c *call) printMove(v *hostVolume) {
 	}
 }
 
+// findVolumeToCopy says what to do about a volume of another kind.
+func (c *call) findVolumeToCopy(name string) (string, error) {
+	id, err := c.findVolume(name)
+	if _, isMissing := errors.AsType[missing](err); !isMissing {
+		return id, err
+	}
+	if external, _ := c.findCSIVolume(name); external == name && name != "" {
+		return "", fmt.Errorf(`%s is a CSI volume, which follows its job by itself; copy it with "volume snapshot create"`, name)
+	}
+	return "", fmt.Errorf(`%w. If it comes from a node's host_volume block, first offer its folder with "volume register": see docs/storage.md`, err)
+}
+
 func volumeExport(c *call) func() error {
 	live := c.boolFlag("live", "Export it even while an allocation may write to it")
 	return func() error {
@@ -68,7 +81,10 @@ func volumeExport(c *call) func() error {
 		if name == "-" && isTerminal(c.Stdout) {
 			return errors.New("name a file for the archive, or pipe it to another program")
 		}
-		id, err := c.findVolume(c.args[0])
+		if _, err := os.Stat(filepath.Dir(name)); err != nil {
+			return fmt.Errorf("the archive's folder: %w", err)
+		}
+		id, err := c.findVolumeToCopy(c.args[0])
 		if err != nil {
 			return err
 		}
@@ -107,7 +123,7 @@ func volumeImport(c *call) func() error {
 		} else if isTerminal(c.Stdin) {
 			return errors.New("name the archive's file, or pipe it in")
 		}
-		id, err := c.findVolume(c.args[0])
+		id, err := c.findVolumeToCopy(c.args[0])
 		if err != nil {
 			return err
 		}
@@ -135,7 +151,7 @@ func volumeMove(c *call) func() error {
 		if *cancel && *drop || (*node != "") == (*cancel || *drop) {
 			return errors.New("give one of -node, -cancel and -drop-source")
 		}
-		id, err := c.findVolume(c.args[0])
+		id, err := c.findVolumeToCopy(c.args[0])
 		switch {
 		case err != nil:
 			return err
@@ -177,7 +193,7 @@ func (c *call) followMove(id string) error {
 			return true, fmt.Errorf("the volume stays on node %s, since its move failed: %s", c.id(v.NodeID), move.Failure)
 		case v.Move == nil && v.State == api.HostVolumeStateReady:
 			c.printf("==> The copy is verified, and the volume is now %s on node %s", v.HostPath, c.id(v.NodeID))
-			c.printf("    Its source stays until: %s volume move -drop-source %s", c.program, c.args[0])
+			c.printf("    Its source stays until: %s", model.Command(v.Namespace, "volume move", "-drop-source", c.args[0]))
 			return true, nil
 		case move.Trouble != "" && move.Trouble != told:
 			c.printf("    %s", move.Trouble)

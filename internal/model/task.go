@@ -154,3 +154,8 @@ type TaskScheduleCron struct {
 	End      string `hcl:"end"`
 	Timezone string `hcl:"timezone"`
 }
+
+// BucketOptions returns the options that an artifact from a bucket takes.
+func BucketOptions() []string {
+	return strings.Fields("checksum archive filename region version aws_access_key_id aws_access_key_secret aws_access_token aws_profile")
+}

@@ -142,7 +142,7 @@ func (s *S3) send(ctx context.Context, c call) (*http.Response, error) {
 		}
 		response, err := cmp.Or(s.Transport, http.DefaultTransport).RoundTrip(request)
 		if err != nil {
-			return nil, fmt.Errorf("reach S3 at %s: %w", request.URL.Host, err)
+			return nil, fmt.Errorf("reach the bucket at %s: %w", request.URL.Host, err)
 		}
 		if response.StatusCode/100 == 2 {
 			return response, nil

@@ -174,7 +174,7 @@ func passToNamedNode(c *httpapi.Call) (any, error) {
 		nodeID = c.API.Node.ID()
 	}
 	if nodeID == "" {
-		return nil, fault.Invalid("No local Node and node_id not provided")
+		return nil, fault.Invalid("No local Node and node_id not provided: this agent runs no tasks, so name a node, as with -node-id")
 	}
 	return nil, c.PassToNode(nodeID, nil)
 }

@@ -152,8 +152,8 @@ func (a *attachment) mayAbandon(node *model.Node, doubtful []model.CSIHolder) er
 		stopped := h.StopsAfter > 0 && time.Since(time.Unix(node.StatusUpdatedAt, 0)) > h.StopsAfter
 		if h.Use.WritesAlone() && !stopped {
 			return fmt.Errorf("node %s is %s and may still be writing, and the plugin cannot cut it off; "+
-				"once that machine is off, run: caravan volume detach -namespace %s %q %s",
-				node.Name, node.Status, a.Namespace, a.VolumeID, model.ShortID(node.ID))
+				"once that machine is off, run: %s",
+				node.Name, node.Status, model.Command(a.Namespace, "volume detach", a.VolumeID, model.ShortID(node.ID)))
 		}
 	}
 	return nil

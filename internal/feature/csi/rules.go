@@ -1,7 +1,6 @@
 package csi
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -168,8 +167,12 @@ func checkUnused(r store.Reader, v *model.CSIVolume) error {
 		}
 		return notYet("volume in use: %s, by allocation %s, which is still stopping", v.ID, model.ShortID(users[0].ID))
 	}
-	if a := store.CSIAttachments.First(r, v.Namespace, v.ID); a != nil {
-		return notYet("volume in use: %s is still attached to node %s: %s", v.ID, model.ShortID(a.NodeID), cmp.Or(a.Trouble, "try again"))
+	switch a := store.CSIAttachments.First(r, v.Namespace, v.ID); {
+	case a == nil:
+		return nil
+	case a.Trouble != "":
+		return fault.Failed("volume in use: %s is still attached to node %s: %s", v.ID, model.ShortID(a.NodeID), a.Trouble)
+	default:
+		return notYet("volume in use: %s is still attached to node %s: try again", v.ID, model.ShortID(a.NodeID))
 	}
-	return nil
 }

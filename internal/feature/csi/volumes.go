@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/base/suggest"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	wire "caravan/internal/model/csi"
@@ -61,7 +62,12 @@ func putVolume(c *httpapi.Call, creates bool) (any, error) {
 		return nil, err
 	}
 	if plugin == nil && !c.Imports() {
-		return nil, fault.Invalid("no CSI plugin named: %s could be found; run its job first", asked.PluginID)
+		var known []string
+		for p := range Plugins.All(c.State) {
+			known = append(known, p.ID)
+		}
+		hint := cmp.Or(suggest.Hint(asked.PluginID, known), "; run its job first")
+		return nil, fault.Invalid("no CSI plugin named: %s could be found%s", asked.PluginID, hint)
 	}
 	call := wire.Call{PluginID: v.PluginID, Volume: v, Secrets: asked.Secrets}
 	if len(asked.Secrets) == 0 {
@@ -158,7 +164,8 @@ func create(c *httpapi.Call, plugin *model.CSIPlugin, call wire.Call) error {
 			return invalid("plugin %q has a volume named %q already, and would give that one: choose another name", v.PluginID, v.Name)
 		}
 	}
-	err := able(cmp.Or(plugin, &model.CSIPlugin{ID: v.PluginID}), "create volumes", func(i model.CSIControllerInfo) bool { return i.SupportsCreateDelete })
+	plugin = cmp.Or(plugin, &model.CSIPlugin{ID: v.PluginID})
+	err := able(plugin, "create volumes", func(i model.CSIControllerInfo) bool { return i.SupportsCreateDelete })
 	if err == nil && v.CloneID != "" {
 		err = cmp.Or(able(plugin, "clone volumes", func(i model.CSIControllerInfo) bool { return i.SupportsClone }), mayRead(c, v.PluginID, v.CloneID))
 	}
@@ -183,13 +190,18 @@ func create(c *httpapi.Call, plugin *model.CSIPlugin, call wire.Call) error {
 
 func register(c *httpapi.Call, plugin model.CSIPlugin, call wire.Call, exists bool) error {
 	v := call.Volume
+	isGuessed := v.ExternalID == ""
 	v.ExternalID = cmp.Or(v.ExternalID, v.ID)
 	if err := checkTwins(c, c.State, v); err != nil {
 		return err
 	}
 	if plugin.ControllerRequired && !c.Imports() {
 		call.Op = wire.Validate
-		if _, err := callController(c.Context(), c.Server, call); err != nil {
+		_, err := callController(c.Context(), c.Server, call)
+		if err != nil && isGuessed && fault.Status(err)/100 == 4 {
+			return fault.Invalid("%w; give the provider's ID of the volume as external_id", err)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -286,7 +298,10 @@ func deleteVolume(c *httpapi.Call) (any, error) {
 	}
 	_, noController := healthyControllers(c.State, v.PluginID)
 	secrets, err := secretsOf(c.State, c.Server.Keys, v, headerSecrets(c))
-	if err := cmp.Or(err, noController, awaitUnused(c, v)); err != nil {
+	if err := cmp.Or(err, noController); err != nil {
+		return nil, err
+	}
+	if err := awaitUnused(c, v); err != nil {
 		return nil, err
 	}
 	_, err = c.Server.Write(c.Context(), func(tx *store.Txn) error {

@@ -25,12 +25,21 @@ func MeshStatus(r store.Reader, aclEnabled bool, sees func(namespace, jobID stri
 	slices.SortFunc(status.Authorities, func(a, b model.MeshAuthorityStatus) int { return b.Created.Compare(a.Created) })
 
 	healthy := map[model.MeshName]int{}
+	gateways := map[model.MeshName]bool{} // by the service behind them: whether one is healthy
+	for s := range store.Services.All(r) {
+		for behind := range s.Terminates {
+			name := model.MeshName{Namespace: s.Namespace, Name: behind}
+			gateways[name] = gateways[name] || s.Usable()
+		}
+	}
 	for s := range store.Services.All(r) { // in the order of their names
-		if s.MeshAddress == "" {
+		name := model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}
+		isOutside := s.MeshAddress == "" && len(s.Terminates) == 0
+		isOpen, hasGateway := gateways[name]
+		if isOutside && !hasGateway {
 			continue
 		}
-		name := model.MeshName{Namespace: s.Namespace, Name: s.ServiceName}
-		if s.Usable() {
+		if s.Usable() && (isOpen || !isOutside) {
 			healthy[name]++
 		}
 		if !sees(s.Namespace, s.JobID) {

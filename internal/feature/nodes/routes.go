@@ -83,7 +83,14 @@ func readNode(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	c.SetIndex(node.ModifyIndex)
-	return node, nil
+	shown, none := *node, map[string]*model.CSIInfo{}
+	if shown.CSIControllerPlugins == nil {
+		shown.CSIControllerPlugins = none
+	}
+	if shown.CSINodePlugins == nil {
+		shown.CSINodePlugins = none
+	}
+	return &shown, nil
 }
 
 func listNodeAllocs(c *httpapi.Call) (any, error) {

@@ -31,13 +31,14 @@ type moveRequest struct {
 func hasOneCopy(v *model.HostVolume) error {
 	switch {
 	case v.Moving():
-		return fault.Invalid("volume %s is being moved: wait for that, or run: caravan volume move -cancel %[1]q", v.Name)
+		return fault.Invalid("volume %s is being moved: wait for that, or run: %s",
+			v.Name, model.Command(v.Namespace, "volume move", "-cancel", v.Name))
 	case v.Move != nil && !v.Move.Undone:
 		return fault.Invalid("node %s has yet to drop the copy of volume %s that a failed move began: bring it back, or purge it",
 			model.ShortID(v.Move.NodeID), v.Name)
 	case v.Source != nil:
-		return fault.Invalid("node %s keeps the source of volume %s since its last move: first run: caravan volume move -drop-source %[2]q",
-			model.ShortID(v.Source.NodeID), v.Name)
+		return fault.Invalid("node %s keeps the source of volume %s since its last move: first run: %s",
+			model.ShortID(v.Source.NodeID), v.Name, model.Command(v.Namespace, "volume move", "-drop-source", v.Name))
 	}
 	return nil
 }

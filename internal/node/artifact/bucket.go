@@ -24,13 +24,15 @@ import (
 // Google's storage speaks S3's protocol too, with a token or with keys.
 const googleStorage = "https://storage.googleapis.com"
 
+func googleEndpoint() string { return cmp.Or(os.Getenv("STORAGE_EMULATOR_HOST"), googleStorage) }
+
 // locate finds the bucket and the key in an address.
 func locate(kind string, address *url.URL) (bucket cloud.S3, key string) {
 	place, host := strings.TrimPrefix(address.Path, "/"), address.Host
 	amazon, isAmazon := strings.CutSuffix(host, ".amazonaws.com")
 	isWeb := address.Scheme == "http" || address.Scheme == "https"
 	if kind == model.BucketGCS {
-		bucket.Endpoint, bucket.Region = cmp.Or(os.Getenv("STORAGE_EMULATOR_HOST"), googleStorage), "auto"
+		bucket.Endpoint, bucket.Region = googleEndpoint(), "auto"
 		place = strings.TrimPrefix(place, "storage/v1/")
 	}
 	switch {
@@ -42,7 +44,7 @@ func locate(kind string, address *url.URL) (bucket cloud.S3, key string) {
 		bucket.Bucket = host
 	case !isWeb:
 		bucket.Endpoint = "https://" + host
-	case kind == model.BucketS3:
+	case kind == model.BucketS3 || !strings.HasSuffix(host, ".googleapis.com"):
 		bucket.Endpoint = address.Scheme + "://" + host
 	}
 	if bucket.Bucket == "" {
@@ -59,7 +61,7 @@ func fetchBucket(ctx context.Context, r Request, from *source, into *folder) err
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done after %s, the node's artifact.%s_timeout", limit, from.bucket))
 		defer cancel()
 	}
-	known := strings.Fields("checksum archive filename region version aws_access_key_id aws_access_key_secret aws_access_token aws_profile")
+	known := model.BucketOptions()
 	for name := range from.options {
 		if !slices.Contains(known, name) {
 			return driver.Permanent(fmt.Errorf("a bucket has no option %q%s", name, suggest.Hint(name, known)))
@@ -131,6 +133,8 @@ func logIn(ctx context.Context, r Request, from *source, bucket *cloud.S3) (err 
 		err = errors.New("give the options aws_access_key_id and aws_access_key_secret, since the node's own login needs the capability host-access")
 	case from.bucket == model.BucketS3:
 		bucket.Keys, err = cloud.FindAWSKeys(ctx, given["aws_profile"])
+	case bucket.Endpoint != googleEndpoint():
+		err = errors.New("give the options aws_access_key_id and aws_access_key_secret, since the node's own login goes only to Google")
 	default:
 		var token string
 		token, err = cloud.FindGoogleToken(ctx, "", cloud.GoogleStorageRead)

@@ -23,6 +23,7 @@ func TestEachWayToNameAnObjectOfABucket(t *testing.T) {
 		{model.BucketS3, "https://my.apps.s3.eu-west-1.amazonaws.com/a", "|eu-west-1|my.apps|a"},
 		{model.BucketS3, "http://store.example:9000/apps/a", "http://store.example:9000||apps|a"},
 		{model.BucketS3, "s3://store.example/apps/a", "https://store.example||apps|a"},
+		{model.BucketGCS, "http://store.example:9000/storage/v1/apps/a", "http://store.example:9000|auto|apps|a"},
 		{model.BucketGCS, "gs://my.apps/a", googleStorage + "|auto|my.apps|a"},
 		{model.BucketGCS, "https://www.googleapis.com/storage/v1/apps/a", googleStorage + "|auto|apps|a"},
 	} {

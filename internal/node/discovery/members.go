@@ -190,7 +190,8 @@ func (d *Discovery) problemsOf(allocID string, m *member) []model.Problem {
 				Message: fmt.Sprintf("mesh connections from %s to %s fail: %s",
 					mesh.Format(t.Source), mesh.Format(t.Destination), t.Reason),
 				Cure: "Check that " + mesh.Format(t.Destination) +
-					" listens on its service's port, and that the nodes reach each other's dynamic ports.",
+					" listens on its service's port, and that the nodes reach each other's dynamic ports. " +
+					"If it is behind a terminating gateway, check that gateway's TLS settings too.",
 			}
 		}
 	}
@@ -234,7 +235,7 @@ func (v *view) missing(l relay.Listener) (model.Problem, bool) {
 		problem.Cure = "Run one there, or remove the upstream's datacenter."
 	default:
 		problem.Message = fmt.Sprintf("nothing provides the upstream %s, so its connections are closed at once", name)
-		problem.Cure = fmt.Sprintf("Run a job whose service %q has a port and connect { sidecar_service {} }. "+
+		problem.Cure = fmt.Sprintf("Run a job whose service %q has a port and connect { sidecar_service {} }, or name it in a terminating gateway. "+
 			"If it is in another namespace, set the upstream's destination_namespace.", l.Destination.Name)
 	}
 	return problem, true

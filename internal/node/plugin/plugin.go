@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -86,7 +87,7 @@ func (f *Folder) Look(ctx context.Context, log *slog.Logger) {
 	for _, entry := range entries {
 		name := entry.Name()
 		info, err := os.Stat(filepath.Join(f.Dir, name))
-		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		if err != nil || !info.Mode().IsRegular() {
 			continue
 		}
 		now[name] = before[name]
@@ -119,10 +120,10 @@ func (f *Folder) Describe(attributes map[string]string) {
 	}
 }
 
-// Has reports whether a name is that of a program in the folder.
+// Has reports whether a name is that of a file in the folder.
 func (f *Folder) Has(name string) bool {
 	info, err := os.Stat(filepath.Join(f.Dir, name))
-	return err == nil && !strings.Contains(name, "/") && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+	return err == nil && !strings.Contains(name, "/") && info.Mode().IsRegular()
 }
 
 // Call runs a plugin, whose first argument is the operation, and reads its answer, unless that is nil.
@@ -137,6 +138,10 @@ func (f *Folder) run(ctx context.Context, timeout time.Duration, name string, en
 	output, err := Output(ctx, timeout, append(env, f.OperationVariable+"="+args[0]), filepath.Join(f.Dir, name), args...)
 	var verdict struct{ Error string }
 	switch {
+	case errors.Is(err, fs.ErrPermission):
+		err = fmt.Errorf("it may not be run: chmod +x %s", filepath.Join(f.Dir, name))
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOEXEC):
+		err = errors.New("its first line must be #! and an interpreter that exists, with no byte order mark or Windows line end")
 	case json.Unmarshal(output, &verdict) == nil && verdict.Error != "":
 		err = fmt.Errorf("%.1000s", verdict.Error)
 	case err == nil && answer != nil && json.Unmarshal(output, answer) != nil:

@@ -182,7 +182,7 @@ func (r *relay) connect(edge Edge, address string) (_ *secureConn, err error) {
 	case verdict[0] == leaving:
 		return nil, errLeaving
 	case verdict[0] != welcome:
-		return nil, errors.New("the service is not listening on its port")
+		return nil, errors.New("the service is not listening on its port, or its gateway cannot reach it")
 	}
 	return secure, conn.SetDeadline(time.Time{})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/base/suggest"
 	"caravan/internal/model"
 )
 
@@ -243,13 +244,21 @@ func (d *deviceDemand) grant(h *host, to *grant) {
 
 var refusedDevice = &reason{
 	message: "%s, on %s",
-	cure:    "Change the device block, or add a node that has such devices. caravan node status -verbose lists a node's.",
+	cure: "Change the device block, or add a node that has such devices. caravan node status -verbose lists a node's, " +
+		"and its agent's log names the CDI files that it cannot read.",
 }
 
 // shortOn says why a node's devices would not do, however free they were.
 func (a *deviceAsk) shortOn(node *model.Node) string {
 	named := a.named(node)
 	if len(named) == 0 {
+		var known []string
+		for _, group := range model.Val(node.NodeResources).Devices {
+			known = append(known, group.Type, group.Vendor+"/"+group.Type, group.Vendor+"/"+group.Type+"/"+group.Name)
+		}
+		if nearest := suggest.Nearest(a.Name, known); nearest != "" {
+			return fmt.Sprintf("there is no device %q (but there is %q)", a.Name, nearest)
+		}
 		return fmt.Sprintf("there is no device %q", a.Name)
 	}
 	for _, d := range named {
@@ -260,7 +269,7 @@ func (a *deviceAsk) shortOn(node *model.Node) string {
 		case !d.Healthy:
 			return fmt.Sprintf("too few devices %q are healthy (one says: %s)", a.Name, d.HealthDescription)
 		case a.MemoryMB > 0 && d.group.MemoryMB() == 0:
-			return fmt.Sprintf("device %q has no attribute memory to be shared by", a.Name)
+			return fmt.Sprintf(`device %q has no attribute memory, with a unit as in "16 GiB", to be shared by`, a.Name)
 		case d.group.MemoryMB() < int64(a.MemoryMB):
 			return fmt.Sprintf("device %q has %d MiB of memory, and %d are asked for", a.Name, d.group.MemoryMB(), a.MemoryMB)
 		}

@@ -21,7 +21,8 @@ var (
 	refusedDriver       = &reason{describe: describeDriver}
 	refusedOldNode      = &reason{describe: describeOldNode}
 	refusedSecretPlugin = &reason{
-		message: "the secret plugin %q is missing on %s", cure: "Put it in secrets/ below a node's common_plugin_dir, or change the provider.",
+		message: "the secret plugin %q is missing on %s",
+		cure:    "Put it in secrets/ below a node's common_plugin_dir, or change the provider. If it is there, the agent's log says why it does not run.",
 	}
 	refusedFar      = &reason{message: "it must be beside job %q, which does not run on %s", cure: "Run that job, or change the constraint."}
 	refusedNear     = &reason{message: "it must keep away from job %q, which runs on %s", cure: "Add a node, or change the constraint."}

@@ -31,7 +31,11 @@ func (c *checker) device(d *model.RequestedDevice) {
 	if slices.Contains(strings.SplitN(d.Name, "/", 3), "") {
 		c.fail("", `a device is named "type", "vendor/type" or "vendor/type/model", such as "nvidia/gpu"`)
 	}
-	c.between("count", int(min(*d.Count, maxResource)), 0, maxDevices)
+	if *d.Count > maxDevices {
+		c.fail("count", "count must be at most %d, not %d", maxDevices, *d.Count)
+	} else if *d.Count == 0 {
+		c.warn("count", "with count = 0 the task gets no device")
+	}
 	c.between("memory", d.MemoryMB, 0, maxResource)
 	rules := slices.Clone(d.Constraints)
 	for _, a := range d.Affinities {

@@ -57,6 +57,14 @@ func TestEachFaultGivesOneProblemThatNamesItsField(t *testing.T) {
 		{"", "", `resources { memory = 100 memory_max = 50 }`, refused, "memory_max", "less than memory"},
 		{"", "", `driver = "docker" config { imgae = "a" }`, mistake, "imgae", `did you mean "image"?`},
 		{"", "", `driver = "lxc"`, warning, "driver", "cannot be placed"},
+		{"", "", `resources { device "gpu" { count = 0 } }`, warning, "count", "no device"},
+		{"", "", `driver = "docker" config { image = "a" userns_mode = "atuo" }`, mistake, "userns_mode", `"auto"`},
+		{"", `network { port "ssh" {} }`, `driver = "qemu" config { image_path = "a" port_map { shh = 22 } }`, mistake, "port_map", `"ssh"`},
+		{"", "", `artifact { source = "s3://b/k" options { regoin = "a" } }`, mistake, "options", `did you mean "region"?`},
+		{
+			"", bridge + `service { name = "a" connect { sidecar_service { proxy { upstreams { destination_name = "b" ` +
+				`local_bind_socket_path = "/alloc/` + strings.Repeat("x", 81) + `" } } } } }`, "", mistake, "local_bind_socket_path", "80 bytes",
+		},
 		{"", "", `kill_signal = "SIGTREM"`, mistake, "kill_signal", "SIGTERM"},
 		{"", "", `artifact { source = "hg::https://code.example/a" }`, refused, "source", `"hg"`},
 		{"", "", `template { data = "a" destination = "../../x" }`, refused, "destination", "escapes"},

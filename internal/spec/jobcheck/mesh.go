@@ -38,11 +38,16 @@ func (c *checker) upstreamSettings(u *model.ConsulUpstream) {
 	})
 }
 
+// maxSocketPath leaves room for the folder within the kernel's 108 bytes.
+const maxSocketPath = 80
+
 // upstreamSocket checks an upstream on a Unix socket. Taken has those of the others.
 func (c *checker) upstreamSocket(u *model.ConsulUpstream, taken map[string]string) {
 	place, inside := mesh.SharedPlace(u.LocalBindSocketPath)
 	if !inside {
 		c.mistake("local_bind_socket_path", `the socket must be in the folder that the tasks share, such as "${NOMAD_ALLOC_DIR}/db.sock"`)
+	} else if len(place) > maxSocketPath {
+		c.mistake("local_bind_socket_path", "a socket's path may have %d bytes after ${NOMAD_ALLOC_DIR}/, not %d", maxSocketPath, len(place))
 	} else if other := taken[place]; other != "" {
 		c.fail("local_bind_socket_path", "the socket is already used by the upstream %q", other)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/base/suggest"
 	"caravan/internal/model"
+	"caravan/internal/spec/driverspec"
 )
 
 // maxResource keeps sums of resources far from overflow.
@@ -93,6 +94,7 @@ func (c *checker) driver(g *model.TaskGroup, t *model.Task) {
 			}
 			c.add(severity, p.Key, 0, p.Message)
 		}
+		c.guestPorts(g, t)
 		if t.Config["ports"] == nil {
 			return
 		}
@@ -107,6 +109,22 @@ func (c *checker) driver(g *model.TaskGroup, t *model.Task) {
 			}
 		}
 	})
+}
+
+// guestPorts checks the labels of a virtual machine's port_map.
+func (c *checker) guestPorts(g *model.TaskGroup, t *model.Task) {
+	var guest struct {
+		PortMap map[string]int `hcl:"port_map"`
+	}
+	if t.Driver != "qemu" || driverspec.Decode(map[string]any{"port_map": t.Config["port_map"]}, &guest) != nil {
+		return
+	}
+	labels := portLabels(g, t)
+	for _, label := range slices.Sorted(maps.Keys(guest.PortMap)) {
+		if !slices.Contains(labels, label) {
+			c.mistake("port_map", "%s", missingPort(label, labels))
+		}
+	}
 }
 
 func (c *checker) resources(r *model.Resources) {
@@ -167,6 +185,11 @@ func (c *checker) artifact(a *model.TaskArtifact) {
 	}
 	if scheme != "" && !interpolated(scheme) && !slices.Contains([]string{"http", "https", "git", "s3", "gcs", "gs"}, strings.ToLower(scheme)) {
 		c.fail("source", "Caravan cannot fetch %q sources; use http, https, git, s3 or gcs", scheme)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.GetterOptions)) {
+		if slices.Contains([]string{"s3", "gcs", "gs"}, scheme) && !slices.Contains(model.BucketOptions(), name) {
+			c.mistake("options", "a bucket has no option %q%s", name, suggest.Hint(name, model.BucketOptions()))
+		}
 	}
 	if sum := a.GetterOptions["checksum"]; sum != "" && !interpolated(sum) {
 		kind, digits, _ := strings.Cut(strings.TrimSpace(sum), ":")

@@ -166,9 +166,16 @@ func describeTask(a *model.Allocation, name string, task *model.TaskState) model
 		Kind: KindTask, Task: name, Message: "it failed",
 		Cure: "Read its output with: " + model.Command(a.Namespace, "job logs", "-alloc", model.ShortID(a.ID), "-task", name, a.JobID),
 	}
+	stoppedFor := "" // why the node has stopped it, of which its exit tells nothing
 	for _, event := range task.Events {
+		switch event.Type {
+		case model.EventRestartSignaled:
+			stoppedFor = event.RestartReason + ". "
+		case model.EventRestarting:
+			stoppedFor = ""
+		}
 		if slices.Contains(causes, event.Type) || event.FailsTask && event.Type != model.EventNotRestarting {
-			problem.Message = event.Type + ": " + event.DisplayMessage
+			problem.Message = stoppedFor + event.Type + ": " + event.DisplayMessage
 		}
 	}
 	if task.Restarts > 0 {

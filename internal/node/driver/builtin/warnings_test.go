@@ -16,6 +16,7 @@ func TestWhatOnlyAnEngineDoesIsWarnedOf(t *testing.T) {
 		{"docker", `{"userns_mode": "private", "network_mode": "backend"}`, nil},
 		{"docker", `{"userns_mode": "host", "network_mode": "container:web"}`, nil},
 		{"docker", `{"userns_mode": "${meta.users}", "network_mode": "${meta.network}"}`, nil},
+		{"docker", `{"userns_mode": "keep-id"}`, []string{"userns_mode"}},
 		{"docker", `{"pid_mode": "container:web"}`, []string{"pid_mode"}},
 		{"docker", `{"volume_driver": "local"}`, []string{"volume_driver"}},
 		{"docker", `{"volume_driver": "local", "volumes": ["local/a:/a"]}`, []string{"volume_driver"}},

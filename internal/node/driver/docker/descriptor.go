@@ -43,8 +43,13 @@ func (c *Config) Container() (*driverspec.Container, error) { return (*driverspe
 func (c *Config) Check(check *driverspec.Checker) {
 	const needsEngine = `%s = %q works only on a node with engine = "docker"; on the built-in runtime the task fails`
 	check.Container((*driverspec.Container)(c))
-	if err := (*driverspec.Container)(c).CheckUserNamespace(); err != nil {
+	switch err := (*driverspec.Container)(c).CheckUserNamespace(); {
+	case err != nil && !strings.Contains(c.UsernsMode, ":"): // an engine may know a mode with options
+		check.Fail("userns_mode", "%v", err)
+	case err != nil:
 		check.Warn("userns_mode", "on the built-in runtime the task fails: %v", err)
+	case strings.HasPrefix(c.UsernsMode, "keep-id"):
+		check.Warn("userns_mode", `keep-id has no effect, since containers are started by root; "auto" gives the task a user namespace`)
 	}
 	if strings.HasPrefix(c.PIDMode, "container:") {
 		check.Warn("pid_mode", needsEngine, "pid_mode", c.PIDMode)

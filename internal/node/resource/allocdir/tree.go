@@ -78,7 +78,7 @@ func UnpackTree(r io.Reader, dir string, portable bool) error {
 		return err
 	}
 	defer root.Close()
-	u := unpacker{root: root, places: []string{"."}, made: map[string]bool{".": true}}
+	u := unpacker{root: root, places: []string{"."}, made: map[string]bool{".": true}, makesHoles: portable}
 	input := &counter{Reader: r}
 	for archive := tar.NewReader(input); ; {
 		before := input.bytes
@@ -104,6 +104,24 @@ func UnpackTree(r io.Reader, dir string, portable bool) error {
 			return fmt.Errorf("write %s: %w", header.Name, err)
 		}
 	}
+}
+
+const holeSize = 64 << 10
+
+// writeWithHoles leaves out the blocks that are all zeros.
+func writeWithHoles(file *os.File, size int64, content io.Reader) error {
+	room := make([]byte, holeSize)
+	for at := int64(0); at < size; at += holeSize {
+		block := room[:min(holeSize, size-at)]
+		_, err := io.ReadFull(content, block)
+		if err == nil && bytes.Count(block, []byte{0}) < len(block) {
+			_, err = file.WriteAt(block, at)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return file.Truncate(size)
 }
 
 // admit makes an entry of any tar like one of Pack's, whose folders come first and whose names come once.

@@ -49,8 +49,10 @@ func (d Dir) Unpack(r io.Reader, tasks []string) error {
 }
 
 type unpacker struct {
-	root   *os.Root
-	places []string
+	// makesHoles is for an archive that spells them out.
+	makesHoles bool
+	root       *os.Root
+	places     []string
 	// made holds the folders so far. Nothing is written but into one of them, and so never through a link.
 	made map[string]bool
 	// folders get their attributes last, since their entries change their times, and inherit their access lists.
@@ -97,6 +99,8 @@ func (u *unpacker) writeFile(header *tar.Header, content io.Reader) error {
 	}
 	if size, sparse := header.PAXRecords[sparseRecord]; sparse {
 		err = writeSparse(file, size, content)
+	} else if u.makesHoles && header.Size >= holeSize {
+		err = writeWithHoles(file, header.Size, content)
 	} else {
 		_, err = io.Copy(file, content)
 	}

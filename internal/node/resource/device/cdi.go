@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +39,12 @@ func readSpecs(dirs []string) (devices []*found, faults []string) {
 	cache, _ := cdi.NewCache(cdi.WithSpecDirs(dirs...), cdi.WithAutoRefresh(false)) // it keeps its errors
 	for path, errs := range cache.GetErrors() {
 		faults = append(faults, fmt.Sprintf("the CDI specification %s: %v", path, errors.Join(errs...)))
+	}
+	for _, dir := range dirs {
+		misnamed, _ := filepath.Glob(filepath.Join(dir, "*.yml"))
+		for _, file := range misnamed {
+			faults = append(faults, file+" is not read, since the name of a CDI specification ends in .yaml or .json")
+		}
 	}
 	for _, name := range cache.ListDevices() {
 		d := cache.GetDevice(name)

@@ -105,7 +105,8 @@ func jobStop(c *call) func() error {
 func jobStart(c *call) func() error {
 	follow := c.followFlags()
 	return c.onJob(func(found *api.Job) error {
-		if !*found.Stop && *found.Status != model.JobStatusDead && c.diagnose(*found.ID).Verdict != model.VerdictFailing {
+		verdict := c.diagnose(*found.ID).Verdict
+		if !*found.Stop && *found.Status != model.JobStatusDead && verdict != model.VerdictFailing {
 			return fmt.Errorf("job %q is already %s; to restart its tasks use \"%s job restart\"", *found.ID, *found.Status, c.program)
 		}
 		job, err := get[*model.Job](c, route("job/%s", *found.ID))
@@ -117,6 +118,7 @@ func jobStart(c *call) func() error {
 			withQuery(route("job/%s/submission", job.ID), "version", job.Version)) // there may be none
 		reply, err := c.register(registration{
 			checkedJob: &checkedJob{Job: job, Submission: source}, EnforceIndex: true, JobModifyIndex: job.JobModifyIndex,
+			Rerun: !*found.Stop && verdict == model.VerdictHealthy && job.IsBatch(),
 		})
 		if err != nil {
 			return err

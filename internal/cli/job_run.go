@@ -167,6 +167,7 @@ type registration struct {
 	EnforceIndex, PreserveCounts, PreserveResources bool
 	JobModifyIndex                                  uint64
 	EvalPriority                                    int
+	Rerun                                           bool   `json:",omitempty"`
 	Message                                         string `json:",omitempty"`
 }
 

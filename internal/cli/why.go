@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,9 +76,15 @@ func why(c *call) func() error {
 		} else {
 			return err
 		}
-		d, err := get[model.Diagnosis](c, path)
-		return judge(c.show(d, err, func() { c.printDiagnosis(d) }), d)
+		d, err := get[statedDiagnosis](c, path)
+		return judge(c.show(d, err, func() { c.printDiagnosisAs(cmp.Or(d.State, d.Verdict), d.Diagnosis) }), d.Diagnosis)
 	}
+}
+
+// statedDiagnosis has, for a job, the servers' one word for it, which the console shows too.
+type statedDiagnosis struct {
+	model.Diagnosis
+	State string `json:",omitempty"`
 }
 
 // diagnose returns nothing on an error: a diagnosis only adds to other output, and Nomad has none.
@@ -93,7 +100,9 @@ func (c *call) printDiagnosisIfIll(d model.Diagnosis) {
 	}
 }
 
-func (c *call) printDiagnosis(d model.Diagnosis) {
+func (c *call) printDiagnosis(d model.Diagnosis) { c.printDiagnosisAs(d.Verdict, d) }
+
+func (c *call) printDiagnosisAs(state string, d model.Diagnosis) {
 	subject := fmt.Sprintf("Job %q", d.JobID)
 	if d.AllocID != "" {
 		subject = fmt.Sprintf("Allocation %q of job %q", c.id(d.AllocID), d.JobID)
@@ -104,7 +113,7 @@ func (c *call) printDiagnosis(d model.Diagnosis) {
 	with := map[string]colour{
 		model.VerdictHealthy: green, model.VerdictAsleep: green, model.VerdictWaiting: yellow, model.VerdictFailing: red,
 	}[d.Verdict]
-	fmt.Fprintf(c.Stdout, "%s is %s: %s\n", subject, c.paint(with, clean(d.Verdict)), clean(d.Summary))
+	fmt.Fprintf(c.Stdout, "%s is %s: %s\n", subject, c.paint(with, clean(state)), clean(d.Summary))
 	c.printFindings(d.Findings)
 }
 

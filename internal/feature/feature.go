@@ -5,6 +5,9 @@
 package feature
 
 import (
+	"slices"
+	"strings"
+
 	"caravan/internal/httpapi"
 	"caravan/internal/server"
 	"caravan/internal/server/keyring"
@@ -20,6 +23,8 @@ type Feature struct {
 	// SharedRoutes gives the routes that work across all capabilities, as search does.
 	SharedRoutes func(all Set) []httpapi.Route
 
+	// Subjects are the objects whose writes can be made to depend on their index, whichever capability has the route.
+	Subjects []httpapi.Subject
 	// Searches are the kinds of object that /v1/search finds.
 	Searches []Search
 	// Topics turn changed rows into events.
@@ -56,7 +61,20 @@ func (all Set) Routes() (routes []httpapi.Route) {
 			routes = append(routes, f.SharedRoutes(all)...)
 		}
 	}
+	for i := range routes {
+		all.giveSubject(&routes[i])
+	}
 	return routes
+}
+
+func (all Set) giveSubject(route *httpapi.Route) {
+	for _, f := range all {
+		for i, subject := range f.Subjects {
+			if route.Writes() && strings.HasPrefix(route.Path+"/", subject.Path+"/") {
+				route.Subject, route.Query = &f.Subjects[i], append(slices.Clip(route.Query), httpapi.ParamIfIndex)
+			}
+		}
+	}
 }
 
 // Extensions returns what they add to a server.

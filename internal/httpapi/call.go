@@ -150,6 +150,9 @@ func (c *Call) Write(change func(tx *store.Txn) (any, error)) (any, error) {
 	}
 	c.ticket.pause()
 	answer, index, err := c.Server.WriteOnce(c.Context(), c.origin.requestID, func(tx *store.Txn) (any, error) {
+		if err := c.checkUnchanged(tx); err != nil {
+			return nil, err
+		}
 		tx.SetCause(&store.Cause{By: c.author(), Reason: c.Reason})
 		return change(tx)
 	})

@@ -114,6 +114,9 @@ func (c *Call) passToAuthority() error {
 	if token != nil && !token.Global && !c.Route.Permission.public {
 		return Needs("a global token: it is for the authoritative region %q, and this token is local to %q", authority, own)
 	}
+	if err := c.settleCondition(); err != nil {
+		return err
+	}
 	caller, held := c.Writer, &bufferedResponse{header: http.Header{}}
 	c.Writer, c.origin.toAuthority = held, true
 	err := c.sendToRegion(authority)

@@ -38,6 +38,8 @@ type Route struct {
 	JobOf func(*Call) string
 	// Shared, if set, says whether a request is about what all regions share, and so is for the authoritative one.
 	Shared func(*Call) bool
+	// Subject, if set, is what a write changes. The route then takes ParamIfIndex.
+	Subject *Subject
 	// BeforeForward, if set, may refuse a write on its way to the leader at an address.
 	BeforeForward func(c *Call, leader string) error
 
@@ -62,7 +64,7 @@ func Paged(own ...string) []string {
 
 // Traits say how a route differs from the usual: that a Get runs on any
 // server, once it is up to date, and every other method on the leader.
-type Traits uint8
+type Traits uint16
 
 const (
 	// ReadOnly makes a route that is not a Get run as one does.
@@ -82,12 +84,14 @@ const (
 	ToNode
 	// Consul routes answer with Consul's headers.
 	Consul
+	// Socket handlers take over the connection before any gate, and so must send each request in it through one.
+	Socket
 )
 
 func (r *Route) has(t Traits) bool { return r.Traits&t != 0 }
 
 func (r *Route) needsLeader() bool {
-	return r.has(OnLeader) || r.Method != Get && !r.has(ReadOnly|Local|Unsynced|ToNode)
+	return r.has(OnLeader) || r.Writes()
 }
 
 // pattern is a path, and its routes by method.

@@ -47,8 +47,11 @@ func (a *API) dispatch(c *Call) (answer any, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(c.checkTarget(), c.admit()); err != nil {
+	if err := cmp.Or(c.checkTarget(), c.checkCondition(), c.admit()); err != nil {
 		return nil, err
+	}
+	if c.Route.has(Socket) {
+		return c.Route.Handle(c)
 	}
 	if c.Route.has(ToNode) && c.Query.Get("ws_handshake") == "true" {
 		return nil, a.bridgeBrowserSocket(c)

@@ -9,6 +9,7 @@ import (
 	"caravan/internal/feature/allocations"
 	"caravan/internal/feature/changes"
 	"caravan/internal/feature/clusternet"
+	"caravan/internal/feature/console"
 	"caravan/internal/feature/consul"
 	"caravan/internal/feature/csi"
 	"caravan/internal/feature/deployments"
@@ -69,6 +70,7 @@ func All() feature.Set {
 		keys.New(),
 		search.New(),
 		events.New(),
+		console.New(),
 		agents.New(),
 		metrics.New(),
 		operator.New(),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/feature"
+	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
@@ -35,6 +36,11 @@ func New() feature.Feature {
 	}
 	return feature.Feature{
 		Name: "access",
+		Subjects: []httpapi.Subject{
+			httpapi.SubjectIn(store.Policies, "policy", "/v1/acl/policy/{name}", "name"),
+			httpapi.SubjectIn(store.Roles, "role", "/v1/acl/role/{id}", "id"),
+			httpapi.SubjectIn(store.Tokens, "token", "/v1/acl/token/{id}", "id"),
+		},
 		Routes: slices.Concat(
 			ofAuthority(policyRoutes()), tokenRoutes(), ofAuthority(authMethodRoutes()), loginRoutes(), certificateRoutes(),
 			introductionRoutes(),

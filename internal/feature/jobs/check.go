@@ -2,6 +2,8 @@ package jobs
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
@@ -14,7 +16,11 @@ type placedProblem struct {
 	Message      string
 }
 
-type checkRequest struct{ JobHCL, Variables string }
+type checkRequest struct {
+	JobHCL, Variables string
+	// VariableFlags are values as -var gives them.
+	VariableFlags map[string]string
+}
 
 type checkAnswer struct {
 	Job              *model.Job
@@ -42,7 +48,11 @@ func (h *handlers) checkJobFile(c *httpapi.Call) (any, error) {
 		}
 		return list
 	}
-	file, err := h.readJobFile(c, name, request.JobHCL, request.Variables)
+	var flags []string
+	for _, variable := range slices.Sorted(maps.Keys(request.VariableFlags)) {
+		flags = append(flags, variable+"="+request.VariableFlags[variable])
+	}
+	file, err := h.readJobFile(c, name, request.JobHCL, request.Variables, flags...)
 	if problems, ok := errors.AsType[syntax.Problems](err); ok {
 		answer.Errors, answer.Warnings = placed(problems), placed(nil)
 		return answer, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"caravan/internal/feature"
+	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
@@ -27,6 +28,7 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name:     "jobs",
 		Routes:   slices.Concat(h.routes(), importRoutes()),
+		Subjects: []httpapi.Subject{{Path: "/v1/job/{id...}", Noun: "job", Index: indexInPath}},
 		Searches: []feature.Search{{Context: "jobs", Allowed: listers, Find: find, Names: offerNames, ByJob: true}},
 		Topics:   []feature.Topic{feature.TopicOf("Job", store.Jobs, feature.Holding(acl.ReadJob), eventOf)},
 		Remains:  remains,
@@ -51,4 +53,9 @@ func eventOf(c feature.Change[model.Job]) feature.Event {
 	return feature.Event{
 		Type: kind, Key: job.ID, Namespace: job.Namespace, JobID: job.ID, Payload: map[string]any{"Job": job, "Deleted": c.Deleted},
 	}
+}
+
+// indexInPath is the JobModifyIndex, which only a new version moves.
+func indexInPath(c *httpapi.Call, r store.Reader) uint64 {
+	return model.Val(store.Jobs.Get(r, c.Namespace(), c.Param("id"))).JobModifyIndex
 }

@@ -7,8 +7,8 @@ import (
 	"caravan/internal/spec/jobspec"
 )
 
-func (h *handlers) readJobFile(c *httpapi.Call, name, text, variables string) (*jobspec.Reading, error) {
-	source := jobspec.Source{Name: name, Text: []byte(text), Variables: variables, Sealed: true}
+func (h *handlers) readJobFile(c *httpapi.Call, name, text, variables string, flags ...string) (*jobspec.Reading, error) {
+	source := jobspec.Source{Name: name, Text: []byte(text), Variables: variables, Vars: flags, Sealed: true}
 	return h.files.Read(c.Context(), c.Owner(), source)
 }
 

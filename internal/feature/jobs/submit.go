@@ -29,6 +29,8 @@ type jobRequest struct {
 	PreserveResources bool
 	EvalPriority      int
 	Diff              bool
+	// Rerun has finished batch work done again, though the job has not changed.
+	Rerun bool
 	// Message says why the version is made.
 	Message string
 }
@@ -91,7 +93,7 @@ func registerJob(c *httpapi.Call) (any, error) {
 	c.Reason = a.Message
 	registration := schedule.Registration{
 		Job: a.Job, Source: a.Submission, PreserveCounts: a.PreserveCounts,
-		PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority,
+		PreserveResources: a.PreserveResources, EvalPriority: a.EvalPriority, Rerun: a.Rerun,
 	}
 	registration.NeedsHostAccess = hostaccess.Matters(c.State, a.Job)
 	if a.EnforceIndex {
@@ -125,7 +127,8 @@ func planJob(c *httpapi.Call) (any, error) {
 	if a.spansRegions && c.Query.Get("region") == "" {
 		a.warnings = append(a.warnings, fmt.Sprintf("this is the plan for region %q; -region gives another's", c.Config.Region))
 	}
-	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, a.Job, a.Diff, time.Now())
+	registration := schedule.Registration{Job: a.Job, Rerun: a.Rerun}
+	preview, err := schedule.Preview(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, registration, a.Diff, time.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ package mesh
 
 import (
 	"caravan/internal/feature"
+	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/model/mesh"
 	"caravan/internal/server/keyring"
@@ -15,7 +16,10 @@ import (
 // New declares the capability.
 func New() feature.Feature {
 	reseal := func(tx *store.Txn, keys *keyring.Keyring, _ string, _ bool) error { return Reseal(tx, keys) }
-	return feature.Feature{Name: "mesh", Routes: meshRoutes(), Remains: remains, Secrets: feature.Secrets{BeforeKeyRemoval: reseal}}
+	return feature.Feature{
+		Name: "mesh", Routes: meshRoutes(), Remains: remains, Secrets: feature.Secrets{BeforeKeyRemoval: reseal},
+		Subjects: []httpapi.Subject{{Path: "/v1/mesh/intention", Noun: "intention", Index: intentionIndex}},
+	}
 }
 
 func remains(r store.Reader, namespace string) []feature.Remains {

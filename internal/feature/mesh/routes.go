@@ -70,6 +70,11 @@ func intentionEnds(c *httpapi.Call) (source, destination model.MeshName, err err
 	return source, destination, err
 }
 
+func intentionIndex(c *httpapi.Call, r store.Reader) uint64 {
+	source, destination, _ := intentionEnds(c) // the handler has read them
+	return model.Val(Intentions.Get(r, IntentionKey(source, destination)...)).ModifyIndex
+}
+
 // onIntention needs a rule for the destination, since that is what an intention protects.
 func onIntention(capability acl.Capability) httpapi.Permission {
 	return httpapi.Checked(func(c *httpapi.Call) error {

@@ -16,6 +16,7 @@ func New() feature.Feature {
 		Name:         "namespaces",
 		SharedRoutes: namespaceRoutes,
 		Shared:       sharedTables,
+		Subjects:     []httpapi.Subject{httpapi.SubjectIn(store.Namespaces, "namespace", "/v1/namespace/{name}", "name")},
 		SharedServer: answerRegions,
 		Searches:     []feature.Search{{Context: "namespaces", Allowed: feature.Holding(), Find: find}},
 	}

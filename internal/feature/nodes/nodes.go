@@ -21,6 +21,10 @@ func New() feature.Feature {
 		Shared: sharedPools,
 		Name:   "nodes",
 		Routes: slices.Concat(nodeRoutes(), poolRoutes()),
+		Subjects: []httpapi.Subject{
+			httpapi.SubjectIn(store.Nodes, "node", "/v1/node/{id}", "id"),
+			httpapi.SubjectIn(store.NodePools, "node pool", "/v1/node/pool/{name}", "name"),
+		},
 		Searches: []feature.Search{
 			{Context: "nodes", Allowed: readsNodes, Find: findNodes, Names: offerNames},
 			{Context: "node_pools", Allowed: readsSomePool, Find: findPools},

@@ -20,6 +20,7 @@ func New() feature.Feature {
 	mayRead := func(who *acl.Principal, _ string) bool { return who.Quota(acl.Read) }
 	return feature.Feature{
 		Name: "quotas", Routes: routes(), Shared: sharedTables,
+		Subjects: []httpapi.Subject{httpapi.SubjectIn(store.Quotas, "quota", "/v1/quota/{name}", "name")},
 		Searches: []feature.Search{{Context: "quotas", Allowed: mayRead, Find: find}},
 	}
 }

@@ -98,6 +98,8 @@ type serviceStub struct {
 	Tags        []string
 	// Healthy counts the instances that may be sent traffic.
 	Instances, Healthy int
+	// State is "healthy" if every instance passes its checks, "critical" if none may be sent traffic, and else "degraded".
+	State string
 }
 
 type namespaceServices struct {
@@ -123,8 +125,20 @@ func listServices(c *httpapi.Call) (any, error) {
 		if instance.Usable() {
 			s.Healthy++
 		}
+		s.State = stateWith(s, instance)
 	}
 	return groups, err
+}
+
+// stateWith returns the state of a service whose counts have just taken in one more instance.
+func stateWith(s *serviceStub, instance *model.ServiceRegistration) string {
+	switch {
+	case s.Healthy == 0:
+		return model.HealthCritical
+	case s.Healthy < s.Instances || instance.Health == model.HealthWarning:
+		return "degraded"
+	}
+	return cmp.Or(s.State, model.VerdictHealthy)
 }
 
 // MergeTags adds more to a sorted list of tags, each once.

@@ -14,10 +14,10 @@ import (
 func variableRoutes() []httpapi.Route {
 	onPath := func(capability acl.Capability) httpapi.Permission {
 		return httpapi.Checked(func(c *httpapi.Call) error {
-			if c.Who.Variable(variableNamespace(c), c.Param("path"), capability) {
+			if c.Who.Variable(variableNamespace(c), pathOf(c), capability) {
 				return nil
 			}
-			return httpapi.Needs("%s on the variable %q in namespace %q", capability, c.Param("path"), variableNamespace(c))
+			return httpapi.Needs("%s on the variable %q in namespace %q", capability, pathOf(c), variableNamespace(c))
 		})
 	}
 	someVariable := httpapi.Rule("a variables rule for the namespace", func(c *httpapi.Call) bool {
@@ -58,6 +58,16 @@ func variableNamespace(c *httpapi.Call) string {
 	return c.Namespace()
 }
 
+// pathOf reads a path as the CLI does, with no slash or space at its ends. One that was stored with them stays within reach.
+func pathOf(c *httpapi.Call) string {
+	written := c.Param("path")
+	trimmed := strings.Trim(written, " /")
+	if trimmed != written && (c.Imports() || Variables.Get(c.State, variableNamespace(c), written) != nil) {
+		return written
+	}
+	return trimmed
+}
+
 func listVariables(c *httpapi.Call) (any, error) {
 	prefix, rows := c.Query.Get("prefix"), Variables.All(c.State)
 	if c.Namespace() != httpapi.AllNamespaces {
@@ -74,10 +84,10 @@ func listVariables(c *httpapi.Call) (any, error) {
 }
 
 func readVariable(c *httpapi.Call) (any, error) {
-	if c.Param("path") == "" {
+	if pathOf(c) == "" {
 		return nil, fault.Invalid("missing variable path")
 	}
-	sealed := Variables.Get(c.State, c.Namespace(), c.Param("path"))
+	sealed := Variables.Get(c.State, c.Namespace(), pathOf(c))
 	if sealed == nil {
 		return nil, fault.NotFound("variable not found")
 	}
@@ -90,7 +100,7 @@ func putVariable(c *httpapi.Call) (any, error) {
 	if err := c.Decode(&v); err != nil {
 		return nil, err
 	}
-	v.Namespace, v.Path = variableNamespace(c), c.Param("path")
+	v.Namespace, v.Path = variableNamespace(c), pathOf(c)
 	operation := ""
 	for _, name := range []string{"lock-acquire", "lock-renew", "lock-release"} {
 		if c.Query.Has(name) && (operation != "" || c.Query.Has("cas")) {
@@ -120,7 +130,7 @@ func deleteVariable(c *httpapi.Call) (any, error) {
 func editorFor(c *httpapi.Call) editor {
 	e := editor{region: c.Config.Region,
 		keys: c.Server.Keys, leases: &c.Server.Leases, who: c.Who,
-		namespace: variableNamespace(c), path: c.Param("path"), imports: c.Imports(),
+		namespace: variableNamespace(c), path: pathOf(c), imports: c.Imports(),
 	}
 	if cas, given := c.Uint("cas"); given {
 		e.cas = &cas

@@ -15,16 +15,32 @@ import (
 	"caravan/internal/spec/acl"
 )
 
+// handlers holds what the lists keep between requests.
+type handlers struct {
+	diagnoses wellJobs[*model.Diagnosis]
+	states    wellJobs[*jobState]
+}
+
 func whyRoutes() []httpapi.Route {
+	h := &handlers{}
 	return []httpapi.Route{
 		{
-			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: new(wellJobs).listDiagnoses,
+			Method: httpapi.Get, Path: "/v1/why", Permission: httpapi.ListIn(acl.ReadJob), Handle: h.listDiagnoses,
 			Summary: "Lists the jobs that are not healthy, with the reasons.", Answer: []model.Diagnosis{},
 			Query: httpapi.Paged("prefix"),
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/job/{id...}/why", Permission: httpapi.InNamespace(acl.ReadJob), Handle: diagnoseJob,
-			Summary: "Says why a job is not healthy.", Answer: model.Diagnosis{},
+			Summary: "Says why a job is not healthy.", Answer: jobDiagnosis{},
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/jobs/states", Permission: httpapi.ListIn(acl.ListJobs, acl.ReadJob), Handle: h.listStates,
+			Summary: "Lists jobs, each with one word for how it is doing, and its counts.", Answer: []jobState{},
+			Query: httpapi.Paged("children", "parent", "prefix"),
+		},
+		{
+			Method: httpapi.Get, Path: "/v1/dependencies", Permission: httpapi.ListIn(acl.ReadJob), Handle: listDependencies,
+			Summary: "Gives the graph of the groups that wait for each other.", Answer: dependencies{}, Query: []string{"job"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/allocation/{id}/why", Permission: httpapi.OnObject(allocations.NamespaceOf, acl.ReadJob),
@@ -35,13 +51,13 @@ func whyRoutes() []httpapi.Route {
 }
 
 // listDiagnoses lists the jobs that are failing, under way or about to need host-access. A child speaks through its parent.
-func (w *wellJobs) listDiagnoses(c *httpapi.Call) (any, error) {
+func (h *handlers) listDiagnoses(c *httpapi.Call) (any, error) {
 	unwell := func(yield func(*model.Diagnosis) bool) {
 		for job := range jobs.Visible(c) {
-			if job.ParentID != "" || job.Stop {
+			if job.Stop || !speaksForItself(c.State, job) {
 				continue
 			}
-			d := w.unlessWell(c, job, examine)
+			d := h.diagnoses.recall(c, job, unlessWell)
 			if d != nil && !yield(fitFor(c, d)) {
 				return
 			}
@@ -50,16 +66,21 @@ func (w *wellJobs) listDiagnoses(c *httpapi.Call) (any, error) {
 	return httpapi.List(c, unwell, func(d *model.Diagnosis) string { return d.Namespace + " " + d.JobID }, httpapi.Whole)
 }
 
-// examine returns nil if there is nothing to say about a job.
-func examine(c *httpapi.Call, job *model.Job) *model.Diagnosis {
-	d := diagnose.Job(c.State, job, time.Now())
-	noted := hostaccess.Note(c, job, d)
-	noted = routes.Note(c.State, c.Config, job, d) || noted
-	noted = rollouts.Note(c.State, job, d) || noted
+// unlessWell returns nil if there is nothing to say about a job.
+func unlessWell(c *httpapi.Call, job *model.Job) (_ *model.Diagnosis, well bool) {
+	d, noted := examine(c, job)
 	if !noted && (d.Verdict == model.VerdictHealthy || d.Verdict == model.VerdictAsleep) {
-		return nil
+		return nil, true
 	}
-	return d
+	return d, false
+}
+
+// examine diagnoses a job, and reports whether another capability had something to add.
+func examine(c *httpapi.Call, job *model.Job) (d *model.Diagnosis, noted bool) {
+	d = diagnose.Job(c.State, job, time.Now())
+	noted = hostaccess.Note(c, job, d)
+	noted = routes.Note(c.State, c.Config, job, d) || noted
+	return d, rollouts.Note(c.State, job, d) || noted
 }
 
 func diagnoseJob(c *httpapi.Call) (any, error) {
@@ -67,11 +88,8 @@ func diagnoseJob(c *httpapi.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := diagnose.Job(c.State, job, time.Now())
-	hostaccess.Note(c, job, d)
-	routes.Note(c.State, c.Config, job, d)
-	rollouts.Note(c.State, job, d)
-	return fitFor(c, rollouts.Widen(c, job, d)), nil
+	d, _ := examine(c, job)
+	return settle(c, job, rollouts.Widen(c, job, d)), nil
 }
 
 func diagnoseAlloc(c *httpapi.Call) (any, error) {

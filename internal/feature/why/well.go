@@ -13,47 +13,48 @@ import (
 // wellFor bounds how late a list shows what only time has changed, such as a certificate's end.
 const wellFor = 10 * time.Second
 
-// wellJobs remembers the jobs that there is nothing to say about, and the rows that showed it.
+// wellJobs remembers what a list says of the jobs that are well, and the rows that showed it.
 // So a list examines only what has changed, however many watch it.
-type wellJobs struct {
+type wellJobs[T any] struct {
 	// mu is held while a job is examined, so that those who ask together examine it once.
 	mu      sync.Mutex
-	found   map[store.Key]wellJob
+	found   map[store.Key]wellJob[T]
 	sweepAt time.Time
 }
 
-type wellJob struct {
+type wellJob[T any] struct {
+	said  T
 	basis store.Basis
 	until time.Time
 }
 
-// unlessWell returns what examine does, which is nil for a job that is well. That must not depend on the caller.
-func (w *wellJobs) unlessWell(c *httpapi.Call, job *model.Job, examine func(*httpapi.Call, *model.Job) *model.Diagnosis) *model.Diagnosis {
+// recall returns what examine does. For a job that is well, that must not depend on the caller.
+func (w *wellJobs[T]) recall(c *httpapi.Call, job *model.Job, examine func(*httpapi.Call, *model.Job) (said T, well bool)) T {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, key := time.Now(), store.Key{job.Namespace, job.ID}
 	if known := w.found[key]; now.Before(known.until) && c.Server.Store.Holds(known.basis) {
 		c.State.Rely(known.basis)
-		return nil
+		return known.said
 	}
 	apart := *c
 	apart.State = &store.Watch{State: c.State.State}
-	d := examine(&apart, job)
+	said, well := examine(&apart, job)
 	basis := apart.State.Basis()
 	c.State.Rely(basis)
 	w.sweep(now)
-	if d == nil {
-		w.found[key] = wellJob{basis, now.Add(wellFor)}
+	if well {
+		w.found[key] = wellJob[T]{said, basis, now.Add(wellFor)}
 	}
-	return d
+	return said
 }
 
-func (w *wellJobs) sweep(now time.Time) {
+func (w *wellJobs[T]) sweep(now time.Time) {
 	if w.found == nil {
-		w.found = map[store.Key]wellJob{}
+		w.found = map[store.Key]wellJob[T]{}
 	}
 	if now.After(w.sweepAt) {
-		maps.DeleteFunc(w.found, func(_ store.Key, known wellJob) bool { return now.After(known.until) })
+		maps.DeleteFunc(w.found, func(_ store.Key, known wellJob[T]) bool { return now.After(known.until) })
 		w.sweepAt = now.Add(wellFor)
 	}
 }

@@ -25,3 +25,17 @@ func TestAJobThatWasWellIsListedAsSoonAsItIsNot(t *testing.T) {
 	rig.Put("/v1/job/web/scale", `{"Count": 1, "Target": {"Group": "group"}}`, nil)
 	rig.Shows("/v1/why", `"web"`)
 }
+
+func TestAJobsStateIsUnknownToATokenThatMayOnlyListIt(t *testing.T) {
+	rig := apitest.Start(t)
+	idle := apitest.Job("idle")
+	idle.TaskGroups[0].Count = new(0)
+	rig.Submit(idle)
+	rig.Submit(apitest.Job("web"))
+	rig.Shows("/v1/jobs/states?prefix=idle", `"State":"idle"`)
+	rig.Shows("/v1/jobs/states?prefix=web", `"State":"failing"`)
+	rig.Shows("/v1/job/web/why", `"State":"failing"`)
+	lister := rig.Grant(`namespace "default" { capabilities = ["list-jobs"] }`)
+	lister.Shows("/v1/jobs/states", `"State":"unknown"`)
+	lister.Hides("/v1/jobs/states", "Findings")
+}

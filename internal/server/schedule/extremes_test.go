@@ -224,7 +224,7 @@ func live(w *world, job *model.Job) (wanted int) {
 	for _, group := range job.TaskGroups {
 		wanted += max(1, *group.Count) + model.Val(model.Val(group.Update).Canary)
 	}
-	if _, err := schedule.Preview(w.t.Context(), w.state, w.config, builtin.Descriptors, model.Copy(job), true, w.now); err != nil && strings.Contains(err.Error(), "aside") {
+	if _, err := schedule.Preview(w.t.Context(), w.state, w.config, builtin.Descriptors, schedule.Registration{Job: model.Copy(job)}, true, w.now); err != nil && strings.Contains(err.Error(), "aside") {
 		w.t.Error(err)
 	}
 	if w.batch(w.register(job)) != nil {

@@ -20,6 +20,8 @@ type Registration struct {
 	IfIndex                           *uint64
 	PreserveCounts, PreserveResources bool
 	EvalPriority                      int
+	// Rerun makes a new version even of an unchanged job, so that batch work which has finished is done again.
+	Rerun bool
 	// NeedsHostAccess says that the job might run differently with host-access than without.
 	NeedsHostAccess bool
 }
@@ -63,7 +65,7 @@ func Register(tx *store.Txn, cfg config.Server, r Registration) (Receipt, error)
 	}
 	// Nodes hear of a grant only with a new version.
 	gainsHostAccess := old != nil && r.NeedsHostAccess && job.MayReachHost() && !old.MayReachHost()
-	if old != nil && model.SameSpec(old, job) && !rolloutFailed(tx, old) && !gainsHostAccess {
+	if old != nil && model.SameSpec(old, job) && !rolloutFailed(tx, old) && !gainsHostAccess && !r.Rerun {
 		if old.HostAccess() == model.HostAccessUnchecked && job.HostAccess() == model.HostAccessGranted {
 			amend(tx, old, func(v *model.Job) { v.SetHostAccess(model.HostAccessGranted) })
 		}

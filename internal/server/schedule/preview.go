@@ -20,23 +20,23 @@ const diffAllowance = 10 * time.Second
 // Preview says what registering a job would do, by doing it in a transaction that it drops.
 // It has the limits of a real plan, and ends with ctx.
 func Preview(
-	ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, job *model.Job, withDiff bool, now time.Time,
+	ctx context.Context, state *store.State, cfg config.Server, drivers driverspec.Set, r Registration, withDiff bool, now time.Time,
 ) (*model.JobPlan, error) {
 	s, loan := newView(state, cfg, drivers), state.Begin(now).Lend()
 	s.tx, s.budget, s.previewing = loan.Txn, math.MaxInt, true
 	var preview *model.JobPlan
 	var err error
-	if m := s.watched(ctx, func() { preview, err = s.preview(job, withDiff) }); m != nil {
+	if m := s.watched(ctx, func() { preview, err = s.preview(r, withDiff) }); m != nil {
 		loan.Revoke()
 		return nil, fault.Invalid("the scheduler would set the job aside, as %s: simplify it", m.reason)
 	}
 	return preview, err
 }
 
-func (s *Scheduler) preview(job *model.Job, withDiff bool) (*model.JobPlan, error) {
-	state, now := s.tx.Base(), s.tx.Now()
+func (s *Scheduler) preview(r Registration, withDiff bool) (*model.JobPlan, error) {
+	job, state, now := r.Job, s.tx.Base(), s.tx.Now()
 	old := store.Jobs.Get(state, job.Namespace, job.ID)
-	if _, err := Register(s.tx, s.config, Registration{Job: job}); err != nil {
+	if _, err := Register(s.tx, s.config, r); err != nil {
 		return nil, err
 	}
 	if isParent(job) {

@@ -294,7 +294,7 @@ func (s *script) reportAll(word string, labels []string) error {
 }
 
 func (s *script) preview(job *model.Job) error {
-	preview, err := schedule.Preview(context.Background(), s.state, s.config, builtin.Descriptors, job, true, s.now)
+	preview, err := schedule.Preview(context.Background(), s.state, s.config, builtin.Descriptors, schedule.Registration{Job: job}, true, s.now)
 	if err != nil {
 		return err
 	}

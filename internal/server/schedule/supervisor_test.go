@@ -46,7 +46,7 @@ func TestAHarmfulJobIsSetAsideAndAllElseGoesOn(t *testing.T) {
 			w.must(w.register(plainJob(t, "before")))
 			bad := plainJob(t, "bad")
 			harm(bad)
-			if _, err := schedule.Preview(t.Context(), w.state, w.config, builtin.Descriptors, model.Copy(bad), true, w.now); err == nil || !strings.Contains(err.Error(), cause) {
+			if _, err := schedule.Preview(t.Context(), w.state, w.config, builtin.Descriptors, schedule.Registration{Job: model.Copy(bad)}, true, w.now); err == nil || !strings.Contains(err.Error(), cause) {
 				t.Errorf("its plan gives %v", err)
 			}
 			// All in one transaction, whose other changes must still be counted.

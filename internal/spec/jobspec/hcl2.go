@@ -21,6 +21,13 @@ func parseHCL2Syntax(name string, text []byte) (*hclsyntax.Body, syntax.Problems
 	file, diagnostics := hclsyntax.ParseConfig(append(text[:len(text):len(text)], '\n'), name, hcl.InitialPos)
 	var problems syntax.Problems
 	report(&problems, diagnostics)
+	// After a string with no end, every later quote is read the wrong way round.
+	at := slices.IndexFunc(problems, func(p syntax.Problem) bool { return strings.HasPrefix(p.Message, "Invalid multi-line string") })
+	if at >= 0 {
+		open := problems[at]
+		open.Message = `a string on this line has no end: add the missing " or, for a text of several lines, use a heredoc (<<EOF)`
+		problems = append(slices.DeleteFunc(problems, func(p syntax.Problem) bool { return p.Line >= open.Line }), open)
+	}
 	problems.Quote(name, text)
 	problems.ExplainTypography()
 	return file.Body.(*hclsyntax.Body), problems

@@ -27,7 +27,7 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	}
 	if !a.Terminal() && !slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == KindCheck }) {
 		for _, check := range a.Checks {
-			if check.Status == model.CheckFailure {
+			if check.Status == model.CheckFailure && !e.onlyWarns(a, check) {
 				e.addCheck(a, check)
 				found = true
 			}
@@ -125,7 +125,7 @@ func (e *examiner) nextTry(a *model.Allocation, name string) string {
 func (e *examiner) addCheck(a *model.Allocation, check *model.CheckStatus) {
 	verdict, format := model.VerdictFailing, "check %q of service %q fails"
 	problem := model.Problem{
-		Kind: KindCheck, Task: check.Task, Detail: fmt.Sprintf("%.200s", strings.Join(strings.Fields(check.Output), " ")),
+		Kind: KindCheck, Task: check.Task, Detail: excerpt(check.Output),
 		Cure: "Make the task answer there, or correct the check's path, port or command.",
 	}
 	if e.isStarting(a, check) {
@@ -142,6 +142,30 @@ func (e *examiner) addCheck(a *model.Allocation, check *model.CheckStatus) {
 	age := e.now.Sub(time.Unix(cmp.Or(check.Since, check.Timestamp), 0))
 	problem.Message += fmt.Sprintf(", for %s now", max(0, age.Truncate(time.Second)))
 	e.add(verdict, a, fmt.Sprint(verdict, check.Service, "\x00", check.Check, check.StatusCode, gist(problem.Detail)), problem)
+}
+
+// excerpt puts a check's output on one line, and marks where a long one is cut.
+func excerpt(output string) string {
+	whole := strings.Join(strings.Fields(output), " ")
+	if start := fmt.Sprintf("%.600s", whole); start != whole {
+		return start + " … (cut short)"
+	}
+	return whole
+}
+
+// onlyWarns reports whether a check that does not pass holds nothing up. Its job is then degraded, and not failing.
+func (e *examiner) onlyWarns(a *model.Allocation, check *model.CheckStatus) bool {
+	if a.DeploymentID != "" && !model.Val(a.Health()) {
+		return false
+	}
+	for s := range store.ServicesByAlloc.All(e.r, a.ID) {
+		for _, listed := range s.Checks {
+			if listed.ID == check.ID {
+				return listed.Status == model.HealthWarning
+			}
+		}
+	}
+	return false
 }
 
 // isStarting reports whether a check has not passed since its tasks started, and they still have time.

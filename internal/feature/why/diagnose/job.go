@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"caravan/internal/model"
-	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/cron"
@@ -143,37 +142,18 @@ func (e *examiner) examineEvals() {
 }
 
 func (e *examiner) examineAllocs(allocs []*model.Allocation) {
-	var running, complete, failed, canaries, present int
+	canaries := 0
 	for _, a := range allocs {
-		done, broken := plan.Done(a, e.runSince), plan.Broken(a, e.runSince)
-		switch {
-		case a.JobModifyIndex < e.job.CreateIndex || e.job.Group(a.TaskGroup) == nil, a.Terminal() && !done && !broken, a.Predeploy:
-			continue
-		case a.Takeover != nil:
-			e.examineAlloc(a)
-			continue
-		case done && !a.Stopped():
-			complete++
-		case a.Terminal():
-			failed++
-		case a.IsCanary() && !e.job.IsSystem():
+		role := roleOf(e.job, a, e.runSince)
+		if role == isOnTrial {
 			canaries++
-		case a.ClientStatus == model.AllocRunning:
-			running++
 		}
-		present++
-		e.examineAlloc(a)
-	}
-	wanted := 0
-	for _, group := range e.job.TaskGroups {
-		wanted += model.Val(group.Count)
-	}
-	if e.job.IsSystem() {
-		wanted = present
-		for _, counts := range store.Summaries.Get(e.r, e.job.Namespace, e.job.ID).Summary {
-			wanted += counts.Queued
+		if role != isOutside {
+			e.examineAlloc(a)
 		}
 	}
+	total := Total(Tallies(e.r, e.job))
+	wanted, running, complete, failed := total.Wanted, total.Running, total.Complete, total.Failed
 	e.out.Summary = fmt.Sprintf("%d of %s running", running, plural(wanted, "allocation"))
 	if e.job.IsBatch() {
 		e.out.Summary = fmt.Sprintf("%d of %s complete", complete, plural(wanted, "allocation"))

@@ -37,7 +37,7 @@ func TestATokenDecidesWhatIsOffered(t *testing.T) {
 	b := newBrowser(t, agent)
 	b.expectError(`/acl/token/self.*status of 403`)
 	b.open("jobs/guarded@default", "This cluster asks for a token")
-	b.photograph("sign-in")
+	b.inspect("sign-in")
 	b.fill("[name=token]", "00000000-0000-0000-0000-000000000001")
 	b.click("Sign in")
 	b.await(`document.querySelector("form [role=alert]") && document.querySelector("[name=token]").value.endsWith("01")`)
@@ -58,7 +58,7 @@ func TestATokenDecidesWhatIsOffered(t *testing.T) {
 	b.disabled("Drain", "node:write")
 	b.open("servers", "lacks operator:read", "Alive")
 	b.open("settings/tokens", "Policy reader")
-	b.photograph("token")
+	b.inspect("token")
 	b.open("jobs/toy@sandbox")
 	b.confirm("Stop")
 	b.see("Stopped")
@@ -96,7 +96,7 @@ func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
 	harness.Contains(t, agent.Must("var", "get", "-item=host", "app/mail"), "smtp.example")
 
 	// An edit does not overwrite one that came between.
-	b.expectError(`/var/app/mail.*status of 409`)
+	b.expectError(`/var/app%2Fmail.*status of 409`)
 	b.click("Edit")
 	b.fill("[aria-label=Value]", "mine")
 	agent.PutVariable("app/mail", map[string]string{"host": "theirs"})
@@ -104,9 +104,10 @@ func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
 	b.see("was changed since you opened it")
 	b.await(`document.querySelector("[aria-label=Value]").value === "mine"`)
 	b.seeNo("theirs")
-	b.photograph("variable-edit")
+	b.inspect("variable-edit")
 	b.click("Cancel")
-	b.expectError(`/(var|kv)/app/(mail|gr).*status of 404`) // a page may read again between its object's deletion and its own end
+	b.answer("Leave")
+	b.expectError(`/(var|kv)/app%2F(mail|gr).*status of 404`) // a page may read again between its object's deletion and its own end
 	b.confirm("Delete")
 	b.see("app/db")
 	b.await(`!document.querySelector("table").textContent.includes("app/mail")`)

@@ -1,34 +1,40 @@
 package console
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"caravan/e2e/harness"
 	"caravan/internal/testkit"
-	"caravan/internal/testkit/sealed"
 )
 
-// shotsVar names a folder into which the tests put a screenshot of each page.
-const shotsVar = "CARAVAN_SCREENSHOTS"
+type object = map[string]any
 
-// browser is one tab. Any error in its console fails the test, unless it was expected.
+// tab is what the tests need of a browser.
+type tab interface {
+	navigate(address string) error
+	// evaluate waits for an expression's value, and returns it as JSON.
+	evaluate(expression string) ([]byte, error)
+	resize(width, height int64) error
+	press(keys string) error
+	selectAll() error
+	insert(text string) error
+}
+
+// starter starts one kind of browser.
+type starter func(*testing.T, *harness.Agent) *browser
+
+// browser drives one tab. Any error in its console fails the test, unless it was expected.
 type browser struct {
 	t    *testing.T
-	ctx  context.Context
+	tab  tab
 	base string
 
 	mu       sync.Mutex
@@ -36,34 +42,13 @@ type browser struct {
 	expected []*regexp.Regexp
 }
 
-func newBrowser(t *testing.T, agent *harness.Agent) *browser {
-	t.Helper()
-	sealed.Need(t, "chromium")
-	// A sealed host is root's, for whom Chromium has no sandbox. The flags keep it from calling home.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.NoSandbox, chromedp.DisableGPU,
-		chromedp.UserDataDir(harness.Dir(t)), chromedp.WSURLReadTimeout(testkit.Patience), chromedp.Flag("hide-scrollbars", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE "+agent.IP))
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	b := &browser{t: t, ctx: ctx, base: agent.URL}
-	messages := chromedp.Console(ctx)
-	go func() {
-		for message, err := range messages {
-			if err == nil && (message.Type == chromedp.ConsoleError || message.Type == chromedp.ConsoleException) {
-				b.mu.Lock()
-				b.errors = append(b.errors, message.URL+": "+message.Text)
-				b.mu.Unlock()
-			}
-		}
-	}()
+func drive(t *testing.T, tab tab, base string) *browser {
+	b := &browser{t: t, tab: tab, base: base}
 	t.Cleanup(func() {
 		if t.Failed() {
-			text, _ := chromedp.Run(ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText.slice(0, 3000)`))
-			t.Logf("the page:\n%s", text)
+			text, _ := tab.evaluate(`location.href + " " + document.body.innerText.slice(0, 3000)`)
+			t.Logf("the page: %s", text)
 		}
-		closeTab()
-		stopBrowser()
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		for _, text := range slices.Compact(b.errors) {
@@ -72,38 +57,35 @@ func newBrowser(t *testing.T, agent *harness.Agent) *browser {
 			}
 		}
 	})
-	b.resize(1440, 900)
 	return b
 }
 
-// expectError admits the line that Chromium logs for a request that the test makes fail.
+func (b *browser) noteError(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.errors = append(b.errors, text)
+}
+
+// expectError admits the line that a browser logs for a request that the test makes fail.
 func (b *browser) expectError(pattern string) {
 	b.expected = append(b.expected, regexp.MustCompile(pattern))
 }
 
-func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+func (b *browser) must(err error) {
 	b.t.Helper()
-	testkit.Must(b.t, chromedp.Do(b.ctx, steps...))
-}
-
-func (b *browser) resize(width, height int64) { b.do(chromedp.EmulateViewport(width, height)) }
-
-// prefer sets the system's colour scheme.
-func (b *browser) prefer(scheme string) {
-	b.t.Helper()
-	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 	testkit.Must(b.t, err)
-	b.await("document.documentElement.dataset.theme === %s", scheme)
 }
 
-// open loads an address, or a path under /ui/, and waits for the texts.
+func (b *browser) resize(width, height int64) { b.must(b.tab.resize(width, height)) }
+
+// open loads an address, or a path under /ui/, and waits for the texts. It gives up any unsaved work.
 func (b *browser) open(path string, texts ...string) {
 	b.t.Helper()
 	if !strings.HasPrefix(path, "http") {
 		path = b.base + "/ui/" + path
 	}
-	b.do(chromedp.Navigate(path))
+	b.await(`BeforeUnloadEvent.prototype.preventDefault = () => {}`)
+	b.must(b.tab.navigate(path))
 	b.see(texts...)
 }
 
@@ -116,10 +98,11 @@ func script(format string, values ...any) string {
 	return fmt.Sprintf(format, literals...)
 }
 
-func evaluate[T any](b *browser, format string, values ...any) T {
+func evaluate[T any](b *browser, format string, values ...any) (result T) {
 	b.t.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script(format, values...), chromedp.EvalAwaitPromise))
-	testkit.Must(b.t, err)
+	text, err := b.tab.evaluate(script(format, values...))
+	b.must(err)
+	b.must(json.Unmarshal(text, &result))
 	return result
 }
 
@@ -128,8 +111,8 @@ func (b *browser) await(format string, values ...any) {
 	b.t.Helper()
 	expression := script(format, values...)
 	testkit.Eventually(b.t, expression, func() error {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
-		return harness.Want(holds, "it is not so (%v)", err)
+		holds, err := b.tab.evaluate("Boolean(" + expression + ")")
+		return harness.Want(string(holds) == "true", "it is not so (%v)", err)
 	})
 }
 
@@ -139,6 +122,18 @@ func (b *browser) see(texts ...string) {
 		// Lines of a log that are scrolled away are not laid out, and so are no part of innerText.
 		b.await(`(document.body.innerText + document.querySelector(".log")?.textContent).includes(%s)`, text)
 	}
+}
+
+// row waits for a row of a table that has all the texts.
+func (b *browser) row(texts ...string) {
+	b.t.Helper()
+	b.await(`[...document.querySelectorAll("tr")].some(row => %s.every(text => row.textContent.includes(text)))`, texts)
+}
+
+// tick ticks the first box of a name.
+func (b *browser) tick(name string) {
+	b.t.Helper()
+	b.await(`(e => e && (e.checked || e.click(), e.checked))(document.getElementsByName(%s)[0])`, name)
 }
 
 func (b *browser) seeNo(text string) {
@@ -182,47 +177,25 @@ func (b *browser) disabled(name, reason string) {
 	b.await(`(e => e?.ariaDisabled === "true" && e.title.includes(%s))(`+control+`)`, reason, name)
 }
 
-func (b *browser) keys(keys string) { b.do(chromedp.KeyEvent(keys)) }
+func (b *browser) keys(keys string) { b.must(b.tab.press(keys)) }
 
 // fill replaces the text of a field or of the editor, as pasting does.
 func (b *browser) fill(selector, text string) {
 	b.t.Helper()
 	b.await("(e => (e?.focus(), e && e === document.activeElement))(document.querySelector(%s))", selector)
-	b.do(chromedp.KeyEvent("a", chromedp.KeyModifiers(kb.ModifierCtrl)))
-	b.insert(text)
+	b.must(b.tab.selectAll())
+	b.must(b.tab.insert(text))
 }
 
 // enter types a line into the terminal.
 func (b *browser) enter(line string) {
 	b.t.Helper()
 	b.await(`document.activeElement.matches(".xterm-helper-textarea")`)
-	b.insert(line)
+	b.must(b.tab.insert(line))
 	b.keys(kb.Enter)
-}
-
-func (b *browser) insert(text string) {
-	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
-	testkit.Must(b.t, err)
 }
 
 func (b *browser) choose(selector, value string) {
 	b.t.Helper()
 	b.await(`(e => e && (e.value = %[2]s, e.value === %[2]s && e.dispatchEvent(new Event("change"))))(document.querySelector(%[1]s))`, selector, value)
-}
-
-// photograph saves the page in both themes, if screenshots are asked for.
-func (b *browser) photograph(name string) {
-	b.t.Helper()
-	folder := os.Getenv(shotsVar)
-	if folder == "" {
-		return
-	}
-	for _, scheme := range []string{"dark", "light"} {
-		b.prefer(scheme)
-		evaluate[bool](b, "document.fonts.ready.then(() => new Promise(done => setTimeout(done, 100, true)))")
-		image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		testkit.Must(b.t, err)
-		testkit.Must(b.t, os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), image, 0o644))
-	}
 }

@@ -6,6 +6,8 @@ import "fmt"
 type shop struct {
 	id, version, checkPath string
 	count, canary, memory  int
+	// host gives it a route.
+	host string
 	// upstreams puts it in the mesh. An empty list does too.
 	upstreams []string
 }
@@ -17,6 +19,9 @@ func (s shop) file() string {
 			connect += fmt.Sprintf("upstreams {\ndestination_name = %q\nlocal_bind_port = %d\n}\n", name, 7000+i)
 		}
 		mode, connect = "bridge", "\nconnect {\nsidecar_service {\nproxy {\n"+connect+"}\n}\n}"
+	}
+	if s.host != "" {
+		connect += fmt.Sprintf("\nroute { host = %q }", s.host)
 	}
 	return fmt.Sprintf(`job %[1]q {
   update {
@@ -106,3 +111,72 @@ const (
 	nightly  = "type = \"batch\"\nperiodic { crons = [\"0 3 * * *\"] }"
 	onDemand = "type = \"batch\"\nparameterized {\nmeta_required = [\"size\"]\n}"
 )
+
+const serialDevice = `cdiVersion: 0.7.0
+kind: example.com/serial
+devices: [{name: zigbee, containerEdits: {deviceNodes: [{path: /dev/zigbee, hostPath: /dev/null}]}}]
+`
+
+const pipeline = `job "report" {
+  type = "batch"
+  dynamic "group" {
+    for_each = { extract = { job = "ledger" }, total = { group = "extract" }, chart = { group = "extract" }, send = { group = "chart" } }
+    labels   = [group.key]
+    content {
+      depends_on {
+        job   = lookup(group.value, "job", "")
+        group = lookup(group.value, "group", "")
+      }
+      task "main" {
+        driver = "raw_exec"
+        config {
+          command = "sleep"
+          args    = [group.key == "chart" ? "600" : "0"]
+        }
+        resources { memory = 32 }
+      }
+    }
+  }
+}`
+
+// caller has no port of its own, and calls two services through the mesh.
+const caller = `job "caller" {
+  group "main" {
+    scaling {
+      min = 1
+      max = 2
+      auto { memory = 80 }
+    }
+    network { mode = "bridge" }
+    service {
+      name = "caller"
+      connect {
+        sidecar_service {
+          proxy {
+            upstreams {
+              destination_name = "payments"
+              local_bind_port  = 7000
+            }
+            upstreams {
+              destination_name = "ledger"
+              local_bind_port  = 7001
+            }
+          }
+        }
+      }
+    }
+    task "main" {
+      driver       = "raw_exec"
+      kill_timeout = "1s"
+      config {
+        command = "/bin/sh"
+        args    = ["-c", "for i in $(seq 900); do sleep 2; for port in 7000 7001; do busybox wget -qO- 127.0.0.1:$port; done; done"]
+      }
+      action "greet" {
+        command = "/bin/sh"
+        args    = ["-c", "echo hello from $NOMAD_JOB_ID"]
+      }
+      resources { memory = 64 }
+    }
+  }
+}`

@@ -1,4 +1,4 @@
-// Package console tests the web console in headless Chromium, against real agents.
+// Package console tests the web console in headless Chromium, and with the tag long in Firefox too, against real agents.
 package console
 
 import (

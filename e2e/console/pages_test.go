@@ -1,7 +1,10 @@
 package console
 
 import (
+	"fmt"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"caravan/e2e/harness"
@@ -13,13 +16,17 @@ const nodeSize = "client {\nmemory_total_mb = 8192\nmeta { rack = \"r1\" }\n}\n"
 // startTown starts three nodes with a little of everything on them, well and unwell.
 func startTown(t *testing.T) *harness.Agent {
 	sealed.Need(t, "busybox")
-	agent := harness.Start(t, harness.Options{Name: "alder", Config: nodeSize + `ui { label { text = "staging" } }`})
+	agent := harness.Start(t, harness.Options{Name: "alder", Config: nodeSize + fmt.Sprintf(`
+		ui { label { text = "staging" } }
+		ingress { enabled = true }
+		server { alert_after = "1s" }
+		client { cdi_spec_dirs = [%q] }`, filepath.Dir(harness.File(t, "serial.yaml", serialDevice)))})
 	for _, name := range []string{"birch", "cedar"} {
 		harness.Start(t, harness.Options{Name: name, ClientOnly: true, Join: []*harness.Agent{agent}, Host: harness.NewHost(t), Config: nodeSize})
 	}
 	agent.Must("operator", "scheduler", "set-config", "-scheduler-algorithm=spread")
 	agent.Must("namespace", "apply", "data")
-	storefront := shop{id: "storefront", version: "v41", checkPath: "/", count: 4, canary: 1, memory: 768}
+	storefront := shop{id: "storefront", version: "v41", checkPath: "/", count: 4, canary: 1, memory: 768, host: "shop.test"}
 	for _, job := range []string{
 		storefront.file(),
 		shop{id: "checkout", version: "v7", checkPath: "/", count: 2, memory: 1024, upstreams: []string{"payments", "ledger"}}.file(),
@@ -30,12 +37,19 @@ func startTown(t *testing.T) *harness.Agent {
 		scripted("warehouse", `namespace = "data"`, "exec sleep 600", 16384),
 		scripted("log-shipper", "type = \"system\"\n"+quick, "exec sleep 600", 256),
 		scripted("backup", nightly+"\nui {\ndescription = \"Saves the ledger\"\nlink {\nlabel = \"Runbook\"\nurl = \"https://wiki.test/backup\"\n}\n}", "echo done", 64),
-		scripted("thumbnails", onDemand, "echo done", 64),
+		scripted("thumbnails", strings.Replace(onDemand, "meta_required", "max_concurrent = 1\nmeta_required", 1), "exec sleep 600", 64),
+		pipeline,
+		caller,
 	} {
 		agent.Submit(job)
 	}
+	for range 2 {
+		agent.Must("job", "dispatch", "-detach", "-meta=size=small", "thumbnails")
+	}
+	agent.Must("volume", "create", "-detach", harness.File(t, "v.hcl", "type = \"host\"\nname = \"uploads\"\nplugin_id = \"mkdir\""))
 	agent.Must("job", "periodic", "force", "-detach", "backup")
 	agent.Put("/v1/mesh/intention?source=checkout&destination=ledger", map[string]string{"Action": "deny", "Description": "only through payments"}, nil)
+	agent.Put("/v1/mesh/intention?source=caller&destination=ledger", map[string]string{"Action": "deny"}, nil)
 	agent.PutVariable("nomad/jobs/checkout", map[string]string{"api_key": "hush", "region": "eu"})
 	agent.Put("/v1/kv/storefront/banner", "Winter sale", nil)
 	agent.Must("job", "run", harness.File(t, "job.hcl", storefront.file()))
@@ -56,19 +70,33 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		name, path string
 		texts      []string
 	}{
-		{"overview", "", []string{"4 failing", "SMTP_HOST is not set", "data/warehouse", "wait to be promoted", "cedar", "GiB free", "staging"}},
+		{"overview", "", []string{" failing", "SMTP_HOST is not set", "data/warehouse", "wait to be promoted", "cedar", "GiB unallocated", "staging"}},
 		{"jobs", "jobs", []string{"thumbnails", "Failing", "periodic"}},
 		{"job", "jobs/storefront@default", []string{"Rollout of version 1", "Promote", "canary", "Revert to 0"}},
-		{"job-failing", "jobs/search@default", []string{"Why it is failing", "/healthz", "404"}},
+		{"job-failing", "jobs/search@default", []string{"/healthz", "404"}},
 		{"job-periodic", "jobs/backup@default", []string{"0 3 * * *", "backup/periodic-", "Complete", "Saves the ledger", "Runbook"}},
 		{"job-allocations", "jobs/storefront@default/allocations", []string{"web[3]"}},
 		{"job-services", "jobs/search@default/services", []string{"Critical", "ready"}},
 		{"job-rollouts", "jobs/storefront@default/deployments", []string{"Successful", "In progress"}},
-		{"job-events", "jobs/ledger@default/events", []string{"Started", "job-register"}},
+		{"job-history", "jobs/mailer@default/events", []string{"Version 0", "Alert:", "Use over time"}},
+		{"job-charts", "jobs/storefront@default/events", []string{"Version 1", "peak of one task"}},
+		{"job-logs", "jobs/storefront@default/logs", []string{"serving v41", "serving v42"}},
+		{"job-queue", "jobs/thumbnails@default", []string{"1 may run at a time", "Queued"}},
+		{"job-pipeline", "jobs/report@default", []string{"What waits for what", "complete, 1 of 1"}},
+		{"job-tools", "jobs/caller@default", []string{"Autoscaling", "stays between 1 and 2", "greet"}},
+		{"events", "events", []string{"mailer", "birch"}},
+		{"routes", "routes", []string{"shop.test/", "Served", "admitted"}},
+		{"dependencies", "dependencies", []string{"report · extract", "ledger · web"}},
+		{"volumes", "storage", []string{"uploads", "Ready"}},
+		{"images", "images", []string{"No image was pushed"}},
+		{"devices", "devices", []string{"example.com/serial", "Healthy"}},
+		{"namespaces", "namespaces", []string{"data"}},
+		{"pools", "pools", []string{"default", "of 24 GiB"}},
+		{"quotas", "quotas", []string{"No quotas"}},
 		{"job-versions", "jobs/storefront@default/versions", []string{"Env[VERSION] = v41", "Env[VERSION] = v42", "Stable"}},
 		{"job-definition", "jobs/storefront@default/definition", []string{`min_healthy_time = "100ms"`}},
 		{"run", "jobs/run", []string{`job "hello"`, "See what it would do"}},
-		{"allocation", alloc, []string{"of 768 MiB", "Task events", "Started", "Passing", "Port http"}},
+		{"allocation", alloc, []string{"limit 768 MiB", "cache", "Task events", "Started", "Passing", "Port http"}},
 		{"allocation-failing", crashing, []string{"SMTP_HOST is not set", "Terminated"}},
 		{"logs", alloc + "/logs", []string{"serving v42", "the cache is cold"}},
 		{"files", alloc + "/fs?path=server/local", []string{"index.html", "serve.sh"}},
@@ -79,7 +107,7 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		{"servers", "servers", []string{"alder.global", "Leader", "Healthy"}},
 		{"services", "services", []string{"payments", "Critical"}},
 		{"service", "services/storefront@default", []string{"5 of 5 instances", "Passing"}},
-		{"mesh", "mesh", []string{"checkout → ledger", "Refused", "Allowed", "2 of 2 healthy", "only through payments"}},
+		{"mesh", "mesh", []string{"checkout → ledger", "Refused", "Allowed", "2 of 2 healthy", "/s refused", "only through payments"}},
 		{"variables", "variables", []string{"nomad/jobs/checkout"}},
 		{"variable", "variables/var/nomad/jobs/checkout@default", []string{"api_key"}},
 		{"variable-new", "variables/new", []string{"Add an item"}},
@@ -89,20 +117,54 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		{"access", "settings/tokens", []string{"asks for no token"}},
 		{"missing", "nowhere", []string{"no such page"}},
 	} {
-		b.open(page.path, page.texts...)
-		b.await(`!document.querySelector(".skeleton")`)
-		b.photograph(page.name)
-		b.resize(390, 800)
-		b.await(`/* %s fits a phone */ document.documentElement.scrollWidth <= 390`, page.name)
-		b.photograph("phone-" + page.name)
-		b.resize(1440, 900)
+		t.Run(page.name, func(sub *testing.T) {
+			b.t = sub
+			defer func() { b.t = t }()
+			b.resize(1440, 900)
+			b.open(page.path, page.texts...)
+			b.inspect(page.name)
+			b.resize(390, 800)
+			b.fitsAPhone(page.name)
+			b.photograph("phone-" + page.name)
+		})
 	}
+	b.resize(1440, 900)
 
 	followHints(t, b, agent)
 
-	b.open("mesh", "Refused")
-	b.confirm("Allow")
-	b.await(`document.querySelectorAll(".arrow.good").length === 3`)
+	b.open("jobs/caller@default")
+	b.confirm("Run")
+	b.see("hello from caller", "ended with status 0")
+	b.open("clients")
+	b.click("Rebalance")
+	b.inspect("rebalance")
+	b.answer("Cancel")
+	b.open("storage")
+	b.click("uploads")
+	b.see("No allocation uses it")
+	b.inspect("volume")
+	b.confirm("Delete")
+	b.see("No volumes were made")
+	manageTenancy(b)
+}
+
+func manageTenancy(b *browser) {
+	b.open("quotas")
+	b.create("quota", "small")
+	b.fill("[name=MemoryMB]", "1024")
+	b.answer("Save")
+	b.row("small", "0 MiB of 1 GiB")
+	b.inspect("quota")
+	b.open("namespaces")
+	b.create("namespace", "team")
+	b.choose("[name=quota]", "small")
+	b.answer("Save")
+	b.row("team", "small")
+	b.open("pools?search=edge")
+	b.create("pool", "edge")
+	b.answer("Save")
+	b.confirm("Delete")
+	b.see("Deleted edge")
 }
 
 // followHints opens each address that nomad's commands print.

@@ -13,13 +13,17 @@ import (
 const editor = ".cm-content"
 
 func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
-	if !harness.Enter(t) {
-		return
+	if harness.Enter(t) {
+		runUpdateInspectAndMove(t, newBrowser)
 	}
+}
+
+func runUpdateInspectAndMove(t *testing.T, start starter) {
 	sealed.Need(t, "busybox")
 	agent := harness.Start(t, harness.Options{Name: "alder", Config: nodeSize})
-	b := newBrowser(t, agent)
+	b := start(t, agent)
 	b.open("", "No jobs yet", "all ready")
+	b.await(`document.querySelectorAll("aside nav a").length === 5`)
 	b.photograph("overview-empty")
 
 	// The editor marks a mistake at its line, and runs nothing before its plan.
@@ -43,7 +47,7 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 	b.fill(editor, site.file())
 	b.click("Plan")
 	b.see("1 to try as a canary", "Env[VERSION] = v2", "forces create/destroy update")
-	b.photograph("run-plan")
+	b.inspect("run-plan")
 	b.click("Run")
 	b.see("Rollout of version 1", "1 of 2 healthy")
 	b.confirm("Promote")
@@ -64,7 +68,7 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 	b.enter(`printf '\033[38;2;255;200;0m%s\033[0m\n' "$((6 * 7)) $VERSION"; stty size; ls -l local`)
 	b.see("42 v2", "serve.sh")
 	b.await(`[...document.querySelectorAll(".xterm-rows span")].some(e => getComputedStyle(e).color === "rgb(255, 200, 0)")`)
-	b.photograph("terminal")
+	b.inspect("terminal")
 	b.enter("exit 5")
 	b.see("ended with status 5")
 
@@ -79,7 +83,8 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 	// With nowhere to go, a drain waits. It ends once another node has joined.
 	b.click("alder")
 	b.click("Drain")
-	b.photograph("dialog")
+	b.see("cannot move")
+	b.inspect("dialog")
 	b.answer("Drain")
 	b.see("Draining", "1 of 2 allocations gone")
 	b.photograph("node-draining")
@@ -103,15 +108,18 @@ func TestAJobIsRunUpdatedInspectedAndMoved(t *testing.T) {
 	b.await(`document.activeElement.role === "combobox"`)
 	b.fill("[role=combobox]", "gia")
 	b.await(`document.querySelector("[aria-selected=true]")?.textContent.startsWith("giant")`)
-	b.photograph("jump")
+	b.inspect("jump")
 	b.keys(kb.Enter)
 	b.see("Why it is failing")
 }
 
 func TestJobsAreSteeredFromTheirPages(t *testing.T) {
-	if !harness.Enter(t) {
-		return
+	if harness.Enter(t) {
+		steerJobs(t, newBrowser)
 	}
+}
+
+func steerJobs(t *testing.T, start starter) {
 	agent := harness.Start(t, harness.Options{})
 	const markup = `<img src=x onerror=alert(1)>`
 	sleeper := func(version string) string {
@@ -121,8 +129,9 @@ func TestJobsAreSteeredFromTheirPages(t *testing.T) {
 	agent.Must("job", "run", harness.File(t, "job.hcl", sleeper("0")))
 	agent.Submit(scripted("backup", nightly, "true", 32))
 	agent.Submit(scripted("resize", onDemand, "echo size $NOMAD_META_size", 32))
-	b := newBrowser(t, agent)
+	b := start(t, agent)
 
+	b.expectError(`/plan.*status of [45]00`)
 	b.open("jobs?type=periodic", "backup")
 	b.seeNo("sleeper")
 	b.choose("select[aria-label=type]", "")
@@ -155,7 +164,7 @@ func TestJobsAreSteeredFromTheirPages(t *testing.T) {
 	b.click("Resume")
 	b.see("In progress")
 	b.confirm("Fail")
-	b.see("The rollout of version 2 has ended")
+	b.see("The rollout of version 2 has ended", "not yet healthy when it ended")
 	b.confirm("Revert to 1")
 	b.see("2 of 2 allocations running", "Healthy")
 
@@ -165,7 +174,7 @@ func TestJobsAreSteeredFromTheirPages(t *testing.T) {
 	agent.WaitRunning("sleeper", 2)
 	b.confirm("Stop")
 	agent.WaitRunning("sleeper", 0)
-	b.click("Start")
+	b.confirm("Start")
 	alloc := agent.WaitRunning("sleeper", 2)[0]
 	b.open("allocations/"+alloc.ID+"/logs", markup)
 	b.await(`!document.querySelector("main img")`)
@@ -193,7 +202,7 @@ func TestJobsAreSteeredFromTheirPages(t *testing.T) {
 	b.see("size large")
 
 	// The page says when the agent is gone, and catches up when it is back.
-	b.expectError(`net::ERR_`)
+	b.expectError(`net::ERR_|WebSocket`)
 	b.open("jobs", "resize", "Live")
 	agent.Kill()
 	b.see("connection to the cluster is lost", "resize")

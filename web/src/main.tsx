@@ -1,30 +1,39 @@
 import { Compass } from "lucide-preact";
 import { render, type JSX } from "preact";
 import { LocationProvider, useLocation } from "preact-iso/router";
-import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
+import { useErrorBoundary, useLayoutEffect, useRef } from "preact/hooks";
 import { messageOf } from "./api/client";
 import { startFollowing } from "./api/live";
-import { session, sessionTrouble, startSession } from "./api/session";
+import { inRegion } from "./api/region";
+import { identity, session, sessionTrouble, startSession, whenSessionEnds } from "./api/session";
+import { finishSignOn } from "./api/signon";
 import { to } from "./lib/links";
+import { arrive, guardUnsavedWork } from "./lib/unsaved";
+import { SignIn } from "./pages/access/signin";
 import { AllocationPage } from "./pages/allocation/page";
-import { Evaluations } from "./pages/evaluations";
 import { JobPage } from "./pages/job/page";
 import { RunJob } from "./pages/job/run";
 import { Jobs } from "./pages/jobs";
-import { KeyPage, Keys } from "./pages/kv";
-import { Mesh } from "./pages/mesh";
 import { NodePage } from "./pages/node";
 import { Nodes } from "./pages/nodes";
 import { Overview } from "./pages/overview";
-import { Servers } from "./pages/servers";
+import type * as rare from "./pages/rare";
 import { ServicePage, Services } from "./pages/services";
-import { SignIn } from "./pages/signin";
 import { NewVariable, VariablePage, Variables } from "./pages/variables";
+import { closeDialogs } from "./parts/action";
 import { Empty, Notice, Page, Skeleton } from "./parts/basics";
+import { focusPage } from "./parts/form";
+import { lazy } from "./parts/lazy";
 import { Shell } from "./parts/shell";
 
+type View = (props: { rest: string }) => JSX.Element;
+
+const later = (name: keyof typeof rare): View => lazy<{ rest: string }>(async () => (await import("./pages/rare"))[name]);
+
+const [Servers, Storage, Administration] = [later("Servers"), later("Storage"), later("Administration")];
+
 /** Paths under /ui/. One that ends in a slash takes the rest of the address. The first that fits wins. */
-const routes: [string, (props: { rest: string }) => JSX.Element][] = [
+const routes: [string, View][] = [
   ["", Overview],
   ["topology", Overview],
   ["jobs", Jobs],
@@ -33,18 +42,30 @@ const routes: [string, (props: { rest: string }) => JSX.Element][] = [
   ["allocations/", AllocationPage],
   ["clients", Nodes],
   ["clients/", NodePage],
+  ["events", later("Events")],
   ["servers", Servers],
   ["servers/", Servers],
   ["services", Services],
   ["services/", ServicePage],
-  ["mesh", Mesh],
+  ["routes", later("Routes")],
+  ["mesh", later("Mesh")],
+  ["dependencies", later("AllDependencies")],
+  ["storage", Storage],
+  ["storage/", Storage],
+  ["images", later("Images")],
+  ["devices", later("Devices")],
   ["variables", Variables],
   ["variables/path/", Variables],
   ["variables/new", NewVariable],
   ["variables/var/", VariablePage],
-  ["kv", Keys],
-  ["kv/entry", KeyPage],
-  ["evaluations", Evaluations],
+  ["kv", later("Keys")],
+  ["kv/entry", later("KeyPage")],
+  ["namespaces", later("Namespaces")],
+  ["pools", later("Pools")],
+  ["quotas", later("Quotas")],
+  ["evaluations", later("Evaluations")],
+  ["administration", Administration],
+  ["administration/", Administration],
   ["settings/tokens", SignIn],
 ];
 
@@ -69,19 +90,36 @@ function Guarded({ path }: { path: string }): JSX.Element {
   return error ? <Notice>This page could not be drawn: {messageOf(error)}</Notice> : <Content path={path} />;
 }
 
+function useArrival(path: string, address: string): void {
+  const first = useRef(true);
+  useLayoutEffect(() => {
+    history.replaceState(null, "", inRegion(location.pathname + location.search) + location.hash);
+    arrive();
+  }, [address]);
+  useLayoutEffect(() => {
+    scrollTo(0, 0);
+    closeDialogs();
+    if (!first.current && !document.activeElement?.closest("main")) focusPage();
+    first.current = false;
+  }, [path]);
+}
+
 function Console(): JSX.Element {
-  const { path } = useLocation();
-  useLayoutEffect(() => scrollTo(0, 0), [path]);
+  const { path, url } = useLocation();
+  useArrival(path, url);
   return (
     <Shell>
       {sessionTrouble.value && session.value?.policies.length !== 0 && session.value?.kind === "anonymous" && path !== to.signIn && (
         <Notice tone="warn">{sessionTrouble.value}</Notice>
       )}
-      <Guarded key={path} path={path} />
+      <Guarded key={`${identity.value} ${path}`} path={path} />
     </Shell>
   );
 }
 
+guardUnsavedWork();
+whenSessionEnds(closeDialogs);
+await finishSignOn();
 await startSession();
 startFollowing();
 render(

@@ -1,5 +1,7 @@
 // Requests to the agent that served the page.
 import { signal } from "@preact/signals";
+import { inRegion } from "./region";
+import { fetchThroughSocket, socketOpen } from "./socket";
 
 const tokenKey = "caravan.token";
 
@@ -26,6 +28,12 @@ export class ApiError extends Error {
   }
 }
 
+/** Whether the servers refused a write because its object is no longer as the user saw it. */
+export const isConflict = (error: unknown): boolean => error instanceof ApiError && error.status === 412;
+
+/** Counts the answers that said "not allowed". Any of them may mean that the token is no more. */
+export const refusals = signal(0);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** A tag for templates that escapes what is put into a path or a query. */
@@ -41,27 +49,32 @@ export interface RequestOptions {
   token?: string;
   /** A status that is an answer, though not a success. */
   accept?: number;
+  /** Asks the agent's own region, whichever the tab looks at. */
+  home?: boolean;
+  /** Gives a large read a connection of its own. */
+  apart?: boolean;
 }
 
-export async function request(
-  path: string,
-  { method, body, signal, token = secret.peek(), accept }: RequestOptions = {},
-): Promise<Response> {
+export async function request(path: string, options: RequestOptions = {}): Promise<Response> {
+  const { method, body, signal, token = secret.peek(), accept, home, apart } = options;
   if (!/^[ -~]*$/.test(token)) throw new ApiError(400, "That is not a token: it holds a character that no token has.");
+  // A browser would resolve it, and ask for something else.
+  if (/^[^?]*\/\.\.?([/?]|$)/.test(path)) throw new ApiError(400, "A browser cannot ask for the name “.” or “..”. Choose another.");
+  const address = `/v1/${home ? path : inRegion(path)}`;
   let response: Response;
   try {
     const text = typeof body === "string" || body === undefined ? body : JSON.stringify(body);
-    response = await fetch(`/v1/${path}`, {
-      method,
-      signal,
-      body: text,
-      cache: "no-store",
-      headers: token ? { "X-Nomad-Token": token } : {},
-    });
+    response = await (!method && !apart && socketOpen.peek()
+      ? fetchThroughSocket(address, token, signal)
+      : fetch(address, { method, signal, body: text, cache: "no-store", headers: token ? { "X-Nomad-Token": token } : {} }));
   } catch {
-    throw new ApiError(0, "The agent does not answer.");
+    throw new ApiError(
+      0,
+      method ? "The agent does not answer, so it is not known whether this took effect." : "The agent does not answer.",
+    );
   }
   if (response.ok || response.status === accept) return response;
+  if (response.status === 403 && !home) refusals.value++;
   throw new ApiError(response.status, (await response.text()).trim() || `${response.status} ${response.statusText}`);
 }
 
@@ -72,7 +85,8 @@ export async function get<T>(path: string, options?: RequestOptions): Promise<T>
 
 export const put = <T>(path: string, body: unknown = {}): Promise<T> => get<T>(path, { method: "PUT", body });
 
-export const remove = <T>(path: string): Promise<T> => get<T>(path, { method: "DELETE" });
+/** Has a write refused if its object is no longer at this index. Zero is for one that must not exist yet. */
+export const ifUnchanged = (path: string, index: number): string => `${path}${path.includes("?") ? "&" : "?"}if_index=${index}`;
 
 /** Yields the JSON values of a stream that has one on each line. */
 export async function* jsonLines<T>(response: Response): AsyncGenerator<T> {

@@ -1,135 +1,150 @@
-// Following a task's output in bounded memory and time, however much it writes.
+// Reading a job's output in bounded memory and time, however much it writes.
 import { fromBase64 } from "../lib/bytes";
-import { ApiError, jsonLines, messageOf, request, sleep, url } from "./client";
+import { ApiError, jsonLines, messageOf, request, sleep } from "./client";
+import type { LogFrame } from "./history";
+import { connect } from "./socket";
 
 export type Stream = "stdout" | "stderr";
 
 export interface LogLine {
+  /** Counts the lines of all readers. */
   number: number;
+  /** In Unix milliseconds. */
+  time: number;
   /** A note is the console's own word. */
   stream: Stream | "note";
   text: string;
+  allocID?: string;
+  task?: string;
 }
 
-export const mostLines = 5000;
-const longestLine = 2000;
-/** How far from its end a log is picked up. */
-const tailBytes = 256 << 10;
-/** A task that writes more in a second is sampled. */
-const mostBytesPerSecond = 1 << 20;
+/** What one reader shows: a stream's last lines before a time or up to now, or else its first lines after a time. */
+export interface Stretch {
+  /** The API's path, with a query that says whose lines. */
+  path: string;
+  stream: Stream;
+  search: string;
+  before?: number;
+  after?: number;
+}
+
+const mostCharacters = 1 << 20;
+/** Output that comes faster is picked up at its end once a second. */
+const mostCharactersPerSecond = 1 << 20;
 
 // eslint-disable-next-line no-control-regex
 const terminalCodes = /\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f]/g;
 
-/** The latest lines of one or both streams, in the order in which they came. */
-export class LogBuffer {
+let lastNumber = 0;
+
+export const note = (time: number, text: string): LogLine => ({ number: ++lastNumber, time, stream: "note", text });
+
+/** Each state of a progress bar, which a terminal would draw over the last, is a line of its own. */
+const linesOf = (text: string): string[] =>
+  text
+    .replace(/\r*\n$/, "")
+    .split(/\r*\n\r?|\r+/)
+    .map((line) => line.replace(terminalCodes, ""));
+
+/** Some lines, and whether more were left out. */
+class Window {
   lines: LogLine[] = [];
-  /** Lines that have no end yet. */
-  readonly unfinished: Record<Stream, string> = { stdout: "", stderr: "" };
-  trouble = "";
-  /** Rises with every change. */
-  revision = 0;
-  private count = 0;
-
-  write(stream: Stream, text: string): void {
-    const lines = (this.unfinished[stream] + text).split("\n");
-    const last = lines.pop() ?? "";
-    const whole = last.length - (last.length % longestLine);
-    if (whole > 0) lines.push(last.slice(0, whole));
-    this.unfinished[stream] = last.slice(whole);
-    for (const line of lines.slice(-mostLines)) {
-      const plain = line.replace(terminalCodes, "");
-      for (let at = 0; at === 0 || at < plain.length; at += longestLine) this.add(stream, plain.slice(at, at + longestLine));
-    }
-    this.revision++;
-  }
-
-  add(stream: LogLine["stream"], text: string): void {
-    this.lines.push({ number: this.count++, stream, text });
-    if (this.lines.length > 2 * mostLines) this.lines = this.lines.slice(-mostLines);
-    this.revision++;
-  }
-
-  report(trouble: string): void {
-    if (trouble !== this.trouble) this.revision++;
-    this.trouble = trouble;
-  }
-
-  latest(): LogLine[] {
-    const open = (["stdout", "stderr"] as const).filter((stream) => this.unfinished[stream]);
-    const tails = open.map((stream, i) => ({ number: this.count + i, stream, text: this.unfinished[stream].replace(terminalCodes, "") }));
-    return [...this.lines.slice(-mostLines), ...tails];
-  }
-}
-
-interface Frame {
-  Data?: string;
-  File?: string;
-  /** Where in the file the data ends. */
-  Offset?: number;
-  FileEvent?: string;
-}
-
-/** Reads one stream into a buffer. It knows its place, so that it can be stopped and run again. */
-export class LogReader {
-  private file = -1;
-  private offset = 0;
-  private decoder = new TextDecoder();
+  cut = false;
+  private characters = 0;
 
   constructor(
-    private readonly allocID: string,
-    private readonly task: string,
-    private readonly stream: Stream,
-    private readonly buffer: LogBuffer,
+    private readonly most: number,
+    private readonly keeps: "first" | "last",
   ) {}
 
+  add(line: LogLine): void {
+    this.cut ||= this.keeps === "first" && (this.lines.length >= this.most || this.characters > mostCharacters);
+    if (this.cut && this.keeps === "first") return;
+    this.lines.push(line);
+    this.characters += line.text.length;
+  }
+
+  trim(): void {
+    if (this.keeps === "first") return;
+    let dropped = 0;
+    while (this.lines.length - dropped > this.most || (this.characters > mostCharacters && dropped < this.lines.length - 1)) {
+      this.characters -= this.lines[dropped++]?.text.length ?? 0;
+    }
+    if (dropped > 0) [this.lines, this.cut] = [this.lines.slice(dropped), true];
+  }
+}
+
+/** Reads one stream. The two are read apart, so that a flood on one cannot push out the line that matters on the other. */
+export class LogReader {
+  window = new Window(0, "last");
+  /** Says that all that was stored has been read once. */
+  ready = false;
+  /** Why lines may be missing, by node, or under "" for the whole. */
+  troubles = new Map<string, string>();
+  /** Rises with every change. */
+  revision = 0;
+  private readonly most: number;
+
+  constructor(readonly stretch: Stretch) {
+    this.most = stretch.after ? 500 : stretch.before ? 2000 : 5000;
+  }
+
   async run(stop: AbortSignal): Promise<void> {
-    while (!stop.aborted) {
+    const follows = !this.stretch.before && !this.stretch.after;
+    while (!stop.aborted && (follows || !this.ready || this.troubles.size > 0)) {
       const connection = new AbortController();
-      let pause = 3000;
       try {
-        if ((await this.read(AbortSignal.any([stop, connection.signal]))) === "flooded") pause = 1000;
+        await connect();
+        await this.read(AbortSignal.any([stop, connection.signal]), follows);
       } catch (error) {
         if (stop.aborted) return;
-        this.buffer.report(error instanceof ApiError ? error.message : `The stream broke (${messageOf(error)}). Trying again.`);
+        this.troubles.set("", error instanceof ApiError ? error.message : `The stream broke (${messageOf(error)}). Trying again.`);
+        this.revision++;
       }
       connection.abort();
-      await sleep(pause, stop);
+      await sleep(this.troubles.size > 0 ? 3000 : 1000, stop);
     }
   }
 
-  private async read(signal: AbortSignal): Promise<"ended" | "flooded"> {
-    const path = url`client/fs/logs/${this.allocID}?task=${this.task}&type=${this.stream}&follow=true&origin=end&offset=${tailBytes}`;
-    const response = await request(path, { signal });
-    this.buffer.report("");
-    let [first, second, bytes] = [true, performance.now(), 0];
-    for await (const frame of jsonLines<Frame>(response)) {
-      if (frame.FileEvent) this.offset = 0;
-      if (!frame.Data) continue;
-      const data = fromBase64(frame.Data);
-      this.take(Number(frame.File?.split(".").pop()), frame.Offset ?? 0, data, first);
-      first = false;
-      if (performance.now() - second > 1000) [second, bytes] = [performance.now(), 0];
-      if ((bytes += data.length) > mostBytesPerSecond) return "flooded";
-    }
-    return "ended";
+  private query(follows: boolean): string {
+    const { path, stream, search, before, after } = this.stretch;
+    const query = new URLSearchParams({ stream });
+    if (search) query.set("grep", `(?i)${search.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&")}`);
+    if (after) query.set("since", new Date(after + 1).toISOString());
+    else query.set("tail", String(this.most + 1));
+    if (before) query.set("until", new Date(before).toISOString().replace("Z", "999999Z"));
+    if (follows) query.set("follow", "true");
+    if (follows && !search) query.set("tail_bytes", String(4 * mostCharacters));
+    return `${path}&${query}&stale`;
   }
 
-  /** Adds the part of a frame that is new. Only the first of a connection can follow a gap. */
-  private take(file: number, end: number, data: Uint8Array, first: boolean): void {
-    if (file < this.file || (file === this.file && end <= this.offset)) return;
-    const start = end - data.length;
-    const gap = first && (file === this.file ? start > this.offset : start > 0 || file > this.file + 1);
-    if (gap) {
-      const what = this.file < 0 ? `Earlier ${this.stream} is left out` : `Some ${this.stream} is left out here`;
-      this.buffer.add("note", `${what}. The whole log is under Files, in alloc/logs.`);
-      this.buffer.unfinished[this.stream] = "";
-      this.decoder = new TextDecoder();
-      data = data.subarray(data.indexOf(10) + 1);
-    } else if (file === this.file && start < this.offset) {
-      data = data.subarray(this.offset - start);
+  /** Each reading replaces the lines of the one before, so none is shown twice and none is passed over in silence. */
+  private async read(signal: AbortSignal, follows: boolean): Promise<void> {
+    const response = await request(this.query(follows), { signal });
+    const [window, troubles] = [new Window(this.most, this.stretch.after ? "first" : "last"), new Map<string, string>()];
+    let [second, characters] = [0, 0];
+    for await (const frame of jsonLines<LogFrame>(response)) {
+      const text = frame.Text ?? new TextDecoder().decode(fromBase64(frame.Data ?? ""));
+      this.take(frame, text, window, troubles);
+      const full = window.cut && this.stretch.after !== undefined;
+      if (frame.Complete || full) [this.window, this.troubles, this.ready] = [window, troubles, true];
+      if (this.window !== window) continue;
+      this.revision++;
+      if (performance.now() - second > 1000) [second, characters] = [performance.now(), 0];
+      characters += text.length;
+      if (!follows || characters > mostCharactersPerSecond) return;
     }
-    this.buffer.write(this.stream, this.decoder.decode(data, { stream: true }));
-    [this.file, this.offset] = [file, end];
+    if (this.window !== window) throw new Error("it ended early");
+  }
+
+  private take(frame: LogFrame, text: string, window: Window, troubles: Map<string, string>): void {
+    const { Unreached, Gap, AllocID: allocID, Task: task } = frame;
+    const [time, { stream }] = [Math.floor((frame.Time + 1000) / 1e6), this.stretch]; // a number holds nanoseconds only roughly
+    if (Unreached) troubles.set(Unreached.NodeID, `The lines of node ${Unreached.NodeName} are missing: ${Unreached.Reason}`);
+    if (Gap) window.add({ ...note(time, `Some ${stream} is missing here: ${Gap}`), allocID, task });
+    if (!text) return;
+    troubles.delete(frame.NodeID ?? "");
+    for (const line of linesOf(text)) window.add({ number: ++lastNumber, time, stream, text: line, allocID, task });
+    window.trim();
   }
 }

@@ -1,16 +1,14 @@
 // The reads that several pages share.
 import { jobTopics, useQuery, type Query } from "./query";
-import { rights } from "./session";
-import type { Diagnosis, JobStub, NodeUsage, ServerHealth, ServiceStub } from "./types";
+import { rights, session } from "./session";
+import type { Namespace } from "./cluster";
+import type { JobState, NodeUsage, ServerHealth, ServiceStub } from "./types";
 
 // Each asks for a stale answer: any server has one, with no leader too, and that is when it is needed most.
 
-export const useJobs = (): Query<JobStub[]> =>
-  useQuery("jobs?namespace=*&stale", { topics: ["Job", "Allocation", "Evaluation"], denied: rights().lacksIn("*", "list-jobs") });
-
-/** The jobs that are failing or under way. A diagnosis counts down, so it also ages by itself. */
-export const useDiagnoses = (): Query<Diagnosis[]> =>
-  useQuery("why?namespace=*&stale", { topics: jobTopics, every: 15_000, denied: rights().lacksIn("*", "read-job") });
+/** How each job is doing. A diagnosis counts down, so it also ages by itself. */
+export const useJobs = (query = "namespace=*"): Query<JobState[]> =>
+  useQuery(`jobs/states?${query}&stale`, { topics: jobTopics, every: 15_000, denied: rights().lacksIn("*", "list-jobs", "read-job") });
 
 export const useNodes = (): Query<NodeUsage[]> =>
   useQuery("nodes/usage?stale", { topics: ["Node", "Allocation"], denied: rights().lacksOn("Node", "read") });
@@ -21,4 +19,10 @@ export const useServices = (): Query<{ Namespace: string; Services: ServiceStub[
 export const useServerHealth = (): Query<ServerHealth> =>
   useQuery("operator/autopilot/health", { every: 5000, accept: 429, denied: rights().lacksOn("Operator", "read") });
 
-export const useNamespaces = (): string[] => useQuery<{ Name: string }[]>("namespaces?stale").data?.map(({ Name }) => Name) ?? ["default"];
+export const useNamespaces = (): Query<Namespace[]> => useQuery("namespaces?stale", { every: 10_000 });
+
+export const useNamespaceNames = (): string[] => useNamespaces().data?.map(({ Name }) => Name) ?? ["default"];
+
+/** The name of the region, and what its cluster makes use of. */
+export const useInUse = (): { Region: string; Names: string[] } | undefined =>
+  useQuery<{ Region: string; Names: string[] }>(session.value && "in-use?stale", { every: 10_000 }).data;

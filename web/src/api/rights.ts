@@ -1,5 +1,5 @@
 // What a token may do, by the servers' rules. They decide; this only says so beforehand.
-import type { Policy, Rule } from "./types";
+import type { JobName, Policy, Rule } from "./types";
 
 /** Why something may not be done, or undefined if it may. */
 export type Denial = string | undefined;
@@ -41,23 +41,40 @@ export class Rights {
     return allowed ? undefined : `Your token lacks ${missing}.`;
   }
 
-  /** One of the capabilities is needed. The namespace "*" stands for any. */
-  lacksIn(namespace: string, ...oneOf: string[]): Denial {
-    const grants = this.rules("Namespaces").map(grantOf);
-    if (namespace !== "*") return this.judge(governing(grants, namespace), oneOf, `${oneOf[0]} in namespace “${namespace}”`);
-    const somewhere = grants.some(({ name }) => !this.judge(governing(grants, name), oneOf, ""));
-    return this.judge(somewhere ? oneOf : [], oneOf, `${oneOf[0]} in any namespace`);
+  private jobGrants(): Grant[] {
+    return this.rules("Jobs").map((rule) => ({ name: rule.Namespace ?? "", path: rule.Name ?? "", capabilities: rule.Capabilities ?? [] }));
   }
 
-  lacksOn(kind: "Node" | "Agent" | "Operator", capability: "read" | "write"): Denial {
+  /** One of the capabilities is needed, for at least one job. The namespace "*" stands for any. */
+  lacksIn(namespace: string, ...oneOf: string[]): Denial {
+    const grants = this.rules("Namespaces").map(grantOf);
+    const held = namespace === "*" ? grants.map(({ name }) => governing(grants, name)) : [governing(grants, namespace)];
+    const forJobs = this.jobGrants().filter((grant) => namespace === "*" || matches(grant.name, namespace));
+    const somewhere = [...held, ...forJobs.map((grant) => grant.capabilities)].some((capabilities) => !this.judge(capabilities, oneOf, ""));
+    return this.judge(somewhere ? oneOf : [], oneOf, `${oneOf[0]} in ${namespace === "*" ? "any namespace" : `namespace “${namespace}”`}`);
+  }
+
+  /** A rule for the job, or for its parent, goes before that of its namespace. */
+  lacksOnJob({ Namespace, ID }: JobName, ...oneOf: string[]): Denial {
+    const whole = governing(this.rules("Namespaces").map(grantOf), Namespace);
+    const own = whole.includes("deny") ? [] : governing(this.jobGrants(), Namespace, ID.replace(/\/(periodic|dispatch)-.*/s, ""));
+    if (own.length > 0) return this.judge(own, oneOf, `${oneOf[0]} on the job “${ID}”`);
+    return this.judge(whole, oneOf, `${oneOf[0]} in namespace “${Namespace}”`);
+  }
+
+  lacksManagement(): Denial {
+    return this.everything ? undefined : "This takes a management token.";
+  }
+
+  lacksOn(kind: "Node" | "Agent" | "Operator" | "Quota" | "Plugin", capability: "list" | "read" | "write"): Denial {
     return this.judge(governing(this.rules(kind).map(grantOf), ""), [capability], `${kind.toLowerCase()}:${capability}`);
   }
 
   /** Without a name, a rule for any name will do. */
-  lacksFor(kind: "Keys" | "Intentions", capability: "read" | "write", name?: string): Denial {
+  lacksFor(kind: "Keys" | "Intentions" | "NodePools", capability: "read" | "write" | "delete", name?: string): Denial {
     const grants = this.rules(kind).map(grantOf);
     const held = name === undefined ? grants.flatMap((g) => g.capabilities).filter((c) => c !== "deny") : governing(grants, name);
-    const what = kind === "Keys" ? "key" : "intention";
+    const what = { Keys: "key", Intentions: "intention", NodePools: "node_pool" }[kind];
     return this.judge(held, [capability], `${what}:${capability}${name ? ` on “${name}”` : ""}`);
   }
 

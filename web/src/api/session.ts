@@ -1,6 +1,6 @@
 // Who is signed in, and what the agent says of itself.
-import { effect, signal } from "@preact/signals";
-import { ApiError, get, keepSecret, messageOf, put, secret, sleep, url } from "./client";
+import { computed, effect, signal, untracked } from "@preact/signals";
+import { ApiError, get, keepSecret, messageOf, refusals, secret, sleep, url } from "./client";
 import { Rights } from "./rights";
 import type { AgentConfig, Policy, Token } from "./types";
 
@@ -21,14 +21,26 @@ export const sessionTrouble = signal("");
 
 export const rights = (): Rights => session.value?.rights ?? new Rights([], false);
 
+/** It changes when another token takes over, or none. Nothing that was typed or read may outlast that. */
+export const identity = computed(() => session.value?.token?.AccessorID);
+
+export function whenSessionEnds(forget: () => void): void {
+  identity.subscribe(() => untracked(forget));
+}
+
+// A token belongs to the agent's own region. Another region may not know it, which is no reason to sign out.
+const home = true;
+
 async function identify(): Promise<Omit<Session, "number">> {
-  const token = await get<Token>("acl/token/self?stale");
+  const token = await get<Token>("acl/token/self?stale", { home });
   if (token.AccessorID === "acls-disabled") return { kind: "open", policies: [], rights: new Rights([], true) };
   if (token.Type === "management") return { kind: "token", token, policies: [], rights: new Rights([], true) };
-  const names = await get<{ Name: string }[]>("acl/policies?stale");
-  const policies = await Promise.all(names.map(({ Name }) => get<Policy>(url`acl/policy/${Name}?stale`)));
+  const names = await get<{ Name: string }[]>("acl/policies?stale", { home });
+  const policies = await Promise.all(names.map(({ Name }) => get<Policy>(url`acl/policy/${Name}?stale`, { home })));
   return { kind: token.AccessorID === "anonymous" ? "anonymous" : "token", token, policies, rights: new Rights(policies, false) };
 }
+
+let lastNumber = 0;
 
 /** Asks again who the token is, and starts a new session if the answer has changed. */
 export async function renewSession(): Promise<boolean> {
@@ -38,11 +50,11 @@ export async function renewSession(): Promise<boolean> {
     const before = session.peek();
     const essence = (s?: Omit<Session, "number">): string => JSON.stringify([s?.kind, s?.token?.AccessorID, s?.policies]);
     if (asked !== secret.peek() || essence(before) === essence(found)) return true;
-    session.value = { ...found, number: (before?.number ?? 0) + 1 };
+    session.value = { ...found, number: ++lastNumber };
     if (!found.rights.lacksOn("Agent", "read")) agent.value = (await get<{ config: AgentConfig }>("agent/self")).config;
     return true;
   } catch (error) {
-    const refused = error instanceof ApiError && error.status >= 400 && error.status <= 404 && asked !== "";
+    const refused = error instanceof ApiError && error.status >= 400 && error.status <= 403 && asked !== "";
     if (refused && asked === secret.peek()) {
       sessionTrouble.value = `You were signed out: ${error.message}`;
       keepSecret("");
@@ -54,7 +66,7 @@ export async function renewSession(): Promise<boolean> {
 }
 
 export async function signIn(token: string): Promise<void> {
-  await get<Token>("acl/token/self", { token });
+  await get<Token>("acl/token/self", { token, home });
   sessionTrouble.value = "";
   keepSecret(token);
 }
@@ -67,9 +79,21 @@ async function redeemOneTimeToken(): Promise<void> {
   address.searchParams.delete("ott");
   history.replaceState(null, "", address);
   try {
-    keepSecret((await put<{ Token: Token }>("acl/token/onetime/exchange", { OneTimeSecretID: once })).Token.SecretID);
+    const body = { OneTimeSecretID: once };
+    keepSecret((await get<{ Token: Token }>("acl/token/onetime/exchange", { method: "PUT", body, home })).Token.SecretID);
   } catch (error) {
     sessionTrouble.value = `That sign-in link was used already, or has expired (${messageOf(error)}). Ask for a new one.`;
+  }
+}
+
+/** Notices a token that was revoked or changed, also on a page that reads nothing. */
+async function watchToken(): Promise<void> {
+  const [turn, turnsToRenew] = [500, 10];
+  for (let [turns, seen] = [1, refusals.peek()]; ; turns++) {
+    await sleep(turn);
+    const due = refusals.peek() !== seen || turns % turnsToRenew === 0;
+    seen = refusals.peek();
+    if (due && session.peek()?.kind !== "open") await renewSession();
   }
 }
 
@@ -77,8 +101,10 @@ export async function startSession(): Promise<void> {
   await redeemOneTimeToken();
   effect(() => {
     const token = secret.value;
+    session.value = undefined;
     void (async () => {
       while (token === secret.peek() && !(await renewSession())) await sleep(2000);
     })();
   });
+  void watchToken();
 }

@@ -1,5 +1,7 @@
 // The parts of the API's answers that the console reads. Go sends null for an empty list or map.
 
+import type { DeviceGroup } from "./cluster";
+
 export type List<T> = T[] | null;
 export type Dict<T> = Record<string, T> | null;
 
@@ -8,19 +10,36 @@ export interface JobName {
   ID: string;
 }
 
-export type GroupSummary = Record<"Queued" | "Complete" | "Failed" | "Running" | "Starting" | "Lost" | "Unknown", number>;
+export interface Indexed {
+  ModifyIndex: number;
+}
 
-export interface JobStub extends JobName {
+/** The allocations of a group's latest run, as the servers count them. */
+export type Tally = Record<"Wanted" | "Running" | "Complete" | "Failed", number>;
+
+/** A job in a list. For a token that may list it and not read it, its State is "unknown". */
+export interface JobState extends JobName {
   Name: string;
-  ParentID: string;
-  Type: string;
+  ParentID?: string;
+  Kind: string;
   NodePool: string;
-  Status: string;
-  Stop: boolean;
-  Periodic: boolean;
-  ParameterizedJob: boolean;
   SubmitTime: number;
-  JobSummary: { Summary: Dict<GroupSummary>; Children: Record<"Pending" | "Running" | "Dead", number> } | null;
+  State: string;
+  /** Says that nothing of it runs, or is going to. */
+  Ended: boolean;
+  Summary?: string;
+  Findings?: Finding[];
+  Tally?: Tally;
+  /** These count allocations of any version, and of its runs too. Unplaced ones have no node. */
+  Running: number;
+  Unplaced: number;
+  Children?: Record<"Pending" | "Running" | "Dead", number>;
+}
+
+export interface Dependencies {
+  Groups: List<{ Namespace: string; JobID: string; Group: string; State: string; Tally: Tally }>;
+  /** Each says that the group at the index To waits for the one at From. */
+  Waits: List<{ From: number; To: number }>;
 }
 
 export interface Task {
@@ -29,13 +48,14 @@ export interface Task {
   Config: Dict<unknown>;
   Lifecycle: { Hook: string; Sidecar: boolean } | null;
   Resources: { CPU: number; Cores: number; MemoryMB: number };
+  Actions?: List<{ Name: string; Command: string; Args: List<string> }>;
 }
 
 export interface Group {
   Name: string;
   Count: number;
   Tasks: List<Task>;
-  Scaling: { Min: number | null; Max: number | null } | null;
+  Scaling: { Min: number | null; Max: number | null; Auto?: Record<"CPU" | "Memory" | "Requests" | "Idle", number> } | null;
 }
 
 export interface Job extends JobName {
@@ -56,7 +76,7 @@ export interface Job extends JobName {
   Meta: Dict<string>;
   TaskGroups: List<Group>;
   Periodic: { Spec: string; Specs: List<string>; TimeZone: string } | null;
-  ParameterizedJob: { Payload: string; MetaRequired: List<string>; MetaOptional: List<string> } | null;
+  ParameterizedJob: { Payload: string; MetaRequired: List<string>; MetaOptional: List<string>; MaxConcurrent?: number } | null;
   UI: { Description: string; Links: List<{ Label: string; Url: string }> } | null;
 }
 
@@ -126,8 +146,11 @@ export interface Diagnosis {
   Namespace: string;
   JobID: string;
   Verdict: "healthy" | "asleep" | "stopped" | "waiting" | "failing";
+  /** The one word that every page shows. */
+  State?: string;
   Summary: string;
   Findings: List<Finding>;
+  Groups?: Record<string, Tally>;
 }
 
 export interface RolloutGroup {
@@ -211,6 +234,7 @@ export interface AllocationStub {
 export interface TaskResources {
   Cpu: { CpuShares: number };
   Memory: { MemoryMB: number; MemoryMaxMB: number };
+  Devices?: List<{ Vendor: string; Type: string; Name: string; DeviceIDs: string[] }>;
 }
 
 export interface CheckStatus {
@@ -235,7 +259,7 @@ export interface Allocation extends AllocationStub {
 
 export interface AllocationStats {
   Timestamp: number;
-  Tasks: Dict<{ ResourceUsage: { CpuStats: { TotalTicks: number }; MemoryStats: { RSS: number; Usage: number } } }>;
+  Tasks: Dict<{ ResourceUsage: { CpuStats: { TotalTicks: number }; MemoryStats: { RSS: number; Cache: number; Usage: number } } }>;
 }
 
 export interface FileInfo {
@@ -268,7 +292,8 @@ export interface NodeUsage extends NodeState {
   Jobs: (JobName & { Allocations: number; Memory: number })[];
 }
 
-export interface Node extends NodeState {
+export interface Node extends NodeState, Indexed {
+  NodeResources: { Devices: List<DeviceGroup> } | null;
   HTTPAddr: string;
   Attributes: Dict<string>;
   Meta: Dict<string>;
@@ -282,13 +307,21 @@ export interface Node extends NodeState {
 export interface HostStats {
   CPUTicksConsumed: number;
   Memory: { Used: number } | null;
-  AllocDirStats: { Used: number } | null;
+  AllocDirStats: { Used: number; Available: number } | null;
 }
 
 export interface ServerHealth {
   Healthy: boolean;
   FailureTolerance: number;
-  Servers: List<{ ID: string; Name: string; Healthy: boolean; LastContact: string; LastIndex: number; StableSince: string }>;
+  Servers: List<{
+    ID: string;
+    Name: string;
+    Healthy: boolean;
+    SerfStatus: string;
+    LastContact: string;
+    LastIndex: number;
+    StableSince: string;
+  }>;
 }
 
 export interface RaftPeer {
@@ -309,6 +342,7 @@ export interface Member {
 export interface ServiceStub {
   ServiceName: string;
   Tags: string[];
+  State: string;
   Instances: number;
   Healthy: number;
 }
@@ -333,7 +367,7 @@ export interface MeshName {
   Name: string;
 }
 
-export interface Intention {
+export interface Intention extends Indexed {
   Source: MeshName;
   Destination: MeshName;
   Action: string;
@@ -345,6 +379,7 @@ export interface Upstream {
   Destination: MeshName;
   Allowed: boolean;
   Intention: Intention | null;
+  Healthy: number;
   JobID: string;
 }
 
@@ -368,11 +403,23 @@ export interface Variable extends VariableStub {
 export interface KVPair {
   Key: string;
   Value: string | null;
-  Flags: number;
+  /** Its digits, since they may be too many for a number. */
+  Flags: string;
   ModifyIndex: number;
 }
 
-export interface Token {
+export interface Role extends Indexed {
+  ID: string;
+  Name: string;
+  Description: string;
+  Policies: List<{ Name: string }>;
+}
+
+export interface Token extends Indexed {
+  Global: boolean;
+  Policies: List<string>;
+  Roles: List<{ ID: string; Name: string }>;
+  CreateTime: string;
   AccessorID: string;
   SecretID: string;
   Name: string;
@@ -381,16 +428,20 @@ export interface Token {
 }
 
 export interface Rule {
+  Namespace?: string;
   Name?: string;
   Capabilities: List<string>;
   Variables?: { Paths: { PathSpec: string; Capabilities: List<string> }[] } | null;
 }
 
-export interface Policy {
+export interface Policy extends Indexed {
   Name: string;
   Description: string;
   Rules: string;
-  RulesJSON: Partial<Record<"Namespaces" | "Keys" | "Intentions", Rule[]> & Record<"Node" | "Agent" | "Operator", Rule>>;
+  RulesJSON: Partial<
+    Record<"Namespaces" | "Jobs" | "NodePools" | "HostVolumes" | "Keys" | "Intentions" | "Sessions" | "Services", Rule[]> &
+      Record<"Node" | "Agent" | "Operator" | "Quota" | "Plugin", Rule>
+  >;
 }
 
 export interface AgentConfig {

@@ -1,24 +1,82 @@
-// uPlot: use over time, against a limit.
+// uPlot: figures over time, with the events of that time.
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import UPlot from "uplot";
+import type { Points } from "../api/history";
+import type { Tone } from "../lib/state";
 import { colour, theme } from "../lib/theme";
 
+export interface Line {
+  label: string;
+  tone: "accent" | "warn" | "bad" | "muted";
+  dashed?: boolean;
+  values: Points;
+}
+
+export interface Mark {
+  /** In Unix seconds. */
+  time: number;
+  tone: Tone;
+}
+
 interface Props {
+  title: string;
   /** In Unix seconds. */
   times: number[];
-  values: number[];
-  limit: number;
+  lines: Line[];
   unit: (n: number) => string;
+  marks?: Mark[];
+  onPick?: (milliseconds: number) => void;
 }
 
 const height = 130;
-const shortestSpan = 60;
+const [shortestSpan, day] = [60, 86400];
 
-export function Chart({ times, values, limit, unit }: Props): JSX.Element {
+function timeLabels(_: UPlot, ticks: number[]): string[] {
+  const span = (ticks.at(-1) ?? 0) - (ticks[0] ?? 0);
+  const format: Intl.DateTimeFormatOptions =
+    span > day ? { weekday: "short", day: "numeric" } : { timeStyle: span > 600 ? "short" : "medium" };
+  return ticks.map((seconds) => new Date(seconds * 1000).toLocaleString("en-GB", format));
+}
+
+function drawMarks(chart: UPlot, marks: Mark[]): void {
+  const { ctx, bbox } = chart;
+  ctx.save();
+  for (const { time, tone } of marks) {
+    const x = chart.valToPos(Math.min(time, chart.scales.x?.max ?? time), "x", true);
+    if (x < bbox.left) continue;
+    ctx.fillStyle = colour(tone === "quiet" ? "muted" : `${tone}-fill`);
+    ctx.globalAlpha = 0.35;
+    ctx.fillRect(x, bbox.top, devicePixelRatio, bbox.height);
+    ctx.globalAlpha = 1;
+    ctx.fillRect(x - 2 * devicePixelRatio, bbox.top - 5 * devicePixelRatio, 5 * devicePixelRatio, 5 * devicePixelRatio);
+  }
+  ctx.restore();
+}
+
+function seriesOf({ tone, dashed }: Line, i: number): UPlot.Series {
+  // A point with no neighbour makes no line.
+  const lone = (chart: UPlot, series: number): number[] => {
+    const values = Array.from(chart.data[series] ?? []);
+    return values.flatMap((value, at) => (value != null && values[at - 1] == null && values[at + 1] == null ? [at] : []));
+  };
+  return {
+    stroke: colour(tone),
+    fill: i === 0 ? `${colour(tone)}26` : undefined,
+    width: i === 0 ? 2 : 1,
+    dash: dashed ? [4, 4] : undefined,
+    points: { show: true, size: 4, fill: colour(tone), filter: lone },
+  };
+}
+
+export function Chart(props: Props): JSX.Element {
+  const { title, times, lines, unit, onPick } = props;
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<UPlot>(null);
-  const look = theme.value;
+  const latest = useRef(props);
+  latest.current = props;
+  const [pointed, setPointed] = useState<number | null>(null);
+  const look = theme.value + lines.map((line) => line.label).join();
 
   useEffect(() => {
     const element = frame.current;
@@ -29,51 +87,56 @@ export function Chart({ times, values, limit, unit }: Props): JSX.Element {
       ticks: { show: false },
       grid: { stroke: colour("line"), width: 1 },
     };
-    const clock = (seconds: number): string => new Date(seconds * 1000).toLocaleTimeString("en-GB");
     const options: UPlot.Options = {
       width: element.clientWidth,
       height,
       padding: [8, 6, 0, 0],
       legend: { show: false },
-      cursor: { show: false },
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
       scales: {
         x: { range: (_, from, to) => [Math.min(from, to - shortestSpan), to] },
-        y: { range: (_, __, most) => [0, Math.max(most, limit) * 1.1] },
+        y: { range: (_, __, most) => [0, (most || 1) * 1.1] },
       },
       axes: [
-        { ...axis, size: 26, space: 100, grid: { show: false }, values: (_, ticks) => ticks.map(clock) },
-        { ...axis, size: 64, splits: () => [0, limit / 2, limit], values: (_, ticks) => ticks.map(unit) },
+        { ...axis, size: 26, space: 80, grid: { show: false }, values: timeLabels },
+        { ...axis, size: 64, splits: (_, __, ___, top) => [0, top / 2.2, top / 1.1], values: (_, ticks) => ticks.map(latest.current.unit) },
       ],
-      series: [
-        {},
-        {
-          stroke: colour("accent"),
-          fill: `${colour("accent")}26`,
-          width: 2,
-          points: { show: true, size: 5, fill: colour("accent"), filter: (chart) => [chart.data[0].length - 1] },
-        },
-        { stroke: colour("bad"), dash: [4, 4], width: 1, points: { show: false } },
-      ],
+      series: [{}, ...latest.current.lines.map(seriesOf)],
+      hooks: {
+        draw: [(chart) => drawMarks(chart, latest.current.marks ?? [])],
+        setCursor: [(chart) => setPointed(chart.cursor.idx ?? null)],
+      },
     };
-    const chart = (plot.current = new UPlot(options, [[], [], []], element));
+    const chart = (plot.current = new UPlot(options, [[]], element));
+    chart.over.addEventListener("click", (event) => latest.current.onPick?.(chart.posToVal(event.offsetX, "x") * 1000));
     const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height }));
     resizes.observe(element);
     return () => {
       resizes.disconnect();
       chart.destroy();
     };
-  }, [look, limit, unit]);
+  }, [look]);
 
   useEffect(() => {
-    // A first point with no use carries the limit across the whole chart.
-    const start = Math.min(times[0] ?? 0, (times.at(-1) ?? 0) - shortestSpan) - 0.001;
-    if (times.length > 0)
-      plot.current?.setData([
-        [start, ...times],
-        [null, ...values],
-        [limit, ...times.map(() => limit)],
-      ]);
-  });
+    if (times.length > 0) plot.current?.setData([times, ...lines.map((line) => line.values)]);
+  }, [times, lines, look]);
 
-  return <div ref={frame} class="chart" />;
+  // The latest step may have only just begun.
+  const figure = ({ values }: Line): number | null | undefined => (pointed === null ? (values.at(-1) ?? values.at(-2)) : values[pointed]);
+  return (
+    <figure>
+      <figcaption class="row">
+        <strong class="grow">{title}</strong>
+        {lines.map((line) => {
+          const value = figure(line);
+          return (
+            <span key={line.label} class={`check ${line.tone === "muted" ? "quiet" : line.tone} muted`}>
+              {line.label} {value == null ? "–" : unit(value)}
+            </span>
+          );
+        })}
+      </figcaption>
+      <div ref={frame} class={onPick ? "chart picks" : "chart"} />
+    </figure>
+  );
 }

@@ -9,6 +9,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { CheckedFile, PlacedProblem } from "../api/types";
 import { styleNonce } from "../lib/theme";
+import { keyHelp } from "./keys";
 
 const hcl = StreamLanguage.define<{ depth: number; heredoc: string; inComment: boolean }>({
   startState: () => ({ depth: 0, heredoc: "", inComment: false }),
@@ -29,6 +30,7 @@ const hcl = StreamLanguage.define<{ depth: number; heredoc: string; inComment: b
       state.heredoc = stream.current().replace(/^<<-?/, "");
       return "string";
     }
+    if (stream.match(/^[\w.-]+(?=:(\s|$))/)) return "keyword"; // of a Compose file
     if (stream.match(/^"([^"\\]|\\.)*"(?=\s*:)/) || stream.match(/^[\w.-]+(?=\s*=[^=])/)) return "propertyName";
     if (stream.match(/^"([^"\\]|\\.)*"?/)) return "string";
     if (stream.match(/^(-?\d[\d.]*|true|false|null)\b/)) return "number";
@@ -97,15 +99,17 @@ export function Editor(props: Props): JSX.Element {
       doc: latest.current.text,
       extensions: [
         EditorView.cspNonce.of(styleNonce),
-        EditorView.contentAttributes.of({ "aria-label": "Job file" }),
+        EditorView.contentAttributes.of({ "aria-label": "Job file", tabindex: "0" }),
         latest.current.onChange ? editing : EditorState.readOnly.of(true),
         lineNumbers(),
         bracketMatching(),
+        keyHelp,
         hcl,
         syntaxHighlighting(colours),
       ],
     });
     view.current = editor;
+    if (latest.current.onChange) editor.focus();
     return () => editor.destroy();
   }, []);
 

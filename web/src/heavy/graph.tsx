@@ -1,19 +1,34 @@
-// The mesh as a graph, laid out by dagre.
+// Boxes and arrows, laid out by dagre.
 import { graphlib, layout } from "@dagrejs/dagre";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import type { MeshName, MeshStatus } from "../api/types";
-import { qualified } from "../lib/format";
-import { to } from "../lib/links";
+import type { Tone } from "../lib/state";
 
-const [width, height, longestName] = [180, 54, 18];
+export interface Box {
+  id: string;
+  name: string;
+  note: string;
+  tone: Tone;
+  href: string;
+}
+
+export interface Arrow {
+  from: string;
+  to: string;
+  tone: Tone;
+  title: string;
+  label?: string;
+}
+
+const [width, height] = [180, 54];
+
+/** A graph of more than this cannot be read, and takes long to lay out. */
+const mostDrawn = 300;
 
 interface Point {
   x: number;
   y: number;
 }
-
-const nameOf = (service: MeshName): string => qualified(service.Namespace, service.Name);
 
 /** A curve that leaves and arrives level, through the points between. */
 function curve(points: Point[]): string {
@@ -25,35 +40,42 @@ function curve(points: Point[]): string {
     .join("");
 }
 
-function arrange({ Services, Upstreams }: MeshStatus) {
+function arrange(ids: string[], ends: [string, string][]) {
   const graph = new graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 28, ranksep: 130, marginx: 16, marginy: 16 });
-  const services = new Map<string, MeshName & { Instances?: number; Healthy?: number }>();
-  for (const service of [...(Upstreams ?? []).flatMap((u) => [u.Source, u.Destination]), ...(Services ?? [])])
-    services.set(nameOf(service), service);
-  for (const name of services.keys()) graph.setNode(name, { width, height });
-  const calls = new Map((Upstreams ?? []).map((u) => [`${nameOf(u.Source)} → ${nameOf(u.Destination)}`, u]));
-  for (const { Source, Destination } of calls.values()) graph.setEdge(nameOf(Source), nameOf(Destination), {});
+  for (const id of ids) graph.setNode(id, { width, height });
+  for (const [from, to] of ends) graph.setEdge(from, to, {});
   layout(graph);
-  const place = (service: MeshName): Point => graph.node(nameOf(service)) as Point;
-  return {
-    size: graph.graph() as { width: number; height: number },
-    boxes: [...services].map(([name, service]) => ({ name, service, ...place(service) })),
-    arrows: [...calls].map(([name, { Source, Destination, Allowed }]) => {
-      const between = (graph.edge(nameOf(Source), nameOf(Destination)) as { points: Point[] }).points.slice(1, -1);
-      const [from, into] = [place(Source), place(Destination)];
-      const side = ((into.x >= from.x ? 1 : -1) * width) / 2;
-      const points = [{ x: from.x + side, y: from.y }, ...(between.length > 1 ? between : []), { x: into.x - side, y: into.y }];
-      return { name, allowed: Allowed, path: curve(points) };
-    }),
-  };
+  const place = (id: string): Point => graph.node(id) as Point;
+  function course(fromID: string, toID: string): { path: string; middle: Point } {
+    const between = (graph.edge(fromID, toID) as { points: Point[] }).points.slice(1, -1);
+    const [from, into] = [place(fromID), place(toID)];
+    const side = ((into.x >= from.x ? 1 : -1) * width) / 2;
+    const through = between.length > 1 ? between : [];
+    const middle = through[through.length >> 1] ?? { x: (from.x + into.x) / 2, y: (from.y + into.y) / 2 };
+    return { path: curve([{ x: from.x + side, y: from.y }, ...through, { x: into.x - side, y: into.y }]), middle };
+  }
+  return { size: graph.graph() as { width: number; height: number }, place, course };
 }
 
-export function MeshGraph({ mesh }: { mesh: MeshStatus }): JSX.Element {
-  const { size, boxes, arrows } = useMemo(() => arrange(mesh), [mesh]);
+interface Props {
+  label: string;
+  boxes: Box[];
+  arrows: Arrow[];
+}
+
+function Drawing({ label, boxes, arrows }: Props): JSX.Element {
+  // Figures change all the time, and the layout only with the shape.
+  const shape = JSON.stringify([boxes.map((box) => box.id), arrows.map((arrow) => [arrow.from, arrow.to])]);
+  const { size, place, course } = useMemo(() => arrange(...(JSON.parse(shape) as Parameters<typeof arrange>)), [shape]);
   return (
-    <div class="graph">
-      <svg width={size.width} height={size.height} role="group" aria-label="Which services call which">
-        {["good", "bad"].map((tone) => (
+    <div class="graph" tabIndex={0}>
+      <svg
+        viewBox={`0 0 ${size.width} ${size.height}`}
+        style={{ maxWidth: `${size.width}px`, minWidth: `${size.width * 0.4}px` }}
+        role="group"
+        aria-label={label}
+      >
+        {[...new Set(arrows.map((arrow) => arrow.tone))].map((tone) => (
           <marker
             key={tone}
             id={`arrow-${tone}`}
@@ -68,21 +90,24 @@ export function MeshGraph({ mesh }: { mesh: MeshStatus }): JSX.Element {
             <path d="M0 0 8 4 0 8z" />
           </marker>
         ))}
-        {arrows.map(({ name, allowed, path }) => (
-          <path key={name} class={allowed ? "arrow good" : "arrow bad"} d={path} marker-end={`url(#arrow-${allowed ? "good" : "bad"})`}>
-            <title>{`${name}: ${allowed ? "allowed" : "refused"}`}</title>
-          </path>
-        ))}
-        {boxes.map(({ name, service: { Namespace, Name, Instances = 0, Healthy = 0 }, x, y }) => (
-          <g
-            key={name}
-            transform={`translate(${x - width / 2} ${y - height / 2})`}
-            class={Healthy === 0 ? "bad" : Healthy < Instances ? "warn" : "good"}
-          >
+        {arrows.map(({ from, to, tone, title, label }) => {
+          const { path, middle } = course(from, to);
+          return (
+            <g key={`${from} ${to}`} class={tone}>
+              <title>{title}</title>
+              <path class={`arrow ${tone}`} d={path} marker-end={`url(#arrow-${tone})`} />
+              <text x={middle.x} y={middle.y - 6}>
+                {label}
+              </text>
+            </g>
+          );
+        })}
+        {boxes.map(({ id, name, note, tone, href }) => (
+          <g key={id} transform={`translate(${place(id).x - width / 2} ${place(id).y - height / 2})`} class={tone}>
             <foreignObject width={width} height={height}>
-              <a href={to.service(Namespace, Name)} title={name.length > longestName ? name : undefined}>
+              <a href={href} title={`${name}: ${note}`}>
                 <strong class="clipped">{name}</strong>
-                <small class="check">{Instances > 0 ? `${Healthy} of ${Instances} healthy` : "no instances"}</small>
+                <small class="check clipped">{note}</small>
               </a>
             </foreignObject>
           </g>
@@ -90,4 +115,9 @@ export function MeshGraph({ mesh }: { mesh: MeshStatus }): JSX.Element {
       </svg>
     </div>
   );
+}
+
+export function Graph(props: Props): JSX.Element {
+  const tooMany = Math.max(props.arrows.length, props.boxes.length) > mostDrawn;
+  return tooMany ? <p class="padded muted">There is too much to draw. Search for a part of it.</p> : <Drawing {...props} />;
 }

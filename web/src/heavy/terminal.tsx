@@ -3,7 +3,9 @@ import { FitAddon } from "@xterm/addon-fit";
 import { Terminal as XTerm } from "@xterm/xterm";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { secret, url } from "../api/client";
+import { secret } from "../api/client";
+import { inRegion } from "../api/region";
+import { socketAddress } from "../api/socket";
 import { fromBase64, toBase64 } from "../lib/bytes";
 import { colour, styleNonce } from "../lib/theme";
 
@@ -12,7 +14,7 @@ import { colour, styleNonce } from "../lib/theme";
  * While a terminal is open this makes the document's elements, which then do both in ways that the policy allows.
  */
 function createCompliantElement(tag: string): HTMLElement {
-  const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
+  const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag.toLowerCase());
   if (tag === "style") element.nonce = styleNonce;
   if (tag === "span") {
     element.setAttribute = (name, value) => {
@@ -30,16 +32,14 @@ interface Frame {
 }
 
 interface Props {
-  allocID: string;
-  task: string;
-  command: string[];
+  /** The API's path of a command or an action, with its query. */
+  path: string;
   /** It is told how the session ended. */
   onEnd: (how: string) => void;
 }
 
-function connect(terminal: XTerm, { allocID, task, command, onEnd }: Props): () => void {
-  const path = url`/v1/client/allocation/${allocID}/exec?task=${task}&tty=true&ws_handshake=true&command=${JSON.stringify(command)}`;
-  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path);
+function connect(terminal: XTerm, { path, onEnd }: Props): () => void {
+  const socket = new WebSocket(socketAddress(inRegion(`${path}&tty=true&ws_handshake=true`)));
   const early: object[] = [{ version: 1, auth_token: secret.peek() }, { tty_size: { width: terminal.cols, height: terminal.rows } }];
   const send = (frame: object): void => {
     if (socket.readyState === WebSocket.CONNECTING) early.push(frame);

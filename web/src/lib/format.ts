@@ -22,6 +22,17 @@ export const mebibytes = (n: number): string => scaled(n, 1024, ["MiB", "GiB", "
 
 export const megahertz = (n: number): string => scaled(n, 1000, ["MHz", "GHz", "THz"]);
 
+/** Something a second. What is not nothing never shows as zero. */
+export const rate = (n: number): string => `${n > 0 && n < 0.01 ? "<0.01" : count(Number(n.toPrecision(n < 1 ? 1 : 3)))}/s`;
+
+/** The time of day with its milliseconds, after the date unless that is today's. */
+export function clock(milliseconds: number): string {
+  const time = new Date(milliseconds);
+  const two = (n: number): string => String(n).padStart(2, "0");
+  const date = time.toDateString() === new Date().toDateString() ? "" : `${two(time.getMonth() + 1)}-${two(time.getDate())} `;
+  return `${date}${[time.getHours(), time.getMinutes(), time.getSeconds()].map(two).join(":")}.${String(time.getMilliseconds()).padStart(3, "0")}`;
+}
+
 export const percent = (part: number, whole: number): number => (whole > 0 ? Math.min(100, (100 * part) / whole) : 0);
 
 /** The API gives a time as Unix nanoseconds or as text. */
@@ -37,6 +48,10 @@ export function span(milliseconds: number): string {
 export const address = (host: string, port: number): string => (host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`);
 
 export const qualified = (namespace: string, name: string): string => (namespace === "default" ? name : `${namespace}/${name}`);
+
+/** Whether a search finds something in a namespace, also as "namespace/name". */
+export const foundIn = (search: string, namespace: string, ...names: string[]): boolean =>
+  found(search, ...names.map((name) => `${namespace}/${name}`));
 
 /** Whether the text holds every word of a search, in any case. */
 export function found(search: string, ...texts: string[]): boolean {

@@ -1,16 +1,22 @@
 // The console's addresses. They are those of Nomad's web interface, which its CLI prints.
 import { useLocation } from "preact-iso/router";
 import { url } from "../api/client";
+import { inRegion } from "../api/region";
+import type { JobName } from "../api/types";
 
-export const escapePath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
+const job = (namespace: string, id: string, tab = ""): string => inRegion(url`/ui/jobs/${id}@${namespace}` + (tab && `/${tab}`));
 
+/** A tab may have a query. */
 export const to = {
-  job: (namespace: string, id: string, tab = ""): string => url`/ui/jobs/${id}@${namespace}` + (tab && `/${tab}`),
-  allocation: (id: string, tab = ""): string => url`/ui/allocations/${id}` + (tab && `/${tab}`),
-  node: (id: string): string => url`/ui/clients/${id}`,
-  service: (namespace: string, name: string): string => url`/ui/services/${name}@${namespace}`,
-  variable: (namespace: string, path: string): string => `/ui/variables/var/${escapePath(path)}` + url`@${namespace}`,
-  key: (key: string): string => url`/ui/kv/entry?key=${key}`,
+  job,
+  logsAt: ({ Namespace, ID }: JobName, milliseconds: number): string =>
+    job(Namespace, ID, url`logs?at=${new Date(milliseconds).toISOString()}`),
+  allocation: (id: string, tab = ""): string => inRegion(url`/ui/allocations/${id}` + (tab && `/${tab}`)),
+  node: (id: string): string => inRegion(url`/ui/clients/${id}`),
+  service: (namespace: string, name: string): string => inRegion(url`/ui/services/${name}@${namespace}`),
+  variable: (namespace: string, path: string): string =>
+    inRegion(url`/ui/variables/var/${path}@${namespace}`.replace(/(?<=\w)%2F(?=\w)/g, "/")),
+  key: (key: string): string => inRegion(url`/ui/kv/entry?key=${key}`),
   signIn: "/ui/settings/tokens",
 };
 

@@ -1,24 +1,31 @@
 // One word and one colour for how a thing is doing.
-import type { AllocationStub, Deployment, Diagnosis, JobStub, NodeState, TaskEvent } from "../api/types";
+import type { AllocationStub, Deployment, NodeState, TaskEvent } from "../api/types";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
 
 const words: Record<Exclude<Tone, "quiet">, string[]> = {
-  good: ["healthy", "running", "ready", "passing", "success", "successful", "alive", "allow", "allowed"],
-  busy: ["pending", "starting", "waiting", "initializing", "in progress", "draining", "stopping"],
-  warn: ["paused", "warning", "ineligible", "blocked", "unknown", "degraded"],
-  bad: ["failing", "failed", "failure", "lost", "down", "disconnected", "critical", "unhealthy", "deny", "refused"],
+  good: ["healthy", "running", "ready", "passing", "success", "successful", "alive", "allow", "allowed", "served", "attached"],
+  busy: ["pending", "starting", "waiting", "initializing", "in progress", "draining", "stopping", "queued"],
+  warn: ["paused", "warning", "ineligible", "blocked", "degraded", "unavailable"],
+  bad: [
+    "failing",
+    "failed",
+    "failure",
+    "lost",
+    "down",
+    "disconnected",
+    "critical",
+    "unhealthy",
+    "deny",
+    "refused",
+    "not served",
+    "no instance",
+    "expired",
+  ],
 };
 
 export const toneOf = (status: string): Tone =>
   (Object.keys(words) as (keyof typeof words)[]).find((tone) => words[tone].includes(status)) ?? "quiet";
-
-export function jobState(job: Pick<JobStub, "Stop" | "Status">, verdict?: Diagnosis["Verdict"]): string {
-  if (job.Stop) return "stopped";
-  if (verdict === "failing" || verdict === "waiting") return verdict;
-  if (!verdict) return job.Status;
-  return job.Status === "dead" ? "complete" : "healthy";
-}
 
 export function nodeState(node: NodeState): string {
   if (node.Status !== "ready") return node.Status;

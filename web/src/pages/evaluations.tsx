@@ -8,6 +8,7 @@ import { distinct, found, qualified, sentence, shortID } from "../lib/format";
 import { to, useParams } from "../lib/links";
 import { Badge, Card, Empty, Facts, Loaded, Page, Time } from "../parts/basics";
 import { Findings } from "../parts/findings";
+import { ByID } from "../parts/named";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 
 const mostRead = 500;
@@ -60,7 +61,9 @@ export function Evaluations(): JSX.Element {
     denied: rights().lacksIn("*", "read-job"),
   });
   const all = evaluations.data ?? [];
-  const shown = all.filter((e) => passes(params.status, e.Status) && found(params.search ?? "", e.ID, e.JobID, e.TriggeredBy));
+  const shown = all.filter(
+    (e) => passes(params.status, e.Status) && found(params.search ?? "", e.ID, `${e.Namespace}/${e.JobID}`, e.TriggeredBy),
+  );
   const none = (
     <Empty icon={ListChecks} title="No evaluations">
       <a href="/ui/jobs/run">Run a job</a>, and the scheduler’s decision appears here.
@@ -71,7 +74,11 @@ export function Evaluations(): JSX.Element {
       title="Evaluations"
       summary={`Each is one look that the scheduler took at a job.${all.length === mostRead ? ` These are the latest ${mostRead}.` : ""}`}
     >
-      {params.currentEval && <Chosen id={params.currentEval} />}
+      {params.currentEval && (
+        <ByID kind="evaluation" id={params.currentEval} inline>
+          {(id) => <Chosen id={id} />}
+        </ByID>
+      )}
       <Card
         aside={
           <>

@@ -1,59 +1,39 @@
 import { Briefcase, FilePlus } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
-import { useDiagnoses, useJobs } from "../api/reads";
+import { useJobs } from "../api/reads";
 import { rights } from "../api/session";
-import type { GroupSummary, JobStub } from "../api/types";
-import { count, distinct, found, plural, sentence, sum } from "../lib/format";
+import type { JobState } from "../api/types";
+import { count, distinct, foundIn, plural, sentence } from "../lib/format";
 import { to, useParams } from "../lib/links";
-import { jobState } from "../lib/state";
-import { Button } from "../parts/action";
 import { Badge, Bar, Card, Empty, Loaded, Page, Time } from "../parts/basics";
+import { Button } from "../parts/button";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 
-export interface JobRow extends JobStub {
-  state: string;
-  kind: string;
-  cause?: string;
-}
-
-export const kindOf = (job: JobStub): string => (job.ParameterizedJob ? "parameterized" : job.Periodic ? "periodic" : job.Type);
-
-export const counted = (job: JobStub, status: keyof GroupSummary): number =>
-  sum(Object.values(job.JobSummary?.Summary ?? {}), (group) => group[status]);
-
-function Progress({ job }: { job: JobRow }): JSX.Element {
-  if (job.Periodic || job.ParameterizedJob) {
-    const { Running = 0, Pending = 0, Dead = 0 } = job.JobSummary?.Children ?? {};
-    return (
-      <span class="muted">{Running + Pending > 0 ? `${count(Running + Pending)} under way` : plural(Dead, "launch", "launches")}</span>
-    );
+function Progress({ job: { Children, Tally, Kind } }: { job: JobState }): JSX.Element {
+  if (Children) {
+    const underWay = Children.Running + Children.Pending;
+    return <span class="muted">{underWay > 0 ? `${count(underWay)} under way` : plural(Children.Dead, "launch", "launches")}</span>;
   }
-  const [running, starting, unplaced] = [
-    counted(job, "Running"),
-    counted(job, "Starting"),
-    counted(job, "Queued") + counted(job, "Unknown"),
-  ];
-  const done = job.Type.endsWith("batch") ? counted(job, "Complete") : 0;
-  const all = running + starting + unplaced + done;
+  if (!Tally) return <span class="muted">–</span>;
+  const { Wanted, Running, Complete, Failed } = Tally;
   return (
     <div class="inline-bar">
       <Bar
         parts={[
-          ["good", running],
-          ["quiet", done],
-          ["busy", starting],
-          ["warn", unplaced],
+          ["good", Running],
+          ["quiet", Complete],
+          ["bad", Failed],
         ]}
-        total={all}
-        label={`${running} running, ${starting} starting, ${unplaced} not placed or out of reach, ${done} complete`}
+        total={Math.max(Wanted, Running + Complete + Failed)}
+        label={`Of ${Wanted} wanted, ${Running} running, ${Complete} complete and ${Failed} failed`}
       />
-      {all > 0 ? `${count(running + done)}/${count(all)}` : "0"}
+      {count(Kind.endsWith("batch") ? Complete : Running)}/{count(Wanted)}
     </div>
   );
 }
 
-export function JobTable({ jobs, empty, main }: { jobs: JobRow[]; empty: ComponentChildren; main?: boolean }): JSX.Element {
-  const columns: Column<JobRow>[] = [
+export function JobTable({ jobs, empty, main }: { jobs: JobState[]; empty: ComponentChildren; main?: boolean }): JSX.Element {
+  const columns: Column<JobState>[] = [
     {
       title: "Name",
       sort: (job) => job.ID,
@@ -63,44 +43,37 @@ export function JobTable({ jobs, empty, main }: { jobs: JobRow[]; empty: Compone
             {job.ID}
           </a>{" "}
           {job.Namespace !== "default" && <span class="tag">{job.Namespace}</span>}
-          {job.cause && <small class="clipped">{sentence(job.cause)}</small>}
+          {job.Findings?.[0] && <small class="clipped">{sentence(job.Findings[0].Message)}</small>}
         </>
       ),
     },
-    { title: "Status", sort: (job) => job.state, cell: (job) => <Badge status={job.state} /> },
-    { title: "Type", minor: true, sort: (job) => job.kind, cell: (job) => job.kind },
+    { title: "Status", sort: (job) => job.State, cell: (job) => <Badge status={job.State} /> },
+    { title: "Type", minor: true, sort: (job) => job.Kind, cell: (job) => job.Kind },
     { title: "Pool", minor: true, sort: (job) => job.NodePool, cell: (job) => job.NodePool },
-    { title: "Allocations", minor: true, sort: (job) => counted(job, "Running"), cell: (job) => <Progress job={job} /> },
+    { title: "Allocations", minor: true, sort: (job) => job.Tally?.Running ?? 0, cell: (job) => <Progress job={job} /> },
     { title: "Submitted", minor: true, end: true, sort: (job) => job.SubmitTime, cell: (job) => <Time at={job.SubmitTime} /> },
   ];
   return <Table rows={jobs} columns={columns} id={(job) => `${job.Namespace} ${job.ID}`} empty={empty} main={main} />;
 }
 
 /** The worst come first. */
-const order = ["failing", "waiting", "pending", "running", "healthy", "complete", "dead", "stopped"];
+const order = ["failing", "degraded", "waiting", "queued", "unknown", "healthy", "asleep", "idle", "complete", "stopped"];
 
 export function Jobs(): JSX.Element {
   const [params] = useParams();
-  const [jobs, diagnoses] = [useJobs(), useDiagnoses()];
-  const unwell = new Map(diagnoses.data?.map((d) => [`${d.Namespace} ${d.JobID}`, d]));
-  const parents = jobs.data?.filter((job) => !job.ParentID) ?? [];
-  const namespaces = distinct(parents.map((job) => job.Namespace));
-  const judged = new Set(namespaces.filter((namespace) => diagnoses.data && !rights().lacksIn(namespace, "read-job")));
-  const all = parents.map((job): JobRow => {
-    const diagnosis = unwell.get(`${job.Namespace} ${job.ID}`);
-    const state = jobState(job, diagnosis?.Verdict ?? (judged.has(job.Namespace) ? "healthy" : undefined));
-    return { ...job, state, kind: kindOf(job), cause: diagnosis?.Findings?.[0]?.Message };
-  });
+  const jobs = useJobs();
+  const all = jobs.data ?? [];
+  const namespaces = distinct(all.map((job) => job.Namespace));
   const shown = all
     .filter(
       (job) =>
         passes(params.namespace, job.Namespace) &&
-        passes(params.status, job.state) &&
-        passes(params.type, job.kind) &&
+        passes(params.status, job.State) &&
+        passes(params.type, job.Kind) &&
         passes(params.pool, job.NodePool),
     )
-    .filter((job) => found(params.search ?? "", job.ID, job.Name, job.Namespace))
-    .sort((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
+    .filter((job) => foundIn(params.search ?? "", job.Namespace, job.ID, job.Name))
+    .sort((a, b) => order.indexOf(a.State) - order.indexOf(b.State));
   const none = (
     <Empty icon={Briefcase} title="No jobs yet">
       <a href="/ui/jobs/run">Write one here</a>, or run <code>caravan job init</code> for an example.
@@ -124,8 +97,8 @@ export function Jobs(): JSX.Element {
           <>
             <SearchBox label="Search jobs" />
             <Filter name="namespace" all="All namespaces" options={namespaces} />
-            <Filter name="status" all="Any status" options={distinct(all.map((job) => job.state))} />
-            <Filter name="type" all="Any type" options={distinct(all.map((job) => job.kind))} />
+            <Filter name="status" all="Any status" options={distinct(all.map((job) => job.State))} />
+            <Filter name="type" all="Any type" options={distinct(all.map((job) => job.Kind))} />
             <Filter name="pool" all="Any pool" options={distinct(all.map((job) => job.NodePool))} />
           </>
         }

@@ -3,16 +3,17 @@ import { Database, Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { put, remove, url } from "../api/client";
+import { ApiError, put, url } from "../api/client";
 import { useQuery } from "../api/query";
 import { rights } from "../api/session";
 import type { KVPair } from "../api/types";
 import { fromBase64 } from "../lib/bytes";
 import { found } from "../lib/format";
 import { to, useParams } from "../lib/links";
-import { Action, Button, Field, tell } from "../parts/action";
+import { Action, type Attempt } from "../parts/action";
 import { Card, Empty, Loaded, Page, type Crumb } from "../parts/basics";
-import { Form } from "../parts/form";
+import { Button, tell } from "../parts/button";
+import { Field, Form, TextArea } from "../parts/form";
 import { Secret } from "../parts/secret";
 import { NoMatch, SearchBox, Table, type Column } from "../parts/table";
 
@@ -71,8 +72,10 @@ function textOf(pair: KVPair): string | undefined {
 
 function KeyForm({ pair, onDone }: { pair?: KVPair; onDone: (saved?: string) => void }): JSX.Element {
   const [opened] = useState(pair);
-  const [key, setKey] = useState(opened?.Key ?? "");
-  const [value, setValue] = useState((opened && textOf(opened)) ?? "");
+  const [typedKey, setKey] = useState("");
+  const before = (opened && textOf(opened)) ?? "";
+  const [value, setValue] = useState(before);
+  const key = opened?.Key ?? typedKey.replace(/^\/+/, ""); // as the CLI reads it
   async function save(): Promise<void> {
     if (!(await put<boolean>(url`kv/${key}?cas=${opened?.ModifyIndex ?? 0}&flags=${opened?.Flags ?? 0}`, value))) {
       throw new Error(opened ? "It was changed since you opened it. Cancel to see it as it is." : "That key exists already.");
@@ -81,26 +84,35 @@ function KeyForm({ pair, onDone }: { pair?: KVPair; onDone: (saved?: string) => 
     onDone(key);
   }
   return (
-    <Form label="Save" submit={save} beside={<Button label="Cancel" onClick={() => onDone()} />}>
+    <Form label="Save" submit={save} cancel={() => onDone()} changed={typedKey !== "" || value !== before}>
       {!opened && (
         <Field label="Key">
-          <input class="mono" name="key" required placeholder="app/colour" value={key} onInput={(e) => setKey(e.currentTarget.value)} />
+          <input
+            class="mono"
+            name="key"
+            required
+            placeholder="app/colour"
+            value={typedKey}
+            onInput={(e) => setKey(e.currentTarget.value)}
+          />
         </Field>
       )}
       <Field label="Value">
-        <textarea name="value" rows={10} spellcheck={false} value={value} onInput={(e) => setValue(e.currentTarget.value)} />
+        <TextArea name="value" rows={10} value={value} onChange={setValue} />
       </Field>
     </Form>
   );
 }
 
-/** Without a key in the address, it makes one. */
-export function KeyPage(): JSX.Element {
+const readPairs = async (response: Response): Promise<KVPair[]> =>
+  JSON.parse((await response.text()).replace(/"Flags":\s*(\d+)/g, '"Flags":"$1"')) as KVPair[];
+
+function Entry({ name: key }: { name?: string }): JSX.Element {
   const { route } = useLocation();
-  const [{ key }] = useParams();
   const [editing, setEditing] = useState(false);
   const query = useQuery<KVPair[]>(key && url`kv/${key}`, {
-    every: editing ? undefined : 5000,
+    read: readPairs,
+    every: 5000,
     denied: key && rights().lacksFor("Keys", "read", key),
   });
   const pair = query.data?.[0];
@@ -115,8 +127,9 @@ export function KeyPage(): JSX.Element {
   }
   const text = pair && textOf(pair);
   const denied = rights().lacksFor("Keys", "write", key);
-  const destroy = async (): Promise<string> => {
-    await remove(url`kv/${key}`);
+  const destroy = async ({ remove }: Attempt): Promise<string> => {
+    const done = await remove<boolean>(url`kv/${key}?cas=${pair?.ModifyIndex ?? 0}`);
+    if (!done) throw new ApiError(412, "It has changed since you looked at it, so nothing was done.");
     route("/ui/kv");
     return `Deleted ${key}.`;
   };
@@ -150,4 +163,10 @@ export function KeyPage(): JSX.Element {
       </Card>
     </Page>
   );
+}
+
+/** Without a key in the address, it makes one. Nothing of one key's page is carried over to another's. */
+export function KeyPage(): JSX.Element {
+  const [{ key }] = useParams();
+  return <Entry key={key ?? ""} name={key} />;
 }

@@ -1,17 +1,22 @@
 import { Ban, CircleCheck, LogOut, Undo2 } from "lucide-preact";
 import type { JSX } from "preact";
-import { put, url } from "../api/client";
+import { ifUnchanged, url } from "../api/client";
 import { useQuery } from "../api/query";
 import { rights } from "../api/session";
 import type { Allocation, HostStats, Node, NodeUsage } from "../api/types";
-import { found, milliseconds, plural } from "../lib/format";
+import { bytes, found, milliseconds, plural } from "../lib/format";
 import { useParams } from "../lib/links";
 import { isOver, nodeState } from "../lib/state";
-import { Action, Field, Tick, type Attempt } from "../parts/action";
+import { Action, type Attempt, type Fields } from "../parts/action";
 import { AllocationTable } from "../parts/allocations";
 import { Badge, Bar, Card, Facts, Loaded, Notice, Page, Time, Timeline } from "../parts/basics";
 import { Capacity } from "../parts/capacity";
+import { devicesOf, DeviceTable } from "../parts/devices";
+import { Field, Tick } from "../parts/form";
+import { ByID } from "../parts/named";
+import { Relocations } from "../parts/plan";
 import { NoMatch, SearchBox } from "../parts/table";
+import { Usage } from "../parts/usage";
 
 const minute = 60e9;
 const deadlines = { "In an hour": 60 * minute, "In 10 minutes": 10 * minute, "In 4 hours": 240 * minute, Never: 0, "At once": -1 };
@@ -19,32 +24,49 @@ const deadlines = { "In an hour": 60 * minute, "In 10 minutes": 10 * minute, "In
 function Actions({ node }: { node: Node }): JSX.Element {
   const denied = rights().lacksOn("Node", "write");
   const eligible = node.SchedulingEligibility === "eligible";
-  const change = (what: string, body: object, news: string): Promise<string> =>
-    put(url`node/${node.ID}/${what}`, body).then(() => `${node.Name} ${news}.`);
-  const drain = ({ field }: Attempt): Promise<string> =>
-    change("drain", { DrainSpec: { Deadline: Number(field("deadline")), IgnoreSystemJobs: field("system") === "on" } }, "is draining");
+  async function change({ put }: Attempt, what: string, body: object, news: string): Promise<string> {
+    await put(ifUnchanged(url`node/${node.ID}/${what}`, node.ModifyIndex), body);
+    return `${node.Name} ${news}.`;
+  }
+  const specOf = (field: Fields) => ({ Deadline: Number(field("deadline")), IgnoreSystemJobs: field("system") === "on" });
+  function preview(field: Fields): JSX.Element {
+    const { Deadline, IgnoreSystemJobs } = specOf(field);
+    const path = url`node/${node.ID}/drain?force=${Deadline < 0}&no_deadline=${Deadline === 0}&ignore_system=${IgnoreSystemJobs}`;
+    return <Relocations path={path} none="Nothing that you may read runs here." />;
+  }
   if (node.Drain) {
     return (
       <Action
         label="Cancel the drain"
+        answer="End the drain"
         icon={Undo2}
         denied={denied}
-        run={() => change("drain", { DrainSpec: null, MarkEligible: true }, "takes work again")}
-      />
+        question={`Cancel the drain of ${node.Name}?`}
+        run={(attempt) => change(attempt, "drain", { DrainSpec: null, MarkEligible: true }, "takes work again")}
+      >
+        <p>It takes new work again. What has moved does not come back.</p>
+      </Action>
     );
   }
+  const [Eligibility, news] = eligible ? ["ineligible", "takes no new work"] : ["eligible", "takes work again"];
   return (
     <>
       <Action
-        label={eligible ? "Make ineligible" : "Make eligible"}
+        label={`Make ${Eligibility}`}
         icon={eligible ? Ban : CircleCheck}
         denied={denied}
-        run={() =>
-          change("eligibility", { Eligibility: eligible ? "ineligible" : "eligible" }, eligible ? "takes no new work" : "takes work again")
-        }
+        run={(attempt) => change(attempt, "eligibility", { Eligibility }, news)}
       />
-      <Action label="Drain" icon={LogOut} kind="danger" denied={denied} question={`Drain ${node.Name}?`} run={drain}>
-        <p>Its allocations move to other nodes, at the pace of each job’s migrate block, and it takes no new work.</p>
+      <Action
+        label="Drain"
+        icon={LogOut}
+        kind="danger"
+        denied={denied}
+        question={`Drain ${node.Name}?`}
+        preview={preview}
+        run={(attempt) => change(attempt, "drain", { DrainSpec: specOf(attempt.field) }, "is draining")}
+      >
+        <p>It takes no new work. What would become of its allocations is listed below.</p>
         <Field label="Stop what is left">
           <select name="deadline">
             {Object.entries(deadlines).map(([label, value]) => (
@@ -92,7 +114,8 @@ function DrainProgress({ drain, allocations }: { drain: NonNullable<Node["DrainS
 function Resources({ node }: { node: Node }): JSX.Element {
   const usage = useQuery<NodeUsage[]>(url`nodes/usage?prefix=${node.ID}&stale`, { topics: ["Node", "Allocation"] });
   const answers = node.Status === "ready" && !node.Attributes?.["caravan.simulated"];
-  const host = useQuery<HostStats>(answers ? url`client/stats?node_id=${node.ID}` : undefined, { every: 5000 }).data;
+  const stats = useQuery<HostStats>(answers ? url`client/stats?node_id=${node.ID}` : undefined, { every: 5000 });
+  const host = stats.error ? undefined : stats.data;
   const used = host && {
     CPU: host.CPUTicksConsumed,
     Memory: (host.Memory?.Used ?? 0) / 2 ** 20,
@@ -101,6 +124,7 @@ function Resources({ node }: { node: Node }): JSX.Element {
   return (
     <Card title="Resources" padded>
       <Loaded query={usage}>{([own]) => own && <Capacity allocated={own.Allocated} capacity={own.Capacity} used={used} />}</Loaded>
+      {host?.AllocDirStats && <small class="block">Its disk has {bytes(host.AllocDirStats.Available)} really free.</small>}
     </Card>
   );
 }
@@ -112,9 +136,17 @@ function Attributes({ node }: { node: Node }): JSX.Element {
   const shown = [...named("meta.", node.Meta), ...named("attr.", node.Attributes)].filter(([name, value]) => found(search, name, value));
   return (
     <Card title="Meta and attributes" aside={<SearchBox label="Search" />}>
-      <div class="padded scrolls">{shown.length > 0 ? <Facts facts={shown} literal /> : <NoMatch />}</div>
+      <div class="padded scrolls" tabIndex={0}>
+        {shown.length > 0 ? <Facts facts={shown} literal /> : <NoMatch />}
+      </div>
     </Card>
   );
+}
+
+/** Whether a drain is what closed the node, and not a later request. */
+function wasDrained({ LastDrain, Events }: Node): boolean {
+  const since = (time: string): boolean => milliseconds(time) >= milliseconds(LastDrain?.UpdatedAt ?? "");
+  return LastDrain?.Status === "complete" && !Events?.some((e) => e.Message.includes("marked as ineligible") && since(e.Timestamp));
 }
 
 function Body({ node }: { node: Node }): JSX.Element {
@@ -128,15 +160,15 @@ function Body({ node }: { node: Node }): JSX.Element {
       )}
       {node.DrainStrategy && <DrainProgress drain={node.DrainStrategy} allocations={allocations.data ?? []} />}
       {nodeState(node) === "ineligible" && (
-        <Notice tone="warn">
-          {node.LastDrain?.Status === "complete" && "Its drain is complete. "}It takes no new work until you make it eligible.
-        </Notice>
+        <Notice tone="warn">{wasDrained(node) && "Its drain is complete. "}It takes no new work until you make it eligible.</Notice>
       )}
       <div class="columns">
         <div class="stack">
           <Card title="Allocations">
             <Loaded query={allocations}>{(all) => <AllocationTable allocations={all} of="node" />}</Loaded>
           </Card>
+          {devicesOf(node).length > 0 && <DeviceTable title="Devices" nodes={{ data: [node] }} />}
+          {!attribute("caravan.simulated") && <Usage of={url`node=${node.ID}&kind=node`} />}
           <Attributes node={node} />
           <Card title="Events" padded>
             <Timeline
@@ -173,7 +205,9 @@ function Body({ node }: { node: Node }): JSX.Element {
                 <li key={name}>
                   <div class="row spread">
                     <strong>{name}</strong>
-                    <Badge status={driver.Healthy ? "healthy" : driver.Detected ? "unhealthy" : "off"} />
+                    <Badge
+                      status={node.Status !== "ready" ? "unknown" : driver.Healthy ? "healthy" : driver.Detected ? "unhealthy" : "off"}
+                    />
                   </div>
                   {!driver.Healthy && <small>{driver.HealthDescription}</small>}
                 </li>
@@ -186,8 +220,7 @@ function Body({ node }: { node: Node }): JSX.Element {
   );
 }
 
-export function NodePage({ rest }: { rest: string }): JSX.Element {
-  const [id = ""] = rest.split("/");
+function OneNode({ id }: { id: string }): JSX.Element {
   const query = useQuery<Node>(url`node/${id}?stale`, { topics: ["Node"], key: id, denied: rights().lacksOn("Node", "read") });
   const node = query.data;
   return (
@@ -201,3 +234,9 @@ export function NodePage({ rest }: { rest: string }): JSX.Element {
     </Page>
   );
 }
+
+export const NodePage = ({ rest }: { rest: string }): JSX.Element => (
+  <ByID kind="node" id={rest.split("/")[0] ?? ""}>
+    {(id) => <OneNode id={id} />}
+  </ByID>
+);

@@ -1,10 +1,14 @@
+import { Shuffle } from "lucide-preact";
 import type { JSX } from "preact";
 import { useNodes } from "../api/reads";
+import { rights } from "../api/session";
 import type { NodeUsage } from "../api/types";
-import { count, distinct, found, mebibytes, megahertz, percent } from "../lib/format";
+import { count, distinct, found, mebibytes, megahertz, percent, plural } from "../lib/format";
 import { to, useParams } from "../lib/links";
 import { nodeState } from "../lib/state";
+import { Action, type Attempt } from "../parts/action";
 import { Badge, Card, Loaded, Meter, Page } from "../parts/basics";
+import { Relocations } from "../parts/plan";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 import { NoNodes } from "./overview";
 
@@ -40,6 +44,24 @@ const columns: Column<NodeUsage>[] = [
   { title: "Allocations", end: true, sort: (node) => node.Allocations, cell: (node) => count(node.Allocations) },
 ];
 
+function Rebalance(): JSX.Element {
+  const path = "rebalance?namespace=*";
+  const run = async ({ put }: Attempt): Promise<string> =>
+    `Moving ${plural((await put<unknown[] | null>(path))?.length ?? 0, "allocation")}.`;
+  return (
+    <Action
+      label="Rebalance"
+      icon={Shuffle}
+      denied={rights().lacksIn("*", "alloc-lifecycle")}
+      question="Rebalance the services?"
+      preview={() => <Relocations path={path} none="Nothing would move: no allocation has a clearly better place." />}
+      run={run}
+    >
+      <p>Allocations move to a clearly better place, at the pace of each job’s migrate block. As things stand:</p>
+    </Action>
+  );
+}
+
 export function Nodes(): JSX.Element {
   const [params] = useParams();
   const nodes = useNodes();
@@ -52,7 +74,7 @@ export function Nodes(): JSX.Element {
     .filter((node) => found(params.search ?? "", node.Name, node.ID, node.NodeClass))
     .sort((a, b) => ready(a) - ready(b) || (a.Name < b.Name ? -1 : 1));
   return (
-    <Page title="Nodes">
+    <Page title="Nodes" actions={all.length > 1 && <Rebalance />}>
       <Card
         aside={
           <>

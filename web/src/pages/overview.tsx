@@ -1,15 +1,16 @@
 // The first screen: what is broken and why, what is rolling out, and how much room is left.
-import { CircleCheck, Cpu, FilePlus } from "lucide-preact";
+import { CircleCheck, CircleHelp, Cpu, FilePlus } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
 import { useQuery } from "../api/query";
-import { useDiagnoses, useJobs, useNodes, useServerHealth } from "../api/reads";
+import { useJobs, useNodes, useServerHealth } from "../api/reads";
 import { rights } from "../api/session";
-import type { Deployment, Diagnosis, NodeUsage, ServerHealth, Size } from "../api/types";
+import type { Deployment, JobState, NodeUsage, ServerHealth, Size } from "../api/types";
 import { count, plural, qualified, sentence, sum } from "../lib/format";
 import { to } from "../lib/links";
 import { nodeState, rolloutState, toneOf, type Tone } from "../lib/state";
-import { Button } from "../parts/action";
-import { Badge, Card, Empty, Loaded, Page, type Parent } from "../parts/basics";
+import { Badge, Card, Empty, Loaded, More, Page, type Parent } from "../parts/basics";
+import { Button } from "../parts/button";
 import { Capacity } from "../parts/capacity";
 import { Findings } from "../parts/findings";
 import { NodeMap } from "../parts/nodemap";
@@ -94,48 +95,49 @@ function clusterConcerns(leaderless: boolean, health: ServerHealth | undefined, 
   ].filter(Boolean);
 }
 
-function Attention({
-  cluster,
-  diagnoses,
-  hasJobs,
-}: {
-  cluster: ComponentChildren[];
-  diagnoses: Diagnosis[];
-  hasJobs: boolean;
-}): JSX.Element {
-  const failing = diagnoses.filter((d) => d.Verdict === "failing");
-  // A rollout that waits for a person needs attention too.
-  const jobs = [...failing, ...diagnoses.filter((d) => d.Verdict === "waiting" && d.Findings?.some((f) => f.Cure))];
-  if (cluster.length + jobs.length === 0) {
-    return hasJobs ? (
-      <Empty icon={CircleCheck} title="Nothing needs attention" tone="good">
-        No job is failing. If one does, its cause appears here.
-      </Empty>
-    ) : (
-      <Empty icon={FilePlus} title="No jobs yet">
-        <a href="/ui/jobs/run">Write one here</a>, or run <code>caravan job init</code> for an example.
+function AllWell({ jobs }: { jobs: JobState[] }): JSX.Element {
+  const unknown = jobs.filter((job) => job.State === "unknown").length;
+  if (unknown > 0) {
+    return (
+      <Empty icon={CircleHelp} title="Not known">
+        Your token may list {plural(unknown, "job")} that it may not read, so it cannot tell whether anything is failing.
       </Empty>
     );
   }
+  return jobs.length > 0 ? (
+    <Empty icon={CircleCheck} title="Nothing needs attention" tone="good">
+      No job that you may read is failing. If one does, its cause appears here.
+    </Empty>
+  ) : (
+    <Empty icon={FilePlus} title="No jobs yet">
+      <a href="/ui/jobs/run">Write one here</a>, or run <code>caravan job init</code> for an example.
+    </Empty>
+  );
+}
+
+function Attention({ cluster, all }: { cluster: ComponentChildren[]; all: JobState[] }): JSX.Element {
+  const [most, setMost] = useState(mostConcerns);
+  // A rollout that waits for a person needs attention too.
+  const waits = (job: JobState): boolean => job.State === "degraded" || (job.State === "waiting" && !!job.Findings?.some((f) => f.Cure));
+  const jobs = [...all.filter((job) => job.State === "failing"), ...all.filter(waits)];
+  if (cluster.length + jobs.length === 0) return <AllWell jobs={all} />;
   return (
     <ul class="list">
       {cluster}
-      {jobs.slice(0, mostConcerns).map((d) => (
+      {jobs.slice(0, most).map((job) => (
         <Concern
-          key={`${d.Namespace} ${d.JobID}`}
-          name={qualified(d.Namespace, d.JobID)}
-          href={to.job(d.Namespace, d.JobID)}
-          status={d.Verdict}
-          summary={d.Summary}
+          key={`${job.Namespace} ${job.ID}`}
+          name={qualified(job.Namespace, job.ID)}
+          href={to.job(job.Namespace, job.ID)}
+          status={job.State}
+          summary={job.Summary ?? ""}
         >
-          <Findings findings={d.Findings?.slice(0, 2) ?? []} />
+          <Findings findings={job.Findings ?? []} />
         </Concern>
       ))}
-      {jobs.length > mostConcerns && (
+      {jobs.length > most && (
         <li>
-          <a href={`/ui/jobs?status=${failing.length > mostConcerns ? "failing" : "waiting"}`}>
-            {plural(jobs.length - mostConcerns, "more job")}
-          </a>
+          <More count={jobs.length - most} noun="more job" onClick={() => setMost(most + 50)} />
         </li>
       )}
     </ul>
@@ -143,10 +145,11 @@ function Attention({
 }
 
 function Rollouts({ rollouts }: { rollouts: Deployment[] }): JSX.Element {
+  const [most, setMost] = useState(mostRollouts);
   if (rollouts.length === 0) return <p class="padded muted">None is in progress. Run a new version of a job to start one.</p>;
   return (
     <ul class="list">
-      {rollouts.slice(0, mostRollouts).map((rollout) => (
+      {rollouts.slice(0, most).map((rollout) => (
         <li key={rollout.ID} class="stack tight">
           <div class="row">
             <a class="name" href={to.job(rollout.Namespace, rollout.JobID)}>
@@ -161,9 +164,9 @@ function Rollouts({ rollouts }: { rollouts: Deployment[] }): JSX.Element {
           </div>
         </li>
       ))}
-      {rollouts.length > mostRollouts && (
+      {rollouts.length > most && (
         <li>
-          <a href="/ui/jobs?status=waiting">{plural(rollouts.length - mostRollouts, "more rollout")}</a>
+          <More count={rollouts.length - most} noun="more rollout" onClick={() => setMost(most + 50)} />
         </li>
       )}
     </ul>
@@ -184,7 +187,7 @@ export function NoNodes(): JSX.Element {
 }
 
 export function Overview(): JSX.Element {
-  const [jobs, diagnoses, nodes, health] = [useJobs(), useDiagnoses(), useNodes(), useServerHealth()];
+  const [jobs, nodes, health] = [useJobs(), useNodes(), useServerHealth()];
   const peers = useQuery<string[]>("status/peers", { every: 15_000 }).data;
   const leaderless = useQuery<string>("status/leader?stale", { every: 5000 });
   const noLeader = leaderless.data === "" || (leaderless.error?.status ?? 0) >= 500;
@@ -192,9 +195,10 @@ export function Overview(): JSX.Element {
     topics: ["Deployment", "Job"],
     denied: rights().lacksIn("*", "read-job"),
   });
-  const groups = jobs.data?.flatMap((job) => Object.values(job.JobSummary?.Summary ?? {}));
-  const unplaced = sum(groups ?? [], (group) => group.Queued);
-  const failing = diagnoses.data?.filter((d) => d.Verdict === "failing").length ?? 0;
+  const all = jobs.data ?? [];
+  const unplaced = sum(all, (job) => job.Unplaced);
+  const failing = all.filter((job) => job.State === "failing").length;
+  const known = jobs.data && all.every((job) => job.State !== "unknown");
   const absent = nodes.data?.filter((node) => toneOf(nodeState(node)) === "bad") ?? [];
   const closed = nodes.data?.filter((node) => ["draining", "ineligible"].includes(nodeState(node))).length ?? 0;
   const serversWell = !noLeader && health.data?.Healthy !== false;
@@ -207,14 +211,14 @@ export function Overview(): JSX.Element {
         <Stat
           label="Jobs"
           href={failing ? "/ui/jobs?status=failing" : "/ui/jobs"}
-          value={jobs.data?.filter((job) => !job.ParentID && !job.Stop).length}
-          tone={failing ? "bad" : diagnoses.data ? "good" : "quiet"}
-          note={failing ? `${count(failing)} failing` : diagnoses.data ? "none failing" : "health not known"}
+          value={jobs.data?.filter((job) => job.State !== "stopped").length}
+          tone={failing ? "bad" : known ? "good" : "quiet"}
+          note={failing ? `${count(failing)} failing` : known ? "none failing" : "health not known"}
         />
         <Stat
           label="Allocations running"
           href="/ui/jobs"
-          value={groups && sum(groups, (group) => group.Running)}
+          value={jobs.data && sum(all, (job) => job.Running)}
           tone={unplaced ? "warn" : "good"}
           note={unplaced ? `${count(unplaced)} not placed` : "all placed"}
         />
@@ -236,11 +240,7 @@ export function Overview(): JSX.Element {
       <div class="columns">
         <div class="stack">
           <Card title="Needs attention">
-            <Loaded query={diagnoses}>
-              {(found) => (
-                <Attention cluster={clusterConcerns(noLeader, health.data, absent)} diagnoses={found} hasJobs={jobs.data?.length !== 0} />
-              )}
-            </Loaded>
+            <Loaded query={jobs}>{() => <Attention cluster={clusterConcerns(noLeader, health.data, absent)} all={all} />}</Loaded>
           </Card>
           <Card title="Nodes, and what runs on each" padded>
             <Loaded query={nodes}>{(found) => (found.length > 0 ? <NodeMap nodes={found} /> : <NoNodes />)}</Loaded>

@@ -12,9 +12,6 @@ import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts
 
 type Row = ServiceStub & { Namespace: string };
 
-const stateOf = ({ Healthy, Instances }: Pick<Row, "Healthy" | "Instances">): string =>
-  Healthy === 0 ? "critical" : Healthy < Instances ? "degraded" : "healthy";
-
 const columns: Column<Row>[] = [
   {
     title: "Name",
@@ -28,7 +25,7 @@ const columns: Column<Row>[] = [
       </>
     ),
   },
-  { title: "Health", sort: stateOf, cell: (s) => <Badge status={stateOf(s)} /> },
+  { title: "Health", sort: (s) => s.State, cell: (s) => <Badge status={s.State} /> },
   {
     title: "Instances",
     sort: (s) => s.Instances,
@@ -40,7 +37,7 @@ const columns: Column<Row>[] = [
             ["bad", Instances - Healthy],
           ]}
           total={Instances}
-          label={`${Healthy} of ${Instances} healthy`}
+          label={`${Healthy} of ${Instances} may be sent traffic`}
         />
         {Healthy}/{Instances}
       </div>
@@ -56,7 +53,9 @@ export function Services(): JSX.Element {
   const shown = all
     .filter(
       (s) =>
-        passes(params.namespace, s.Namespace) && passes(params.health, stateOf(s)) && found(params.search ?? "", s.ServiceName, ...s.Tags),
+        passes(params.namespace, s.Namespace) &&
+        passes(params.health, s.State) &&
+        found(params.search ?? "", `${s.Namespace}/${s.ServiceName}`, ...s.Tags),
     )
     .sort((a, b) => a.Healthy / a.Instances - b.Healthy / b.Instances);
   const none = (
@@ -71,7 +70,7 @@ export function Services(): JSX.Element {
           <>
             <SearchBox label="Search by name or tag" />
             <Filter name="namespace" all="All namespaces" options={distinct(all.map((s) => s.Namespace))} />
-            <Filter name="health" all="Any health" options={distinct(all.map(stateOf))} />
+            <Filter name="health" all="Any health" options={distinct(all.map((s) => s.State))} />
           </>
         }
       >
@@ -98,14 +97,16 @@ export function ServicePage({ rest }: { rest: string }): JSX.Element {
     key: name,
   });
   const all = instances.data ?? [];
-  const counts = { Instances: all.length, Healthy: all.filter((s) => s.Health !== "critical").length };
+  const listed = useServices()
+    .data?.find((each) => each.Namespace === namespace)
+    ?.Services.find((s) => s.ServiceName === name);
   const tags = distinct(all.flatMap((s) => s.Tags ?? []));
   return (
     <Page
       title={name}
       trail={[["Services", "/ui/services"]]}
-      status={all.length > 0 && <Badge status={stateOf(counts)} />}
-      summary={instances.data && `${counts.Healthy} of ${plural(all.length, "instance")} may be sent traffic`}
+      status={listed && <Badge status={listed.State} />}
+      summary={listed && `${listed.Healthy} of ${plural(listed.Instances, "instance")} may be sent traffic`}
     >
       <Card aside={tags.length > 0 ? <Tags tags={tags} /> : undefined}>
         <Loaded query={instances}>{() => <InstanceTable instances={all} of="service" />}</Loaded>

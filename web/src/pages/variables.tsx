@@ -1,17 +1,18 @@
-import { KeyRound, Pencil, Plus, Trash2, X } from "lucide-preact";
+import { KeyRound, Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { ApiError, put, remove, url } from "../api/client";
+import { ApiError, put, url } from "../api/client";
 import { useQuery } from "../api/query";
-import { useNamespaces } from "../api/reads";
+import { useNamespaceNames } from "../api/reads";
 import { rights } from "../api/session";
 import type { Variable, VariableStub } from "../api/types";
-import { distinct, found } from "../lib/format";
-import { escapePath, parseName, to, useParams } from "../lib/links";
-import { Action, Button, Field, tell } from "../parts/action";
+import { distinct, foundIn } from "../lib/format";
+import { parseName, to, useParams } from "../lib/links";
+import { Action, type Attempt } from "../parts/action";
 import { Card, Empty, Loaded, Page, Time, type Crumb } from "../parts/basics";
-import { Form } from "../parts/form";
+import { Button, tell } from "../parts/button";
+import { Field, Form, Items, type Item } from "../parts/form";
 import { Secret } from "../parts/secret";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 
@@ -19,7 +20,14 @@ type Name = Pick<Variable, "Namespace" | "Path">;
 
 const trail: Crumb[] = [["Variables", "/ui/variables"]];
 
-const pathOf = (v: Name): string => `var/${escapePath(v.Path)}` + url`?namespace=${v.Namespace}`;
+const pathOf = (v: Name): string => url`var/${v.Path}?namespace=${v.Namespace}`;
+
+/** Puts words in the place of a conflict's own text, which holds the values. */
+const conflictAs =
+  (words: string) =>
+  (error: unknown): never => {
+    throw error instanceof ApiError && error.status === 409 ? new ApiError(412, words) : error;
+  };
 
 const columns: Column<VariableStub>[] = [
   {
@@ -43,7 +51,7 @@ export function Variables({ rest }: { rest: string }): JSX.Element {
     denied: rights().lacksVariable("list"),
   });
   const all = variables.data ?? [];
-  const shown = all.filter((v) => passes(params.namespace, v.Namespace) && found(params.search ?? "", v.Path));
+  const shown = all.filter((v) => passes(params.namespace, v.Namespace) && foundIn(params.search ?? "", v.Namespace, v.Path));
   const none = (
     <Empty icon={KeyRound} title="No variables yet">
       They hold secrets, encrypted. A job may read the one at <code>nomad/jobs/JOB</code> in its templates.
@@ -74,28 +82,31 @@ export function Variables({ rest }: { rest: string }): JSX.Element {
 }
 
 function VariableForm({ variable, onDone }: { variable?: Variable; onDone: (saved?: Name) => void }): JSX.Element {
-  const namespaces = useNamespaces();
+  const namespaces = useNamespaceNames();
   const [opened] = useState(variable);
   const [name, setName] = useState<Name>({ Namespace: opened?.Namespace ?? "default", Path: opened?.Path ?? "" });
-  const [items, setItems] = useState(opened ? Object.entries(opened.Items ?? {}) : [["", ""] as [string, string]]);
+  const before: Item[] = opened ? Object.entries(opened.Items ?? {}) : [["", ""]];
+  const [items, setItems] = useState(before);
 
   async function save(): Promise<void> {
     const twice = items.find(([key], i) => items.findIndex(([other]) => other === key) !== i);
     if (twice) throw new Error(`The key ${twice[0]} is there twice.`);
-    await put(`${pathOf(name)}&cas=${opened?.ModifyIndex ?? 0}`, { Items: Object.fromEntries(items) }).catch((error: unknown) => {
-      if (!(error instanceof ApiError && error.status === 409)) throw error; // a conflict's text holds the values
-      throw new Error(
-        opened
-          ? "It is locked, or was changed since you opened it. Cancel to see it as it is."
-          : "There is a variable at that path already.",
-      );
-    });
-    tell(`Saved ${name.Path}.`);
-    onDone(name);
+    if (items.length === 0)
+      throw new Error(`A variable needs at least one item. Add one${opened ? ", or cancel and delete the variable" : ""}.`);
+    const conflict = opened
+      ? "It is locked, or was changed since you opened it. Cancel to see it as it is."
+      : "There is a variable at that path already.";
+    // The servers read the path as the CLI does, and say what it came to.
+    const saved = await put<Name>(`${pathOf(name)}&cas=${opened?.ModifyIndex ?? 0}`, { Items: Object.fromEntries(items) }).catch(
+      conflictAs(conflict),
+    );
+    tell(`Saved ${saved.Path}.`);
+    onDone(saved);
   }
 
+  const changed = name.Path !== (opened?.Path ?? "") || JSON.stringify(items) !== JSON.stringify(before);
   return (
-    <Form label="Save" submit={save} beside={<Button label="Cancel" onClick={() => onDone()} />}>
+    <Form label="Save" submit={save} cancel={() => onDone()} changed={changed}>
       {!opened && (
         <div class="item">
           <Field label="Namespace">
@@ -117,33 +128,7 @@ function VariableForm({ variable, onDone }: { variable?: Variable; onDone: (save
           </Field>
         </div>
       )}
-      {items.map(([key, value], i) => (
-        <div key={i} class="item">
-          <input
-            class="mono"
-            aria-label="Key"
-            placeholder="key"
-            required
-            value={key}
-            onInput={(e) => setItems(items.with(i, [e.currentTarget.value, value]))}
-          />
-          <textarea
-            class="masked"
-            aria-label="Value"
-            placeholder="value"
-            rows={1}
-            spellcheck={false}
-            value={value}
-            onInput={(e) => setItems(items.with(i, [key, e.currentTarget.value]))}
-          />
-          <button type="button" class="button plain" aria-label="Remove this item" onClick={() => setItems(items.toSpliced(i, 1))}>
-            <X />
-          </button>
-        </div>
-      ))}
-      <div>
-        <Button label="Add an item" icon={Plus} onClick={() => setItems([...items, ["", ""]])} />
-      </div>
+      <Items items={items} onChange={setItems} masked />
     </Form>
   );
 }
@@ -164,12 +149,12 @@ export function VariablePage({ rest }: { rest: string }): JSX.Element {
   const { name: Path, namespace: Namespace } = parseName(rest, useParams()[0].namespace);
   const name = { Path, Namespace };
   const [editing, setEditing] = useState(false);
-  const query = useQuery<Variable>(pathOf(name), { every: editing ? undefined : 5000, denied: rights().lacksVariable("read", name) });
+  const query = useQuery<Variable>(pathOf(name), { every: 5000, denied: rights().lacksVariable("read", name) });
   const variable = query.data;
-  async function destroy(): Promise<string> {
-    await remove(pathOf(name)).catch((error: unknown) => {
-      throw error instanceof ApiError && error.status === 409 ? new Error("It is locked.") : error;
-    });
+  async function destroy({ remove }: Attempt): Promise<string> {
+    await remove(`${pathOf(name)}&cas=${variable?.ModifyIndex}`).catch(
+      conflictAs("It is locked, or has changed since you looked at it, so nothing was done."),
+    );
     route("/ui/variables");
     return `Deleted ${Path}.`;
   }

@@ -1,88 +1,23 @@
-// Buttons that change the cluster: they ask first, say why they are off, and keep what was typed.
+// Buttons that change the cluster. What one will do is fixed when it is pressed, whatever then becomes of the page.
 import { signal } from "@preact/signals";
-import { CircleAlert, CircleCheck, X, type LucideIcon } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
+import { get, isConflict, messageOf } from "../api/client";
 import { announce } from "../api/live";
-import type { Denial } from "../api/rights";
+import { retype } from "../lib/text";
+import { leaving, useUnsaved } from "../lib/unsaved";
 import { Notice, type Parent } from "./basics";
+import { Button, isRepeat, tell, type ButtonProps } from "./button";
 
-const toast = signal<{ text: string; tone: "good" | "bad" } | undefined>(undefined);
-
-/** Good news goes away by itself. */
-export function tell(text: string, tone: "good" | "bad" = "good"): void {
-  const shown = (toast.value = { text, tone });
-  if (tone === "good") setTimeout(() => toast.peek() === shown && (toast.value = undefined), 4000);
-}
-
-export function Toast(): JSX.Element {
-  const shown = toast.value;
-  return (
-    <div aria-live="polite">
-      {shown && (
-        <div class={`toast ${shown.tone}`}>
-          {shown.tone === "good" ? <CircleCheck /> : <CircleAlert />}
-          <span>{shown.text}</span>
-          <button type="button" class="button plain" aria-label="Dismiss" onClick={() => (toast.value = undefined)}>
-            <X />
-          </button>
-        </div>
-      )}
-    </div>
-  );
-}
-
-interface ButtonProps {
+interface ModalProps extends Parent {
   label: string;
-  icon?: LucideIcon;
-  kind?: "primary" | "danger" | "plain";
-  denied?: Denial;
+  kind?: string;
+  onClose: () => void;
+  /** Whether Escape is to be passed over, since it would lose what was typed. */
+  holds?: boolean;
 }
 
-export function Button({
-  label,
-  icon: Icon,
-  kind,
-  denied,
-  busy,
-  href,
-  onClick,
-}: ButtonProps & { busy?: boolean; href?: string; onClick?: () => void }): JSX.Element {
-  const content = (
-    <>
-      {Icon && <Icon />}
-      {label}
-    </>
-  );
-  if (href && !denied) {
-    return (
-      <a class={`button ${kind ?? ""}`} href={href}>
-        {content}
-      </a>
-    );
-  }
-  // A denied button still takes focus and taps, which is how a keyboard or a phone learns the reason.
-  return (
-    <button
-      type="button"
-      class={`button ${kind ?? ""}`}
-      disabled={busy}
-      aria-disabled={!!denied}
-      title={denied}
-      onClick={denied ? () => tell(denied, "bad") : onClick}
-    >
-      {content}
-    </button>
-  );
-}
-
-export function Modal({
-  label,
-  kind = "",
-  onClose,
-  children,
-}: Parent & { label: string; kind?: string; onClose: () => void }): JSX.Element {
+export function Modal({ label, kind = "", onClose, holds, children }: ModalProps): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
@@ -94,6 +29,7 @@ export function Modal({
       ref={dialog}
       class={kind}
       aria-label={label}
+      onCancel={(e) => holds && e.preventDefault()}
       // The event of a removed dialog comes late, and would close the next one.
       onClose={(e) => e.currentTarget.isConnected && onClose()}
       onMouseDown={(e) => kind === "jump" && e.target === dialog.current && onClose()}
@@ -103,56 +39,115 @@ export function Modal({
   );
 }
 
+/** Gives the text of a field in the dialog. A ticked box has "on". */
+export type Fields = (name: string) => string;
+
 export interface Attempt {
-  /** The text of a field in the dialog. A ticked box has "on". */
-  field: (name: string) => string;
+  field: Fields;
+  /** The values of the ticked boxes of one name. */
+  ticked: (name: string) => string[];
   progress: (text: string) => void;
-  /** It is aborted when the dialog closes. */
+  /** It is aborted when the dialog closes, and so are the requests of put and remove. */
   signal: AbortSignal;
+  put: <T>(path: string, body?: unknown) => Promise<T>;
+  remove: <T>(path: string) => Promise<T>;
 }
 
 interface ActionProps extends ButtonProps, Parent {
   /** With a question, a dialog asks it and shows the children. */
   question?: string;
-  /** Returns what to tell the user. */
+  /** The label of the dialog's button, if it is not that of the one that opens it. */
+  answer?: string;
+  /** Shows what would happen, with the fields as they are. */
+  preview?: (field: Fields) => ComponentChildren;
+  /** Returns what to tell the user. Its requests name the index of what the user saw, so that the servers refuse them after a change. */
   run: (attempt: Attempt) => Promise<string>;
 }
 
-function Question({ question = "", label, kind, run, children, onClose }: ActionProps & { onClose: () => void }): JSX.Element {
-  const [state, setState] = useState<{ busy?: boolean; progress?: string; error?: string }>({});
-  const [closed] = useState(() => new AbortController());
-  useLayoutEffect(() => () => closed.abort(), [closed]);
+function fieldsOf(form: HTMLFormElement | null): Fields {
+  return (name) => {
+    const element = form?.elements.namedItem(name);
+    if (!form || !element) return "";
+    const typed = (new FormData(form).get(name) as string | null) ?? "";
+    if (element instanceof HTMLTextAreaElement) return retype(element.defaultValue, typed);
+    // A field of one line drops the line breaks of a value that it is given.
+    const given = element instanceof HTMLInputElement && element.type === "text" ? element.defaultValue : typed;
+    return given.replace(/[\r\n]/g, "") === typed ? given : typed;
+  };
+}
 
-  async function submit(form: HTMLFormElement): Promise<void> {
-    const data = new FormData(form);
-    const field = (name: string): string => (data.get(name) as string | null) ?? "";
+function attemptOf(form: HTMLFormElement | null, signal: AbortSignal, progress: (text: string) => void): Attempt {
+  return {
+    field: fieldsOf(form),
+    ticked: (name) => (form ? (new FormData(form).getAll(name) as string[]) : []),
+    progress,
+    signal,
+    put: (path, body = {}) => get(path, { method: "PUT", body, signal }),
+    remove: (path) => get(path, { method: "DELETE", signal }),
+  };
+}
+
+/** The open question. It belongs to no page, so it stays as it is when its button changes or goes. */
+const asked = signal<ActionProps | undefined>(undefined);
+
+export function closeDialogs(): void {
+  asked.value = leaving.value = undefined;
+}
+
+function Question({ action }: { action: ActionProps }): JSX.Element {
+  const { question = "", label, answer = label, kind, run, preview, children } = action;
+  const form = useRef<HTMLFormElement>(null);
+  const [state, setState] = useState<{ busy?: boolean; progress?: string; error?: string; outdated?: boolean }>({});
+  const [typed, setTyped] = useState<{ field: Fields; inText?: boolean }>();
+  const [closed] = useState(() => new AbortController());
+  const close = (): unknown => asked.peek() === action && (asked.value = undefined);
+  useUnsaved(!!typed?.inText && "What you typed is not saved.");
+  useLayoutEffect(() => {
+    setTyped({ field: fieldsOf(form.current) });
+    return () => closed.abort();
+  }, [closed]);
+
+  async function submit(): Promise<void> {
+    if (state.busy || state.outdated) return;
     setState({ busy: true });
     try {
-      tell(await run({ field, signal: closed.signal, progress: (progress) => setState({ busy: true, progress }) }));
-      onClose();
+      tell(await run(attemptOf(form.current, closed.signal, (progress) => setState({ busy: true, progress }))));
+      close();
     } catch (error) {
-      if (closed.signal.aborted) tell(messageOf(error), "bad");
-      setState({ error: messageOf(error) });
+      if (closed.signal.aborted) tell("Cancelled. If the servers had the request by then, it took effect: see the page.", "bad");
+      setState({ error: messageOf(error), outdated: isConflict(error) });
     }
     announce();
   }
 
   return (
-    <Modal label={question} onClose={onClose}>
+    <Modal label={question} kind={preview && "wide"} onClose={close} holds={typed?.inText}>
       <form
+        ref={form}
+        onInput={(e) => setTyped({ field: fieldsOf(form.current), inText: typed?.inText || e.target instanceof HTMLTextAreaElement })}
         onSubmit={(e) => {
           e.preventDefault();
-          void submit(e.currentTarget);
+          void submit();
         }}
       >
         <h2>{question}</h2>
         {children}
+        {preview && (
+          <div class="preview" role="group" aria-label="What would happen" tabIndex={0}>
+            {typed && preview(typed.field)}
+          </div>
+        )}
         {state.progress && <Notice tone="busy">{state.progress}</Notice>}
-        {state.error && <Notice>{state.error}</Notice>}
+        {state.error && <Notice>{state.error + (state.outdated ? " Close this to see it as it is now." : "")}</Notice>}
         <footer>
-          <Button label="Cancel" onClick={onClose} />
-          <button type="submit" class={kind === "danger" ? "button primary danger" : "button primary"} disabled={state.busy}>
-            {label}
+          <Button label={state.outdated ? "Close" : "Cancel"} onClick={close} />
+          <button
+            type="submit"
+            class={`button primary ${kind === "danger" ? "danger" : ""} ${state.busy || state.outdated ? "off" : ""}`}
+            aria-disabled={state.busy || state.outdated}
+            onClick={(e) => isRepeat(e) && e.preventDefault()}
+          >
+            {answer}
           </button>
         </footer>
       </form>
@@ -160,51 +155,43 @@ function Question({ question = "", label, kind, run, children, onClose }: Action
   );
 }
 
-export function Action(props: ActionProps): JSX.Element {
-  const [active, setActive] = useState(false);
-  async function runAtOnce(): Promise<void> {
-    try {
-      tell(await props.run({ field: () => "", progress: tell, signal: new AbortController().signal }));
-    } catch (error) {
-      tell(messageOf(error), "bad");
-    }
-    setActive(false);
-    announce();
-  }
-  const start = (): void => {
-    setActive(true);
-    if (!props.question) void runAtOnce();
-  };
+function Leaving({ loss, go }: { loss: string; go: () => void }): JSX.Element {
+  const stay = (): void => (leaving.value = undefined);
+  return (
+    <Modal label="Leave?" onClose={stay}>
+      <form>
+        <h2>Leave?</h2>
+        <p>{loss}</p>
+        <footer>
+          <Button label="Stay" kind="primary" onClick={stay} />
+          <Button label="Leave" kind="danger" onClick={() => (closeDialogs(), go())} />
+        </footer>
+      </form>
+    </Modal>
+  );
+}
+
+export function Dialogs(): JSX.Element {
   return (
     <>
-      <Button
-        label={props.label}
-        icon={props.icon}
-        kind={props.kind}
-        denied={props.denied}
-        busy={active && !props.question}
-        onClick={start}
-      />
-      {active && props.question && <Question {...props} onClose={() => setActive(false)} />}
+      {asked.value && <Question key={asked.value} action={asked.value} />}
+      {leaving.value && <Leaving {...leaving.value} />}
     </>
   );
 }
 
-export function Field({ label, hint, children }: Parent & { label: string; hint?: ComponentChildren }): JSX.Element {
-  return (
-    <label class="field">
-      <span>{label}</span>
-      {children}
-      {hint && <small>{hint}</small>}
-    </label>
-  );
-}
-
-export function Tick({ name, children }: Parent & { name: string }): JSX.Element {
-  return (
-    <label class="tick">
-      <input type="checkbox" name={name} />
-      {children}
-    </label>
-  );
+export function Action(props: ActionProps): JSX.Element {
+  const [busy, setBusy] = useState(false);
+  async function runAtOnce(): Promise<void> {
+    setBusy(true);
+    try {
+      tell(await props.run(attemptOf(null, AbortSignal.timeout(30_000), tell)));
+    } catch (error) {
+      tell(messageOf(error), "bad");
+    }
+    setBusy(false);
+    announce();
+  }
+  const press = (): void => void (props.question ? (asked.value = props) : runAtOnce());
+  return <Button label={props.label} icon={props.icon} kind={props.kind} denied={props.denied} busy={busy} onClick={press} />;
 }

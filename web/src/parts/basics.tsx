@@ -2,10 +2,10 @@
 import { signal } from "@preact/signals";
 import { ChevronRight, CircleAlert, Lock, SearchX, type LucideIcon } from "lucide-preact";
 import { Fragment, type ComponentChildren, type JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "../api/client";
 import type { Query } from "../api/query";
-import { milliseconds, percent, sentence, span } from "../lib/format";
+import { milliseconds, percent, plural, sentence, span } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf, type Tone } from "../lib/state";
 
@@ -15,9 +15,9 @@ export interface Parent {
 
 export type Crumb = [label: string, href: string];
 
-export function Crumbs({ trail }: { trail: Crumb[] }): JSX.Element {
+export function Crumbs({ trail, label = "Path" }: { trail: Crumb[]; label?: string }): JSX.Element {
   return (
-    <nav class="crumbs" aria-label="Path">
+    <nav class="crumbs" aria-label={label}>
       {trail.map(([label, href]) => (
         <Fragment key={href}>
           <a href={href}>{label}</a>
@@ -101,7 +101,7 @@ export function Card({ title, aside, tone, padded, children }: CardProps): JSX.E
 }
 
 export function Badge({ status, tone = toneOf(status) }: { status: string; tone?: Tone }): JSX.Element {
-  return <span class={`badge ${tone}`}>{sentence(status)}</span>;
+  return <span class={`badge ${tone} ${status === "unknown" ? "unknown" : ""}`}>{sentence(status)}</span>;
 }
 
 export function Tags({ tags }: { tags: string[] | null }): JSX.Element {
@@ -125,7 +125,7 @@ export function Empty({
   return (
     <div class={`empty ${tone}`}>
       <Icon />
-      <h3>{title}</h3>
+      <strong>{title}</strong>
       <p>{children}</p>
     </div>
   );
@@ -135,7 +135,7 @@ export function Notice({ tone = "bad", children }: Parent & { tone?: Tone }): JS
   return (
     <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
       <CircleAlert />
-      <div>{children}</div>
+      <div class="grow">{children}</div>
     </div>
   );
 }
@@ -148,15 +148,21 @@ export function Denied({ reason }: { reason: string }): JSX.Element {
   );
 }
 
+function missing(message: string): string {
+  const kind = /^(?:ACL )?(\w+) not found$/.exec(message)?.[1]?.replace(/^alloc$/, "allocation");
+  if (/no such file/.test(message)) return "There is no such file.";
+  return kind ? `There is no such ${kind}.` : sentence(message).replace(/\.?$/, ".");
+}
+
 function Failure({ error }: { error: ApiError }): JSX.Element {
   if (error.status === 403) return <Denied reason={error.message.replace(/\.?$/, ".")} />;
   return error.status === 404 ? (
     <Empty icon={SearchX} title="Not found">
-      The agent says: {error.message}
+      {missing(error.message)} It may have been removed, or be in another namespace or region. Press <kbd>/</kbd> to search.
     </Empty>
   ) : (
     <Empty icon={CircleAlert} title="This could not be read" tone="bad">
-      {error.message}
+      {sentence(error.message).replace(/\.?$/, ".")} {error.status !== 400 && "Trying again…"}
     </Empty>
   );
 }
@@ -218,6 +224,16 @@ export function Meter({ used, total, unit }: { used: number; total: number; unit
   return <Bar parts={[[share >= 90 ? "warn" : "accent", used]]} total={total} label={`${unit(used)} of ${unit(total)}`} />;
 }
 
+/** A meter for a table, with its figures. */
+export function Share({ used, total, unit }: { used: number; total: number; unit: (n: number) => string }): JSX.Element {
+  return (
+    <div class="inline-bar">
+      <Meter used={used} total={total} unit={unit} />
+      {unit(used)} of {unit(total)}
+    </div>
+  );
+}
+
 const now = signal(Date.now());
 setInterval(() => (now.value = Date.now()), 5000);
 
@@ -234,20 +250,40 @@ export function Time({ at }: { at: number | string }): JSX.Element {
 
 export interface Moment {
   at: number | string;
+  /** These two are for filters: what sort of event it is, and the names of what it concerns. */
+  kind?: string;
+  about?: string;
   tone: Tone;
   title: string;
   text?: string;
   source?: ComponentChildren;
 }
 
+/** Shows the rest of a list that was cut short. */
+export function More({ count, noun, onClick }: { count: number; noun: string; onClick: () => void }): JSX.Element {
+  return (
+    <button type="button" class="link" onClick={onClick}>
+      {plural(count, noun)}
+    </button>
+  );
+}
+
+/** What a program wrote, whole. A long text scrolls. */
+export const Output = ({ text }: { text: string }): JSX.Element => (
+  <pre class="output" tabIndex={0}>
+    {text}
+  </pre>
+);
+
 const mostMoments = 200;
 
 /** The latest first. */
 export function Timeline({ moments }: { moments: Moment[] }): JSX.Element {
+  const [most, setMost] = useState(mostMoments);
   const shown = moments.toReversed().sort((a, b) => milliseconds(b.at) - milliseconds(a.at));
   return (
     <ol class="timeline">
-      {shown.slice(0, mostMoments).map((moment, i) => (
+      {shown.slice(0, most).map((moment, i) => (
         <li key={i} class={moment.tone}>
           <div>
             <strong>{moment.title}</strong> {moment.source}
@@ -256,6 +292,11 @@ export function Timeline({ moments }: { moments: Moment[] }): JSX.Element {
           <Time at={moment.at} />
         </li>
       ))}
+      {shown.length > most && (
+        <li class="quiet">
+          <More count={shown.length - most} noun="earlier event" onClick={() => setMost(most + mostMoments)} />
+        </li>
+      )}
     </ol>
   );
 }

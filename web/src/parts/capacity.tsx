@@ -9,7 +9,7 @@ const dimensions = [
   ["Disk", mebibytes],
 ] as const;
 
-/** What is allocated and what is free. With "used", also what the machine really uses. */
+/** What is allocated and what is not. With "used", also what the machine really uses. */
 export function Capacity({ allocated, capacity, used }: { allocated: Size; capacity: Size; used?: Size }): JSX.Element {
   return (
     <div class="stack">
@@ -24,7 +24,7 @@ export function Capacity({ allocated, capacity, used }: { allocated: Size; capac
             <span>
               {unit(allocated[name])} allocated{used && ` · ${unit(used[name])} in use`}
             </span>
-            <span>{unit(Math.max(0, capacity[name] - allocated[name]))} free</span>
+            <span>{unit(Math.max(0, capacity[name] - allocated[name]))} unallocated</span>
           </small>
         </div>
       ))}

@@ -5,7 +5,7 @@ import type { Diagnosis, Finding } from "../api/types";
 import { plural, sentence, shortID } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf } from "../lib/state";
-import { Card } from "./basics";
+import { Card, Output } from "./basics";
 
 function Cure({ text }: { text: string }): JSX.Element {
   const [, words = text, command] = /^(.*: )(caravan .*)$/s.exec(text) ?? [];
@@ -36,7 +36,7 @@ export function Findings({ findings, linked = true }: { findings: Finding[]; lin
               </span>
             )}
           </p>
-          {Detail && <pre>{Detail}</pre>}
+          {Detail && <Output text={Detail} />}
           {cure && <Cure text={cure} />}
         </li>
       ))}

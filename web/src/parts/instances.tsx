@@ -5,7 +5,7 @@ import { address } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf } from "../lib/state";
 import { AllocationLink } from "./allocations";
-import { Badge, Empty } from "./basics";
+import { Badge, Empty, Output } from "./basics";
 import { Table, type Column } from "./table";
 
 function Checks({ instance }: { instance: ServiceInstance }): JSX.Element {
@@ -15,7 +15,7 @@ function Checks({ instance }: { instance: ServiceInstance }): JSX.Element {
       {instance.Checks.map((check) => (
         <li key={check.ID} class={`check ${toneOf(check.Status)}`} title={check.Status}>
           {check.Name}
-          {check.Status !== "passing" && <small>{check.Output.slice(0, 300)}</small>}
+          {check.Status !== "passing" && check.Output && <Output text={check.Output} />}
         </li>
       ))}
     </ul>
@@ -31,7 +31,7 @@ export function InstanceTable({ instances, of }: { instances: ServiceInstance[];
     { title: "Health", sort: (s) => s.Health, cell: (s) => <Badge status={s.Health} /> },
     { title: "Address", minor: true, cell: (s) => <span class="mono">{address(s.Address, s.Port)}</span> },
     { title: "Checks", cell: (s) => <Checks instance={s} /> },
-    { title: "Allocation", cell: (s) => <AllocationLink id={s.AllocID} /> },
+    { title: "Allocation", minor: true, cell: (s) => <AllocationLink id={s.AllocID} /> },
     { title: "Node", minor: true, sort: (s) => s.NodeName, cell: (s) => <a href={to.node(s.NodeID)}>{s.NodeName}</a> },
   ];
   const empty = (

@@ -10,6 +10,7 @@ import { rights } from "../api/session";
 import type { AllocationStub } from "../api/types";
 import { found, qualified, shortID } from "../lib/format";
 import { to } from "../lib/links";
+import { leave } from "../lib/unsaved";
 import { Modal } from "./action";
 
 export interface Place {
@@ -23,7 +24,7 @@ export interface Place {
 const mostShown = 10;
 
 function usePlaces(search: string, pages: Place[]): Place[] {
-  const [jobs = [], nodes = [], services = []] = [useJobs().data, useNodes().data, useServices().data];
+  const [jobs = [], nodes = [], services = []] = [useJobs("namespace=*&children=true").data, useNodes().data, useServices().data];
   const isID = /^[0-9a-f][0-9a-f-]{3,35}$/.test(search);
   const { data: allocations = [] } = useQuery<AllocationStub[]>(
     isID ? url`allocations?namespace=*&task_states=false&per_page=${mostShown}&prefix=${search}&stale` : undefined,
@@ -51,7 +52,7 @@ function usePlaces(search: string, pages: Place[]): Place[] {
   ];
   const closeness = ({ label }: Place): number => (search ? Number(label.toLowerCase().startsWith(search)) + 1 / label.length : 0);
   return all
-    .filter((place) => found(search, place.label) || (isID && place.id?.startsWith(search)))
+    .filter((place) => found(search, place.label, `default/${place.label}`) || (isID && place.id?.startsWith(search)))
     .sort((a, b) => closeness(b) - closeness(a))
     .slice(0, mostShown);
 }
@@ -68,8 +69,8 @@ export function Jump({ pages, onClose }: { pages: Place[]; onClose: () => void }
     if (step !== undefined && places.length > 0) {
       setChosen((chosen + step) % places.length);
     } else if (event.key === "Enter" && place) {
-      route(place.href);
       onClose();
+      leave(() => route(place.href));
     } else {
       return;
     }
@@ -95,7 +96,7 @@ export function Jump({ pages, onClose }: { pages: Place[]; onClose: () => void }
           }}
         />
       </label>
-      <div id="places" role="listbox">
+      <div id="places" role="listbox" aria-label="Places">
         {places.map(({ label, href, icon: Icon, kind }, i) => (
           <a
             key={href}

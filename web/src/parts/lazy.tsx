@@ -24,3 +24,13 @@ export function lazy<P extends object>(load: () => Promise<ComponentType<P>>): (
     );
   };
 }
+
+export const Graph = lazy(async () => (await import("../heavy/graph")).Graph);
+
+export const Editor = lazy(async () => (await import("../heavy/editor")).Editor);
+
+export const Terminal = lazy(async () => {
+  // The terminal measures its font once.
+  const [module] = await Promise.all([import("../heavy/terminal"), document.fonts.load("13px JetBrains Mono")]);
+  return module.Terminal;
+});

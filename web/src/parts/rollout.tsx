@@ -1,12 +1,12 @@
 // A deployment's progress, and the ways to steer it.
 import { Ban, ChevronsUp, Pause, Play } from "lucide-preact";
 import type { JSX } from "preact";
-import { put, url } from "../api/client";
+import { url } from "../api/client";
 import { rights } from "../api/session";
 import type { Deployment, RolloutGroup } from "../api/types";
 import { plural } from "../lib/format";
 import { isActive } from "../lib/state";
-import { Action } from "./action";
+import { Action, type Attempt } from "./action";
 import { Bar, Time } from "./basics";
 
 const awaitsPromotion = (group: RolloutGroup): boolean => group.DesiredCanaries > 0 && !group.Promoted;
@@ -19,7 +19,7 @@ export function RolloutProgress({ rollout }: { rollout: Deployment }): JSX.Eleme
         const starting = Math.max(0, group.PlacedAllocs - healthy - unhealthy);
         const words = [
           `${healthy} of ${total} healthy`,
-          starting > 0 && `${starting} starting`,
+          starting > 0 && `${starting} ${isActive(rollout) ? "starting" : "not yet healthy when it ended"}`,
           unhealthy > 0 && `${unhealthy} unhealthy`,
           awaitsPromotion(group) && plural(group.DesiredCanaries, "canary", "canaries"),
         ].filter(Boolean);
@@ -43,7 +43,7 @@ export function RolloutProgress({ rollout }: { rollout: Deployment }): JSX.Eleme
               parts={[
                 ["good", healthy],
                 ["bad", unhealthy],
-                ["busy", starting],
+                [isActive(rollout) ? "busy" : "quiet", starting],
               ]}
               total={Math.max(total, group.PlacedAllocs)}
               label={words.join(", ")}
@@ -61,11 +61,14 @@ export function RolloutActions({ rollout }: { rollout: Deployment }): JSX.Elemen
   const onTrial = groups.filter(awaitsPromotion);
   const unready = onTrial.some((group) => group.HealthyAllocs < group.DesiredCanaries) ? "The canaries are not healthy yet." : undefined;
   const paused = rollout.Status === "paused";
-  const lacks = (capability: string): string | undefined => rights().lacksIn(rollout.Namespace, "submit-job", capability);
-  const steer = (how: string, body: object, news: string) => async (): Promise<string> => {
-    await put(url`deployment/${how}/${rollout.ID}?namespace=${rollout.Namespace}`, body);
-    return `Version ${rollout.JobVersion} of ${rollout.JobID} ${news}.`;
-  };
+  const lacks = (capability: string): string | undefined =>
+    rights().lacksOnJob({ Namespace: rollout.Namespace, ID: rollout.JobID }, "submit-job", capability);
+  const steer =
+    (how: string, body: object, news: string) =>
+    async ({ put }: Attempt): Promise<string> => {
+      await put(url`deployment/${how}/${rollout.ID}?namespace=${rollout.Namespace}`, body);
+      return `Version ${rollout.JobVersion} of ${rollout.JobID} ${news}.`;
+    };
   return (
     <>
       {onTrial.length > 0 && (
@@ -91,7 +94,7 @@ export function RolloutActions({ rollout }: { rollout: Deployment }): JSX.Elemen
         icon={Ban}
         kind="danger"
         denied={lacks("fail-deployment")}
-        question={`Fail the rollout of ${rollout.JobID}?`}
+        question={`Fail the rollout of version ${rollout.JobVersion} of ${rollout.JobID}?`}
         run={steer("fail", {}, "is marked as failed")}
       >
         <p>

@@ -1,7 +1,8 @@
 import { Copy, Eye, EyeOff } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { Action, Button } from "./action";
+import { Action } from "./action";
+import { Button } from "./button";
 
 /** A value that is not in the page until it is asked for. */
 export function Secret({ name, value }: { name: string; value: string }): JSX.Element {
@@ -13,7 +14,7 @@ export function Secret({ name, value }: { name: string; value: string }): JSX.El
       {shown ? (
         <pre>{value}</pre>
       ) : (
-        <span class="muted mono" aria-label="hidden">
+        <span class="muted mono" role="img" aria-label="hidden">
           ••••••••••••
         </span>
       )}

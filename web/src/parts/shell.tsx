@@ -1,50 +1,26 @@
 // What surrounds every page: navigation, keys, and the state of the connection.
-import {
-  Briefcase,
-  Cpu,
-  Database,
-  ExternalLink,
-  FilePlus,
-  KeyRound,
-  LayoutDashboard,
-  ListChecks,
-  Menu,
-  Moon,
-  Network,
-  Search,
-  Server,
-  Sun,
-  UserRound,
-  Waypoints,
-  WifiOff,
-} from "lucide-preact";
-import type { JSX } from "preact";
+import { ChevronDown, ChevronUp, ExternalLink, FilePlus, Menu, Moon, Search, Sun, UserRound, WifiOff } from "lucide-preact";
+import { Fragment, type JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useEffect, useState } from "preact/hooks";
-import { connection } from "../api/live";
+import { connection, lostAt } from "../api/live";
+import { useQuery } from "../api/query";
+import { useInUse } from "../api/reads";
+import { inRegion, region, switchRegion } from "../api/region";
 import { agent, session } from "../api/session";
+import { distinct } from "../lib/format";
 import { isWebAddress, to } from "../lib/links";
 import { switchTheme, theme } from "../lib/theme";
+import { leave } from "../lib/unsaved";
 import logo from "../logo.svg";
-import { Toast } from "./action";
+import { Dialogs } from "./action";
 import type { Parent } from "./basics";
+import { Toast } from "./button";
 import { Jump, type Place } from "./jump";
-
-/** "g" and then the key leads to a section. Its other paths count as its own. */
-const sections: (Place & { key: string; also?: string })[] = [
-  { label: "Overview", href: "/ui/", icon: LayoutDashboard, key: "o" },
-  { label: "Jobs", href: "/ui/jobs", icon: Briefcase, key: "j", also: "/ui/allocations" },
-  { label: "Nodes", href: "/ui/clients", icon: Cpu, key: "n" },
-  { label: "Servers", href: "/ui/servers", icon: Server, key: "r" },
-  { label: "Services", href: "/ui/services", icon: Waypoints, key: "s" },
-  { label: "Mesh", href: "/ui/mesh", icon: Network, key: "m" },
-  { label: "Variables", href: "/ui/variables", icon: KeyRound, key: "v" },
-  { label: "Key-value", href: "/ui/kv", icon: Database, key: "k" },
-  { label: "Evaluations", href: "/ui/evaluations", icon: ListChecks, key: "e" },
-];
+import { isCurrent, sections } from "./menu";
 
 const pages: Place[] = [
-  ...sections.map((s) => ({ ...s, kind: `g ${s.key}` })),
+  ...sections.map((s) => ({ ...s, kind: s.key && `g ${s.key}` })),
   { label: "Run a job", href: "/ui/jobs/run", icon: FilePlus },
 ];
 
@@ -55,14 +31,14 @@ function useShortcuts(jump: (open: boolean) => void): void {
     function onKeyDown(event: KeyboardEvent): void {
       const target = event.target as HTMLElement;
       const chord = event.ctrlKey || event.metaKey;
-      const free = !target.closest("input, textarea, select, dialog, [contenteditable]") && !chord && !event.altKey;
+      const free = !target.closest("input, textarea, select, form, dialog, [contenteditable]") && !chord && !event.altKey;
       const section = free && before === "g" && sections.find(({ key }) => key === event.key);
       before = free ? event.key : "";
       if ((chord && event.key === "k" && !target.closest(".xterm")) || (free && event.key === "/")) {
         event.preventDefault();
         jump(true);
       } else if (section) {
-        route(section.href);
+        leave(() => route(section.href));
       }
     }
     addEventListener("keydown", onKeyDown);
@@ -70,36 +46,60 @@ function useShortcuts(jump: (open: boolean) => void): void {
   }, [jump, route]);
 }
 
-function Navigation(): JSX.Element {
+function Navigation({ inUse }: { inUse: string[] }): JSX.Element {
   const { path } = useLocation();
+  const [all, setAll] = useState(false);
   const ui = agent.value?.UI;
   const outside = Object.entries({ Consul: ui?.Consul.BaseUIURL ?? "", Vault: ui?.Vault.BaseUIURL ?? "" }).filter(([, href]) =>
     isWebAddress(href),
   );
+  const shown = sections.filter((section) => all || !section.once || inUse.includes(section.once) || isCurrent(section, path));
   return (
     <nav aria-label="Sections">
-      {sections.map(({ label, href, icon: Icon, also }) => {
-        const current = href === "/ui/" ? path === "/ui" : path.startsWith(href) || (also && path.startsWith(also));
-        return (
-          <a key={href} href={href} aria-current={current ? "page" : undefined}>
-            <Icon />
-            {label}
+      {shown.map((section, i) => (
+        <Fragment key={section.href}>
+          {section.group !== (shown[i - 1]?.group ?? "") && <small>{section.group}</small>}
+          <a href={inRegion(section.href)} aria-current={isCurrent(section, path) ? "page" : undefined}>
+            <section.icon />
+            {section.label}
           </a>
-        );
-      })}
+        </Fragment>
+      ))}
       {outside.map(([label, href]) => (
         <a key={label} href={href} target="_blank" rel="noreferrer">
           <ExternalLink />
           {label}
         </a>
       ))}
+      <button type="button" aria-expanded={all} onClick={() => setAll(!all)}>
+        {all ? <ChevronUp /> : <ChevronDown />}
+        {all ? "Less" : "More"}
+      </button>
     </nav>
+  );
+}
+
+/** It shows only where there is a choice. */
+function RegionSwitch({ current = region }: { current?: string }): JSX.Element | null {
+  const regions = distinct([current, ...(useQuery<string[]>("regions", { every: 30_000, home: true }).data ?? [])]).filter(Boolean);
+  if (regions.length < 2) return null;
+  return (
+    <select aria-label="Region" value={current} onChange={(e) => switchRegion(e.currentTarget.value)}>
+      {regions.map((name) => (
+        <option key={name}>{name}</option>
+      ))}
+    </select>
   );
 }
 
 function Footer(): JSX.Element {
   const who = session.value;
-  const [tone, word] = { live: ["good", "Live"], lost: ["bad", "Not connected"], connecting: ["quiet", "Not live"] }[connection.value];
+  const [tone, word] = {
+    live: ["good", "Live"],
+    lost: ["bad", "Not connected"],
+    polling: ["warn", "Not live"],
+    connecting: ["quiet", "Connecting"],
+  }[connection.value];
   return (
     <footer>
       <a href={to.signIn}>
@@ -123,6 +123,7 @@ export function Shell({ children }: Parent): JSX.Element {
   const [menuOpen, setMenuOpen] = useState(false);
   useShortcuts(setJumping);
   useEffect(() => setMenuOpen(false), [path]);
+  const inUse = useInUse();
   const label = agent.value?.UI.Label;
   return (
     <div class="shell">
@@ -144,26 +145,28 @@ export function Shell({ children }: Parent): JSX.Element {
             <Menu />
           </button>
         </div>
+        <RegionSwitch current={inUse?.Region} />
         <button type="button" class="jump-button" onClick={() => setJumping(true)}>
           <Search />
           Jump to…
           <kbd>/</kbd>
         </button>
-        <Navigation />
+        <Navigation inUse={inUse?.Names ?? []} />
         <Footer />
       </aside>
       <div class="beside">
         {connection.value === "lost" && (
           <div class="banner" role="alert">
             <WifiOff />
-            The connection to the cluster is lost, so this page may be out of date. Trying again…
+            The connection to the cluster is lost, so this page is as it was at {new Date(lostAt.value).toLocaleTimeString()}. Trying again…
           </div>
         )}
-        <main id="content" tabIndex={-1}>
+        <main id="content" tabIndex={-1} class={connection.value === "lost" ? "old" : ""}>
           {children}
         </main>
       </div>
       {jumping && <Jump pages={pages} onClose={() => setJumping(false)} />}
+      <Dialogs />
       <Toast />
     </div>
   );

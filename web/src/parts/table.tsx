@@ -2,9 +2,10 @@
 import { ArrowDown, ArrowUp, ChevronLeft, ChevronRight, Search, SearchX } from "lucide-preact";
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { count } from "../lib/format";
+import type { Query } from "../api/query";
+import { count, found } from "../lib/format";
 import { useParams } from "../lib/links";
-import { Empty } from "./basics";
+import { Card, Empty, Loaded } from "./basics";
 
 export interface Column<T> {
   title: string;
@@ -45,7 +46,7 @@ export function Table<T>({ rows, columns, id, empty, main, pageSize = main ? 50 
   const classOf = (column: Column<T>): string => `${column.minor ? "minor" : ""} ${column.end ? "end" : ""}`;
   return (
     <>
-      <div class="table">
+      <div class="table" tabIndex={0}>
         <table>
           <thead>
             <tr>
@@ -64,7 +65,7 @@ export function Table<T>({ rows, columns, id, empty, main, pageSize = main ? 50 
                       {column === sorted && (descending ? <ArrowDown /> : <ArrowUp />)}
                     </button>
                   ) : (
-                    column.title
+                    column.title || <span class="unseen">Actions</span>
                   )}
                 </th>
               ))}
@@ -148,6 +149,31 @@ export function NoMatch(): JSX.Element {
     <Empty icon={SearchX} title="Nothing matches">
       Try fewer words, or <a href={location.pathname}>clear the filters</a>.
     </Empty>
+  );
+}
+
+interface ListingProps<T> extends Omit<TableProps<T>, "rows"> {
+  title?: string;
+  query: Query<T[] | null>;
+  /** With it, the card has a search box, which looks at this text of a row. */
+  text?: (row: T) => string;
+}
+
+/** A card with the table of a query's rows. */
+export function Listing<T>({ title, query, text, empty, ...table }: ListingProps<T>): JSX.Element {
+  const [{ search = "" }] = useParams();
+  return (
+    <Card title={title} aside={text && (query.data?.length || search) ? <SearchBox label="Search" /> : undefined}>
+      <Loaded query={query}>
+        {(all) => (
+          <Table
+            {...table}
+            rows={(all ?? []).filter((row) => !text || found(search, text(row)))}
+            empty={all?.length ? <NoMatch /> : empty}
+          />
+        )}
+      </Loaded>
+    </Card>
   );
 }
 

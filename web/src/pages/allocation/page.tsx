@@ -1,24 +1,26 @@
 import { RotateCw, Square, Zap } from "lucide-preact";
 import type { JSX } from "preact";
-import { put, url } from "../../api/client";
+import { url } from "../../api/client";
 import { useQuery } from "../../api/query";
 import { rights } from "../../api/session";
 import type { Allocation } from "../../api/types";
 import { shortID } from "../../lib/format";
 import { to } from "../../lib/links";
 import { isOver } from "../../lib/state";
-import { Action, Field, type Attempt } from "../../parts/action";
+import { Action, type Attempt } from "../../parts/action";
 import { AllocationBadges } from "../../parts/allocations";
 import { Card, Loaded, Page, Tabs } from "../../parts/basics";
+import { Field } from "../../parts/form";
+import { ByID } from "../../parts/named";
 import { Files } from "./files";
-import { Logs } from "./logs";
+import { TaskLogs } from "./logs";
 import { Shell } from "./shell";
 import { Summary } from "./summary";
-import { tasksOf, type OfAllocation } from "./tasks";
+import { jobOf, tasksOf, type OfAllocation } from "./tasks";
 
 const views: [id: string, label: string, view: (props: OfAllocation) => JSX.Element][] = [
   ["", "Overview", Summary],
-  ["logs", "Logs", Logs],
+  ["logs", "Logs", TaskLogs],
   ["fs", "Files", Files],
   ["exec", "Terminal", Shell],
 ];
@@ -27,7 +29,7 @@ const signals = ["SIGHUP", "SIGUSR1", "SIGUSR2", "SIGINT", "SIGQUIT", "SIGTERM",
 
 function Actions({ allocation: a }: OfAllocation): JSX.Element | null {
   if (isOver(a)) return null;
-  const denied = rights().lacksIn(a.Namespace, "alloc-lifecycle");
+  const denied = rights().lacksOnJob(jobOf(a), "alloc-lifecycle");
   const name = shortID(a.ID);
   const taskField = (
     <Field label="Task">
@@ -39,13 +41,13 @@ function Actions({ allocation: a }: OfAllocation): JSX.Element | null {
       </select>
     </Field>
   );
-  const restart = ({ field }: Attempt): Promise<string> =>
+  const restart = ({ field, put }: Attempt): Promise<string> =>
     put(url`client/allocation/${a.ID}/restart`, { TaskName: field("task") }).then(() => `Restarting ${name}.`);
-  const signal = ({ field }: Attempt): Promise<string> =>
+  const signal = ({ field, put }: Attempt): Promise<string> =>
     put(url`client/allocation/${a.ID}/signal`, { Task: field("task"), Signal: field("signal") }).then(
       () => `Sent ${field("signal")} to ${name}.`,
     );
-  const stop = (): Promise<string> => put(url`allocation/${a.ID}/stop`).then(() => `Stopping ${name}.`);
+  const stop = ({ put }: Attempt): Promise<string> => put(url`allocation/${a.ID}/stop`).then(() => `Stopping ${name}.`);
   return (
     <>
       <Action label="Restart" icon={RotateCw} denied={denied} question={`Restart ${name}?`} run={restart}>
@@ -70,8 +72,7 @@ function Actions({ allocation: a }: OfAllocation): JSX.Element | null {
   );
 }
 
-export function AllocationPage({ rest }: { rest: string }): JSX.Element {
-  const [id = "", ...below] = rest.split("/");
+function OneAllocation({ id, below }: { id: string; below: string[] }): JSX.Element {
   const query = useQuery<Allocation>(url`allocation/${id}?stale`, { topics: ["Allocation"], key: id });
   const a = query.data;
   if (!a) {
@@ -84,7 +85,10 @@ export function AllocationPage({ rest }: { rest: string }): JSX.Element {
     );
   }
   // Nomad's addresses may name a task before the view.
-  const [current = "", , Shown = Summary] = views.find(([view]) => view && below.includes(view)) ?? [];
+  const viewAt = (at: number) => views.find(([view]) => view && view === below[at]);
+  const task = tasksOf(a).find(({ Name }) => Name === below[0] && (viewAt(1) ?? !viewAt(0)))?.Name;
+  const [current = "", , Shown = Summary] = viewAt(task ? 1 : 0) ?? [];
+  const file = (task ? below.toSpliced(1, 1) : below.slice(1)).join("/");
   return (
     <Page
       title={a.Name}
@@ -101,7 +105,16 @@ export function AllocationPage({ rest }: { rest: string }): JSX.Element {
       actions={<Actions allocation={a} />}
     >
       <Tabs tabs={views.map(([view, label]) => [view, label])} current={current} href={(view) => to.allocation(id, view)} />
-      <Shown allocation={a} />
+      <Shown allocation={a} task={task} file={file} />
     </Page>
+  );
+}
+
+export function AllocationPage({ rest }: { rest: string }): JSX.Element {
+  const [start = "", ...below] = rest.split("/");
+  return (
+    <ByID kind="allocation" id={start}>
+      {(id) => <OneAllocation id={id} below={below} />}
+    </ByID>
   );
 }

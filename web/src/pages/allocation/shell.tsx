@@ -1,31 +1,28 @@
 import { Plug, SquareTerminal, Unplug } from "lucide-preact";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { url } from "../../api/client";
 import { rights } from "../../api/session";
-import { Button } from "../../parts/action";
+import { useUnsaved } from "../../lib/unsaved";
 import { Card, Empty, Notice } from "../../parts/basics";
-import { lazy } from "../../parts/lazy";
-import { useChosenTask, type OfAllocation } from "./tasks";
-
-const Terminal = lazy(async () => {
-  // The terminal measures its font once.
-  const [module] = await Promise.all([import("../../heavy/terminal"), document.fonts.load("13px JetBrains Mono")]);
-  return module.Terminal;
-});
+import { Button } from "../../parts/button";
+import { Terminal } from "../../parts/lazy";
+import { jobOf, useChosenTask, type OfAllocation } from "./tasks";
 
 /** Splits a command at spaces, except inside quotes. */
 const wordsOf = (command: string): string[] =>
   Array.from(command.matchAll(/"([^"]*)"|'([^']*)'|\S+/g), (word) => word[1] ?? word[2] ?? word[0]);
 
-export function Shell({ allocation: a }: OfAllocation): JSX.Element {
-  const [task, taskPicker] = useChosenTask(a);
+export function Shell({ allocation: a, task: named }: OfAllocation): JSX.Element {
+  const [task, taskPicker] = useChosenTask(a, named);
   const [command, setCommand] = useState("/bin/sh");
   const [run, setRun] = useState<{ number: number; task: string; ending?: string }>();
   const name = task?.Name ?? "";
   const open = run && !run.ending;
+  useUnsaved(!!open && "The terminal’s session ends, and so does what runs in it.");
   const denied =
-    rights().lacksIn(a.Namespace, "alloc-exec") ??
-    (task?.Driver === "raw_exec" ? rights().lacksIn(a.Namespace, "alloc-node-exec") : undefined) ??
+    rights().lacksOnJob(jobOf(a), "alloc-exec") ??
+    (task?.Driver === "raw_exec" ? rights().lacksOnJob(jobOf(a), "alloc-node-exec") : undefined) ??
     (a.TaskStates?.[name]?.State === "running" ? undefined : `The task ${name} is not running.`);
   const connect = (): void => setRun({ number: (run?.number ?? 0) + 1, task: name });
   return (
@@ -53,9 +50,7 @@ export function Shell({ allocation: a }: OfAllocation): JSX.Element {
       {run ? (
         <Terminal
           key={run.number}
-          allocID={a.ID}
-          task={run.task}
-          command={wordsOf(command)}
+          path={url`client/allocation/${a.ID}/exec?task=${run.task}&command=${JSON.stringify(wordsOf(command))}`}
           onEnd={(ending) => setRun({ ...run, ending })}
         />
       ) : (

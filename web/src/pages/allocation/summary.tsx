@@ -3,19 +3,17 @@ import { useEffect, useState } from "preact/hooks";
 import { url } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Allocation, AllocationStats, CheckStatus, Diagnosis, Task } from "../../api/types";
-import { address, mebibytes, megahertz, plural } from "../../lib/format";
+import { address, bytes, megahertz, plural } from "../../lib/format";
 import { to } from "../../lib/links";
+import { eventTone } from "../../lib/state";
 import { AllocationLink } from "../../parts/allocations";
-import { Badge, Card, Facts, Time, Timeline } from "../../parts/basics";
+import { Badge, Card, Facts, Output, Time, Timeline, type Moment } from "../../parts/basics";
 import { Why } from "../../parts/findings";
-import { lazy } from "../../parts/lazy";
-import { taskMoments } from "../job/history";
+import { Chart } from "../../parts/usage";
 import { whatRuns } from "../job/summary";
 import { tasksOf, type OfAllocation } from "./tasks";
 
-const Chart = lazy(async () => (await import("../../heavy/chart")).Chart);
-
-/** Five minutes. Nodes keep no history, so it begins when the page is opened. */
+/** Five minutes, from when the page is opened. The job's history goes further back. */
 const mostSamples = 150;
 
 interface Samples {
@@ -34,40 +32,12 @@ function useSamples(a: Allocation): Samples {
   return { samples, trouble: error?.message };
 }
 
-function Gauge({
-  label,
-  times,
-  values,
-  limit,
-  unit,
-}: {
-  label: string;
-  times: number[];
-  values: number[];
-  limit: number;
-  unit: (n: number) => string;
-}): JSX.Element {
-  return (
-    <figure>
-      <figcaption class="row spread">
-        <strong>{label}</strong>
-        <span class="muted">
-          {unit(values.at(-1) ?? 0)} of {unit(limit)}
-        </span>
-      </figcaption>
-      <Chart times={times} values={values} limit={limit} unit={unit} />
-    </figure>
-  );
-}
-
-function TaskCard({ allocation: a, task, samples, trouble }: OfAllocation & Samples & { task: Task }): JSX.Element {
+function TaskCard({ allocation: a, task, samples, trouble }: Samples & { allocation: Allocation; task: Task }): JSX.Element {
   const state = a.TaskStates?.[task.Name];
   const given = a.AllocatedResources?.Tasks?.[task.Name];
   const own = samples.flatMap(({ Timestamp, Tasks }) => {
     const usage = Tasks?.[task.Name]?.ResourceUsage;
-    return usage
-      ? [{ time: Timestamp / 1e9, cpu: usage.CpuStats.TotalTicks, memory: (usage.MemoryStats.Usage || usage.MemoryStats.RSS) / 2 ** 20 }]
-      : [];
+    return usage ? [{ time: Timestamp / 1e9, cpu: usage.CpuStats.TotalTicks, ...usage.MemoryStats }] : [];
   });
   const times = own.map(({ time }) => time);
   const status = state?.Failed ? "failed" : state?.State === "dead" ? "ended" : (state?.State ?? "pending");
@@ -81,7 +51,7 @@ function TaskCard({ allocation: a, task, samples, trouble }: OfAllocation & Samp
       aside={
         <>
           {!!state?.Restarts && <span class="muted">{plural(state.Restarts, "restart")}</span>}
-          <a href={to.allocation(a.ID, "logs") + url`?task=${task.Name}`}>Logs</a>
+          <a href={to.allocation(a.ID, url`logs?task=${task.Name}`)}>Logs</a>
         </>
       }
       padded
@@ -89,16 +59,35 @@ function TaskCard({ allocation: a, task, samples, trouble }: OfAllocation & Samp
       <p class="clipped">
         <span class="tag">{task.Driver}</span> <span class="mono muted">{whatRuns(task)}</span>
       </p>
+      {given?.Devices?.map(({ Vendor, Type, Name, DeviceIDs }) => (
+        <p key={Name} class="muted">{`${Vendor}/${Type}/${Name}: ${DeviceIDs.join(", ")}`}</p>
+      ))}
       {status === "running" && trouble && <p class="muted">Its use of CPU and memory cannot be read: {trouble}</p>}
       {status === "running" && !trouble && given && (
         <div class="gauges">
-          <Gauge label="CPU" times={times} values={own.map(({ cpu }) => cpu)} limit={given.Cpu.CpuShares} unit={megahertz} />
-          <Gauge
-            label="Memory"
+          <Chart
+            title="CPU"
             times={times}
-            values={own.map(({ memory }) => memory)}
-            limit={Math.max(given.Memory.MemoryMB, given.Memory.MemoryMaxMB)}
-            unit={mebibytes}
+            unit={megahertz}
+            lines={[
+              { label: "used", tone: "accent", values: own.map(({ cpu }) => cpu) },
+              { label: "reserved", tone: "warn", dashed: true, values: times.map(() => given.Cpu.CpuShares) },
+            ]}
+          />
+          <Chart
+            title="Memory"
+            times={times}
+            unit={bytes}
+            lines={[
+              { label: "used", tone: "accent", values: own.map(({ RSS, Usage }) => RSS || Usage) },
+              { label: "cache", tone: "muted", values: own.map(({ Cache }) => Cache) },
+              {
+                label: "limit",
+                tone: "bad",
+                dashed: true,
+                values: times.map(() => Math.max(given.Memory.MemoryMB, given.Memory.MemoryMaxMB) * 2 ** 20),
+              },
+            ]}
           />
         </div>
       )}
@@ -116,15 +105,27 @@ function Check({ check, namespace }: { check: CheckStatus; namespace: string }):
         <Badge status={{ success: "passing", failure: "failing" }[check.Status] ?? check.Status} />
       </div>
       {check.Target && <small class="mono">{check.Target + (check.StatusCode ? ` → ${check.StatusCode}` : "")}</small>}
-      {check.Status === "failure" && check.Output && <pre>{check.Output.slice(0, 500)}</pre>}
+      {check.Status !== "success" && check.Output && <Output text={check.Output} />}
     </li>
+  );
+}
+
+function taskMoments(a: Allocation): Moment[] {
+  return Object.entries(a.TaskStates ?? {}).flatMap(([task, { Events }]) =>
+    (Events ?? []).map((e) => ({
+      at: e.Time,
+      tone: eventTone(e),
+      title: e.Type,
+      text: e.DisplayMessage,
+      source: <span class="tag">{task}</span>,
+    })),
   );
 }
 
 export function Summary({ allocation: a }: OfAllocation): JSX.Element {
   const diagnosis = useQuery<Diagnosis>(url`allocation/${a.ID}/why?stale`, { topics: ["Allocation"], key: a.ID, every: 5000 }).data;
   const samples = useSamples(a);
-  const moments = taskMoments(a, false);
+  const moments = taskMoments(a);
   const ports = a.AllocatedResources?.Shared.Ports ?? [];
   return (
     <>

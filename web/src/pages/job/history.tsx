@@ -1,52 +1,82 @@
 // The views of a job's past.
 import { Activity, Rocket } from "lucide-preact";
 import type { JSX } from "preact";
-import type { AllocationStub, Deployment, Diff, Evaluation, Job, ScalingEvent } from "../../api/types";
-import { sentence } from "../../lib/format";
-import { eventTone, isActive, rolloutState, toneOf } from "../../lib/state";
-import { AllocationLink } from "../../parts/allocations";
-import { Badge, Card, Empty, Loaded, Time, Timeline, type Moment } from "../../parts/basics";
+import { useLocation } from "preact-iso/router";
+import { url } from "../../api/client";
+import type { Deployment, Diff, Job } from "../../api/types";
+import { distinct, milliseconds } from "../../lib/format";
+import { to, useParams } from "../../lib/links";
+import { isActive, rolloutState } from "../../lib/state";
+import { Badge, Card, Empty, Loaded, Time, Timeline } from "../../parts/basics";
 import { JobDiff } from "../../parts/diff";
+import { Logs } from "../../parts/logs";
 import { RolloutActions, RolloutProgress } from "../../parts/rollout";
+import { useStory } from "../../parts/story";
+import { Filter } from "../../parts/table";
+import { Usage, useRange } from "../../parts/usage";
 import { Revert } from "./actions";
 import { useOfJob } from "./reads";
 
-export function Versions({ job }: { job: Job }): JSX.Element {
-  const history = useOfJob<{ Versions: Job[]; Diffs: Diff[] | null }>(job, "versions", ["Job", "Deployment"], "diffs=true");
+interface VersionList {
+  Versions: Job[];
+  Diffs: Diff[] | null;
+  Authors?: { Version: number; Author: string; Message: string }[];
+}
+
+function VersionCard({ job, version, list, diff }: { job: Job; version: Job; list: VersionList; diff?: Diff }): JSX.Element {
+  const { Author, Message } = list.Authors?.find((each) => each.Version === version.Version) ?? {};
+  const title = (
+    <>
+      Version {version.Version}
+      {version.Version === job.Version && <Badge status="current" tone="busy" />}
+      {version.Stop ? <Badge status="a stop" /> : version.Stable && <Badge status="stable" tone="good" />}
+      {version.VersionTag && (
+        <span class="tag" title={version.VersionTag.Description}>
+          {version.VersionTag.Name}
+        </span>
+      )}
+    </>
+  );
+  const aside = (
+    <>
+      <Time at={version.SubmitTime} />
+      {version.Version !== job.Version && <Revert job={job} version={version} />}
+    </>
+  );
   return (
-    <Loaded query={history}>
-      {({ Versions, Diffs }) =>
-        Versions.map((version, i) => (
-          <Card
-            key={version.Version}
-            title={
-              <>
-                Version {version.Version}
-                {version.Version === job.Version && <Badge status="current" tone="busy" />}
-                {version.Stable && <Badge status="stable" tone="good" />}
-                {version.VersionTag && (
-                  <span class="tag" title={version.VersionTag.Description}>
-                    {version.VersionTag.Name}
-                  </span>
-                )}
-              </>
-            }
-            aside={
-              <>
-                <Time at={version.SubmitTime} />
-                {version.Version !== job.Version && <Revert job={job} version={version.Version} />}
-              </>
-            }
-          >
-            {Diffs?.[i] ? (
-              <JobDiff diff={Diffs[i]} />
-            ) : (
-              <p class="padded muted">{version.Version === 0 ? "The first version." : "The oldest version that is kept."}</p>
-            )}
-          </Card>
-        ))
-      }
-    </Loaded>
+    <Card title={title} aside={aside}>
+      {Author && <p class="padded ruled muted">{`By ${Author}${Message ? `: “${Message}”` : ""}`}</p>}
+      {diff ? (
+        <JobDiff diff={diff} />
+      ) : (
+        <p class="padded muted">{version.Version === 0 ? "The first version." : "The oldest version that is kept."}</p>
+      )}
+    </Card>
+  );
+}
+
+export function Versions({ job }: { job: Job }): JSX.Element {
+  const [{ against = "" }, change] = useParams();
+  const history = useOfJob<VersionList>(job, "versions", ["Job", "Deployment"], url`diffs=true&diff_version=${against}`);
+  return (
+    <>
+      <label class="row muted">
+        Show how each differs from
+        <select value={against} onChange={(e) => change({ against: e.currentTarget.value })}>
+          <option value="">the one before it</option>
+          {history.data?.Versions.map(({ Version }) => (
+            <option key={Version} value={Version}>{`version ${Version}`}</option>
+          ))}
+        </select>
+      </label>
+      <Loaded query={history}>
+        {(list) =>
+          list.Versions.map((version, i) => (
+            <VersionCard key={version.Version} job={job} version={version} list={list} diff={list.Diffs?.[i]} />
+          ))
+        }
+      </Loaded>
+    </>
   );
 }
 
@@ -84,64 +114,34 @@ export function Rollouts({ job }: { job: Job }): JSX.Element {
   );
 }
 
-export function taskMoments(a: AllocationStub, linked: boolean): Moment[] {
-  return Object.entries(a.TaskStates ?? {}).flatMap(([task, state]) =>
-    (state.Events ?? []).map((event) => ({
-      at: event.Time,
-      tone: eventTone(event),
-      title: event.Type,
-      text: event.DisplayMessage,
-      source: (
-        <>
-          <span class="tag">{task}</span> {linked && <AllocationLink id={a.ID} />}
-        </>
-      ),
-    })),
-  );
-}
-
-const evaluationMoment = (e: Evaluation): Moment => ({
-  at: e.CreateTime,
-  tone: e.Findings?.length ? "warn" : "quiet",
-  title: e.Findings?.length ? "Not all could be placed" : "Evaluated",
-  source: <span class="tag">{e.TriggeredBy}</span>,
-  text: e.Findings?.map((finding) => sentence(finding.Message)).join("\n"),
-});
-
-const rolloutMoment = (d: Deployment): Moment => ({
-  at: d.ModifyTime,
-  tone: toneOf(rolloutState(d)),
-  title: `Rollout of version ${d.JobVersion}`,
-  text: d.StatusDescription,
-});
-
-const scalingMoment = (group: string, e: ScalingEvent): Moment => ({
-  at: e.Time,
-  tone: e.Error ? "bad" : "busy",
-  title: e.Count === null ? "Scaling note" : `Scaled from ${e.PreviousCount} to ${e.Count}`,
-  source: <span class="tag">{group}</span>,
-  text: sentence(e.Message),
-});
-
-export function Events({ job }: { job: Job }): JSX.Element {
-  const allocations = useOfJob<AllocationStub[]>(job, "allocations", ["Allocation"]);
-  const evaluations = useOfJob<Evaluation[]>(job, "evaluations", ["Evaluation"]).data ?? [];
-  const rollouts = useOfJob<Deployment[]>(job, "deployments", ["Deployment"]).data ?? [];
-  const scaling = useOfJob<{ TaskGroups: Record<string, { Events: ScalingEvent[] | null }> }>(job, "scale", ["Job"]).data?.TaskGroups ?? {};
-  const moments = [
-    ...Object.entries(scaling).flatMap(([group, { Events }]) => (Events ?? []).map((event) => scalingMoment(group, event))),
-    ...evaluations.map(evaluationMoment),
-    ...(allocations.data ?? []).flatMap((a) => taskMoments(a, true)),
-    ...rollouts.map(rolloutMoment),
-  ];
+/** What happened to a job: its events over what it used. */
+export function History({ job }: { job: Job }): JSX.Element {
+  const { route } = useLocation();
+  const range = useRange();
+  const of = url`namespace=${job.Namespace}&job=${job.ID}`;
+  const story = useStory(of, range.since, false);
+  const moments = story.data?.filter((moment) => milliseconds(moment.at) >= range.began || moment.kind !== "alert") ?? [];
+  const marks = moments.map(({ at, tone }) => ({ time: milliseconds(at) / 1000, tone }));
   const none = (
-    <Empty icon={Activity} title="No events are left">
-      Old ones are collected. New ones appear here as they happen.
+    <Empty icon={Activity} title="Nothing happened in this time">
+      New versions, crashes, scaling and alerts appear here. Choose the day or the week to look further back.
     </Empty>
   );
   return (
-    <Card padded>
-      <Loaded query={allocations}>{() => (moments.length > 0 ? <Timeline moments={moments} /> : none)}</Loaded>
-    </Card>
+    <>
+      <Usage of={of} marks={marks} onPick={(time) => route(to.logsAt(job, time))} />
+      <Card title="What happened" padded>
+        <Loaded query={story}>{() => (moments.length > 0 ? <Timeline moments={moments} /> : none)}</Loaded>
+      </Card>
+    </>
+  );
+}
+
+export function JobLogs({ job }: { job: Job }): JSX.Element {
+  const tasks = distinct(job.TaskGroups?.flatMap((group) => group.Tasks?.map((task) => task.Name) ?? []) ?? []);
+  return (
+    <Logs job={job} task={useParams()[0].task}>
+      <Filter name="task" all="All tasks" options={tasks} />
+    </Logs>
   );
 }

@@ -3,10 +3,9 @@ import { jobTopics, useQuery } from "../../api/query";
 import type { Diagnosis, Job } from "../../api/types";
 import { sentence } from "../../lib/format";
 import { parseName, to, useParams } from "../../lib/links";
-import { jobState } from "../../lib/state";
 import { Badge, Card, Loaded, Page, Tabs, type Crumb } from "../../parts/basics";
 import { JobActions } from "./actions";
-import { Events, Rollouts, Versions } from "./history";
+import { History, JobLogs, Rollouts, Versions } from "./history";
 import { isParent, jobPath, useOfJob } from "./reads";
 import { EditJob } from "./run";
 import { Allocations, Definition, JobServices, Summary } from "./summary";
@@ -16,10 +15,11 @@ type View = (props: { job: Job; diagnosis?: Diagnosis }) => JSX.Element;
 /** A periodic or parameterized job runs nothing itself, and has only the views that are not marked. */
 const views: [id: string, label: string, view: View, needsAllocations?: true][] = [
   ["", "Overview", Summary],
+  ["events", "History", History],
+  ["logs", "Logs", JobLogs],
   ["allocations", "Allocations", Allocations, true],
   ["services", "Services", JobServices, true],
   ["deployments", "Rollouts", Rollouts, true],
-  ["events", "Events", Events, true],
   ["versions", "Versions", Versions],
   ["definition", "Definition", Definition],
 ];
@@ -47,16 +47,16 @@ export function JobPage({ rest }: { rest: string }): JSX.Element {
       </Page>
     );
   }
-  if (tab === "edit") return <EditJob job={job} trail={[...trail, [name, to.job(namespace, name)]]} />;
+  if (tab === "edit" && !job.ParentID) return <EditJob job={job} trail={[...trail, [name, to.job(namespace, name)]]} />;
   const offered = views.filter(([, , , needsAllocations]) => !needsAllocations || !isParent(job));
   const [current = "", , Shown = Summary] = offered.find(([id]) => id === (tab === "evaluations" ? "events" : tab)) ?? [];
   return (
     <Page
       title={name}
       trail={trail}
-      status={<Badge status={jobState(job, diagnosis?.Verdict)} />}
+      status={diagnosis?.State && <Badge status={diagnosis.State} />}
       summary={job.Stop ? "Stopped. Its definition and history are kept." : sentence(diagnosis?.Summary ?? "…")}
-      actions={<JobActions job={job} failing={diagnosis?.Verdict === "failing"} />}
+      actions={<JobActions job={job} state={diagnosis?.State} />}
     >
       <Tabs tabs={offered.map(([id, label]) => [id, label])} current={current} href={(id) => to.job(namespace, name, id)} />
       <Shown job={job} diagnosis={diagnosis} />

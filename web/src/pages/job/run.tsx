@@ -3,20 +3,20 @@ import { ClipboardList, Play } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useEffect, useState } from "preact/hooks";
-import { get, messageOf, put, sleep } from "../../api/client";
-import { useNamespaces } from "../../api/reads";
+import { ifUnchanged, isConflict, messageOf, put, sleep } from "../../api/client";
+import { useFirst, useQuery } from "../../api/query";
+import { useNamespaceNames } from "../../api/reads";
 import { rights } from "../../api/session";
 import type { CheckedFile, Job, Plan, Submission } from "../../api/types";
 import { to } from "../../lib/links";
-import type { Tone } from "../../lib/state";
-import { Button, Field, tell } from "../../parts/action";
-import { Badge, Card, Empty, Loaded, Notice, Page, Time, type Crumb } from "../../parts/basics";
-import { JobDiff } from "../../parts/diff";
-import { Findings } from "../../parts/findings";
-import { lazy } from "../../parts/lazy";
+import { useUnsaved } from "../../lib/unsaved";
+import { Card, Empty, Loaded, Notice, Page, Skeleton, Time, type Crumb } from "../../parts/basics";
+import { Button, tell } from "../../parts/button";
+import { Field, Items, TextArea } from "../../parts/form";
+import { Editor } from "../../parts/lazy";
+import { PlanView } from "../../parts/plan";
+import { check, keepCounts, leftDrafts, openDraft, type Draft, type Opened } from "./draft";
 import { jobPath, useSource } from "./reads";
-
-export const Editor = lazy(async () => (await import("../../heavy/editor")).Editor);
 
 const example = `job "hello" {
   group "web" {
@@ -52,65 +52,11 @@ const example = `job "hello" {
 }
 `;
 
-interface Draft {
-  text: string;
-  variables: string;
-  /** The namespace of a job that names none. */
-  namespace: string;
-}
-
 interface Planned {
   draft: Draft;
   job: Job;
   source: Submission | null;
   plan: Plan;
-}
-
-/** What was typed outlasts a visit to another page. It may hold secrets, so it is not stored. */
-const drafts = new Map<string, Draft>();
-
-const check = (draft: Draft, signal?: AbortSignal): Promise<CheckedFile> =>
-  get("jobs/check?namespace=*", { method: "PUT", body: { JobHCL: draft.text, Variables: draft.variables }, signal });
-
-const effects: [key: string, words: string, tone: Tone][] = [
-  ["Place", "to create", "good"],
-  ["Canary", "to try as a canary", "busy"],
-  ["InPlaceUpdate", "to update in place", "busy"],
-  ["DestructiveUpdate", "to replace", "warn"],
-  ["Migrate", "to move", "warn"],
-  ["Stop", "to stop", "bad"],
-  ["Preemptions", "of other jobs to evict", "bad"],
-  ["Ignore", "unchanged", "quiet"],
-];
-
-function PlanView({ plan }: { plan: Plan }): JSX.Element {
-  return (
-    <>
-      <div class="padded stack tight">
-        {Object.entries(plan.Annotations?.DesiredTGUpdates ?? {}).map(([group, counts]) => (
-          <div key={group} class="row">
-            <strong>{group}</strong>
-            {effects.map(([key, words, tone]) => !!counts[key] && <Badge key={key} status={`${counts[key]} ${words}`} tone={tone} />)}
-          </div>
-        ))}
-        {plan.NextPeriodicLaunch && (
-          <p>
-            Its next launch is <Time at={plan.NextPeriodicLaunch} />.
-          </p>
-        )}
-        {plan.Findings?.length ? <Findings findings={plan.Findings} /> : <p class="check good">There is room for it all.</p>}
-        {plan.Warnings && <Notice tone="warn">{plan.Warnings}</Notice>}
-      </div>
-      {plan.Diff?.Type === "Added" ? (
-        <details>
-          <summary>A new job: show all its settings</summary>
-          <JobDiff diff={plan.Diff} />
-        </details>
-      ) : (
-        plan.Diff && <JobDiff diff={plan.Diff} />
-      )}
-    </>
-  );
 }
 
 function Problems({ checked }: { checked: CheckedFile }): JSX.Element {
@@ -127,15 +73,79 @@ function Problems({ checked }: { checked: CheckedFile }): JSX.Element {
   );
 }
 
-function Workbench({ name, initial }: { name: string; initial: Draft }): JSX.Element {
+function Settings({ draft, change }: { draft: Draft; change: (changes: Partial<Draft>) => void }): JSX.Element {
+  const namespaces = useNamespaceNames();
+  const [open] = useState(draft.variables !== "" || draft.flags.length > 0);
+  return (
+    <details open={open}>
+      <summary>Variables and namespace</summary>
+      <div class="padded stack">
+        <Field label="A file of variables" hint="For a Compose file, this is its .env.">
+          <TextArea rows={3} placeholder={'name = "value"'} value={draft.variables} onChange={(variables) => change({ variables })} />
+        </Field>
+        <fieldset class="field">
+          <legend>Single values, as -var gives them</legend>
+          <Items items={draft.flags} onChange={(flags) => change({ flags })} />
+        </fieldset>
+        <Field label="Namespace, if the file names none">
+          <select value={draft.namespace} onChange={(e) => change({ namespace: e.currentTarget.value })}>
+            {[...new Set([draft.namespace, ...namespaces])].map((namespace) => (
+              <option key={namespace}>{namespace}</option>
+            ))}
+          </select>
+        </Field>
+      </div>
+    </details>
+  );
+}
+
+function ScaledSince({ opened: { scaled, unwritten } }: { opened: Opened }): JSX.Element {
+  const words = scaled.map(({ group, written, now }) => {
+    const kept = unwritten.some((each) => each.group === group)
+      ? "It keeps that count unless you write another."
+      : "The count below is that one.";
+    return `${group} was scaled from ${written} to ${now} after this file was run. ${kept}`;
+  });
+  return <>{words.length > 0 && <Notice tone="busy">{words.join("\n")}</Notice>}</>;
+}
+
+/** The draft, which is put aside as it is typed, and the offer to take up one that was left before. */
+function useDraft(initial: Draft, base?: Job) {
+  const name = base ? `${base.Namespace} ${base.ID}` : "";
+  const [draft, setDraft] = useState(initial);
+  const [left, setLeft] = useState(leftDrafts.get(name));
+  const [restored, setRestored] = useState<typeof left>();
+  const changed = JSON.stringify(draft) !== JSON.stringify(initial);
+  const version = restored ? restored.version : base?.Version;
+  useUnsaved(changed && "Your changes have not been run. This tab keeps them as a draft, until it is reloaded or closed.");
+  useEffect(() => {
+    if (changed) leftDrafts.set(name, { draft, version, time: Date.now() });
+    else if (!left) leftDrafts.delete(name);
+  }, [name, draft, version, changed, left]);
+  const offer = left && (
+    <Notice tone="quiet">
+      <div class="row small">
+        <span class="grow">
+          You left a draft {left.version !== undefined && `of version ${left.version} `}
+          <Time at={left.time * 1e6} />.
+        </span>
+        <Button label="Take it up" onClick={() => (setDraft(left.draft), setRestored(left), setLeft(undefined))} />
+        <Button label="Discard it" onClick={() => setLeft(undefined)} />
+      </div>
+    </Notice>
+  );
+  const change = (changes: Partial<Draft>): void => setDraft((before) => ({ ...before, ...changes }));
+  return { draft, change, changed, version, offer, restored: !!restored, forget: () => leftDrafts.delete(name) };
+}
+
+/** For an edit, base is the job as it was when the editor opened, and current as it is. */
+function Workbench({ opened, base, current }: { opened: Opened; base?: Job; current?: Job }): JSX.Element {
   const { route } = useLocation();
-  const namespaces = useNamespaces();
-  const [draft, setDraft] = useState(drafts.get(name) ?? initial);
+  const { draft, change, changed, version, offer, restored, forget } = useDraft(opened.draft, base);
   const [checked, setChecked] = useState<CheckedFile>();
   const [lastPlanned, setPlanned] = useState<Planned>();
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
   const planned = lastPlanned?.draft === draft ? lastPlanned : undefined;
-  const change = (changes: Partial<Draft>): void => setDraft((before) => drafts.set(name, { ...before, ...changes }).get(name) ?? before);
 
   useEffect(() => {
     const stop = new AbortController();
@@ -154,101 +164,118 @@ function Workbench({ name, initial }: { name: string; initial: Draft }): JSX.Ele
   }
 
   async function plan(): Promise<void> {
+    setPlanned(undefined);
     const file = await check(draft);
     setChecked(file);
     if (!file.Job) return;
-    const job = { ...file.Job, Namespace: file.Job.Namespace || draft.namespace };
+    const job = { ...keepCounts(file.Job, opened.unwritten), Namespace: file.Job.Namespace || draft.namespace };
     setPlanned({ draft, job, source: file.Submission, plan: await put<Plan>(jobPath(job, "plan"), { Job: job, Diff: true }) });
   }
 
   async function run({ job, source, plan }: Planned): Promise<void> {
-    // The index refuses the job if someone else has changed it since the plan.
-    await put(jobPath(job), { Job: job, Submission: source, EnforceIndex: true, JobModifyIndex: plan.JobModifyIndex });
-    drafts.delete(name);
+    await put(ifUnchanged(jobPath(job), plan.JobModifyIndex), { Job: job, Submission: source }).catch((failure: unknown) => {
+      if (!isConflict(failure)) throw failure;
+      setPlanned(undefined);
+      throw new Error(
+        `Someone changed ${job.ID} after your plan, so nothing was run. Press Plan to see how your file differs from it now.`,
+      );
+    });
+    forget();
     tell(`Submitted ${job.ID}.`);
     route(to.job(job.Namespace, job.ID));
   }
 
   const hasProblems = checked && checked.Errors.length + checked.Warnings.length > 0;
+  const origin = version === undefined ? "HCL, JSON or Compose" : `${changed ? "Your changes to version" : "Version"} ${version}`;
   return (
-    <div class="columns even">
-      <Card title="Job file" aside={<span class="muted">HCL or JSON</span>}>
-        <Editor text={draft.text} checked={checked} onChange={(text) => change({ text })} />
-        <details open={initial.variables !== ""}>
-          <summary>Variables and namespace</summary>
-          <div class="padded stack">
-            <Field label="Values of variables">
-              <textarea
-                rows={3}
-                placeholder={'name = "value"'}
-                value={draft.variables}
-                onInput={(e) => change({ variables: e.currentTarget.value })}
+    <>
+      {offer}
+      <ScaledSince opened={opened} />
+      {current && current.Version !== version && (
+        <Notice tone="warn">{`This text began as version ${version}, and the job is now at version ${current.Version}. Running it undoes what changed in between, as the plan will show.`}</Notice>
+      )}
+      <div class="columns even">
+        <Card title="Job file" aside={<span class="muted">{origin}</span>}>
+          <Editor key={restored} text={draft.text} checked={checked} onChange={(text) => change({ text })} />
+          <Settings draft={draft} change={change} />
+        </Card>
+        <Card
+          title={planned ? `Plan for ${planned.job.ID} in ${planned.job.Namespace}` : "Plan"}
+          aside={
+            <>
+              <Button
+                label="Plan"
+                icon={ClipboardList}
+                kind={planned ? undefined : "primary"}
+                busy={busy}
+                denied={rights().lacksIn("*", "submit-job", "plan-job")}
+                onClick={() => attempt(plan)}
               />
-            </Field>
-            <Field label="Namespace, if the file names none">
-              <select value={draft.namespace} onChange={(e) => change({ namespace: e.currentTarget.value })}>
-                {[...new Set([draft.namespace, ...namespaces])].map((namespace) => (
-                  <option key={namespace}>{namespace}</option>
-                ))}
-              </select>
-            </Field>
-          </div>
-        </details>
-      </Card>
-      <Card
-        title={planned ? `Plan for ${planned.job.ID} in ${planned.job.Namespace}` : "Plan"}
-        aside={
-          <>
-            <Button
-              label="Plan"
-              icon={ClipboardList}
-              kind={planned ? undefined : "primary"}
-              busy={busy}
-              denied={rights().lacksIn("*", "submit-job", "plan-job")}
-              onClick={() => attempt(plan)}
-            />
-            <Button
-              label="Run"
-              icon={Play}
-              kind={planned && "primary"}
-              busy={busy}
-              denied={planned ? rights().lacksIn(planned.job.Namespace, "submit-job", "register-job") : "Plan it first."}
-              onClick={() => planned && attempt(() => run(planned))}
-            />
-          </>
-        }
-      >
-        {error && <Notice>{error}</Notice>}
-        {planned ? (
-          <PlanView plan={planned.plan} />
-        ) : hasProblems ? (
-          <Problems checked={checked} />
-        ) : (
-          <Empty icon={ClipboardList} title="See what it would do">
-            Press Plan for the changes, and whether they fit. Nothing runs until you press Run.
-          </Empty>
-        )}
-      </Card>
-    </div>
+              <Button
+                label="Run"
+                icon={Play}
+                kind={planned && "primary"}
+                busy={busy}
+                denied={planned ? rights().lacksOnJob(planned.job, "submit-job", "register-job") : "Plan it first."}
+                onClick={() => planned && attempt(() => run(planned))}
+              />
+            </>
+          }
+        >
+          {error && <Notice>{error}</Notice>}
+          {hasProblems && <Problems checked={checked} />}
+          {planned && <PlanView plan={planned.plan} job={planned.job} />}
+          {!planned && !hasProblems && (
+            <Empty icon={ClipboardList} title="See what it would do">
+              Press Plan for the changes, and whether they fit. Nothing runs until you press Run. In the file, <kbd>Ctrl</kbd>{" "}
+              <kbd>Space</kbd> lists the keys, and pointing at one explains it.
+            </Empty>
+          )}
+        </Card>
+      </div>
+    </>
   );
 }
+
+const fresh: Opened = { draft: { text: example, variables: "", flags: [], namespace: "default" }, scaled: [], unwritten: [] };
 
 export function RunJob(): JSX.Element {
   return (
     <Page title="Run a job" trail={[["Jobs", "/ui/jobs"]]}>
-      <Workbench name="" initial={{ text: example, variables: "", namespace: "default" }} />
+      <Workbench opened={fresh} />
     </Page>
   );
 }
 
+function Opening({ source, base, current }: { source: Draft; base: Job; current: Job }): JSX.Element {
+  const [{ opened, error }, setState] = useState<{ opened?: Opened; error?: string }>({});
+  useEffect(() => {
+    const stop = new AbortController();
+    void (async () => {
+      while (!stop.signal.aborted) {
+        try {
+          return setState({ opened: await openDraft(source, base, stop.signal) });
+        } catch (failure) {
+          setState({ error: messageOf(failure) });
+          await sleep(2000, stop.signal);
+        }
+      }
+    })();
+    return () => stop.abort();
+  }, [source, base]);
+  return opened ? <Workbench opened={opened} base={base} current={current} /> : error ? <Notice>{error}</Notice> : <Skeleton />;
+}
+
+function Source({ base, current }: { base: Job; current: Job }): JSX.Element {
+  return <Loaded query={useFirst(useSource(base))}>{(source) => <Opening source={source} base={base} current={current} />}</Loaded>;
+}
+
 export function EditJob({ job, trail }: { job: Job; trail: Crumb[] }): JSX.Element {
-  // A version that arrives meanwhile must not take the editor away. The plan shows what would be undone.
-  const [opened] = useState(job);
+  // What a page remembers may be old, so the job is read anew. A version that arrives later must not take the editor away.
+  const first = useFirst(useQuery<Job>(jobPath(job)));
   return (
     <Page title={`Edit ${job.ID}`} trail={trail}>
-      <Loaded query={useSource(opened)}>
-        {(source) => <Workbench name={`${job.Namespace} ${job.ID}`} initial={{ ...source, namespace: job.Namespace }} />}
-      </Loaded>
+      <Loaded query={first}>{(base) => <Source base={base} current={base.Version > job.Version ? base : job} />}</Loaded>
     </Page>
   );
 }

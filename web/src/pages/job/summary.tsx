@@ -1,10 +1,8 @@
 // The views of a job as it is now.
 import { CalendarClock } from "lucide-preact";
 import type { JSX } from "preact";
-import { url } from "../../api/client";
-import { useQuery } from "../../api/query";
-import { rights } from "../../api/session";
-import type { AllocationStub, Deployment, Diagnosis, Group, Job, JobStub, ServiceInstance, Task } from "../../api/types";
+import { useJobs } from "../../api/reads";
+import type { AllocationStub, Deployment, Diagnosis, Group, Job, ServiceInstance, Tally, Task } from "../../api/types";
 import { distinct, found, mebibytes, megahertz, plural } from "../../lib/format";
 import { isWebAddress, useParams } from "../../lib/links";
 import { allocationState, isActive, isOver, rolloutState } from "../../lib/state";
@@ -12,12 +10,13 @@ import { AllocationTable } from "../../parts/allocations";
 import { Badge, Card, Empty, Facts, Loaded, Time } from "../../parts/basics";
 import { Why } from "../../parts/findings";
 import { InstanceTable } from "../../parts/instances";
+import { Editor } from "../../parts/lazy";
 import { RolloutActions, RolloutProgress } from "../../parts/rollout";
 import { Filter, NoMatch, passes, SearchBox } from "../../parts/table";
-import { counted, JobTable, kindOf } from "../jobs";
+import { JobTable } from "../jobs";
 import { Revert, Scale } from "./actions";
-import { isParameterized, isParent, isSystem, useOfJob, useSource } from "./reads";
-import { Editor } from "./run";
+import { isParameterized, isParent, runsOf, useOfJob, useSource } from "./reads";
+import { Autoscaling, Commands, Pipeline, Queue } from "./tools";
 
 function LiveRollout({ job, rollout }: { job: Job; rollout: Deployment }): JSX.Element {
   const versions = useOfJob<{ Versions: Job[] }>(job, "versions", ["Job"]).data?.Versions;
@@ -31,7 +30,7 @@ function LiveRollout({ job, rollout }: { job: Job; rollout: Deployment }): JSX.E
       }
       aside={
         <>
-          {stable && <Revert job={job} version={stable.Version} label={`Revert to ${stable.Version}`} />}
+          {stable && <Revert job={job} version={stable} label={`Revert to ${stable.Version}`} />}
           <RolloutActions rollout={rollout} />
         </>
       }
@@ -48,15 +47,22 @@ export function whatRuns(task: Task): string {
   return [what, ...args].filter((word) => typeof word === "string").join(" ");
 }
 
-function GroupRow({ job, group, allocations }: { job: Job; group: Group; allocations: AllocationStub[] }): JSX.Element {
-  const running = allocations.filter((a) => a.TaskGroup === group.Name && allocationState(a) === "running").length;
+function tallyText(job: Job, { Wanted, Running, Complete, Failed }: Tally): string {
+  const parts = [
+    `${Running} running`,
+    job.Type.endsWith("batch") && `${Complete} complete`,
+    Failed > 0 && `${Failed} failed`,
+    `${Wanted} wanted`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+function GroupRow({ job, group, tally }: { job: Job; group: Group; tally?: Tally }): JSX.Element {
   return (
     <li class="stack tight">
       <div class="row small">
         <strong>{group.Name}</strong>
-        <span class="muted grow">
-          {isParent(job) ? `count ${group.Count}` : isSystem(job) ? `${running} running` : `${running} running, ${group.Count} wanted`}
-        </span>
+        <span class="muted grow">{tally ? tallyText(job, tally) : `count ${group.Count}`}</span>
         {!isParent(job) && !job.Stop && <Scale job={job} group={group} />}
       </div>
       {group.Tasks?.map((task) => (
@@ -113,14 +119,7 @@ function Details({ job }: { job: Job }): JSX.Element {
 }
 
 function Launches({ job }: { job: Job }): JSX.Element {
-  const children = useQuery<JobStub[]>(url`jobs?namespace=${job.Namespace}&prefix=${job.ID}%2F&stale`, {
-    topics: ["Job", "Allocation"],
-    denied: rights().lacksIn(job.Namespace, "list-jobs"),
-  });
-  const stateOf = (child: JobStub): string => {
-    if (child.Stop || child.Status !== "dead") return child.Stop ? "stopped" : child.Status;
-    return counted(child, "Complete") === 0 && counted(child, "Failed") + counted(child, "Lost") > 0 ? "failed" : "complete";
-  };
+  const runs = useJobs(runsOf(job));
   const none = (
     <Empty icon={CalendarClock} title="No launches yet">
       Press {isParameterized(job) ? "Dispatch to run it." : "Launch now, or wait for its schedule."}
@@ -128,12 +127,7 @@ function Launches({ job }: { job: Job }): JSX.Element {
   );
   return (
     <Card title="Launches">
-      <Loaded query={children}>
-        {(all) => {
-          const own = all.filter((child) => child.ParentID === job.ID).sort((a, b) => b.SubmitTime - a.SubmitTime);
-          return <JobTable jobs={own.map((child) => ({ ...child, state: stateOf(child), kind: kindOf(child) }))} empty={none} />;
-        }}
-      </Loaded>
+      <Loaded query={runs}>{(all) => <JobTable jobs={all.toSorted((a, b) => b.SubmitTime - a.SubmitTime)} empty={none} />}</Loaded>
     </Card>
   );
 }
@@ -151,15 +145,18 @@ export function Summary({ job, diagnosis }: { job: Job; diagnosis?: Diagnosis })
         <LiveRollout job={job} rollout={rollout} />
       )}
       <Why diagnosis={diagnosis} />
+      {!isParent(job) && <Pipeline job={job} />}
       <div class="columns">
         <div class="stack">
           <Card title="Groups">
             <ul class="list">
               {job.TaskGroups?.map((group) => (
-                <GroupRow key={group.Name} job={job} group={group} allocations={allocations.data ?? []} />
+                <GroupRow key={group.Name} job={job} group={group} tally={diagnosis?.Groups?.[group.Name]} />
               ))}
             </ul>
           </Card>
+          <Commands job={job} allocations={allocations.data ?? []} />
+          {isParameterized(job) && !!job.ParameterizedJob?.MaxConcurrent && <Queue job={job} />}
           {isParent(job) ? (
             <Launches job={job} />
           ) : (
@@ -167,6 +164,7 @@ export function Summary({ job, diagnosis }: { job: Job; diagnosis?: Diagnosis })
               <Loaded query={allocations}>{(all) => <AllocationTable allocations={current(all)} of="job" />}</Loaded>
             </Card>
           )}
+          {job.TaskGroups?.some((group) => group.Scaling?.Auto) && <Autoscaling job={job} />}
         </div>
         <Details job={job} />
       </div>

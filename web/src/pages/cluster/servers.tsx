@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import { useQuery } from "../api/query";
-import { useServerHealth } from "../api/reads";
-import { rights } from "../api/session";
-import type { Member, RaftPeer, ServerHealth } from "../api/types";
-import { count, plural } from "../lib/format";
-import { Badge, Card, Loaded, Notice, Page, Time } from "../parts/basics";
-import { Table, type Column } from "../parts/table";
+import { useQuery } from "../../api/query";
+import { useServerHealth } from "../../api/reads";
+import { rights } from "../../api/session";
+import type { Member, RaftPeer, ServerHealth } from "../../api/types";
+import { count, plural } from "../../lib/format";
+import { Badge, Card, Loaded, Notice, Page, Time } from "../../parts/basics";
+import { Table, type Column } from "../../parts/table";
 
 /** What gossip, Raft and the leader each know of one server. */
 interface Row {
@@ -22,6 +22,13 @@ function stateOf({ member, health }: Row): string {
 
 const nameOf = (row: Row): string => row.member?.Name ?? row.peer?.Node ?? row.id;
 
+function lastContact({ peer, health }: Row): string | undefined {
+  if (peer?.Leader) return "–";
+  return health?.SerfStatus === "alive"
+    ? health.LastContact.replace(/(\.\d)\d+/, "$1")
+    : health && `over ${health.LastContact.replace(/\.\d+/, "")} ago`;
+}
+
 const columns: Column<Row>[] = [
   { title: "Name", cell: (row) => <strong>{nameOf(row)}</strong> },
   { title: "Status", cell: (row) => <Badge status={stateOf(row)} /> },
@@ -32,14 +39,9 @@ const columns: Column<Row>[] = [
   { title: "Address", minor: true, cell: ({ peer, member }) => <span class="mono">{peer?.Address ?? member?.Addr}</span> },
   { title: "Datacenter", minor: true, cell: ({ member }) => member?.Tags.dc },
   { title: "Version", minor: true, cell: ({ member }) => member?.Tags.caravan },
-  {
-    title: "Last contact",
-    minor: true,
-    end: true,
-    cell: ({ peer, health }) => (peer?.Leader ? "–" : health?.LastContact.replace(/(\.\d)\d+/, "$1")),
-  },
+  { title: "Last contact", minor: true, end: true, cell: lastContact },
   { title: "Log index", minor: true, end: true, cell: ({ health }) => health && count(health.LastIndex) },
-  { title: "Stable since", minor: true, end: true, cell: ({ health }) => health && <Time at={health.StableSince} /> },
+  { title: "In this state since", minor: true, end: true, cell: ({ health }) => health && <Time at={health.StableSince} /> },
 ];
 
 export function Servers(): JSX.Element {

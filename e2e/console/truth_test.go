@@ -1,0 +1,219 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"caravan/e2e/harness"
+	"caravan/internal/testkit"
+)
+
+type storedJob struct {
+	Version int
+	Stop    bool
+	Status  string
+}
+
+func readJob(agent *harness.Agent, id string) (job storedJob) {
+	agent.Get("/v1/job/"+id, &job)
+	return job
+}
+
+// refused presses the open dialog's button, sees it refused, and closes the dialog.
+func (b *browser) refused(name string) {
+	b.t.Helper()
+	b.click(name)
+	b.see("since you looked at it, so nothing was done")
+	b.answer("Close")
+}
+
+func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	agent := harness.Start(t, harness.Options{Name: "alder"})
+	agent.Submit(scripted("web", quick, "exec sleep 600", 32))
+	b := newBrowser(t, agent)
+	b.expectError(`status of (409|412)`)
+
+	b.open("jobs/web@default", "Healthy")
+	b.click("Stop")
+	agent.Must("job", "stop", "-detach", "web")
+	b.see("Its definition and history are kept", "Stop web, version 0?")
+	b.refused("Stop")
+	if job := readJob(agent, "web"); job.Version != 1 {
+		t.Errorf("the job is now %+v", job)
+	}
+	b.confirm("Start")
+	b.click("Versions")
+	b.see("Version 2")
+	b.disabled("Revert", "made by Stop")
+
+	agent.PutVariable("app/db", map[string]string{"password": "old"})
+	b.open("variables/var/app/db@default")
+	b.click("Delete")
+	agent.PutVariable("app/db", map[string]string{"password": "new"})
+	b.refused("Delete")
+	harness.Contains(t, agent.Must("var", "get", "-item=password", "app/db"), "new")
+
+	// An intention keeps its description, and is not switched back by a dialog that was open meanwhile.
+	const intention = "/v1/mesh/intention?source=front&destination=back"
+	agent.Submit(shop{id: "front", version: "v1", checkPath: "/", memory: 32, upstreams: []string{"back"}}.file())
+	agent.Put(intention, object{"Action": "allow", "Description": "for orders"}, nil)
+	b.open("mesh", "for orders", "only calls")
+	b.confirm("Refuse")
+	harness.Contains(t, agent.Do("GET", "/v1/mesh/intentions", nil).Body, "deny", "for orders")
+	b.click("Allow")
+	agent.Put(intention, object{"Action": "allow"}, nil)
+	b.await(`document.querySelector(".arrow.good")`)
+	b.refused("Allow")
+	b.click("Add an intention")
+	b.fill("[name=source]", "*")
+	b.fill("[name=destination]", "back")
+	b.answer("Add")
+	b.see("* → back")
+
+	// The second click of a double click meets the opposite button.
+	b.open("clients/" + agent.NodeID()[:8])
+	b.click("Make ineligible")
+	b.await(`(e => e && (e.dispatchEvent(new MouseEvent("click", {detail: 2})), true))(`+control+`)`, "Make eligible")
+	b.click("Drain")
+	b.see("cannot move")
+	b.answer("Cancel")
+	b.see("It takes no new work until")
+	harness.Contains(t, agent.Must("node", "status"), "ineligible")
+}
+
+func TestPagesSayWhatIsSo(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	agent := harness.Start(t, harness.Options{})
+	inGroup := func(job, lines string) string {
+		return strings.Replace(job, `group "main" {`, "group \"main\" {\n"+lines, 1)
+	}
+	const once = "restart { attempts = 0 }\nreschedule {\nattempts = 0\nunlimited = false\n}\n"
+	agent.Submit(scripted("once", `type = "batch"`, "true", 32))
+	agent.Submit(inGroup(scripted("zero", quick, "true", 32), "count = 0"))
+	agent.Submit(inGroup(scripted("shards", onDemand, "exit $NOMAD_ALLOC_INDEX", 32), once+"count = 3"))
+	agent.Submit(scripted("slow", onDemand, "exec sleep 600", 32))
+	agent.Submit(strings.Replace(scripted("warns", quick, "exec sleep 600", 32), `driver `, `service {
+		name = "warns"
+		check {
+		  type = "script"
+		  command = "/bin/sh"
+		  args = ["-c", "seq -s , 200; exit 1"]
+		  interval = "1s"
+		  timeout = "1s"
+		  on_update = "ignore_warnings"
+		}
+	}
+	driver `, 1))
+	for _, parent := range []string{"shards", "slow", "slow"} {
+		agent.Must("job", "dispatch", "-detach", "-meta=size=1", parent)
+	}
+	b := newBrowser(t, agent)
+
+	b.open("jobs")
+	b.row("once", "Complete", "1/1")
+	b.row("zero", "Idle", "0/0")
+	b.row("warns", "Degraded")
+	harness.Contains(t, agent.Must("why", "zero")+agent.Must("why", "warns"), "is idle", "is degraded")
+	b.open("services/warns@default", "Degraded", ",199,200")
+	b.open("jobs/shards@default")
+	b.row("shards/dispatch-", "Failing", "1/3")
+
+	b.open("jobs/once@default")
+	b.click("Run again")
+	b.see("1 to create")
+	b.answer("Run again")
+	agent.WaitStatus("once", "complete", 2)
+	b.open("jobs?search=default/once")
+	b.row("once", "Complete", "1/1")
+
+	// The runs of a purged parent stay in sight.
+	b.open("jobs/slow@default")
+	b.click("Stop")
+	b.see("Stop its 2 runs under way too")
+	b.tick("purge")
+	b.answer("Stop")
+	b.row("slow/dispatch-", "Healthy")
+	agent.Submit(scripted("slow", onDemand, "exec sleep 600", 32))
+	b.open("jobs/slow@default")
+	b.click("Stop")
+	b.tick("runs")
+	b.answer("Stop")
+	b.see("stopped 2 runs")
+	b.row("slow/dispatch-", "Stopped")
+
+	b.open("jobs/run")
+	b.fill(editor, scripted("giant", nightly, "true", 999999))
+	b.click("Plan")
+	b.see("what one run would do", "memory")
+	b.seeNo("There is room")
+	b.fill(editor, strings.Replace(scripted("giant", "", "true", 32), `"raw_exec"`, `"raw_exec`, 1))
+	b.see("has no end")
+	b.await(`document.querySelectorAll(".concern").length === 1`)
+
+	b.expectError(`status of 404`)
+	b.open("jobs/nothing@default", "There is no such job", "another namespace")
+}
+
+func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	agent := harness.Start(t, harness.Options{})
+	const writer = `seq -f 'line %g.' 8000; printf '10%%\r20%%\r\n'; echo 'panic: oops' >&2; echo first >local/grows; exec sleep 600`
+	agent.Submit(strings.Replace(scripted("noisy", quick, writer, 32), `task "main" {`,
+		"task \"aside\" {\ndriver = \"raw_exec\"\nconfig {\ncommand = \"sh\"\nargs = [\"-c\", \"echo beside; exec sleep 600\"]\n}\n}\ntask \"main\" {", 1))
+	id := agent.WaitRunning("noisy", 1)[0].ID
+	b := newBrowser(t, agent)
+
+	// These are Nomad's addresses, with the ID as its CLI prints it.
+	b.open("allocations/"+id[:8]+"/main/logs", "panic: oops", "line 8000.", "Earlier stdout is left out")
+	b.await(`[...document.querySelectorAll(".log span")].some(e => e.textContent === "10%%")`)
+	b.seeNo("beside")
+	b.seeNo("line 17.")
+	b.fill("input[type=search]", "LINE 17.")
+	b.await(`document.querySelector(".log mark")?.textContent === "line 17."`)
+	b.open("jobs/noisy@default/events", "Version 0")
+	b.await(`(e => (e?.click(), e))(document.querySelector(".timeline li:last-child a[href*='logs?at=']"))`)
+	b.see("The moment that you chose", "line 1.", "Later stdout is left out")
+	b.photograph("logs-moment")
+
+	// More streams than a browser has connections hold nothing up.
+	const outage = `net::ERR_|WebSocket|status of [45]0\d`
+	var last *browser
+	for i := range 3 {
+		last = b.anotherTab()
+		last.expectError(outage)
+		last.open(fmt.Sprint("jobs/noisy@default/logs?tab=", i), "panic: oops", "Live")
+	}
+	b.expectError(outage)
+	last.open("allocations/"+id+"/main/fs/local/grows", "first")
+	add := func(line string) {
+		testkit.Eventually(t, "the task to write", func() error {
+			result := agent.Run("alloc", "exec", "-i=false", "-task=main", id, "sh", "-c", "echo "+line+" >>local/grows")
+			return harness.Want(result.Output() == "", "%s", result.Output())
+		})
+	}
+	add("second")
+	last.see("first\nsecond")
+	agent.Restart()
+	add("third")
+	last.see("second\nthird", "Live")
+
+	last.click("Terminal")
+	last.click("Connect")
+	last.enter("kept=yes")
+	last.click("Logs")
+	last.see("The terminal’s session ends")
+	last.keys(kb.Enter)
+	last.await(`(e => (e.focus(), e === document.activeElement))(document.querySelector(".xterm-helper-textarea"))`)
+	last.enter("echo still-$kept")
+	last.see("still-yes")
+}

@@ -81,6 +81,11 @@ func editJobs(t *testing.T, b *browser, agent *harness.Agent) {
 	b.fill(editor, "job \"a\" {\ngroup \"b\" {\n")
 	b.keys("shutd")
 	b.see("shutdown_delay", "How long to wait")
+
+	b.open("jobs/run")
+	b.fill(editor, "name: stack\nservices:\n  cache:\n    image: redis:7\n")
+	b.click("Plan")
+	b.see("Plan for stack", "1 to create")
 }
 
 func editKeys(t *testing.T, b *browser, agent *harness.Agent) {

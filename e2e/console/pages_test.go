@@ -2,6 +2,8 @@ package console
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -16,11 +18,16 @@ const nodeSize = "client {\nmemory_total_mb = 8192\nmeta { rack = \"r1\" }\n}\n"
 // startTown starts three nodes with a little of everything on them, well and unwell.
 func startTown(t *testing.T) *harness.Agent {
 	sealed.Need(t, "busybox")
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
 	agent := harness.Start(t, harness.Options{Name: "alder", Config: nodeSize + fmt.Sprintf(`
 		ui { label { text = "staging" } }
 		ingress { enabled = true }
-		server { alert_after = "1s" }
-		client { cdi_spec_dirs = [%q] }`, filepath.Dir(harness.File(t, "serial.yaml", serialDevice)))})
+		server {
+		  alert_after = "1s"
+		  notify "ops" { url = %q }
+		}
+		client { cdi_spec_dirs = [%q] }`, receiver.URL, filepath.Dir(harness.File(t, "serial.yaml", serialDevice)))})
 	for _, name := range []string{"birch", "cedar"} {
 		harness.Start(t, harness.Options{Name: name, ClientOnly: true, Join: []*harness.Agent{agent}, Host: harness.NewHost(t), Config: nodeSize})
 	}

@@ -9,6 +9,7 @@ import (
 	"caravan/internal/feature"
 	"caravan/internal/feature/consul"
 	"caravan/internal/feature/csi"
+	"caravan/internal/feature/images"
 	"caravan/internal/feature/mesh"
 	"caravan/internal/feature/routes"
 	"caravan/internal/httpapi"
@@ -74,6 +75,7 @@ func listInUse(c *httpapi.Call) (any, error) {
 		"mesh":         (reads || who.SomeIntention(acl.Read)) && (mesh.Intentions.Len(r) > 0 || some(store.Services.All(r), inMesh)),
 		"dependencies": reads && some(store.Jobs.All(r), hasDependencies),
 		"volumes":      member && store.HostVolumes.Len(r)+store.CSIVolumes.Len(r)+csi.Plugins.Len(r) > 0,
+		"images":       member && images.Any(r),
 		"devices":      who.Node(acl.Read) && some(store.Nodes.All(r), hasDevices),
 		"keys":         who.SomeKey(acl.Read) && consul.KV.Len(r) > 0,
 		"servers":      (who.Node(acl.Read) || who.Operator(acl.Read)) && !c.Server.Cluster.Alone(),

@@ -126,3 +126,6 @@ func forgotten(r store.Reader, now time.Time) (found []*pushed.Image) {
 	}
 	return found
 }
+
+// Any reports whether the cluster keeps an image.
+func Any(r store.Reader) bool { return images.Len(r) > 0 }

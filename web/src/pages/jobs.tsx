@@ -9,7 +9,7 @@ import { Badge, Bar, Card, Empty, Loaded, Page, Time } from "../parts/basics";
 import { Button } from "../parts/button";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 
-function Progress({ job: { Children, Tally, Kind } }: { job: JobState }): JSX.Element {
+function Progress({ job: { Children, Tally } }: { job: JobState }): JSX.Element {
   if (Children) {
     const underWay = Children.Running + Children.Pending;
     return <span class="muted">{underWay > 0 ? `${count(underWay)} under way` : plural(Children.Dead, "launch", "launches")}</span>;
@@ -27,7 +27,7 @@ function Progress({ job: { Children, Tally, Kind } }: { job: JobState }): JSX.El
         total={Math.max(Wanted, Running + Complete + Failed)}
         label={`Of ${Wanted} wanted, ${Running} running, ${Complete} complete and ${Failed} failed`}
       />
-      {count(Kind.endsWith("batch") ? Complete : Running)}/{count(Wanted)}
+      {count(Running + Complete)}/{count(Wanted)}
     </div>
   );
 }

@@ -5,7 +5,7 @@ import { Fragment, type ComponentChildren, type JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "../api/client";
 import type { Query } from "../api/query";
-import { milliseconds, percent, plural, sentence, span } from "../lib/format";
+import { clock, milliseconds, percent, plural, sentence, span } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf, type Tone } from "../lib/state";
 
@@ -289,7 +289,10 @@ export function Timeline({ moments }: { moments: Moment[] }): JSX.Element {
             <strong>{moment.title}</strong> {moment.source}
             {moment.text && <p>{moment.text}</p>}
           </div>
-          <Time at={moment.at} />
+          <span class="when">
+            <Time at={moment.at} />
+            <small>{clock(milliseconds(moment.at)).slice(0, -".000".length)}</small>
+          </span>
         </li>
       ))}
       {shown.length > most && (

@@ -129,7 +129,7 @@ func (c *call) printHelp(cmd *command) {
 	}
 	if !cmd.local {
 		c.heading("To reach the agent:")
-		c.printf(`  -address, -token, -namespace, -region, -ca-cert, -ca-path, -client-cert, -client-key, -tls-server-name, -tls-skip-verify
+		c.printf(`  -context, -address, -token, -namespace, -region, -ca-cert, -ca-path, -client-cert, -client-key, -tls-server-name, -tls-skip-verify
   or CARAVAN_ADDR, _TOKEN, _NAMESPACE, _REGION, _CACERT, _CAPATH, _CLIENT_CERT, _CLIENT_KEY, _TLS_SERVER_NAME, _SKIP_VERIFY.
   The same names that start with NOMAD_ work too.`)
 	}

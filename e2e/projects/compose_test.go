@@ -61,7 +61,7 @@ services:
       T_NUMBER: 010.50
       T_ABSENT:
     networks: [default, back]
-    configs: [{source: inline, target: /etc/inline.conf}]
+    configs: [{source: settings, target: /etc/app.conf}]
     secrets: [password]
     volumes: [./probe.sh:/probe.sh:ro, ./out:/out, "shared:/shared:ro", seeded:/seed, {type: volume, source: bare, target: /other, volume: {nocopy: true}}]
     depends_on:
@@ -70,7 +70,7 @@ services:
       setup: {condition: service_completed_successfully}
 networks: {back: {}, hidden: {internal: true}}
 volumes: {shared: {}, seeded: {}, bare: {}}
-configs: {inline: {content: "greeting=${GREETING}\n"}}
+configs: {settings: {file: app.env}}
 secrets: {password: {file: ./password.txt}}
 `
 
@@ -78,12 +78,13 @@ const probe = `{
 for word in "$@"; do echo "argument $word"; done
 env | grep ^T_ | sort
 hostname; pwd; ulimit -Sn; ulimit -Hn
-cat /proc/sys/net/core/somaxconn /etc/inline.conf /run/secrets/password /shared/state /shared/ways
+cat /proc/sys/net/core/somaxconn /etc/app.conf /run/secrets/password /shared/state
+cp /shared/ways /out/
 cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null
 awk '/legacy/ {print $1}' /etc/hosts
 for path in /x /shared/x /scratch/x /seed/x /probe.sh; do touch $path 2>/dev/null && echo "writes $path"; done
 echo seed $(ls /seed), other $(ls /other)
-for name in db database the-store cache debug; do echo "$name says $(timeout 2 nc $name 7 2>/dev/null)"; done
+for name in db database the-store cache debug; do echo "$name says $(timeout 2 nc $name 7)"; done 2>/dev/null
 nc db 8
 dd if=/dev/zero of=/dev/null bs=400M count=1 2>/dev/null && echo has memory
 } >/out/partial 2>&1 </dev/null
@@ -118,7 +119,10 @@ func TestAProjectMeansWhatItMeansUnderCompose(t *testing.T) {
 	ours := reportOf(harness.Binary(), "up")
 	write(t, ".", files{"compose.override.yaml": "services: {probe: {volumes: !reset []}}"})
 	harness.Contains(t, harness.Must(t, harness.Binary(), "job", "convert"), `segments = ["stack_back", "stack_default"]`, "internal = true")
-	harness.Contains(t, ours, "database says db", "cache says \n", "sidecar", "has memory", "seed file x, other\n", "prepared\n0\n")
+	harness.Contains(t, ours, "database says db", "cache says \n", "sidecar", "has memory", "seed file x, other\n", "prepared")
+	if ways := read(t, "out/ways"); ways != "0" { // Docker leaves the route, and drops what takes it
+		t.Errorf("a service on an internal network has %s ways out", ways)
+	}
 	startDockerd(t)
 	if theirs := reportOf("docker-compose", "up"); ours != theirs {
 		t.Errorf("under Docker Compose:\n%s\n\nunder Caravan:\n%s", theirs, ours)
@@ -156,11 +160,12 @@ func TestFilesTravelWithAJobAndAServerReadsNone(t *testing.T) {
 	}
 	a := harness.Start(t, harness.Options{Env: []string{"OF_THE_SERVER=leaked"}})
 	a.Must("image", "push", saved(t, "box:1", registry.Busybox(t)))
-	const project = "services:\n  web:\n    image: box:1\n    init: true\n    command: sleep 1000\n    volumes: [./site:/www:ro]\n"
+	const project = "services:\n  web:\n    image: box:1\n    init: true\n    command: sleep 1000\n    volumes: [./site:/www:ro]\n" +
+		"    configs: [note]\nconfigs: {note: {content: 'a ${UNSET:-b}'}}"
 	dir := folder(t, "site", files{"compose.yaml": project, "site/index.html": "{{ one }} ${x}\r\n", "site/img/logo": "\x00\xff", "site/empty": ""})
-	const show = "cat /www/index.html /www/empty; od -An -tx1 /www/img/logo"
+	const show = "cat /note /www/index.html /www/empty; od -An -tx1 /www/img/logo"
 	a.Must("job", "run", dir)
-	harness.Contains(t, shell(a, running(t, a, "default", "site", "web"), show)(), "{{ one }} ${x}\r\n 00 ff")
+	harness.Contains(t, shell(a, running(t, a, "default", "site", "web"), show)(), "a b{{ one }} ${x}\r\n 00 ff")
 	write(t, dir, files{"site/index.html": "two"})
 	a.Must("job", "run", harness.File(t, "site.nomad.hcl", a.Must("job", "convert", dir)))
 	harness.Contains(t, shell(a, running(t, a, "default", "site", "web"), show)(), "two 00 ff")

@@ -108,7 +108,7 @@ func (r *jobReader) close() {
 
 // builder returns the first program here that can build an image, or "".
 func (c *call) builder() string {
-	for _, name := range []string{"docker", "podman", "buildah"} {
+	for _, name := range append(imagefile.Engines(), "buildah") {
 		if _, err := exec.LookPath(name); err == nil && c.external(name, "version").Run() == nil {
 			return name
 		}
@@ -168,7 +168,7 @@ func (r *jobReader) buildWith(builder string, job *checkedJob, b compose.Build) 
 	if b.Inline != "" {
 		cmd.Args, cmd.Stdin = append(cmd.Args, "--file=-"), strings.NewReader(b.Inline)
 	}
-	if builder != "docker" {
+	if builder != imagefile.Docker {
 		cmd.Args = append(cmd.Args, "--format=docker") // the other has no HEALTHCHECK
 	}
 	// With one, the same content would get a new digest at each build.

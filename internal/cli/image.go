@@ -64,7 +64,7 @@ func (c *call) external(name string, args ...string) *exec.Cmd {
 
 // engineWith returns the program that has an image on this machine, or "".
 func (c *call) engineWith(image string) string {
-	for _, engine := range []string{"docker", "podman"} {
+	for _, engine := range imagefile.Engines() {
 		if c.external(engine, "image", "inspect", "--", image).Run() == nil {
 			return engine
 		}

@@ -138,7 +138,9 @@ func (s *service) placement() {
 // targetOf says one of Swarm's facts of a node as a job does, or is empty.
 func targetOf(name string) expression {
 	name = strings.TrimSpace(name)
-	if key, isLabel := strings.CutPrefix(name, "node.labels."); isLabel {
+	if key, isLabel := strings.CutPrefix(name, "node.labels."); isLabel && isBareKey(key) {
+		return expression(`"${meta.` + key + `}"`)
+	} else if isLabel {
 		return expression(quote("${meta." + key + "}"))
 	}
 	return map[string]expression{

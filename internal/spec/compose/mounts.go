@@ -176,10 +176,10 @@ func (s *service) hostPath(at syntax.Pos, v types.ServiceVolumeConfig) {
 // shown is a path as the project would write it.
 func (c *converter) shown(path string) string {
 	within, err := filepath.Rel(c.dir, path)
-	if err != nil {
+	within = filepath.ToSlash(within)
+	if err != nil || strings.HasPrefix(within, "../..") {
 		return path
 	}
-	within = filepath.ToSlash(within)
 	if strings.HasPrefix(within, "..") || within == "." {
 		return within
 	}

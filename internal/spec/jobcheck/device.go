@@ -75,8 +75,8 @@ func (c *checker) numa(r *model.Resources) {
 	}
 }
 
-// pluginName is safe as the name of a file.
-var pluginName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]{0,127}$`)
+// pluginName is safe as the name of a file. Its length is checked apart, since a count here costs every process 5 MB at its start.
+var pluginName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.-]*$`)
 
 func (c *checker) csiPlugin(t *model.Task) {
 	p := t.CSIPluginConfig

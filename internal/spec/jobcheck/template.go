@@ -150,7 +150,7 @@ func (c *checker) secrets(t *model.Task) {
 			c.required("path", s.Path)
 			if s.Provider == "" {
 				c.required("provider", s.Provider)
-			} else if !pluginName.MatchString(s.Provider) {
+			} else if len(s.Provider) > 128 || !pluginName.MatchString(s.Provider) {
 				c.mistake("provider", `a provider is "nomad", "vault" or the file name of a secret plugin, not %q`, s.Provider)
 			}
 		})

@@ -20,11 +20,12 @@ var mayKnow = []string{"node/driver/", "spec/", "testkit/"}
 
 // otherMeanings lists the files in which a driver's name stands for something else.
 var otherMeanings = map[string]string{
-	"cli/exec.go":                        "exec",   // the command
-	"cli/doctor/doctor.go":               "docker", // the engine
-	"model/route/traefik.go":             "docker", // a section of Traefik's labels
-	"node/fingerprint/network.go":        "docker", // its bridge
-	"node/runtime/container/delegate.go": "exec",   // a command of runc
+	"cli/exec.go":                        "exec",          // the command
+	"cli/doctor/doctor.go":               "docker",        // the engine
+	"cli/imagefile/engines.go":           "docker podman", // the programs
+	"model/route/traefik.go":             "docker",        // a section of Traefik's labels
+	"node/fingerprint/network.go":        "docker",        // its bridge
+	"node/runtime/container/delegate.go": "exec",          // a command of runc
 }
 
 func TestNothingElseKnowsADriversName(t *testing.T) {
@@ -38,7 +39,7 @@ func TestNothingElseKnowsADriversName(t *testing.T) {
 		source, err := fs.ReadFile(internal, path)
 		files++
 		for _, text := range stringsIn(source) {
-			if name := driverNamedBy(text); name != "" && otherMeanings[path] != name {
+			if name := driverNamedBy(text); name != "" && !slices.Contains(strings.Fields(otherMeanings[path]), name) {
 				t.Errorf("%s has %q: ask the driver's descriptor instead", path, text)
 			}
 		}

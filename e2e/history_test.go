@@ -219,6 +219,22 @@ func TestEachDiagnosisIsTheRightOne(t *testing.T) {
 		scriptTask("t", "if [ $NOMAD_ALLOC_INDEX = 0 ]; then echo bad config; exit 3; fi; exec tail /dev/zero")))
 	awaitText(t, outputOf(agent, "why", "two"), "exited with code 3", "bad config", "job logs -namespace default", "more than its memory")
 
+	agent.Submit(groupJob("worker", "batch", noSecondTry, scriptTask("t", "tail /dev/zero; echo no config >&2; exit 3")))
+	awaitText(t, outputOf(agent, "why", "worker"), "exited with code 3, some time after one of its processes was killed")
+	harness.Contains(t, agent.Must("events", "-job", "worker"), "exited with code 3")
+	agent.Must("job", "stop", "-purge", "-detach", "worker")
+	harness.Contains(t, agent.Run("job", "history", "worker").Output(), "events -namespace default -job worker")
+
+	// The wait for the old allocation is no failure, and is not counted against the new one.
+	patient := func(script string) string {
+		const update = "shutdown_delay = \"4s\"\nupdate {\nmin_healthy_time = \"100ms\"\nhealthy_deadline = \"3s\"\n}"
+		return groupJob("patient", "service", update, "service {\nprovider = \"nomad\"\nname = \"patient\"\n}", scriptTask("t", script))
+	}
+	agent.Must("job", "run", harness.File(t, "patient.hcl", patient("exec sleep 600")))
+	agent.Submit(patient("exec sleep 601"))
+	harness.Contains(t, awaitText(t, outputOf(agent, "why", "patient"), "whose place it takes"), "is waiting")
+	awaitText(t, outputOf(agent, "why", "patient"), "is healthy")
+
 	agent.Must("namespace", "apply", "prod")
 	const check = "service {\nprovider = \"nomad\"\nname = \"slow\"\nport = \"http\"\ncheck {\ntype = \"http\"\npath = \"/\"\ninterval = \"1s\"\ntimeout = \"1s\"\n}\n}"
 	var mu sync.Mutex

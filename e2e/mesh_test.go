@@ -20,6 +20,7 @@ import (
 
 	"caravan/e2e/harness"
 	"caravan/internal/model"
+	"caravan/internal/model/history"
 	"caravan/internal/node/resource/network"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
@@ -222,7 +223,7 @@ func TestIntentionsDecideAndWhyExplains(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	agent := harness.Start(t, harness.Options{Name: "back", Config: "acl { enabled = true }"})
+	agent := harness.Start(t, harness.Options{Name: "back", Config: measureOften + "acl { enabled = true }"})
 	agent.Bootstrap()
 	agent.Submit(databaseJob(1, "one"))
 	agent.Submit(clientJob("", "db", "ghost"))
@@ -273,6 +274,17 @@ func TestIntentionsDecideAndWhyExplains(t *testing.T) {
 	harness.Contains(t, agent.Must("intention", "list"), "deny", "allow")
 	agent.Must("intention", "delete", "*", "db")
 	harness.Contains(t, agent.Must("intention", "check", "app", "db"), "Allowed")
+
+	testkit.Eventually(t, "the traffic to be measured", func() error {
+		var m history.Measurements
+		agent.Get("/v1/measurements?kind=mesh&points=1&job=db", &m)
+		seen := len(m.Series) == 1 && m.Series[0].Caller == "app" && m.Series[0].Service == "db"
+		for _, metric := range []history.Metric{history.Connections, history.Refusals, history.NetIn, history.NetOut} {
+			seen = seen && m.Series[0].Of(metric)[0] > 0
+		}
+		return harness.Want(seen, "it is %s", agent.Do("GET", "/v1/measurements?kind=mesh&points=1", nil).Body)
+	})
+	harness.Contains(t, agent.Must("top", "app"), "Caller", "Refused")
 }
 
 func TestTransparentProxyExposedChecksAndIngress(t *testing.T) {

@@ -69,3 +69,28 @@ server {
 	agent.Restart()
 	testkit.Eventually(t, "the events to expire", func() error { return harness.Want(len(events("")) == 0, "%d are left", len(events(""))) })
 }
+
+func TestADiskAndACertificateThatRunOutAreOneAlertEach(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	ops, small, keys := newInbox(t), harness.Dir(t), harness.Dir(t)
+	harness.Must(t, "sh", "-c", fmt.Sprintf("mount -t tmpfs -o size=40m tmpfs %s && fallocate -l 37M %[1]s/filler", small))
+	t.Cleanup(func() { harness.Must(t, "umount", "-l", small) })
+	const certify = "cd %s && %s tls ca create && %[2]s tls cert create -server && %[2]s tls cert create -client -days 5"
+	harness.Must(t, "sh", "-c", fmt.Sprintf(certify, keys, harness.Binary()))
+	tls := func(role string) string {
+		return fmt.Sprintf("tls {\nrpc = true\nca_file = \"%s/nomad-agent-ca.pem\"\ncert_file = \"%[1]s/global-%[2]s-nomad.pem\"\n"+
+			"key_file = \"%[1]s/global-%[2]s-nomad-key.pem\"\n}\n", keys, role)
+	}
+	server := harness.Start(t, harness.Options{
+		ServerOnly: true, Config: tls("server") + fmt.Sprintf("server {\nalert_after = \"1s\"\nnotify \"ops\" { url = %q }\n}", ops.URL),
+	})
+	node := harness.Start(t, harness.Options{
+		ClientOnly: true, Join: []*harness.Agent{server}, Config: tls("client") + fmt.Sprintf("client { alloc_dir = \"%s/alloc\" }", small),
+	})
+	awaitText(t, ops.all, "of 40 MiB free", "certificate of agent "+node.Name+" is valid only until")
+	if disks, certificates := ops.with("of 40 MiB free"), ops.with(`"Kind":"certificate"`); len(disks) != 1 || len(certificates) != 1 {
+		t.Errorf("the alerts are:\n%s", ops.all())
+	}
+}

@@ -80,3 +80,21 @@ func TestAnOperatorGetsInsideWithNoToolInTheImage(t *testing.T) {
 	audit := func() string { return harness.Must(t, "cat", filepath.Join(y.DataDir, "audit", "audit.log")) }
 	awaitText(t, audit, `"port":["9000"]`, `"path":["/copy"]`, `"user":["app"]`, fmt.Sprintf(`"image":[%q]`, tools))
 }
+
+func TestFilesPortsAndUsersWorkOnBothBackEnds(t *testing.T) {
+	onBothBackEnds(t, "", func(y *yard, engine bool) {
+		t := y.t
+		const serve = "mkdir -p /www; exec httpd -f -h /www -p 127.0.0.1:9000"
+		y.submit(groupJob("box", "service", "network {\nport \"other\" { to = 80 }\n}", shellTask("t", "docker", serve, `ports = ["other"]`, "")))
+		box := y.WaitRunning("box", 1)[0].ID
+		testkit.Eventually(t, "the copy", func() error {
+			copied := y.Run("alloc", "cp", harness.File(t, "index.html", "copied"), "box:/www/")
+			return harness.Want(copied.Code == 0, "%s", copied.Output())
+		})
+		awaitPage(t, forwarded(t, y.Agent, "box", "9000"), "copied")
+		harness.Contains(t, y.Must("alloc", "exec", "-user", "app", box, "id"), "uid=1000(app)")
+		if engine {
+			harness.Contains(t, y.Run("alloc", "debug", "-image", y.image, box, "true").Output(), "runs on a Docker engine")
+		}
+	})
+}

@@ -91,6 +91,8 @@ func TestASecureClusterGrowsFromJoinTokensAlone(t *testing.T) {
 	harness.Contains(t, agents[2].Nomad("node", "status"), agents[3].Name, agents[4].Name)
 	first.Restart()
 	harness.Contains(t, first.Must("job", "status"), "web")
+	harness.Contains(t, first.Must("job", "history", "web"), "Author", "(token ")
+	harness.Contains(t, readFile(t, first.DataDir, "audit/audit.log"), "/v1/jobs")
 }
 
 func TestAJoinTokenIsForOneClusterRoleAndTime(t *testing.T) {

@@ -91,7 +91,15 @@ func TestALostRackAndALostLeaderAreOneAlertEach(t *testing.T) {
 	leader := all.leader(t)
 	leader.Kill()
 	harness.Contains(t, told.await(t, "all", `"Kind":"server"`), leader.Name+" is lost")
+	awaitEvent := func(text string) {
+		testkit.Eventually(t, "the event", func() error {
+			got := all.without(leader)[0].Run("events", "-kind", "server").Output()
+			return harness.Want(strings.Contains(got, leader.Name) && strings.Contains(got, text), "they are %s", got)
+		})
+	}
+	awaitEvent("is lost")
 	leader.Launch()
+	awaitEvent("is back")
 	told.await(t, "all", `"Status":"resolved","Kind":"server"`)
 	if firing := told.with("all", `"Status":"firing"`); len(firing) != 3 || len(told.with("all", "my secret line")) > 0 {
 		t.Errorf("the alerts are:\n%s", strings.Join(firing, "\n"))

@@ -50,6 +50,8 @@ func TestRoutesAndTagsPublishOnlyWhatIsMeant(t *testing.T) {
 		text, _ := os.ReadFile(filepath.Join(a.DataDir, "client/ingress/log-a.stdout.0"))
 		return string(text)
 	}, `"path":"/v1/x"`, `"status":200`)
+	await(t, func() string { return a.Do("GET", "/v1/measurements?kind=ingress&points=1&job=shop", nil).Body },
+		`"Route":"api.test/v1"`, `"Service":"shop"`, `"Requests":[0.`, `"Latency":[`)
 
 	a.Must("namespace", "apply", "team")
 	thief := site{name: "thief", namespace: "team", version: "thief", service: block("route", `host = "api.test"`, `path = "/v1/login"`)}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/base/version"
+	"caravan/internal/base/webhook"
 	"caravan/internal/spec/config"
 )
 
@@ -78,6 +79,12 @@ func configValidate(c *call) func() error {
 		}
 		for _, note := range agent.Notes {
 			c.warn(note)
+		}
+		otlp := agent.Client.Logs.OTLP
+		for _, n := range append(agent.Server.Notify, &config.Notify{URL: otlp.Endpoint, CAFile: otlp.CAFile}) {
+			if _, err := webhook.New(n.URL, nil, n.CAFile); err != nil && n.CAFile != "" {
+				c.warn(fmt.Sprintf("%v; on this machine, the agent would not start", err))
+			}
 		}
 		return c.done(nil, "Configuration is valid!")
 	}

@@ -161,7 +161,11 @@ func (g gauges) course(points history.Points, m history.Metric) string {
 		if time.Since(time.Unix(0, g.Since)) > 24*time.Hour {
 			layout = "Jan 2 15:04"
 		}
-		return fmt.Sprintf("%s at %s", amount(m, float64(points[step])), time.Unix(0, g.timeOf(step+1)).Format(layout))
+		value, end := amount(m, float64(points[step])), time.Unix(0, g.timeOf(step+1)).Format(layout)
+		if g.Step > 5*time.Second {
+			return fmt.Sprintf("%s between %s and %s", value, time.Unix(0, g.timeOf(step)).Format(layout), end)
+		}
+		return value + " at " + end
 	}
 	if float64(points[low]) > 0.9*top || top == 0 {
 		return "at most " + at(peak)

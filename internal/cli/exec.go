@@ -75,7 +75,9 @@ func (s *session) run(start remote) error {
 		}
 	}
 	code, err := start(ctx, tty, stdin, sizes)
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && strings.HasSuffix(err.Error(), "EOF") {
+		return fmt.Errorf("the connection to the agent was cut before the command had ended: %w", err)
+	} else if err != nil && ctx.Err() == nil {
 		return err
 	} else if err != nil {
 		code = 130

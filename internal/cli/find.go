@@ -9,6 +9,7 @@ import (
 
 	"caravan/internal/base/suggest"
 	"caravan/internal/model"
+	"caravan/internal/model/history"
 )
 
 // missing is the error of a name that matches nothing.
@@ -49,6 +50,9 @@ func (c *call) jobHint(id string) string {
 		if job.ID == id {
 			return fmt.Sprintf("; there is one in another namespace: add -namespace %s", job.Namespace)
 		}
+	}
+	if past, _ := get[[]history.Event](c, withQuery(route("timeline"), "job", id, "limit", 1)); id != "" && len(past) > 0 {
+		return "; it was collected or purged. To see what it did, run: " + model.Command(past[0].Namespace, "events", "-job", id)
 	}
 	return suggest.Hint(id, names)
 }

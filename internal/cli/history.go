@@ -120,6 +120,11 @@ func listEvents(c *call) func() error {
 			events = events[1:]
 			c.notef("There are earlier events. For them, raise -n, or give -until.")
 		}
+		if err == nil && len(events) == 0 && *node != "" && !c.wantsData() {
+			if _, noNode := c.findNode(*node); noNode != nil {
+				c.notef("There is no node %q now.", *node)
+			}
+		}
 		return c.show(events, err, func() { c.printEvents(events, *job) })
 	}
 }
@@ -137,6 +142,8 @@ func (c *call) printEvents(events []history.Event, job string) {
 		subject := "node " + e.NodeName
 		if e.Namespace != "" {
 			subject = qualified(e.Namespace, e.JobID)
+		} else if e.Kind == history.KindServer {
+			subject = "server " + e.NodeName
 		}
 		return row{stampNanos(e.Time), subject, e.Kind, e.By, c.describeEvent(e)}
 	}))
@@ -166,7 +173,7 @@ func (c *call) describeEvent(e history.Event) string {
 		notes = append(notes, fmt.Sprint("version ", *e.Version))
 	}
 	if e.Repeats > 0 {
-		notes = append(notes, fmt.Sprintf("%d times until %s", e.Repeats+1, time.Unix(0, e.LastTime).Format(time.TimeOnly)))
+		notes = append(notes, fmt.Sprintf("and %d more like it until %s", e.Repeats, time.Unix(0, e.LastTime).Format(time.TimeOnly)))
 	}
 	return text + remarks(notes)
 }

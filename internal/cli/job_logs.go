@@ -56,6 +56,9 @@ func jobLogs(c *call) func() error {
 		if err != nil {
 			return err
 		}
+		if l.window.lines < 0 || l.window.bytes < 0 {
+			return errors.New("-n and -c must not be negative")
+		}
 		var body io.ReadCloser
 		jobID, err := c.tryJob(c.args[0], func(id string) (err error) {
 			body, err = l.open(id, span, true)
@@ -130,7 +133,9 @@ func (l *jobLog) explainSilence(jobID string) error {
 	}) {
 		return fmt.Errorf("the job has no such group or task, only %s", cell(known))
 	}
-	if d := l.diagnose(jobID); d.Verdict == model.VerdictFailing || d.Verdict == model.VerdictWaiting {
+	if *l.alloc != "" {
+		l.notef("No lines were found of an allocation whose ID begins with %q.", *l.alloc)
+	} else if d := l.diagnose(jobID); d.Verdict == model.VerdictFailing || d.Verdict == model.VerdictWaiting {
 		l.notef("No lines were found. To see how the job stands, run: %s", model.Command(*job.Namespace, "why", jobID))
 	} else {
 		l.notef("No lines were found.")
@@ -197,6 +202,11 @@ func (l *jobLog) noteUnreached(jobID string, node history.Unreached) {
 }
 
 func (l *jobLog) printLines(f *history.LogFrame) {
+	if i := slices.IndexFunc(l.unreached, func(u history.Unreached) bool { return u.NodeID == f.NodeID }); i >= 0 && l.window.follow {
+		_ = l.out.Flush()
+		l.notef("Node %s is back.", l.unreached[i].NodeName)
+		l.unreached = slices.DeleteFunc(l.unreached, func(u history.Unreached) bool { return u.NodeID == f.NodeID })
+	}
 	l.printed = true
 	at := time.Unix(0, f.Time)
 	if l.asJSON {

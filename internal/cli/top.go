@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"slices"
@@ -206,6 +207,9 @@ func (v *topView) printTasks(g gauges, tasks []*history.Series) {
 	header := "Job|Task|" + which + "|CPU|CPU Chart|Throttled|Memory|Peak|Memory Chart|Cache|Disk|Disk Read, Write|Network In, Out"
 	v.table(header, rowsOf(tasks, func(s *history.Series) row {
 		instance := g.text(s, history.Instances)
+		if count := g.value(s, history.Instances); count > 0 && !g.means { // one may have run for a part of the step
+			instance = fmt.Sprint(max(1, math.Ceil(count-0.01)))
+		}
 		if s.NodeName != "" {
 			instance = cmp.Or(v.id(s.AllocID), "runs") + " on " + s.NodeName
 		}

@@ -204,6 +204,9 @@ func allocCopy(c *call) func() error {
 		if c.args[0] == "" || c.args[1] == "" || fromTask == toTask {
 			return errors.New("exactly one of the two must be ALLOC:PATH; begin a local path that has a colon with ./")
 		}
+		if c.args[0] == "-" || c.args[1] == "-" {
+			return errors.New("it copies only files and folders; write ./- for a file of that name")
+		}
 		alloc, err := c.allocNamed(map[bool]string{true: name, false: target}[fromTask], choice, *named)
 		if err != nil {
 			return err

@@ -59,8 +59,13 @@ type CheckStatus struct {
 	Passed bool  `json:",omitempty" format:"2"`
 }
 
-// ProblemCrash is the kind of problem whose Detail is a task's own output.
-const ProblemCrash = "crash"
+// Some kinds of problem.
+const (
+	// ProblemCrash has a task's own output as its Detail.
+	ProblemCrash = "crash"
+	// ProblemPrevious is the wait for an earlier allocation to stop, and ProblemProgress any other that is no fault.
+	ProblemPrevious, ProblemProgress = "previous", "progress"
+)
 
 // Problem is something that holds an allocation back now, in words for its
 // owner. It never holds a secret.

@@ -17,14 +17,14 @@ type rule struct {
 var rules = sync.OnceValue(func() []rule {
 	return []rule{
 		// A check's command and its output.
-		{regexp.MustCompile(`(?s)(check ".*?") \(.*?\) gives: (?:(HTTP \d+)$|.*)`), "$1 fails $2"},
-		{regexp.MustCompile(`(check ".*?" of service ".*?" [a-z ]+): (?:(https?://\S+|[\w.\[\]:-]+:\d+)( answered \d+)?)?.*`), "$1 $2$3"},
+		{regexp.MustCompile(`(?s)(check ".*?") \(.*?\) gives: (?:(HTTP \d+)$|.*)`), "$1 fails: $2"},
+		{regexp.MustCompile(`(check ".*?" of service ".*?" [a-z ]+): (?:(https?://\S*[^\s,]|[\w.\[\]:-]+:\d+)( answered \d+)?)?.*`), "$1: $2$3"},
 		// The login and the query of a URL.
 		{regexp.MustCompile(`(\w://)[^/\s"]*@`), "$1" + Hidden + "@"},
 		{regexp.MustCompile(`(\w://[^\s"?]*)\?[^\s"]*[^\s":,.;)]`), "$1?" + Hidden},
 		// Signed tokens.
 		{regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]+`), Hidden},
-		{regexp.MustCompile(` +$`), ""},
+		{regexp.MustCompile(`:? +$`), ""},
 	}
 })
 

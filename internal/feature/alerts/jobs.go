@@ -57,6 +57,7 @@ func (w *watcher) reviewJob(job *model.Job, strandedAt time.Time) {
 		}
 		w.noteBad(key)
 		title := fmt.Sprintf("The rollout of version %d of job %s failed: %s", rollout.JobVersion, nameOf(job), rollout.StatusDescription)
+		w.leadWith(rollout, d)
 		w.openForJob(history.AlertRollout, title, w.versionOf(job, rollout.JobVersion), d, time.Unix(0, rollout.ModifyTime))
 	case open && job.Stop:
 		delete(w.spells, key)
@@ -101,6 +102,23 @@ func (w *watcher) untoldRollout(job *model.Job, last *history.Alert) *model.Depl
 		}
 	}
 	return nil
+}
+
+// leadWith puts first what was found in a rollout's allocations, since a revert may be under way by now.
+func (w *watcher) leadWith(rollout *model.Deployment, d *model.Diagnosis) {
+	var own, others []model.Finding
+	for _, f := range d.Findings {
+		switch {
+		case f.Kind == diagnose.KindProgress:
+		case model.Val(store.Allocs.Get(w.state, f.AllocID)).DeploymentID == rollout.ID:
+			own = append(own, f)
+		default:
+			others = append(others, f)
+		}
+	}
+	if len(own)+len(others) > 0 {
+		d.Findings = append(own, others...)
+	}
 }
 
 func (w *watcher) versionOf(job *model.Job, number uint64) *model.Job {

@@ -145,13 +145,26 @@ func (w *watcher) gather(g group, troubles []history.Trouble, learning time.Dura
 	}
 	settings := w.config.Server
 	switch {
-	case latest != nil && first.Sub(time.Unix(0, latest.StartedAt)) < settings.AlertAfter+settings.RecoveryAfter:
+	case latest != nil && w.belongsTo(latest, fresh, first):
 		w.join(latest, fresh)
 	case w.now.Sub(last) >= settings.AlertAfter || w.now.Sub(first) >= 3*settings.AlertAfter: // a rack does not go in one moment
 		a := history.Alert{Kind: fresh[0].Kind, Namespace: g.namespace}
 		w.addTroubles(&a, fresh)
 		w.open(a, first)
 	}
+}
+
+// belongsTo reports whether troubles that began at a time need no alert beside an incident's: they are more of the same kind,
+// and either come on the heels of its last one, or come soon and reach no further job.
+func (w *watcher) belongsTo(a *history.Alert, fresh []history.Trouble, began time.Time) bool {
+	settings, kinds, onHeels := w.config.Server, map[string]bool{}, false
+	for _, trouble := range a.Troubles {
+		kinds[trouble.Kind] = true
+		onHeels = onHeels || w.spells[trouble.ID] != nil && began.Sub(w.spells[trouble.ID].since) < settings.AlertAfter
+	}
+	soon := began.Sub(time.Unix(0, a.StartedAt)) < settings.AlertAfter+settings.RecoveryAfter
+	alike := !slices.ContainsFunc(fresh, func(t history.Trouble) bool { return !kinds[t.Kind] })
+	return alike && (onHeels || soon && len(w.jobsOn(fresh, a.Jobs)) == len(a.Jobs))
 }
 
 // follow takes an incident's troubles out of untold, notes those that are over, and reports whether it stays open.

@@ -43,6 +43,9 @@ func (r *recorder) observeJob(before, after *model.Job) {
 	default:
 		e.Kind, e.Message = history.KindScale, strings.Join(scalings(before, after), ", ")
 	}
+	if e.Reason == "submitted using the CLI" { // which both command lines say of every scaling
+		e.Reason = ""
+	}
 	if e.Message != "" {
 		r.add(e)
 	}

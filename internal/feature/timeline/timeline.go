@@ -41,6 +41,7 @@ const (
 // New declares the capability.
 func New() feature.Feature {
 	return feature.Feature{Name: "timeline", Routes: routes(), Server: server.Extension{
+		Lead: watchServers,
 		Reactor: func(s *server.Server, _ *store.State) writer.Reactor {
 			return writer.ReactorFunc(func(tx *store.Txn) time.Time { return react(tx, s.Config().Server.Timeline) })
 		},

@@ -12,11 +12,12 @@ const (
 	KindMove    = "move"
 	KindDrain   = "drain"
 	KindNode    = "node"
+	KindServer  = "server"
 )
 
 // Kinds lists them.
 func Kinds() []string {
-	return []string{KindVersion, KindScale, KindStop, KindRollout, KindRestart, KindCrash, KindRun, KindMove, KindDrain, KindNode}
+	return []string{KindVersion, KindScale, KindStop, KindRollout, KindRestart, KindCrash, KindRun, KindMove, KindDrain, KindNode, KindServer}
 }
 
 // Event is one line of the timeline. It is of a job, or with no Namespace, of a node.

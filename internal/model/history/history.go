@@ -25,11 +25,7 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 			return at, nil
 		}
 	}
-	for _, layout := range []string{time.TimeOnly, "15:04"} {
-		clock, err := time.Parse(layout, text)
-		if err != nil {
-			continue
-		}
+	if clock, ok := parseClock(text); ok {
 		at := time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), 0, now.Location())
 		if at.After(now) {
 			at = at.AddDate(0, 0, -1)
@@ -37,6 +33,14 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		return at, nil
 	}
 	return time.Time{}, fault.Invalid(`%.64q is no time: write one such as 90s, 8h, 3d, 03:00, "2027-01-31 03:00" or 2027-01-31T03:00:00Z`, text)
+}
+
+func parseClock(text string) (time.Time, bool) {
+	clock, err := time.Parse(time.TimeOnly, text)
+	if err != nil {
+		clock, err = time.Parse("15:04", text)
+	}
+	return clock, err == nil
 }
 
 // parseAge is time.ParseDuration, with days.
@@ -78,6 +82,9 @@ func ParseSpan(since, until string, now time.Time) (span Span, err error) {
 		if !at.IsZero() {
 			*end.at = at.UnixNano()
 		}
+	}
+	if _, isClock := parseClock(until); isClock && span.Until < span.Since { // it is still to come today
+		span.Until = time.Unix(0, span.Until).In(now.Location()).AddDate(0, 0, 1).UnixNano()
 	}
 	if span.Until != 0 && span.Until < span.Since {
 		return Span{}, fault.Invalid("until (%s) is before since (%s): a duration counts back from now", until, since)

@@ -20,6 +20,9 @@ func TestTimesAreReadAsPeopleWriteThem(t *testing.T) {
 			t.Errorf("%s: got %s (%v), want %q", text, got, err, want)
 		}
 	}
+	if span, err := ParseSpan("09:25", "09:35", now); err != nil || !span.Meets(now.UnixNano(), now.UnixNano()) {
+		t.Errorf("a span around now is %+v: %v", span, err)
+	}
 	if _, err := ParseSpan("1h", "2h", now); err == nil {
 		t.Error("a span that ends before it begins was taken")
 	}

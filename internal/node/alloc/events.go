@@ -71,8 +71,10 @@ func (t *task) terminated(result driver.Result) {
 		why = "the machine rebooted"
 	case result.Unknown:
 		why = "the task is gone and there is no record of its end, so its exit code is not known"
-	case result.OOMKilled:
+	case result.DiedOfMemory():
 		why, t.OOMKills = "OOM Killed", t.OOMKills+1
+	case result.OOMKilled:
+		why, t.OOMKills = fmt.Sprintf("it exited with code %d%s", result.Code, afterOOMKill), t.OOMKills+1
 	}
 	if result.Unknown {
 		result.Code, message = -1, "Exit Code: -1"
@@ -86,15 +88,17 @@ func (t *task) terminated(result driver.Result) {
 		e.Time = result.At.UnixNano()
 	}
 	e.Details["exit_code"], e.Details["signal"] = strconv.Itoa(result.Code), strconv.Itoa(result.Signal)
-	e.Details["oom_killed"], e.Details["exit_message"] = strconv.FormatBool(result.OOMKilled), why
+	e.Details["oom_killed"], e.Details["exit_message"] = strconv.FormatBool(result.DiedOfMemory()), why
 }
+
+const afterOOMKill = ", some time after one of its processes was killed for want of memory"
 
 // crash describes an exit that was not wanted.
 func (t *task) crash(result driver.Result, ran time.Duration) *model.Problem {
 	p := &model.Problem{Kind: model.ProblemCrash, Task: t.spec.Name}
 	p.Detail = t.r.input(t).Supplied.Redact(t.r.dir.LastWords(t.spec.Name, t.StartedAt))
 	switch {
-	case result.OOMKilled:
+	case result.DiedOfMemory():
 		p.Message = fmt.Sprintf("Task %q was killed for using more than its memory", t.spec.Name)
 		p.Cure = "Raise resources.memory, or set memory_max."
 	case result.Unknown:
@@ -103,6 +107,10 @@ func (t *task) crash(result driver.Result, ran time.Duration) *model.Problem {
 		p.Message = fmt.Sprintf("Task %q was ended by %s", t.spec.Name, unix.SignalName(syscall.Signal(result.Signal)))
 	default:
 		p.Message = fmt.Sprintf("Task %q exited with code %d", t.spec.Name, result.Code)
+	}
+	if result.OOMKilled && !result.DiedOfMemory() {
+		p.Message += afterOOMKill
+		p.Cure = "See by its last lines whether that is the cause. If so, raise resources.memory, or set memory_max."
 	}
 	if result.Code == 0 && !result.Unknown && ran < time.Minute {
 		p.Cure = `It must keep running: keep its program in the foreground, or give the job type = "batch".`

@@ -42,6 +42,10 @@ func (r *Runner) judge() {
 		return
 	}
 	t := &r.past.Trial
+	if model.Val(r.trouble).Kind == model.ProblemPrevious && t.Verdict == nil {
+		*t = trial{} // its time begins when its turn comes
+		return
+	}
 	if id := r.alloc.DeploymentID; t.Since.IsZero() || id != t.DeploymentID && id != "" {
 		*t = trial{DeploymentID: id, Since: r.now}
 		r.touch()

@@ -45,7 +45,7 @@ func (r *Runner) awaitPredecessors(ctx context.Context, a *model.Allocation) err
 	wanted := func(other *Runner) bool { return !other.unwanted() }
 	// The last agent may have stored this allocation, and died before it stored that the other is to stop.
 	if !isClosed(r.node.Heard) && slices.ContainsFunc(r.predecessors(a), wanted) {
-		r.reportWait("Waiting for the servers to say whether the allocation whose place it takes is to stop")
+		r.reportWait(model.ProblemPrevious, "Waiting for the servers to say whether the allocation whose place it takes is to stop")
 		select {
 		case <-r.node.Heard:
 		case <-ctx.Done():
@@ -100,7 +100,7 @@ func (r *Runner) unwanted() bool { return r.Wanted().Terminal() || r.disowned.Lo
 
 func (r *Runner) awaitEnd(ctx context.Context, other *Runner) error {
 	if !isClosed(other.done) {
-		r.reportWait("Waiting for allocation " + model.ShortID(other.id) + ", whose place it takes, to stop")
+		r.reportWait(model.ProblemPrevious, "Waiting for allocation "+model.ShortID(other.id)+", whose place it takes, to stop")
 	}
 	select {
 	case <-other.done:
@@ -110,10 +110,10 @@ func (r *Runner) awaitEnd(ctx context.Context, other *Runner) error {
 	}
 }
 
-func (r *Runner) reportWait(message string) {
+func (r *Runner) reportWait(kind, message string) {
 	r.change(func() {
 		if model.Val(r.trouble).Message != message {
-			r.setTrouble(&model.Problem{Kind: "previous", Message: message})
+			r.setTrouble(&model.Problem{Kind: kind, Message: message})
 		}
 	})
 }
@@ -164,7 +164,7 @@ func (r *Runner) inheritDisk(ctx context.Context, a *model.Allocation, source st
 		if err == nil {
 			return nil
 		}
-		r.reportWait(fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
+		r.reportWait("inherit", fmt.Sprintf("Waiting for the data of allocation %s: %v", model.ShortID(source), err))
 		pause = min(2*pause, longestRetry)
 		if !errors.Is(err, errTransfer) {
 			pause = min(pause, longestPoll)
@@ -214,7 +214,7 @@ func (r *Runner) keepInherited(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		r.reportWait("Waiting until the node can store its state: " + err.Error())
+		r.reportWait("inherit", "Waiting until the node can store its state: "+err.Error())
 		if !sleep(ctx, longestPoll) {
 			return ctx.Err()
 		}
@@ -303,7 +303,7 @@ func (r *Runner) fetchDisk(ctx context.Context, a *model.Allocation, source stri
 	if response.StatusCode != http.StatusOK {
 		return refusalOf(response)
 	}
-	r.reportWait("Fetching the data of allocation " + model.ShortID(source) + " from its node")
+	r.reportWait(model.ProblemProgress, "Fetching the data of allocation "+model.ShortID(source)+" from its node")
 	if err := r.dir.Unpack(watchedReader{response.Body, watchdog}, namesOf(a)); err != nil {
 		return errors.Join(fmt.Errorf("%w: %w", errTransfer, err), r.dir.ClearLasting(namesOf(a)))
 	}

@@ -127,10 +127,10 @@ func storeFiles(from io.Reader, place, name string) error {
 	if name == "" || name == ".." || strings.Contains(name, "/") {
 		return errors.New("name must be that of one file or folder")
 	}
-	folder, err := guise.Open(place + "/.")
+	folder, err := guise.Open(strings.TrimSuffix(place, "/") + "/") // which opens only a folder
 	if err != nil && !strings.HasSuffix(place, "/") && !errors.Is(err, filetree.ErrSpecial) {
-		name = path.Base(place)
-		folder, err = guise.Open(path.Dir(place) + "/.")
+		place, name = path.Dir(place), path.Base(place)
+		folder, err = guise.Open(strings.TrimSuffix(place, "/") + "/")
 	}
 	if err != nil {
 		return err
@@ -141,5 +141,8 @@ func storeFiles(from io.Reader, place, name string) error {
 		return err
 	}
 	defer root.Close()
-	return filetree.Unpack(from, root, name, nil)
+	if err := filetree.Unpack(from, root, name, nil); err != nil {
+		return fmt.Errorf("in the task's %s: %w", place, err)
+	}
+	return nil
 }

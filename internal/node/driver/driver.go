@@ -100,7 +100,13 @@ type Events func(message string, details map[string]string)
 // Result is how a run ended.
 type Result struct {
 	keeper.Exit
+	// OOMKilled says that it failed, and that one of its processes had at some time been killed for want of memory.
 	OOMKilled bool
+}
+
+// DiedOfMemory reports whether that kill is what ended it. A shell passes one on as the code 137.
+func (r Result) DiedOfMemory() bool {
+	return r.OOMKilled && (r.Signal == int(syscall.SIGKILL) || r.Code == 128+int(syscall.SIGKILL))
 }
 
 // Command is a command to run beside a task.

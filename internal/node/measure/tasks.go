@@ -76,7 +76,7 @@ func (m *runMeter) read(s *Sampler, run alloc.Run, now time.Time, last bool) (ou
 	if m.counted {
 		m.setRates(&out, before, diskBefore, s.mhzPerCore(), last)
 	}
-	m.setMemory(&out, before, last, last && run.Handle.Result().OOMKilled)
+	m.setMemory(&out, before, last, last && run.Handle.Result().DiedOfMemory())
 	m.at, m.counted = now, true
 	return out, true
 }

@@ -148,7 +148,10 @@ func describeConstraint(why refusal, hosts []*host, share string) model.Problem 
 }
 
 func describeClosed(hosts []*host) model.Problem {
-	cure := "Start the node's agent, or run: caravan node eligibility -enable " + model.ShortID(hosts[0].node.ID)
+	cure := "Start the node's agent."
+	if i := slices.IndexFunc(hosts, func(h *host) bool { return h.node.Status == model.NodeReady }); i >= 0 {
+		cure = "Start the node's agent, or run: caravan node eligibility -enable " + model.ShortID(hosts[i].node.ID)
+	}
 	if !slices.ContainsFunc(hosts, func(h *host) bool { return h.node.StatusDescription != model.EnrolmentRevoked }) {
 		cure = "Start the node's agent with a new token from: caravan join-token create"
 	}

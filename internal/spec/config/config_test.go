@@ -99,7 +99,8 @@ func TestAFaultIsNamedWithItsPlaceAndCure(t *testing.T) {
 		`server { encrypt = "short" }`:                                 {"keyring generate"},
 		`bind_addr = "127.0.0.1:80"`:                                   {"ports block"},
 		"server {\n enabled = true\n":                                  {"a.hcl:2:12: the file ends before the { on line 1 is closed"},
-		"name =":                                                       {"a value must follow"},
+		"server {\nnotify \"a\" {}\nnotify \"a\" {}\n}":                {"a.hcl:3", "at line 2 already"},
+		"name =": {"a value must follow"},
 	} {
 		_, err := load(t, []string{"a.hcl", text}, "-dev")
 		for _, part := range want {

@@ -29,6 +29,8 @@ type loader struct {
 	decoder syntax.Decoder
 	// vaultsOff holds the vault blocks that say enabled = false.
 	vaultsOff map[*Vault]bool
+	// receivers holds where the file in hand has each notify block.
+	receivers map[string]syntax.Pos
 }
 
 func newLoader(agent *Agent) *loader {
@@ -77,7 +79,7 @@ func (l *loader) text(name string, data []byte) error {
 	if problems != nil {
 		return problems
 	}
-	l.decoder.Problems = nil
+	l.decoder.Problems, l.receivers = nil, map[string]syntax.Pos{}
 	l.decoder.Decode(body, l.agent)
 	l.decoder.Problems.Quote(name, text)
 	return l.decoder.Problems.Err()
@@ -106,6 +108,9 @@ func (l *loader) special(item *syntax.Item, into any) bool {
 			return true
 		}
 	case *Server:
+		if item.Key == "notify" {
+			l.refuseSecondReceiver(item)
+		}
 		if slices.Contains([]string{"retry_join", "start_join", "retry_max", "retry_interval"}, item.Key) {
 			l.decoder.Decode(syntax.Body{item}, &into.ServerJoin)
 			return true

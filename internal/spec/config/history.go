@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"caravan/internal/spec/syntax"
 )
 
 // Logs says what a node does with its tasks' output, besides writing their log files.
@@ -69,6 +71,18 @@ func (c *Agent) AuditSecurely() {
 	}
 }
 
+// refuseSecondReceiver catches a pasted block, which would replace the first as one of a later file does.
+func (l *loader) refuseSecondReceiver(item *syntax.Item) {
+	blocks, _ := item.Labelled()
+	for _, block := range blocks {
+		name := strings.Join(block.Labels, " ")
+		if first, seen := l.receivers[name]; seen {
+			l.decoder.Problems.Add(block.Pos, "there is a notify %q at line %d already: give each receiver a name of its own", name, first.Line)
+		}
+		l.receivers[name] = block.Pos
+	}
+}
+
 // address checks a URL without showing it, since it may hold a secret.
 func (f *faults) address(key, text string) {
 	parsed, err := url.Parse(text)
@@ -104,6 +118,7 @@ func (c *Agent) validateHistory(f *faults) {
 		}
 		f.address(key+"url", n.URL)
 		f.headers(key+"headers", n.Headers)
+		c.noteIf(n.Format == FormatAlertmanager && !strings.Contains(n.URL, "/api/v2/alerts"), key+"Alertmanager's url ends in /api/v2/alerts")
 		f.oneOf(key+"format", n.Format, FormatJSON, FormatSlack, FormatAlertmanager)
 	}
 	t := c.Telemetry

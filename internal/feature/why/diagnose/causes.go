@@ -75,6 +75,8 @@ func (e *examiner) addProblem(a *model.Allocation, problem model.Problem) (added
 	case model.ProblemCrash:
 		subject = problem.Message + "\n" + gist(problem.Detail[strings.LastIndexByte(problem.Detail, '\n')+1:])
 		problem.Cure = cmp.Or(problem.Cure, crashCure(a, problem))
+	case model.ProblemPrevious, model.ProblemProgress:
+		verdict, problem.Kind = model.VerdictWaiting, KindProgress
 	case "start", "driver", "artifact":
 		if task.State == model.TaskRunning {
 			return false
@@ -131,6 +133,9 @@ func (e *examiner) addCheck(a *model.Allocation, check *model.CheckStatus) {
 	if e.isStarting(a, check) {
 		verdict, format = model.VerdictWaiting, "starting: check %q of service %q has yet to pass"
 		problem.Cure = "If this lasts, make the task answer there, or correct the check's path, port or command."
+	}
+	if strings.Contains(check.Output, "connection refused") {
+		problem.Cure += " A task must listen on 0.0.0.0, and not on 127.0.0.1 alone."
 	}
 	problem.Message = fmt.Sprintf(format, check.Check, check.Service)
 	if check.Target != "" {

@@ -24,7 +24,7 @@ const (
 	KindStopped    = "stopped"
 	KindRun        = "run"
 	KindDeployment = "deployment"
-	KindProgress   = "progress"
+	KindProgress   = model.ProblemProgress
 	KindScheduler  = "scheduler"
 )
 
@@ -103,8 +103,9 @@ func Job(r store.Reader, job *model.Job, now time.Time) *model.Diagnosis {
 	case job.IsPeriodic() || job.IsParameterized():
 		e.examineParent()
 	default:
-		e.examineEvals()
 		allocs := store.AllocsByJob.List(r, job.Namespace, job.ID)
+		e.examineLosses(allocs)
+		e.examineEvals()
 		e.examineAllocs(allocs)
 		e.examinePredeploy(allocs)
 		e.examinePipeline(allocs)
@@ -121,6 +122,25 @@ func (e *examiner) examineSleep() {
 	awake := slices.ContainsFunc(e.job.TaskGroups, func(g *model.TaskGroup) bool { return model.Val(g.Count) > 0 })
 	if !awake && e.out.Verdict == model.VerdictHealthy && slices.ContainsFunc(e.job.TaskGroups, (*model.TaskGroup).MaySleep) {
 		e.out.Verdict, e.out.Summary = model.VerdictAsleep, "scaled to zero; the next caller wakes it"
+	}
+}
+
+// examineLosses names the nodes whose allocations have found no other place. The reasons for that come after.
+func (e *examiner) examineLosses(allocs []*model.Allocation) {
+	blocked := false
+	for eval := range store.OpenEvals.All(e.r, e.job.Namespace, e.job.ID) {
+		blocked = blocked || eval.Status == model.EvalBlocked
+	}
+	for _, a := range allocs {
+		if !blocked || a.ClientStatus != model.AllocLost || a.NextAllocation != "" || a.JobModifyIndex < e.job.CreateIndex || e.job.IsSystem() {
+			continue
+		}
+		if node := store.Nodes.Get(e.r, a.NodeID); node != nil && node.Status == model.NodeDown {
+			e.add(model.VerdictWaiting, a, a.NodeID, model.Problem{
+				Kind: KindNode, Cure: "Start that machine or its agent, or make room on another.",
+				Message: fmt.Sprintf("it was lost when node %s went down at %s", a.NodeName, time.Unix(node.StatusUpdatedAt, 0).UTC().Format(time.RFC3339)),
+			})
+		}
 	}
 }
 

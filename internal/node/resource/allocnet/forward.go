@@ -34,7 +34,7 @@ func (n *Networks) DialPort(ctx context.Context, in launch.Input, port string) (
 	for _, in.Task = range tasks {
 		endpoints = append(endpoints, n.endpointsOf(in, port)...)
 		for _, p := range in.Ports() {
-			declared = append(declared, fmt.Sprintf("%s (%d)", p.Label, p.Host))
+			declared = append(declared, fmt.Sprintf("%s (%d)", p.Label, p.Inner()))
 		}
 	}
 	for i, e := range endpoints {

@@ -113,7 +113,8 @@ func newTarget(t *testing.T, a *harness.Agent) target {
 	a.Put("/v1/volume/host/create", nomad.HostVolumeCreateRequest{Volume: &nomad.HostVolume{Name: "data", PluginID: "mkdir"}}, &volume)
 	return target{
 		{"job/", "target"}, {"allocation/", allocID}, {"client/", allocID}, {"evaluation/", alloc.EvalID}, {"deployment/", alloc.DeploymentID},
-		{"scaling/", policies[0].ID}, {"volume/", volume.Volume.ID}, {"node/pool/", "default"}, {"node/", alloc.NodeID}, {"namespace/", "default"},
+		{"scaling/", policies[0].ID}, {"volume/csi/", "a-name"},
+		{"volume/", volume.Volume.ID}, {"node/pool/", "default"}, {"node/", alloc.NodeID}, {"namespace/", "default"},
 		{"var/", "nomad/jobs/target"}, {"kv/", "nomad/jobs/target/k"}, {"acl/token/", self.AccessorID}, {"health/state/", "any"},
 		{"catalog/node/", a.Name}, {"health/node/", a.Name}, {"", "target-service"},
 	}

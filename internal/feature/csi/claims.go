@@ -28,7 +28,7 @@ func notYet(format string, args ...any) error { return fault.New(http.StatusConf
 func admission(r store.Reader, nodeID string, claim wire.Claim) (*model.CSIAttachment, error) {
 	alloc := store.Allocs.Get(r, claim.AllocID)
 	if alloc == nil || alloc.NodeID != nodeID || alloc.Finished() || !slices.Contains(alloc.CSIClaims(), claim.CSIClaim) {
-		return nil, fault.New(http.StatusForbidden, "the allocation has ended, or has no claim on the volume")
+		return nil, httpapi.Needs("a live allocation on the node that claims the volume")
 	}
 	volume, plugin := store.CSIVolumes.Get(r, alloc.Namespace, claim.VolumeID), Plugins.Get(r, claim.PluginID)
 	place := model.Val(model.Val(store.Nodes.Get(r, nodeID)).CSINodePlugins[claim.PluginID]).NodeInfo

@@ -91,6 +91,31 @@ func TestApplyKeepsAClusterAsAFolderSays(t *testing.T) {
 	exits(t, 0, a.Run("apply", "-diff", dir))
 }
 
+func TestApplyNeverTakesOneProjectForAnother(t *testing.T) {
+	if !harness.Enter(t) {
+		return
+	}
+	sealed.Need(t, "git")
+	a := harness.Start(t, harness.Options{})
+	const project = "services: {web: {image: nginx, scale: 0}}\n"
+	clone := func(name, text string) string {
+		dir := folder(t, name, files{"compose.yaml": text})
+		harness.Must(t, "sh", "-c", `cd "$0" && git init -q && git remote add origin https://git.example.com/shop.git`, dir)
+		return dir
+	}
+	harness.Contains(t, exits(t, 2, a.Run("apply", clone("shop", project))), `add the line "name: shop"`)
+	a.Must("apply", clone("shop", project+"name: shop"))
+	again := harness.Exec(t, append(a.Env(), "COMPOSE_PROJECT_NAME=other"), "", harness.Binary(), "apply", "-prune", clone("copy", project+"name: shop"))
+	harness.Contains(t, exits(t, 0, again), "Nothing to change")
+
+	namesake := folder(t, "shop", files{"compose.yaml": strings.Replace(project, "web", "blog", 1)})
+	harness.Contains(t, exits(t, 2, a.Run("apply", namesake)), "another folder, git.example.com/shop")
+	a.Must("apply", "-take-over", namesake)
+
+	renamed := folder(t, "all", files{"a/compose.yaml": project, "b/docker-compose.prod.yml": project})
+	harness.Contains(t, exits(t, 2, a.Run("apply", "-prune", renamed)), "docker-compose.prod.yml looks like a Compose file")
+}
+
 func TestJobCommandsTakeFoldersAndSeveralFiles(t *testing.T) {
 	if !harness.Enter(t) {
 		return

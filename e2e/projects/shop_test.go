@@ -175,8 +175,12 @@ func TestAMigrationThatFailsLeavesTheAppAsItWas(t *testing.T) {
 		t.Error("the app was replaced")
 	}
 	harness.Contains(t, a.Run("why", "shop").Output(), "migrate")
+	harness.Contains(t, exits(t, 1, a.Run("apply", "-diff", dir)), "its rollout failed")
+	exits(t, 1, a.Run("apply", dir))
+	write(t, dir, files{"compose.override.yaml": "services: {db: {healthcheck: {test: [CMD, curl], retries: 1}}}"})
+	harness.Contains(t, exits(t, 1, a.Run("job", "run", dir)), "executable file not found")
 	write(t, dir, files{"compose.override.yaml": "services: {web: {environment: {NEW: yes}}}"})
-	a.Must("job", "run", dir)
+	harness.Contains(t, a.Must("job", "run", dir), "shop.web[0]: port p80 is at")
 	harness.Contains(t, shell(a, running(t, a, "default", "shop", "web"), "echo $NEW")(), "yes")
 }
 
@@ -193,5 +197,8 @@ func TestAProjectIsBuiltByDockerAndRunsOnAnEngine(t *testing.T) {
 	a.Must("image", "push", storeImage(t))
 	a.Must("job", "run", dir)
 	await(t, page("http://127.0.0.1:8080/"), "built\nfirst row\nschema built by ada\n")
+	exits(t, 0, a.Run("apply", "-diff", dir))
+	write(t, dir, files{"version": "newer\n"})
+	exits(t, 1, a.Run("apply", "-diff", dir))
 	harness.Contains(t, a.Must("image", "push", "base"), "Pushed base")
 }

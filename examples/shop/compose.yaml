@@ -4,6 +4,8 @@
 #   caravan job run examples/shop            # on a cluster
 #
 # Both build the image with Docker, Podman or Buildah.
+name: shop
+
 services:
   db:
     image: postgres:17-alpine

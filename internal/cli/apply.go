@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -55,6 +56,7 @@ type applier struct {
 	*jobReader
 	dir                   string
 	onlyDiff, prune, wait bool
+	takeOver              bool
 	objects               []*object
 	ledger                *ledger
 	// declared holds the refs of all objects.
@@ -65,6 +67,7 @@ func apply(c *call) func() error {
 	a := &applier{jobReader: c.jobFileFlags(), declared: map[ref]*object{}}
 	c.flags.BoolVar(&a.onlyDiff, "diff", false, "Change nothing; show how the cluster differs, and exit with 1 if it does")
 	c.flags.BoolVar(&a.prune, "prune", false, "Also stop or delete what this folder once applied and no longer has; never data")
+	c.flags.BoolVar(&a.takeOver, "take-over", false, "Also change what another folder has applied")
 	detach := c.boolFlag("detach", "Do not wait for rollouts")
 	name := c.textFlag("name", "<name> What the cluster knows this folder by; by default its git remote and path, or this machine and its path")
 	c.verboseFlag()
@@ -77,10 +80,13 @@ func apply(c *call) func() error {
 		if c.config.Namespace == "*" {
 			return errors.New(`the namespace must be one, and not "*"`)
 		}
-		if err := a.readObjects(); err != nil {
+		// Which projects there are, and which services they have, is for the folder to say.
+		c.Environ = slices.DeleteFunc(slices.Clone(c.Environ), func(pair string) bool { return strings.HasPrefix(pair, "COMPOSE_") })
+		known := cmp.Or(*name, c.folderName(a.dir))
+		if err := a.readObjects(*name != "" || strings.HasSuffix(known, "//")); err != nil {
 			return err
 		}
-		a.ledger, err = c.openLedger(cmp.Or(*name, c.folderName(a.dir)))
+		a.ledger, err = c.openLedger(known)
 		if err != nil {
 			return err
 		}
@@ -88,7 +94,8 @@ func apply(c *call) func() error {
 	}
 }
 
-func (a *applier) readObjects() error {
+// readObjects is told whether a copy of the folder under another name would count as the same.
+func (a *applier) readObjects(mayBeRenamed bool) error {
 	f, err := a.readFolder(a.dir)
 	errs := []error{err}
 	for _, d := range f.others {
@@ -99,6 +106,10 @@ func (a *applier) readObjects() error {
 	}
 	for _, job := range f.jobs {
 		a.declareJob(job)
+		if mayBeRenamed && isProject(job) && job.compose.NamedByFolder && filepath.Dir(job.input.path) == filepath.Clean(a.dir) {
+			errs = append(errs, fmt.Errorf(`%s has no name, so each copy of the folder would make it another project, with empty volumes; `+
+				`add the line "name: %s", or the name that it runs under`, job.input.path, job.Job.ID))
+		}
 	}
 	for _, o := range a.objects {
 		if other := a.declared[o.ref]; other != nil {
@@ -129,7 +140,7 @@ func (a *applier) run() error {
 		}
 	}
 	leftovers, err := a.leftovers()
-	if err := errors.Join(append(errs, err)...); err != nil {
+	if err := errors.Join(append(errs, err, a.checkOwners(changes))...); err != nil {
 		return fmt.Errorf("%w\nNothing was changed", err)
 	}
 	if a.onlyDiff {

@@ -40,26 +40,28 @@ func (a *applier) compareJob(own *call, o *object, job *checkedJob) (*change, er
 		return nil, nil
 	}
 	keepScaledCounts(have, job.Job)
-	if a.onlyDiff {
-		err = own.pin(job)
-	} else {
-		err = a.prepare(job)
-	}
-	if err != nil {
+	if err := a.prepare(job); err != nil { // also for -diff, since only a build shows whether an image has changed
 		return nil, err
 	}
 	diff, err := own.dryRun(job, newNamespace || newPool)
 	if err != nil {
 		return nil, err
 	}
+	failed, err := own.rolloutFailed(have)
+	if err != nil {
+		return nil, err
+	}
 	stale, err := own.staleSecrets(job)
-	differs := diff == nil || diff.Type != model.DiffNone
+	changed := diff == nil || diff.Type != model.DiffNone
+	differs := changed || failed
 	if err != nil || !differs && len(stale) == 0 {
 		return nil, err
 	}
 	show := func() {
-		if diff != nil && differs {
+		if diff != nil && changed {
 			own.printDiff(diff)
+		} else if failed {
+			own.printf("    its rollout failed, and would be tried again")
 		}
 		for _, v := range stale {
 			own.printf("    the secrets in the variable %s differ", v.Path)
@@ -82,6 +84,16 @@ func (a *applier) compareJob(own *call, o *object, job *checkedJob) (*change, er
 		return func() error { return own.followRun(job.Job, reply.EvalID, false, false) }, err
 	}
 	return &change{isNew: have == nil, show: show, make: submit}, nil
+}
+
+// rolloutFailed reports whether a job is stored, and does not run as it says.
+func (c *call) rolloutFailed(job *model.Job) (bool, error) {
+	if job == nil {
+		return false, nil
+	}
+	found, err := get[*api.Deployment](c, route("job/%s/deployment", job.ID))
+	last := model.Val(found)
+	return last.Status == api.DeploymentStatusFailed && last.JobVersion == job.Version && last.JobCreateIndex == job.CreateIndex, err
 }
 
 // dryRun has the servers judge a job. With its namespace or pool still to come there can be no plan, and so no diff.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -133,26 +134,54 @@ func (l *ledger) write(objects []*object, leftovers []leftover, pending []*chang
 	return nil
 }
 
+// claim is another folder's entry.
+type claim struct {
+	entry
+	folder string
+}
+
 // claimedByOthers returns what other folders have applied, in any namespace that the token may see.
-func (l *ledger) claimedByOthers() (map[ref]bool, error) {
+func (l *ledger) claimedByOthers() (map[ref]*claim, error) {
 	all, err := get[[]api.VariableMetadata](l.fork("*"), withQuery(route("vars"), "prefix", ledgerPrefix))
 	if err != nil {
 		return nil, err
 	}
-	claimed := map[ref]bool{}
+	claimed := map[ref]*claim{}
 	for _, v := range all {
 		if v.Path == l.variable.Path && v.Namespace == cmp.Or(l.config.Namespace, "default") {
 			continue
 		}
-		_, entries, err := l.fork(v.Namespace).readLedger(v.Path)
+		record, entries, err := l.fork(v.Namespace).readLedger(v.Path)
 		if err != nil && statusOf(err) != http.StatusForbidden {
 			return nil, err
 		}
-		for r := range entries {
-			claimed[r] = true
+		for r, e := range entries {
+			claimed[r] = &claim{e, record.Items["folder"]}
 		}
 	}
 	return claimed, nil
+}
+
+// checkOwners refuses to change what only another folder has applied, as when two projects have one name.
+func (a *applier) checkOwners(changes []*change) error {
+	foreign := slices.DeleteFunc(slices.Clone(changes), func(c *change) bool {
+		_, own := a.ledger.entries[c.ref]
+		return own || c.isNew
+	})
+	if a.takeOver || len(foreign) == 0 {
+		return nil
+	}
+	claimed, err := a.ledger.claimedByOthers()
+	if statusOf(err) == http.StatusForbidden { // the token sees no other folder
+		return nil
+	}
+	for _, c := range foreign {
+		if other := claimed[c.ref]; other != nil && (other.Created == 0 || other.Created == c.created) {
+			err = errors.Join(err, fmt.Errorf("%s: the %s was applied from another folder, %s; give this one another name, or use -take-over",
+				c.path, c.ref, other.folder))
+		}
+	}
+	return err
 }
 
 // leftover is an object that the folder once applied, and no longer has.
@@ -179,7 +208,7 @@ func (a *applier) leftovers() (all []leftover, err error) {
 		if err != nil && !isNotFound(err) {
 			return nil, fmt.Errorf("look up the %s: %w", r, err)
 		}
-		if recorded := a.ledger.entries[r].Created; created != 0 && (recorded == 0 || recorded == created) && !claimed[r] {
+		if recorded := a.ledger.entries[r].Created; created != 0 && (recorded == 0 || recorded == created) && claimed[r] == nil {
 			all = append(all, leftover{r, remove})
 		}
 	}

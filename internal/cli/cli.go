@@ -165,6 +165,10 @@ func (c *call) run(cmd *command, words []string) error {
 func (c *call) parse(cmd *command, words []string) error {
 	for len(words) > 0 {
 		if err := c.flags.Parse(words); err != nil {
+			name := strings.TrimPrefix(err.Error(), "flag provided but not defined: ")
+			if habit := composeHabits[name]; habit != "" && c.flags.Lookup("project-name") != nil {
+				return fmt.Errorf("there is no flag %s; %s", name, habit)
+			}
 			return suggest.FlagError(c.flags, err)
 		}
 		rest := c.flags.Args()

@@ -30,6 +30,34 @@ func composeCommands() []*command {
 	}}
 }
 
+// composeHabits answers the commands and flags that users of Compose try first.
+var composeHabits = map[string]string{
+	"compose": `"up" and "job run" take a Compose project as it is`,
+	"down":    `Ctrl-C ends "up", and "job stop PROJECT" a project on a cluster`,
+	"ps":      `"job status PROJECT" lists what runs`,
+	"-d":      `to leave a project running, start "caravan agent -dev" and use "job run ."`,
+	"-f":      "name the files with no flag",
+	"-p":      "it is -project-name",
+	"-build":  "images are built at every run",
+}
+
+// showPublished prints where the ports of a job on the cluster network are.
+func (c *call) showPublished(job *model.Job) {
+	if !slices.ContainsFunc(job.TaskGroups, func(g *model.TaskGroup) bool { return g.NetworkMode() == model.NetworkModeCluster }) {
+		return
+	}
+	const most = 20
+	allocs, _ := get[[]*api.AllocationListStub](c, allocsRoute(job.ID, false)) // the rollout is done, whether or not this is known
+	allocs = slices.DeleteFunc(allocs, func(a *api.AllocationListStub) bool { return a.ClientStatus != api.AllocClientStatusRunning })
+	for _, a := range allocs[:min(len(allocs), most)] {
+		if alloc, err := get[*api.Allocation](c, route("allocation/%s", a.ID)); err == nil {
+			for _, port := range portsOf(alloc) {
+				c.printf("%s: port %s is at %s", clean(a.Name), clean(port.Label), portAddress(port))
+			}
+		}
+	}
+}
+
 // composeFlags say how a Compose project is read.
 type composeFlags struct {
 	name               *string

@@ -86,7 +86,7 @@ func (s *contexts) named(name string) (*savedContext, error) {
 	if found := s.All[name]; found != nil {
 		return found, nil
 	}
-	return nil, fmt.Errorf(`there is no context %q%s; "caravan context list" shows those that there are`, name, suggest.Hint(name, sortedKeys(s.All)))
+	return nil, fmt.Errorf("there is no context %q%s\nFor a list, run \"caravan context list\"", name, suggest.Hint(name, sortedKeys(s.All)))
 }
 
 // useContext fills in from a context what no flag or variable has given.

@@ -142,7 +142,7 @@ func walk(dir string) (projects []input, files []string, err error) {
 			return fmt.Errorf("%s is a link to a folder, which is not followed; list it in %s", path, ignoreFile)
 		case standsAlone:
 			projects = append(projects, input{path: path})
-		case hasSuffix(path, ".hcl", ".nomad", ".nomad.json") && !hasSuffix(path, ".vars.hcl"):
+		case hasSuffix(path, ".hcl", ".nomad", ".nomad.json", ".yaml", ".yml") && !hasSuffix(path, ".vars.hcl"):
 			files = append(files, path)
 		}
 		return nil
@@ -206,6 +206,10 @@ func (r *jobReader) readFolder(dir string) (f folder, err error) {
 		used = append(used, slices.DeleteFunc(model.Val(job.compose).Uses, func(part string) bool { return isWithin(part, in.path) })...)
 	}
 	for _, path := range slices.DeleteFunc(files, belongsToAProject) {
+		if compose.IsFileName(path) {
+			errs = append(errs, r.checkUnread(path))
+			continue
+		}
 		kind, err := kindOf(path)
 		if kind == kindJob {
 			var job *checkedJob
@@ -217,6 +221,21 @@ func (r *jobReader) readFolder(dir string) (f folder, err error) {
 		errs = append(errs, err)
 	}
 	return f, errors.Join(errs...)
+}
+
+// checkUnread speaks up for a Compose file that its name leaves out. Beside a project, it is taken for one of that project's variants.
+func (r *jobReader) checkUnread(path string) error {
+	project := compose.FilesIn(filepath.Dir(path))
+	data, _ := syntax.ReadFile(path) // what is too large is no Compose file
+	text, _ := syntax.Clean(path, data)
+	switch {
+	case slices.Contains(project, path) || !compose.IsText(text) || !regexp.MustCompile(`\b(?:image|build)\s*:`).Match(text):
+	case project != nil:
+		r.notef("%s is not read; to include it, name it compose.override.yaml or NAME.compose.yaml.", path)
+	default:
+		return fmt.Errorf("%s looks like a Compose file; name it compose.yaml or NAME.compose.yaml, or list it in %s", path, ignoreFile)
+	}
+	return nil
 }
 
 func isWithin(outer, path string) bool {

@@ -72,6 +72,9 @@ func (c *call) explainGroup(words []string) int {
 		}
 	}
 	hint := suggest.Hint(words[0], known)
+	if habit := composeHabits[words[0]]; habit != "" && group == "" {
+		hint = "; " + habit
+	}
 	if strings.HasPrefix(words[0], "-") {
 		hint = "; flags come after the command"
 	}

@@ -292,6 +292,9 @@ func (c *call) followRun(job *model.Job, evalID string, detach, wait bool) error
 	if wait && job.IsBatch() && (err == nil || err == exitUnplaced) {
 		return c.waitForJob(job.ID)
 	}
+	if err == nil && !detach {
+		c.showPublished(job)
+	}
 	if err == nil && !detach && hasRoutes(job) {
 		for _, line := range c.routeLines(job.ID) {
 			c.printf("The %s", line)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
 )
 
@@ -140,7 +141,7 @@ func findingLines(f model.Finding, withEvidence bool) []string {
 		}
 	}
 	lines := []string{"- " + f.Message + remarks(where)}
-	if detail := strings.TrimSpace(f.Detail); withEvidence && detail != "" {
+	if detail := strings.TrimSpace(f.Detail); (withEvidence || f.Kind == diagnose.KindCheck) && detail != "" {
 		for line := range strings.SplitSeq(detail, "\n") {
 			lines = append(lines, "  | "+line)
 		}

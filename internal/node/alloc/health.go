@@ -4,6 +4,7 @@ package alloc
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"caravan/internal/model"
@@ -78,6 +79,9 @@ func (r *Runner) try(t *trial, c criteria) *model.AllocHealth {
 			return verdict(false, "Unhealthy because of failed task: "+task.whyUnhealthy())
 		}
 	}
+	if spent := r.spentCheck(); spent != "" && c.by != model.HealthCheckTaskStates {
+		return verdict(false, "Unhealthy, as its retries are spent: "+spent)
+	}
 	whyUnhealthy := r.whyUnhealthy(c.by != model.HealthCheckTaskStates)
 	if whyUnhealthy != "" {
 		t.WellSince = time.Time{}
@@ -95,6 +99,24 @@ func (r *Runner) try(t *trial, c criteria) *model.AllocHealth {
 		return verdict(false, fmt.Sprintf("Not healthy by the healthy_deadline of %s: %s", c.timeLimit, whyUnhealthy))
 	}
 	return nil
+}
+
+// spentCheck describes a container check that has used up its retries while another group waits for this one. Compose gives up there too.
+func (r *Runner) spentCheck() string {
+	forHealth := func(d *model.Dependency) bool {
+		return d.Condition == model.ConditionHealthy && d.Group == r.group.Name
+	}
+	waits := func(g *model.TaskGroup) bool { return slices.ContainsFunc(g.DependsOn, forHealth) }
+	for _, s := range r.catalog.instances {
+		for _, spec := range s.checks {
+			result := r.past.Checks[spec.ID]
+			isSpent := spec.Type == model.CheckTypeContainer && result.Health == model.HealthCritical && spec.OnUpdate != model.OnUpdateIgnore
+			if isSpent && slices.ContainsFunc(r.alloc.Job.TaskGroups, waits) {
+				return describeFailure(spec, result)
+			}
+		}
+	}
+	return ""
 }
 
 // whyUnhealthy says why the allocation is not well at this moment, or nothing.

@@ -13,7 +13,7 @@ type ownVolumes struct{}
 var (
 	refusedOwnVolume = &reason{
 		message: "the data of volume %s keeps it from %s",
-		cure:    "Have that node take it, or give the data up: caravan volume delete -force NAME",
+		cure:    `Have that node take it, or take the data along with "caravan volume move". "caravan volume delete -force" gives it up.`,
 	}
 	refusedVolumeName = &reason{
 		message: "a volume that no job made has the name %q on %s",

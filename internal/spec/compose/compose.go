@@ -52,6 +52,8 @@ type Needs struct {
 	Builds  []Build
 	// Uses lists the files and folders that belong to the project, by absolute path.
 	Uses []string
+	// NamedByFolder says that the project has no name but that of the folder that it is in.
+	NamedByFolder bool
 }
 
 // Build is an image that a builder is to make.
@@ -77,7 +79,7 @@ type Job struct {
 
 // Convert reads a project. With any errors, the job must not run.
 func Convert(source Source) (job *Job, errs syntax.Problems) {
-	c := &converter{source: source, files: &files{}, job: &Job{}}
+	c := &converter{source: source, files: &files{}, job: &Job{}, portHolders: map[int]string{}}
 	if c.load() {
 		c.convert()
 	}

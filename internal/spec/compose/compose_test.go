@@ -66,6 +66,14 @@ func TestWhatCannotBeHonouredIsNamedWithItsLine(t *testing.T) {
 		{key: "env_file: missing.env", refusal: "missing.env"},
 		{key: "enviroment: {A: b}", refusal: "enviroment"},
 		{key: "ports: 80", refusal: "ports"},
+		{key: "mem_limit: 512", refusal: "512m"},
+		{key: "depends_on: [dbb]", refusal: "correct the name"},
+		{key: "volumes: [rows:/data]", refusal: "declare it under the top-level volumes"},
+		{key: "healthcheck: {interval: 10}", refusal: "such as 10s"},
+		{key: "deploy: {replicas: 99999999999}", refusal: "too many"},
+		{key: "develop: {watch: [{action: rebuild, path: .}]}", warning: "nothing is watched"},
+		{key: "environment: {a.b-c: d}", warning: "as a.b_c"},
+		{key: "ports: [80:80]\n    scale: 2", warning: "2 replicas publish the port 80"},
 		{key: "memswap_limit: 1g", warning: "tasks do not swap"},
 		{key: "privileged: true", warning: "allow_privileged"},
 		{key: "user: ${WHO}", warning: "WHO is not set"},
@@ -129,5 +137,18 @@ func TestFilesAsPeopleSaveThemGiveOneJob(t *testing.T) {
 		if got != want || !strings.Contains(got, `"nginx:1"`) {
 			t.Errorf("%s gives %s%s", name, errs, got)
 		}
+	}
+}
+
+func TestUpRefusesWhatOneMachineCannotRun(t *testing.T) {
+	files := web("ports: [80:80]\n  other: {image: 'app:${TAG}', ports: [80:81], profiles: [debug]}")
+	_, _, errs, warnings := convertIn(t, Source{Options: Options{Live: true, Profiles: []string{"debug", "debgu"}}}, files)
+	for _, want := range []string{"compose.yaml:5: web and other both publish the port 80", `compose.yaml:5: "app:" is not an image's name`} {
+		if !strings.Contains(errs, want) {
+			t.Errorf("want %s in %s", want, errs)
+		}
+	}
+	if !strings.Contains(warnings, `no service has the profile "debgu"`) {
+		t.Errorf("the warnings are %s", warnings)
 	}
 }

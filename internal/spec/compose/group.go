@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"caravan/internal/model"
+	"caravan/internal/spec/syntax"
 )
 
 const (
@@ -25,7 +27,9 @@ const (
 func (s *service) deploy() types.DeployConfig { return model.Val(s.Deploy) }
 
 func (s *service) fillGroup(all []*service) {
-	if count := s.GetScale(); count != 1 {
+	if count := s.GetScale(); count > math.MaxInt32 {
+		s.fail(s.where("deploy", "replicas"), "%d replicas are too many", count)
+	} else if count != 1 {
 		s.group.put("count", count)
 	}
 	s.dependencies(all)
@@ -218,17 +222,34 @@ func (s *service) ports(network *block) {
 		static, err := strconv.Atoi(cmp.Or(p.Published, "0"))
 		switch {
 		case !address.IsLoopback() && !address.IsUnspecified():
-			s.fail(at, "a port cannot be held to the address %s, since the node is not known yet; "+
-				"leave the address out, use 127.0.0.1, or convert the project and name a host_network", p.HostIP)
+			s.fail(at, "a port takes 127.0.0.1 or no address, and not %s; for another, convert the project and name a host_network", p.HostIP)
 		case p.Protocol == "sctp":
 			s.fail(at, "a port takes TCP and UDP, and not SCTP")
 		case err != nil:
 			s.warn(at, "the host's port is not taken from %s, but from the node's range of dynamic ports", p.Published)
 		}
+		s.claimPort(at, static)
 		port := network.add("port", name).set("static", static).put("to", p.Target)
 		port.at = at
 		if m.loopback {
 			port.put("host_network", model.LoopbackNetwork)
 		}
 	}
+}
+
+// claimPort speaks up for a fixed port that several allocations want, of which a node can give it to one.
+func (s *service) claimPort(at syntax.Pos, port int) {
+	if port == 0 || s.GetScale() == 0 {
+		return
+	}
+	say, cure := s.warn, "so each needs a node of its own"
+	if s.source.Live {
+		say, cure = s.fail, "and this machine can give it to one; choose another, or leave the host's port out"
+	}
+	if other := s.portHolders[port]; other != "" && other != s.Name {
+		say(at, "%s and %s both publish the port %d, %s", other, s.Name, port, cure)
+	} else if s.GetScale() > 1 {
+		say(at, "%d replicas publish the port %d, %s", s.GetScale(), port, cure)
+	}
+	s.portHolders[port] = s.Name
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 
 	"caravan/internal/model"
+	"caravan/internal/model/pushed"
 )
 
 // obeyed lists the keys of a service that take effect, or that mean nothing to a running project under Compose either.
-const obeyed = `name profiles deploy develop restart scale container_name extends links cap_add cap_drop cgroup cpu_period cpu_quota cpus
+const obeyed = `name profiles deploy restart scale container_name extends links cap_add cap_drop cgroup cpu_period cpu_quota cpus
 	cpuset cpu_shares command configs devices dns dns_opt dns_search entrypoint environment env_file extra_hosts group_add gpus hostname
 	image init ipc labels logging mem_limit mem_reservation network_mode networks oom_score_adj pid pids_limit platform privileged
 	pull_policy read_only runtime secrets security_opt shm_size stop_grace_period stop_signal sysctls tmpfs ulimits user userns_mode uts
@@ -33,6 +34,7 @@ var refused = map[string]string{
 }
 
 var advice = map[string]string{
+	"develop":        `nothing is watched; under "up", a relative mount is live`,
 	"ipv4_address":   "the servers give the addresses; use the service's name",
 	"ipv6_address":   "the servers give the addresses; use the service's name",
 	"ipam":           "the servers give the addresses",
@@ -101,6 +103,9 @@ func (s *service) checkKeys() {
 // image returns the service's, and notes how it is built.
 func (s *service) image() string {
 	name := cmp.Or(s.Image, strings.ToLower(s.project.Name+"-"+s.Name))
+	if _, err := pushed.ParseName(name); err != nil {
+		s.fail(s.where("image"), "%q is not an image's name, such as nginx:1.27", name)
+	}
 	b := s.Build
 	if b == nil {
 		return name

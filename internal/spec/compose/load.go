@@ -35,6 +35,8 @@ type converter struct {
 	job      *Job
 	errs     syntax.Problems
 	carried  int // bytes of files that travel with the job
+	// portHolders has the service of each fixed port.
+	portHolders map[int]string
 }
 
 func (c *converter) fail(at syntax.Pos, format string, args ...any) { c.errs.Add(at, format, args...) }
@@ -63,6 +65,8 @@ func (c *converter) load() (ok bool) {
 	if len(c.errs) > 0 {
 		return false
 	}
+	_, hasName := c.files.deepest([]string{"name"})
+	c.job.NamedByFolder = hasName == 0 && c.source.Options.Name+c.source.UsualName+details.Environment["COMPOSE_PROJECT_NAME"] == ""
 	defer func() {
 		// compose-go takes some values' types for granted before it has checked them.
 		if cause := recover(); cause != nil {
@@ -208,7 +212,7 @@ func (h warningHook) Fire(entry *logrus.Entry) error {
 	var name string
 	if _, err := fmt.Sscanf(entry.Message, "The %q variable is not set.", &name); err == nil {
 		at := h.files.search(regexp.MustCompile(`^[^#]*\$\{?` + regexp.QuoteMeta(name) + `\b`))
-		h.warn(at, "the variable %s is not set, and so is empty; set it in the environment or in .env", name)
+		h.warn(at, "the variable %s is not set, and so is empty; set it in the environment or in .env, or write $$ for a $", name)
 	}
 	return nil
 }

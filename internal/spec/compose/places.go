@@ -158,7 +158,7 @@ func (f *files) search(pattern *regexp.Regexp) syntax.Pos {
 
 // explain finds the place that one of compose-go's errors speaks of.
 func (f *files) explain(err error) (syntax.Pos, string) {
-	message := regexp.MustCompile(`^validating .*?: |^decoding failed[^\n]*\n+`).ReplaceAllString(err.Error(), "")
+	message := regexp.MustCompile(`^validating .*?: |^decoding failed[^\n]*\n+|: invalid compose project$`).ReplaceAllString(err.Error(), "")
 	if path, known, isUnknown := strings.Cut(message, " is not a known key; there are: "); isUnknown {
 		steps := strings.Split(path, ".")
 		hint := suggest.Hint(steps[len(steps)-1], strings.Fields(known))
@@ -168,6 +168,18 @@ func (f *files) explain(err error) (syntax.Pos, string) {
 		return f.at(steps...), path + " is not a key of Compose" + hint
 	}
 	find := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(message) }
+	if found := find(`service "([^"]+)" (?:depends on|refers to) undefined (\w+) "?([^" ]+)`); found != nil {
+		key, cure := found[2]+"s", fmt.Sprintf("; declare it under the top-level %ss", found[2])
+		if found[2] == "service" {
+			key, cure = "depends_on", "; correct the name, or choose its profile"
+		}
+		return f.at("services", found[1], key, found[3]), message + cure
+	}
+	if find(`(?:interval|timeout|period|delay) must be a string`) != nil {
+		message += " with a unit, such as 10s"
+	} else if find(`cannot override`) != nil {
+		message += ": it must be a list, or a mapping, in both files"
+	}
 	if found := find(`\b(?:services|volumes|networks|secrets|configs)[.\[][\w.\[\]-]+`); found != nil {
 		return f.at(strings.FieldsFunc(found[0], func(r rune) bool { return strings.ContainsRune(".[]", r) })...), message
 	}

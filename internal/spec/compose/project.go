@@ -12,6 +12,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
+	"caravan/internal/base/suggest"
 	"caravan/internal/spec/syntax"
 )
 
@@ -43,6 +44,12 @@ func (c *converter) convert() {
 	services := c.services()
 	if len(services) == 0 {
 		c.fail(top.at, "the project has no service to run; if all have profiles, choose some with -profile")
+	}
+	profiles := c.project.AllServices().GetProfiles()
+	for _, name := range c.source.Profiles {
+		if name != "*" && !slices.Contains(profiles, name) {
+			c.warn(top.at, "no service has the profile %q%s", name, suggest.Hint(name, profiles))
+		}
 	}
 	if len(c.project.Jobs) > 0 {
 		c.fail(c.files.at("jobs"), "jobs is not supported; write those as batch or periodic jobs of their own")

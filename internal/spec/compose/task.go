@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/model"
 	"caravan/internal/spec/config"
+	"caravan/internal/spec/syntax"
 )
 
 func (s *service) fillTask() {
@@ -127,8 +128,8 @@ func (s *service) environment() {
 	}
 	plain, literal := map[string]string{}, ""
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		if strings.Trim(strings.Map(keepNameRunes, name), "_") != "" {
-			s.warn(s.where("environment", name), "the variable %q gets _ in place of what is no letter, digit or dot", name)
+		if given := strings.Map(safeInVariable, name); given != name {
+			s.warn(s.where("environment", name), "the service gets %q as %s; to keep that name, set it with env in the command", name, given)
 		}
 		// A node fills in each ${...} of an env block that it knows, and none of a template's output.
 		if value := variables[name]; strings.Contains(value, "${") || !norm.NFC.IsNormalString(value) {
@@ -150,6 +151,13 @@ func (s *service) environment() {
 	}
 }
 
+func safeInVariable(r rune) rune {
+	if keepNameRunes(r) == '_' {
+		return r
+	}
+	return '_'
+}
+
 // keepNameRunes turns all that a variable's name may hold into "_".
 func keepNameRunes(r rune) rune {
 	if r == '.' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
@@ -161,6 +169,8 @@ func keepNameRunes(r rune) rune {
 const (
 	// usualMemory is what a service reserves unless it says. It is no limit.
 	usualMemory = 128
+	// leastMemory is Docker's lowest limit.
+	leastMemory = 6
 	// coreSpeed is the MHz that a reservation of one core stands for.
 	coreSpeed = 1000
 )
@@ -171,6 +181,10 @@ func (s *service) resources() {
 	most, least := model.Val(s.deploy().Resources.Limits), model.Val(s.deploy().Resources.Reservations)
 	limit := mebibytes(cmp.Or(most.MemoryBytes, s.MemLimit))
 	reserved := cmp.Or(mebibytes(cmp.Or(least.MemoryBytes, s.MemReservation)), usualMemory)
+	if limit > 0 && limit < leastMemory {
+		at := map[bool]syntax.Pos{true: s.where("mem_limit"), false: s.where("deploy", "resources", "limits", "memory")}[s.MemLimit > 0]
+		s.fail(at, "a memory limit is at least %d MiB; a number with no unit is in bytes, so write one such as 512m", leastMemory)
+	}
 	if limit > 0 {
 		reserved = min(reserved, limit)
 	}

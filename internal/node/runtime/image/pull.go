@@ -72,7 +72,7 @@ func (s *Store) Get(ctx context.Context, r Request) (*Image, error) {
 		err = fmt.Errorf("%w (%w)", context.Cause(ctx), err)
 	case errors.As(err, new(*net.OpError)):
 		err = fmt.Errorf("%w; check that the node can reach the registry, or set HTTPS_PROXY for the agent, "+
-			"or mirrors in the plugin's config", err)
+			`or mirrors in the plugin's config; an image of your own needs "caravan image push" in the job's namespace`, err)
 	}
 	return nil, fmt.Errorf("pull %s: %w", name, err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"caravan/e2e/harness"
 	"caravan/internal/testkit/registry"
+	"caravan/internal/testkit/sealed"
 )
 
 // cluster is a server, and nodes on machines of their own.
@@ -44,6 +45,10 @@ func TestTheClusterNetworkJoinsNodesAndPartsNamespaces(t *testing.T) {
 		return
 	}
 	server, nodes := cluster(t, `server { cluster_network_subnet = "10.200.0.0/16" }`, "", "ports { wireguard = 5000 }")
+	// Nothing but WireGuard's port is open between the nodes.
+	sealed.Need(t, "nft")
+	harness.Must(t, "nsenter", "--net=/run/netns/host3", "nft", "add table ip wall; add chain ip wall in { type filter hook prerouting priority -400; }; "+
+		"add rule ip wall in udp dport 5000 accept; add rule ip wall in ip saddr "+nodes[0].IP+" drop")
 	server.Must("namespace", "apply", "other")
 	image := saved(t, "box:1", registry.Busybox(t))
 	for _, namespace := range []string{"default", "other"} {

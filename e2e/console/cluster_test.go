@@ -55,6 +55,17 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	b.photograph("overview-leaderless")
 	b.click("Servers")
 	b.see("second.global", "health cannot be read")
+
+	// A Stop that waits for a leader, and is cancelled, is not carried out once there is one.
+	b.open(first.URL + "/ui/jobs/clock@default")
+	b.click("Stop")
+	b.click("Stop")
+	b.answer("Cancel")
+	second.Restart()
+	first.Submit(scripted("marker", nightly, "true", 32))
+	if job := readJob(first, "clock"); job.Stop {
+		t.Errorf("the job is now %+v", job)
+	}
 }
 
 // behindTLS returns the address of a proxy in front of an agent.

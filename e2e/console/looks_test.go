@@ -29,7 +29,7 @@ func (b *browser) checkAccessibility(name string) {
 		sealed.Skip(b.t, "needs axe-core: run npm ci in web/")
 	}
 	if !evaluate[bool](b, `"axe" in window`) {
-		_, err = b.tab.evaluate(string(axe) + "; true")
+		_, err = b.tab.evaluate("(() => {" + string(axe) + "\n; return true })()")
 		b.must(err)
 	}
 	// A message fades in, and has less contrast meanwhile.

@@ -139,6 +139,19 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 
 	followHints(t, b, agent)
 
+	b.open("routes")
+	visit, err := http.NewRequest(http.MethodGet, "http://127.0.0.1/", nil)
+	b.must(err)
+	visit.Host = "shop.test"
+	for range 20 {
+		response, err := http.DefaultClient.Do(visit)
+		b.must(err)
+		b.must(response.Body.Close())
+	}
+	b.row("shop.test/", " ms")
+	b.await(`document.querySelector(".chart canvas")`)
+	b.inspect("routes-busy")
+
 	b.open("jobs/caller@default")
 	b.confirm("Run")
 	b.see("hello from caller", "ended with status 0")

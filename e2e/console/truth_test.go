@@ -160,6 +160,8 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 
 	b.expectError(`status of 404`)
 	b.open("jobs/nothing@default", "There is no such job", "another namespace")
+	agent.Must("job", "stop", "-purge", "-detach", "once")
+	b.open("jobs/once@default/events", "what is kept of it", "Version 1")
 }
 
 func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {

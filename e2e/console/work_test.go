@@ -149,7 +149,7 @@ func steerJobs(t *testing.T, start starter) {
 	b.await(`document.querySelector("[name=count]").value === "9"`)
 	b.fill("[name=count]", "2")
 	b.answer("Scale")
-	b.see("2 of 2 allocations running", "Healthy")
+	b.see("2 of 2 allocations running", "Healthy", "Version\n1")
 
 	b.confirm("Restart")
 	b.see("Restarted 2 of 2")
@@ -165,8 +165,9 @@ func steerJobs(t *testing.T, start starter) {
 	b.see("In progress")
 	b.confirm("Fail")
 	b.see("The rollout of version 2 has ended", "not yet healthy when it ended")
+	b.see("Version\n2")
 	b.confirm("Revert to 1")
-	b.see("2 of 2 allocations running", "Healthy")
+	b.see("2 of 2 allocations running", "Healthy", "Version\n3")
 
 	// Nothing is stopped before the question is answered.
 	b.click("Stop")
@@ -174,6 +175,7 @@ func steerJobs(t *testing.T, start starter) {
 	agent.WaitRunning("sleeper", 2)
 	b.confirm("Stop")
 	agent.WaitRunning("sleeper", 0)
+	b.see("Version\n4")
 	b.confirm("Start")
 	alloc := agent.WaitRunning("sleeper", 2)[0]
 	b.open("allocations/"+alloc.ID+"/logs", markup)

@@ -31,8 +31,8 @@ const (
 	liveBeatEvery   = 10 * time.Second
 )
 
-// LiveRead is a message from the client: a GET to begin, or with no Path, the end of one.
-type LiveRead struct {
+// liveRead is a message from the client: a GET to begin, or with no Path, the end of one.
+type liveRead struct {
 	ID          uint32
 	Path, Token string
 }
@@ -66,7 +66,7 @@ func ServeLive(c *Call) (any, error) {
 	live := &liveSocket{call: c, socket: socket, ctx: ctx, reads: map[uint32]context.CancelFunc{}}
 	running.Go(live.beat)
 	for {
-		var read LiveRead
+		var read liveRead
 		_, message, err := socket.Read(ctx)
 		if err == nil {
 			err = json.Unmarshal(message, &read)
@@ -101,7 +101,7 @@ func (l *liveSocket) send(id uint32, kind byte, data []byte) error {
 	return l.socket.Write(ctx, websocket.MessageBinary, append(append(message, kind), data...))
 }
 
-func (l *liveSocket) take(read LiveRead, running *sync.WaitGroup) error {
+func (l *liveSocket) take(read liveRead, running *sync.WaitGroup) error {
 	l.mu.Lock()
 	stop, full := l.reads[read.ID], len(l.reads) >= mostLiveReads
 	l.mu.Unlock()
@@ -128,7 +128,7 @@ func (l *liveSocket) take(read LiveRead, running *sync.WaitGroup) error {
 	return nil
 }
 
-func (l *liveSocket) serve(read LiveRead, answer *liveAnswer) {
+func (l *liveSocket) serve(read liveRead, answer *liveAnswer) {
 	defer func() {
 		ending := liveEnd
 		// As under an HTTP server, a panic ends only its own request. A proxy uses one to say that its source broke off.

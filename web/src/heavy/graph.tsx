@@ -30,18 +30,35 @@ interface Point {
   y: number;
 }
 
-/** A curve that leaves and arrives level, through the points between. */
+/** On a phone a graph runs from the top down, and else from left to right. */
+const runsDown = matchMedia("(width < 760px)").matches;
+
+/** A curve that leaves and arrives in the graph's direction, through the points between. */
 function curve(points: Point[]): string {
   return points
     .map(({ x, y }, i) => {
       const before = points[i - 1];
-      return before ? `C${(before.x + x) / 2},${before.y} ${(before.x + x) / 2},${y} ${x},${y}` : `M${x},${y}`;
+      if (!before) return `M${x},${y}`;
+      const half = { x: (before.x + x) / 2, y: (before.y + y) / 2 };
+      return runsDown ? `C${before.x},${half.y} ${x},${half.y} ${x},${y}` : `C${half.x},${before.y} ${half.x},${y} ${x},${y}`;
     })
     .join("");
 }
 
+/** The middle of the side of a box that faces another. */
+function sideOf(box: Point, other: Point): Point {
+  if (runsDown) return { x: box.x, y: box.y + (other.y >= box.y ? height : -height) / 2 };
+  return { x: box.x + (other.x >= box.x ? width : -width) / 2, y: box.y };
+}
+
 function arrange(ids: string[], ends: [string, string][]) {
-  const graph = new graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 28, ranksep: 130, marginx: 16, marginy: 16 });
+  const graph = new graphlib.Graph().setGraph({
+    rankdir: runsDown ? "TB" : "LR",
+    nodesep: 28,
+    ranksep: runsDown ? 50 : 130,
+    marginx: 16,
+    marginy: 16,
+  });
   for (const id of ids) graph.setNode(id, { width, height });
   for (const [from, to] of ends) graph.setEdge(from, to, {});
   layout(graph);
@@ -49,10 +66,9 @@ function arrange(ids: string[], ends: [string, string][]) {
   function course(fromID: string, toID: string): { path: string; middle: Point } {
     const between = (graph.edge(fromID, toID) as { points: Point[] }).points.slice(1, -1);
     const [from, into] = [place(fromID), place(toID)];
-    const side = ((into.x >= from.x ? 1 : -1) * width) / 2;
     const through = between.length > 1 ? between : [];
     const middle = through[through.length >> 1] ?? { x: (from.x + into.x) / 2, y: (from.y + into.y) / 2 };
-    return { path: curve([{ x: from.x + side, y: from.y }, ...through, { x: into.x - side, y: into.y }]), middle };
+    return { path: curve([sideOf(from, into), ...through, sideOf(into, from)]), middle };
   }
   return { size: graph.graph() as { width: number; height: number }, place, course };
 }
@@ -71,7 +87,7 @@ function Drawing({ label, boxes, arrows }: Props): JSX.Element {
     <div class="graph" tabIndex={0}>
       <svg
         viewBox={`0 0 ${size.width} ${size.height}`}
-        style={{ maxWidth: `${size.width}px`, minWidth: `${size.width * 0.4}px` }}
+        style={{ maxWidth: `${size.width}px`, minWidth: `${size.width * 0.6}px` }}
         role="group"
         aria-label={label}
       >

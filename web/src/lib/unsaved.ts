@@ -47,7 +47,7 @@ function onClick(event: MouseEvent): void {
   if (holds.size === 0 || consented || !link?.pathname.startsWith("/ui/") || link.hash || opensElsewhere) return;
   event.preventDefault();
   event.stopImmediatePropagation();
-  const { href } = link;
+  const href = link.pathname + link.search; // the router takes no whole address
   consent(() => {
     const again = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
     again.click();

@@ -27,11 +27,11 @@ export function InstanceTable({ instances, of }: { instances: ServiceInstance[];
   const columns: Column<ServiceInstance>[] = [
     of === "job"
       ? { title: "Service", sort: (s) => s.ServiceName, cell: (s) => <a href={to.service(s.Namespace, s.ServiceName)}>{s.ServiceName}</a> }
-      : { title: "Job", sort: (s) => s.JobID, cell: (s) => <a href={to.job(s.Namespace, s.JobID)}>{s.JobID}</a> },
+      : { title: "Job", minor: true, sort: (s) => s.JobID, cell: (s) => <a href={to.job(s.Namespace, s.JobID)}>{s.JobID}</a> },
     { title: "Health", sort: (s) => s.Health, cell: (s) => <Badge status={s.Health} /> },
     { title: "Address", minor: true, cell: (s) => <span class="mono">{address(s.Address, s.Port)}</span> },
     { title: "Checks", cell: (s) => <Checks instance={s} /> },
-    { title: "Allocation", minor: true, cell: (s) => <AllocationLink id={s.AllocID} /> },
+    { title: "Allocation", minor: of === "job", cell: (s) => <AllocationLink id={s.AllocID} /> },
     { title: "Node", minor: true, sort: (s) => s.NodeName, cell: (s) => <a href={to.node(s.NodeID)}>{s.NodeName}</a> },
   ];
   const empty = (

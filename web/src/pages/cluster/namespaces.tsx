@@ -12,25 +12,31 @@ import { useQuotas } from "./quotas";
 
 const pathOf = (name: string): string => url`namespace/${name}`;
 
-function EditNamespace({ of, quotas }: { of?: Namespace; quotas: string[] }): JSX.Element {
+function QuotaField({ chosen }: { chosen: string }): JSX.Element {
+  const quotas = useQuotas().data?.map((quota) => quota.Name) ?? [];
+  return (
+    <Field label="Quota">
+      <select name="quota">
+        {[...new Set([chosen, "", ...quotas])].map((name) => (
+          <option key={name} value={name}>
+            {name || "none"}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+function EditNamespace({ of }: { of?: Namespace }): JSX.Element {
   return (
     <Edit noun="namespace" of={of} denied={rights().lacksManagement()} path={pathOf} changes={({ field }) => ({ Quota: field("quota") })}>
-      <Field label="Quota">
-        <select name="quota">
-          {[...new Set([of?.Quota ?? "", "", ...quotas])].map((name) => (
-            <option key={name} value={name}>
-              {name || "none"}
-            </option>
-          ))}
-        </select>
-      </Field>
+      <QuotaField chosen={of?.Quota ?? ""} />
     </Edit>
   );
 }
 
 export function Namespaces(): JSX.Element {
   const jobs = useJobs().data;
-  const quotas = useQuotas().data?.map((quota) => quota.Name) ?? [];
   const jobsIn = ({ Name }: Namespace): string =>
     jobs && !rights().lacksIn(Name, "list-jobs", "read-job") ? count(jobs.filter((job) => job.Namespace === Name).length) : "–";
   const columns: Column<Namespace>[] = [
@@ -46,7 +52,7 @@ export function Namespaces(): JSX.Element {
       end: true,
       cell: (n) => (
         <Buttons>
-          <EditNamespace of={n} quotas={quotas} />
+          <EditNamespace of={n} />
           <Delete
             name={n.Name}
             path={pathOf(n.Name)}
@@ -60,11 +66,7 @@ export function Namespaces(): JSX.Element {
     },
   ];
   return (
-    <Page
-      title="Namespaces"
-      summary="Each keeps one team’s jobs, variables and services apart."
-      actions={<EditNamespace quotas={quotas} />}
-    >
+    <Page title="Namespaces" summary="Each keeps one team’s jobs, variables and services apart." actions={<EditNamespace />}>
       <Listing
         query={useNamespaces()}
         columns={columns}

@@ -3,7 +3,7 @@ import { Activity, Rocket } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { url } from "../../api/client";
-import type { Deployment, Diff, Job } from "../../api/types";
+import type { Deployment, Diff, Job, JobName } from "../../api/types";
 import { distinct, milliseconds } from "../../lib/format";
 import { to, useParams } from "../../lib/links";
 import { isActive, rolloutState } from "../../lib/state";
@@ -115,7 +115,7 @@ export function Rollouts({ job }: { job: Job }): JSX.Element {
 }
 
 /** What happened to a job: its events over what it used. */
-export function History({ job }: { job: Job }): JSX.Element {
+export function History({ job }: { job: JobName }): JSX.Element {
   const { route } = useLocation();
   const range = useRange();
   const of = url`namespace=${job.Namespace}&job=${job.ID}`;
@@ -137,7 +137,7 @@ export function History({ job }: { job: Job }): JSX.Element {
   );
 }
 
-export function JobLogs({ job }: { job: Job }): JSX.Element {
+export function JobLogs({ job }: { job: JobName & Partial<Job> }): JSX.Element {
   const tasks = distinct(job.TaskGroups?.flatMap((group) => group.Tasks?.map((task) => task.Name) ?? []) ?? []);
   return (
     <Logs job={job} task={useParams()[0].task}>

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { jobTopics, useQuery } from "../../api/query";
+import { jobTopics, useFirst, useQuery } from "../../api/query";
 import type { Diagnosis, Job } from "../../api/types";
 import { sentence } from "../../lib/format";
 import { parseName, to, useParams } from "../../lib/links";
@@ -30,6 +30,7 @@ export function JobPage({ rest }: { rest: string }): JSX.Element {
   const named = { ID: name, Namespace: namespace };
   const query = useOfJob<Job>(named, "", ["Job"]);
   const job = query.data;
+  const first = useFirst(query).data;
   const diagnosis = useQuery<Diagnosis>(job && jobPath(named, "why", "stale"), {
     topics: jobTopics,
     key: job && isParent(job) ? undefined : name,
@@ -38,6 +39,18 @@ export function JobPage({ rest }: { rest: string }): JSX.Element {
   const trail: Crumb[] = [["Jobs", "/ui/jobs"]];
   if (namespace !== "default") trail.push([namespace, `/ui/jobs?namespace=${encodeURIComponent(namespace)}`]);
   if (job?.ParentID) trail.push([job.ParentID, to.job(namespace, job.ParentID)]);
+  // A purge must not take the editor away.
+  const edited = tab === "edit" && (job ?? first);
+  if (edited && !edited.ParentID) return <EditJob job={edited} trail={[...trail, [name, to.job(namespace, name)]]} />;
+  if (query.error?.status === 404 && (tab === "events" || tab === "logs")) {
+    const tabs = views.filter(([id]) => id === "events" || id === "logs");
+    return (
+      <Page title={name} trail={trail} summary="There is no such job now. If there was one, this is what is kept of it.">
+        <Tabs tabs={tabs.map(([id, label]) => [id, label])} current={tab} href={(id) => to.job(namespace, name, id)} />
+        {tab === "logs" ? <JobLogs job={named} /> : <History job={named} />}
+      </Page>
+    );
+  }
   if (!job) {
     return (
       <Page title={name} trail={trail}>
@@ -47,7 +60,6 @@ export function JobPage({ rest }: { rest: string }): JSX.Element {
       </Page>
     );
   }
-  if (tab === "edit" && !job.ParentID) return <EditJob job={job} trail={[...trail, [name, to.job(namespace, name)]]} />;
   const offered = views.filter(([, , , needsAllocations]) => !needsAllocations || !isParent(job));
   const [current = "", , Shown = Summary] = offered.find(([id]) => id === (tab === "evaluations" ? "events" : tab)) ?? [];
   return (

@@ -77,6 +77,9 @@ func (c *call) composeFlags() composeFlags {
 func (r *jobReader) composeOptions(in input) (compose.Options, error) {
 	f := r.compose
 	options := compose.Options{Name: *f.name, Profiles: *f.profiles, EnvFiles: *f.envFiles, Live: f.live}
+	if f.live {
+		options.Kept, _ = r.keptVolumesDir() // "up" reports it
+	}
 	options.UsualName, _ = ownProjectName(in.path)
 	for _, path := range in.overrides {
 		text, err := r.readInput(path)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 )
 
@@ -34,10 +35,18 @@ var newBehaviours = []struct {
 	{NodeNeed{2, "the hook predeploy"}, hasHook(HookPredeploy)},
 	{NodeNeed{2, "the hook prestop"}, hasHook(HookPrestop)},
 	{NodeNeed{2, "a gateway's TLS, or its routing of HTTP"}, hasGuardedGateway},
+	{NodeNeed{2, "cpus"}, hasConfigKey("cpus")},
+	{NodeNeed{2, "image_volumes"}, hasConfigKey("image_volumes")},
 	{NodeNeed{2, "csi_plugin"}, runsCSIPlugin},
 	{NodeNeed{2, "numa"}, usesNUMA},
 	{NodeNeed{2, "a terminating gateway, or an upstream on a Unix socket"}, leavesMeshOrTCP},
 	{NodeNeed{2, "artifacts from S3 or GCS"}, fetchesFromBucket},
+}
+
+func hasConfigKey(key string) func(*Job, *TaskGroup) bool {
+	return func(_ *Job, g *TaskGroup) bool {
+		return slices.ContainsFunc(g.Tasks, func(t *Task) bool { return t.Config[key] != nil })
+	}
 }
 
 // hasHook looks at the group as the job has it, since the one that is placed may lack some of its tasks.

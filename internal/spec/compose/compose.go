@@ -32,6 +32,8 @@ type Options struct {
 	EnvFiles []string
 	// Live says that the job will run on this machine, on an agent that allows what Docker does.
 	Live bool
+	// Kept is the folder in which a live job keeps data from one run to the next.
+	Kept string
 }
 
 // Source is a project, and its surroundings.

@@ -107,6 +107,7 @@ func (s *service) carry(at syntax.Pos, source string, use types.FileReferenceCon
 	}
 	var err error
 	if isFolder(source) {
+		place += "-" + s.fingerprint(namesIn(source))[:6] // the disk is sticky, and would keep a file that was removed
 		err = eachFile(source, func(name string, file fs.File, err error) error { return add(place+"/"+name, file, err) })
 	} else {
 		file, cause := openRegular(source, os.Stat, os.Open)
@@ -116,6 +117,20 @@ func (s *service) carry(at syntax.Pos, source string, use types.FileReferenceCon
 		s.fail(at, "%s cannot travel with the job: %v", s.shown(source), err)
 	}
 	s.mountOwn(place, use.Target)
+}
+
+// namesIn lists a folder's files, up to one more than may travel.
+func namesIn(dir string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // eachFile reports a failure
+		if err != nil || len(names) > mostFiles {
+			return fs.SkipAll
+		}
+		if !entry.IsDir() {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
 }
 
 // eachFile follows no link out of the folder, since a container would not see that file either.

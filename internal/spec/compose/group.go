@@ -36,6 +36,9 @@ func (s *service) fillGroup(all []*service) {
 	s.placement()
 	s.network(all)
 	s.rollout()
+	if s.source.Kept == "" && model.Val(s.deploy().UpdateConfig).Order != "start-first" {
+		s.group.add("ephemeral_disk").put("sticky", true) // for image_volumes
+	}
 	rule := s.restartRule()
 	rule.write(s.group)
 	if rule.givesUp {

@@ -29,6 +29,19 @@ func (s *service) mounts() {
 		s.secret(types.FileReferenceConfig(use))
 	}
 	s.config.set("volumes", s.binds)
+	s.keepImageVolumes()
+}
+
+// keepImageVolumes keeps what the image may declare as a VOLUME through updates, as Compose does.
+// Instances that overlap cannot hand a disk on, and under Swarm they keep none either.
+func (s *service) keepImageVolumes() {
+	switch {
+	case s.source.Kept != "":
+		folder := quote(filepath.Join(s.source.Kept, ".images", s.project.Name, label(s.Name)))
+		s.config.put("image_volumes", expression(strings.TrimSuffix(folder, `"`)+`/${NOMAD_ALLOC_INDEX}"`))
+	case model.Val(s.owner.deploy().UpdateConfig).Order != "start-first":
+		s.config.put("image_volumes", "local/volumes")
+	}
 }
 
 // volumeUse is a mount, and the service that declares it.

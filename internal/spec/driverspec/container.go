@@ -43,6 +43,7 @@ type Container struct {
 
 	Volumes        []string          `hcl:"volumes"`
 	VolumeDriver   string            `hcl:"volume_driver"`
+	ImageVolumes   string            `hcl:"image_volumes"`
 	Mounts         []Mount           `hcl:"mount" alias:"mounts"`
 	Devices        []Device          `hcl:"devices"`
 	ReadonlyRootfs bool              `hcl:"readonly_rootfs"`

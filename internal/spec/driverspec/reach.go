@@ -195,6 +195,9 @@ func NamesATask(name string) bool {
 }
 
 func (s *Survey) mounts(c *Container) {
+	if c.ImageVolumes != "" {
+		s.bind(c.ImageVolumes)
+	}
 	for _, volume := range c.Volumes {
 		source, _, _ := strings.Cut(volume, ":")
 		if c.VolumeDriver != "" && !strings.Contains(source, "/") {

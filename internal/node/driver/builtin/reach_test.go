@@ -35,6 +35,7 @@ var gatedKeys = []struct {
 	{"podman", "network_mode", `{"network_mode": "host", "sysctl": {"net.core.somaxconn": "1"}}`, driverspec.NoKey},
 	{"docker", "volumes", `{"volumes": ["/srv:/srv"]}`, driverspec.EnableVolumes},
 	{"podman", "volumes", `{"volumes": ["local/../../..:/srv"]}`, driverspec.HostAccess},
+	{"docker", "image_volumes", `{"image_volumes": "/srv"}`, driverspec.EnableVolumes},
 	{"docker", "volume_driver", `{"volume_driver": "local", "volumes": ["data:/data"]}`, driverspec.EnableVolumes},
 	{"docker", "mount.type mount.source", `{"mount": {"type": "bind", "source": "/srv"}}`, driverspec.EnableVolumes},
 	{

@@ -305,6 +305,9 @@ func (d *imageDriver) makeRoot(t *imageTask, c *container.Container, rec *isolat
 	if err := os.Chmod(c.Overlay.Upper, 0o755); err != nil {
 		return err
 	}
+	if err := t.keepImageVolumes(rec.Image.Config.Volumes); err != nil {
+		return err
+	}
 	if err := d.seedVolumes(t.launch, rec.Image); err != nil {
 		return err
 	}

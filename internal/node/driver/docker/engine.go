@@ -77,6 +77,15 @@ func (d *engineDriver) startOnce(ctx context.Context, l *launch.Launch, events d
 	if err != nil {
 		return nil, err
 	}
+	if img.Config != nil && len(img.Config.Volumes) > 0 && t.ImageVolumes != "" {
+		if err := t.keepImageVolumes(img.Config.Volumes); err != nil {
+			return nil, err
+		}
+		options, err = t.engineOptions(rec.Network, ours)
+		if err != nil {
+			return nil, driver.Permanent(err)
+		}
+	}
 	options.Config.Image = cmp.Or(t.imageID, options.Config.Image)
 	rec.StopSignal = syscall.SIGTERM
 	if img.Config != nil {

@@ -5,9 +5,12 @@ package docker
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +25,31 @@ const (
 	seeding = ".caravan-seeding"
 	seeded  = ".caravan-seeded"
 )
+
+// keepImageVolumes gives each VOLUME of the image a folder below image_volumes, unless the task mounts something there.
+func (t *imageTask) keepImageVolumes(declared map[string]struct{}) error {
+	if t.ImageVolumes == "" {
+		return nil
+	}
+	kept := *t.launch
+	kept.Mounts = slices.Clone(kept.Mounts)
+	for _, target := range slices.Sorted(maps.Keys(declared)) {
+		target = filepath.Join("/", target)
+		isGiven := slices.ContainsFunc(t.mounts, func(m mounts.Mount) bool { return filepath.Clean(m.Target) == target }) ||
+			slices.ContainsFunc(kept.Mounts, func(m launch.Mount) bool { return m.Target == target })
+		top, _, _ := strings.Cut(target[1:], "/")
+		if isGiven || slices.Contains([]string{"", "dev", "proc", "sys", "alloc", "local", "secrets"}, top) {
+			continue
+		}
+		folder, err := t.resolveSource(filepath.Join(t.ImageVolumes, url.PathEscape(target[1:])), true)
+		if err != nil {
+			return fmt.Errorf("keep the image's volume %s: %w", target, err)
+		}
+		kept.Mounts = append(kept.Mounts, launch.Mount{Source: folder, Target: target, Seed: true})
+	}
+	t.launch = &kept
+	return nil
+}
 
 // seedVolumes gives each empty host volume that asks for it what the image has at its place, as Docker does.
 func (r *storage) seedVolumes(l *launch.Launch, img *image.Image) error {

@@ -30,6 +30,13 @@ function addressOf(source: string): string {
   return `/ui/assets/${basename(output[0])}`;
 }
 
+/** Links to the parts that the first script imports, which a browser would else ask for only once it has that. */
+function preloads(): string {
+  const main = Object.values(metafile.outputs).find(({ entryPoint }) => entryPoint === "src/main.tsx");
+  const parts = main?.imports.filter(({ kind }) => kind === "import-statement") ?? [];
+  return parts.map(({ path }) => `  <link rel="modulepreload" href="/ui/assets/${basename(path)}" />\n  `).join("");
+}
+
 /** The license of every package that has a part in the bundle. */
 async function licenses({ inputs }: Metafile): Promise<string> {
   const packages = new Set(Object.keys(inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
@@ -47,4 +54,4 @@ await mkdir(join(folder, "assets"), { recursive: true });
 for (const file of outputFiles) await writeFile(join(folder, "assets", basename(file.path)), file.contents);
 await writeFile(join(folder, "assets", "licenses.txt"), await licenses(metafile));
 const page = await readFile("src/index.html", "utf8");
-await writeFile(join(folder, "index.html"), page.replace(/src\/[\w/.]+/g, addressOf));
+await writeFile(join(folder, "index.html"), page.replace(/src\/[\w/.]+/g, addressOf).replace("</head>", `${preloads()}</head>`));

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,6 +188,9 @@ func TestEachRouteAdmitsOnlyThoseItShould(t *testing.T) {
 			hidden := []string{hush, "aHVzaC1odXNo"}
 			if who == "a" || who == "w" {
 				hidden = append(hidden, `"target"`, `"target-service"`, `"`+allocID+`"`, objects.id("evaluation/"), objects.id("deployment/"), objects.id("volume/"))
+			}
+			if route.Path == "/v1/jobs/keys" { // the manual's fixed text, in which a spread has a target
+				hidden = slices.DeleteFunc(hidden, func(word string) bool { return word == `"target"` })
 			}
 			for _, secret := range hidden {
 				if strings.Contains(answer, secret) && (route.Method == httpapi.Get && !strings.Contains(route.Path, "{id") || !strings.Contains(url+body, secret)) {

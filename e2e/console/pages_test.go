@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"caravan/e2e/harness"
 	"caravan/internal/testkit/sealed"
 )
@@ -171,6 +173,10 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 func manageTenancy(b *browser) {
 	b.open("quotas")
 	b.create("quota", "small")
+	b.keys(kb.Escape)
+	b.see("What you typed is not saved")
+	b.keys(kb.Enter)
+	b.seeNo("What you typed is not saved")
 	b.fill("[name=MemoryMB]", "1024")
 	b.answer("Save")
 	b.row("small", "0 MiB of 1 GiB")

@@ -54,12 +54,14 @@ func TestALargeClusterIsShownAndStaysLive(t *testing.T) {
 		t.Logf("/ui/%s is complete %.0f ms after its request", path, took)
 	}
 
-	timeToShow("", `document.querySelectorAll(".squares a").length === 1000 && ["6,000", "Nothing needs attention"].every(text => document.body.textContent.includes(text))`)
+	overview := `document.querySelectorAll(".squares a").length === 1000 && ["6,000", "Nothing needs attention"].every(text => document.body.textContent.includes(text))`
+	timeToShow("", overview)
 	sent := evaluate[int](b, `document.fonts.load("1em JetBrains Mono").then(() => performance.getEntries()
 		.filter(entry => entry.name.includes("/ui/")).reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0))`)
 	if t.Logf("the first load is %d bytes", sent); sent < 50_000 || sent > 200_000 {
 		t.Errorf("the first load is %d bytes, and must be under 200 KB", sent)
 	}
+	timeToShow("", overview) // with the browser under way, and the files in its cache
 	agent.Put("/v1/jobs", smallJob("giant", 999999), nil)
 	b.see("giant", "1 failing", "3 not placed")
 	b.photograph("overview-large")

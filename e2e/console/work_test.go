@@ -46,7 +46,7 @@ func runUpdateInspectAndMove(t *testing.T, start starter) {
 	site.version = "v2"
 	b.fill(editor, site.file())
 	b.click("Plan")
-	b.see("1 to try as a canary", "Env[VERSION] = v2", "forces create/destroy update")
+	b.see("1 to try as a canary", "2 left for later steps", "Env[VERSION] = v2", "forces create/destroy update")
 	b.inspect("run-plan")
 	b.click("Run")
 	b.see("Rollout of version 1", "1 of 2 healthy")
@@ -163,6 +163,7 @@ func steerJobs(t *testing.T, start starter) {
 	b.click("Pause")
 	b.click("Resume")
 	b.see("In progress")
+	b.disabled("Scale", "A rollout is in progress")
 	b.confirm("Fail")
 	b.see("The rollout of version 2 has ended", "not yet healthy when it ended")
 	b.see("Version\n2")
@@ -191,7 +192,9 @@ func steerJobs(t *testing.T, start starter) {
 	b.see("Nothing in the job changes")
 
 	b.open("jobs/backup", "No launches yet")
-	b.confirm("Launch now")
+	b.click("Launch now")
+	b.see("There is room")
+	b.answer("Launch now")
 	b.see("backup/periodic-", "Complete")
 
 	b.open("jobs/resize@default")

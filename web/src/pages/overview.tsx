@@ -197,6 +197,7 @@ export function Overview(): JSX.Element {
   });
   const all = jobs.data ?? [];
   const unplaced = sum(all, (job) => job.Unplaced);
+  const wanted = sum(all, ({ Tally: t }) => (t ? Math.max(0, t.Wanted - t.Running - t.Complete) : 0));
   const failing = all.filter((job) => job.State === "failing").length;
   const known = jobs.data && all.every((job) => job.State !== "unknown");
   const absent = nodes.data?.filter((node) => toneOf(nodeState(node)) === "bad") ?? [];
@@ -219,8 +220,16 @@ export function Overview(): JSX.Element {
           label="Allocations running"
           href="/ui/jobs"
           value={jobs.data && sum(all, (job) => job.Running)}
-          tone={unplaced ? "warn" : "good"}
-          note={unplaced ? `${count(unplaced)} not placed` : "all placed"}
+          tone={unplaced || wanted ? "warn" : known ? "good" : "quiet"}
+          note={
+            unplaced
+              ? `${count(unplaced)} not placed`
+              : wanted
+                ? `${count(wanted)} more wanted`
+                : known
+                  ? "all that are wanted"
+                  : "need not known"
+          }
         />
         <Stat
           label="Nodes"

@@ -45,7 +45,14 @@ function routeColumns(traffic?: Measurements): Column<Route>[] {
       <span class="name">{nameOf(r)}</span>
     );
   return [
-    { title: "Route", sort: nameOf, cell: link },
+    {
+      title: "Route",
+      sort: nameOf,
+      cell: (r) => [
+        link(r),
+        traffic && <small class="instead">{`${rate(measure(r, "Requests"))}, 5xx ${rate(measure(r, "Errors"))}`}</small>,
+      ],
+    },
     { title: "Status", sort: (r) => r.State, cell: (r) => <Badge status={r.State} /> },
     {
       title: "Service",
@@ -78,7 +85,7 @@ function Admit({ ingress }: { ingress: Ingress }): JSX.Element {
 
 const ingressColumns: Column<Ingress>[] = [
   { title: "Node", cell: (i) => <a href={to.node(i.NodeID)}>{i.NodeName}</a> },
-  { title: "Listens on", minor: true, cell: (i) => <span class="mono">{[i.HTTP, i.HTTPS].filter(Boolean).join(", ")}</span> },
+  { title: "Listens on", cell: (i) => <span class="mono">{[i.HTTP, i.HTTPS].filter(Boolean).join(", ")}</span> },
   {
     title: "Status",
     cell: (i) => (i.Failure ? <span class="check bad">{i.Failure}</span> : i.Admitted ? "admitted" : "waits to be admitted"),

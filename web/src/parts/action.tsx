@@ -5,7 +5,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, isConflict, messageOf } from "../api/client";
 import { announce } from "../api/live";
 import { retype } from "../lib/text";
-import { leaving, useUnsaved } from "../lib/unsaved";
+import { leave, leaving, useUnsaved } from "../lib/unsaved";
 import { Notice, type Parent } from "./basics";
 import { Button, isRepeat, tell, type ButtonProps } from "./button";
 
@@ -13,7 +13,7 @@ interface ModalProps extends Parent {
   label: string;
   kind?: string;
   onClose: () => void;
-  /** Whether Escape is to be passed over, since it would lose what was typed. */
+  /** Whether Escape is to ask first, since it would lose what was typed. */
   holds?: boolean;
 }
 
@@ -29,7 +29,7 @@ export function Modal({ label, kind = "", onClose, holds, children }: ModalProps
       ref={dialog}
       class={kind}
       aria-label={label}
-      onCancel={(e) => holds && e.preventDefault()}
+      onCancel={(e) => holds && (e.preventDefault(), leave(onClose))}
       // The event of a removed dialog comes late, and would close the next one.
       onClose={(e) => e.currentTarget.isConnected && onClose()}
       onMouseDown={(e) => kind === "jump" && e.target === dialog.current && onClose()}
@@ -124,7 +124,12 @@ function Question({ action }: { action: ActionProps }): JSX.Element {
     <Modal label={question} kind={preview && "wide"} onClose={close} holds={typed?.inText}>
       <form
         ref={form}
-        onInput={(e) => setTyped({ field: fieldsOf(form.current), inText: typed?.inText || e.target instanceof HTMLTextAreaElement })}
+        onInput={(e) =>
+          setTyped({
+            field: fieldsOf(form.current),
+            inText: typed?.inText || ["text", "textarea"].includes((e.target as HTMLInputElement).type),
+          })
+        }
         onSubmit={(e) => {
           e.preventDefault();
           void submit();

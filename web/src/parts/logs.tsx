@@ -44,7 +44,7 @@ function merge(readers: LogReader[], moment: number): Log {
       log.later = Math.min(log.later ?? Infinity, edge);
     }
   }
-  if (moment) log.lines.push({ ...note(moment, `The moment that you chose: ${new Date(moment).toLocaleString()}`), number: 0 });
+  if (moment) log.lines.push({ ...note(moment, "The moment that you chose"), number: 0 });
   log.lines.sort((a, b) => a.time - b.time);
   return log;
 }
@@ -138,6 +138,11 @@ function LogView({ job, allocID = "", task = "", children }: Props): JSX.Element
   useLayoutEffect(() => {
     if (following && !moment) screen.current?.scrollTo(0, 0);
   }, [following, moment]);
+  // It ends with the window, whatever is above it, so that its last line is in view.
+  useLayoutEffect(() => {
+    const element = screen.current;
+    if (element) element.style.height = `max(200px, 100dvh - ${element.getBoundingClientRect().top + scrollY + 16}px)`;
+  });
   const live = following && !moment;
   return (
     <Card

@@ -30,16 +30,35 @@ function room({ Annotations, Findings }: Plan): JSX.Element | false {
   return places && !Findings?.some((finding) => finding.Kind !== "surge") && <p class="check good">There is room for it all.</p>;
 }
 
-export function PlanView({ plan, job, withDiff = true }: { plan: Plan; job: Job; withDiff?: boolean }): JSX.Element {
+/** A plan is a rollout's first step, and counts what later steps replace among what it leaves alone. */
+function wordsFor(key: string, words: string, counts: Record<string, number>): string {
+  const inSteps = !!counts.Ignore && !!(counts.DestructiveUpdate || counts.Canary);
+  if (inSteps && key === "Ignore") return "left for later steps";
+  return inSteps && key === "DestructiveUpdate" ? `${words} first` : words;
+}
+
+interface Props {
+  job: Job;
+  withDiff?: boolean;
+  /** Says that the plan of a periodic or parameterized job is for a run that is about to start. */
+  launches?: boolean;
+}
+
+export function PlanView({ plan, job, withDiff = true, launches }: Props & { plan: Plan }): JSX.Element {
   const diff = withDiff ? plan.Diff : null;
   return (
     <>
       <div class="padded stack tight">
-        {(job.Periodic || job.ParameterizedJob) && <p class="muted">Nothing starts now. This is what one run would do today:</p>}
+        {(job.Periodic || job.ParameterizedJob) && !launches && (
+          <p class="muted">Nothing starts now. This is what one run would do today:</p>
+        )}
         {Object.entries(plan.Annotations?.DesiredTGUpdates ?? {}).map(([group, counts]) => (
           <div key={group} class="row">
             <strong>{group}</strong>
-            {effects.map(([key, words, tone]) => !!counts[key] && <Badge key={key} status={`${counts[key]} ${words}`} tone={tone} />)}
+            {effects.map(
+              ([key, words, tone]) =>
+                !!counts[key] && <Badge key={key} status={`${counts[key]} ${wordsFor(key, words, counts)}`} tone={tone} />,
+            )}
             {!effects.some(([key]) => counts[key]) && <span class="muted">nothing starts or stops</span>}
           </div>
         ))}
@@ -65,7 +84,7 @@ export function PlanView({ plan, job, withDiff = true }: { plan: Plan; job: Job;
 }
 
 /** Plans a job for a dialog. */
-export function DryRun({ job, rerun, withDiff = false }: { job: Job; rerun?: boolean; withDiff?: boolean }): JSX.Element {
+export function DryRun({ job, rerun, withDiff = false, launches }: Props & { rerun?: boolean }): JSX.Element {
   const [path, body] = [url`job/${job.ID}/plan?namespace=${job.Namespace}`, JSON.stringify({ Job: job, Rerun: rerun, Diff: withDiff })];
   const denied = rights().lacksOnJob(job, "plan-job", "submit-job");
   const [answer, setAnswer] = useState<{ body: string; plan?: Plan; error?: string }>();
@@ -81,7 +100,7 @@ export function DryRun({ job, rerun, withDiff = false }: { job: Job; rerun?: boo
     return () => stop.abort();
   }, [path, body, denied]);
   const { plan, error = denied } = answer?.body === body ? answer : {};
-  if (plan) return <PlanView plan={plan} job={job} withDiff={withDiff} />;
+  if (plan) return <PlanView plan={plan} job={job} withDiff={withDiff} launches={launches} />;
   return error ? <p class="padded muted">What it would do is not known. {sentence(error)}</p> : <Skeleton />;
 }
 

@@ -65,7 +65,7 @@ function figuresOf(all: Series[]): Figure[] {
   // A limit is that of one task, so it can stand beside the peak only if there is one kind of task.
   const limit: Line[] = users.length === 1 ? [{ label: "limit", tone: "bad", dashed: true, values: highest("MemoryLimit") }] : [];
   const figures: (Figure | false)[] = [
-    { title: "CPU", unit: megahertz, lines: [{ label: "in all", tone: "accent", values: total(users, "CPU") }] },
+    { title: "CPU", unit: megahertz, lines: [{ label: "used", tone: "accent", values: total(users, "CPU") }] },
     {
       title: "Memory",
       unit: bytes,
@@ -73,8 +73,8 @@ function figuresOf(all: Series[]): Figure[] {
     },
     tasks.length > 0 && {
       title: "Tasks",
-      unit: (n) => count(Math.round(n * 10) / 10),
-      lines: [{ label: "running", tone: "accent", values: total(tasks, "Instances") }],
+      unit: (n) => (Math.abs(n - Math.round(n)) < 0.01 ? count(Math.round(n)) : ""),
+      lines: [{ label: "running", tone: "accent", values: total(tasks, "Instances").map((mean) => mean && Math.ceil(mean - 0.01)) }],
     },
     routes.length > 0 && {
       title: "Requests",

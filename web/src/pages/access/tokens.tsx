@@ -164,6 +164,7 @@ export function TokenPage({ id }: { id: string }): JSX.Element {
         {id === session.value?.token?.AccessorID
           ? "This is the token that you are using. You will be signed out."
           : "Whoever uses it is refused from then on."}
+        {token.Type === "management" && " If it is the last management token, nobody can manage access any more."}
       </Delete>
     </>
   );

@@ -103,6 +103,7 @@ function Dispatch({ job }: OfJob): JSX.Element {
       kind="primary"
       denied={rights().lacksOnJob(job, "dispatch-job")}
       question={`Dispatch ${versioned(job)}`}
+      preview={() => <DryRun job={job} launches />}
       run={run}
     >
       {keys.map((key) => (
@@ -123,7 +124,15 @@ function Launch({ job }: OfJob): JSX.Element {
   const denied = rights().lacksOnJob(job, "submit-job", "dispatch-job", "force-periodic-job");
   const run = ({ put }: Attempt): Promise<string> => put(asSeen(job, "periodic/force")).then(() => `Launched ${job.ID}.`);
   return (
-    <Action label="Launch now" icon={Play} kind="primary" denied={denied} question={`Launch ${versioned(job)}, now?`} run={run}>
+    <Action
+      label="Launch now"
+      icon={Play}
+      kind="primary"
+      denied={denied}
+      question={`Launch ${versioned(job)}, now?`}
+      preview={() => <DryRun job={job} launches />}
+      run={run}
+    >
       <p>It runs once, outside its schedule.</p>
     </Action>
   );
@@ -173,7 +182,7 @@ function Stop({ job }: OfJob): JSX.Element {
       <p>
         {job.Stop
           ? "Its definition and versions are forgotten. This cannot be undone."
-          : stops + (job.ParentID ? "" : " You can start it again.")}
+          : stops + (job.ParentID ? "" : " Unless you purge it, you can start it again.")}
       </p>
       {!job.Stop && <Tick name="purge">Purge it too: forget its definition and versions</Tick>}
       {isParent(job) && <RunsUnderWay job={job} />}
@@ -202,7 +211,7 @@ export function JobActions({ job, state }: OfJob & { state?: string }): JSX.Elem
   );
 }
 
-export function Scale({ job, group }: OfJob & { group: Group }): JSX.Element {
+export function Scale({ job, group, rolling }: OfJob & { group: Group; rolling: boolean }): JSX.Element {
   const { Min, Max, Auto } = group.Scaling ?? {};
   async function run({ field, put }: Attempt): Promise<string> {
     await put(asSeen(job, "scale"), { Count: Number(field("count")), Target: { Group: group.Name }, Message: "scaled in the web console" });
@@ -219,7 +228,10 @@ export function Scale({ job, group }: OfJob & { group: Group }): JSX.Element {
     <Action
       label="Scale"
       icon={Scaling}
-      denied={rights().lacksOnJob(job, "scale-job", "submit-job")}
+      denied={
+        rights().lacksOnJob(job, "scale-job", "submit-job") ??
+        (rolling ? "A rollout is in progress. Wait for its end, or fail it." : undefined)
+      }
       question={`Scale ${group.Name} of ${versioned(job)}`}
       preview={plannable ? (field) => <DryRun job={scaled(Number(field("count")))} /> : undefined}
       run={run}

@@ -57,13 +57,13 @@ function tallyText(job: Job, { Wanted, Running, Complete, Failed }: Tally): stri
   return parts.filter(Boolean).join(", ");
 }
 
-function GroupRow({ job, group, tally }: { job: Job; group: Group; tally?: Tally }): JSX.Element {
+function GroupRow({ job, group, tally, rolling }: { job: Job; group: Group; tally?: Tally; rolling: boolean }): JSX.Element {
   return (
     <li class="stack tight">
       <div class="row small">
         <strong>{group.Name}</strong>
         <span class="muted grow">{tally ? tallyText(job, tally) : `count ${group.Count}`}</span>
-        {!isParent(job) && !job.Stop && <Scale job={job} group={group} />}
+        {!isParent(job) && !job.Stop && <Scale job={job} group={group} rolling={rolling} />}
       </div>
       {group.Tasks?.map((task) => (
         <div key={task.Name} class="task-line">
@@ -151,7 +151,13 @@ export function Summary({ job, diagnosis }: { job: Job; diagnosis?: Diagnosis })
           <Card title="Groups">
             <ul class="list">
               {job.TaskGroups?.map((group) => (
-                <GroupRow key={group.Name} job={job} group={group} tally={diagnosis?.Groups?.[group.Name]} />
+                <GroupRow
+                  key={group.Name}
+                  job={job}
+                  group={group}
+                  tally={diagnosis?.Groups?.[group.Name]}
+                  rolling={!!rollout && isActive(rollout)}
+                />
               ))}
             </ul>
           </Card>

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,7 +16,8 @@ func TestUpBringsTheStackExampleUpInOrder(t *testing.T) {
 	image := registry.Start(t).Push("busybox:1", registry.Busybox(t))
 	up := harness.Spawn(t, []string{"PATH=/nowhere"}, harness.Binary(), "up", "-var", "image="+image, example("stack"))
 	log := awaitText(t, up.Log, "the database is up", "migrated to schema 1", "serving schema 1")
-	if strings.Count(log, "migrated") != 1 || strings.Contains(log, "wget:") {
+	failedInATask := regexp.MustCompile(`(?m)^\w+ \w+ \| wget:`) // a check may fail while its task starts
+	if strings.Count(log, "migrated") != 1 || failedInATask.MatchString(log) {
 		t.Errorf("want one migration and no failed request:\n%s", log)
 	}
 }

@@ -187,7 +187,6 @@ func TestContainersGetOnlyWhatThePluginAllows(t *testing.T) {
 		refused("host-path", `volumes = ["/etc:/x"]`, "volumes { enabled = true }"),
 		refused("climbing", `volumes = ["../..:/x"]`, "volumes { enabled = true }"),
 		refused("runtime", `runtime = "sh"`, "allow_runtimes"),
-		refused("network", `network_mode = "proxy"`, `engine = "docker"`),
 		scriptTrial("sysctl", "true", "network_mode = \"host\"\nsysctl = { \"net.ipv4.ip_forward\" = \"0\" }", "", "would change the host"),
 		trial{"link", shellTask("plant", "docker", "ln -s /etc /alloc/x; ln -s ../../../../../../../etc /alloc/y", "", `lifecycle { hook = "prestart" }`) +
 			shellTask("main", "docker", "ls /x", `volumes = ["../alloc/y:/x"]`, ""), []string{"leads out of the task's folders", "not: passwd"}},

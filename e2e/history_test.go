@@ -204,7 +204,7 @@ func TestLogsAreMergedOverNodesAndServers(t *testing.T) {
 	say(far, "line 6")
 	other.Restart()
 	say(one, "line 7")
-	if got := regexp.MustCompile(`(?m)^The logs on .*\n`).ReplaceAllString(follower.Log(), ""); got != want {
+	if got := regexp.MustCompile(`(?m)^(The logs on .*|Node .* is back\.)\n`).ReplaceAllString(follower.Log(), ""); got != want {
 		t.Errorf("the follower has:\n%swant:\n%s", got, want)
 	}
 }

@@ -186,7 +186,7 @@ func TestAnOldRelayIsGivenNothingThatItWouldIgnore(t *testing.T) {
 	}
 	awaitWhy("old", "max_connections is not obeyed yet")
 	agent.Submit(gatewayJob("new", 8081, "max_connections = 1"))
-	awaitWhy("new", "max_connections cannot be obeyed")
+	awaitWhy("new", "max_connections, or the upstream's socket, cannot be obeyed")
 	testkit.Must(t, echoes(held))
 
 	held.Close()

@@ -116,6 +116,7 @@ consul {
 					interval = "1h"
 					timeout = "1s"
 					initial_status = "warning"
+					failures_before_critical = 100 # so that it holds, even if the first try comes before the registration
 				}
 			}
 			service {

@@ -99,8 +99,8 @@ func TestArtifactsReachTheTaskAndNothingElse(t *testing.T) {
 		scriptTrial("size", "true", "", artifact("URL/big.tar", ""), "decompression_size_limit"),
 		scriptTrial("climbing", "true", "", artifact("URL/climbing.tar", ""), "outside its folder"),
 	)
-	job := "job \"s3\" {\n" + shellTask("main", "exec", "true", "", artifact("s3::https://bucket.example/app", "")) + "}"
-	if got := y.Run("job", "run", harness.File(t, "s3.hcl", job)); got.Code == 0 || !strings.Contains(got.Output(), `cannot fetch "s3"`) {
-		t.Errorf("a source in S3 gives %+v", got)
+	job := "job \"hg\" {\n" + shellTask("main", "exec", "true", "", artifact("hg::https://code.example/app", "")) + "}"
+	if got := y.Run("job", "run", harness.File(t, "hg.hcl", job)); got.Code == 0 || !strings.Contains(got.Output(), `cannot fetch "hg"`) {
+		t.Errorf("a source in Mercurial gives %+v", got)
 	}
 }

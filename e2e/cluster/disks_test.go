@@ -203,5 +203,5 @@ func TestAVolumeIsARowBeforeItIsAFolder(t *testing.T) {
 	waitText(t, folders, "0 folders")
 
 	refused := server.Do(http.MethodPut, "/v1/volume/host/create", map[string]any{"Volume": map[string]any{"Name": "data", "PluginID": "none"}})
-	harness.Contains(t, refused.Body+volumes(), "no host volume plugin", "[]")
+	harness.Contains(t, refused.Body+volumes(), `has the plugin "none"`, "[]")
 }

@@ -36,7 +36,9 @@ func listVersions(c *httpapi.Call) (any, error) {
 	answer.Versions, answer.Index, answer.KnownLeader = store.VersionsOf(c.State, job), job.ModifyIndex, true
 	answer.Versions[0] = job // which alone has today's status
 	for _, version := range answer.Versions {
-		answer.Authors = append(answer.Authors, versionAuthor{version.Version, version.Author, version.Reason})
+		if version.Author != "" || version.Reason != "" { // one that was imported has neither
+			answer.Authors = append(answer.Authors, versionAuthor{version.Version, version.Author, version.Reason})
+		}
 	}
 	if !c.Bool("diffs", false) {
 		return answer, nil

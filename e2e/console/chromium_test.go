@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -21,6 +22,11 @@ type chromium struct{ ctx context.Context }
 func newBrowser(t *testing.T, agent *harness.Agent) *browser {
 	t.Helper()
 	sealed.Need(t, "chromium")
+	// Chromium drops its requests whenever the machine gains an address, as a new host does after about a second.
+	testkit.Eventually(t, "the host's addresses to settle", func() error {
+		tentative := harness.Must(t, "ip", "-6", "address", "show", "tentative", "up")
+		return harness.Want(strings.TrimSpace(tentative) == "", "%s", tentative)
+	})
 	// A sealed host is root's, for whom Chromium has no sandbox. The flags keep it from calling home.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.NoSandbox, chromedp.DisableGPU,
 		chromedp.UserDataDir(harness.Dir(t)), chromedp.WSURLReadTimeout(testkit.Patience), chromedp.Flag("hide-scrollbars", true),
@@ -55,7 +61,9 @@ func (c chromium) navigate(address string) error {
 }
 
 func (c chromium) evaluate(expression string) ([]byte, error) {
-	result, err := chromedp.Run(c.ctx, chromedp.Evaluate[any](expression, chromedp.EvalAwaitPromise))
+	ctx, cancel := context.WithTimeout(c.ctx, testkit.Patience) // a prompt of the browser's own would hold it for good
+	defer cancel()
+	result, err := chromedp.Run(ctx, chromedp.Evaluate[any](expression, chromedp.EvalAwaitPromise))
 	if err != nil {
 		return nil, err
 	}

@@ -58,10 +58,11 @@ func (c *Call) checkUnchanged(r store.Reader) error {
 		return nil
 	}
 	const refusal = "The %s %s, so nothing was done."
-	switch now, noun := c.Route.Subject.Index(c, r), c.Route.Subject.Noun; {
-	case now == seen:
+	noun := c.Route.Subject.Noun
+	switch c.Route.Subject.Index(c, r) {
+	case seen:
 		return nil
-	case now == 0:
+	case 0:
 		return fault.New(http.StatusPreconditionFailed, refusal, noun, "has been removed since you looked at it")
 	default:
 		return fault.New(http.StatusPreconditionFailed, refusal, noun, "has changed since you looked at it")

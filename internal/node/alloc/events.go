@@ -96,7 +96,7 @@ const afterOOMKill = ", some time after one of its processes was killed for want
 // crash describes an exit that was not wanted.
 func (t *task) crash(result driver.Result, ran time.Duration) *model.Problem {
 	p := &model.Problem{Kind: model.ProblemCrash, Task: t.spec.Name}
-	p.Detail = t.r.input(t).Supplied.Redact(t.r.dir.LastWords(t.spec.Name, t.StartedAt))
+	p.Detail = t.r.input(t).Redact(t.r.dir.LastWords(t.spec.Name, t.StartedAt))
 	switch {
 	case result.DiedOfMemory():
 		p.Message = fmt.Sprintf("Task %q was killed for using more than its memory", t.spec.Name)

@@ -102,7 +102,7 @@ func (w *search) listArchives() error {
 		if err == nil {
 			w.over[id] = true
 			w.add(streams)
-		} else if !errors.Is(err, os.ErrNotExist) && q.Span.Meets(0, found.at.UnixNano()) {
+		} else if !errors.Is(err, os.ErrNotExist) && q.Meets(0, found.at.UnixNano()) {
 			w.over[id] = true
 			if err := w.send(&history.LogFrame{AllocID: id, JobID: q.JobID, Gap: err.Error()}); err != nil {
 				return err

@@ -131,9 +131,10 @@ func child(node *yaml.Node, step string, hops int) (key, value *yaml.Node) {
 	case node.Kind == yaml.MappingNode:
 		var merged []*yaml.Node
 		for pair := range slices.Chunk(node.Content, 2) {
-			if pair[0].Value == step {
+			switch pair[0].Value {
+			case step:
 				return pair[0], pair[1]
-			} else if pair[0].Value == "<<" {
+			case "<<":
 				merged = append([]*yaml.Node{pair[1]}, pair[1].Content...)
 			}
 		}

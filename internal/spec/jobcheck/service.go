@@ -109,14 +109,15 @@ func (c *checker) check(g *model.TaskGroup, t *model.Task, s *model.Service, k *
 	if k.TaskName != s.TaskName {
 		c.taskReference(g, k.TaskName)
 	}
-	if k.Type == model.CheckTypeContainer {
+	switch k.Type {
+	case model.CheckTypeContainer:
 		c.containerCheck(k)
-	} else if k.Type == model.CheckTypeScript {
+	case model.CheckTypeScript:
 		c.required("command", k.Command)
 		if k.TaskName == "" {
 			c.fail("", "a script check of a group's service needs task, to say where it runs")
 		}
-	} else {
+	default:
 		if k.PortLabel == "" && s.PortLabel == "" {
 			c.fail("", "the check needs a port: give one here or in its service")
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"caravan/internal/base/fault"
 	"caravan/internal/server/store"
 )
 
@@ -19,12 +20,16 @@ func ListByAge[T, S any](c *Call, table store.Table[T], rows iter.Seq[*T], show 
 		store.Age
 		row *T
 	}
-	from, direction := parseAge(c.Query.Get("next_token")), 1
+	from, err := parseAge(c.Query.Get("next_token"))
+	if err != nil {
+		return nil, err
+	}
+	direction := 1
 	if c.Bool("reverse", false) {
 		direction = -1
 	}
 	var found []aged
-	err := filtered(c, show, func(passes func(*T) (bool, error)) error {
+	err = filtered(c, show, func(passes func(*T) (bool, error)) error {
 		for row := range rows {
 			age := table.AgeOf(row)
 			if from != (store.Age{}) && direction*age.Compare(from) < 0 {
@@ -59,18 +64,24 @@ func ListTableByAge[T, S any](c *Call, table store.Table[T], keep func(*T) bool,
 	if prefix := c.Query.Get("prefix"); prefix != "" || perPage == 0 {
 		return ListByAge(c, table, Where(table.Prefixed(c.State, prefix), keep), show)
 	}
-	rows := table.ByAge(c.Server.Store, c.State, parseAge(c.Query.Get("next_token")), c.Bool("reverse", false))
+	from, err := parseAge(c.Query.Get("next_token"))
+	if err != nil {
+		return nil, err
+	}
+	rows := table.ByAge(c.Server.Store, c.State, from, c.Bool("reverse", false))
 	return firstOf(c, Where(rows, keep), func(row *T) string { return formatAge(table.AgeOf(row)) }, show)
 }
 
 func formatAge(age store.Age) string { return store.Number(age.Created) + "." + age.ID }
 
-// parseAge takes what is no token for the start of the list.
-func parseAge(token string) store.Age {
-	number, id, _ := strings.Cut(token, ".")
-	created, err := strconv.ParseUint(number[min(1, len(number)):], 36, 64)
-	if err != nil {
-		return store.Age{}
+func parseAge(token string) (store.Age, error) {
+	if token == "" {
+		return store.Age{}, nil
 	}
-	return store.Age{Created: created, ID: id}
+	number, id, whole := strings.Cut(token, ".")
+	created, err := strconv.ParseUint(number[min(1, len(number)):], 36, 64)
+	if err != nil || !whole {
+		return store.Age{}, fault.Invalid("next_token %.64q is not of this list: send the X-Nomad-NextToken of the page before", token)
+	}
+	return store.Age{Created: created, ID: id}, nil
 }

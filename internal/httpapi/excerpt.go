@@ -7,27 +7,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/go-bexpr/grammar"
 )
 
-// namesIn lists the first part of each selector of a filter.
-func namesIn(expression grammar.Expression) (names []string) {
-	first := func(s grammar.Selector) []string { return s.Path[:min(1, len(s.Path))] }
-	switch e := expression.(type) {
-	case *grammar.UnaryExpression:
-		names = namesIn(e.Operand)
-	case *grammar.BinaryExpression:
-		names = slices.Concat(namesIn(e.Left), namesIn(e.Right))
-	case *grammar.MatchExpression:
-		names = first(e.Selector)
-	case *grammar.CollectionExpression:
-		names = slices.Concat(first(e.Selector), namesIn(e.Inner))
-	}
-	return names
-}
-
 // excerpts encodes only those fields of rows that a filter names, each as it is in the row's whole JSON.
+// One that JSON leaves out while it is empty is there all the same, or the filter would fail on such a row.
 type excerpts struct {
 	names []string
 	// byType is nil for a type that has to be encoded whole.
@@ -37,9 +20,8 @@ type excerpts struct {
 }
 
 type excerptField struct {
-	label     []byte // the quoted name and a colon
-	index     []int
-	omitEmpty bool
+	label []byte // the quoted name and a colon
+	index []int
 }
 
 func newExcerpts(names []string) *excerpts {
@@ -64,12 +46,12 @@ func (e *excerpts) fieldsOf(t reflect.Type) []excerptField {
 		if f.Anonymous || !f.IsExported() || tag == "-" || !slices.Contains(e.names, name) {
 			continue
 		}
-		if seen[name] || option != "" && option != "omitempty" {
+		if seen[name] || strings.Contains(option, "string") {
 			return nil
 		}
 		seen[name] = true
 		label, _ := json.Marshal(name) // a string always encodes
-		fields = append(fields, excerptField{append(label, ':'), f.Index, option != ""})
+		fields = append(fields, excerptField{append(label, ':'), f.Index})
 	}
 	return fields
 }
@@ -92,29 +74,14 @@ func (e *excerpts) of(row any) ([]byte, error) {
 	}
 	e.buffer.WriteByte('{')
 	for _, f := range fields {
-		field := value.FieldByIndex(f.index)
-		if f.omitEmpty && isEmpty(field) {
-			continue
-		}
 		if e.buffer.Len() > 1 {
 			e.buffer.WriteByte(',')
 		}
 		e.buffer.Write(f.label)
-		if err := e.encoder.Encode(field.Addr().Interface()); err != nil {
+		if err := e.encoder.Encode(value.FieldByIndex(f.index).Addr().Interface()); err != nil {
 			return nil, err
 		}
 	}
 	e.buffer.WriteByte('}')
 	return e.buffer.Bytes(), nil
-}
-
-// isEmpty is the rule of JSON's omitempty.
-func isEmpty(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.Array, reflect.Map, reflect.Slice:
-		return v.Len() == 0
-	case reflect.Struct:
-		return false
-	}
-	return v.IsZero()
 }

@@ -29,7 +29,7 @@ func TestAnExcerptHasAFieldAsTheWholeRowHasIt(t *testing.T) {
 		&model.Job{ID: "j"}, &model.Node{ID: "n"}, &model.Evaluation{ID: "e"}, map[string]int{"ID": 1},
 	} {
 		whole := decode(json.Marshal(row))
-		for _, name := range append(slices.Collect(maps.Keys(whole)), "HandedOver", "Pulled", "Indexes", "Renamed", "Unknown") {
+		for _, name := range append(slices.Collect(maps.Keys(whole)), "HandedOver", "Indexes", "Renamed", "Unknown") {
 			got, isThere := decode(newExcerpts([]string{name}).of(row))[name]
 			want, shouldBe := whole[name]
 			if isThere != shouldBe || !reflect.DeepEqual(got, want) {
@@ -44,6 +44,28 @@ func TestAFilterNamesEveryFieldThatItReads(t *testing.T) {
 	testkit.Must(t, err)
 	if want := []string{"A", "B", "C", "c", "D"}; !slices.Equal(f.names, want) {
 		t.Errorf("got %v, want %v", f.names, want)
+	}
+}
+
+func TestAFilterTakesWhatARowLacksAsNoMatch(t *testing.T) {
+	row := &model.Allocation{CreateTime: 1<<60 + 1, TaskStates: map[string]*model.TaskState{"web": {State: "running"}}}
+	for expression, want := range map[string]bool{
+		`Pulled == true`:                                       false,
+		`DesiredTransition.Migrate == true`:                    false,
+		`DesiredTransition.Migrate != true`:                    true,
+		`DeploymentStatus.Healthy == true`:                     false,
+		`TaskStates.db.State == "running"`:                     false,
+		`TaskStates.web.State == "running"`:                    true,
+		`TaskStates.web.Events is empty`:                       true,
+		`"db" in TaskStates and TaskStates.db.State != "dead"`: false,
+		`CreateTime == 1152921504606846977`:                    true,
+		`CreateTime == 1152921504606846978`:                    false,
+	} {
+		f, err := newFilter(expression)
+		testkit.Must(t, err)
+		if got, err := onJSON(f.names, f.matches)(row); got != want || err != nil {
+			t.Errorf("%s: got %v, %v", expression, got, err)
+		}
 	}
 }
 

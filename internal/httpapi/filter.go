@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -175,6 +176,7 @@ type filter struct {
 	evaluator *bexpr.Evaluator
 	// names are the fields of a row that it reads.
 	names []string
+	paths [][]string
 }
 
 func newFilter(expression string) (filter, error) {
@@ -187,7 +189,11 @@ func newFilter(expression string) (filter, error) {
 		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
 	}
 	tree, _ := grammar.Parse("", []byte(expression)) // the evaluator has just read it, and keeps its own tree private
-	return filter{evaluator, namesIn(tree.(grammar.Expression))}, nil
+	f := filter{evaluator: evaluator, paths: pathsIn(tree.(grammar.Expression))}
+	for _, path := range f.paths {
+		f.names = append(f.names, path[:min(1, len(path))]...)
+	}
+	return f, nil
 }
 
 func (f filter) matches(row []byte) (ok bool, err error) {
@@ -197,30 +203,15 @@ func (f filter) matches(row []byte) (ok bool, err error) {
 		}
 	}()
 	var fields any
-	if err := json.Unmarshal(row, &fields); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(row))
+	decoder.UseNumber()
+	if err := decoder.Decode(&fields); err != nil {
 		return false, err
 	}
-	ok, err = f.evaluator.Evaluate(emptyNulls(fields))
+	f.allowForGaps(fields)
+	ok, err = f.evaluator.Evaluate(comparableForm(fields))
 	if err != nil {
 		return false, &filterError{err.Error()}
 	}
 	return ok, nil
-}
-
-// emptyNulls turns each null into an empty map, so that "is empty", "contains"
-// and a missing key work on an unset list, map or block.
-func emptyNulls(v any) any {
-	switch v := v.(type) {
-	case nil:
-		return map[string]any{}
-	case map[string]any:
-		for key, value := range v {
-			v[key] = emptyNulls(value)
-		}
-	case []any:
-		for i, value := range v {
-			v[i] = emptyNulls(value)
-		}
-	}
-	return v
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -86,6 +87,10 @@ func parse(ctx context.Context, args []string, stderr io.Writer) (o Options, err
 	return o, err
 }
 
+func refuse(w http.ResponseWriter, _ *http.Request) {
+	http.Error(w, "this node is simulated, and has no logs, files or statistics", http.StatusNotImplemented)
+}
+
 // Run keeps the nodes linked until ctx ends.
 func Run(ctx context.Context, o Options, out io.Writer) {
 	if o.Name == "" {
@@ -102,7 +107,9 @@ func Run(ctx context.Context, o Options, out io.Writer) {
 			Dialer: o.Dialer, Servers: func(context.Context) []string { return o.Servers }, Jobs: jobs, Logger: logger,
 		}))
 		slots <- struct{}{}
-		running.Go(func() { n.link.Run(ctx, link.Attachment{Secret: n.secret, Apply: n.apply}) })
+		running.Go(func() {
+			n.link.Run(ctx, link.Attachment{Secret: n.secret, Apply: n.apply, Handler: http.HandlerFunc(refuse)})
+		})
 		connecting.Go(func() {
 			_ = n.link.WaitConnected(ctx) // fails only when ctx ends
 			<-slots

@@ -101,7 +101,8 @@ func (s *Scheduler) deploymentOf(id string) *model.Deployment {
 
 func (s *Scheduler) countProgress(before, after *model.Allocation) {
 	joined := before == nil || before.DeploymentID != after.DeploymentID
-	if after.DeploymentID == "" || !joined && before.Health() == after.Health() {
+	tookTurn := !joined && gotItsTurn(before, after)
+	if after.DeploymentID == "" || !joined && !tookTurn && before.Health() == after.Health() {
 		return
 	}
 	d := s.deploymentOf(after.DeploymentID)
@@ -116,13 +117,22 @@ func (s *Scheduler) countProgress(before, after *model.Allocation) {
 	}
 	addToProgress(state, after, 1)
 	healthy := model.Val(after.Health())
-	if healthy || state.RequireProgressBy.IsZero() {
+	if healthy || tookTurn || state.RequireProgressBy.IsZero() {
 		plan.Extend(state, s.tx.Now())
 		s.timers.advance(ownerOf(after), state.RequireProgressBy)
 	}
 	if healthy && state.HealthyAllocs >= state.DesiredTotal {
 		s.enqueue(ownerOf(after), cause{trigger: model.TriggerDeployment})
 	}
+}
+
+// gotItsTurn reports whether an allocation has just stopped waiting for the one that it replaces. Its healthy_deadline
+// begins then, and the rollout must not end before the verdict that gives the cause. A retry of a failure is no progress.
+func gotItsTurn(before, after *model.Allocation) bool {
+	waits := func(a *model.Allocation) bool {
+		return slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == model.ProblemPrevious })
+	}
+	return waits(before) && !waits(after) && !after.Terminal() && after.RescheduleTracker == nil
 }
 
 func (s *Scheduler) countChild(before, after *model.Job) {

@@ -46,6 +46,7 @@ func TestAVolumeThatOnlyTheImageDeclaresIsKept(t *testing.T) {
 	agent := harness.Start(t, harness.Options{})
 	exits(t, 0, agent.Run("image", "push", image))
 	setVersion("three")
+	harness.Contains(t, agent.Must("job", "convert", dir), `image_volumes`, `"local/volumes"`)
 	exits(t, 0, agent.Run("job", "run", "-detach", dir))
 	await(t, page("http://"+agent.IP+":8080/pages"), "removed")
 	setVersion("four")

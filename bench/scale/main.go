@@ -65,9 +65,19 @@ func (b *bench) lifeCycle() {
 	// The nodes that will be lost come first, so that packing fills them.
 	doomed := b.addNodes(b.nodes / 10)
 	b.addNodes(b.nodes - b.nodes/10)
+	b.idle()
 	b.fill()
 	b.loseNodes(doomed)
 	b.restart()
+}
+
+// idle measures what nodes cost that only send heartbeats.
+func (b *bench) idle() {
+	const heartbeat = 5 * time.Second
+	cpu := b.cpu()
+	time.Sleep(heartbeat)
+	report("server CPU, with idle nodes", float64(b.cpu()-cpu)/float64(heartbeat), "cores")
+	report("server memory, with idle nodes", b.leader().memory("VmRSS")/(1<<20), "MiB")
 }
 
 func (b *bench) addNodes(n int) *process {

@@ -130,7 +130,8 @@ export class LogReader {
       if (frame.Complete || full) [this.window, this.troubles, this.ready] = [window, troubles, true];
       if (this.window !== window) continue;
       this.revision++;
-      if (performance.now() - second > 1000) [second, characters] = [performance.now(), 0];
+      // By the log's own time: a slow tab would never see a fast second, and would read all of a flood.
+      if (frame.Time - second > 1e9) [second, characters] = [frame.Time, 0];
       characters += text.length;
       if (!follows || characters > mostCharactersPerSecond) return;
     }

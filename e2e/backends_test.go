@@ -213,7 +213,7 @@ func TestVaultTokensAreRenewedReplacedAndRevoked(t *testing.T) {
 
 	vault("token", "revoke", token)
 	awaitOutput(t, agent, jwt, "t", "one token", "one token")
-	harness.Contains(t, eventsOf(agent, "jwt")(), "new Vault token")
+	awaitText(t, eventsOf(agent, "jwt"), "new Vault token")
 	accessors := func() string {
 		return fmt.Sprint(strings.Count(vault("list", "-format=json", "auth/token/accessors"), ",")+1, " tokens")
 	}

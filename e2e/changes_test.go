@@ -36,6 +36,7 @@ func TestAnImageIsPulledBeforeTheOldAllocationStops(t *testing.T) {
 	}
 	agent.Submit(job(first, "A=b"))
 	old := agent.WaitRunning("web", 1)[0].ID
+	awaitText(t, bodyOf(agent, "/v1/job/web/deployment"), `"Status":"successful"`)
 	agent.Submit(job("${IMAGE}", "IMAGE="+strings.TrimSuffix(first, "1")+"2"))
 	awaitText(t, func() string { return agent.Must("why", "web") }, "manifest unknown", "keeps running")
 	harness.Contains(t, bodyOf(agent, "/v1/allocation/"+old)(), `"DesiredStatus":"run"`, `"ClientStatus":"running"`)

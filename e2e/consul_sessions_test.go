@@ -137,7 +137,12 @@ func TestSessionsLocksTransactionsAndRegistrationsAnswerAsConsulsDo(t *testing.T
 		return
 	}
 	startRealConsul(t)
-	theirs := playConsulScript(harness.At(t, "http://"+strings.TrimPrefix(realConsulAddress, "http://")).As(realConsulToken))
+	real := harness.At(t, "http://"+realConsulAddress)
+	// A session needs that check, which the leader registers a moment after it takes writes.
+	awaitText(t, func() string {
+		return real.Do("GET", "/v1/health/node/real", nil, "X-Consul-Token", realConsulToken).Body
+	}, "serfHealth")
+	theirs := playConsulScript(real.As(realConsulToken))
 	_, node := serverAndNode(t, harness.Options{})
 	for i, ours := range playConsulScript(node) {
 		for place := range theirs[i] {

@@ -52,7 +52,9 @@ func TestCSIKeepsToItsCapabilitiesAndTellsOfEvents(t *testing.T) {
 	try(theirs, "Permission denied", "volume", "register", "-namespace", "other", csiVolume(t, "mine", fmt.Sprintf("external_id = %q", made.ExternalID)))
 	try(theirs, "Permission denied", "volume", "create", "-namespace", "other", csiVolume(t, "copy", fmt.Sprintf("clone_id = %q", made.ExternalID)))
 
-	events := harness.Exec(t, nil, "", "curl", "-sm2", "-H", "X-Nomad-Token: "+admin, y.URL+"/v1/event/stream?index=1&topic=CSIVolume&topic=CSIPlugin").Stdout
+	y.Put("/v1/jobs", emptyJob("last"), nil) // its event comes after all the others
+	stream := harness.Spawn(t, nil, "curl", "-sN", "-H", "X-Nomad-Token: "+admin, y.URL+"/v1/event/stream?index=1&topic=CSIVolume&topic=CSIPlugin&topic=Job:last")
+	events := awaitText(t, stream.Log, `"Key":"last"`)
 	harness.Contains(t, events, `"Topic":"CSIVolume"`, `"Topic":"CSIPlugin"`, made.ExternalID)
 	if strings.Contains(events, "hunter22") {
 		t.Errorf("an event has the secret: %s", events)

@@ -240,10 +240,11 @@ func TestHostAccessThroughAnUpgrade(t *testing.T) {
 
 	second.UseBinary(harness.Binary())
 	second.Restart()
+	first.WaitHealthy() // its node lost the link with the quorum
 	team.Must("alloc", "restart", alloc)
 	awaitText(t, func() string { return admin.Logs(alloc, "main", "stdout") }, "of the host\nof the host\n")
 	team.refuses([]string{"host-access"}, "alloc", "exec", alloc, "true")
-	harness.Contains(t, team.Run("why").Output(), `Job "stored" is healthy`, "will need the capability host-access")
+	awaitText(t, outputOf(team.Agent, "why"), `Job "stored" is healthy`, "will need the capability host-access")
 	harness.Contains(t, admin.Run("why").Output(), `"fetcher"`, "an artifact from the host's loopback (127.0.0.1) will need")
 	admin.submit(groupJob("stored", "batch", markerReader(dir, thenIdle, "")))
 	if got := team.Run("why", "stored").Output(); strings.Contains(got, "host-access") {

@@ -76,6 +76,7 @@ func TestTheNightIsFoundFromTheCommandLineAlone(t *testing.T) {
 	}
 	server.Must("job", "run", "-detach", shop("off"))
 	first := server.WaitRunning("shop", 1)[0].ID
+	awaitOutput(t, node, first, "app", "serving")
 	server.Must("job", "run", "-detach", "-message", "turn the cache on", shop("on"))
 	server.WaitStatus("shop", "complete", 1)
 	doomed := server.WaitRunning("shop", 1)[0].ID
@@ -214,6 +215,16 @@ func TestEachDiagnosisIsTheRightOne(t *testing.T) {
 		return
 	}
 	agent := harness.Start(t, harness.Options{})
+
+	// The wait for the old allocation is no failure, and is not counted against the new one. The other cases run meanwhile.
+	patient := func(script, deadline string) string {
+		update := fmt.Sprintf("shutdown_delay = \"7s\"\nupdate {\nmin_healthy_time = \"100ms\"\nhealthy_deadline = %q\n}", deadline)
+		return groupJob("patient", "service", update, "service {\nprovider = \"nomad\"\nname = \"patient\"\n}", scriptTask("t", script))
+	}
+	agent.Must("job", "run", harness.File(t, "patient.hcl", patient("exec sleep 600", "1m")))
+	agent.Submit(patient("exec sleep 601", "6s"))
+	harness.Contains(t, awaitText(t, outputOf(agent, "why", "patient"), "whose place it takes"), "is waiting")
+
 	const waits = "restart {\nattempts = 5\ndelay = \"5m\"\n}"
 	agent.Submit(groupJob("two", "service", "count = 2", waits,
 		scriptTask("t", "if [ $NOMAD_ALLOC_INDEX = 0 ]; then echo bad config; exit 3; fi; exec tail /dev/zero")))
@@ -224,16 +235,6 @@ func TestEachDiagnosisIsTheRightOne(t *testing.T) {
 	harness.Contains(t, agent.Must("events", "-job", "worker"), "exited with code 3")
 	agent.Must("job", "stop", "-purge", "-detach", "worker")
 	harness.Contains(t, agent.Run("job", "history", "worker").Output(), "events -namespace default -job worker")
-
-	// The wait for the old allocation is no failure, and is not counted against the new one.
-	patient := func(script string) string {
-		const update = "shutdown_delay = \"4s\"\nupdate {\nmin_healthy_time = \"100ms\"\nhealthy_deadline = \"3s\"\n}"
-		return groupJob("patient", "service", update, "service {\nprovider = \"nomad\"\nname = \"patient\"\n}", scriptTask("t", script))
-	}
-	agent.Must("job", "run", harness.File(t, "patient.hcl", patient("exec sleep 600")))
-	agent.Submit(patient("exec sleep 601"))
-	harness.Contains(t, awaitText(t, outputOf(agent, "why", "patient"), "whose place it takes"), "is waiting")
-	awaitText(t, outputOf(agent, "why", "patient"), "is healthy")
 
 	agent.Must("namespace", "apply", "prod")
 	const check = "service {\nprovider = \"nomad\"\nname = \"slow\"\nport = \"http\"\ncheck {\ntype = \"http\"\npath = \"/\"\ninterval = \"1s\"\ntimeout = \"1s\"\n}\n}"
@@ -263,4 +264,6 @@ func TestEachDiagnosisIsTheRightOne(t *testing.T) {
 	awaitText(t, why, "the queue is full")
 	agent.Must("job", "stop", "-detach", "-namespace", "prod", "slow")
 	awaitText(t, why, "caravan job start -namespace prod slow")
+
+	awaitText(t, outputOf(agent, "why", "patient"), "is healthy")
 }

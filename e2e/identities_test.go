@@ -142,9 +142,15 @@ func TestKeysAndStandInSecretsObeyTheRulesOfVariables(t *testing.T) {
 	agent.Must("kv", "put", "config/a", "common")
 	agent.Submit(groupJob("app", "service", scriptTask("t", "cat local/a"+thenIdle, "vault {}",
 		templateBlock("local/a", `{{ key "nomad/jobs/app/a" }} {{ key "config/a" }} {{ with secret "kv/data/db" }}{{ .Data.data.v }}{{ end }}`+"\n"))))
-	if events := awaitText(t, eventsOf(agent, "app"), `key "config/a" (`, `secret "kv/data/db" (`, "Permission denied"); strings.Contains(events, "nomad/jobs/app/a") {
-		t.Errorf("its own key is missing:\n%s", events)
-	}
+	// Its own key may be listed at first too, if the answer is slow to come.
+	testkit.Eventually(t, "all but its own key to be refused", func() error {
+		events := eventsOf(agent, "app")()
+		refusesOthers := func(event string) bool {
+			return strings.Contains(event, `key "config/a" (`) && strings.Contains(event, `secret "kv/data/db" (`) &&
+				strings.Contains(event, "Permission denied") && !strings.Contains(event, "nomad/jobs/app/a")
+		}
+		return harness.Want(slices.ContainsFunc(strings.Split(events, "\n"), refusesOthers), "the events are:\n%s", events)
+	})
 	agent.Must("acl", "policy", "apply", "-namespace", "default", "-job", "app", "app", harness.File(t, "app.hcl",
 		"namespace \"default\" {\nvariables {\npath \"kv/*\" { capabilities = [\"read\"] }\n}\n}\nkey \"config/*\" { policy = \"read\" }"))
 	awaitOutput(t, agent, agent.WaitRunning("app", 1)[0].ID, "t", "own common shared")

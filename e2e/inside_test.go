@@ -24,7 +24,7 @@ func TestCommandsAreFoundInTheTasksOwnFolders(t *testing.T) {
 		}
 		y.PutVariable("nomad/jobs/own", map[string]string{"v": "1"})
 		blocks := templateBlock("local/own.sh", "#!/bin/sh\necho own $1 | tee -a $NOMAD_TASK_DIR/ran\n") + templateBlock("local/env", "A=b") +
-			templateBlock("local/v", `{{ with nomadVar "nomad/jobs/own" }}{{ .v }}{{ end }}`, `change_mode = "script"`, "change_script {\ncommand = \"own.sh\"\nargs = [\"change\"]\n}") +
+			templateBlock("local/v", `{{ with nomadVar "nomad/jobs/own" }}{{ .v }}{{ end }}`, `change_mode = "script"`, "change_script {\ncommand = \"own.sh\"\nargs = [\"change\"]\ntimeout = \"1m\"\n}") +
 			scriptCheck("own", "local/own.sh", "args = [\"check\"]\ntimeout = \"20s\"") + "action \"own\" {\ncommand = \"./local/own.sh\"\nargs = [\"action\"]\n}"
 		var tasks []string
 		for _, driver := range drivers {
@@ -81,7 +81,10 @@ func TestACommandsChildrenEndWithItButForDaemons(t *testing.T) {
 	id := y.WaitRunning("box", 1)[0].ID
 	for i, task := range []string{"box", "raw"} {
 		y.awaitShell(id, task, "echo up", "up\n")
-		harness.Contains(t, y.shell(id, task, fmt.Sprintf("sleep 77%d & (true &); setsid sleep 88%[1]d >/dev/null 2>&1 & echo started", i)), "started")
+		// The command stays until the daemon has left its group, which on a busy machine takes longer than the node waits.
+		const script = `sleep 77%d & (true &); setsid sh -c 'touch $NOMAD_TASK_DIR/left; exec sleep 88%[1]d' >/dev/null 2>&1 &
+			until [ -e $NOMAD_TASK_DIR/left ]; do sleep 0.02; done; echo started`
+		harness.Contains(t, y.shell(id, task, fmt.Sprintf(script, i)), "started")
 		testkit.Eventually(t, "only the daemon to be left of "+task, func() error {
 			children, daemons := processesNamed(fmt.Sprint("sleep 77", i)), processesNamed(fmt.Sprint("sleep 88", i))
 			return harness.Want(len(children) == 0 && len(daemons) == 1, "there are the children %v and the daemons %v", children, daemons)

@@ -153,7 +153,8 @@ func TestMeshCarriesADatabaseThroughEveryRestart(t *testing.T) {
 	front.Restart()
 	back.Restart()
 	credentials := func() string {
-		return harness.Must(t, "sh", "-c", `cat "$0"/client/relay/credential.* "$1"/client/relay/credential.*`, front.DataDir, back.DataDir)
+		// A file may be replaced between the listing and the reading.
+		return harness.Exec(t, nil, "", "sh", "-c", `cat "$0"/client/relay/credential.* "$1"/client/relay/credential.*`, front.DataDir, back.DataDir).Stdout
 	}
 	var rotated struct{ ID string }
 	server.Put("/v1/mesh/rotate", nil, &rotated)

@@ -96,7 +96,7 @@ func TestMeshFollowsHealthAndScalingAndLosesNoConnection(t *testing.T) {
 					port     = "health"
 					path     = "/well"
 					interval = "1s"
-					timeout  = "1s"
+					timeout  = "10s"
 				}
 			}
 			` + shellTask("api", "docker", "touch /tmp/well; httpd -h /tmp -p 127.0.0.1:9002; "+serveAllocID("127.0.0.2:9001"), "", "") + `

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"caravan/e2e/harness"
+	"caravan/internal/testkit"
 )
 
 func TestANodeThatLeavesHandsOverItsDiskAndComesBack(t *testing.T) {
@@ -41,9 +42,9 @@ func TestANodeOutOfReachStopsOnlyWhatAsksForIt(t *testing.T) {
 	awaitOutput(t, node, plain, "t", "started")
 	server.Restart()
 	awaitText(t, eventsOf(server, "fenced"), "stop_on_client_after")
-	if again := server.WaitRunning("fenced", 1)[0].ID; again == fenced {
-		t.Error("the stopped allocation reads running")
-	}
+	testkit.Eventually(t, "another in its place", func() error {
+		return harness.Want(server.WaitRunning("fenced", 1)[0].ID != fenced, "the stopped allocation reads running")
+	})
 }
 
 func TestAChangeInPlaceTakesEffectAndAServiceLeavesBeforeTheSignal(t *testing.T) {
@@ -53,7 +54,8 @@ func TestAChangeInPlaceTakesEffectAndAServiceLeavesBeforeTheSignal(t *testing.T)
 	agent := harness.Start(t, harness.Options{})
 	job := func(tag, signal string) string {
 		return groupJob("web", "service", `update { min_healthy_time = "10ms" }`, "service {\nname = \"web\"\nprovider = \"nomad\"\ntags = [\""+tag+"-${NOMAD_ALLOC_INDEX}\"]\n}",
-			scriptTask("t", "trap 'echo listed $("+harness.Binary()+" operator api -address "+agent.URL+" /v1/service/web); exit' USR1; echo up"+thenIdle, `kill_signal = "`+signal+`"`))
+			scriptTask("t", "trap 'echo listed $("+harness.Binary()+" operator api -address "+agent.URL+" /v1/service/web); exit' USR1; echo up"+thenIdle,
+				`kill_signal = "`+signal+`"`, `kill_timeout = "30s"`))
 	}
 	agent.Submit(job("old", "SIGTERM"))
 	id := agent.WaitRunning("web", 1)[0].ID

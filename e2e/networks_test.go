@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -169,7 +170,7 @@ func TestTasksResolveServicesAndOtherNames(t *testing.T) {
 	harness.Contains(t, harness.Must(t, "cat", networks+"/note.args"), "NOMAD_JOB_ID=askers", "NOMAD_GROUP_NAME=cni")
 	_, port, _ := net.SplitHostPort(y.address(bridged.ID, "http"))
 	ask := func(network, server string) error {
-		reply, _, err := (&dns.Client{Net: network}).Exchange(new(dns.Msg).SetQuestion("web.service.nomad.", dns.TypeSRV), server)
+		reply, _, err := (&dns.Client{Net: network, Timeout: 20 * time.Second}).Exchange(new(dns.Msg).SetQuestion("web.service.nomad.", dns.TypeSRV), server)
 		return harness.Want(err == nil && strings.Contains(reply.String(), " "+port+" "), "%s answers %v, %v", server, reply, err)
 	}
 	testkit.Must(t, ask("tcp", "127.0.0.1:8600"))

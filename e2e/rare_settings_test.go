@@ -103,10 +103,15 @@ func TestNoPivotRootHidesTheHostsMountsWithoutDroppingThem(t *testing.T) {
 		y.submit(groupJob("rooted", "service", shellTask("main", "exec", idle, "", "")))
 		y.awaitShell(y.WaitRunning("rooted", 1)[0].ID, "main", "[ -d /local ] && [ ! -e "+folder+" ] && echo confined", "confined")
 		testkit.Must(t, unix.Unmount(folder, 0))
-		read, _ := unix.Read(watcher, make([]byte, 1024))
-		if isHeld := read <= 0; isHeld != noPivot {
-			t.Errorf("with no_pivot_root = %v, the task holds the host's mount: %v", noPivot, isHeld)
-		}
+		// The trial container of a new agent holds a copy too, for a moment.
+		testkit.Eventually(t, "the mount to be held or dropped", func() error {
+			read, _ := unix.Read(watcher, make([]byte, 1024))
+			isHeld := read <= 0
+			if noPivot && !isHeld {
+				t.Fatal("with no_pivot_root, the task has dropped the host's mount")
+			}
+			return harness.Want(isHeld == noPivot, "without no_pivot_root, the task holds the host's mount")
+		})
 		testkit.Must(t, unix.Close(watcher))
 	}
 }

@@ -112,7 +112,11 @@ func TestImageIsCollectedAfterAnAgentRestart(t *testing.T) {
 		y.submit("job \"brief\" {\ntype = \"batch\"\n" + shellTask("box", "docker", "true", fmt.Sprintf("image = %q", y.registry.Push("brief:1", registry.Busybox(y.t, registry.Text("x", "")))), "") + "}")
 		alloc := y.WaitRunning("box", 1)[0]
 		y.WaitStatus("brief", "complete", 1)
-		before := processesNamed("sleep 600")
+		var before []int
+		testkit.Eventually(y.t, "the task's process", func() error {
+			before = processesNamed("sleep 600")
+			return harness.Want(len(before) == 1, "there are %v", before)
+		})
 		y.Restart()
 		awaitImages(1)
 		if after := processesNamed("sleep 600"); fmt.Sprint(after) != fmt.Sprint(before) || y.shell(alloc.ID, "box", "echo ok") != "ok\n" {

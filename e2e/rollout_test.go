@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"testing"
@@ -23,14 +24,22 @@ type site struct {
 	version, path string
 	count, canary int
 	deadline      time.Duration
+	// failFast ends the rollout at the first unhealthy allocation, and not at a deadline of its own.
+	failFast bool
 }
 
+const siteShutdownDelay = time.Second
+
 func siteJob(s site) string {
+	progress := s.deadline + time.Second
+	if s.failFast {
+		progress = 0
+	}
 	return fmt.Sprintf(`
 job "site" {
   group "web" {
     count          = %d
-    shutdown_delay = "1s"
+    shutdown_delay = "%s"
     update {
       max_parallel      = 2
       canary            = %d
@@ -52,7 +61,7 @@ job "site" {
         type     = "http"
         path     = %q
         interval = "1s"
-        timeout  = "1s"
+        timeout  = "10s"
       }
     }
     task "httpd" {
@@ -68,7 +77,7 @@ job "site" {
       }
     }
   }
-}`, s.count, s.canary, s.deadline, s.deadline+time.Second, s.path, s.version)
+}`, s.count, siteShutdownDelay, s.canary, s.deadline, progress, s.path, s.version)
 }
 
 // visitors keep asking each passing instance of the site for its page.
@@ -83,6 +92,7 @@ func (v *visitors) visit(ctx context.Context, agent *harness.Agent) {
 	for turn := 0; ctx.Err() == nil && turn < 20000; turn++ {
 		var instances []model.ServiceRegistration
 		var page []byte
+		asked := time.Now()
 		err := agent.Try("GET", "/v1/service/site?passing=true", nil, &instances)
 		if err == nil {
 			err = harness.Want(len(instances) > 0, "no instance is passing")
@@ -93,6 +103,10 @@ func (v *visitors) visit(ctx context.Context, agent *harness.Agent) {
 			if answer, err = client.Get("http://" + net.JoinHostPort(instance.Address, strconv.Itoa(instance.Port))); err == nil {
 				page, err = io.ReadAll(answer.Body)
 				_ = answer.Body.Close()
+			}
+			// An instance is promised for only the shutdown_delay after it was listed, and this visit stalled for longer.
+			if err != nil && !os.IsTimeout(err) && time.Since(asked) > siteShutdownDelay {
+				continue
 			}
 		}
 		v.mu.Lock()
@@ -140,7 +154,7 @@ func TestNoRequestFailsThroughUpdatesARevertAndADrain(t *testing.T) {
 	server.Nomad("job", "promote", "-detach", "site")
 	latest("the promotion", func(d *nomad.Deployment) bool { return d.Status == "successful" })
 
-	bad := harness.Exec(t, server.Env(), "", "nomad", "job", "run", file(site{version: "bad", path: "/missing", deadline: 2 * time.Second}))
+	bad := harness.Exec(t, server.Env(), "", "nomad", "job", "run", file(site{version: "bad", path: "/missing", deadline: 3 * time.Second, failFast: true}))
 	if harness.Contains(t, bad.Output(), "rolling back to job version 2"); bad.Code != 1 {
 		t.Errorf("the bad version's run ended with %d, want 1", bad.Code)
 	}

@@ -129,11 +129,14 @@ client {
 	harness.Contains(t, harness.Must(t, "ip", "-o", "addr", "show", "own0"), "10.98.0.1")
 	awaitFiles(t, dir+"/volumes/*", 1)
 	awaitFiles(t, dir+"/state/node.state", 1)
+	// A git that is slow to start is ended before it writes its trace.
+	const keepTrying = "restart {\nattempts = 100\ndelay = \"500ms\"\n}"
 	for name, source := range map[string]string{"http_read_timeout": stalled.URL + "/a", "git_timeout": "git::" + stalled.URL + "/a.git"} {
-		server.Submit(groupJob(name, "batch", "restart { attempts = 0 }", "reschedule { attempts = 0 }", scriptTask("t", "true", fmt.Sprintf("artifact { source = %q }", source))))
+		server.Submit(groupJob(name, "batch", keepTrying, scriptTask("t", "true", fmt.Sprintf("artifact { source = %q }", source))))
 		awaitText(t, eventsOf(server, name), "artifact."+name)
 	}
 	awaitFiles(t, dir+"/trace", 1)
+	server.Must("job", "stop", "-detach", "http_read_timeout", "git_timeout")
 	for mode, want := range map[string]string{"file-system": "successfully allocated", "block-device": "Failed to place"} {
 		volume := fmt.Sprintf("volume \"v\" {\ntype = \"host\"\nsource = \"v\"\nattachment_mode = %q\n}", mode)
 		harness.Contains(t, server.Run("job", "plan", harness.File(t, "job.hcl", groupJob("stored", "batch", volume, scriptTask("t", "true")))).Output(), want)
@@ -167,9 +170,9 @@ func TestTLSKeepsToItsVersionsSuitesAndTime(t *testing.T) {
 		return
 	}
 	files := newCertificates(t)
-	start := func(setting string) string {
+	start := func(setting, timeout string) string {
 		agent := harness.New(t, harness.Options{ServerOnly: true, Config: fmt.Sprintf(
-			"tls { http = true, cert_file = %q, key_file = %q, %s }\nlimits { https_handshake_timeout = \"2s\" }", files.serverCert, files.serverKey, setting)})
+			"tls { http = true, cert_file = %q, key_file = %q, %s }\nlimits { https_handshake_timeout = %q }", files.serverCert, files.serverKey, setting, timeout)})
 		agent.Launch()
 		agent.WaitLog("agent started")
 		return strings.TrimPrefix(agent.URL, "http://")
@@ -179,7 +182,7 @@ func TestTLSKeepsToItsVersionsSuitesAndTime(t *testing.T) {
 		return err == nil && conn.Close() == nil
 	}
 	const listed, other = tls.TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384, tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256
-	choosy, modern := start(`tls_cipher_suites = "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"`), start(`tls_min_version = "tls13"`)
+	choosy, modern := start(`tls_cipher_suites = "TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384"`, "1m"), start(`tls_min_version = "tls13"`, "1s")
 	if got := fmt.Sprint(connects(choosy, listed), connects(choosy, other), connects(modern, listed)); got != "true false false" {
 		t.Errorf("the listed suite, another, and TLS 1.2 where 1.3 is wanted connect: %s", got)
 	}

@@ -18,12 +18,13 @@ func TestSettingsOfAJobTakeEffect(t *testing.T) {
 	untrusted := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "fetched") }))
 	defer untrusted.Close()
 	agent := harness.Start(t, harness.Options{})
+	// A new identity may come before the trap is set, and SIGWINCH does not end the shell then.
 	agent.Submit(strings.Replace(groupJob("app", "service", `meta { group = "g" }`, `update { min_healthy_time = "1ms" }`,
 		"network {\nport \"a\" {\nstatic = 7001\nignore_collision = true\n}\n}", "count = 2",
 		"scaling {\nmin = 2\nmax = 3\nenabled = false\ntype = \"horizontal\"\npolicy { cooldown = \"9m\" }\n}",
-		scriptTask("t", `trap 'echo told' USR2; echo $NOMAD_JOB_NAME $NOMAD_META_job$NOMAD_META_group$NOMAD_META_task $(cat local/file) $(stat -c %u:%g local/owned) $(cut -c1-2 local/id)`+thenIdle,
+		scriptTask("t", `trap 'echo told' WINCH; echo $NOMAD_JOB_NAME $NOMAD_META_job$NOMAD_META_group$NOMAD_META_task $(cat local/file) $(stat -c %u:%g local/owned) $(cut -c1-2 local/id)`+thenIdle,
 			`meta { task = "t" }`, fmt.Sprintf("artifact {\nsource = \"%s/file\"\ninsecure = true\n}", untrusted.URL),
-			"identity {\nname = \"short\"\naud = [\"a\"]\nttl = \"4s\"\nfile = true\nfilepath = \"local/id\"\nchange_mode = \"signal\"\nchange_signal = \"SIGUSR2\"\n}",
+			"identity {\nname = \"short\"\naud = [\"a\"]\nttl = \"4s\"\nfile = true\nfilepath = \"local/id\"\nchange_mode = \"signal\"\nchange_signal = \"SIGWINCH\"\n}",
 			templateBlock("local/owned", "x", "uid = 12", "gid = 34", `change_mode = "script"`,
 				"change_script {\ncommand = \"sleep\"\nargs = [\"60\"]\ntimeout = \"200ms\"\nrun_on_first_render = true\n}")),
 		scriptTask("warned", "echo once"+thenIdle, restartSoon, "service {\nname = \"warned\"", checkBlock("c", `type = "script"`, `command = "false"`,

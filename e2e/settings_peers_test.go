@@ -155,10 +155,11 @@ func TestSettingsForVaultReachIt(t *testing.T) {
 		}`, front.address, front.cert, front.key, trust)
 	}
 	agent := harness.Start(t, harness.Options{Config: config(fmt.Sprintf(`ca_file = %q, tls_server_name = "server.global.nomad"`, front.ca))})
+	// A new token may come before the trap is set, and SIGWINCH does not end the shell then.
 	agent.Submit(groupJob("app", "service",
 		scriptTask("kept", `echo $(ls secrets | grep -v sock) $${VAULT_TOKEN:-none} $${NOMAD_TOKEN_vault_default:+signed}`+thenIdle,
 			"vault {\nrole = \"kept\"\nnamespace = \"shop\"\nenv = false\ndisable_file = true\nallow_token_expiration = true\n}"),
-		scriptTask("told", "trap 'echo told' USR1; echo up"+thenIdle, "vault {\nrole = \"told\"\nchange_mode = \"signal\"\nchange_signal = \"SIGUSR1\"\n}")))
+		scriptTask("told", "trap 'echo told' WINCH; echo up"+thenIdle, "vault {\nrole = \"told\"\nchange_mode = \"signal\"\nchange_signal = \"SIGWINCH\"\n}")))
 	id := agent.WaitRunning("app", 1)[0].ID
 	awaitOutput(t, agent, id, "kept", "nomad_vault_default.jwt none signed")
 	awaitText(t, func() string { return allocFile(agent, id, "alloc/logs/told.stdout.0") }, "told\ntold\n")

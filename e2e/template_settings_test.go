@@ -31,6 +31,7 @@ func TestSourcesDelimitersWaitsAndMissingKeys(t *testing.T) {
 		templateBlock("local/a", itemOf("a"), `change_mode = "script"`, "change_script {\ncommand = \"false\"\nfail_on_error = true\n}"))))
 	id, splayed := agent.WaitRunning("app", 1)[0].ID, agent.WaitRunning("splayed", 1)[0].ID
 	awaitOutput(t, agent, id, "t", "{{ kept }} 1")
+	awaitOutput(t, agent, splayed, "t", "1")
 	awaitOutput(t, agent, agent.WaitRunning("scripted", 1)[0].ID, "t", "up")
 	harness.Contains(t, allocFile(agent, id, "t/local/loose"), "[]")
 	awaitText(t, eventsOf(agent, "strict"), `map has no entry for key "none"`)

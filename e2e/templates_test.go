@@ -98,10 +98,12 @@ func TestRestartsRollAndAnUnhealthyTurnHaltsThem(t *testing.T) {
 	agent := harness.Start(t, harness.Options{})
 	journal := filepath.Join(harness.Dir(t), "journal")
 	setItem(agent, "mode", "one")
-	agent.Submit(groupJob("web", "service", "count = 3", "update {\nmax_parallel = 1\nmin_healthy_time = \"100ms\"\nhealthy_deadline = \"3s\"\nprogress_deadline = \"1m\"\n}",
-		scriptTask("t", fmt.Sprintf(`trap 'rm -f local/well; echo down >>%[1]s; exit' INT; sleep 0.2; echo $MODE >>%[1]s; [ $MODE = bad ] || touch local/well`, journal)+thenIdle,
+	// The check waits for the task, so that a good turn uses little of its deadline.
+	const check = "until [ -s local/mode ]; do sleep 0.05; done; ! grep -q bad local/mode || exit 2"
+	agent.Submit(groupJob("web", "service", "count = 3", "update {\nmax_parallel = 1\nmin_healthy_time = \"100ms\"\nhealthy_deadline = \"7s\"\nprogress_deadline = \"1m\"\n}",
+		scriptTask("t", fmt.Sprintf(`trap 'rm -f local/mode; echo down >>%[1]s; exit' INT; sleep 0.2; echo $MODE >>%[1]s; echo $MODE >local/mode`, journal)+thenIdle,
 			templateBlock("local/env", "MODE="+itemOf("mode"), asEnv),
-			"service {\nname = \"web\"\ncheck {\ntype = \"script\"\ncommand = \"sh\"\nargs = [\"-c\", \"[ -e local/well ] || exit 2\"]\ninterval = \"1s\"\ntimeout = \"30s\"\n}\n}")))
+			"service {\nname = \"web\"", checkBlock("mode", `type = "script"`, `command = "sh"`, fmt.Sprintf(`args = ["-c", %q]`, check)), "}")))
 	awaitText(t, bodyOf(agent, "/v1/job/web/deployment"), `"Status":"successful"`)
 	want := "one one one"
 	expect := func(more string) {
@@ -175,11 +177,13 @@ func TestARenderingErrorKeepsTheLastGoodFile(t *testing.T) {
 	agent.Submit(groupJob("app", "service", scriptTask("t", "cat local/n"+thenIdle, templateBlock("local/n", "{{ (nomadVar \"n\").v.Value | parseInt }}\n", `perms = "0600"`, "uid = 12"))))
 	id := agent.WaitRunning("app", 1)[0].ID
 	harness.Contains(t, harness.Must(t, "stat", "-c", "%a %u", filepath.Join(agent.DataDir, "alloc", id, "t/local/n")), "600 12")
+	awaitOutput(t, agent, id, "t", "7")
 	setItem(agent, "n", "hunter2")
 	if events := awaitText(t, eventsOf(agent, "app"), `Template "local/n" failed: line 1`, "last good rendering is kept"); strings.Contains(events, "hunter2") {
 		t.Errorf("the events say:\n%s", events)
 	}
 	agent.Must("alloc", "restart", id)
+	awaitOutput(t, agent, id, "t", "7", "7")
 	setItem(agent, "n", "8")
 	awaitOutput(t, agent, id, "t", "7", "7", "8")
 }

@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"caravan/e2e/harness"
+	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )
 
@@ -22,9 +25,14 @@ func TestTraefikFollowsARollingUpdate(t *testing.T) {
 			agent := harness.Start(t, harness.Options{})
 			harness.Spawn(t, nil, "traefik", strings.Fields(fmt.Sprintf(flags, strings.TrimPrefix(agent.URL, "http://"))+
 				" --entrypoints.web.address=127.0.0.1:8000 --providers.providersThrottleDuration=10ms --global.checkNewVersion=false --global.sendAnonymousUsage=false")...)
+			// A version is healthy only once it has a file here, which holds its rollout at the first replacement.
+			gates := harness.Dir(t)
+			open := func(version string) { testkit.Must(t, os.WriteFile(filepath.Join(gates, version), nil, 0o644)) }
 			job := func(version string) string {
-				return groupJob("shop", "service", "count = 2", `update { min_healthy_time = "1s" }`, "network {\nport \"http\" {}\n}", scriptTask("t",
+				gate := checkBlock("gate", `type = "script"`, `command = "test"`, fmt.Sprintf(`args = ["-e", %q]`, filepath.Join(gates, version)))
+				return groupJob("shop", "service", "count = 2", `update { min_healthy_time = "100ms" }`, "network {\nport \"http\" {}\n}", scriptTask("t",
 					"echo "+version+" >local/index.html; exec busybox httpd -f -p $NOMAD_PORT_http -h local", `kill_signal = "SIGTERM"`, `shutdown_delay = "1s"`,
+					"service {\nname = \"gate\"", gate, "}",
 					fmt.Sprintf("service {\nname = \"shop\"\nport = \"http\"\nprovider = %q\ntags = [\"traefik.enable=true\", \"traefik.http.routers.shop.rule=Host(`shop.test`)\"]\n"+
 						"check {\ntype = \"http\"\npath = \"/\"\ninterval = \"1s\"\ntimeout = \"5s\"\n}\n}", provider)))
 			}
@@ -36,11 +44,13 @@ func TestTraefikFollowsARollingUpdate(t *testing.T) {
 				}
 				return pages
 			}
+			open("v1")
 			agent.Submit(job("v1"))
 			awaitText(t, visits, "v1 v1 v1 v1")
 			awaitText(t, bodyOf(agent, "/v1/job/shop/deployment"), `"Status":"successful"`)
 			agent.Submit(job("v2"))
 			awaitText(t, visits, "v1", "v2")
+			open("v2")
 			awaitText(t, visits, "v2 v2 v2 v2")
 		})
 	}

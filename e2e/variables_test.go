@@ -32,14 +32,21 @@ func afterChange(t testing.TB, agent *harness.Agent, path, indexHeader string, c
 	t.Helper()
 	separator := map[bool]string{false: "?", true: "&"}[strings.Contains(path, "?")]
 	before := agent.Do("GET", path, nil)
-	blocking := path + separator + "index=" + before.Header.Get(indexHeader)
+	index := before.Header.Get(indexHeader)
+	blocking := path + separator + "index=" + index
 	if idle := agent.Do("GET", blocking+"&wait=20ms", nil); idle.Body != before.Body || idle.Header.Get(indexHeader) == "" {
 		t.Fatalf("%s with no change gives %+v", blocking, idle)
 	}
 	var woken harness.Response
 	var err error
 	var waiting sync.WaitGroup
-	waiting.Go(func() { woken, err = agent.Send("GET", blocking+"&wait=5m", nil) })
+	waiting.Go(func() {
+		// Another row of its tables, such as a new node's second fingerprint, may move the index first.
+		for again := true; again; index = woken.Header.Get(indexHeader) {
+			woken, err = agent.Send("GET", path+separator+"index="+index+"&wait=5m", nil)
+			again = err == nil && woken.Body == before.Body && woken.Header.Get(indexHeader) != index
+		}
+	})
 	change()
 	waiting.Wait()
 	testkit.Must(t, err)

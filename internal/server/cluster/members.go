@@ -309,6 +309,9 @@ func (c *Cluster) Leave(ctx context.Context) error {
 		if !listed {
 			return nil
 		}
+		if c.raft.State() == raft.Leader { // elected meanwhile, and no leader removes itself
+			_ = c.handOverToAny(ctx) // it is tried again until ctx ends
+		}
 		select {
 		case <-time.After(50 * time.Millisecond):
 		case <-ctx.Done():

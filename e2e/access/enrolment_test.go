@@ -22,11 +22,12 @@ func newToken(server *harness.Agent, flags ...string) string {
 	return strings.TrimSpace(server.Must(append([]string{"join-token", "create"}, flags...)...))
 }
 
-// joinNode starts a node with a token, and waits until it is registered.
+// joinNode starts a node with a token, and waits until it is registered and its certificate names it.
 func joinNode(t *testing.T, server *harness.Agent, token, config string) *harness.Agent {
 	node := newSecure(t, server, "client", "-servers", server.IP)
 	relaunch(node, token, config)
 	node.WaitHealthy()
+	node.WaitLog("exchanged this node's certificate")
 	return node
 }
 
@@ -62,7 +63,6 @@ func TestACertificateIsForOneNodeAndItsPools(t *testing.T) {
 	token := newToken(server)
 	node := joinNode(t, server, token, inPool("web"))
 	id := node.NodeID()
-	node.WaitLog("exchanged this node's certificate")
 	if claims := claimsOf(t, node); claims.NodeID != id || fmt.Sprint(claims.NodePools) != "[web]" {
 		t.Errorf("node %s has a certificate for %+v", id, claims)
 	}

@@ -139,7 +139,7 @@ func ask(t *testing.T, caller http.RoundTripper, route httpapi.Route, url, body 
 	response, err := caller.RoundTrip(request)
 	testkit.Must(t, err)
 	defer response.Body.Close()
-	if route.Traits&httpapi.Stream != 0 {
+	if route.Traits&httpapi.Stream != 0 && response.StatusCode != denied {
 		time.AfterFunc(300*time.Millisecond, cancel)
 	}
 	text, _ := io.ReadAll(response.Body)

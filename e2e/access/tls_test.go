@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,6 +57,8 @@ func TestASecureClusterGrowsFromJoinTokensAlone(t *testing.T) {
 	if info, err := os.Stat(filepath.Join(first.DataDir, "management.token")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatalf("the token's file: %v, %v", info, err)
 	}
+	// Each late heartbeat would put a new server's vote off by ten seconds.
+	first.Must("operator", "autopilot", "set-config", "-last-contact-threshold", "5s")
 	agents := []*harness.Agent{first}
 	for _, role := range []string{"server", "server", "client", "client"} {
 		a := newSecure(t, first, role, "-servers", first.IP, "-join-token", readFile(t, first.DataDir, "join-"+role+".token"),
@@ -76,6 +79,13 @@ func TestASecureClusterGrowsFromJoinTokensAlone(t *testing.T) {
 		text, _ := json.Marshal(raft)
 		return harness.Want(strings.Count(string(text), `"Voter":true`) == 3, "%s (%v)", text, err)
 	})
+	for _, node := range agents[3:] { // one that came before a server hears of it with its next heartbeat
+		testkit.Eventually(t, node.Name+" to know every server", func() error {
+			var known []string
+			err := node.Try(http.MethodGet, "/v1/agent/servers", nil, &known)
+			return harness.Want(slices.Contains(known, agents[1].RPC) && slices.Contains(known, agents[2].RPC), "it knows %v (%v)", known, err)
+		})
+	}
 	agents[3].PutVariable("nomad/jobs/web", map[string]string{"password": hush})
 
 	// The others need neither the founder nor their tokens any more.

@@ -58,7 +58,8 @@ func TestALostRackAndALostLeaderAreOneAlertEach(t *testing.T) {
 	hook := httptest.NewTLSServer(told)
 	defer hook.Close()
 	authority := harness.File(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: hook.Certificate().Raw})))
-	config := strings.Replace(quickHeartbeats, "{", "{\nalert_after = \"2s\"\nrecovery_after = \"1s\"\n", 1) + "\nserver {\n"
+	// An election that the test did not cause may repeat a post.
+	config := quickPilot + quickHeartbeats + "\nserver {\nalert_after = \"2s\"\nrecovery_after = \"1s\"\nraft_multiplier = 3\n"
 	for name, more := range map[string]string{
 		"all": "", "chat": "format = \"slack\"\ninclude_logs = true\nheaders = { X-Team = \"-ops\" }", "manager": `format = "alertmanager"`,
 		"other": `namespaces = ["shop-*"]`,
@@ -71,6 +72,7 @@ func TestALostRackAndALostLeaderAreOneAlertEach(t *testing.T) {
 		all = append(all, harness.Start(t, harness.Options{ServerOnly: true, Join: servers{first}, Config: config + "}"}))
 	}
 	rack := harness.Spawn(t, nil, harness.Binary(), "simulate", "-servers", first.RPC, "-nodes", "6")
+	waitNodes(t, first, "ready", 6)
 	for i := range 5 {
 		first.Submit(sleepers(fmt.Sprint("web", i), 1, "/dev/null"))
 		first.WaitRunning(fmt.Sprint("web", i), 1)
@@ -88,6 +90,7 @@ func TestALostRackAndALostLeaderAreOneAlertEach(t *testing.T) {
 		alerts := first.Do("GET", "/v1/alerts?namespace=*", nil).Body
 		return harness.Want(strings.Count(alerts, `"Told":"firing"`) == 6, "the alerts are %s", alerts)
 	})
+	all.waitVoters(t)
 	leader := all.leader(t)
 	leader.Kill()
 	harness.Contains(t, told.await(t, "all", `"Kind":"server"`), leader.Name+" is lost")

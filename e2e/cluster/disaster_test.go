@@ -110,7 +110,7 @@ func TestNodesThatReachNewServersEarlyOrLateKeepTheirTasks(t *testing.T) {
 		return
 	}
 	dir := harness.Dir(t)
-	server := harness.Start(t, harness.Options{ServerOnly: true, Config: quickHeartbeats})
+	server := harness.Start(t, harness.Options{ServerOnly: true, Config: quickHeartbeats + "\nserver { failover_heartbeat_ttl = \"4s\" }"})
 	early, late := harness.Start(t, harness.Options{ClientOnly: true, Join: servers{server}}), harness.Start(t, harness.Options{ClientOnly: true, Join: servers{server}})
 	pids, file := filepath.Join(dir, "pids"), filepath.Join(dir, "backup.snap")
 	server.Submit(strings.Replace(sleepers("web", 2, pids), "count", "constraint { distinct_hosts = true }\ncount", 1))

@@ -101,13 +101,16 @@ func TestAMoveGoesOnWhateverStrikesIt(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	m := beginMove(t, quickHeartbeats)
-	for _, victim := range []*harness.Agent{m.source, m.server, m.target} {
+	// The heartbeats are quick only from the server's restart, so that a node that is slow to start does not count as down.
+	m := beginMove(t, "")
+	m.server.Reconfigure(quickHeartbeats)
+	for _, victim := range []*harness.Agent{m.source, m.target, m.server} {
 		m.midway(t)
 		victim.Kill()
 		victim.Launch()
 		waitNodes(t, m.server, "ready", 2)
 	}
+	m.source.WaitHealthy()
 	m.midway(t)
 	m.server.Must("system", "gc")
 	m.source.Signal(syscall.SIGSTOP)

@@ -37,9 +37,8 @@ func noise(size int) string {
 }
 
 const quickHeartbeats = `server {
-  min_heartbeat_ttl      = "1s"
-  heartbeat_grace        = "2s"
-  failover_heartbeat_ttl = "4s"
+  min_heartbeat_ttl = "1s"
+  heartbeat_grace   = "2s"
 }`
 
 func waitNodes(t *testing.T, a *harness.Agent, status string, count int) {
@@ -80,6 +79,7 @@ func TestManySilentNodesAreGivenLonger(t *testing.T) {
 	}
 	server := harness.Start(t, harness.Options{ServerOnly: true, Config: quickHeartbeats})
 	nodes := harness.Spawn(t, nil, harness.Binary(), "simulate", "-servers", server.RPC, "-nodes", "12", "-racks", "3")
+	waitNodes(t, server, "ready", 12)
 	server.Submit(sleepers("web", 24, "/dev/null"))
 	server.WaitRunning("web", 24)
 	nodes.Signal(syscall.SIGSTOP)

@@ -12,7 +12,8 @@ import (
 	"caravan/internal/testkit/sealed"
 )
 
-const quickPilot = `autopilot { server_stabilization_time = "100ms" }` + "\n"
+// quickPilot gives a new server its vote soon, even if its heartbeats come late.
+const quickPilot = `autopilot { server_stabilization_time = "100ms", last_contact_threshold = "5s" }` + "\n"
 
 func TestServersStartedInAnyOrderMakeOneCluster(t *testing.T) {
 	if !harness.Enter(t) {
@@ -38,13 +39,17 @@ func TestServersStartedInAnyOrderMakeOneCluster(t *testing.T) {
 	for _, server := range all {
 		wantVariable(t, server, "a", "1")
 	}
-	if members := all[2].Nomad("server", "members"); strings.Count(members, "alive") != 5 || strings.Count(members, "true") != 1 {
-		t.Fatalf("want five servers and one leader:\n%s", members)
-	}
-	testkit.Eventually(t, "every server to be healthy", func() error {
-		return all[1].Try(http.MethodGet, "/v1/operator/autopilot/health", nil, nil)
+	testkit.Eventually(t, "five servers and one leader", func() error {
+		members := all[2].Nomad("server", "members")
+		return harness.Want(strings.Count(members, "alive") == 5 && strings.Count(members, "true") == 1, "they are:\n%s", members)
 	})
-	harness.Contains(t, all[1].Nomad("operator", "autopilot", "health"), "true")
+	testkit.Eventually(t, "every server to be healthy", func() error {
+		if err := all[1].Try(http.MethodGet, "/v1/operator/autopilot/health", nil, nil); err != nil {
+			return err
+		}
+		shown := harness.Exec(t, all[1].Env(), "", "nomad", "operator", "autopilot", "health")
+		return harness.Want(shown.Code == 0 && strings.Contains(shown.Stdout, "true"), "nomad says:\n%s", shown.Output())
+	})
 }
 
 func TestServerJoinFormsAndOthersAreRefused(t *testing.T) {

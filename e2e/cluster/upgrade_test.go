@@ -84,7 +84,13 @@ func TestTheLastReleaseUpgradesOneAgentAtATime(t *testing.T) {
 	replace(nodes[0], harness.Binary())
 	waitFormat(t, all[0], 1)
 	const newRoute = "/v1/session/create"
-	harness.Contains(t, all[0].Do(http.MethodPut, newRoute, "{}").Body, "upgrade", "server1", "server2")
+	var refusal harness.Response
+	testkit.Eventually(t, "the new server's answer", func() error {
+		all.handOver(t, all[0])
+		refusal = all[0].Do(http.MethodPut, newRoute, "{}")
+		return harness.Want(refusal.Status != http.StatusNotFound, "an old server was elected, and says %s", refusal.Body)
+	})
+	harness.Contains(t, refusal.Body, "upgrade", "server1", "server2")
 
 	t.Log("both go back to the old binary")
 	replace(all[0], release)

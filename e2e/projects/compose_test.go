@@ -84,8 +84,9 @@ cat /sys/fs/cgroup/cpu.max /sys/fs/cgroup/cpu/cpu.cfs_quota_us 2>/dev/null
 awk '/legacy/ {print $1}' /etc/hosts
 for path in /x /shared/x /scratch/x /seed/x /probe.sh; do touch $path 2>/dev/null && echo "writes $path"; done
 echo seed $(ls /seed), other $(ls /other)
-for name in db database the-store cache debug; do echo "$name says $(timeout 2 nc $name 7)"; done 2>/dev/null
-nc db 8
+for name in db database the-store; do echo "$name says $(timeout 30 nc $name 7)"; done 2>/dev/null
+for name in cache debug; do echo "$name says $(timeout 2 nc $name 7)"; done 2>/dev/null
+until nc db 8 2>/dev/null; do usleep 100000; done
 dd if=/dev/zero of=/dev/null bs=400M count=1 2>/dev/null && echo has memory
 } >/out/partial 2>&1 </dev/null
 mv /out/partial /out/report

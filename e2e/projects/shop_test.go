@@ -93,6 +93,9 @@ func secureCluster(t *testing.T) (agents []*harness.Agent) {
 		agents[0].WaitLog("-join-token")
 		a.Token = read(t, agents[0].DataDir, "management.token")
 		a.WaitHealthy()
+		if i == 0 { // each late heartbeat would put a new server's vote off by ten seconds
+			a.Must("operator", "autopilot", "set-config", "-last-contact-threshold", "5s")
+		}
 	}
 	testkit.Eventually(t, "three voters", func() error {
 		peers := agents[0].Run("operator", "raft", "list-peers").Output()
@@ -132,6 +135,7 @@ host_volume "*" { policy = "write" }`))
 	exits(t, 0, colleague("image", "push", storeImage(t)))
 	harness.Contains(t, exits(t, 0, colleague("image", "push", appImage(t, "one"))), "sent 1 of 2 layers")
 	exits(t, 0, colleague("job", "run", dir))
+	await(t, page(site), "one\n") // with no check, it counts as healthy before it listens
 	harness.Contains(t, page(site+"?order")(), "one\nfirst row\nschema one by ada\norder\n")
 	db := running(t, first, "default", "shop", "db")
 	if db.NodeName != "db-node" {
@@ -144,6 +148,7 @@ host_volume "*" { policy = "write" }`))
 	exits(t, 0, colleague("image", "push", appImage(t, "two")))
 	first.Kill()
 	await(t, func() string { return colleague("job", "run", dir).Output() }, "successful")
+	await(t, page(site), "two\n")
 	harness.Contains(t, page(site)(), "two\nfirst row\nschema one by ada\norder\nschema two by ada\n")
 	if now := running(t, web, "default", "shop", "db"); now.ID != db.ID {
 		t.Error("the database was replaced, although it did not change")

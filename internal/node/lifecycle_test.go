@@ -89,11 +89,18 @@ func TestAStopWaitsSignalsAndThenKillsTheWholeTree(t *testing.T) {
 	if r == nil {
 		return
 	}
-	a := r.place("service", `shutdown_delay = "100ms"`, shell("stubborn",
-		"trap 'note usr1' USR1; setsid sleep 600 & note $!; while :; do sleep 0.02; done",
-		"kill_signal = \"SIGUSR1\"\nkill_timeout = \"500ms\"\nshutdown_delay = \"100ms\""))
+	// The stubborn one may be killed before it has had the time to note its signal.
+	a := r.place("service", `shutdown_delay = "100ms"`,
+		shell("willing", "trap 'note usr1; exit' USR1; note up; while :; do sleep 0.02; done",
+			"kill_signal = \"SIGUSR1\"\nkill_timeout = \"30s\""),
+		shell("stubborn", after("up", "trap '' USR1; setsid sleep 600 & note $!; while :; do sleep 0.02; done"),
+			"kill_signal = \"SIGUSR1\"\nkill_timeout = \"500ms\"\nshutdown_delay = \"100ms\""))
 	var child int
-	testkit.Eventually(t, "the child's PID", func() (err error) { child, err = strconv.Atoi(r.notes(a)); return err })
+	testkit.Eventually(t, "the child's PID", func() (err error) {
+		child, err = strconv.Atoi(strings.TrimPrefix(r.notes(a), "up "))
+		return err
+	})
+	r.await(model.TaskRunning, func() string { return r.task(a, "stubborn").State })
 	r.stopAlloc(a)
 	r.awaitStatus(a, model.AllocComplete)
 	r.expect(r.notes(a), "usr1")

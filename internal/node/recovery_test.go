@@ -126,6 +126,7 @@ func TestANodeThatLostItsStateRunsNothingAgain(t *testing.T) {
 	batch, service := r.place("batch", shell("t", "note ran", "")), r.place("service", shell("t", waits("t"), ""))
 	r.awaitStatus(batch, model.AllocComplete)
 	r.awaitNotes(service, "+t")
+	r.awaitStatus(service, model.AllocRunning) // a task may speak before the node has heard of its start
 	testkit.Must(t, r.Runner(service.ID).Restart(t.Context(), "", false))
 	r.awaitNotes(service, "+t -t +t")
 	r.halt()

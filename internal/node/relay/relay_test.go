@@ -157,8 +157,8 @@ func TestBytesCrossWholeThroughRenewalAndHalfClose(t *testing.T) {
 		}
 		total += size
 	}
-	status, err := r.Status(t.Context())
-	testkit.Must(t, err)
+	var status Status
+	testkit.Eventually(t, "an answer in time", func() (err error) { status, err = r.Status(t.Context()); return err })
 	for _, edge := range status.Traffic {
 		if edge.Connections != 6 || edge.SentBytes != int64(total) || edge.ReceivedBytes != int64(total+6*len("db:")) ||
 			len(status.Traffic) != 2 {
@@ -211,9 +211,10 @@ func TestCallerTriesTheNextInstanceAndChecksWhomItReached(t *testing.T) {
 	if got := exchange(dial(t, upstream), "secret"); got != "" || bytes.Contains(<-leaked, []byte("secret")) {
 		t.Errorf("another service got the caller's bytes, or answered %q", got)
 	}
-	troubles, err := r.Troubles(t.Context())
-	if err != nil || !strings.Contains(fmt.Sprint(troubles), "the service there is other") {
-		t.Errorf("the troubles are %v, %v", troubles, err)
+	var troubles []Trouble
+	testkit.Eventually(t, "an answer in time", func() (err error) { troubles, err = r.Troubles(t.Context()); return err })
+	if !strings.Contains(fmt.Sprint(troubles), "the service there is other") {
+		t.Errorf("the troubles are %v", troubles)
 	}
 	r.route("127.0.0.1:1", "127.0.0.1:7003", "127.0.0.1:7005", inbound)
 	for range 8 {

@@ -169,8 +169,7 @@ func TestASnapshotThatStallsIsGivenUp(t *testing.T) {
 			RPCHeader: fromLeader, SnapshotVersion: 1, Term: 2, LastLogIndex: 100, LastLogTerm: 1, Size: 1 << 30, Configuration: raft.EncodeConfiguration(raft.Configuration{}),
 		}, &raft.InstallSnapshotResponse{}, snapshot)
 	}()
-	_, err = sender.Write(make([]byte, 1<<20))
-	testkit.Must(t, err)
+	go func() { _, _ = sender.Write(make([]byte, 1<<20)) }() // a slow start is a stall too, and the rest is then never read
 	testkit.Eventually(t, "the snapshot to begin", func() error {
 		if follower.CurrentTerm() != 2 {
 			return errors.New("the term is the old one")

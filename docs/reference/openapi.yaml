@@ -428,8 +428,8 @@ paths:
   "/v1/quotas":
     "get": {"description":"With ACLs on, it needs no particular right, and shows only what the caller may see.","parameters":[{"$ref":"#/components/parameters/filter"},{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/next_token"},{"$ref":"#/components/parameters/per_page"},{"$ref":"#/components/parameters/prefix"},{"$ref":"#/components/parameters/reverse"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Quota"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the quotas that the caller may read."}
   "/v1/rebalance":
-    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says what a rebalance would move."}
-    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Moves the allocations whose place is clearly worse than one that is free."}
+    "get": {"description":"With ACLs on, it needs read-job in the namespace.","parameters":[{"$ref":"#/components/parameters/index"},{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/movable"},{"$ref":"#/components/parameters/namespace"},{"$ref":"#/components/parameters/stale"},{"$ref":"#/components/parameters/wait"}],"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Says what a rebalance would move."}
+    "put": {"description":"With ACLs on, it needs alloc-lifecycle in the namespace.","parameters":[{"$ref":"#/components/parameters/job"},{"$ref":"#/components/parameters/namespace"}],"requestBody":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/changes.rebalanceRequest"}}}},"responses":{"200":{"content":{"application/json":{"schema":{"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Moves the allocations whose place is clearly worse than one that is free. With a preview as Expected, it makes just those moves, or refuses with 412."}
   "/v1/regions":
     "get": {"description":"With ACLs on, it needs no token.","responses":{"200":{"content":{"application/json":{"schema":{"items":{"type":"string"},"type":["array","null"]}}},"description":"Done."},"default":{"$ref":"#/components/responses/error"}},"summary":"Lists the regions."}
   "/v1/routes":
@@ -581,6 +581,7 @@ components:
     "log_json": {"description":"Writes each line as JSON.","in":"query","name":"log_json","required":false,"schema":{"type":"boolean"}}
     "log_level": {"description":"The least level to send, such as debug. The default is info.","in":"query","name":"log_level","required":false,"schema":{"type":"string"}}
     "meta": {"description":"Adds each job's meta.","in":"query","name":"meta","required":false,"schema":{"type":"boolean"}}
+    "movable": {"description":"Keeps to the jobs whose allocations the caller may move.","in":"query","name":"movable","required":false,"schema":{"type":"boolean"}}
     "move": {"description":"The ID of the volume's move.","in":"query","name":"move","required":true,"schema":{"type":"string"}}
     "name": {"description":"The image's name.","in":"query","name":"name","required":true,"schema":{"type":"string"}}
     "namespace": {"description":"The namespace to work in, or default if none is given. In a list, * means all.","in":"query","name":"namespace","required":false,"schema":{"type":"string"}}
@@ -2877,6 +2878,10 @@ components:
       properties:
         "EvalID": {"type":"string"}
         "Index": {"type":"integer"}
+    changes.rebalanceRequest:
+      type: object
+      properties:
+        "Expected": {"items":{"$ref":"#/components/schemas/Relocation"},"type":["array","null"]}
     clientapi.Meta:
       type: object
       properties:

@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"fmt"
 	"testing"
 
 	"caravan/internal/model"
@@ -24,6 +25,36 @@ func TestARestartIsBegunFollowedAndCancelled(t *testing.T) {
 
 	rig.Shows("/v1/node/"+node.ID+"/drain", `"Outcome":"cannot move"`)
 	rig.Grant(`node { policy = "read" }`).Hides("/v1/node/"+node.ID+"/drain", "web")
+}
+
+func TestARebalanceDoesWhatItsPreviewSaidOrNothing(t *testing.T) {
+	rig := apitest.Start(t)
+	rig.AddNode("old", "dc1")
+	for _, id := range []string{"web", "other"} {
+		job := apitest.Job(id)
+		job.Update = &model.UpdateStrategy{MaxParallel: new(0)} // so that no rollout is under way
+		job.Affinities = []*model.Affinity{{LTarget: "${node.unique.name}", Operand: "regexp", RTarget: "^new", Weight: new(100)}}
+		rig.Run(job)
+	}
+	for i := range 20 {
+		rig.AddNode(fmt.Sprint("new", i), "dc1")
+	}
+	var preview, hidden []model.Relocation
+	rig.Get("/v1/rebalance?job=web&movable=true", &preview)
+	rig.Grant(`namespace "default" { policy = "read" }`).Get("/v1/rebalance?movable=true", &hidden)
+	if len(preview) != 1 || preview[0].To == "" || len(hidden) != 0 {
+		t.Fatalf("the preview is %+v, and for a reader %+v", preview, hidden)
+	}
+	for range 10 {
+		rig.Shows("/v1/rebalance?job=web", fmt.Sprintf(`"To":%q`, preview[0].To))
+	}
+	elsewhere := preview[0]
+	elsewhere.To = "old"
+	rig.Expect("PUT", "/v1/rebalance", map[string]any{"Expected": []model.Relocation{elsewhere}}, 412, "nothing was done")
+	rig.Expect("PUT", "/v1/rebalance", `{"Expected": []}`, 200, "[]")
+	rig.Expect("PUT", "/v1/rebalance", map[string]any{"Expected": preview}, 200, preview[0].AllocID)
+	rig.Expect("PUT", "/v1/rebalance", map[string]any{"Expected": preview}, 412, "nothing was done")
+	rig.Shows("/v1/rebalance", `"JobID":"other"`)
 }
 
 func TestTheRebalanceIntervalOutlastsAClientThatDoesNotKnowIt(t *testing.T) {

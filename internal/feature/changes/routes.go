@@ -40,12 +40,13 @@ func routes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/rebalance", Permission: httpapi.ListIn(acl.ReadJob), Handle: previewRebalance,
-			Summary: "Says what a rebalance would move.", Answer: []model.Relocation{}, Query: []string{"job"},
+			Summary: "Says what a rebalance would move.", Answer: []model.Relocation{}, Query: []string{"job", "movable"},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/rebalance", Permission: httpapi.ListIn(acl.AllocLifecycle), Handle: rebalance,
-			Summary: "Moves the allocations whose place is clearly worse than one that is free.", Answer: []model.Relocation{},
-			Query: []string{"job"},
+			Summary: "Moves the allocations whose place is clearly worse than one that is free. " +
+				"With a preview as Expected, it makes just those moves, or refuses with 412.",
+			Request: rebalanceRequest{}, Answer: []model.Relocation{}, Query: []string{"job"},
 		},
 		{
 			Method: httpapi.Get, Path: "/v1/node/{id}/drain", Permission: httpapi.OnNodes(acl.Read), Handle: previewDrain,
@@ -103,38 +104,6 @@ func readQueue(c *httpapi.Call) (any, error) {
 		queue = append(queue, child.Stub(nil))
 	}
 	return queue, nil
-}
-
-// planRebalance looks at the jobs that the caller sees, or at the one that ?job names.
-func planRebalance(c *httpapi.Call) (*schedule.Rebalance, error) {
-	only := c.Query.Get("job")
-	if only != "" {
-		job, err := schedule.FindJob(c.State, c.Namespace(), only)
-		if err != nil {
-			return nil, err
-		}
-		if job.Type != model.JobTypeService {
-			return nil, fault.Invalid("only a service's allocations are moved, and job %q is of the type %s", job.ID, job.Type)
-		}
-	}
-	chosen := func(job *model.Job) bool { return c.SeesJob(job.Namespace, job.ID) && (only == "" || job.ID == only) }
-	return schedule.PlanRebalance(c.Context(), c.State.State, c.Config.Server, builtin.Descriptors, chosen, time.Now())
-}
-
-func previewRebalance(c *httpapi.Call) (any, error) {
-	found, err := planRebalance(c)
-	if err != nil {
-		return nil, err
-	}
-	return found.Relocations, nil
-}
-
-func rebalance(c *httpapi.Call) (any, error) {
-	found, err := planRebalance(c)
-	if err != nil {
-		return nil, err
-	}
-	return c.Write(func(tx *store.Txn) (any, error) { return found.Relocations, found.Apply(tx) })
 }
 
 func previewDrain(c *httpapi.Call) (any, error) {

@@ -71,6 +71,7 @@ func (b *balancer) search(chosen func(*model.Job) bool) {
 	for round, moved := 0, true; moved && round < mostRounds; round++ {
 		moved = false
 		for _, job := range jobs {
+			b.Seed(job.CreateIndex + uint64(round)) // so that a rebalance does what its preview said, whichever other jobs are chosen
 			byGroup := map[string][]int{}
 			for i, a := range b.allocsOf(keyOf(job)) {
 				byGroup[a.TaskGroup] = append(byGroup[a.TaskGroup], i)

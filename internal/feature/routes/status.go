@@ -216,8 +216,8 @@ func Note(state store.Reader, conf *config.Agent, job *model.Job, d *model.Diagn
 			}
 			said[problem.Message], d.Findings = true, append(d.Findings, model.Finding{Problem: problem})
 			// Tags may be meant for another proxy.
-			if r.Source == route.FromBlock || s.State != route.StateNotServed {
-				d.Verdict = model.VerdictFailing
+			if (r.Source == route.FromBlock || s.State != route.StateNotServed) && d.Verdict != model.VerdictFailing {
+				d.Verdict, d.Summary = model.VerdictFailing, d.Summary+"; a route of it does not work"
 			}
 		}
 		if s.TLS != nil && s.TLS.Expires.IsZero() && d.Verdict != model.VerdictFailing && !underWay {

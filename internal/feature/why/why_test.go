@@ -3,6 +3,7 @@ package why_test
 import (
 	"testing"
 
+	"caravan/internal/model"
 	"caravan/internal/testkit/apitest"
 )
 
@@ -38,4 +39,18 @@ func TestAJobsStateIsUnknownToATokenThatMayOnlyListIt(t *testing.T) {
 	lister := rig.Grant(`namespace "default" { capabilities = ["list-jobs"] }`)
 	lister.Shows("/v1/jobs/states", `"State":"unknown"`)
 	lister.Hides("/v1/jobs/states", "Findings")
+}
+
+func TestAPeriodicJobThatNoNodeCouldHoldIsDegraded(t *testing.T) {
+	rig, job := apitest.Start(t), apitest.Job("giant")
+	job.Type, job.Periodic = model.JobTypeBatch, &model.PeriodicConfig{Specs: []string{"0 3 1 1 *"}}
+	job.TaskGroups[0].Tasks[0].Resources = &model.Resources{MemoryMB: 9999999}
+	rig.Submit(job)
+	rig.Shows("/v1/jobs/states", `"State":"healthy"`) // with no node, nothing is known of their size
+	rig.AddNode("small", "dc1")
+	rig.Shows("/v1/jobs/states", `"State":"degraded"`)
+	rig.Shows("/v1/job/giant/why", "it asks for 9999999 MiB of memory, and small has")
+	job.TaskGroups[0].Tasks[0].Resources.MemoryMB = 32
+	rig.Submit(job)
+	rig.Shows("/v1/jobs/states", `"State":"healthy"`)
 }

@@ -61,6 +61,11 @@ func (d *capacityDemand) peak(coreSpeed int64) Size {
 	return p.size(int64(model.Val(d.group.EphemeralDisk).SizeMB))
 }
 
+// SizeOn returns what an allocation of a group would take of a node.
+func SizeOn(group *model.TaskGroup, node *model.Node) Size {
+	return (&capacityDemand{group: group}).peak(coreSpeed(node))
+}
+
 func cpuOf(r *model.Resources, coreSpeed int64) int64 {
 	return cmp.Or(int64(r.Cores)*coreSpeed, int64(r.CPU))
 }

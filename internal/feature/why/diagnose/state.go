@@ -103,18 +103,25 @@ func Settle(r store.Reader, job *model.Job, d *model.Diagnosis, total Tally) str
 	switch {
 	case job.Queued && d.Verdict == model.VerdictWaiting:
 		return StateQueued
-	case d.Verdict != model.VerdictHealthy || job.IsPeriodic() || job.IsParameterized():
+	case d.Verdict != model.VerdictHealthy:
 		return d.Verdict
+	case job.IsPeriodic() || job.IsParameterized():
+		return degradeBy(d, oversizeOf(r, job))
 	case total.Wanted == 0 && total.Running == 0:
 		return StateIdle
 	case job.IsBatch() && total.Complete >= total.Wanted && total.Running == 0:
 		return StateComplete
 	}
-	if warning := warningOf(r, job); warning != nil {
-		d.Findings = append(d.Findings, *warning)
-		return StateDegraded
+	return degradeBy(d, warningOf(r, job))
+}
+
+// degradeBy returns the state of a healthy job, against which a finding may speak.
+func degradeBy(d *model.Diagnosis, finding *model.Finding) string {
+	if finding == nil {
+		return d.Verdict
 	}
-	return d.Verdict
+	d.Findings = append(d.Findings, *finding)
+	return StateDegraded
 }
 
 // warningOf finds a check that warns. Its instance still gets traffic, so the job is not failing.

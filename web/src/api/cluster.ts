@@ -103,9 +103,19 @@ export interface NodePool extends Indexed {
   SchedulerConfiguration: { SchedulerAlgorithm: string } | null;
 }
 
+/** Limits, or what is used of them. */
+export interface QuotaAmounts extends Partial<Record<"CPU" | "Cores" | "MemoryMB" | "MemoryMaxMB" | "SecretsMB", number>> {
+  Devices?: List<{ Name: string; Count: number }>;
+  Storage?: Partial<Record<"VariablesMB" | "HostVolumesMB", number>> | null;
+}
+
+export interface QuotaResources extends QuotaAmounts {
+  NodePools?: List<QuotaAmounts & { NodePool: string }>;
+}
+
 export interface QuotaLimit {
   Region: string;
-  RegionLimit: Partial<Record<"CPU" | "Cores" | "MemoryMB" | "MemoryMaxMB", number | null>> | null;
+  RegionLimit: QuotaResources | null;
 }
 
 export interface Quota extends Indexed {

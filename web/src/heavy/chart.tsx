@@ -69,6 +69,8 @@ function seriesOf({ tone, dashed }: Line, i: number): UPlot.Series {
   };
 }
 
+const spanOf = (from: number, to: number): [number, number] => [Math.min(from, to - shortestSpan), to];
+
 export function Chart(props: Props): JSX.Element {
   const { title, times, lines, unit, onPick } = props;
   const frame = useRef<HTMLDivElement>(null);
@@ -94,7 +96,8 @@ export function Chart(props: Props): JSX.Element {
       legend: { show: false },
       cursor: { y: false, drag: { x: false }, points: { show: false } },
       scales: {
-        x: { range: (_, from, to) => [Math.min(from, to - shortestSpan), to] },
+        // The range that uPlot offers for one point is years wide.
+        x: { range: ({ data: [times] }) => spanOf(times[0] ?? 0, times[times.length - 1] ?? 0) },
         y: { range: (_, __, most) => [0, (most || 1) * 1.1] },
       },
       axes: [

@@ -33,6 +33,17 @@ export function clock(milliseconds: number): string {
   return `${date}${[time.getHours(), time.getMinutes(), time.getSeconds()].map(two).join(":")}.${String(time.getMilliseconds()).padStart(3, "0")}`;
 }
 
+export const toTheSecond = (milliseconds: number): string => clock(milliseconds).slice(0, -".000".length);
+
+/** Puts the times in a sentence of the servers into the user's zone, as all other times are. */
+export function inLocalTime(text: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)/g, (written) => {
+    const time = new Date(written);
+    const year = time.getFullYear() === new Date().getFullYear() ? "" : `${time.getFullYear()}-`;
+    return isNaN(time.getTime()) ? written : year + toTheSecond(time.getTime());
+  });
+}
+
 export const percent = (part: number, whole: number): number => (whole > 0 ? Math.min(100, (100 * part) / whole) : 0);
 
 /** The API gives a time as Unix nanoseconds or as text. */

@@ -26,7 +26,7 @@ const columns: Column<Evaluation>[] = [
   },
   { title: "Job", sort: (e) => e.JobID, cell: jobLink },
   { title: "Status", sort: (e) => e.Status, cell: (e) => <Badge status={e.Status} /> },
-  { title: "Trigger", minor: true, sort: (e) => e.TriggeredBy, cell: (e) => e.TriggeredBy },
+  { title: "Trigger", minor: true, sort: (e) => e.TriggeredBy, cell: (e) => <span class="nowrap">{e.TriggeredBy}</span> },
   { title: "Not placed", minor: true, cell: (e) => <small class="clipped">{sentence(e.Findings?.[0]?.Message ?? "")}</small> },
   { title: "Created", minor: true, end: true, sort: (e) => e.CreateTime, cell: (e) => <Time at={e.CreateTime} /> },
 ];

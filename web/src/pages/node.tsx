@@ -32,7 +32,7 @@ function Actions({ node }: { node: Node }): JSX.Element {
   function preview(field: Fields): JSX.Element {
     const { Deadline, IgnoreSystemJobs } = specOf(field);
     const path = url`node/${node.ID}/drain?force=${Deadline < 0}&no_deadline=${Deadline === 0}&ignore_system=${IgnoreSystemJobs}`;
-    return <Relocations path={path} none="Nothing that you may read runs here." />;
+    return <Relocations key={path} path={path} none="Nothing that you may read runs here." />;
   }
   if (node.Drain) {
     return (

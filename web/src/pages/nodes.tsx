@@ -1,5 +1,6 @@
 import { Shuffle } from "lucide-preact";
 import type { JSX } from "preact";
+import type { Relocation } from "../api/cluster";
 import { useNodes } from "../api/reads";
 import { rights } from "../api/session";
 import type { NodeUsage } from "../api/types";
@@ -46,18 +47,22 @@ const columns: Column<NodeUsage>[] = [
 
 function Rebalance(): JSX.Element {
   const path = "rebalance?namespace=*";
-  const run = async ({ put }: Attempt): Promise<string> =>
-    `Moving ${plural((await put<unknown[] | null>(path))?.length ?? 0, "allocation")}.`;
+  async function run({ field, put }: Attempt): Promise<string> {
+    if (!field("shown")) throw new Error("What would move is not known yet. Wait for the list.");
+    const found = await put<Relocation[]>(path, { Expected: JSON.parse(field("shown")) as unknown });
+    const moves = found.filter((r) => r.Outcome === "moves").length;
+    return moves > 0 ? `Moving ${plural(moves, "allocation")}.` : "Nothing was moved.";
+  }
   return (
     <Action
       label="Rebalance"
       icon={Shuffle}
       denied={rights().lacksIn("*", "alloc-lifecycle")}
       question="Rebalance the services?"
-      preview={() => <Relocations path={path} none="Nothing would move: no allocation has a clearly better place." />}
+      preview={() => <Relocations path={`${path}&movable=true`} none="Nothing would move: no allocation has a clearly better place." />}
       run={run}
     >
-      <p>Allocations move to a clearly better place, at the pace of each job’s migrate block. As things stand:</p>
+      <p>Allocations move to a clearly better place, at the pace of each job’s migrate block. Only those below move.</p>
     </Action>
   );
 }

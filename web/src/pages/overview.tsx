@@ -6,7 +6,7 @@ import { useQuery } from "../api/query";
 import { useJobs, useNodes, useServerHealth } from "../api/reads";
 import { rights } from "../api/session";
 import type { Deployment, JobState, NodeUsage, ServerHealth, Size } from "../api/types";
-import { count, plural, qualified, sentence, sum } from "../lib/format";
+import { count, inLocalTime, plural, qualified, sentence, sum } from "../lib/format";
 import { to } from "../lib/links";
 import { nodeState, rolloutState, toneOf, type Tone } from "../lib/state";
 import { Badge, Card, Empty, Loaded, More, Page, type Parent } from "../parts/basics";
@@ -55,7 +55,7 @@ function Concern({
           {name}
         </a>
         <Badge status={status} />
-        <span class="muted">{sentence(summary)}</span>
+        <span class="muted">{sentence(inLocalTime(summary))}</span>
       </div>
       {children}
     </li>
@@ -132,7 +132,7 @@ function Attention({ cluster, all }: { cluster: ComponentChildren[]; all: JobSta
           status={job.State}
           summary={job.Summary ?? ""}
         >
-          <Findings findings={job.Findings ?? []} />
+          <Findings findings={job.Findings ?? []} job={job.ID} />
         </Concern>
       ))}
       {jobs.length > most && (

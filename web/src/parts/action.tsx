@@ -44,7 +44,7 @@ export type Fields = (name: string) => string;
 
 export interface Attempt {
   field: Fields;
-  /** The values of the ticked boxes of one name. */
+  /** The values of the ticked boxes of one name, or of all its fields. */
   ticked: (name: string) => string[];
   progress: (text: string) => void;
   /** It is aborted when the dialog closes, and so are the requests of put and remove. */
@@ -127,7 +127,7 @@ function Question({ action }: { action: ActionProps }): JSX.Element {
         onInput={(e) =>
           setTyped({
             field: fieldsOf(form.current),
-            inText: typed?.inText || ["text", "textarea"].includes((e.target as HTMLInputElement).type),
+            inText: typed?.inText || (e.target as Element).matches("textarea, input:not([type]), .fields input"),
           })
         }
         onSubmit={(e) => {

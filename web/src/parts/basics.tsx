@@ -5,7 +5,7 @@ import { Fragment, type ComponentChildren, type JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { ApiError } from "../api/client";
 import type { Query } from "../api/query";
-import { clock, milliseconds, percent, plural, sentence, span } from "../lib/format";
+import { milliseconds, percent, plural, sentence, span, toTheSecond } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf, type Tone } from "../lib/state";
 
@@ -291,7 +291,7 @@ export function Timeline({ moments }: { moments: Moment[] }): JSX.Element {
           </div>
           <span class="when">
             <Time at={moment.at} />
-            <small>{clock(milliseconds(moment.at)).slice(0, -".000".length)}</small>
+            <small>{toTheSecond(milliseconds(moment.at))}</small>
           </span>
         </li>
       ))}

@@ -52,8 +52,18 @@ function textLines(before: string, after: string, depth: number): Line[] {
   });
 }
 
+/** The API has Nomad's words for what a change does. */
+const effects: Partial<Record<string, string>> = {
+  "forces create": "starts allocations",
+  "forces destroy": "stops allocations",
+  "forces in-place update": "updates in place",
+  "forces create/destroy update": "replaces its allocations",
+};
+
+const noteOf = (annotations?: string[] | null): string | undefined => annotations?.map((each) => effects[each] ?? each).join(", ");
+
 function fieldLines({ Type, Name, Old, New, Annotations }: FieldDiff, depth: number): Line[] {
-  const note = Annotations?.join(", ");
+  const note = noteOf(Annotations);
   const line = (change: Change, value: ComponentChildren): Line => ({ change, depth, text: [`${Name} = `, value || '""'] });
   if (Type === "None") return [];
   if (Type !== "Edited") return [{ ...line(Type, Type === "Added" ? New : Old), note }];
@@ -65,7 +75,7 @@ function fieldLines({ Type, Name, Old, New, Annotations }: FieldDiff, depth: num
 function blockLines(diff: Diff, heading: string, depth: number): Line[] {
   if (diff.Type === "None") return [];
   return [
-    { change: diff.Type, depth, text: heading, note: diff.Annotations?.join(", ") },
+    { change: diff.Type, depth, text: heading, note: noteOf(diff.Annotations) },
     ...(diff.Fields ?? []).flatMap((field) => fieldLines(field, depth + 1)),
     ...(diff.Objects ?? []).flatMap((block) => blockLines(block, block.Name ?? "", depth + 1)),
     ...(diff.TaskGroups ?? []).flatMap((group) => blockLines(group, `group "${group.Name}"`, depth + 1)),

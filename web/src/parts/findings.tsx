@@ -2,31 +2,44 @@
 import { Lightbulb } from "lucide-preact";
 import type { JSX } from "preact";
 import type { Diagnosis, Finding } from "../api/types";
-import { plural, sentence, shortID } from "../lib/format";
+import { leadingToPage, wayOf } from "../lib/cures";
+import { inLocalTime, plural, sentence, shortID } from "../lib/format";
 import { to } from "../lib/links";
 import { toneOf } from "../lib/state";
 import { Card, Output } from "./basics";
 
-function Cure({ text }: { text: string }): JSX.Element {
+function Cure({ text, job }: { text: string; job?: string }): JSX.Element {
   const [, words = text, command] = /^(.*: )(caravan .*)$/s.exec(text) ?? [];
+  const way = command ? wayOf(command, job) : undefined;
   return (
     <p class="cure">
       <Lightbulb />
-      <span>
-        {words}
-        {command && <code>{command}</code>}
-      </span>
+      {way ? (
+        <span>
+          {leadingToPage(words)}
+          <a href={way.href} title={command}>
+            {way.place}
+          </a>
+          {way.button ? `, and press ${way.button}.` : "."}
+        </span>
+      ) : (
+        <span>
+          {inLocalTime(words)}
+          {command && <code>{command}</code>}
+        </span>
+      )}
     </p>
   );
 }
 
-export function Findings({ findings, linked = true }: { findings: Finding[]; linked?: boolean }): JSX.Element {
+export function Findings({ findings, job, linked = true }: { findings: Finding[]; job?: string; linked?: boolean }): JSX.Element {
   return (
     <ul class="findings">
       {findings.map(({ Group, Task, Message, Detail, Cure: cure, AllocID, Count = 1 }, i) => (
         <li key={i}>
           <p>
-            {(Group ?? Task) && <span class="tag">{[...new Set([Group, Task])].filter(Boolean).join(" / ")}</span>} {sentence(Message)}{" "}
+            {(Group ?? Task) && <span class="tag">{[...new Set([Group, Task])].filter(Boolean).join(" / ")}</span>}{" "}
+            {sentence(inLocalTime(Message))}{" "}
             {linked && AllocID && (
               <span class="muted nowrap">
                 <a class="mono" href={to.allocation(AllocID)}>
@@ -37,7 +50,7 @@ export function Findings({ findings, linked = true }: { findings: Finding[]; lin
             )}
           </p>
           {Detail && <Output text={Detail} />}
-          {cure && <Cure text={cure} />}
+          {cure && <Cure text={cure} job={job} />}
         </li>
       ))}
     </ul>
@@ -55,8 +68,12 @@ const headings = {
 export function Why({ diagnosis, linked }: { diagnosis?: Diagnosis; linked?: boolean }): JSX.Element | null {
   if (!diagnosis?.Findings?.length) return null;
   return (
-    <Card title={headings[diagnosis.Verdict]} tone={diagnosis.Verdict === "healthy" ? "warn" : toneOf(diagnosis.Verdict)} padded>
-      <Findings findings={diagnosis.Findings} linked={linked} />
+    <Card
+      title={diagnosis.State === "degraded" ? "Why it is degraded" : headings[diagnosis.Verdict]}
+      tone={diagnosis.Verdict === "healthy" ? "warn" : toneOf(diagnosis.Verdict)}
+      padded
+    >
+      <Findings findings={diagnosis.Findings} job={diagnosis.JobID} linked={linked} />
     </Card>
   );
 }

@@ -67,16 +67,26 @@ interface DeleteProps extends Parent {
   index?: number;
   denied: Denial;
   then?: () => void;
+  /** Names what the deletion would affect. */
+  affected?: JSX.Element;
 }
 
-export function Delete({ name, path, index, denied, then, children }: DeleteProps): JSX.Element {
+export function Delete({ name, path, index, denied, then, affected, children }: DeleteProps): JSX.Element {
   async function run({ remove }: Attempt): Promise<string> {
     await remove(index === undefined ? path : ifUnchanged(path, index));
     then?.();
     return `Deleted ${name}.`;
   }
   return (
-    <Action label="Delete" icon={Trash2} kind="danger" denied={denied} question={`Delete ${name}?`} run={run}>
+    <Action
+      label="Delete"
+      icon={Trash2}
+      kind="danger"
+      denied={denied}
+      question={`Delete ${name}?`}
+      preview={affected && (() => <div class="padded stack tight">{affected}</div>)}
+      run={run}
+    >
       <p>{children}</p>
     </Action>
   );

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { get, messageOf, sleep, url } from "../api/client";
 import type { Relocation } from "../api/cluster";
-import { useQuery } from "../api/query";
+import { useFirst, useQuery } from "../api/query";
 import { rights } from "../api/session";
 import type { Job, Plan } from "../api/types";
 import { distinct, plural, sentence } from "../lib/format";
@@ -108,35 +108,39 @@ const outcomes: Partial<Record<string, Tone>> = { moves: "good", "cannot move": 
 
 const mostRelocations = 100;
 
-/** Lists what would become of each allocation, the worst first. */
+/** Lists what would become of each allocation, the worst first. The list stays as it came, and its dialog has it as the field "shown". */
 export function Relocations({ path, none }: { path: string; none: string }): JSX.Element {
   const rank = (r: Relocation): number => Number(outcomes[r.Outcome] !== "bad");
+  const query = useFirst(useQuery<Relocation[] | null>(path));
   return (
-    <Loaded query={useQuery<Relocation[] | null>(path)}>
-      {(all) =>
-        all?.length ? (
-          <ul class="list">
-            <li class="tags">
-              {distinct(all.map((r) => r.Outcome)).map((outcome) => (
-                <Badge key={outcome} status={`${outcome}: ${all.filter((r) => r.Outcome === outcome).length}`} tone={outcomes[outcome]} />
-              ))}
-            </li>
-            {all
-              .toSorted((a, b) => rank(a) - rank(b))
-              .slice(0, mostRelocations)
-              .map((r) => (
-                <li key={r.AllocID}>
-                  <strong>{r.Name}</strong> {r.Outcome}
-                  {r.To && ` from ${r.From} to ${r.To}`}
-                  {r.Reason && <small class="block">{sentence(r.Reason)}</small>}
-                </li>
-              ))}
-            {all.length > mostRelocations && <li class="muted">And {plural(all.length - mostRelocations, "other")}.</li>}
-          </ul>
-        ) : (
-          <p class="padded muted">{none}</p>
-        )
-      }
-    </Loaded>
+    <>
+      <input type="hidden" name="shown" value={query.data === undefined ? "" : JSON.stringify(query.data ?? [])} />
+      <Loaded query={query}>
+        {(all) =>
+          all?.length ? (
+            <ul class="list">
+              <li class="tags">
+                {distinct(all.map((r) => r.Outcome)).map((outcome) => (
+                  <Badge key={outcome} status={`${outcome}: ${all.filter((r) => r.Outcome === outcome).length}`} tone={outcomes[outcome]} />
+                ))}
+              </li>
+              {all
+                .toSorted((a, b) => rank(a) - rank(b))
+                .slice(0, mostRelocations)
+                .map((r) => (
+                  <li key={r.AllocID}>
+                    <strong>{r.Name}</strong> {r.Outcome}
+                    {r.To && ` from ${r.From} to ${r.To}`}
+                    {r.Reason && <small class="block">{sentence(r.Reason)}</small>}
+                  </li>
+                ))}
+              {all.length > mostRelocations && <li class="muted">And {plural(all.length - mostRelocations, "other")}.</li>}
+            </ul>
+          ) : (
+            <p class="padded muted">{none}</p>
+          )
+        }
+      </Loaded>
+    </>
   );
 }

@@ -8,7 +8,7 @@ import { useQuery } from "../api/query";
 import { useInUse } from "../api/reads";
 import { inRegion, region, switchRegion } from "../api/region";
 import { agent, session } from "../api/session";
-import { distinct } from "../lib/format";
+import { distinct, toTheSecond } from "../lib/format";
 import { isWebAddress, to } from "../lib/links";
 import { switchTheme, theme } from "../lib/theme";
 import { leave } from "../lib/unsaved";
@@ -158,7 +158,7 @@ export function Shell({ children }: Parent): JSX.Element {
         {connection.value === "lost" && (
           <div class="banner" role="alert">
             <WifiOff />
-            The connection to the cluster is lost, so this page is as it was at {new Date(lostAt.value).toLocaleTimeString()}. Trying again…
+            The connection to the cluster is lost, so this page is as it was at {toTheSecond(lostAt.value)}. Trying again…
           </div>
         )}
         <main id="content" tabIndex={-1} class={connection.value === "lost" ? "old" : ""}>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { Alert, TimelineEvent } from "../api/history";
 import { useQuery, type Query } from "../api/query";
-import { plural, qualified, sentence } from "../lib/format";
+import { plural, qualified, sentence, toTheSecond } from "../lib/format";
 import { to } from "../lib/links";
 import type { Tone } from "../lib/state";
 import { AllocationLink } from "./allocations";
@@ -31,8 +31,7 @@ function Links({ of, at, named }: { of: Partial<TimelineEvent>; at: number; name
 }
 
 function eventMoment(e: TimelineEvent, named: boolean): Moment {
-  const again =
-    e.Repeats && `And ${plural(e.Repeats, "more time")}, the last at ${new Date((e.LastTime ?? 0) / 1e6).toLocaleTimeString()}.`;
+  const again = e.Repeats && `And ${plural(e.Repeats, "more time")}, the last at ${toTheSecond((e.LastTime ?? 0) / 1e6)}.`;
   return {
     at: e.Time,
     kind: e.Kind,

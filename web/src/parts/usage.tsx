@@ -74,7 +74,9 @@ function figuresOf(all: Series[]): Figure[] {
     tasks.length > 0 && {
       title: "Tasks",
       unit: (n) => (Math.abs(n - Math.round(n)) < 0.01 ? count(Math.round(n)) : ""),
-      lines: [{ label: "running", tone: "accent", values: total(tasks, "Instances").map((mean) => mean && Math.ceil(mean - 0.01)) }],
+      lines: [
+        { label: "running", tone: "accent", values: total(tasks, "Instances").map((mean) => mean && Math.max(0, Math.ceil(mean - 0.01))) },
+      ],
     },
     routes.length > 0 && {
       title: "Requests",

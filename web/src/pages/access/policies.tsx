@@ -9,6 +9,7 @@ import { Field } from "../../parts/form";
 import { Delete, Edit, Named } from "../../parts/manage";
 import { Listing, type Column } from "../../parts/table";
 import { Grants } from "./grants";
+import { HoldersOfPolicy } from "./holders";
 
 type Stub = Omit<Policy, "Rules" | "RulesJSON">;
 
@@ -57,7 +58,14 @@ export function PolicyPage({ name }: { name: string }): JSX.Element {
   const actions = query.data && (
     <>
       <EditPolicy of={query.data} />
-      <Delete name={name} path={policyPath(name)} index={query.data.ModifyIndex} denied={undefined} then={() => route(list)}>
+      <Delete
+        name={name}
+        path={policyPath(name)}
+        index={query.data.ModifyIndex}
+        denied={undefined}
+        then={() => route(list)}
+        affected={<HoldersOfPolicy name={name} />}
+      >
         Tokens and roles that have it lose its rights at once.
       </Delete>
     </>

@@ -1,18 +1,14 @@
 import { Users } from "lucide-preact";
 import type { JSX } from "preact";
 import { url } from "../../api/client";
-import { useQuery, type Query } from "../../api/query";
 import type { Role } from "../../api/types";
 import type { Attempt } from "../../parts/action";
 import { Empty, Tags } from "../../parts/basics";
 import { Ticks } from "../../parts/form";
 import { Buttons, Delete, Edit, Named } from "../../parts/manage";
 import { Listing, type Column } from "../../parts/table";
+import { HoldersOfRole, policiesOf, useRoles } from "./holders";
 import { usePolicies } from "./policies";
-
-export const useRoles = (): Query<Role[]> => useQuery("acl/roles?stale", { every: 5000 });
-
-export const policiesOf = (role?: Role): string[] => role?.Policies?.map(({ Name }) => Name) ?? [];
 
 export function PolicyTicks({ ticked }: { ticked?: string[] }): JSX.Element {
   return <Ticks label="Policies" name="policies" options={usePolicies().data?.map(({ Name }) => Name) ?? []} ticked={ticked} />;
@@ -38,7 +34,13 @@ const columns: Column<Role>[] = [
     cell: (role) => (
       <Buttons>
         <EditRole of={role} />
-        <Delete name={role.Name} path={url`acl/role/${role.ID}`} index={role.ModifyIndex} denied={undefined}>
+        <Delete
+          name={role.Name}
+          path={url`acl/role/${role.ID}`}
+          index={role.ModifyIndex}
+          denied={undefined}
+          affected={<HoldersOfRole role={role} />}
+        >
           Tokens that have it lose its policies at once.
         </Delete>
       </Buttons>

@@ -20,7 +20,8 @@ function TokenForm({ title }: { title: string }): JSX.Element {
       .filter((method) => method.Type === type)
       .sort((a, b) => Number(b.Default) - Number(a.Default))
       .map((method) => method.Name);
-  const [jwtMethod] = ofType("JWT");
+  const [chosen, choose] = useState<string>();
+  const jwtMethod = chosen ?? ofType("JWT")[0];
   async function submit(): Promise<void> {
     const typed = token.trim();
     await signIn(jwtMethod && typed.split(".").length === 3 ? await tokenForJWT(jwtMethod, typed) : typed);
@@ -47,6 +48,15 @@ function TokenForm({ title }: { title: string }): JSX.Element {
         </div>
       )}
       <Form label="Sign in" submit={submit}>
+        {ofType("JWT").length > 1 && (
+          <Field label="Auth method for a JWT">
+            <select name="method" value={jwtMethod} onChange={(e) => choose(e.currentTarget.value)}>
+              {ofType("JWT").map((name) => (
+                <option key={name}>{name}</option>
+              ))}
+            </select>
+          </Field>
+        )}
         <Field label={jwtMethod ? `Secret ID of a token, or a JWT for ${jwtMethod}` : "Secret ID of a token"} hint={hint}>
           <input
             class="mono"

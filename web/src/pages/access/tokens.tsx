@@ -7,7 +7,7 @@ import { get, ifUnchanged, url } from "../../api/client";
 import { useQuery, type Query } from "../../api/query";
 import { session, whenSessionEnds } from "../../api/session";
 import type { Policy, Token } from "../../api/types";
-import { distinct, shortID } from "../../lib/format";
+import { distinct } from "../../lib/format";
 import { Action, type Attempt } from "../../parts/action";
 import { Badge, Card, Facts, Loaded, Page, Tags, Time } from "../../parts/basics";
 import { Field, Tick, Ticks } from "../../parts/form";
@@ -15,13 +15,13 @@ import { Delete, Named } from "../../parts/manage";
 import { Secret } from "../../parts/secret";
 import { Listing, type Column } from "../../parts/table";
 import { Grants } from "./grants";
+import { nameOf, policiesOf, useRoles, useTokens } from "./holders";
 import { policyPath, usePolicies } from "./policies";
-import { policiesOf, PolicyTicks, useRoles } from "./roles";
+import { PolicyTicks } from "./roles";
 
 const list = "/ui/administration/tokens";
 
 const linkTo = (token: Token): string => `${list}/${token.AccessorID}`;
-const nameOf = (token: Token): string => token.Name || shortID(token.AccessorID);
 const rolesOf = (token?: Token): string[] => token?.Roles?.map(({ Name }) => Name) ?? [];
 
 /** The token that was just made. Its page shows its secret, until the user leaves. */
@@ -114,10 +114,9 @@ const columns: Column<Token>[] = [
 ];
 
 export function Tokens(): JSX.Element {
-  const tokens = useQuery<Token[]>("acl/tokens?stale", { every: 5000 });
   return (
     <Listing
-      query={tokens}
+      query={useTokens()}
       columns={columns}
       id={(t) => t.AccessorID}
       text={(t) => [t.Name, t.AccessorID, ...(t.Policies ?? []), ...rolesOf(t)].join(" ")}

@@ -5,12 +5,11 @@ import type { Quota, QuotaLimit, QuotaUsage } from "../../api/cluster";
 import { useQuery, type Query } from "../../api/query";
 import { useInUse, useNamespaces } from "../../api/reads";
 import { rights } from "../../api/session";
-import { mebibytes, megahertz } from "../../lib/format";
 import type { Attempt } from "../../parts/action";
-import { Empty, Page, Share, Tags } from "../../parts/basics";
-import { Field } from "../../parts/form";
+import { Empty, Page, Tags } from "../../parts/basics";
 import { Buttons, Delete, Edit, Named } from "../../parts/manage";
 import { Listing, type Column } from "../../parts/table";
+import { LimitFields, Limits, typedLimits } from "./limits";
 
 export const useQuotas = (): Query<Quota[]> => useQuery("quotas?stale", { every: 5000 });
 
@@ -18,25 +17,15 @@ const pathOf = (name: string): string => url`quota/${name}`;
 
 const limitIn = (region: string, limits?: QuotaLimit[] | null): QuotaLimit | undefined => limits?.find((limit) => limit.Region === region);
 
-const dimensions = [
-  ["CPU", "CPU", "MHz", megahertz],
-  ["MemoryMB", "Memory", "MiB", mebibytes],
-] as const;
-
 function EditQuota({ of, region }: { of?: Quota; region: string }): JSX.Element {
   const own = limitIn(region, of?.Limits);
-  function changes({ field }: Attempt): object {
-    const typed = Object.fromEntries(dimensions.map(([key]) => [key, Number(field(key))]));
-    const limit = { ...own, Region: region, RegionLimit: { ...own?.RegionLimit, ...typed } };
+  function changes(attempt: Attempt): object {
+    const limit = { ...own, Region: region, RegionLimit: typedLimits(attempt) };
     return { Limits: own ? of?.Limits?.map((each) => (each === own ? limit : each)) : [...(of?.Limits ?? []), limit] };
   }
   return (
     <Edit noun="quota" of={of} denied={rights().lacksOn("Quota", "write")} path={pathOf} changes={changes}>
-      {dimensions.map(([key, title, unit]) => (
-        <Field key={key} label={`${title} in region ${region}, in ${unit}`} hint="0 is no limit, and -1 allows none.">
-          <input name={key} type="number" min={-1} required defaultValue={String(own?.RegionLimit?.[key] ?? 0)} />
-        </Field>
-      ))}
+      <LimitFields of={own?.RegionLimit} region={region} />
     </Edit>
   );
 }
@@ -45,20 +34,12 @@ export function Quotas(): JSX.Element {
   const region = useInUse()?.Region ?? "";
   const usages = useQuery<QuotaUsage[]>("quota-usages?stale", { topics: ["Allocation"], every: 10_000 }).data;
   const namespaces = useNamespaces().data ?? [];
-  const shares = dimensions.map(([key, title, , unit]): Column<Quota> => {
-    function cell(quota: Quota): JSX.Element | string {
-      const usage = usages?.find(({ Name }) => Name === quota.Name);
-      const used = limitIn(region, Object.values(usage?.Used ?? {}))?.RegionLimit?.[key] ?? 0;
-      const limit = limitIn(region, quota.Limits)?.RegionLimit?.[key] ?? 0;
-      if (limit <= 0) return limit < 0 ? "none allowed" : "no limit";
-      return usage ? <Share used={used} total={limit} unit={unit} /> : `up to ${unit(limit)}`;
-    }
-    return { title, cell, minor: key === "CPU" };
-  });
+  const usedOf = (quota: Quota): QuotaLimit | undefined =>
+    limitIn(region, Object.values(usages?.find(({ Name }) => Name === quota.Name)?.Used ?? {}));
   const columns: Column<Quota>[] = [
     { title: "Name", sort: (q) => q.Name, cell: (q) => <Named name={q.Name} description={q.Description} /> },
     { title: "Namespaces", minor: true, cell: (q) => <Tags tags={namespaces.filter((n) => n.Quota === q.Name).map((n) => n.Name)} /> },
-    ...shares,
+    { title: "Limits", cell: (q) => <Limits of={limitIn(region, q.Limits)?.RegionLimit} used={usedOf(q)?.RegionLimit} /> },
     {
       title: "",
       end: true,
@@ -81,7 +62,7 @@ export function Quotas(): JSX.Element {
   return (
     <Page
       title="Quotas"
-      summary={["Limits of cores, devices, pools and storage show in ", <code>caravan quota status</code>]}
+      summary="A job that does not fit its namespace’s quota waits for room."
       actions={region && <EditQuota region={region} />}
     >
       <Listing

@@ -41,8 +41,15 @@ const columns: Column<Row>[] = [
   { title: "Version", minor: true, cell: ({ member }) => member?.Tags.caravan },
   { title: "Last contact", minor: true, end: true, cell: lastContact },
   { title: "Log index", minor: true, end: true, cell: ({ health }) => health && count(health.LastIndex) },
-  { title: "In this state since", minor: true, end: true, cell: ({ health }) => health && <Time at={health.StableSince} /> },
 ];
+
+/** A server that is alone keeps no such time. */
+const since: Column<Row> = {
+  title: "In this state since",
+  minor: true,
+  end: true,
+  cell: ({ health }) => health && <Time at={health.StableSince} />,
+};
 
 export function Servers(): JSX.Element {
   const members = useQuery<{ Members: Member[] }>("agent/members", { every: 5000, denied: rights().lacksOn("Node", "read") });
@@ -76,7 +83,7 @@ export function Servers(): JSX.Element {
       )}
       <Card>
         <Loaded<unknown> query={raft.data ? raft : members}>
-          {() => <Table rows={rows} columns={columns} id={(row) => row.id} empty={null} />}
+          {() => <Table rows={rows} columns={rows.length > 1 ? [...columns, since] : columns} id={(row) => row.id} empty={null} />}
         </Loaded>
       </Card>
     </Page>

@@ -1,16 +1,19 @@
 // Volumes, on nodes and through CSI, and the plugins of those.
-import { HardDrive } from "lucide-preact";
-import type { JSX } from "preact";
+import { HardDrive, Plus } from "lucide-preact";
+import type { ComponentChildren, JSX } from "preact";
+import { useLocation } from "preact-iso/router";
 import { url } from "../../api/client";
 import type { CSIPlugin, CSIVolume, HostVolume } from "../../api/cluster";
 import { useQuery } from "../../api/query";
-import { useNodes } from "../../api/reads";
+import { useNamespaceNames, useNodes } from "../../api/reads";
 import { rights } from "../../api/session";
 import type { AllocationStub } from "../../api/types";
 import { bytes, plural, qualified, shortID } from "../../lib/format";
 import { parseName, to } from "../../lib/links";
+import { Action, type Attempt } from "../../parts/action";
 import { AllocationTable } from "../../parts/allocations";
-import { Badge, Card, Empty, Facts, Loaded, Page } from "../../parts/basics";
+import { Badge, Card, Empty, Facts, Loaded, Notice, Page } from "../../parts/basics";
+import { Field } from "../../parts/form";
 import { Delete, Named } from "../../parts/manage";
 import { Listing, type Column } from "../../parts/table";
 
@@ -54,6 +57,68 @@ const pluginColumns: Column<CSIPlugin>[] = [
   { title: "Nodes", end: true, cell: (p) => `${p.NodesHealthy}/${p.NodesExpected}` },
 ];
 
+function VolumeFields(): JSX.Element {
+  const nodes = useNodes().data?.filter((node) => node.Status === "ready") ?? [];
+  const namespaces = useNamespaceNames().filter((name) => !rights().lacksIn(name, "host-volume-create"));
+  return (
+    <>
+      <Field label="Name" hint="A job asks for it by this name, as the source of a volume block.">
+        <input name="name" required />
+      </Field>
+      <Field label="Namespace">
+        <select name="namespace" required>
+          {namespaces.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </Field>
+      <Field label="Node">
+        <select name="node">
+          <option value="">any that has the plugin</option>
+          {nodes.map((node) => (
+            <option key={node.ID} value={node.ID}>
+              {node.Name}
+            </option>
+          ))}
+        </select>
+      </Field>
+      <Field label="Plugin" hint="mkdir makes a plain folder.">
+        <input name="plugin" required defaultValue="mkdir" />
+      </Field>
+      <Field label="Size in MiB (optional)" hint="It counts against a quota. mkdir neither reserves nor limits it.">
+        <input name="size" type="number" min={1} />
+      </Field>
+    </>
+  );
+}
+
+function NewVolume(): JSX.Element {
+  const { route } = useLocation();
+  async function run({ field, put }: Attempt): Promise<string> {
+    const asked = Number(field("size")) * 2 ** 20;
+    const { Volume, Warnings } = await put<{ Volume: HostVolume; Warnings: string }>(
+      url`volume/host/create?namespace=${field("namespace")}`,
+      {
+        Volume: {
+          Name: field("name").trim(),
+          NodeID: field("node"),
+          PluginID: field("plugin").trim(),
+          RequestedCapacityMinBytes: asked,
+          RequestedCapacityMaxBytes: asked,
+        },
+      },
+    );
+    route(linkTo("host", Volume));
+    return `Made ${Volume.Name}.${Warnings && ` Note that ${Warnings}.`}`;
+  }
+  const denied = rights().lacksIn("*", "host-volume-create");
+  return (
+    <Action label="New volume" answer="Save" icon={Plus} kind="primary" denied={denied} question="New volume on a node" run={run}>
+      <VolumeFields />
+    </Action>
+  );
+}
+
 function Volumes(): JSX.Element {
   const nodeLink = useNodeLink();
   const every = 5000;
@@ -75,11 +140,11 @@ function Volumes(): JSX.Element {
   ];
   const none = (
     <Empty icon={HardDrive} title="No volumes were made">
-      <code>caravan volume create</code> makes one. Those in a node’s configuration are on that node’s page.
+      A volume keeps a job’s data on one node. Those in a node’s configuration are on that node’s page.
     </Empty>
   );
   return (
-    <Page title="Volumes">
+    <Page title="Volumes" actions={<NewVolume />}>
       {(!!host.data?.length || !csi.data?.length) && (
         <Listing
           title="On nodes"
@@ -110,7 +175,8 @@ function Volume({ kind, id, namespace }: { kind: Kind; id: string; namespace: st
   const path = url`volume/${kind}/${id}?namespace=${namespace}`;
   const query = useQuery<(HostVolume | CSIVolume) & { Allocations: AllocationStub[] | null }>(`${path}&stale`, { every: 5000 });
   const v = query.data;
-  const factsOf = (v: HostVolume | CSIVolume): [string, JSX.Element | string][] =>
+  const { route } = useLocation();
+  const factsOf = (v: HostVolume | CSIVolume): [string, ComponentChildren][] =>
     "State" in v
       ? [
           ["Node", nodeLink(v.NodeID)],
@@ -121,21 +187,27 @@ function Volume({ kind, id, namespace }: { kind: Kind; id: string; namespace: st
           ["External ID", v.ExternalID],
           ["Size", size(v.Capacity)],
           ["Access", v.AccessMode],
-          ...(v.Attachments ?? []).map((a): [string, JSX.Element] => [
-            `Node ${shortID(a.NodeID)}`,
-            <>
-              {nodeLink(a.NodeID)}: {a.Trouble || a.State}
-            </>,
-          ]),
+          [
+            "Nodes",
+            v.Attachments?.map((a) => (
+              <div key={a.NodeID} class="row">
+                {nodeLink(a.NodeID)} <Badge status={a.State} />
+                {a.Trouble && <small class="block">{a.Trouble}</small>}
+              </div>
+            )),
+          ],
         ];
   const actions = v && "State" in v && (
-    <Delete name={v.Name} path={path} denied={rights().lacksIn(v.Namespace, "host-volume-delete")} then={() => history.back()}>
+    <Delete name={v.Name} path={path} denied={rights().lacksIn(v.Namespace, "host-volume-delete")} then={() => route("/ui/storage")}>
       {v.PluginID ? "Its data is deleted from the node, for good." : "It is forgotten, and its folder stays on the node."} The servers
       refuse while an allocation uses it.
     </Delete>
   );
   return (
     <Page title={v?.Name ?? id} trail={[["Volumes", "/ui/storage"]]} status={v && <Badge status={stateOf(v)} />} actions={actions}>
+      {v && "Schedulable" in v && !v.Schedulable && (
+        <Notice tone="warn">Its plugin {v.PluginID} is not healthy, or it is being deleted. No new allocation can use it.</Notice>
+      )}
       <Loaded query={query}>
         {(volume) => (
           <div class="columns">

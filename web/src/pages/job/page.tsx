@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { jobTopics, useFirst, useQuery } from "../../api/query";
 import type { Diagnosis, Job } from "../../api/types";
-import { sentence } from "../../lib/format";
+import { inLocalTime, sentence } from "../../lib/format";
 import { parseName, to, useParams } from "../../lib/links";
 import { Badge, Card, Loaded, Page, Tabs, type Crumb } from "../../parts/basics";
 import { JobActions } from "./actions";
@@ -67,7 +67,7 @@ export function JobPage({ rest }: { rest: string }): JSX.Element {
       title={name}
       trail={trail}
       status={diagnosis?.State && <Badge status={diagnosis.State} />}
-      summary={job.Stop ? "Stopped. Its definition and history are kept." : sentence(diagnosis?.Summary ?? "…")}
+      summary={job.Stop ? "Stopped. Its definition and history are kept." : sentence(inLocalTime(diagnosis?.Summary ?? "…"))}
       actions={<JobActions job={job} state={diagnosis?.State} />}
     >
       <Tabs tabs={offered.map(([id, label]) => [id, label])} current={current} href={(id) => to.job(namespace, name, id)} />

@@ -25,8 +25,9 @@ func TestATokenDecidesWhatIsOffered(t *testing.T) {
 	agent := harness.Start(t, harness.Options{Config: "acl { enabled = true }"})
 	agent.Bootstrap()
 	agent.Must("namespace", "apply", "sandbox")
-	agent.Submit(scripted("guarded", quick, "exec sleep 600", 32))
-	agent.Submit(scripted("toy", quick+"\nnamespace = \"sandbox\"", "exec sleep 600", 32))
+	agent.Submit(scripted("guarded", quick, forever, 32))
+	agent.Submit(scripted("toy", quick+"\nnamespace = \"sandbox\"", forever, 32))
+	agent.Submit(shop{id: "front", version: "v1", checkPath: "/", memory: 32, upstreams: []string{"back"}}.file())
 	agent.PutVariable("app/db", map[string]string{"password": "hunter2"})
 	agent.Put("/v1/acl/policy/reader", map[string]string{"Name": "reader", "Rules": readerRules}, nil)
 	var reader struct{ AccessorID, SecretID string }
@@ -54,14 +55,15 @@ func TestATokenDecidesWhatIsOffered(t *testing.T) {
 	b.photograph("denied")
 	b.click("Terminal")
 	b.disabled("Connect", "alloc-exec")
-	b.open("clients/" + alloc.NodeID)
+	b.visit("clients/" + alloc.NodeID)
 	b.disabled("Drain", "node:write")
-	b.open("servers", "lacks operator:read", "Alive")
-	b.open("settings/tokens", "Policy reader")
+	b.visit("servers", "lacks operator:read", "Alive")
+	b.visit("mesh", "not known: your token lacks intention:read")
+	b.visit("settings/tokens", "Policy reader")
 	b.inspect("token")
-	b.open("jobs/toy@sandbox")
+	b.visit("jobs/toy@sandbox")
 	b.confirm("Stop")
-	b.see("Stopped")
+	b.see("Its definition and history are kept")
 
 	b.open("variables/var/app/db@default", "password")
 	b.disabled("Edit", "write on the variable")
@@ -80,6 +82,7 @@ func TestATokenDecidesWhatIsOffered(t *testing.T) {
 	b.await(`location.search === ""`)
 	b.open("allocations/" + alloc.ID + "/exec")
 	b.click("Connect")
+	b.clickAgain("Disconnect")
 	b.enter("echo $NOMAD_JOB_ID")
 	b.await(`document.querySelector(".xterm-rows").textContent.includes("guarded")`)
 
@@ -92,7 +95,7 @@ func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
 	b.fill("[aria-label=Key]", "host")
 	b.fill("[aria-label=Value]", "smtp.example")
 	b.click("Save")
-	b.see("Saved app/mail")
+	b.told("Saved app/mail")
 	harness.Contains(t, agent.Must("var", "get", "-item=host", "app/mail"), "smtp.example")
 
 	// An edit does not overwrite one that came between.
@@ -107,6 +110,8 @@ func editSecrets(t *testing.T, b *browser, agent *harness.Agent) {
 	b.inspect("variable-edit")
 	b.click("Cancel")
 	b.answer("Leave")
+	b.click("Show")
+	b.see("theirs")                                           // only what has been seen can be deleted
 	b.expectError(`/(var|kv)/app%2F(mail|gr).*status of 404`) // a page may read again between its object's deletion and its own end
 	b.confirm("Delete")
 	b.see("app/db")

@@ -98,6 +98,15 @@ func TestAccessIsGivenAndTakenAway(t *testing.T) {
 	b.await(`document.querySelector(".secret pre")`)
 	secret := evaluate[string](b, `document.querySelector(".secret pre").textContent`)
 	accessor := evaluate[string](b, `location.pathname.split("/").pop()`)
+	b.visit("administration/roles")
+	b.click("Delete")
+	b.see("1 token has it: ada")
+	b.answer("Cancel")
+	b.visit("administration/policies/keeper")
+	b.click("Delete")
+	b.see("1 token has it: ada", "1 role has it: keepers")
+	b.inspect("policy-delete")
+	b.answer("Cancel")
 
 	// A token with no right to events still loses its session, and what it had typed.
 	b.click("Bootstrap Token")
@@ -110,9 +119,19 @@ func TestAccessIsGivenAndTakenAway(t *testing.T) {
 	b.see("You were signed out")
 	b.await(`!document.querySelector("textarea") && !localStorage.getItem("caravan.token")`)
 
+	var keyed struct{ AccessorID, SecretID string }
+	agent.Put("/v1/acl/policy/keys", object{"Name": "keys", "Rules": `key "*" { policy = "write" }`}, nil)
+	agent.Put("/v1/acl/token", object{"Type": "client", "Policies": []string{"keys"}}, &keyed)
+	b.visit("kv/entry")
+	b.signIn(keyed.SecretID)
+	b.fill("[name=value]", "hunter4")
+	agent.Must("acl", "token", "delete", keyed.AccessorID)
+	b.see("You were signed out")
+	b.await(`!document.querySelector("textarea") && !localStorage.getItem("caravan.token")`)
+
 	// Single sign-on leads back to where it began, here with a token that may only list jobs.
 	agent.Put("/v1/acl/policy/lister", object{"Name": "lister", "Rules": `namespace "*" { capabilities = ["list-jobs"] }`}, nil)
-	agent.Put("/v1/acl/auth-method", object{"Name": "office", "Type": "OIDC", "TokenLocality": "local", "MaxTokenTTL": "10m", "Config": object{
+	agent.Put("/v1/acl/auth-method", object{"Name": "office", "Type": "OIDC", "TokenLocality": "local", "MaxTokenTTL": "1h", "Config": object{
 		"OIDCDiscoveryURL": startProvider(t), "OIDCClientID": "caravan", "OIDCClientSecret": "s", "BoundAudiences": []string{"caravan"},
 		"OIDCDisableUserInfo": true, "AllowedRedirectURIs": []string{agent.URL + "/ui/settings/tokens"},
 	}}, nil)
@@ -128,4 +147,9 @@ func TestAccessIsGivenAndTakenAway(t *testing.T) {
 	b.open("variables/var/" + "a-very-long-path-of-a-variable-that-goes-on-and-on/without_any_space_in_it_at_all_to_break_at@default")
 	b.see("Your token lacks read")
 	b.fitsAPhone("a denial")
+	b.visit("variables")
+	b.await(`(e => (e?.click(), e))(`+control+`)`, "New variable")
+	b.await(`(box => box && box.left >= 0 && box.right <= 390)(document.querySelector(".toast")?.getBoundingClientRect())`)
+	b.click("Dismiss")
+	b.await(`!document.querySelector(".toast")`)
 }

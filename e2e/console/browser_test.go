@@ -86,7 +86,27 @@ func (b *browser) open(path string, texts ...string) {
 	}
 	b.await(`BeforeUnloadEvent.prototype.preventDefault = () => {}`)
 	b.must(b.tab.navigate(path))
+	b.await(noteMessages)
 	b.see(texts...)
+}
+
+// visit is open by way of a link, which costs far less than loading the console again.
+func (b *browser) visit(path string, texts ...string) {
+	b.t.Helper()
+	b.await(`(link => (link.click(), link.remove(), true))(document.body.appendChild(Object.assign(document.createElement("a"), {href: %s})))`,
+		"/ui/"+path)
+	evaluate[bool](b, `new Promise(done => requestAnimationFrame(() => done(true)))`) // by now the page before is gone
+	b.see(texts...)
+}
+
+// noteMessages keeps what the buttons say that they did, since that is shown only for some seconds.
+const noteMessages = `window.told ??= (new MutationObserver(() => told.add(document.querySelector(".toast")?.textContent ?? ""))
+	.observe(document, {subtree: true, childList: true, characterData: true}), new Set())`
+
+// told waits until a message has had a text, since the console was loaded.
+func (b *browser) told(text string) {
+	b.t.Helper()
+	b.await(`[...told].some(message => message.includes(%s))`, text)
 }
 
 // script puts values into a script, as JSON.
@@ -169,6 +189,12 @@ func (b *browser) confirm(name string) {
 	b.t.Helper()
 	b.click(name)
 	b.answer(name)
+}
+
+// clickAgain is the second click of a double click, which meets the control that the first has brought up.
+func (b *browser) clickAgain(name string) {
+	b.t.Helper()
+	b.await(`(e => e && e.ariaDisabled !== "true" && e.dispatchEvent(new MouseEvent("click", {detail: 2})))(`+control+`)`, name)
 }
 
 // disabled waits until a control is off for a reason.

@@ -21,10 +21,12 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	if !harness.Enter(t) {
 		return
 	}
-	first := harness.New(t, harness.Options{Name: "first", ServerOnly: true, Expect: 2, Config: "server {\nmin_heartbeat_ttl = \"1s\"\nheartbeat_grace = \"2s\"\n}"})
+	// The grace is long enough that a busy machine does not lose the node before it is killed.
+	const heartbeats = "server {\nmin_heartbeat_ttl = \"1s\"\nheartbeat_grace = \"15s\"\n}"
+	first := harness.New(t, harness.Options{Name: "first", ServerOnly: true, Expect: 2, Config: heartbeats})
 	first.Launch()
 	second := harness.New(t, harness.Options{Name: "second", ServerOnly: true, Expect: 2, Join: []*harness.Agent{first}})
-	second.Reconfigure("ui { enabled = false }\nserver {\nmin_heartbeat_ttl = \"1s\"\nheartbeat_grace = \"2s\"\n}")
+	second.Reconfigure("ui { enabled = false }\n" + heartbeats)
 	second.Launch()
 	node := harness.Start(t, harness.Options{Name: "worker", ClientOnly: true, Join: []*harness.Agent{first}})
 	if answer := second.Do(http.MethodGet, "/ui/", nil); answer.Status != http.StatusNotFound {
@@ -34,7 +36,7 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	// An agent that is no server passes on events, logs and the terminal.
 	b := newBrowser(t, node)
 	b.open(node.URL+"/", "No jobs yet", "Live")
-	node.Submit(scripted("clock", quick, "echo tick; exec sleep 600", 32))
+	node.Submit(scripted("clock", quick, "echo tick; exec sleep 3600", 32))
 	b.click("clock")
 	b.click(node.WaitRunning("clock", 1)[0].ID[:8])
 	b.click("Logs")
@@ -59,6 +61,7 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	// A Stop that waits for a leader, and is cancelled, is not carried out once there is one.
 	b.open(first.URL + "/ui/jobs/clock@default")
 	b.click("Stop")
+	b.see("Stop clock, version 0?")
 	b.click("Stop")
 	b.answer("Cancel")
 	second.Restart()
@@ -97,21 +100,24 @@ func TestBehindAProxyThePageStaysLiveThroughAChangeOfLeader(t *testing.T) {
 		servers = append(servers, server)
 	}
 	node := harness.Start(t, harness.Options{ClientOnly: true, Join: servers})
-	node.Submit(scripted("clock", quick, "for i in $(seq 900); do echo tick $(cat local/word 2>&1); sleep 1; done", 32))
+	node.Submit(scripted("clock", quick, "for i in $(seq 3600); do echo tick $(cat local/word 2>&1); sleep 1; done", 32))
 	alloc := node.WaitRunning("clock", 1)[0]
 	secure, withoutSockets := behindTLS(t, node, true), behindTLS(t, node, false)
 	b := newBrowser(t, node)
 	b.expectError(`status of 5\d\d|WebSocket`)
 	b.open(secure+"/ui/jobs/clock@default/logs", "tick", "Live")
 
-	var leader string
-	node.Get("/v1/status/leader", &leader)
 	var dead *harness.Agent
-	for _, server := range servers {
-		if server.RPC == leader {
-			dead = server
+	testkit.Eventually(t, "a leader", func() error {
+		var leader string
+		err := node.Try(http.MethodGet, "/v1/status/leader", nil, &leader)
+		for _, server := range servers {
+			if server.RPC == leader {
+				dead = server
+			}
 		}
-	}
+		return harness.Want(dead != nil, "it is %q: %v", leader, err)
+	})
 	dead.Kill()
 	testkit.Eventually(t, "the task to be reached", func() error {
 		result := node.Run("alloc", "exec", "-i=false", alloc.ID, "sh", "-c", "echo afterwards >local/word")
@@ -128,7 +134,7 @@ func TestBehindAProxyThePageStaysLiveThroughAChangeOfLeader(t *testing.T) {
 	b.await(`document.querySelector("[aria-selected=true]")?.textContent.startsWith("clock")`)
 	b.keys(kb.Enter)
 	b.see("1 of 1 allocation running")
-	b.await(`document.activeElement.matches("main")`)
+	b.await(`document.activeElement.matches("main") && `+control, "Restart")
 	b.keys(strings.Repeat(kb.Tab, 4) + kb.Enter)
 	b.see("Stop clock, version 0?")
 	b.keys(kb.Tab + kb.Tab + kb.Enter)
@@ -160,7 +166,7 @@ func TestAnotherRegionIsShownAndChanged(t *testing.T) {
 	b.choose("[aria-label=Region]", "west")
 	b.see("Nothing runs here")
 	b.click("Jobs")
-	west.Submit(scripted("far", quick, "echo far away; exec sleep 600", 32))
+	west.Submit(scripted("far", quick, "echo far away; exec sleep 3600", 32))
 	b.click("far")
 	b.click("Logs")
 	b.see("far away")

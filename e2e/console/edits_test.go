@@ -30,19 +30,29 @@ func keepEdits(t *testing.T, start starter) {
 	b.click("Save")
 	b.see("needs at least one item")
 	b.click("Add an item")
+	b.await(`document.activeElement.ariaLabel === "Key"`)
 	b.keys("pgsql")
 	b.click("Save")
 	b.see(`invalid path "a/../c"`)
 	b.fill("[name=path]", "/a/b")
 	b.click("Save")
-	b.see("Saved a/b")
+	b.told("Saved a/b")
 	harness.Contains(t, agent.Must("var", "get", "a/b"), "pgsql")
+
+	// On a phone, a long key and a value of several lines are shown whole.
+	const long = "a_key_that_is_far_longer_than_ten"
+	agent.PutVariable("app/tls", map[string]string{long: "1\n2\n3\n4\n5"})
+	b.resize(390, 800)
+	b.visit("variables/var/app/tls@default", long)
+	b.await(`(e => e.scrollWidth <= e.clientWidth)(document.querySelector(".secret strong"))`)
+	b.click("Edit")
+	b.await(`[...document.querySelectorAll(".item :is(input, textarea)")].filter(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight).length === 2`)
 }
 
 func editJobs(t *testing.T, b *browser, agent *harness.Agent) {
 	template := "template {\ndestination = \"local/t\"\ndata = <<EOF\n" + strings.Repeat("the same\n", 40) + "port 8080\nEOF\n}\nresources {"
 	file := "variable \"s\" { type = string }\n" + strings.NewReplacer(`group "main" {`, "group \"main\" {\ncount = 1", "resources {", template).
-		Replace(scripted("web", quick+"\nmeta { s = var.s }", "exec sleep 600", 32))
+		Replace(scripted("web", quick+"\nmeta { s = var.s }", forever, 32))
 	run := func(text string) {
 		agent.Must("job", "run", "-var", `s={"a":1}`, harness.File(t, "web.hcl", text))
 	}
@@ -95,7 +105,7 @@ func editKeys(t *testing.T, b *browser, agent *harness.Agent) {
 	b.await(`(e => e.name === "value" && (e.setSelectionRange(3, 3), true))(document.activeElement)`)
 	b.keys("!" + kb.Enter)
 	b.click("Save")
-	b.see("Saved dos")
+	b.told("Saved dos")
 	if value := agent.Do("GET", "/v1/kv/dos?raw", nil).Body; value != "one!\r\n\r\ntwo\nthree\r\n" {
 		t.Errorf("the value is now %q", value)
 	}

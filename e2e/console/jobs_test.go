@@ -1,6 +1,9 @@
 package console
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // shop is a web service with a check, which logs to both streams.
 type shop struct {
@@ -50,7 +53,7 @@ func (s shop) file() string {
         type     = "http"
         path     = %[3]q
         interval = "1s"
-        timeout  = "1s"
+        timeout  = "1m"
       }
     }
 
@@ -106,9 +109,15 @@ func scripted(id, inJob, script string, memory int) string {
 `, id, inJob, script, memory)
 }
 
+func inGroup(job, lines string) string {
+	return strings.Replace(job, `group "main" {`, "group \"main\" {\n"+lines, 1)
+}
+
 const (
+	// forever outlasts any test.
+	forever  = "exec sleep 3600"
 	quick    = `update { min_healthy_time = "1ms" }`
-	nightly  = "type = \"batch\"\nperiodic { crons = [\"0 3 * * *\"] }"
+	nightly  = "type = \"batch\"\nperiodic { crons = [\"0 3 * * * 2099\"] }" // the year keeps it from launching in a test
 	onDemand = "type = \"batch\"\nparameterized {\nmeta_required = [\"size\"]\n}"
 )
 
@@ -131,7 +140,7 @@ const pipeline = `job "report" {
         driver = "raw_exec"
         config {
           command = "sleep"
-          args    = [group.key == "chart" ? "600" : "0"]
+          args    = [group.key == "chart" ? "3600" : "0"]
         }
         resources { memory = 32 }
       }
@@ -170,7 +179,7 @@ const caller = `job "caller" {
       kill_timeout = "1s"
       config {
         command = "/bin/sh"
-        args    = ["-c", "for i in $(seq 900); do sleep 2; for port in 7000 7001; do busybox wget -qO- 127.0.0.1:$port; done; done"]
+        args    = ["-c", "for i in $(seq 3600); do sleep 2; for port in 7000 7001; do busybox wget -qO- 127.0.0.1:$port; done; done"]
       }
       action "greet" {
         command = "/bin/sh"

@@ -22,6 +22,16 @@ func (b *browser) inspect(name string) {
 	b.photograph(name, b.checkAccessibility)
 }
 
+// inspectAtBothWidths is inspect, and then tries the page on a phone.
+func (b *browser) inspectAtBothWidths(name string) {
+	b.t.Helper()
+	b.inspect(name)
+	b.resize(390, 800)
+	b.fitsAPhone(name)
+	b.photograph("phone-" + name)
+	b.resize(1440, 900)
+}
+
 func (b *browser) checkAccessibility(name string) {
 	b.t.Helper()
 	axe, err := os.ReadFile(axeFile)

@@ -6,12 +6,14 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
 
 	"caravan/e2e/harness"
+	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )
 
@@ -43,10 +45,10 @@ func startTown(t *testing.T) *harness.Agent {
 		shop{id: "ledger", version: "v12", checkPath: "/", count: 1, memory: 2048, upstreams: []string{}}.file(),
 		shop{id: "search", version: "v2", checkPath: "/healthz", count: 1, memory: 1024}.file(),
 		scripted("mailer", "", "echo 'fatal: SMTP_HOST is not set' >&2; exit 3", 128),
-		scripted("warehouse", `namespace = "data"`, "exec sleep 600", 16384),
-		scripted("log-shipper", "type = \"system\"\n"+quick, "exec sleep 600", 256),
+		scripted("warehouse", `namespace = "data"`, forever, 16384),
+		scripted("log-shipper", "type = \"system\"\n"+quick, forever, 256),
 		scripted("backup", nightly+"\nui {\ndescription = \"Saves the ledger\"\nlink {\nlabel = \"Runbook\"\nurl = \"https://wiki.test/backup\"\n}\n}", "echo done", 64),
-		scripted("thumbnails", strings.Replace(onDemand, "meta_required", "max_concurrent = 1\nmeta_required", 1), "exec sleep 600", 64),
+		scripted("thumbnails", strings.Replace(onDemand, "meta_required", "max_concurrent = 1\nmeta_required", 1), forever, 64),
 		pipeline,
 		caller,
 	} {
@@ -64,7 +66,10 @@ func startTown(t *testing.T) *harness.Agent {
 	agent.Must("job", "run", harness.File(t, "job.hcl", storefront.file()))
 	storefront.version = "v42"
 	agent.Submit(storefront.file())
-	agent.WaitRunning("storefront", 5)
+	// Chromium drops its requests when the machine gains a network interface, so all that need one must run first.
+	for job, count := range map[string]int{"storefront": 5, "checkout": 2, "payments": 2, "ledger": 1, "caller": 1} {
+		agent.WaitRunning(job, count)
+	}
 	return agent
 }
 
@@ -74,6 +79,7 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 	}
 	agent := startTown(t)
 	b := newBrowser(t, agent)
+	b.open("")
 	alloc, crashing := "allocations/"+agent.Allocs("storefront")[0].ID, "allocations/"+agent.Allocs("mailer")[0].ID
 	for _, page := range []struct {
 		name, path string
@@ -83,7 +89,7 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		{"jobs", "jobs", []string{"thumbnails", "Failing", "periodic"}},
 		{"job", "jobs/storefront@default", []string{"Rollout of version 1", "Promote", "canary", "Revert to 0"}},
 		{"job-failing", "jobs/search@default", []string{"/healthz", "404"}},
-		{"job-periodic", "jobs/backup@default", []string{"0 3 * * *", "backup/periodic-", "Complete", "Saves the ledger", "Runbook"}},
+		{"job-periodic", "jobs/backup@default", []string{"0 3 * * * 2099", "backup/periodic-", "Complete", "Saves the ledger", "Runbook"}},
 		{"job-allocations", "jobs/storefront@default/allocations", []string{"web[3]"}},
 		{"job-services", "jobs/search@default/services", []string{"Critical", "ready"}},
 		{"job-rollouts", "jobs/storefront@default/deployments", []string{"Successful", "In progress"}},
@@ -129,68 +135,92 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 		t.Run(page.name, func(sub *testing.T) {
 			b.t = sub
 			defer func() { b.t = t }()
-			b.resize(1440, 900)
-			b.open(page.path, page.texts...)
-			b.inspect(page.name)
-			b.resize(390, 800)
-			b.fitsAPhone(page.name)
-			b.photograph("phone-" + page.name)
+			b.visit(page.path, page.texts...)
+			b.inspectAtBothWidths(page.name)
 		})
 	}
 	b.resize(1440, 900)
 
+	// Advice leads to a page, and not to a command.
+	b.visit("jobs/mailer@default")
+	b.click("its logs")
+	b.await(`document.querySelector(".log")?.textContent.includes("SMTP_HOST is not set")`)
+	b.visit("")
+	b.click("its rollouts")
+	b.await(`location.pathname === "/ui/jobs/storefront@default/deployments"`)
+
 	followHints(t, b, agent)
 
-	b.open("routes")
-	visit, err := http.NewRequest(http.MethodGet, "http://127.0.0.1/", nil)
-	b.must(err)
-	visit.Host = "shop.test"
-	for range 20 {
-		response, err := http.DefaultClient.Do(visit)
-		b.must(err)
-		b.must(response.Body.Close())
-	}
-	b.row("shop.test/", " ms")
+	b.visit("routes")
+	// The rates are those of the last minute, so the requests go on until they show.
+	testkit.Eventually(t, "the route's latency", func() error {
+		_, err := harness.At(t, "http://127.0.0.1").Send(http.MethodGet, "/", nil, "Host", "shop.test")
+		shown := evaluate[bool](b, `[...document.querySelectorAll("tr")].some(row => /shop\.test.* ms/.test(row.textContent))`)
+		return harness.Want(shown, "it is not shown (%v)", err)
+	})
 	b.await(`document.querySelector(".chart canvas")`)
 	b.inspect("routes-busy")
 
-	b.open("jobs/caller@default")
+	b.visit("jobs/caller@default")
 	b.confirm("Run")
 	b.see("hello from caller", "ended with status 0")
-	b.open("clients")
+	b.visit("clients")
 	b.click("Rebalance")
 	b.inspect("rebalance")
 	b.answer("Cancel")
-	b.open("storage")
+	b.visit("storage")
 	b.click("uploads")
 	b.see("No allocation uses it")
 	b.inspect("volume")
 	b.confirm("Delete")
 	b.see("No volumes were made")
-	manageTenancy(b)
+	b.create("volume", "scratch")
+	b.choose("[name=node]", agent.NodeID())
+	b.inspect("volume-new")
+	b.answer("Save")
+	b.see("No allocation uses it", "Ready")
+	harness.Contains(t, agent.Must("volume", "status", "-type=host"), "scratch", agent.NodeID()[:8])
+	manageTenancy(b, agent)
 }
 
-func manageTenancy(b *browser) {
-	b.open("quotas")
+func manageTenancy(b *browser, agent *harness.Agent) {
+	b.visit("quotas")
 	b.create("quota", "small")
 	b.keys(kb.Escape)
 	b.see("What you typed is not saved")
 	b.keys(kb.Enter)
 	b.seeNo("What you typed is not saved")
 	b.fill("[name=MemoryMB]", "1024")
+	b.fill("[name=HostVolumesMB]", "2048")
+	b.click("Limit a device")
+	b.fill("[name=device]", "nvidia/gpu")
+	b.click("Limit a node pool")
+	b.fill("[name=pool]", "default")
+	b.fill("[name='pool0.Cores']", "-1")
+	b.inspect("quota-new")
 	b.answer("Save")
-	b.row("small", "0 MiB of 1 GiB")
-	b.inspect("quota")
-	b.open("namespaces")
+	b.row("small", "Memory0 MiB of 1 GiB", "Host volumes0 MiB of 2 GiB", "nvidia/gpu0 of 1", "Cores in defaultnone allowed")
+	b.inspectAtBothWidths("quota")
+	var before, after struct{ Limits []struct{ Hash string } }
+	agent.Get("/v1/quota/small", &before)
+	b.click("Edit")
+	b.fill("[name=description]", "for trials")
+	b.answer("Save")
+	b.row("small", "for trials")
+	agent.Get("/v1/quota/small", &after)
+	if !slices.Equal(before.Limits, after.Limits) {
+		b.t.Errorf("a new description has changed the limits:\n%s", agent.Must("quota", "inspect", "small"))
+	}
+	b.visit("namespaces")
 	b.create("namespace", "team")
 	b.choose("[name=quota]", "small")
 	b.answer("Save")
 	b.row("team", "small")
-	b.open("pools?search=edge")
+	b.visit("pools?search=edge")
 	b.create("pool", "edge")
 	b.answer("Save")
 	b.confirm("Delete")
-	b.see("Deleted edge")
+	b.told("Deleted edge")
 }
 
 // followHints opens each address that nomad's commands print.

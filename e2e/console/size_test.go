@@ -80,7 +80,7 @@ func TestAHugeLogLeavesTheTabFree(t *testing.T) {
 	}
 	agent := harness.Start(t, harness.Options{})
 	// The first gigabyte is a hole in the file, and so one line with no end. Then come 40 MB of short lines at once.
-	writer := `mkfifo local/go; cat local/go; truncate -s 1G $NOMAD_ALLOC_DIR/logs/main.stderr.0; cat local/go; seq 5000000; echo the end; exec sleep 600`
+	writer := `mkfifo local/go; cat local/go; truncate -s 1G $NOMAD_ALLOC_DIR/logs/main.stderr.0; cat local/go; seq 5000000; echo the end; exec sleep 3600`
 	agent.Submit(scripted("noisy", quick, writer, 256))
 	alloc := agent.WaitRunning("noisy", 1)[0]
 	proceed := func() {

@@ -35,7 +35,7 @@ func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
 		return
 	}
 	agent := harness.Start(t, harness.Options{Name: "alder"})
-	agent.Submit(scripted("web", quick, "exec sleep 600", 32))
+	agent.Submit(scripted("web", quick, forever, 32))
 	b := newBrowser(t, agent)
 	b.expectError(`status of (409|412)`)
 
@@ -48,6 +48,7 @@ func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
 		t.Errorf("the job is now %+v", job)
 	}
 	b.confirm("Start")
+	agent.Submit(scripted("sums", `type = "batch"`, forever, 32))
 	b.click("Versions")
 	b.see("Version 2")
 	b.disabled("Revert", "made by Stop")
@@ -76,15 +77,27 @@ func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
 	b.answer("Add")
 	b.see("* → back")
 
-	// The second click of a double click meets the opposite button.
-	b.open("clients/" + agent.NodeID()[:8])
+	agent.WaitRunning("web", 1)
+	agent.WaitRunning("sums", 1)
+	b.open("clients/"+agent.NodeID()[:8], "unallocated", "really free")
 	b.click("Make ineligible")
-	b.await(`(e => e && (e.dispatchEvent(new MouseEvent("click", {detail: 2})), true))(`+control+`)`, "Make eligible")
+	b.clickAgain("Make eligible")
 	b.click("Drain")
-	b.see("cannot move")
+	b.see("web.main[0] cannot move", "sums.main[0]")
+	b.choose("[name=deadline]", "-1")
+	b.see("sums.main[0] cut short")
 	b.answer("Cancel")
 	b.see("It takes no new work until")
 	harness.Contains(t, agent.Must("node", "status"), "ineligible")
+
+	// A drain of the past is not why a node is closed now.
+	agent.Must("node", "drain", "-enable", "-force", "-yes", "-self")
+	b.see("Its drain is complete")
+	agent.Must("node", "eligibility", "-enable", "-self")
+	b.seeNo("It takes no new work until")
+	agent.Must("node", "eligibility", "-disable", "-self")
+	b.see("It takes no new work until")
+	b.seeNo("Its drain is complete")
 }
 
 func TestPagesSayWhatIsSo(t *testing.T) {
@@ -92,22 +105,19 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 		return
 	}
 	agent := harness.Start(t, harness.Options{})
-	inGroup := func(job, lines string) string {
-		return strings.Replace(job, `group "main" {`, "group \"main\" {\n"+lines, 1)
-	}
 	const once = "restart { attempts = 0 }\nreschedule {\nattempts = 0\nunlimited = false\n}\n"
 	agent.Submit(scripted("once", `type = "batch"`, "true", 32))
 	agent.Submit(inGroup(scripted("zero", quick, "true", 32), "count = 0"))
 	agent.Submit(inGroup(scripted("shards", onDemand, "exit $NOMAD_ALLOC_INDEX", 32), once+"count = 3"))
-	agent.Submit(scripted("slow", onDemand, "exec sleep 600", 32))
-	agent.Submit(strings.Replace(scripted("warns", quick, "exec sleep 600", 32), `driver `, `service {
+	agent.Submit(scripted("slow", onDemand, forever, 32))
+	agent.Submit(strings.Replace(scripted("warns", quick, forever, 32), `driver `, `service {
 		name = "warns"
 		check {
 		  type = "script"
 		  command = "/bin/sh"
 		  args = ["-c", "seq -s , 200; exit 1"]
 		  interval = "1s"
-		  timeout = "1s"
+		  timeout = "1m"
 		  on_update = "ignore_warnings"
 		}
 	}
@@ -122,32 +132,55 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 	b.row("zero", "Idle", "0/0")
 	b.row("warns", "Degraded")
 	harness.Contains(t, agent.Must("why", "zero")+agent.Must("why", "warns"), "is idle", "is degraded")
-	b.open("services/warns@default", "Degraded", ",199,200")
-	b.open("jobs/shards@default")
+	b.visit("services/warns@default", "Degraded", ",199,200")
+	b.visit("jobs/shards@default")
 	b.row("shards/dispatch-", "Failing", "1/3")
 
-	b.open("jobs/once@default")
+	b.visit("jobs/once@default")
 	b.click("Run again")
 	b.see("1 to create")
 	b.answer("Run again")
 	agent.WaitStatus("once", "complete", 2)
 	b.open("jobs?search=default/once")
 	b.row("once", "Complete", "1/1")
+	agent.Submit(scripted("once", `type = "batch"`, "true # edited", 32))
+	agent.WaitStatus("once", "complete", 3)
+	b.visit("jobs/once@default", "Version\n2", "1 of 1 allocation complete")
+	b.visit("jobs?search=default/once")
+	b.row("once", "Complete", "1/1")
+
+	// A file that a task has written is not memory that it uses.
+	agent.Submit(scripted("writer", quick, "head -c 48M /dev/zero >local/large; echo written; "+forever, 64))
+	b.visit("jobs/writer@default/logs", "written")
+	b.visit("allocations/" + agent.WaitRunning("writer", 1)[0].ID)
+	b.await(`/Memory ?used [\d.]+ (KiB|MiB) ?cache/.exec(document.body.textContent)?.[0].match(/ KiB| \d(\.\d)? MiB/)`)
+	b.photograph("allocation-cache")
 
 	// The runs of a purged parent stay in sight.
-	b.open("jobs/slow@default")
+	b.visit("jobs/slow@default")
 	b.click("Stop")
 	b.see("Stop its 2 runs under way too")
 	b.tick("purge")
 	b.answer("Stop")
 	b.row("slow/dispatch-", "Healthy")
-	agent.Submit(scripted("slow", onDemand, "exec sleep 600", 32))
+	agent.Submit(scripted("slow", onDemand, forever, 32))
 	b.open("jobs/slow@default")
 	b.click("Stop")
 	b.tick("runs")
 	b.answer("Stop")
-	b.see("stopped 2 runs")
+	b.told("stopped 2 runs")
 	b.row("slow/dispatch-", "Stopped")
+
+	agent.Submit(scripted("giant", nightly, "true", 999999))
+	b.visit("jobs/giant@default", "Why it is degraded", "No node is large enough for a run")
+	b.inspect("job-degraded")
+
+	for i := range 6 {
+		agent.Put("/v1/jobs", smallJob(fmt.Sprint("stuck", i), 999999), nil)
+	}
+	b.visit("", "stuck5")
+	b.await(`(e => (e?.click(), e))([...document.querySelectorAll("button")].find(e => /more rollout/.test(e.textContent)))`)
+	b.await(`document.querySelectorAll(".list .progress").length >= 6`)
 
 	b.open("jobs/run")
 	b.fill(editor, scripted("giant", nightly, "true", 999999))
@@ -169,15 +202,19 @@ func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {
 		return
 	}
 	agent := harness.Start(t, harness.Options{})
-	const writer = `seq -f 'line %g.' 8000; printf '10%%\r20%%\r\n'; echo 'panic: oops' >&2; echo first >local/grows; exec sleep 600`
+	const writer = `seq -f 'line %g.' 8000; printf '10%%\r20%%\r\n'; echo 'panic: oops' >&2; echo first >local/grows; exec sleep 3600`
 	agent.Submit(strings.Replace(scripted("noisy", quick, writer, 32), `task "main" {`,
-		"task \"aside\" {\ndriver = \"raw_exec\"\nconfig {\ncommand = \"sh\"\nargs = [\"-c\", \"echo beside; exec sleep 600\"]\n}\n}\ntask \"main\" {", 1))
+		"task \"aside\" {\ndriver = \"raw_exec\"\nconfig {\ncommand = \"sh\"\nargs = [\"-c\", \"echo beside; exec sleep 3600\"]\n}\n}\ntask \"main\" {", 1))
 	id := agent.WaitRunning("noisy", 1)[0].ID
 	b := newBrowser(t, agent)
 
 	// These are Nomad's addresses, with the ID as its CLI prints it.
 	b.open("allocations/"+id[:8]+"/main/logs", "panic: oops", "line 8000.", "Earlier stdout is left out")
 	b.await(`[...document.querySelectorAll(".log span")].some(e => e.textContent === "10%%")`)
+	for range 3 {
+		b.visit("allocations/"+id+"/fs", "main")
+		b.visit("allocations/"+id+"/main/logs", "panic: oops", "line 8000.")
+	}
 	b.resize(390, 800)
 	b.open("jobs/noisy@default/logs?task=main", "panic: oops")
 	b.await(`document.querySelector(".log").getBoundingClientRect().bottom <= 800`)

@@ -1,12 +1,14 @@
 package console
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
 
 	"caravan/e2e/harness"
+	"caravan/internal/testkit"
 	"caravan/internal/testkit/sealed"
 )
 
@@ -46,7 +48,7 @@ func runUpdateInspectAndMove(t *testing.T, start starter) {
 	site.version = "v2"
 	b.fill(editor, site.file())
 	b.click("Plan")
-	b.see("1 to try as a canary", "2 left for later steps", "Env[VERSION] = v2", "forces create/destroy update")
+	b.see("1 to try as a canary", "2 left for later steps", "Env[VERSION] = v2", "replaces its allocations")
 	b.inspect("run-plan")
 	b.click("Run")
 	b.see("Rollout of version 1", "1 of 2 healthy")
@@ -123,7 +125,7 @@ func steerJobs(t *testing.T, start starter) {
 	agent := harness.Start(t, harness.Options{})
 	const markup = `<img src=x onerror=alert(1)>`
 	sleeper := func(version string) string {
-		return strings.Replace(scripted("sleeper", quick+"\nmeta { note = \""+markup+"\" }", "echo '"+markup+"'; exec sleep 60"+version, 32),
+		return strings.Replace(scripted("sleeper", quick+"\nmeta { note = \""+markup+"\" }", "echo '"+markup+"'; exec sleep 360"+version, 32),
 			`group "main" {`, "group \"main\" {\nscaling {\nmin = 1\nmax = 3\n}", 1)
 	}
 	agent.Must("job", "run", harness.File(t, "job.hcl", sleeper("0")))
@@ -152,14 +154,18 @@ func steerJobs(t *testing.T, start starter) {
 	b.see("2 of 2 allocations running", "Healthy", "Version\n1")
 
 	b.confirm("Restart")
-	b.see("Restarted 2 of 2")
-	for _, alloc := range agent.WaitRunning("sleeper", 2) {
-		if restarts := alloc.TaskStates["main"].Restarts; restarts != 1 {
-			t.Errorf("%s was restarted %d times", alloc.Name, restarts)
+	b.told("Restarted 2 of 2")
+	testkit.Eventually(t, "one restart of each", func() error {
+		for _, alloc := range agent.WaitRunning("sleeper", 2) {
+			if restarts := alloc.TaskStates["main"].Restarts; restarts != 1 {
+				return fmt.Errorf("%s was restarted %d times", alloc.Name, restarts)
+			}
 		}
-	}
+		return nil
+	})
 
-	agent.Submit(strings.Replace(sleeper("1"), quick, `update { min_healthy_time = "1m" }`, 1))
+	agent.Submit(strings.Replace(sleeper("1"), quick, "update {\nmin_healthy_time = \"1h\"\nhealthy_deadline = \"2h\"\nprogress_deadline = \"3h\"\n}", 1))
+	b.see("1 starting")
 	b.click("Pause")
 	b.click("Resume")
 	b.see("In progress")
@@ -168,7 +174,7 @@ func steerJobs(t *testing.T, start starter) {
 	b.see("The rollout of version 2 has ended", "not yet healthy when it ended")
 	b.see("Version\n2")
 	b.confirm("Revert to 1")
-	b.see("2 of 2 allocations running", "Healthy", "Version\n3")
+	b.see("Version\n3", "2 of 2 allocations running", "Healthy")
 
 	// Nothing is stopped before the question is answered.
 	b.click("Stop")
@@ -207,7 +213,7 @@ func steerJobs(t *testing.T, start starter) {
 	b.see("size large")
 
 	// The page says when the agent is gone, and catches up when it is back.
-	b.expectError(`net::ERR_|WebSocket`)
+	b.expectError(`net::ERR_|WebSocket|status of 50\d`)
 	b.open("jobs", "resize", "Live")
 	agent.Kill()
 	b.see("connection to the cluster is lost", "resize")

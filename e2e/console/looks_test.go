@@ -75,5 +75,5 @@ func (b *browser) photograph(name string, inTheDark ...func(name string)) {
 func (b *browser) fitsAPhone(name string) {
 	b.t.Helper()
 	b.await(`/* %s fits a phone */ document.documentElement.scrollWidth <= 390 &&
-		[...document.querySelectorAll(".table, .card, dialog, .toast")].every(e => e.scrollWidth <= e.clientWidth + 1)`, name)
+		[...document.querySelectorAll(".table, .card, .graph, dialog, .toast")].every(e => e.scrollWidth <= e.clientWidth + 1)`, name)
 }

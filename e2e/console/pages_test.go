@@ -149,6 +149,10 @@ func TestEveryPageShowsItsSubject(t *testing.T) {
 	b.click("its rollouts")
 	b.await(`location.pathname === "/ui/jobs/storefront@default/deployments"`)
 
+	b.keys("/")
+	b.fill("[role=combobox]", "data/ware")
+	b.await(`document.querySelector("[aria-selected=true]")?.textContent.startsWith("data/warehouse")`)
+
 	followHints(t, b, agent)
 
 	b.visit("routes")

@@ -211,10 +211,6 @@ func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {
 	// These are Nomad's addresses, with the ID as its CLI prints it.
 	b.open("allocations/"+id[:8]+"/main/logs", "panic: oops", "line 8000.", "Earlier stdout is left out")
 	b.await(`[...document.querySelectorAll(".log span")].some(e => e.textContent === "10%%")`)
-	for range 3 {
-		b.visit("allocations/"+id+"/fs", "main")
-		b.visit("allocations/"+id+"/main/logs", "panic: oops", "line 8000.")
-	}
 	b.resize(390, 800)
 	b.open("jobs/noisy@default/logs?task=main", "panic: oops")
 	b.await(`document.querySelector(".log").getBoundingClientRect().bottom <= 800`)

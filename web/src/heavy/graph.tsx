@@ -1,5 +1,6 @@
 // Boxes and arrows, laid out by dagre.
 import { graphlib, layout } from "@dagrejs/dagre";
+import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Tone } from "../lib/state";
@@ -30,11 +31,14 @@ interface Point {
   y: number;
 }
 
+const narrow = matchMedia("(width < 760px)");
+
 /** On a phone a graph runs from the top down, and else from left to right. */
-const runsDown = matchMedia("(width < 760px)").matches;
+const onPhone = signal(narrow.matches);
+narrow.addEventListener("change", () => (onPhone.value = narrow.matches));
 
 /** A curve that leaves and arrives in the graph's direction, through the points between. */
-function curve(points: Point[]): string {
+function curve(points: Point[], runsDown: boolean): string {
   return points
     .map(({ x, y }, i) => {
       const before = points[i - 1];
@@ -46,12 +50,12 @@ function curve(points: Point[]): string {
 }
 
 /** The middle of the side of a box that faces another. */
-function sideOf(box: Point, other: Point): Point {
+function sideOf(box: Point, other: Point, runsDown: boolean): Point {
   if (runsDown) return { x: box.x, y: box.y + (other.y >= box.y ? height : -height) / 2 };
   return { x: box.x + (other.x >= box.x ? width : -width) / 2, y: box.y };
 }
 
-function arrange(ids: string[], ends: [string, string][]) {
+function arrange(ids: string[], ends: [string, string][], runsDown: boolean) {
   const graph = new graphlib.Graph().setGraph({
     rankdir: runsDown ? "TB" : "LR",
     nodesep: 28,
@@ -68,7 +72,7 @@ function arrange(ids: string[], ends: [string, string][]) {
     const [from, into] = [place(fromID), place(toID)];
     const through = between.length > 1 ? between : [];
     const middle = through[through.length >> 1] ?? { x: (from.x + into.x) / 2, y: (from.y + into.y) / 2 };
-    return { path: curve([sideOf(from, into), ...through, sideOf(into, from)]), middle };
+    return { path: curve([sideOf(from, into, runsDown), ...through, sideOf(into, from, runsDown)], runsDown), middle };
   }
   return { size: graph.graph() as { width: number; height: number }, place, course };
 }
@@ -81,7 +85,7 @@ interface Props {
 
 function Drawing({ label, boxes, arrows }: Props): JSX.Element {
   // Figures change all the time, and the layout only with the shape.
-  const shape = JSON.stringify([boxes.map((box) => box.id), arrows.map((arrow) => [arrow.from, arrow.to])]);
+  const shape = JSON.stringify([boxes.map((box) => box.id), arrows.map((arrow) => [arrow.from, arrow.to]), onPhone.value]);
   const { size, place, course } = useMemo(() => arrange(...(JSON.parse(shape) as Parameters<typeof arrange>)), [shape]);
   return (
     <div class="graph" tabIndex={0}>

@@ -2,7 +2,7 @@ import { KeyRound, Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { ApiError, put, url } from "../api/client";
+import { ApiError, put, request, url } from "../api/client";
 import { useQuery } from "../api/query";
 import { useNamespaceNames } from "../api/reads";
 import { rights } from "../api/session";
@@ -22,11 +22,16 @@ const trail: Crumb[] = [["Variables", "/ui/variables"]];
 
 const pathOf = (v: Name): string => url`var/${v.Path}?namespace=${v.Namespace}`;
 
-/** Puts words in the place of a conflict's own text, which holds the values. */
-const conflictAs =
-  (words: string) =>
-  (error: unknown): never => {
-    throw error instanceof ApiError && error.status === 409 ? new ApiError(412, words) : error;
+/** Finds out why a write was refused, which the refusal does not say. Seen is the index that the user saw, or zero for a new variable. */
+const explainConflict =
+  (name: Name, seen: number, cure = "") =>
+  async (error: unknown): Promise<never> => {
+    if (!(error instanceof ApiError && error.status === 409)) throw error;
+    if (seen === 0) throw new Error("There is a variable at that path already.");
+    const answer = await request(pathOf(name), { accept: 404 });
+    if (answer.ok && ((await answer.json()) as Variable).ModifyIndex === seen)
+      throw new Error("A program holds its lock, so nothing was done. Try again when that is released.");
+    throw new ApiError(412, `It has ${answer.ok ? "changed" : "been deleted"} since you looked at it, so nothing was done.${cure}`);
   };
 
 const columns: Column<VariableStub>[] = [
@@ -93,12 +98,9 @@ function VariableForm({ variable, onDone }: { variable?: Variable; onDone: (save
     if (twice) throw new Error(`The key ${twice[0]} is there twice.`);
     if (items.length === 0)
       throw new Error(`A variable needs at least one item. Add one${opened ? ", or cancel and delete the variable" : ""}.`);
-    const conflict = opened
-      ? "It is locked, or was changed since you opened it. Cancel to see it as it is."
-      : "There is a variable at that path already.";
     // The servers read the path as the CLI does, and say what it came to.
     const saved = await put<Name>(`${pathOf(name)}&cas=${opened?.ModifyIndex ?? 0}`, { Items: Object.fromEntries(items) }).catch(
-      conflictAs(conflict),
+      explainConflict(name, opened?.ModifyIndex ?? 0, " Cancel to see it as it is."),
     );
     tell(`Saved ${saved.Path}.`);
     onDone(saved);
@@ -152,9 +154,7 @@ export function VariablePage({ rest }: { rest: string }): JSX.Element {
   const query = useQuery<Variable>(pathOf(name), { every: 5000, denied: rights().lacksVariable("read", name) });
   const variable = query.data;
   async function destroy({ remove }: Attempt): Promise<string> {
-    await remove(`${pathOf(name)}&cas=${variable?.ModifyIndex}`).catch(
-      conflictAs("It is locked, or has changed since you looked at it, so nothing was done."),
-    );
+    await remove(`${pathOf(name)}&cas=${variable?.ModifyIndex}`).catch(explainConflict(name, variable?.ModifyIndex ?? 0));
     route("/ui/variables");
     return `Deleted ${Path}.`;
   }

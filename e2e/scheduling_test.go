@@ -68,7 +68,7 @@ func TestARolloutThatFailsItsCheckNamesTheCheckAndItsAnswer(t *testing.T) {
 		return
 	}
 	agent := harness.Start(t, harness.Options{})
-	result := agent.Run("job", "run", harness.File(t, "site.hcl", siteJob(site{version: "v1", path: "/missing", count: 1, deadline: time.Second})))
+	result := agent.Run("job", "run", harness.File(t, "site.hcl", siteJob(site{version: "v1", path: "/missing", count: 1, deadline: 4 * time.Second})))
 	if result.Code != 1 {
 		t.Errorf("job run ended with %d, want 1", result.Code)
 	}

@@ -185,6 +185,17 @@ func (v *liveView) show(lines []string) {
 	v.drawn = len(rows)
 }
 
+// withoutRepeats drops a finding's evidence and cure if they stand a few lines above, as they do in a pipe.
+func (v *liveView) withoutRepeats(d model.Diagnosis) model.Diagnosis {
+	isNew := func(line string) bool { return !v.seen[timeless(line)] }
+	for i, f := range d.Findings {
+		if !slices.ContainsFunc(findingLines(f, true), isNew) {
+			d.Findings[i].Detail, d.Findings[i].Cure = "", ""
+		}
+	}
+	return d
+}
+
 func (v *liveView) clear() {
 	if v.drawn > 0 {
 		fmt.Fprintf(v.Stdout, "\x1b[%dA\x1b[J", v.drawn)
@@ -227,7 +238,7 @@ func (c *call) followDeployment(id string, printed []model.Finding) error {
 	if d.Status == api.DeploymentStatusSuccessful {
 		return nil
 	}
-	c.printDiagnosisIfIll(c.diagnose(d.JobID))
+	c.printDiagnosisIfIll(view.withoutRepeats(c.diagnose(d.JobID)))
 	next, _ := get[*api.Deployment](c, route("job/%s/deployment", d.JobID))
 	if next != nil && next.ID != id && strings.Contains(d.StatusDescription, "- rolling back") {
 		c.printf("")
@@ -295,7 +306,7 @@ func (c *call) waitForJob(id string) error {
 		c.step("Job %q finished", id)
 	} else {
 		c.step("Job %q failed (%v)", id, result)
-		c.printDiagnosisIfIll(c.diagnose(id))
+		c.printDiagnosisIfIll(view.withoutRepeats(c.diagnose(id)))
 	}
 	return result
 }

@@ -22,7 +22,8 @@ var ErrNoLeader = fault.Failed("No cluster leader")
 
 // Retryable reports whether a request failed only because the leader changed.
 func Retryable(err error) bool {
-	return errors.Is(err, writer.ErrNotLeader) || errors.Is(err, writer.ErrUnsure) || errors.Is(err, cluster.ErrUnreachable)
+	return errors.Is(err, writer.ErrNotLeader) || errors.Is(err, writer.ErrUnsure) ||
+		errors.Is(err, cluster.ErrUnreachable) || errors.Is(err, cluster.ErrHandedOver)
 }
 
 // WithLeader calls try until it succeeds or fails for good, waiting through an

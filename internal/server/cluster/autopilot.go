@@ -152,6 +152,9 @@ func (c *Cluster) reconcile(ctx context.Context) {
 	}
 }
 
+// ErrHandedOver says that a request is for the next leader to answer.
+var ErrHandedOver = errors.New("this server has handed the leadership over")
+
 // Remove takes a server out of Raft. One that is alive is asked to leave, and stays out until it starts again.
 func (c *Cluster) Remove(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
@@ -160,7 +163,12 @@ func (c *Cluster) Remove(ctx context.Context, id string) error {
 		if c.Alone() {
 			return errors.New("the only server cannot be removed")
 		}
-		return c.Leave(ctx)
+		// The next leader removes this one. To do both here would leave nothing for the request, which is repeated there.
+		err := c.handOverToAny(ctx)
+		if err != nil && c.raft.State() == raft.Leader {
+			return fmt.Errorf("the leader cannot be removed until another server leads: %v", err)
+		}
+		return ErrHandedOver
 	}
 	if m, _ := c.Member(id); m.Status == Alive {
 		if _, silent := c.Join(ctx, m.RPCAddr); silent == nil {

@@ -20,8 +20,10 @@ type excerpts struct {
 }
 
 type excerptField struct {
-	label []byte // the quoted name and a colon
-	index []int
+	name   string
+	label  []byte // the quoted name and a colon
+	index  []int
+	isText bool
 }
 
 func newExcerpts(names []string) *excerpts {
@@ -51,17 +53,22 @@ func (e *excerpts) fieldsOf(t reflect.Type) []excerptField {
 		}
 		seen[name] = true
 		label, _ := json.Marshal(name) // a string always encodes
-		fields = append(fields, excerptField{append(label, ':'), f.Index})
+		fields = append(fields, excerptField{name, append(label, ':'), f.Index, f.Type == reflect.TypeFor[string]()})
 	}
 	return fields
 }
 
-// of returns a row's excerpt, which is good until the next call.
-func (e *excerpts) of(row any) ([]byte, error) {
+func dereferenced(row any) reflect.Value {
 	value := reflect.ValueOf(row)
 	for value.Kind() == reflect.Pointer && !value.IsNil() {
 		value = value.Elem()
 	}
+	return value
+}
+
+// of returns a row's excerpt, which is good until the next call.
+func (e *excerpts) of(row any) ([]byte, error) {
+	value := dereferenced(row)
 	fields, known := e.byType[value.Type()]
 	if !known {
 		fields = e.fieldsOf(value.Type())

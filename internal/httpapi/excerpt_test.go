@@ -3,7 +3,9 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
+	"net/http"
 	"reflect"
 	"slices"
 	"testing"
@@ -80,5 +82,45 @@ func TestALongListIsSentAsItWouldBeWhole(t *testing.T) {
 	want, _ := json.Marshal(rows)
 	if !isLong || !bytes.Equal(got.Bytes(), want) {
 		t.Errorf("long: %v; got %d bytes, want %d", isLong, got.Len(), len(want))
+	}
+}
+
+func TestTextIsJudgedAsItsJSONWouldBe(t *testing.T) {
+	type row struct {
+		Name, Status string
+		Count        int
+		Hidden       string `json:"-"`
+	}
+	terms := []string{
+		`Name == "web"`, `Name != web`, `Name contains "e"`, `"eb" in Name`, `"eb" not in Name`, `Name not contains "\ufffd"`,
+		`Status is empty`, `Status is not empty`, `Count == 1`, `Hidden == "x"`, `Name.Part == "x"`, `Status == 1`,
+	}
+	rows := []row{{Name: "web", Count: 1, Hidden: "x"}, {Name: "db", Status: "1"}, {Name: "w\xffeb", Status: "up"}, {}}
+	for _, left := range terms {
+		for _, right := range terms {
+			for _, form := range []string{"%s and %s", "%s or not %s"} {
+				f, err := newFilter(fmt.Sprintf(form, left, right))
+				if err != nil {
+					t.Fatal(err)
+				}
+				general := onJSON(f.names, f.matches)
+				for _, r := range rows {
+					want, wantErr := general(&r)
+					got, err := onText(f, general)(&r)
+					if got != want || (err == nil) != (wantErr == nil) {
+						t.Errorf(form+" of %+v gives %v (%v), want %v (%v)", left, right, r, got, err, want, wantErr)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestGzipIsSentOnlyToThoseWhoTakeIt(t *testing.T) {
+	for header, want := range map[string]bool{"": false, "gzip": true, "br, GZIP;q=0.5": true, "gzip;q=0": false, "gzip; q=0.0, br": false} {
+		c := Call{Request: &http.Request{Header: http.Header{"Accept-Encoding": {header}}}}
+		if c.takesGzip() != want {
+			t.Errorf("%q gives %v", header, !want)
+		}
 	}
 }

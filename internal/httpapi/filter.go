@@ -60,7 +60,7 @@ func (c *Call) withMatcher(list func(matcher) error) error {
 		if err != nil {
 			return fault.Invalid("%w", err)
 		}
-		return list(onJSON(f.names, f.matches))
+		return list(onText(f, onJSON(f.names, f.matches)))
 	}
 	err := c.API.filters.Run(c.Context(), c.Owner(), func(conn *sandbox.Conn) error {
 		ask := func(question filterQuestion) (answer filterAnswer, err error) {
@@ -174,6 +174,7 @@ func init() {
 
 type filter struct {
 	evaluator *bexpr.Evaluator
+	tree      grammar.Expression
 	// names are the fields of a row that it reads.
 	names []string
 	paths [][]string
@@ -189,7 +190,8 @@ func newFilter(expression string) (filter, error) {
 		return filter{}, fmt.Errorf("failed to read filter expression: %w", err)
 	}
 	tree, _ := grammar.Parse("", []byte(expression)) // the evaluator has just read it, and keeps its own tree private
-	f := filter{evaluator: evaluator, paths: pathsIn(tree.(grammar.Expression))}
+	f := filter{evaluator: evaluator, tree: tree.(grammar.Expression)}
+	f.paths = pathsIn(f.tree)
 	for _, path := range f.paths {
 		f.names = append(f.names, path[:min(1, len(path))]...)
 	}

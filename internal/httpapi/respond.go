@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"mime"
 	"net"
 	"net/http"
 	"reflect"
@@ -154,7 +155,13 @@ func (c *Call) send(out *response, status int, write func(body io.Writer) error)
 }
 
 func (c *Call) takesGzip() bool {
-	return strings.Contains(c.Request.Header.Get("Accept-Encoding"), "gzip")
+	for offer := range strings.SplitSeq(c.Request.Header.Get("Accept-Encoding"), ",") {
+		if name, parameters, err := mime.ParseMediaType(offer); err == nil && name == "gzip" {
+			weight, err := strconv.ParseFloat(parameters["q"], 64)
+			return err != nil || weight > 0
+		}
+	}
+	return false
 }
 
 func (c *Call) wantsIndented() bool {

@@ -86,8 +86,9 @@ func (s *Server) storeReport(ctx context.Context, report hub.NodeReport) (ack li
 	t.heartbeats.Await(report.NodeID, time.Now())
 	defer func() { t.heartbeats.Beat(report.NodeID, time.Now()) }()
 	ack.Index, err = t.writer.Report(ctx, func(tx *store.Txn) error {
-		// A newer node is heard all the same, as an older leader would hear it.
-		codec.DropNewer(&report, store.Level(tx))
+		if level := store.Level(tx); level < store.NewestLevel {
+			codec.DropNewer(&report, level) // a newer node is heard all the same, as an older leader would hear it
+		}
 		node, fresh, err := authenticateNode(tx, report)
 		switch {
 		case err != nil:

@@ -142,6 +142,10 @@ func (s *Server) SyncOnce(ctx context.Context) error {
 	if s.caughtUp.Load() {
 		return nil
 	}
+	// A leader may be gone before it has answered, though its log has arrived.
+	if leader, _ := s.Cluster.Leader(); leader.ID == "" && s.Cluster.HasFollowed() {
+		return nil
+	}
 	return s.Sync(ctx)
 }
 

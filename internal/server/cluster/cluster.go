@@ -301,6 +301,12 @@ func (c *Cluster) lists(id string) bool {
 	return slices.ContainsFunc(c.Servers(), func(s raft.Server) bool { return string(s.ID) == id })
 }
 
+// HasFollowed reports whether this server has applied all that some leader had committed since it started.
+func (c *Cluster) HasFollowed() bool {
+	commit := c.transport.firstCommit.Load()
+	return commit > 0 && c.raft.AppliedIndex() >= commit && c.raft.Stats()["fsm_pending"] == "0"
+}
+
 // Alone reports whether no other server takes part in Raft.
 func (c *Cluster) Alone() bool { return len(c.Servers()) <= 1 }
 

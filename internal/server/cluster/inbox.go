@@ -20,6 +20,8 @@ type inbox struct {
 	snapshot *atomic.Pointer[position]
 	// heard is when a leader's heartbeat last arrived, however busy Raft's main loop was.
 	heard atomic.Pointer[time.Time]
+	// firstCommit is the first commit index that a leader has told this server of.
+	firstCommit atomic.Uint64
 }
 
 // position names an entry of the log.
@@ -73,6 +75,7 @@ func (in *inbox) heartbeat(ctx context.Context) func(raft.RPC) {
 
 func (in *inbox) deliver(ctx context.Context, request raft.RPC) {
 	if entries, ok := request.Command.(*raft.AppendEntriesRequest); ok {
+		in.firstCommit.CompareAndSwap(0, entries.LeaderCommitIndex)
 		in.correct(entries)
 	}
 	select {

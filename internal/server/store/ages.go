@@ -99,8 +99,8 @@ func (s *Store) agesOf(t *table) *btree.BTreeG[Age] {
 
 func sortByAge(t *table, state *State) *btree.BTreeG[Age] {
 	sorted := btree.NewBTreeGOptions(func(a, b Age) bool { return a.Compare(b) < 0 }, btree.Options{NoLocks: true})
-	state.trees[t.indexes[0].slot].Scan(func(e entry) bool {
-		sorted.Set(t.ageOf(e.row))
+	state.trees[t.indexes[0].slot].scan(func(row any) bool {
+		sorted.Set(t.ageOf(row))
 		return true
 	})
 	return sorted

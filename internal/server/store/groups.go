@@ -15,11 +15,16 @@ func NewGroups[T any](t Table[T], key func(*T) Key) Groups[T] {
 
 // All yields a group's rows in order.
 func (g Groups[T]) All(r Reader, group string) iter.Seq[*T] {
-	rows, x := r.tree(g.index.table, g.index.slot, bounds{key: Key{group}, exact: 1}), schema.indexes[g.index.slot]
+	rows := r.tree(g.index.table, g.index.slot, bounds{key: Key{group}, exact: 1})
 	return func(yield func(*T) bool) {
-		from := x.probe(Key{group})
-		rows.Ascend(from, func(e entry) bool {
-			return e.start[0] == from.start[0] && (x.key(e.row)[0] != group || yield(e.row.(*T)))
+		x := rows.index
+		hash := x.startOf(&Key{group}).high
+		rows.ascend(Key{group}, func(row any) bool {
+			key := x.key(row)
+			if key[0] == group {
+				return yield(row.(*T))
+			}
+			return x.startOf(&key).high == hash // the rows of groups with one hash are mixed
 		})
 	}
 }
@@ -30,6 +35,6 @@ func (g Groups[T]) List(r Reader, group string) []*T { return slices.Collect(g.A
 // Every yields all rows, with those of a group together.
 func (g Groups[T]) Every(r Reader) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		r.tree(g.index.table, g.index.slot, bounds{}).Scan(func(e entry) bool { return yield(e.row.(*T)) })
+		r.tree(g.index.table, g.index.slot, bounds{}).scan(func(row any) bool { return yield(row.(*T)) })
 	}
 }

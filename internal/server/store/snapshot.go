@@ -43,7 +43,7 @@ func (s *State) Tables() []TableSize {
 	level := Level(s)
 	for _, t := range schema.tables {
 		if s.changed[t.id] > 0 && t.level <= level {
-			sizes = append(sizes, TableSize{t.name, s.trees[t.indexes[0].slot].Len(), s.changed[t.id]})
+			sizes = append(sizes, TableSize{t.name, s.trees[t.indexes[0].slot].rows, s.changed[t.id]})
 		}
 	}
 	slices.SortFunc(sizes, func(a, b TableSize) int { return strings.Compare(a.Name, b.Name) })
@@ -53,8 +53,8 @@ func (s *State) Tables() []TableSize {
 func (s *State) eachRow(visit func(t *table, row any) error) (err error) {
 	for _, size := range s.Tables() {
 		t := tableNamed(size.Name)
-		s.trees[t.indexes[0].slot].Scan(func(e entry) bool {
-			err = visit(t, e.row)
+		s.trees[t.indexes[0].slot].scan(func(row any) bool {
+			err = visit(t, row)
 			return err == nil
 		})
 		if err != nil {
@@ -150,26 +150,10 @@ func Load(r io.Reader) (*State, error) {
 			rows = append(rows, row)
 		}
 		for i, x := range t.indexes {
-			indexing.Go(func() { x.fill(s.trees[x.slot], rows, i == 0) })
+			indexing.Go(func() { s.trees[x.slot] = x.treeOf(rows, i == 0) })
 		}
 	}
 	return s, nil
-}
-
-// fill sorts first, since a tree takes rows in their order many times faster.
-func (x index) fill(empty *tree, rows []any, primary bool) {
-	var entries []entry
-	for _, row := range rows {
-		if key := x.key(row); primary {
-			empty.Load(x.entry(key, row))
-		} else if key != (Key{}) {
-			entries = append(entries, x.entry(key, row))
-		}
-	}
-	slices.SortFunc(entries, x.compare)
-	for _, e := range entries {
-		empty.Load(e)
-	}
 }
 
 // Succeeding returns the same rows as a state that follows index, so that

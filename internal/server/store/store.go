@@ -20,7 +20,7 @@ type Store struct {
 
 // New returns a store with no rows.
 func New() *Store {
-	s := &Store{watchers: watchers{histories: map[int]*history{}, bySpan: map[span]map[interest]struct{}{}}}
+	s := &Store{watchers: watchers{histories: make([]*history, len(schema.indexes)), bySpan: map[span]map[interest]struct{}{}}}
 	s.ages = map[*table]*ages{}
 	s.state.Store(Empty())
 	return s

@@ -135,7 +135,13 @@ func TestEntriesSortAsTheirKeysDo(t *testing.T) {
 	for range 200_000 {
 		a, b := newKey(), newKey()
 		copy(b[:random.IntN(3)], a[:])
-		if got, want := (index{}).compare(index{}.probe(a), index{}.probe(b)), slices.Compare(a[:], b[:]); got != want {
+		got, want := a.compare(&b), slices.Compare(a[:], b[:])
+		if first, second := startOf(a[:]), startOf(b[:]); first.less(second) {
+			got = -1
+		} else if second.less(first) {
+			got = 1
+		}
+		if got != want {
 			t.Fatalf("%q against %q gives %d", a, b, got)
 		}
 	}
@@ -143,7 +149,7 @@ func TestEntriesSortAsTheirKeysDo(t *testing.T) {
 
 func TestGroupsWithOneHashStayApart(t *testing.T) {
 	nodes := [2]string{"8yn0iYCKYHlIj4-BwPqk", "GReLUrM4wMqfg9yzV3KQ"}
-	if x := schema.indexes[AllocsByNode.index.slot]; x.probe(Key{nodes[0]}).start != x.probe(Key{nodes[1]}).start {
+	if x := schema.indexes[AllocsByNode.index.slot]; x.startOf(&Key{nodes[0]}) != x.startOf(&Key{nodes[1]}) {
 		t.Fatal("the two names no longer have one hash")
 	}
 	tx := Empty().Begin(time.Time{})

@@ -16,7 +16,7 @@ import (
 type table struct {
 	id      int
 	name    string
-	indexes []index // the primary one first
+	indexes []*index // the primary one first
 	newRow  func() any
 	// level is the first format that has the table.
 	level int
@@ -33,7 +33,7 @@ type index struct {
 // The numbers are never stored.
 var schema struct {
 	tables  []*table
-	indexes []index // by slot
+	indexes []*index // by slot
 }
 
 func tableNamed(name string) *table {
@@ -94,7 +94,7 @@ func NewIndex[T any](t Table[T], key func(*T) Key) Index[T] {
 }
 
 func addIndex[T any](t Table[T], key func(*T) Key, grouped bool) Index[T] {
-	x := index{len(schema.indexes), func(row any) Key { return key(row.(*T)) }, grouped}
+	x := &index{len(schema.indexes), func(row any) Key { return key(row.(*T)) }, grouped}
 	schema.indexes, t.table.indexes = append(schema.indexes, x), append(t.table.indexes, x)
 	return Index[T]{t.table, x.slot}
 }
@@ -107,8 +107,7 @@ func keyOf(parts []string) (key Key) {
 // Get returns the row with this key, or nil.
 func (x Index[T]) Get(r Reader, parts ...string) *T {
 	key := keyOf(parts)
-	found, _ := r.tree(x.table, x.slot, bounds{key: key, exact: len(key)}).Get(schema.indexes[x.slot].probe(key))
-	row, _ := found.row.(*T)
+	row, _ := r.tree(x.table, x.slot, bounds{key: key, exact: len(key)}).get(key).(*T)
 	return row
 }
 
@@ -127,17 +126,17 @@ func (x Index[T]) Prefixed(r Reader, parts ...string) iter.Seq[*T] {
 func (x Index[T]) scan(r Reader, from Key, exact int, prefix string) iter.Seq[*T] {
 	rows, keyOf := r.tree(x.table, x.slot, bounds{from, exact, prefix}), schema.indexes[x.slot].key
 	return func(yield func(*T) bool) {
-		rows.Ascend(schema.indexes[x.slot].probe(from), func(e entry) bool {
+		rows.ascend(from, func(row any) bool {
 			var key Key
 			if exact > 0 || prefix != "" {
-				key = keyOf(e.row)
+				key = keyOf(row)
 			}
 			for i := range exact {
 				if key[i] != from[i] {
 					return false
 				}
 			}
-			return (prefix == "" || strings.HasPrefix(key[exact], prefix)) && yield(e.row.(*T))
+			return (prefix == "" || strings.HasPrefix(key[exact], prefix)) && yield(row.(*T))
 		})
 	}
 }
@@ -165,7 +164,7 @@ func (x Index[T]) First(r Reader, parts ...string) *T {
 }
 
 // Len returns the number of rows in the index.
-func (x Index[T]) Len(r Reader) int { return r.tree(x.table, x.slot, bounds{}).Len() }
+func (x Index[T]) Len(r Reader) int { return r.tree(x.table, x.slot, bounds{}).rows }
 
 // LastChange returns the index of the latest request that changed the table.
 func (t Table[T]) LastChange(r Reader) uint64 { return r.tableIndex(t.table) }

@@ -131,9 +131,7 @@ func (tx *Txn) tableIndex(t *table) uint64 {
 func (tx *Txn) writable(slot int) *tree {
 	tx.checkLoan()
 	if tx.trees[slot] == tx.base.trees[slot] {
-		// Copy writes to its receiver, which other goroutines share.
-		private := *tx.trees[slot]
-		tx.trees[slot] = private.Copy()
+		tx.trees[slot] = tx.trees[slot].copy()
 	}
 	return tx.trees[slot]
 }
@@ -141,13 +139,10 @@ func (tx *Txn) writable(slot int) *tree {
 // set puts a row (or nil, to delete) in the primary index, and returns the one before.
 func (tx *Txn) set(t *table, key Key, row any) any {
 	rows := tx.writable(t.indexes[0].slot)
-	var old entry
 	if row == nil {
-		old, _ = rows.Delete(t.indexes[0].probe(key))
-	} else {
-		old, _ = rows.Set(t.indexes[0].entry(key, row))
+		return rows.delete(key)
 	}
-	return old.row
+	return rows.set(key, row)
 }
 
 func (tx *Txn) reindex(t *table, old, row any) {
@@ -160,10 +155,10 @@ func (tx *Txn) reindex(t *table, old, row any) {
 			after = x.key(row)
 		}
 		if before != after && before != (Key{}) {
-			tx.writable(x.slot).Delete(x.probe(before))
+			tx.writable(x.slot).delete(before)
 		}
 		if after != (Key{}) {
-			tx.writable(x.slot).Set(x.entry(after, row))
+			tx.writable(x.slot).set(after, row)
 		}
 	}
 }

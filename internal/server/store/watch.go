@@ -39,7 +39,9 @@ const maxReads = 256
 // can wait for a change to those alone. It is for one goroutine.
 type Watch struct {
 	*State
-	reads      map[read]struct{}
+	reads map[read]struct{}
+	// whole marks by table those that are noted as a whole. It is nil until maxReads are.
+	whole      []bool
 	lastChange uint64
 }
 
@@ -70,7 +72,13 @@ func (w *Watch) note(r read) {
 		w.reads = map[read]struct{}{}
 	}
 	if len(w.reads) >= maxReads {
-		r = wholeTable(r.table)
+		if w.whole == nil {
+			w.whole = make([]bool, len(schema.tables))
+		}
+		if w.whole[r.table.id] {
+			return
+		}
+		r, w.whole[r.table.id] = wholeTable(r.table), true
 	}
 	w.reads[r] = struct{}{}
 	w.lastChange = max(w.lastChange, w.changed[r.table.id])
@@ -112,7 +120,7 @@ type interest struct {
 // watchers holds who waits for what. The Store's lock guards it.
 type watchers struct {
 	// histories is by slot. An index has one only once it has been watched.
-	histories map[int]*history
+	histories []*history
 	bySpan    map[span]map[interest]struct{}
 }
 
@@ -150,7 +158,7 @@ func (all *watchers) notify(c *Commit) {
 	}
 }
 
-func (all *watchers) notifyIndex(h *history, x index, change *Change) {
+func (all *watchers) notifyIndex(h *history, x *index, change *Change) {
 	var keys [2]Key
 	touched := keys[:0]
 	for _, row := range [...]any{change.Old, change.New} {

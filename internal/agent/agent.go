@@ -58,7 +58,9 @@ type Agent struct {
 	node     runningNode
 	api      *httpapi.API
 	features feature.Set
-	ports    listeners
+	// routes are put together while the node waits for its keeper.
+	routes func() []httpapi.Route
+	ports  listeners
 
 	// ctx ends when the agent is to stop, with the reason if that is a fault.
 	ctx   context.Context
@@ -74,6 +76,8 @@ type Agent struct {
 func Start(ctx context.Context, conf *config.Agent, logs *logging.Hub) (_ *Agent, err error) {
 	a := &Agent{config: conf, logs: logs, logger: logs.Logger("agent"), durable: conf.DataDir != ""}
 	a.features = features.All()
+	a.routes = sync.OnceValue(a.features.Routes)
+	go a.routes()
 	a.registered = make(chan struct{}, 1)
 	a.ctx, a.halt = context.WithCancelCause(context.Background())
 	defer func() {
@@ -204,7 +208,7 @@ func (a *Agent) openServer() (err error) {
 
 func (a *Agent) openAPI() error {
 	options := httpapi.Options{
-		Config: a.config, Routes: a.features.Routes(),
+		Config: a.config, Routes: a.routes(),
 		Server: a.server, Link: a.link, Node: a.node, Logs: a.logs, Logger: a.logs.Logger("http"), Agent: a,
 	}
 	if a.config.UI.Enabled {

@@ -17,6 +17,8 @@ const (
 	worthTrimming = 1 << 20
 	// burstBytes is the least that it allocates between two looks in a burst.
 	burstBytes = 8 << 20
+	// startPercent spares an agent the collections of its first moments.
+	startPercent = 300
 	// worthHugePages is the least live heap that is put on them.
 	worthHugePages = 256 << 20
 )
@@ -69,6 +71,7 @@ func tendHeap(ctx context.Context) {
 			debug.SetGCPercent(percent)
 		}
 	}
+	pace(startPercent)
 	looks, collected := time.NewTicker(trimLookEvery), afterCollection()
 	defer looks.Stop()
 	for before = readHeap(); ; {

@@ -225,5 +225,8 @@ func StartThrowaway(ctx context.Context, logs io.Writer, adjust func(*config.Age
 
 // Simulate is "caravan simulate". It returns the exit status.
 func Simulate(args []string, stdout, stderr io.Writer) int {
+	running, end := context.WithCancel(context.Background())
+	defer end()
+	go tendHeap(running)
 	return simulate.Main(args, stdout, stderr)
 }

@@ -4,6 +4,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -52,15 +53,19 @@ type Host interface {
 // keeperFolder is the keeper's, in the node's state folder.
 const keeperFolder = "keeper"
 
-// openMachine finds the real machine's keeper and host.
-func (n *Node) openMachine(dir string) error {
+// openMachine finds the real machine's keeper and host. It calls meanwhile while a new keeper starts.
+func (n *Node) openMachine(dir string, meanwhile func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- meanwhile() }()
 	k, err := keeper.Open(keeper.Options{
 		Dir: filepath.Join(dir, keeperFolder), Warn: n.log.Warn, Tether: n.config.Dev, Dropped: n.outputDropped,
 	})
-	if err != nil {
+	if err == nil {
+		n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
+	}
+	if err := errors.Join(<-done, err); err != nil {
 		return err
 	}
-	n.machine.Boot, n.machine.Keeper = keeper.BootID(), k
 	h, err := host.Open(host.Options{
 		Config: n.config, Drivers: n.drivers, Dir: dir, Keeper: k, Link: n.link, Logger: n.log, Changed: n.refresh,
 		Redescribe: n.Redescribe,

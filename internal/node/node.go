@@ -152,21 +152,13 @@ func (n *Node) open() (err error) {
 	if err := n.noteLostState(dir); err != nil {
 		return err
 	}
-	n.identity, err = loadIdentity(dir)
+	if n.machine.Host == nil {
+		err = n.openMachine(dir, func() error { return n.identify(dir) })
+	} else {
+		err = n.identify(dir)
+	}
 	if err != nil {
 		return err
-	}
-	if err := n.measure(); err != nil {
-		return err
-	}
-	n.volumePlugins = &plugin.Folder{
-		Dir: n.folder(n.config.Client.HostVolumePluginDir, "host_volume_plugins"), Kind: "host_volume", OperationVariable: "DHV_OPERATION",
-	}
-	n.restoreVolumes()
-	if n.machine.Host == nil {
-		if err := n.openMachine(dir); err != nil {
-			return err
-		}
 	}
 	n.shared.Boot, n.shared.Keeper, n.shared.Host = n.machine.Boot, n.machine.Keeper, n.machine.Host
 	n.shared.Supplies, err = supply.New(n.shared.Context, n.config, n.link, n.log, n.shared.Root)
@@ -191,6 +183,22 @@ func (n *Node) open() (err error) {
 	n.mu.Unlock()
 	n.describe(func(s *sources) { n.probe(driver.Hasten(n.shared.Context), s) })
 	return err
+}
+
+// identify finds out who the node is, and what it has.
+func (n *Node) identify(dir string) (err error) {
+	n.identity, err = loadIdentity(dir)
+	if err != nil {
+		return err
+	}
+	if err := n.measure(); err != nil {
+		return err
+	}
+	n.volumePlugins = &plugin.Folder{
+		Dir: n.folder(n.config.Client.HostVolumePluginDir, "host_volume_plugins"), Kind: "host_volume", OperationVariable: "DHV_OPERATION",
+	}
+	n.restoreVolumes()
+	return nil
 }
 
 func inheritedEnv(denied []string) map[string]string {

@@ -48,7 +48,7 @@ func (l Limits) MostPids() int64 {
 // Create makes the group if it is missing, and applies the limits.
 func (g Group) Create(l Limits) error {
 	if dir := g.Unified(); dir != "" {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
+		if _, err := makeDir(dir); err != nil {
 			return fmt.Errorf("make the task's cgroup: %w", err)
 		}
 	}
@@ -97,9 +97,18 @@ func (g Group) Create(l Limits) error {
 	return nil
 }
 
+// makeDir makes a cgroup unless it is there, and its parent if that has been removed.
+func makeDir(dir string) (fresh bool, err error) {
+	if os.Mkdir(dir, 0o755) == nil {
+		return true, nil
+	}
+	return false, os.MkdirAll(dir, 0o755)
+}
+
 func (g Group) createLegacy(controller string, settings []setting) error {
 	dir := g.LegacyDir(controller)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	fresh, err := makeDir(dir)
+	if err != nil {
 		return err
 	}
 	if root := g.tree.mounts.legacy[controller]; root == g.tree.mounts.legacy["cpuset"] {
@@ -107,7 +116,7 @@ func (g Group) createLegacy(controller string, settings []setting) error {
 			return err
 		}
 	}
-	if controller == "memory" {
+	if controller == "memory" && !fresh {
 		// The limit can never pass the one that includes swap, so lift that first.
 		_ = write(dir, "memory.memsw.limit_in_bytes", "-1")
 	}

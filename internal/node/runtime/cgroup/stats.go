@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Stats is what a group uses now, and has used since it was made. Memory is in bytes.
@@ -58,18 +56,11 @@ func (g Group) Stats() (Stats, error) {
 
 // CPUTime is the cheapest reading that tells whether the group has done anything. It is zero if that is not known.
 func (g Group) CPUTime() time.Duration {
-	dir, file, unit := g.Unified(), "/cpu.stat", time.Microsecond
+	dir, file, unit := g.Unified(), "cpu.stat", time.Microsecond
 	if dir == "" {
-		dir, file, unit = g.LegacyDir("cpuacct"), "/cpuacct.usage", time.Nanosecond
+		dir, file, unit = g.LegacyDir("cpuacct"), "cpuacct.usage", time.Nanosecond
 	}
-	fd, err := unix.Open(dir+file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return 0
-	}
-	defer unix.Close(fd)
-	var text [64]byte
-	n, _ := unix.Read(fd, text[:])
-	first, _, _ := strings.Cut(strings.TrimPrefix(string(text[:max(n, 0)]), "usage_usec "), "\n")
+	first, _, _ := strings.Cut(strings.TrimPrefix(read(dir, file), "usage_usec "), "\n")
 	count, _ := strconv.ParseInt(first, 10, 64)
 	return time.Duration(count) * unit
 }

@@ -136,6 +136,9 @@ func (j *journal) append(r *record) error {
 	return err
 }
 
+// isDue reports whether a journal of so many runs should be written anew.
+func (j *journal) isDue(runs int) bool { return j.torn || j.lines > 4096+4*runs }
+
 // rewrite replaces the journal with one line for each run.
 func (j *journal) rewrite(runs map[string]*run) error {
 	file, err := appendlog.Rewrite(j.path, false, func(out io.Writer) error {

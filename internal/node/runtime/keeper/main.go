@@ -49,6 +49,7 @@ type keeper struct {
 	runs     map[string]*run
 	children map[int]*run
 	journal  journal
+	spare    journal
 	agent    *session
 	served   bool // an agent has connected
 }
@@ -82,7 +83,8 @@ func serve(dir string) error {
 	}
 	k := &keeper{
 		dir: dir, boot: BootID(), unread: unread, starts: make(chan struct{}, forksAtOnce),
-		runs: map[string]*run{}, children: map[int]*run{}, journal: journal{path: filepath.Join(dir, journalName)},
+		runs: map[string]*run{}, children: map[int]*run{},
+		journal: journal{path: filepath.Join(dir, journalName)}, spare: journal{path: filepath.Join(dir, spareName)},
 	}
 	k.trim = time.AfterFunc(trimAfter, runtime.GC)
 	k.addSpares(records)

@@ -238,7 +238,6 @@ func (k *keeper) exited(r *run, exit Exit) {
 // settle ends what a run left behind and stores the last of its output.
 func (k *keeper) settle(r *run, was record) {
 	<-r.started
-	_ = os.Remove(k.sparePath(was.ID))
 	if was.Boot == k.boot {
 		r.killing.Lock()
 		killTree(&was)
@@ -369,10 +368,8 @@ func (k *keeper) drop(r *run) {
 
 // save writes a record down. k.mu is held.
 func (k *keeper) save(r *record) error {
-	if k.journal.torn || k.journal.lines > 4096+4*len(k.runs) {
-		if k.journal.rewrite(k.runs) == nil {
-			return nil
-		}
+	if k.journal.isDue(len(k.runs)) && k.journal.rewrite(k.runs) == nil {
+		return nil
 	}
 	if err := k.journal.append(r); err != nil {
 		return fmt.Errorf("record the run in %s: %w", filepath.Dir(k.journal.path), err)

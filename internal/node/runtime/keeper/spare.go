@@ -3,33 +3,31 @@
 package keeper
 
 import (
+	"bytes"
 	"os"
-	"path/filepath"
 )
 
-// spareDir has a second copy of the record of each live process, so that damage to the journal ends none of them.
-const spareDir = "running"
+// spareName is a second journal, of the starts alone, so that damage to the first ends no live process.
+const spareName = "running"
 
-func (k *keeper) sparePath(id string) string { return filepath.Join(k.dir, spareDir, id) }
-
-// keepSpare may fail, as the journal has the record too.
+// keepSpare may fail, as the journal has the record too. k.mu is held.
 func (k *keeper) keepSpare(r *record) {
-	line, err := lineOf(r)
-	if err == nil && os.MkdirAll(filepath.Join(k.dir, spareDir), 0o700) == nil {
-		_ = os.WriteFile(k.sparePath(r.ID), line, 0o600)
+	if !k.spare.isDue(len(k.runs)) || k.spare.rewrite(k.runs) != nil {
+		_ = k.spare.append(r)
 	}
 }
 
-// addSpares adds the live processes that the journal has lost, and removes the copies of those that have ended.
+// addSpares adds the live processes that the journal has lost.
 func (k *keeper) addSpares(records map[string]record) {
-	entries, _ := os.ReadDir(filepath.Join(k.dir, spareDir))
-	for _, entry := range entries {
-		line, _ := os.ReadFile(k.sparePath(entry.Name()))
+	data, _ := os.ReadFile(k.spare.path)
+	k.spare.torn = len(data) > 0 // so that the next start writes it anew
+	for line := range bytes.Lines(data) {
 		spare, sound := parseLine(line)
+		if !sound || spare.PID == 0 || spare.Boot != k.boot || records[spare.ID].PID == spare.PID {
+			continue
+		}
 		process, alive := ReadStat(spare.PID)
-		if !sound || !alive || spare.Boot != k.boot || process.Birth != spare.Birth {
-			_ = os.Remove(k.sparePath(entry.Name()))
-		} else if records[spare.ID].PID != spare.PID {
+		if alive && process.Birth == spare.Birth && (!process.Zombie || process.Parent == os.Getpid()) {
 			records[spare.ID] = spare
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"sync"
 	"time"
+	"unsafe"
 )
 
 // Decoder reads stored rows, whose checksum has been verified. Equal texts and
@@ -19,14 +20,15 @@ type Decoder struct {
 	data   []byte
 	seed   maphash.Seed
 	texts  []string
-	shared map[*field]map[string]reflect.Value
+	shared []decodedValue
+	key    string // of the map entry at hand
 	// message passes over unknown fields, and shares nothing but short texts.
 	message bool
 }
 
 // NewDecoder returns a decoder that remembers about so many texts.
 func NewDecoder(texts int) *Decoder {
-	return &Decoder{seed: maphash.MakeSeed(), texts: make([]string, max(1, texts)), shared: map[*field]map[string]reflect.Value{}}
+	return &Decoder{seed: maphash.MakeSeed(), texts: make([]string, max(1, texts))}
 }
 
 // longestSharedText keeps a message's decoder from holding on to a template or a log.
@@ -181,15 +183,20 @@ func (d *Decoder) value(s *shape, v reflect.Value) {
 			d.value(s.elem, v.Index(i))
 		}
 	default:
-		n := int(d.length(majorMap))
-		v.Set(reflect.MakeMapWithSize(v.Type(), n))
-		key, elem := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		for range n {
-			key.SetString(d.text())
-			elem.SetZero()
-			d.value(s.elem, elem)
-			v.SetMapIndex(key, elem)
-		}
+		d.entries(s, v)
+	}
+}
+
+func (d *Decoder) entries(s *shape, v reflect.Value) {
+	n := int(d.length(majorMap))
+	v.Set(reflect.MakeMapWithSize(v.Type(), n))
+	key, elem := reflect.ValueOf(&d.key).Elem(), reflect.New(v.Type().Elem()).Elem()
+	for range n {
+		name := d.text()
+		elem.SetZero()
+		d.value(s.elem, elem)
+		d.key = name // not sooner, since the value may hold maps too
+		v.SetMapIndex(key, elem)
 	}
 }
 
@@ -228,30 +235,58 @@ func (d *Decoder) fieldOf(s *shape, v reflect.Value) *field {
 	return f
 }
 
+// nextField is fieldOf for fields that come in their struct's order, as an Encoder writes them.
+// It also returns those that follow.
+func (d *Decoder) nextField(s *shape, v reflect.Value, expected []field) (*field, []field) {
+	if len(d.data) > 1 {
+		for i := range expected {
+			label := expected[i].label
+			if label[0] == d.data[0] && bytes.HasPrefix(d.data, label) {
+				d.data = d.data[len(label):]
+				return &expected[i], expected[i+1:]
+			}
+		}
+	}
+	return d.fieldOf(s, v), expected
+}
+
 func (d *Decoder) structure(s *shape, v reflect.Value) {
+	base, expected := v.Addr().UnsafePointer(), s.fields
 	for range d.length(majorMap) {
-		switch f := d.fieldOf(s, v); {
+		var f *field
+		f, expected = d.nextField(s, v, expected)
+		switch {
 		case f == nil:
 			d.raw()
 		case f.shared && !d.message:
 			d.once(f, f.of(v))
+		case f.shape.kind == reflect.String && !f.shape.foreign && d.peek() != simpleNull:
+			*(*string)(unsafe.Add(base, f.offset)) = d.text()
 		default:
 			d.value(f.shape, f.of(v))
 		}
 	}
 }
 
+// decodedValue is a shared value that was read lately.
+type decodedValue struct {
+	field   *field
+	bytes   []byte
+	pointer any
+}
+
 func (d *Decoder) once(f *field, pointer reflect.Value) {
+	if d.shared == nil {
+		d.shared = make([]decodedValue, sharedSlots)
+	}
 	before := d.data
 	raw := d.raw()
-	if known, ok := d.shared[f][string(raw)]; ok {
-		pointer.Set(known)
+	slot := &d.shared[maphash.Bytes(d.seed, raw)%sharedSlots]
+	if slot.field == f && bytes.Equal(slot.bytes, raw) {
+		pointer.Set(reflect.ValueOf(slot.pointer))
 		return
 	}
 	d.data = before
 	d.value(f.shape, pointer)
-	if d.shared[f] == nil || len(d.shared[f]) == maxShared {
-		d.shared[f] = map[string]reflect.Value{}
-	}
-	d.shared[f][string(raw)] = reflect.ValueOf(pointer.Interface())
+	*slot = decodedValue{f, append(slot.bytes[:0], raw...), pointer.Interface()}
 }

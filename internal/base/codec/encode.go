@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 	"reflect"
 	"time"
@@ -13,12 +14,10 @@ import (
 type Encoder struct {
 	Bytes []byte
 	// Rows says that many rows follow, so that what they share is worth remembering.
-	Rows bool
-	// shared says where in remembered a value's bytes begin and end.
-	shared     map[any][2]int
-	remembered []byte
-	key        string // of the map entry at hand
-	err        error
+	Rows   bool
+	shared []encodedValue
+	key    string // of the map entry at hand
+	err    error
 }
 
 // Encode appends one value.
@@ -96,6 +95,13 @@ func (e *Encoder) value(s *shape, v reflect.Value) {
 }
 
 func (e *Encoder) entries(s *shape, v reflect.Value) {
+	if texts, isTexts := reflect.TypeAssert[map[string]string](v); isTexts {
+		for key, text := range texts {
+			e.text(key)
+			e.text(text)
+		}
+		return
+	}
 	key := reflect.ValueOf(&e.key).Elem()
 	for entries := v.MapRange(); entries.Next(); {
 		key.SetIterKey(entries)
@@ -136,10 +142,14 @@ func (e *Encoder) structure(s *shape, v reflect.Value) {
 			e.Bytes[count]--
 			continue
 		}
-		e.text(f.name)
+		e.Bytes = append(e.Bytes, f.label...)
 		switch {
-		case f.shape.kind == reflect.String && !f.shape.foreign:
+		case f.shape.foreign:
+			e.value(f.shape, f.of(v))
+		case f.shape.kind == reflect.String:
 			e.text(f.text(base))
+		case f.isWord() && *f.word(base) <= math.MaxInt64:
+			e.head(majorUint, *f.word(base))
 		case f.shared && e.Rows:
 			e.once(f.shape, f.of(v))
 		default:
@@ -148,21 +158,23 @@ func (e *Encoder) structure(s *shape, v reflect.Value) {
 	}
 }
 
+// encodedValue is a shared value that was written lately.
+type encodedValue struct {
+	pointer any
+	bytes   []byte
+}
+
 // once gives a shared value the same bytes each time, by which a Decoder knows it again.
 func (e *Encoder) once(s *shape, pointer reflect.Value) {
-	if at, known := e.shared[pointer.Interface()]; known {
-		e.Bytes = append(e.Bytes, e.remembered[at[0]:at[1]]...)
+	if e.shared == nil {
+		e.shared = make([]encodedValue, sharedSlots)
+	}
+	slot := &e.shared[maphash.Comparable(slotSeed(), pointer.UnsafePointer())%sharedSlots]
+	if slot.pointer == pointer.Interface() {
+		e.Bytes = append(e.Bytes, slot.bytes...)
 		return
 	}
 	start := len(e.Bytes)
 	e.value(s, pointer)
-	if e.shared == nil {
-		e.shared = map[any][2]int{}
-	} else if len(e.shared) == maxShared {
-		clear(e.shared)
-		e.remembered = e.remembered[:0]
-	}
-	from := len(e.remembered)
-	e.remembered = append(e.remembered, e.Bytes[start:]...)
-	e.shared[pointer.Interface()] = [2]int{from, len(e.remembered)}
+	slot.pointer, slot.bytes = pointer.Interface(), append(slot.bytes[:0], e.Bytes[start:]...)
 }

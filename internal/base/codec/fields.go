@@ -4,10 +4,12 @@ import (
 	"cmp"
 	encodings "encoding"
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -44,7 +46,9 @@ type shape struct {
 }
 
 type field struct {
-	name  string
+	name string
+	// label is the name as it is written.
+	label []byte
 	index []int
 	shape *shape
 	// offset and size place the field in its struct's memory.
@@ -114,8 +118,11 @@ func (s *shape) addFields(t reflect.Type, within []int, offset uintptr, made map
 				return false
 			}
 		case f.IsExported():
+			var label Encoder
+			name = cmp.Or(name, f.Name)
+			label.text(name)
 			s.fields = append(s.fields, field{
-				name: cmp.Or(name, f.Name), index: index, shape: makeShape(f.Type, made), offset: offset + f.Offset, size: f.Type.Size(),
+				name: name, label: label.Bytes, index: index, shape: makeShape(f.Type, made), offset: offset + f.Offset, size: f.Type.Size(),
 				shared: options == "shared" && f.Type.Kind() == reflect.Pointer, format: formatOf(f),
 			})
 		}
@@ -131,6 +138,14 @@ func (f *field) of(v reflect.Value) reflect.Value {
 }
 
 func (f *field) text(base unsafe.Pointer) string { return *(*string)(unsafe.Add(base, f.offset)) }
+
+// isWord reports whether the field is a whole number of 64 bits. One that is not negative is then the same, signed or not.
+func (f *field) isWord() bool {
+	kind := f.shape.kind
+	return f.size == 8 && (kind == reflect.Int || kind == reflect.Int64 || kind == reflect.Uint64)
+}
+
+func (f *field) word(base unsafe.Pointer) *uint64 { return (*uint64)(unsafe.Add(base, f.offset)) }
 
 func (f *field) memory(base unsafe.Pointer) []byte {
 	return unsafe.Slice((*byte)(unsafe.Add(base, f.offset)), f.size)
@@ -156,5 +171,7 @@ func (f *field) blank(base unsafe.Pointer) bool {
 	return true
 }
 
-// maxShared bounds the shared values that an Encoder or a Decoder remembers.
-const maxShared = 8192
+// sharedSlots is how many shared values an Encoder or a Decoder remembers. Each has one slot, by its hash.
+const sharedSlots = 8192
+
+var slotSeed = sync.OnceValue(maphash.MakeSeed)

@@ -32,8 +32,8 @@ type machine struct {
 	snapshotDue chan struct{}
 	// committed, if set, is called before each entry is applied.
 	committed func()
-	// decoder is made on first use, which a lone server's first run never has.
-	decoder *codec.Decoder
+	// The decoders are made on first use, which a lone server's first run never has.
+	decoder, aheadDecoder *codec.Decoder
 
 	// replayUntil is the end of the log that the server started with. A snapshot would only slow its replay.
 	replayUntil uint64
@@ -56,7 +56,8 @@ func (m *machine) expect(commit *store.Commit) (forget func()) {
 	}
 }
 
-func (m *machine) commitOf(entry []byte) (*store.Commit, error) {
+// commitOf takes the entry as it was decoded ahead, or else nil.
+func (m *machine) commitOf(entry []byte, decoded *store.Decoded) (*store.Commit, error) {
 	state := m.store.State()
 	m.mu.Lock()
 	for _, commit := range m.proposed {
@@ -69,17 +70,58 @@ func (m *machine) commitOf(entry []byte) (*store.Commit, error) {
 	if m.decoder == nil {
 		m.decoder = store.NewDecoder()
 	}
-	return state.Apply(entry, m.decoder)
+	if decoded == nil {
+		return state.Apply(entry, m.decoder)
+	}
+	return state.ApplyDecoded(decoded, m.decoder)
 }
 
-func (m *machine) Apply(entry *raft.Log) any {
+// ApplyBatch decodes a backlog, as after a restart, on a second processor.
+func (m *machine) ApplyBatch(entries []*raft.Log) []any {
+	const backlog = 8
+	var ahead <-chan *store.Decoded
+	if len(entries) >= backlog {
+		ahead = m.decodeAhead(entries)
+	}
+	answers := make([]any, len(entries))
+	for i, entry := range entries {
+		switch {
+		case entry.Type != raft.LogCommand:
+		case ahead == nil:
+			answers[i] = m.apply(entry, nil)
+		default:
+			answers[i] = m.apply(entry, <-ahead)
+		}
+	}
+	return answers
+}
+
+// decodeAhead yields each entry that is a command.
+func (m *machine) decodeAhead(entries []*raft.Log) <-chan *store.Decoded {
+	if m.aheadDecoder == nil {
+		m.aheadDecoder = store.NewDecoder()
+	}
+	decoded := make(chan *store.Decoded, 4)
+	go func() {
+		for _, entry := range entries {
+			if entry.Type == raft.LogCommand {
+				decoded <- store.Decode(entry.Data, m.aheadDecoder)
+			}
+		}
+	}()
+	return decoded
+}
+
+func (m *machine) Apply(entry *raft.Log) any { return m.apply(entry, nil) }
+
+func (m *machine) apply(entry *raft.Log, decoded *store.Decoded) any {
 	if m.halted.Load() {
 		return raft.ErrRaftShutdown
 	}
 	if m.committed != nil {
 		m.committed()
 	}
-	commit, err := m.commitOf(entry.Data)
+	commit, err := m.commitOf(entry.Data, decoded)
 	if err != nil {
 		if !errors.Is(err, store.ErrStale) {
 			m.halted.Store(true)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"sync"
-	"time"
 
 	"github.com/klauspost/compress/s2"
 
@@ -21,6 +20,9 @@ const entryHeaderSize = 1 + 1 + 8 + 8
 
 // Entries smaller than this fit a disk page anyway.
 const compressAbove = 2048
+
+// An entry of more than manyRows is likely to have rows that share values.
+const manyRows = 64
 
 type rowHeader struct {
 	Table string
@@ -40,7 +42,10 @@ func (e *NewerError) Error() string {
 	return fmt.Sprintf("it has format level %d, and this version of Caravan reads up to %d: run a newer version", e.Level, NewestLevel)
 }
 
-type scratch struct{ rows, compressed []byte }
+type scratch struct {
+	rows, compressed []byte
+	encoder          codec.Encoder
+}
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
@@ -52,7 +57,8 @@ func (c *Commit) Encode() ([]byte, error) {
 	}
 	room := scratches.Get().(*scratch)
 	defer scratches.Put(room)
-	out := codec.Encoder{Bytes: room.rows[:0], Rows: len(c.Changes) > 8}
+	out := &room.encoder
+	out.Bytes, out.Rows = room.rows[:0], len(c.Changes) > manyRows
 	var header rowHeader
 	seen := jobsSeen{stored: c.base}
 	for i := range c.Changes {
@@ -67,7 +73,7 @@ func (c *Commit) Encode() ([]byte, error) {
 		}
 		err := out.Encode(&header)
 		if err == nil && change.New != nil {
-			err = encodeRow(&out, change.New, like)
+			err = encodeRow(out, change.New, like)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("encode a row of %s: %w", change.table.name, err)
@@ -100,52 +106,4 @@ func Check(entry []byte) error {
 		return &NewerError{int(entry[0])}
 	}
 	return nil
-}
-
-// NewDecoder returns what Apply reads with. Rows share more, the longer one is used.
-func NewDecoder() *codec.Decoder { return codec.NewDecoder(1 << 15) }
-
-// Apply returns the commit that a log entry makes on s.
-func (s *State) Apply(entry []byte, in *codec.Decoder) (*Commit, error) {
-	if err := Check(entry); err != nil {
-		return nil, err
-	}
-	if binary.BigEndian.Uint64(entry[2:]) != s.stamp {
-		return nil, ErrStale
-	}
-	rows := entry[entryHeaderSize : len(entry)-crc32.Size]
-	var err error
-	if entry[1] == 1 {
-		room := scratches.Get().(*scratch)
-		defer scratches.Put(room)
-		rows, err = s2.Decode(room.rows[:cap(room.rows)], rows)
-		if err != nil {
-			return nil, err
-		}
-		room.rows = rows
-	}
-	tx, seen := s.Begin(time.Time{}), jobsSeen{stored: s}
-	for len(rows) > 0 {
-		var header rowHeader
-		rows, err = in.Decode(rows, &header)
-		if err != nil {
-			return nil, err
-		}
-		t := tableNamed(header.Table)
-		if t == nil {
-			return nil, fmt.Errorf("it has a table %q that this version of Caravan does not know", header.Table)
-		}
-		tx.index = header.Index
-		if header.Deleted != nil {
-			tx.write(t, *header.Deleted, nil)
-			continue
-		}
-		row := t.newRow()
-		rows, err = seen.decodeRow(in, rows, row, header.Like)
-		if err != nil {
-			return nil, fmt.Errorf("a row of %s: %w", t.name, err)
-		}
-		tx.write(t, t.indexes[0].key(row), row)
-	}
-	return tx.commit(binary.BigEndian.Uint64(entry[10:]), tx.log), nil
 }

@@ -1,18 +1,14 @@
 package store
 
 import (
-	"bufio"
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -34,8 +30,6 @@ type TableSize struct {
 	Rows       int
 	LastChange uint64
 }
-
-const maxRowSize = 1 << 30
 
 // Tables describes every table that was ever written, by name.
 func (s *State) Tables() []TableSize {
@@ -93,67 +87,6 @@ func (s *State) Save(w io.Writer) error {
 		err = s.eachRow(put)
 	}
 	return errors.Join(err, out.Close())
-}
-
-// Load reads what Save wrote.
-func Load(r io.Reader) (*State, error) {
-	var level [1]byte
-	if _, err := io.ReadFull(r, level[:]); err != nil {
-		return nil, fmt.Errorf("it is empty: %w", err)
-	}
-	if level[0] > NewestLevel {
-		return nil, &NewerError{int(level[0])}
-	}
-	in, decoder := bufio.NewReader(s2.NewReader(r)), NewDecoder()
-	var value bytes.Buffer
-	var seen jobsSeen
-	next := func(t *table, v any) (err error) {
-		var size uint32
-		if err := binary.Read(in, binary.BigEndian, &size); err != nil {
-			return fmt.Errorf("it is damaged or cut short: %w", err)
-		}
-		value.Reset()
-		if _, err := io.CopyN(&value, in, int64(min(size, maxRowSize))); err != nil {
-			return fmt.Errorf("it is damaged or cut short: %w", err)
-		}
-		data := value.Bytes()
-		var like *likeness
-		if t.holdsJobs(int(level[0])) {
-			data, err = decoder.Decode(data, &like)
-			if err != nil {
-				return err
-			}
-		}
-		_, err = seen.decodeRow(decoder, data, v, like)
-		return err
-	}
-	var header snapshotHeader
-	if err := next(nil, &header); err != nil {
-		return nil, err
-	}
-	s := Empty()
-	s.index, s.stamp = header.Index, header.Stamp
-	var indexing sync.WaitGroup
-	defer indexing.Wait()
-	for _, size := range header.Tables {
-		t := tableNamed(size.Name)
-		if t == nil {
-			return nil, fmt.Errorf("it has a table %q that this version of Caravan does not know", size.Name)
-		}
-		s.changed[t.id] = size.LastChange
-		var rows []any
-		for range size.Rows {
-			row := t.newRow()
-			if err := next(t, row); err != nil {
-				return nil, fmt.Errorf("table %s: %w", t.name, err)
-			}
-			rows = append(rows, row)
-		}
-		for i, x := range t.indexes {
-			indexing.Go(func() { s.trees[x.slot] = x.treeOf(rows, i == 0) })
-		}
-	}
-	return s, nil
 }
 
 // Succeeding returns the same rows as a state that follows index, so that

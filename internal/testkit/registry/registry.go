@@ -112,6 +112,7 @@ type Registry struct {
 type document struct {
 	mediaType string
 	data      []byte
+	digest    digest.Digest
 }
 
 // Start starts a registry that ends with the test.
@@ -131,7 +132,7 @@ func (r *Registry) add(mediaType string, data []byte, names ...string) v1.Descri
 	defer r.mu.Unlock()
 	sum := digest.FromBytes(data)
 	for _, name := range append(names, sum.String()) {
-		r.documents[name] = document{mediaType, data}
+		r.documents[name] = document{mediaType, data, sum}
 	}
 	return v1.Descriptor{MediaType: mediaType, Digest: sum, Size: int64(len(data))}
 }
@@ -189,7 +190,7 @@ func compress(layer []byte, withZstd bool) (mediaType string, data []byte) {
 func (r *Registry) Digest(name string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return digest.FromBytes(r.documents[name].data).String()
+	return r.documents[name].digest.String()
 }
 
 // Protect makes a repository ask for a password.
@@ -257,7 +258,7 @@ func (r *Registry) Serve(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, `{"errors":[{"code":"MANIFEST_UNKNOWN","message":"manifest unknown"}]}`, http.StatusNotFound)
 	default:
 		w.Header().Set("Content-Type", found.mediaType)
-		w.Header().Set("Docker-Content-Digest", digest.FromBytes(found.data).String())
+		w.Header().Set("Docker-Content-Digest", found.digest.String())
 		http.ServeContent(w, request, "", time.Time{}, bytes.NewReader(found.data))
 	}
 }

@@ -20,20 +20,75 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// applyLayer changes the tree at root as a layer's archive says. Whiteouts come
-// first wherever they stand, since they hide only what the layers below have.
-func applyLayer(root string, layer *io.SectionReader) error {
-	clearings, err := clearingsOf(io.NewSectionReader(layer, 0, layer.Size()))
+// change is a layer's archive, and what it removes from the layers below.
+type change struct {
+	file      *os.File
+	size      int64
+	clearings map[string]clearing
+}
+
+// readChange needs none of the layers below.
+func readChange(file *os.File) (*change, error) {
+	info, err := file.Stat()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	c := &change{file: file, size: info.Size()}
+	c.clearings, err = clearingsOf(c.entries())
+	return c, err
+}
+
+// entries returns the archive for a tar.Reader, which would else make several system calls for each header.
+func (c *change) entries() *io.SectionReader {
+	return io.NewSectionReader(&pagedFile{file: c.file}, 0, c.size)
+}
+
+// pagedFile answers small reads from the last page that it read.
+type pagedFile struct {
+	file       *os.File
+	page       [4096]byte
+	start, end int64
+}
+
+func (p *pagedFile) ReadAt(data []byte, at int64) (int, error) {
+	if len(data) < len(p.page) && (at < p.start || at+int64(len(data)) > p.end) {
+		n, _ := p.file.ReadAt(p.page[:], at) // if it is short, the read below says why
+		p.start, p.end = at, at+int64(n)
+	}
+	if at < p.start || at+int64(len(data)) > p.end {
+		return p.file.ReadAt(data, at)
+	}
+	return copy(data, p.page[at-p.start:]), nil
+}
+
+// applyTo changes the tree in a folder. Whiteouts come first wherever they stand, since they hide only what the layers below have.
+func (c *change) applyTo(folder string) error {
+	fd, err := unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &fs.PathError{Op: "open", Path: folder, Err: err}
+	}
+	defer unix.Close(fd)
+	root := target{folder, fd}
 	// Sorted, a folder comes before what is in it.
-	for _, name := range slices.Sorted(maps.Keys(clearings)) {
-		if err := clearings[name].carryOut(root, name); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(c.clearings)) {
+		if err := c.clearings[name].carryOut(root, name); err != nil {
 			return err
 		}
 	}
-	return addFiles(root, layer)
+	return addFiles(root, c)
+}
+
+// target is the open folder that a layer is applied to.
+type target struct {
+	path string
+	fd   int
+}
+
+// openPlain opens a folder of the tree in one step, unless a link is on the way to it or the kernel is older than 5.6.
+func (t target) openPlain(name string) (fd int, err error) {
+	return unix.Openat2(t.fd, "."+name, &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	})
 }
 
 // clearing is what has to go from a path before a layer's files are added.
@@ -108,8 +163,16 @@ func clearingsOf(layer io.Reader) (map[string]clearing, error) {
 }
 
 // carryOut follows links as the container will, so none leads out of root. Nothing else writes there meanwhile.
-func (c clearing) carryOut(root, name string) error {
-	parent, err := securejoin.SecureJoin(root, path.Dir(name))
+func (c clearing) carryOut(root target, name string) error {
+	// Most name a folder that is there already, or not yet.
+	fd, err := root.openPlain(name)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	if err == unix.ENOENT || err == nil && c&(everything|contents) == 0 {
+		return nil
+	}
+	parent, err := securejoin.SecureJoin(root.path, path.Dir(name))
 	if err != nil {
 		return err
 	}
@@ -125,7 +188,7 @@ func (c clearing) carryOut(root, name string) error {
 	case c&contents == 0:
 		return nil
 	}
-	place, err = securejoin.SecureJoin(root, name)
+	place, err = securejoin.SecureJoin(root.path, name)
 	if err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (s *Store) spool(hash string, packed io.Reader, verify func() error) (_ *os
 }
 
 // unpack stores layer i of an image, unless it is there. Those below it have to be.
-func (s *Store) unpack(ctx context.Context, img *Image, i int, content *os.File) error {
+func (s *Store) unpack(ctx context.Context, img *Image, i int, layer *change) error {
 	id := img.Layers[i]
 	unlock, err := s.lock(ctx, id)
 	if err != nil {
@@ -105,36 +105,29 @@ func (s *Store) unpack(ctx context.Context, img *Image, i int, content *os.File)
 	if s.hasLayer(id) {
 		return nil
 	}
-	defer context.AfterFunc(ctx, func() { content.Close() })()
-	if err := s.unpackAside(id, &Image{Layers: img.Layers[:i]}, content); err != nil {
+	defer context.AfterFunc(ctx, func() { layer.file.Close() })()
+	if err := s.unpackAside(id, &Image{Layers: img.Layers[:i]}, layer); err != nil {
 		return cmp.Or(context.Cause(ctx), s.explainFullDisk(fmt.Errorf("unpack layer %d: %w", i+1, err)))
 	}
 	return nil
 }
 
-func (s *Store) unpackAside(id string, below *Image, content *os.File) error {
-	info, err := content.Stat()
-	if err != nil {
-		return err
-	}
+func (s *Store) unpackAside(id string, below *Image, layer *change) error {
 	aside, err := os.MkdirTemp(s.scratch(), "")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(aside)
-	layer := io.NewSectionReader(content, 0, info.Size())
 	files, work := filepath.Join(aside, "files"), filepath.Join(aside, "work")
 	err = container.WithUsualUmask(func() error { return errors.Join(os.Mkdir(files, 0o755), os.Mkdir(work, 0o700)) })
 	if err != nil {
 		return err
 	}
 	if len(below.Layers) == 0 {
-		err = container.WithUsualUmask(func() error { return applyLayer(files, layer) })
+		err = container.WithUsualUmask(func() error { return layer.applyTo(files) })
 	} else {
 		// Through an overlay, so that the kernel writes down the difference.
-		err = s.mounted(&inside.Overlay{Layers: s.Folders(below), Upper: files, Work: work}, 0, func(root string) error {
-			return applyLayer(root, layer)
-		})
+		err = s.mounted(&inside.Overlay{Layers: s.Folders(below), Upper: files, Work: work}, 0, layer.applyTo)
 	}
 	if err != nil {
 		return err

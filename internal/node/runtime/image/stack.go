@@ -79,10 +79,14 @@ func (s *Store) ensureLayer(ctx context.Context, img *Image, i int, from supplie
 		return err
 	}
 	defer content.Close()
+	layer, err := readChange(content)
+	if err != nil {
+		return fmt.Errorf("unpack layer %d: %w", i+1, err)
+	}
 	if err := awaitBelow(); err != nil {
 		return err
 	}
-	if err := s.unpack(ctx, img, i, content); err != nil {
+	if err := s.unpack(ctx, img, i, layer); err != nil {
 		return err
 	}
 	audience := from.audience()

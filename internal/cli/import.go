@@ -13,7 +13,8 @@ import (
 	consul "github.com/hashicorp/consul/api"
 	"github.com/hashicorp/nomad/api"
 
-	"caravan/internal/cli/importer"
+	"caravan/internal/agent/features"
+	"caravan/internal/feature/importing"
 )
 
 func importCommands() []*command {
@@ -67,7 +68,7 @@ func (c *call) destination(source string) (*api.Client, error) {
 }
 
 func importCluster(c *call) func() error {
-	var options importer.Options
+	var options importing.Options
 	from := c.sourceFlags()
 	consulAddress := c.textFlag("consul", "<address> Copy this Consul's keys too")
 	consulToken := c.textFlag("consul-token", "<token> A token for it (or CONSUL_HTTP_TOKEN)")
@@ -95,8 +96,8 @@ func importCluster(c *call) func() error {
 		} else if err != nil {
 			c.warn(fmt.Sprintf("everything counts as new, since there is nothing to compare with: %v", err))
 		}
-		results := []importer.Result{}
-		options.Report = func(r importer.Result) {
+		results := []importing.Result{}
+		options.Report = func(r importing.Result) {
 			results = append(results, r)
 			if !c.asJSON {
 				c.printImported(r)
@@ -104,7 +105,7 @@ func importCluster(c *call) func() error {
 		}
 		ctx, cancel := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
 		defer cancel()
-		err = importer.Run(ctx, options)
+		err = importing.Do(ctx, options, features.All().Imports())
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("%v", err) // not wrapped: the usual cures are about the destination
 		}
@@ -121,8 +122,8 @@ func importCluster(c *call) func() error {
 	}
 }
 
-func (c *call) printImported(r importer.Result) {
-	with := map[importer.Outcome]colour{importer.Same: faint, importer.LeftOut: yellow}[r.Outcome]
+func (c *call) printImported(r importing.Result) {
+	with := map[importing.Outcome]colour{importing.Same: faint, importing.LeftOut: yellow}[r.Outcome]
 	if r.Outcome.Incomplete() {
 		with = red
 	}
@@ -132,20 +133,20 @@ func (c *call) printImported(r importer.Result) {
 	}
 }
 
-func (c *call) printImportSummary(results []importer.Result, options importer.Options, interrupted bool) {
-	counts := map[importer.Outcome]int{}
+func (c *call) printImportSummary(results []importing.Result, options importing.Options, interrupted bool) {
+	counts := map[importing.Outcome]int{}
 	problems, stopped := 0, false
 	for _, r := range results {
 		counts[r.Outcome]++
 		if r.Outcome.Incomplete() {
 			problems++
 		}
-		stopped = stopped || r.Kind == "job" && r.Outcome == importer.New && !options.Start
+		stopped = stopped || r.Kind == "job" && r.Outcome == importing.New && !options.Start
 	}
-	changed := counts[importer.New] + counts[importer.Replaced] + counts[importer.Started]
+	changed := counts[importing.New] + counts[importing.Replaced] + counts[importing.Started]
 	verb := map[bool]string{true: "copied", false: "to copy"}[options.Apply]
 	c.printf("\n%d %s, %d there already, %d left out, %d with a problem.",
-		changed, verb, counts[importer.Same], counts[importer.LeftOut], problems)
+		changed, verb, counts[importing.Same], counts[importing.LeftOut], problems)
 	switch {
 	case interrupted:
 	case !options.Apply:

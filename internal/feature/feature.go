@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/server"
 	"caravan/internal/server/keyring"
@@ -33,6 +34,8 @@ type Feature struct {
 	Remains func(r store.Reader, namespace string) []Remains
 	// Shared lists the tables that other regions copy from the authoritative one.
 	Shared func(all Set, agent *config.Agent) []Shared
+	// Imports copy the capability's objects from Nomad or Consul, for "caravan import".
+	Imports []importing.Step
 	// Secrets is for a capability whose rows are sealed with a data key.
 	Secrets Secrets
 
@@ -75,6 +78,14 @@ func (all Set) giveSubject(route *httpapi.Route) {
 			}
 		}
 	}
+}
+
+// Imports returns the steps of an import.
+func (all Set) Imports() (steps []importing.Step) {
+	for _, f := range all {
+		steps = append(steps, f.Imports...)
+	}
+	return steps
 }
 
 // Extensions returns what they add to a server.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
@@ -49,6 +50,7 @@ func New() feature.Feature {
 		Topics:  topics(),
 		Remains: remains,
 		Server:  server.Extension{Reactor: reactor},
+		Imports: []importing.Step{{Stage: importing.Checks, Copy: checkImportToken}, {Stage: importing.Access, Copy: importAccess}},
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/cluster"
@@ -24,6 +25,7 @@ func New() feature.Feature {
 		Routes:  slices.Concat(kvRoutes(), consulRoutes(), sessionRoutes(), registrationRoutes()),
 		Remains: remains,
 		Server:  server.Extension{Reactor: reactorFor},
+		Imports: []importing.Step{{Stage: importing.Data, Copy: importKeys}},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/keyring"
@@ -47,6 +48,7 @@ func New() feature.Feature {
 			Reactor: func(_ *server.Server, state *store.State) writer.Reactor { return newCensus(state) },
 			Lead:    keepSettled,
 		},
+		Imports: []importing.Step{{Stage: importing.Data, Copy: importVolumes}},
 	}
 }
 

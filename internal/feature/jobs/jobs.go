@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
@@ -33,6 +34,7 @@ func New() feature.Feature {
 		Topics:   []feature.Topic{feature.TopicOf("Job", store.Jobs, feature.Holding(acl.ReadJob), eventOf)},
 		Remains:  remains,
 		Server:   server.Extension{Metrics: measure},
+		Imports:  []importing.Step{{Stage: importing.Jobs, Copy: importJobs}},
 	}
 }
 

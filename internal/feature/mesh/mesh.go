@@ -6,6 +6,7 @@ package mesh
 
 import (
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/model/mesh"
@@ -19,6 +20,7 @@ func New() feature.Feature {
 	return feature.Feature{
 		Name: "mesh", Routes: meshRoutes(), Remains: remains, Secrets: feature.Secrets{BeforeKeyRemoval: reseal},
 		Subjects: []httpapi.Subject{{Path: "/v1/mesh/intention", Noun: "intention", Index: intentionIndex}},
+		Imports:  []importing.Step{{Stage: importing.Data, Copy: reportIntentions}},
 	}
 }
 

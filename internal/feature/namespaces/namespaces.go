@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
@@ -19,6 +20,7 @@ func New() feature.Feature {
 		Subjects:     []httpapi.Subject{httpapi.SubjectIn(store.Namespaces, "namespace", "/v1/namespace/{name}", "name")},
 		SharedServer: answerRegions,
 		Searches:     []feature.Search{{Context: "namespaces", Allowed: feature.Holding(), Find: find}},
+		Imports:      []importing.Step{{Stage: importing.Namespaces, Copy: importNamespaces}},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
@@ -18,8 +19,8 @@ func New() feature.Feature {
 	poolTopic := feature.TopicOf("NodePool", store.NodePools, readsSomePool, poolEvent)
 	poolTopic.ShowsKey = func(who *acl.Principal, name string) bool { return who.NodePool(name, acl.Read) }
 	return feature.Feature{
-		Shared: sharedPools,
 		Name:   "nodes",
+		Shared: sharedPools,
 		Routes: slices.Concat(nodeRoutes(), poolRoutes()),
 		Subjects: []httpapi.Subject{
 			httpapi.SubjectIn(store.Nodes, "node", "/v1/node/{id}", "id"),
@@ -29,8 +30,9 @@ func New() feature.Feature {
 			{Context: "nodes", Allowed: readsNodes, Find: findNodes, Names: offerNames},
 			{Context: "node_pools", Allowed: readsSomePool, Find: findPools},
 		},
-		Topics: []feature.Topic{feature.TopicOf("Node", store.Nodes, readsNodes, nodeEvent), poolTopic},
-		Server: server.Extension{Metrics: measure},
+		Topics:  []feature.Topic{feature.TopicOf("Node", store.Nodes, readsNodes, nodeEvent), poolTopic},
+		Server:  server.Extension{Metrics: measure},
+		Imports: []importing.Step{{Stage: importing.Settings, Copy: importPools}},
 	}
 }
 

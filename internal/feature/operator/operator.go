@@ -5,9 +5,14 @@ import (
 	"slices"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 )
 
 // New declares the capability.
 func New() feature.Feature {
-	return feature.Feature{Name: "operator", Routes: slices.Concat(operatorRoutes(), schedulerRoutes())}
+	return feature.Feature{
+		Name:    "operator",
+		Routes:  slices.Concat(operatorRoutes(), schedulerRoutes()),
+		Imports: []importing.Step{{Stage: importing.Settings, Copy: importScheduler}},
+	}
 }

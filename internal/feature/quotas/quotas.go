@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/quota"
@@ -22,6 +23,7 @@ func New() feature.Feature {
 		Name: "quotas", Routes: routes(), Shared: sharedTables,
 		Subjects: []httpapi.Subject{httpapi.SubjectIn(store.Quotas, "quota", "/v1/quota/{name}", "name")},
 		Searches: []feature.Search{{Context: "quotas", Allowed: mayRead, Find: find}},
+		Imports:  []importing.Step{{Stage: importing.Settings, Copy: importQuotas}},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"caravan/internal/base/codec"
 	"caravan/internal/base/fault"
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server"
@@ -42,6 +43,7 @@ func New() feature.Feature {
 		Remains:  remains,
 		Secrets:  feature.Secrets{OnFullRotation: reseal, BeforeKeyRemoval: refuseKeyInUse},
 		Server:   server.Extension{Reactor: reactor},
+		Imports:  []importing.Step{{Stage: importing.Data, Copy: importVariables}},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"caravan/internal/feature"
+	"caravan/internal/feature/importing"
 	"caravan/internal/model"
 	"caravan/internal/server"
 	"caravan/internal/server/store"
@@ -27,6 +28,7 @@ func New() feature.Feature {
 		Topics:  []feature.Topic{feature.TopicOf("HostVolume", store.HostVolumes, readers, eventOf)},
 		Remains: remains,
 		Server:  server.Extension{Open: p.watchOrders, Lead: p.keepSettled},
+		Imports: []importing.Step{{Stage: importing.Data, Copy: reportVolumes}},
 	}
 }
 

@@ -1,96 +1,21 @@
-package importer
+package jobs
 
 import (
 	"fmt"
-	"net/http"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/nomad/api"
-
+	"caravan/internal/feature/importing"
 	"caravan/internal/model"
 	"caravan/internal/node/driver/builtin"
 	"caravan/internal/spec/driverspec"
 	"caravan/internal/spec/jobcheck"
 )
 
-func (r *run) jobs() {
-	children := 0
-	for _, stub := range list[api.JobListStub](r, "job", "*", "jobs") {
-		if stub.ParentID != "" {
-			children++
-		} else if r.ctx.Err() == nil {
-			r.job(stub.Namespace, stub.ID)
-		}
-	}
-	if children > 0 {
-		r.report("job", fmt.Sprintf("(%d children)", children), LeftOut, "they are past runs of periodic and parameterized jobs")
-	}
-}
-
-func (r *run) job(namespace, id string) {
-	o, route := object{kind: "job", name: qualified(namespace, id)}, "job/"+escape(id)
-	job, err := read[*model.Job](r, r.From, namespace, route)
-	if err != nil {
-		r.report(o.kind, o.name, Unreadable, err.Error())
-		return
-	}
-	source, err := read[*model.JobSubmission](r, r.From, namespace, fmt.Sprintf("%s/submission?version=%d", route, job.Version))
-	if err != nil && !isNotFound(err) {
-		r.report("job source", o.name, Unreadable, err.Error())
-	}
-	job.Region = ""
-	finished := job.IsBatch() && job.Status == model.JobStatusDead && !job.Stop
-	start := r.Start && !job.Stop && !finished
-
-	now, err := existing[model.Job](r, namespace, route)
-	// A job that runs here already is not stopped by importing it again.
-	job.Stop = !start && (now == nil || now.Stop)
-	finishedJob := model.Copy(job)
-	finishedJob.SetDefaults()
-	var refused bool
-	o.notes, refused = r.differences(finishedJob)
-	if refused {
-		r.report(o.kind, o.name, Refused, o.notes...)
-		return
-	}
-	if finished && r.Start {
-		o.notes = append(o.notes, "it has already run to its end in Nomad, so it arrives stopped")
-	}
-	o.err, o.exists = err, now != nil
-	if o.exists {
-		finishedJob.Region, finishedJob.Stop = now.Region, now.Stop
-		o.same = model.SameSpec(finishedJob, now)
-	}
-	o.write = func() error {
-		return r.write(namespace, "jobs", map[string]any{
-			"Job": job, "Submission": source, "EnforceIndex": true, "JobModifyIndex": model.Val(now).JobModifyIndex,
-		})
-	}
-	if !o.exists {
-		versions, notes := r.history(route, version{job, source})
-		o.notes = append(o.notes, notes...)
-		register := o.write
-		o.write = func() error {
-			err := r.write(namespace, "jobs/import", versions)
-			if hasStatus(err, http.StatusForbidden) {
-				r.report("job history", o.name, LeftOut, "only a management token of Caravan's may set the numbers of versions")
-				return register()
-			}
-			return err
-		}
-	}
-	if o.same && now.Stop && start {
-		r.apply(o, Started)
-	} else {
-		r.compareAndCopy(o)
-	}
-}
-
 // differences returns each way in which a job will not behave as it does in Nomad.
-func (r *run) differences(job *model.Job) (notes []string, refused bool) {
+func differences(r *importing.Run, job *model.Job) (notes []string, refused bool) {
 	for _, p := range jobcheck.Inspect(job, builtin.Descriptors) {
 		notes, refused = append(notes, p.Error()), refused || p.Severity == jobcheck.Error
 	}
@@ -100,7 +25,7 @@ func (r *run) differences(job *model.Job) (notes []string, refused bool) {
 				"so move it together with the services that it talks to", g.Name))
 		}
 		for _, t := range g.Tasks {
-			for _, note := range slices.Concat(containerNotes(t), r.peerNotes(t)) {
+			for _, note := range slices.Concat(containerNotes(t), peerNotes(r, t)) {
 				notes = append(notes, fmt.Sprintf("task %q: %s", t.Name, note))
 			}
 		}
@@ -144,7 +69,7 @@ func containerNotes(t *model.Task) (notes []string) {
 	return notes
 }
 
-func (r *run) peerNotes(t *model.Task) (notes []string) {
+func peerNotes(r *importing.Run, t *model.Task) (notes []string) {
 	if t.Vault != nil {
 		notes = append(notes, "it uses Vault, whose secrets are not copied; set vault.address on the agents, or store them as variables")
 	}

@@ -1,4 +1,4 @@
-package importer
+package features_test
 
 import (
 	"encoding/json"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/agent/features"
+	"caravan/internal/feature/importing"
 	"caravan/internal/testkit"
 )
 
@@ -53,7 +55,7 @@ const webJob = `{"ID": "web", "Namespace": "default", "TaskGroups": [{"Name": "g
 	{"Name": "t", "Driver": "docker", "Config": {"image": "nginx", "volumes": ["/var/run/docker.sock:/s"]}}]}]}`
 
 // importInto runs an import, and returns the result for each kind and name, and what the destination was sent.
-func importInto(t *testing.T, has map[string]string, options Options) (map[string]Result, map[string]string) {
+func importInto(t *testing.T, has map[string]string, options importing.Options) (map[string]importing.Result, map[string]string) {
 	source, from := serve(t, map[string]string{
 		"status/leader":  `"10.0.0.1:4647"`,
 		"namespaces":     `[{"Name": "shop", "Description": "theirs"}]`,
@@ -62,10 +64,10 @@ func importInto(t *testing.T, has map[string]string, options Options) (map[strin
 		"job/web":        webJob, "job/web/versions": `{"Versions": [` + webJob + `]}`,
 	})
 	destination, to := serve(t, has)
-	results := map[string]Result{}
+	results := map[string]importing.Result{}
 	options.From, options.To = from, to
-	options.Report = func(r Result) { results[r.Kind+" "+r.Name] = r }
-	testkit.Must(t, Run(t.Context(), options))
+	options.Report = func(r importing.Result) { results[r.Kind+" "+r.Name] = r }
+	testkit.Must(t, importing.Do(t.Context(), options, features.All().Imports()))
 	if len(source.written) > 0 {
 		t.Errorf("the source was sent %v", source.written)
 	}
@@ -78,15 +80,15 @@ func TestAnObjectIsWrittenOnlyIfItIsNewOrMayBeReplaced(t *testing.T) {
 	for _, c := range []struct {
 		rule    string
 		has     map[string]string
-		options Options
-		want    Outcome
+		options importing.Options
+		want    importing.Outcome
 		written bool
 	}{
-		{"a report writes nothing", nil, Options{}, New, false},
-		{"what is missing is copied", nil, Options{Apply: true}, New, true},
-		{"indexes and empty values are no difference", same, Options{Apply: true, Overwrite: true}, Same, false},
-		{"what differs is kept", other, Options{Apply: true}, Differs, false},
-		{"unless it may be overwritten", other, Options{Apply: true, Overwrite: true}, Replaced, true},
+		{"a report writes nothing", nil, importing.Options{}, importing.New, false},
+		{"what is missing is copied", nil, importing.Options{Apply: true}, importing.New, true},
+		{"indexes and empty values are no difference", same, importing.Options{Apply: true, Overwrite: true}, importing.Same, false},
+		{"what differs is kept", other, importing.Options{Apply: true}, importing.Differs, false},
+		{"unless it may be overwritten", other, importing.Options{Apply: true, Overwrite: true}, importing.Replaced, true},
 	} {
 		results, written := importInto(t, c.has, c.options)
 		got, sent := results["namespace shop"].Outcome, written["namespace"]+written["namespace/shop"]
@@ -98,14 +100,14 @@ func TestAnObjectIsWrittenOnlyIfItIsNewOrMayBeReplaced(t *testing.T) {
 
 func TestAJobArrivesStoppedUnlessItIsToStart(t *testing.T) {
 	for _, start := range []bool{false, true} {
-		results, written := importInto(t, nil, Options{Apply: true, Start: start})
+		results, written := importInto(t, nil, importing.Options{Apply: true, Start: start})
 		var versions []struct{ Job struct{ Stop bool } }
 		testkit.Must(t, json.Unmarshal([]byte(written["jobs/import"]), &versions))
 		if len(versions) != 1 || versions[0].Job.Stop == start {
 			t.Errorf("with start = %v, it sent %+v", start, versions)
 		}
 		namesSocket := func(note string) bool { return strings.Contains(note, "socket") }
-		if !slices.ContainsFunc(results["job web"].Notes, namesSocket) || results["job (1 children)"].Outcome != LeftOut {
+		if !slices.ContainsFunc(results["job web"].Notes, namesSocket) || results["job (1 children)"].Outcome != importing.LeftOut {
 			t.Errorf("the report is %+v", results)
 		}
 	}

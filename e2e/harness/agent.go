@@ -126,6 +126,9 @@ func (a *Agent) WaitHealthy() {
 func (a *Agent) Stop() {
 	a.t.Helper()
 	a.Signal(syscall.SIGTERM)
+	if a.killStuckRelease() {
+		return
+	}
 	if code := a.Wait(); code != 0 {
 		a.t.Fatalf("%s ended with status %d", a.Name, code)
 	}

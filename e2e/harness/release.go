@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -50,6 +51,22 @@ func buildRelease(t testing.TB, binary string) {
 	}
 	if !build.Ended() || build.Wait() != 0 {
 		t.Fatal("cannot build the last release")
+	}
+}
+
+// killStuckRelease kills a stopping server of the release if it does not end, as systemd would.
+// A leader of that version can hang when it is stopped under load.
+func (a *Agent) killStuckRelease() bool {
+	if !strings.Contains(a.Log(), "Caravan 0.1.0 agent started as server") {
+		return false
+	}
+	select {
+	case <-a.ended:
+		return false
+	case <-time.After(15 * time.Second):
+		a.t.Logf("%s, of the release, did not stop, and is killed", a.Name)
+		a.Kill()
+		return true
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/term"
 
+	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
 )
 
@@ -187,10 +188,16 @@ func (v *liveView) show(lines []string) {
 
 // withoutRepeats drops a finding's evidence and cure if they stand a few lines above, as they do in a pipe.
 func (v *liveView) withoutRepeats(d model.Diagnosis) model.Diagnosis {
-	isNew := func(line string) bool { return !v.seen[timeless(line)] }
+	stands := func(part model.Problem) bool {
+		lines := findingLines(model.Finding{Problem: part}, true)[1:]
+		return !slices.ContainsFunc(lines, func(line string) bool { return !v.seen[timeless(line)] })
+	}
 	for i, f := range d.Findings {
-		if !slices.ContainsFunc(findingLines(f, true), isNew) {
-			d.Findings[i].Detail, d.Findings[i].Cure = "", ""
+		if stands(model.Problem{Detail: f.Detail}) {
+			d.Findings[i].Detail = ""
+		}
+		if stands(model.Problem{Cure: f.Cure}) {
+			d.Findings[i].Cure = ""
 		}
 	}
 	return d
@@ -202,6 +209,9 @@ func (v *liveView) clear() {
 	}
 	v.drawn = 0
 }
+
+// checksMayStart is how long a pipe hears nothing of failing checks. Most fail at first, and a pipe cannot take a line back.
+const checksMayStart = 10 * time.Second
 
 // followDeployment shows a rollout until it ends. Findings that were printed already are left out.
 func (c *call) followDeployment(id string, printed []model.Finding) error {
@@ -221,7 +231,9 @@ func (c *call) followDeployment(id string, printed []model.Finding) error {
 		}
 		lines := c.rolloutLines(d, time.Since(started))
 		for _, f := range findings {
-			if !slices.ContainsFunc(printed, func(p model.Finding) bool { return p.Message == f.Message }) {
+			isOld := slices.ContainsFunc(printed, func(p model.Finding) bool { return p.Message == f.Message })
+			isEarly := f.Kind == diagnose.KindCheck && time.Since(started) < checksMayStart && !isTerminal(c.Stdout)
+			if !isOld && !isEarly {
 				lines = append(lines, findingLines(f, false)...)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metrics "github.com/hashicorp/go-metrics/compat"
 	"github.com/hashicorp/raft"
 
 	"caravan/internal/base/codec"
@@ -114,7 +115,11 @@ func (m *machine) decodeAhead(entries []*raft.Log) <-chan *store.Decoded {
 
 func (m *machine) Apply(entry *raft.Log) any { return m.apply(entry, nil) }
 
+// applyMetric is on Nomad's dashboards. Raft itself does not measure it for a machine that takes batches.
+var applyMetric = []string{"raft", "fsm", "apply"}
+
 func (m *machine) apply(entry *raft.Log, decoded *store.Decoded) any {
+	defer metrics.MeasureSince(applyMetric, time.Now())
 	if m.halted.Load() {
 		return raft.ErrRaftShutdown
 	}

@@ -82,7 +82,11 @@ func (n *Node) apply(delta link.Delta) {
 		r.Disown()
 	}
 	for _, r := range removed {
-		r.Remove()
+		if delta.Full {
+			r.RemoveAfterAbsence()
+		} else {
+			r.Remove()
+		}
 	}
 	for _, r := range named {
 		if delta.Full {

@@ -80,6 +80,6 @@ func (n *Node) stopSparing(force bool) {
 	}
 	n.mu.Unlock()
 	for _, r := range spared {
-		r.Remove()
+		r.RemoveAfterAbsence()
 	}
 }

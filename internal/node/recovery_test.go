@@ -72,6 +72,33 @@ func TestADiskThatNoSuccessorTookIsNotCollected(t *testing.T) {
 	}
 }
 
+func TestADiskIsKeptIfItsNodeHeardOfTheEndButNotOfTheSuccessor(t *testing.T) {
+	r := newRig(t)
+	if r == nil {
+		return
+	}
+	const writes = "echo word >$NOMAD_ALLOC_DIR/data/f; "
+	missed := r.place("service", "ephemeral_disk { sticky = true }", shell("t", writes+waits("t"), ""))
+	r.awaitNotes(missed, "+t")
+	r.stopAlloc(missed)
+	<-r.Runner(missed.ID).Done()
+	r.apply(link.Delta{Full: true})
+
+	heard := r.place("service", "ephemeral_disk { sticky = true }", shell("t", writes+waits("t"), ""))
+	r.awaitNotes(heard, "+t")
+	r.stopAlloc(heard)
+	<-r.Runner(heard.ID).Done()
+	r.apply(link.Delta{Removed: []string{heard.ID}})
+
+	testkit.Must(t, r.CollectAll(t.Context()))
+	if r.Runner(heard.ID) != nil {
+		t.Error("a disk is kept that is known to have no successor")
+	}
+	if kept := r.Runner(missed.ID); kept == nil || !kept.Dir().Exists("alloc/data/f") {
+		t.Error("the only copy was removed")
+	}
+}
+
 // stuckHost has one more resource, which cannot be released for now.
 type stuckHost struct {
 	alloc.Host

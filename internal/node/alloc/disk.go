@@ -105,8 +105,9 @@ func (r *Runner) OwesDisk() bool {
 	status, _ := r.clientStatus()
 	expected := !a.Job.IsBatch() || a.Stopped() || status == model.AllocFailed
 	if r.standing == forgotten {
-		// If it still ran when the servers forgot it, this node was away, and cannot know what followed.
-		expected = !a.Terminal() && model.Val(r.past.Ending).Event == ""
+		// Only a node that has heard all of an allocation's end knows that no successor came.
+		stillRan := !a.Terminal() && model.Val(r.past.Ending).Event == ""
+		expected = stillRan || r.wasAway && expected
 	}
 	r.mu.Unlock()
 	return holds && (expected || a.NextAllocation != "") && r.dir.HasLasting(names)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"caravan/internal/model"
 	"caravan/internal/node/launch"
@@ -30,7 +31,7 @@ func Rebuild(node *Node, a *model.Allocation) *Runner {
 		}
 		switch {
 		case t.State == model.TaskDead:
-			t.Attempt, t.Launched = attempt+1, false
+			t.Attempt, t.Launched, t.Problem = attempt+1, false, problemOf(a, spec.Name)
 		case !found:
 			t.Attempt = int(told.Restarts) + 1
 			if job.IsBatch() {
@@ -39,9 +40,23 @@ func Rebuild(node *Node, a *model.Allocation) *Runner {
 		}
 		past.Tasks[spec.Name], past.Inherited = t, true
 	}
+	if status := model.Val(a.DeploymentStatus); status.Healthy != nil {
+		verdict := &model.AllocHealth{DeploymentID: a.DeploymentID, Healthy: *status.Healthy, Timestamp: status.Timestamp, Reason: status.Reason}
+		past.Trial = trial{DeploymentID: a.DeploymentID, Since: time.Unix(0, a.CreateTime), Verdict: verdict}
+	}
 	r := newRunner(node, withoutReports(a), past, adopting)
 	r.unsaved |= historyPart
 	return r
+}
+
+// problemOf returns what the servers were told of a task's failure, or nil.
+func problemOf(a *model.Allocation, task string) *model.Problem {
+	for _, problem := range a.Problems {
+		if problem.Task == task {
+			return &problem
+		}
+	}
+	return nil
 }
 
 func lastAttempt(runs []string, taskID string) (last int, found bool) {

@@ -97,6 +97,7 @@ type Runner struct {
 	born      time.Time
 	phase     phase
 	standing  standing
+	wasAway   bool // when the servers forgot it
 	unsaved   part
 	saveError string // of the last pass
 	reporting reporting
@@ -185,6 +186,12 @@ func (r *Runner) Disown() { r.disowned.Store(true) }
 func (r *Runner) Remove() {
 	r.Disown()
 	r.change(func() { r.standing = forgotten })
+}
+
+// RemoveAfterAbsence is Remove for a node that was away, and so has not heard whether a successor came.
+func (r *Runner) RemoveAfterAbsence() {
+	r.Disown()
+	r.change(func() { r.standing, r.wasAway = forgotten, true })
 }
 
 // Wake asks for a pass. A burst of calls costs one or two, and an idle runner has no goroutine.

@@ -58,6 +58,7 @@ func play(t *testing.T, text string) string {
 	w := &world{
 		T: t, dir: t.TempDir(), began: time.Now(), runners: map[string]*Runner{}, wanted: map[string]*model.Allocation{},
 		runs: map[string]*fakeRun{}, faults: map[string]error{}, stubborn: map[string]bool{}, slow: map[string]bool{},
+		reports: map[string]*model.AllocStatus{},
 	}
 	w.startAgent()
 	var out strings.Builder
@@ -145,6 +146,8 @@ func (w *world) run(command []string, body string) error {
 		d, err := time.ParseDuration(args[0])
 		time.Sleep(d - settling)
 		return err
+	case "lose-state":
+		w.loseState()
 	case "agent-restart", "reboot":
 		w.endAgent()
 		if err := w.alter(verb, args); err != nil {

@@ -45,6 +45,7 @@ type world struct {
 	boots   int
 	runners map[string]*Runner
 	wanted  map[string]*model.Allocation
+	reports map[string]*model.AllocStatus
 	runs    map[string]*fakeRun
 	// faults has the error of each call that fails, by words such as "acquire network".
 	faults map[string]error
@@ -112,6 +113,25 @@ func (w *world) endAgent() {
 	}
 	synctest.Wait()
 	testkit.Must(w, w.node.State.Close())
+}
+
+// loseState starts an agent that has only what the servers were told.
+func (w *world) loseState() {
+	w.endAgent()
+	testkit.Must(w, os.RemoveAll(filepath.Join(w.dir, "client")))
+	w.startAgent()
+	for _, wanted := range w.wanted {
+		a, report := *wanted, w.reports[wanted.ID]
+		a.ClientStatus, a.TaskStates, a.Problems = report.ClientStatus, report.TaskStates, report.Problems
+		if report.Health != nil {
+			a.DeploymentStatus = &model.AllocDeploymentStatus{Healthy: &report.Health.Healthy, Reason: report.Health.Reason}
+		}
+		r := Rebuild(w.node, &a)
+		w.mu.Lock()
+		w.runners[a.ID] = r
+		w.mu.Unlock()
+		r.Confirm()
+	}
 }
 
 // stateFile takes no writes while the step "store" is broken.
@@ -196,6 +216,7 @@ func (w *world) Report(s *model.AllocStatus) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.reports[s.ID] = s
 	w.say(toServers+nameOf(s.ID), "%s", strings.Join(words, ", "))
 }
 

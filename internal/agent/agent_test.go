@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -38,6 +39,19 @@ server {
 	client, err := nomad.NewClient(&nomad.Config{Address: a.URL()})
 	testkit.Must(t, err)
 	return a, client
+}
+
+func TestADamagedCertificateIsNamedWithItsCure(t *testing.T) {
+	for _, name := range []string{agentFile, caFile} {
+		a := &Agent{config: config.Default()}
+		a.config.DataDir, a.config.Secure, a.config.Server.Enabled = t.TempDir(), true, true
+		testkit.Must(t, a.makeCA())
+		testkit.Must(t, os.Truncate(a.file(name), 300))
+		message := fmt.Sprint(a.loadTLS(t.Context()))
+		if !strings.Contains(message, a.file(name)) || !strings.Contains(message, "damaged") || !strings.Contains(message, "-join-token") {
+			t.Errorf("with %s cut short: %s", name, message)
+		}
+	}
 }
 
 // One process holds the whole cluster, so the race detector sees all of it.

@@ -75,6 +75,10 @@ func (a *Agent) loadTLS(ctx context.Context) (err error) {
 	if conf.TLS.HTTP || conf.TLS.RPC {
 		a.tls, err = pki.Load(conf.TLS, conf.Region)
 	}
+	if err != nil && a.managesTLS() {
+		return fmt.Errorf("%s or %s is damaged: put them back from a backup, or move their folder away and start with "+
+			"a new -join-token (see docs/recovery.md). The cause: %w", a.file(agentFile), a.file(caFile), cmp.Or(errors.Unwrap(err), err))
+	}
 	return err
 }
 

@@ -227,6 +227,8 @@ func (c *call) cureFor(err error) string {
 			c.program)
 	case statusOf(err) == http.StatusForbidden && c.config.SecretID == "":
 		return "The cluster needs a token: give one with -token or CARAVAN_TOKEN."
+	case statusOf(err) == http.StatusForbidden && strings.Contains(err.Error(), "ACL token not found"):
+		return "Give one of this cluster's tokens with -token or CARAVAN_TOKEN."
 	case statusOf(err) == http.StatusForbidden && strings.Contains(err.Error(), "this needs "):
 		return fmt.Sprintf("Use a token that has that, or have it added to a policy of this one. \"%s acl token self\" names its policies.", c.program)
 	}

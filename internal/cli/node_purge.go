@@ -28,7 +28,7 @@ func nodePurge(c *call) func() error {
 		if answer.ShutOut {
 			outlook = "It stays out until it gets a new join token."
 		}
-		c.notef("Tasks that still run on that machine are not stopped. %s", outlook)
+		c.notef("Its tasks go on running unless its agent hears that they were replaced. %s", outlook)
 		return nil
 	}
 }

@@ -123,7 +123,8 @@ func raftRemove(c *call) func() error {
 func raftMend(c *call) func() error {
 	return func() error {
 		keptAt, err := cluster.Mend(c.args[0])
-		return c.done(err, "Start the agent: it joins as a new server, and the leader sends it everything. The old files are in %s", keptAt)
+		return c.done(err, "Start the agent: it joins as a new server, and the leader sends it everything. The old files are in %s\n"+
+			"That needs other servers with a leader. An only server comes back from a snapshot: see docs/recovery.md.", keptAt)
 	}
 }
 

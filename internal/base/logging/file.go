@@ -24,6 +24,7 @@ type File struct {
 	file   *os.File
 	size   int64
 	opened time.Time
+	closed bool
 }
 
 // Open creates the file, so that a wrong path shows at once.
@@ -46,6 +47,12 @@ func (f *File) Open() error {
 func (f *File) Write(line []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.closed { // a request can end after its server has
+		if err := f.Open(); err != nil {
+			return 0, err
+		}
+		defer func() { _ = f.file.Close() }() // the write has reported
+	}
 	full := f.MaxBytes > 0 && f.size > 0 && f.size+int64(len(line)) > f.MaxBytes
 	var rotating error
 	if full || f.MaxAge > 0 && time.Since(f.opened) > f.MaxAge {
@@ -77,9 +84,10 @@ func (f *File) rotate() error {
 	return err
 }
 
-// Close closes the file.
+// Close closes the file. A later line is still added to it.
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.closed = true
 	return f.file.Close()
 }

@@ -45,6 +45,17 @@ func TestALibrarysWarningIsNotRepeated(t *testing.T) {
 	}
 }
 
+func TestALineAfterTheCloseIsKept(t *testing.T) {
+	file := &File{Path: filepath.Join(t.TempDir(), "audit.log")}
+	testkit.Must(t, file.Open())
+	testkit.Must(t, file.Close())
+	_, err := fmt.Fprintln(file, "late")
+	testkit.Must(t, err)
+	if text, _ := os.ReadFile(file.Path); string(text) != "late\n" {
+		t.Errorf("the file holds %q", text)
+	}
+}
+
 func TestAFullFileRotatesAndOldOnesAreRemoved(t *testing.T) {
 	folder := t.TempDir()
 	file := &File{Path: filepath.Join(folder, "agent.log"), MaxBytes: 4, Keep: 2}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/model/pushed"
 	"caravan/internal/server"
 	"caravan/internal/server/cluster"
 	"caravan/internal/server/store"
@@ -111,17 +112,22 @@ func (k *keeper) tidy(ctx context.Context) error {
 	if err := k.server.Sync(ctx); err != nil {
 		return err
 	}
-	state, needed := k.server.Store.State(), map[blob]bool{}
+	state, needed, usedBy := k.server.Store.State(), map[blob]bool{}, map[blob]*pushed.Image{}
 	for img := range images.All(state) {
 		for _, digest := range img.Blobs() {
-			needed[blob{ownerOf(state, img.Namespace), digest}] = true
+			b := blob{ownerOf(state, img.Namespace), digest}
+			needed[b], usedBy[b] = true, img
 		}
 	}
 	k.shelf.sweep(needed, time.Now().Add(-grace))
 	var first error
 	for b := range needed {
-		if _, missing := os.Stat(k.shelf.path(b)); missing != nil {
-			first = cmp.Or(first, k.obtain(ctx, b))
+		if _, missing := os.Stat(k.shelf.path(b)); missing == nil {
+			continue
+		}
+		err := k.obtain(ctx, b)
+		if err != nil && first == nil {
+			first = fmt.Errorf("the image %s in the namespace %s: %w", usedBy[b].Name, usedBy[b].Namespace, err)
 		}
 	}
 	return first

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -76,7 +77,9 @@ func (d *Decoder) scalar(value any, into reflect.Value) error {
 		into.SetBool(b)
 	case into.CanInt():
 		n, err := strconv.ParseInt(text, 10, into.Type().Bits())
-		if err != nil {
+		if errors.Is(err, strconv.ErrRange) {
+			return wrong(fmt.Sprintf("a whole number no larger than %d", int64(1)<<(into.Type().Bits()-1)-1))
+		} else if err != nil {
 			return wrong("a whole number")
 		}
 		into.SetInt(n)

@@ -85,7 +85,7 @@ volume "v" {
 	server.Must("job", "stop", "user")
 	other.Signal(syscall.SIGSTOP)
 	server.Must("volume", "move", "-detach", "-node", "second", "data")
-	server.Must("volume", "move", "-cancel", "data")
+	server.Must("volume", "move", "-cancel", "-detach", "data")
 	other.Restart()
 	testkit.Eventually(t, "the next move", func() error {
 		return server.Try("PUT", "/v1/volume/host/"+volume().ID+"/move", object{"NodeID": other.NodeID()}, nil)

@@ -156,7 +156,7 @@ func volumeMove(c *call) func() error {
 		case err != nil:
 			return err
 		case *cancel:
-			return c.done(c.delete(route("volume/host/%s/move", id)), "Cancelled the move of volume %s", c.args[0])
+			return c.cancelMove(id, *detach)
 		case *drop:
 			return c.dropSource(id, *detach)
 		}
@@ -169,6 +169,23 @@ func volumeMove(c *call) func() error {
 		}
 		return c.followMove(id)
 	}
+}
+
+// cancelMove waits a while for the other node to drop its part of a copy, since no other move can begin before.
+func (c *call) cancelMove(id string, detach bool) error {
+	err := c.done(c.delete(route("volume/host/%s/move", id)), "Cancelled the move of volume %s", c.args[0])
+	if err != nil || detach {
+		return err
+	}
+	began := time.Now()
+	return watch(c, route("volume/host/%s", id), time.Second, func(v *hostVolume) (bool, error) {
+		dropping := v.Move != nil && v.Move.Failure != "" && !v.Move.Undone
+		if dropping && time.Since(began) > 30*time.Second {
+			c.notef("Node %s has yet to drop what was copied, and the servers go on asking. Another move can begin after that.", c.id(v.Move.NodeID))
+			return true, nil
+		}
+		return !dropping, nil
+	})
 }
 
 func (c *call) dropSource(id string, detach bool) error {

@@ -91,9 +91,11 @@ func (p *provisioner) changing(rule func(*httpapi.Call, *store.Txn, *model.HostV
 	}
 }
 
-func (p *provisioner) wake() {
+func (p *provisioner) wake() { nudge(p.begun) }
+
+func nudge(waiter chan struct{}) {
 	select {
-	case p.begun <- struct{}{}:
+	case waiter <- struct{}{}:
 	default:
 	}
 }

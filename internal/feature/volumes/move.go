@@ -28,14 +28,17 @@ type moveRequest struct {
 }
 
 // hasOneCopy refuses a volume that is on two nodes.
-func hasOneCopy(v *model.HostVolume) error {
+func hasOneCopy(r store.Reader, v *model.HostVolume) error {
 	switch {
 	case v.Moving():
 		return fault.Invalid("volume %s is being moved: wait for that, or run: %s",
 			v.Name, model.Command(v.Namespace, "volume move", "-cancel", v.Name))
 	case v.Move != nil && !v.Move.Undone:
-		return fault.Invalid("node %s has yet to drop the copy of volume %s that a failed move began: bring it back, or purge it",
-			model.ShortID(v.Move.NodeID), v.Name)
+		cure := "bring it back, or purge it"
+		if node := store.Nodes.Get(r, v.Move.NodeID); node == nil || node.Status == model.NodeReady {
+			cure = "wait a moment, and try again"
+		}
+		return fault.Invalid("node %s has yet to drop what the last move had copied of volume %s: %s", model.ShortID(v.Move.NodeID), v.Name, cure)
 	case v.Source != nil:
 		return fault.Invalid("node %s keeps the source of volume %s since its last move: first run: %s",
 			model.ShortID(v.Source.NodeID), v.Name, model.Command(v.Namespace, "volume move", "-drop-source", v.Name))
@@ -45,7 +48,7 @@ func hasOneCopy(v *model.HostVolume) error {
 
 func beginMove(c *httpapi.Call, tx *store.Txn, v *model.HostVolume) error {
 	var request moveRequest
-	if err := cmp.Or(c.Decode(&request), store.Require(tx, 2, "moving a volume"), hasOneCopy(v)); err != nil {
+	if err := cmp.Or(c.Decode(&request), store.Require(tx, 2, "moving a volume"), hasOneCopy(tx, v)); err != nil {
 		return err
 	}
 	if err := checkMove(tx, v, request.NodeID); err != nil {
@@ -82,12 +85,25 @@ func checkMove(r store.Reader, v *model.HostVolume, nodeID string) error {
 		return fault.Invalid("one of the two nodes runs an older version of Caravan: upgrade it")
 	case to.HostVolumes[v.Name] != nil:
 		return fault.Invalid("node %s already has a host volume named %q", to.Name, v.Name)
+	case isAwaited(r, v.Name):
+		return fault.Invalid("another volume named %q is being moved: wait for that", v.Name)
 	case !hasPlugin(to, v.PluginID):
 		return fault.Invalid("node %s lacks the host volume plugin %q", to.Name, v.PluginID)
 	case !rules.Allows(to):
 		return fault.Invalid("node %s does not meet the volume's constraints: change them with volume create -id", to.Name)
 	}
 	return nil
+}
+
+// isAwaited reports whether a volume of that name is being moved. Its next node does not offer it yet,
+// and the jobs that wait for it would take any other of that name.
+func isAwaited(r store.Reader, name string) bool {
+	for v := range store.HostVolumes.All(r) {
+		if v.Name == name && v.Moving() {
+			return true
+		}
+	}
+	return false
 }
 
 func cancelMove(_ *httpapi.Call, _ *store.Txn, v *model.HostVolume) error {
@@ -122,9 +138,11 @@ func moveStep(v *model.HostVolume) func(context.Context, *server.Server, *model.
 	return nil
 }
 
-// pursueMove takes steps until none is left, unless another call is at it.
+// pursueMove takes steps until none is left. If another call is at it, that one is told to cut its pause short.
 func (p *provisioner) pursueMove(ctx context.Context, s *server.Server, id string) {
-	if _, taken := p.moving.LoadOrStore(id, true); taken {
+	nudged := make(chan struct{}, 1)
+	if other, taken := p.moving.LoadOrStore(id, nudged); taken {
+		nudge(other.(chan struct{}))
 		return
 	}
 	defer p.moving.Delete(id)
@@ -146,6 +164,7 @@ func (p *provisioner) pursueMove(ctx context.Context, s *server.Server, id strin
 		pause = min(2*pause+100*time.Millisecond, settleEvery)
 		select {
 		case <-time.After(pause):
+		case <-nudged:
 		case <-ctx.Done():
 			return
 		}

@@ -23,7 +23,7 @@ const (
 type provisioner struct {
 	// held has a channel for each volume that is being worked on, which is closed afterwards.
 	held sync.Map
-	// moving has the IDs of the volumes whose move is being seen to, and begun tells of a new one.
+	// moving has a channel for each volume whose move is being seen to, and begun tells of a new one.
 	moving sync.Map
 	begun  chan struct{}
 }
@@ -156,10 +156,7 @@ func (p *provisioner) watchOrders(s *server.Server) {
 			if before != nil || after == nil || after.ID != model.OwnVolumeID(after.Namespace, after.Name) {
 				continue
 			}
-			select {
-			case p.begun <- struct{}{}:
-			default:
-			}
+			p.wake()
 		}
 	})
 }

@@ -211,7 +211,7 @@ func (p *provisioner) deleteVolume(c *httpapi.Call) (any, error) {
 	if stored == nil {
 		return nil, fault.NotFound("volume not found")
 	}
-	if err := hasOneCopy(stored); err != nil && !c.Bool("force", false) {
+	if err := hasOneCopy(c.State, stored); err != nil && !c.Bool("force", false) {
 		return nil, err
 	}
 	if users := showVolume(c.State, stored).Allocations; len(users) > 0 {

@@ -68,6 +68,8 @@ func checkVolume(r store.Reader, v *model.HostVolume, registers bool) error {
 		return fault.Invalid("volume validation failed: registering needs node_id and host_path")
 	case v.ID != "" && (current == nil || current.Namespace != v.Namespace):
 		return fault.Invalid("cannot update volume %q: volume does not exist", v.ID)
+	case current == nil && isAwaited(r, v.Name):
+		return fault.Invalid("a volume named %q is being moved, and its jobs would take a new one for it: wait for that", v.Name)
 	case current != nil && (v.Name != current.Name || v.NodeID != "" && v.NodeID != current.NodeID):
 		return fault.Invalid("volume validation failed: a volume's name and node cannot be updated")
 	case slices.Contains(v.Constraints, nil) || slices.Contains(v.RequestedCapabilities, nil):
@@ -108,7 +110,7 @@ func nodeForVolume(r store.Reader, v *model.HostVolume) (*model.Node, error) {
 		if node := store.Nodes.Get(r, v.NodeID); node != nil {
 			return node, nil
 		}
-		return nil, fault.Invalid("no such node %s", v.NodeID)
+		return nil, noSuchNode(r, v.NodeID)
 	}
 	job := &model.Job{NodePool: cmp.Or(v.NodePool, "default"), Datacenters: []string{"*"}, Constraints: v.Constraints}
 	ask := place.NewAsk(job, &model.TaskGroup{EphemeralDisk: &model.EphemeralDisk{}}, nil)
@@ -119,6 +121,16 @@ func nodeForVolume(r store.Reader, v *model.HostVolume) (*model.Node, error) {
 	}
 	return nil, fault.Failed("could not place volume %q: no ready node of pool %q has the plugin %q, meets its constraints "+
 		"and lacks a volume of that name", v.Name, job.NodePool, cmp.Or(v.PluginID, builtInPlugin))
+}
+
+// noSuchNode gives the whole ID of the node that was probably meant.
+func noSuchNode(r store.Reader, given string) error {
+	for node := range store.Nodes.All(r) {
+		if node.Name == given || strings.HasPrefix(node.ID, given) {
+			return fault.Invalid("no such node %s: node_id takes a whole ID, and that of node %s is %s", given, node.Name, node.ID)
+		}
+	}
+	return fault.Invalid("no such node %s: node_id takes a whole ID, as caravan node status -verbose lists them", given)
 }
 
 func derivedID(from string) string {

@@ -49,8 +49,8 @@ func (d *ownVolumeDemand) refusal(h *host) *refusal {
 	anchored := false
 	for _, wanted := range d.mounted {
 		volume := h.cluster.volumes[wanted.id]
-		if volume != nil && (volume.NodeID != h.node.ID || volume.Deleting) {
-			return heldElsewhere(h.cluster, volume)
+		if volume != nil && (volume.NodeID != h.node.ID || volume.Deleting || volume.Moving()) {
+			return heldBack(h.cluster, volume)
 		}
 		if offered := h.node.HostVolumes[wanted.source]; offered != nil && offered.ID != wanted.id {
 			return &refusal{refusedVolumeName, missingVolumes, wanted.source}
@@ -58,14 +58,18 @@ func (d *ownVolumeDemand) refusal(h *host) *refusal {
 		anchored = anchored || volume != nil
 	}
 	for _, other := range d.beside {
-		if volume := h.cluster.volumes[other.id]; !anchored && volume != nil && volume.NodeID != h.node.ID {
-			return heldElsewhere(h.cluster, volume)
+		if volume := h.cluster.volumes[other.id]; !anchored && volume != nil && (volume.NodeID != h.node.ID || volume.Moving()) {
+			return heldBack(h.cluster, volume)
 		}
 	}
 	return nil
 }
 
-func heldElsewhere(c *Cluster, volume *model.HostVolume) *refusal {
+// heldBack is the refusal over a volume that is on another node, or on its way to one.
+func heldBack(c *Cluster, volume *model.HostVolume) *refusal {
+	if volume.Moving() {
+		return &refusal{refusedMoving, missingVolumes, volume.Name}
+	}
 	node := cmp.Or(model.Val(c.Node(volume.NodeID)).Name, model.ShortID(volume.NodeID))
 	return &refusal{refusedOwnVolume, missingVolumes, fmt.Sprintf("%q, on node %s,", volume.Name, node)}
 }

@@ -29,7 +29,7 @@ var (
 		cure:    "It is waiting for the other to stop. To share the volume, use access_mode \"single-node-multi-writer\" in both.",
 	}
 	refusedMoving = &reason{
-		message: "host volume %q is being moved from %s",
+		message: "host volume %q is being moved, which keeps it from %s",
 		cure:    "It is waiting for the copy. caravan volume status shows how that stands.",
 	}
 	refusedSticky = &reason{

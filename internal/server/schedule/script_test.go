@@ -103,6 +103,8 @@ func (s *script) run(command string, args, blocks []string) error {
 		return s.addNodes(args)
 	case "volume":
 		return s.batch(s.addVolume(args))
+	case "move-volume":
+		return change(func(tx *store.Txn) { moveVolume(tx, first, args[1]) })
 	case "csi":
 		return change(func(tx *store.Txn) { store.CSIVolumes.Put(tx, csiVolume(args)) })
 	case "run":
@@ -222,6 +224,20 @@ func (s *script) addVolume(args []string) func(*store.Txn) error {
 		store.HostVolumes.Put(tx, volume)
 		return schedule.RegisterNode(tx, &node)
 	}
+}
+
+// moveVolume begins to move a job's own volume to a node, or ends that with "done" or "cancel".
+func moveVolume(tx *store.Txn, name, step string) {
+	volume := *store.HostVolumes.Get(tx, model.OwnVolumeID("default", name))
+	switch step {
+	case "done":
+		volume.NodeID, volume.Move = volume.Move.NodeID, nil
+	case "cancel":
+		volume.Move = &model.VolumeMove{NodeID: volume.Move.NodeID, Failure: "it was cancelled"}
+	default:
+		volume.Move = &model.VolumeMove{NodeID: step}
+	}
+	store.HostVolumes.Put(tx, &volume)
 }
 
 func (s *script) jobFrom(args, blocks []string) *model.Job {

@@ -19,7 +19,7 @@ const KindPlacement = "placement"
 func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []model.Problem) {
 	defer p.vacate(r.Replaces)(false)
 	metrics := p.newMetrics()
-	var closed, elsewhere []*host
+	var closed, suited, elsewhere []*host // the suited are closed, and no rule keeps the group from them
 	refused, exhausted := map[refusal][]*host{}, map[shortage][]*host{}
 	hosts := p.cluster.hosts
 	if among != nil {
@@ -36,6 +36,9 @@ func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []
 			continue
 		case !h.schedulable:
 			closed = append(closed, h)
+			if why == nil {
+				suited = append(suited, h)
+			}
 			continue
 		case why != nil:
 			refused[*why] = append(refused[*why], h)
@@ -68,9 +71,12 @@ func (p *Placer) Explain(r Request, among []string) (*model.AllocationMetric, []
 		}
 		problems = append(problems, problem)
 	}
-	if len(closed) > 0 {
+	switch {
+	case len(suited) > 0 && len(exhausted) == 0: // then the rules are likely right, and those nodes are the cause
+		problems = slices.Insert(problems, 0, describeClosed(suited))
+	case len(closed) > 0:
 		problems = append(problems, describeClosed(closed))
-	} else if metrics.NodesEvaluated == 0 {
+	case metrics.NodesEvaluated == 0:
 		problems = append(problems, p.describeNoNodes(elsewhere))
 	}
 	for i := range problems {
@@ -147,29 +153,60 @@ func describeConstraint(why refusal, hosts []*host, share string) model.Problem 
 	}
 }
 
+const closedPrefix = "no new work goes to "
+
+// IsAboutClosedNodes reports whether a problem is the one that lists the nodes that take no work.
+func IsAboutClosedNodes(problem model.Problem) bool { return strings.HasPrefix(problem.Message, closedPrefix) }
+
+// describeClosed gives one cure for each state that the nodes are in.
 func describeClosed(hosts []*host) model.Problem {
-	cure := "Start the node's agent."
-	if i := slices.IndexFunc(hosts, func(h *host) bool { return h.node.Status == model.NodeReady }); i >= 0 {
-		cure = "Start the node's agent, or run: caravan node eligibility -enable " + model.ShortID(hosts[i].node.ID)
+	var cures []string
+	cured := map[string]bool{}
+	for _, h := range hosts {
+		if _, cure, command := closure(h.node); !cured[cure] {
+			cured[cure] = true
+			cures = append(cures, cure+command)
+		}
 	}
-	if !slices.ContainsFunc(hosts, func(h *host) bool { return h.node.StatusDescription != model.EnrolmentRevoked }) {
-		cure = "Start the node's agent with a new token from: caravan join-token create"
+	slices.Sort(cures)
+	for i := range len(cures) - 1 {
+		cures[i] = strings.TrimSuffix(cures[i], ".") + "."
 	}
 	return model.Problem{
-		Message: "no new work goes to " + names(hosts),
+		Message: closedPrefix + names(hosts),
 		Detail: "They are: " + common(hosts, func(n *model.Node) string {
-			switch {
-			case n.StatusDescription == model.EnrolmentRevoked:
-				return "shut out, since " + n.StatusDescription
-			case n.Status != model.NodeReady:
-				return n.Status
-			case n.DrainStrategy != nil:
-				return "draining"
-			}
-			return n.SchedulingEligibility
+			state, _, _ := closure(n)
+			return state
 		}),
-		Cure: cure,
+		Cure: strings.Join(cures, " "),
 	}
+}
+
+// closure says why a node takes no work, and what would have it take some.
+func closure(n *model.Node) (state, cure, command string) {
+	switch {
+	case n.StatusDescription == model.EnrolmentRevoked:
+		return "shut out, since " + n.StatusDescription, "Start the node's agent with a new token from: ", "caravan join-token create"
+	case n.Status != model.NodeReady:
+		return n.Status, "Start the node's agent.", ""
+	case n.DrainStrategy != nil:
+		return "draining", "To end the drain and have the node take work, run: ", "caravan node drain -disable " + model.ShortID(n.ID)
+	}
+	state = n.SchedulingEligibility
+	if wasDrained(n) {
+		state += " after a drain"
+	}
+	return state, "To make the node eligible, run: ", "caravan node eligibility -enable " + model.ShortID(n.ID)
+}
+
+// wasDrained reports whether a drain is what last changed a node's eligibility.
+func wasDrained(n *model.Node) bool {
+	for _, event := range slices.Backward(n.Events) {
+		if event.Subsystem == "Drain" || strings.Contains(event.Message, "eligible") {
+			return event.Subsystem == "Drain"
+		}
+	}
+	return false
 }
 
 func (p *Placer) describeNoNodes(elsewhere []*host) model.Problem {

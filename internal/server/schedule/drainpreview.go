@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/server/place"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/config"
@@ -76,20 +77,20 @@ func (p *pass) relocationOf(a *model.Allocation, forced bool) model.Relocation {
 		return r
 	}
 	var reasons []string
+	waits := false
 	for _, f := range p.failures {
 		for _, problem := range f.problems {
-			if f.group == a.TaskGroup {
+			waits = waits || f.group == a.TaskGroup
+			if f.group == a.TaskGroup && !place.IsAboutClosedNodes(problem) { // the drained node is among those
 				reasons = append(reasons, problem.Message)
 			}
 		}
 	}
-	switch len(reasons) {
-	case 0:
+	if !waits {
 		return relocationOf(a, model.RelocationStops, "its job has no further use for it")
-	case 1:
-		reasons[0] = "no other node takes work"
-	default:
-		reasons = reasons[:len(reasons)-1] // the last says that the drained node takes none
+	}
+	if len(reasons) == 0 {
+		reasons = []string{"no other node takes work"}
 	}
 	if data := localData(group, p.drivers); data != "" {
 		reasons = append(reasons, "its data is in "+data+" of this node")

@@ -174,8 +174,10 @@ func (s *Scheduler) seeNode(before, after *model.Node) {
 	if after.DrainStrategy != nil {
 		why.trigger = model.TriggerNodeDrain
 	}
+	drainEnded := before.DrainStrategy != nil && after.DrainStrategy == nil
 	for a := range store.AllocsByNode.All(s.tx, after.ID) {
-		if !a.Finished() {
+		// What waits since a drain put it out must not go on saying that the node is draining.
+		if !a.Finished() || drainEnded && s.waiting.byKey[ownerOf(a)] != nil {
 			s.enqueue(ownerOf(a), why)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/spec/syntax"
 )
 
@@ -23,7 +24,7 @@ const introductionFile = "intro_token.jwt"
 func (a *Agent) introduction() string {
 	text, _ := syntax.ReadFile(filepath.Join(a.nodeFolder(), introductionFile)) // most nodes have none
 	clean, _ := syntax.Clean(introductionFile, text)
-	given := cmp.Or(strings.TrimSpace(a.config.Client.IntroToken), strings.TrimSpace(string(clean)))
+	given := cmp.Or(textfile.Token(a.config.Client.IntroToken), strings.TrimSpace(string(clean)))
 	for word := range strings.FieldsSeq(given) { // Nomad's command prints a heading first
 		if strings.Count(word, ".") == 2 {
 			return word

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
-	"caravan/internal/spec/syntax"
 )
 
 func tokenCommands() []*command {
@@ -72,7 +71,7 @@ func aclBootstrap(c *call) func() error {
 	return func() (err error) {
 		var secret []byte
 		if len(c.args) > 0 {
-			secret, err = c.readInput(c.args[0])
+			secret, err = c.readText(c.args[0])
 			if err != nil {
 				return err
 			}
@@ -95,11 +94,10 @@ func (c *call) takeOwnSecret(token *api.ACLToken) error {
 	case token.AccessorID == "" || len(c.args) == 0 || token.Type != model.TokenClient:
 		return errors.New("a client token of your own needs both -accessor and a file with its secret")
 	}
-	data, err := c.readInput(c.args[0])
+	text, err := c.readText(c.args[0])
 	if err != nil {
 		return err
 	}
-	text, _ := syntax.Clean(c.args[0], data) // what is no text is no UUID either
 	token.SecretID = strings.TrimSpace(string(text))
 	if !model.IsID(token.AccessorID) || !model.IsID(token.SecretID) {
 		return errors.New("-accessor and the secret must each be a UUID")

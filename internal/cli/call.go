@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/term"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/spec/syntax"
 )
 
@@ -131,6 +132,15 @@ func (c *call) readInput(name string) ([]byte, error) {
 	return syntax.ReadFile(name)
 }
 
+// readText is readInput for a token, a key or a certificate.
+func (c *call) readText(name string) ([]byte, error) {
+	data, err := c.readInput(name)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(data)
+}
+
 // terminal returns the descriptor of a stream that is a terminal.
 func terminal(stream any) (fd int, ok bool) {
 	file, ok := stream.(*os.File)
@@ -151,7 +161,7 @@ func (c *call) ask(question string) string {
 	var line []byte
 	for b := make([]byte, 1); ; line = append(line, b[0]) { // unbuffered, so that the next question gets its line
 		if _, err := io.ReadFull(c.Stdin, b); err != nil || b[0] == '\n' {
-			return strings.TrimSpace(string(line))
+			return textfile.Token(string(line))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/base/limits"
+	"caravan/internal/base/textfile"
 	"caravan/internal/spec/syntax"
 )
 
@@ -45,13 +46,12 @@ func (c *call) connect() (err error) {
 		scheme = "https://"
 	}
 	c.config.Address = withScheme(cmp.Or(c.config.Address, "127.0.0.1:4646"), scheme)
-	c.config.SecretID = strings.TrimSpace(c.config.SecretID)
+	c.config.SecretID = textfile.Token(c.config.SecretID)
 	if login := c.setting("HTTP_AUTH"); login != "" {
 		user, password, _ := strings.Cut(login, ":")
 		c.config.HttpAuth = &api.HttpBasicAuth{Username: user, Password: password}
 	}
-	config := c.config
-	c.client, err = api.NewClient(&config)
+	c.client, err = newClient(c.config)
 	return err
 }
 

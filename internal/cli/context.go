@@ -18,6 +18,7 @@ import (
 
 	"caravan/internal/base/disk"
 	"caravan/internal/base/suggest"
+	"caravan/internal/base/textfile"
 )
 
 // contexts is the file of the clusters that a user works with.
@@ -53,7 +54,7 @@ func (c *call) loadContexts() (*contexts, error) {
 	if err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 		return nil, fmt.Errorf("%s holds tokens, and is open to other users; run: chmod 600 %[1]s", saved.path)
 	}
-	data, err := os.ReadFile(saved.path)
+	data, err := textfile.Read(saved.path)
 	if err == nil {
 		err = json.Unmarshal(data, saved)
 	}
@@ -140,7 +141,7 @@ func (c *call) chooseAddress() {
 	for _, address := range c.addresses {
 		config := c.config
 		config.Address = address
-		client, err := api.NewClient(&config)
+		client, err := newClient(config)
 		if err != nil {
 			continue
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hashicorp/nomad/api"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/link/pki"
 	"caravan/internal/model"
 )
@@ -89,7 +89,7 @@ func readCA(file, data string) (string, error) {
 	if file == "" && data == "" {
 		return "", nil
 	}
-	text, err := os.ReadFile(file)
+	text, err := textfile.Read(file)
 	if data != "" {
 		text, err = pki.Expand(data)
 	}
@@ -122,7 +122,10 @@ func (s *savedContext) finish(addresses []string) error {
 		}
 		s.Addresses = append(s.Addresses, parsed.String())
 	}
-	s.Token = strings.TrimSpace(s.Token)
+	s.Token = textfile.Token(s.Token)
+	if strings.ContainsFunc(s.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return errors.New("the token holds a space or a character that no token has; give the secret alone, as UTF-8")
+	}
 	for _, path := range []*string{&s.ClientCert, &s.ClientKey} {
 		if *path != "" {
 			*path, _ = filepath.Abs(*path)

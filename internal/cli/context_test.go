@@ -1,11 +1,21 @@
 package cli
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"caravan/internal/testkit"
 )
 
 func TestFlagsAndVariablesWinOverAContext(t *testing.T) {
@@ -45,5 +55,47 @@ func TestFlagsAndVariablesWinOverAContext(t *testing.T) {
 	}
 	if list := run("A=", "context list") + run("A=", "context list -json"); strings.Contains(list, "kept") || !strings.Contains(list, prod.URL) {
 		t.Errorf("the list is %s", list)
+	}
+}
+
+func TestTokensAndCertificatesAreReadAsPeopleSaveThem(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "%s/%d", r.Header.Get("X-Nomad-Token"), len(r.TLS.PeerCertificates))
+	}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequestClientCert}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
+	testkit.Must(t, err)
+	for name, as := range map[string]encoding.Encoding{
+		"UTF-8": unicode.UTF8BOM, "UTF-16": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	} {
+		save := func(text string) string {
+			saved, err := as.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			testkit.Must(t, err)
+			return saved
+		}
+		write := func(kind string, content []byte) string {
+			path := filepath.Join(t.TempDir(), "file.pem")
+			testkit.Must(t, os.WriteFile(path, []byte(save(string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: content})))), 0o600))
+			return path
+		}
+		cert, home := write("CERTIFICATE", server.Certificate().Raw), "HOME="+t.TempDir()
+		connection := " -address " + server.URL + " -client-cert " + cert + " -client-key " + write("PRIVATE KEY", key)
+		run := func(variable, line string) string {
+			stdout, stderr, _ := execute(save("secret\n"), []string{home, variable}, strings.Fields(line)...)
+			return stdout + stderr
+		}
+		const ask = "operator api -X GET"
+		answers := []string{
+			run("NOMAD_TOKEN=\ufeffsecret\r", ask+connection+" -ca-cert "+cert+" /v1/jobs"),
+			run("NOMAD_TOKEN=secret", ask+connection+" -ca-path "+filepath.Dir(cert)+" /v1/jobs"),
+			run("A=", "context add -token - -ca-cert "+cert+connection+" prod") + run("A=", ask+" /v1/jobs"),
+		}
+		for _, answer := range answers {
+			if !strings.HasSuffix(strings.TrimSpace(answer), "secret/1") {
+				t.Errorf("in %s: %s", name, answer)
+			}
+		}
 	}
 }

@@ -49,7 +49,7 @@ func (c *call) sourceClient(from *api.Config) (*api.Client, error) {
 		*field = cmp.Or(*field, c.getenv("NOMAD_"+variable))
 	}
 	from.Address = withScheme(from.Address, map[bool]string{true: "http://", false: "https://"}[tls.CACert == ""])
-	return api.NewClient(from)
+	return newClient(*from)
 }
 
 // destination returns the agent to write to, once it has proved to be Caravan's and not the source.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/link/pki"
 )
 
@@ -106,8 +107,8 @@ func certCreate(c *call) func() error {
 		} else if i := slices.IndexFunc(*addresses, func(a string) bool { return net.ParseIP(a) == nil }); i >= 0 {
 			return fmt.Errorf("%q is not an IP address; give a name with -additional-dnsname", (*addresses)[i])
 		}
-		certificate, noCertificate := os.ReadFile(cmp.Or(*caFile, *domain+"-agent-ca.pem"))
-		key, noKey := os.ReadFile(cmp.Or(*keyFile, *domain+"-agent-ca-key.pem"))
+		certificate, noCertificate := textfile.Read(cmp.Or(*caFile, *domain+"-agent-ca.pem"))
+		key, noKey := textfile.Read(cmp.Or(*keyFile, *domain+"-agent-ca-key.pem"))
 		if err := cmp.Or(noCertificate, noKey); err != nil {
 			return fmt.Errorf("%w; make a CA with \"%s tls ca create\", or name yours with -ca and -key", err, c.program)
 		}
@@ -126,7 +127,7 @@ func certCreate(c *call) func() error {
 
 func certInfo(c *call) func() error {
 	return func() error {
-		text, err := c.readInput(c.args[0])
+		text, err := c.readText(c.args[0])
 		if err != nil {
 			return err
 		}

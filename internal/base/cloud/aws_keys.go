@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"caravan/internal/base/textfile"
 )
 
 // AWSKeys sign requests to AWS, or to a service that copies its protocol.
@@ -44,7 +46,7 @@ func FindAWSKeys(ctx context.Context, profile string) (AWSKeys, error) {
 func profileKeys(profile string) (keys AWSKeys, err error) {
 	home, _ := os.UserHomeDir() // without one, there is no file
 	path := cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), filepath.Join(home, ".aws", "credentials"))
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path)
 	if err != nil && (profile != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return keys, fmt.Errorf("read the AWS credentials: %w", err)
 	}
@@ -52,7 +54,7 @@ func profileKeys(profile string) (keys AWSKeys, err error) {
 		"aws_access_key_id": &keys.AccessKeyID, "aws_secret_access_key": &keys.SecretAccessKey, "aws_session_token": &keys.Token,
 	}
 	section := ""
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(string(text)) {
 		line = strings.TrimSpace(line)
 		if name, opens := strings.CutPrefix(line, "["); opens {
 			section, _, _ = strings.Cut(name, "]")
@@ -96,7 +98,7 @@ func containerCredentialsURL() string {
 func containerCredentials(ctx context.Context, url string) ([]byte, error) {
 	token := os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN")
 	if path := os.Getenv("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"); path != "" {
-		text, err := os.ReadFile(path)
+		text, err := textfile.Read(path)
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/oauth2/google"
+
+	"caravan/internal/base/textfile"
 )
 
 // Scopes of Google's APIs.
@@ -30,7 +32,7 @@ func FindGoogleToken(ctx context.Context, file, scope string) (string, error) {
 		}
 		return token, nil
 	}
-	text, err := os.ReadFile(file)
+	text, err := textfile.Read(file)
 	if err != nil {
 		return "", fmt.Errorf("read the Google credentials: %w", err)
 	}

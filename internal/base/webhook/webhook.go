@@ -11,10 +11,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"caravan/internal/base/textfile"
 )
 
 const timeLimit = 15 * time.Second
@@ -30,7 +31,7 @@ type Receiver struct {
 func New(address string, headers map[string]string, caFile string) (*Receiver, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
 	if caFile != "" {
-		text, err := os.ReadFile(caFile)
+		text, err := textfile.Read(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}

@@ -2,7 +2,6 @@ package access
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/base/textfile"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
 	"caravan/internal/server/store"
@@ -116,7 +116,7 @@ func showToken(r store.Reader, token *model.ACLToken) shownToken {
 // resetIndex reads the file by which an operator on the leader allows a second bootstrap.
 func resetIndex(c *httpapi.Call) uint64 {
 	folder := cmp.Or(c.Config.Server.DataDir, filepath.Join(c.Config.DataDir, "server"))
-	text, _ := os.ReadFile(filepath.Join(folder, "acl-bootstrap-reset"))
+	text, _ := textfile.Read(filepath.Join(folder, "acl-bootstrap-reset"))
 	index, _ := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64)
 	return index
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/link"
 	"caravan/internal/spec/config"
 )
@@ -31,7 +32,7 @@ func (t JoinToken) String() string {
 
 // ParseJoinToken reads what String wrote.
 func ParseJoinToken(text string) (JoinToken, error) {
-	parts := strings.Split(strings.TrimSpace(text), ".")
+	parts := strings.Split(textfile.Token(text), ".")
 	if len(parts) != 5 || parts[0] != tokenPrefix || len(parts[4]) != len(Pin(&x509.Certificate{})) {
 		return JoinToken{}, errors.New("the join token is malformed or cut short: copy all of it, from `caravan join-token create`")
 	}

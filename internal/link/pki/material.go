@@ -6,11 +6,11 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/spec/config"
 )
 
@@ -38,12 +38,12 @@ func Load(settings config.TLS, region string) (*Material, error) {
 // Reload reads the files again. On an error the old ones stay in use.
 func (m *Material) Reload(settings config.TLS) (err error) {
 	l := &loaded{settings: settings, roots: x509.NewCertPool()}
-	l.certificate, err = tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile)
+	l.certificate, err = textfile.KeyPair(settings.CertFile, settings.KeyFile)
 	if err != nil {
 		return fmt.Errorf("read tls.cert_file %q and tls.key_file %q: %w", settings.CertFile, settings.KeyFile, err)
 	}
 	if settings.CAFile != "" {
-		text, err := os.ReadFile(settings.CAFile)
+		text, err := textfile.Read(settings.CAFile)
 		if err != nil {
 			return fmt.Errorf("read tls.ca_file: %w", err)
 		}

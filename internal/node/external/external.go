@@ -16,13 +16,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"caravan/internal/base/fault"
+	"caravan/internal/base/textfile"
 	"caravan/internal/spec/config"
 )
 
@@ -111,7 +111,7 @@ func tlsConfig(caFile, caFolder, certFile, keyFile string) (*tls.Config, error) 
 		if c.RootCAs == nil {
 			c.RootCAs = x509.NewCertPool()
 		}
-		pem, err := os.ReadFile(file)
+		pem, err := textfile.Read(file)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func tlsConfig(caFile, caFolder, certFile, keyFile string) (*tls.Config, error) 
 		}
 	}
 	if certFile != "" || keyFile != "" {
-		pair, err := tls.LoadX509KeyPair(certFile, keyFile)
+		pair, err := textfile.KeyPair(certFile, keyFile)
 		if err != nil {
 			return nil, fmt.Errorf("cert_file and key_file: %w", err)
 		}

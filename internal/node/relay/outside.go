@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/model"
 )
 
@@ -93,7 +94,11 @@ func (o *Outside) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxPEM))
+	data, err := io.ReadAll(io.LimitReader(file, maxPEM))
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(data)
 }
 
 // tlsFor reads the files for each connection, so that a renewed one is used at once.

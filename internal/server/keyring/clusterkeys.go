@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"caravan/internal/base/textfile"
 )
 
 const keySize = 32
@@ -46,7 +48,7 @@ func Open(folder, keyFile string) (*Keyring, error) {
 		paths = append(paths, keyFile)
 	}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
+		text, err := textfile.Read(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the cluster key: %w", err)
 		}

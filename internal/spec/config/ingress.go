@@ -5,10 +5,11 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"caravan/internal/base/textfile"
 )
 
 // Ingress has a node take HTTP requests from outside, and pass them to services.
@@ -129,7 +130,7 @@ func (a *ACME) load(f *faults) {
 	if a.CAFile == "" {
 		return
 	}
-	a.Roots, err = os.ReadFile(a.CAFile)
+	a.Roots, err = textfile.Read(a.CAFile)
 	f.unless(err == nil, "ingress.acme.ca_file: %v", err)
 	f.unless(err != nil || x509.NewCertPool().AppendCertsFromPEM(a.Roots), "ingress.acme.ca_file: %s holds no PEM certificate", a.CAFile)
 }

@@ -8,8 +8,7 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"caravan/internal/base/textfile"
 )
 
 // MaxFileSize bounds a job, variable or configuration file.
@@ -41,7 +40,7 @@ func Clean(name string, data []byte) ([]byte, Problems) {
 		problems.Add(Pos{File: name}, "the file is larger than the limit of %d MiB", MaxFileSize>>20)
 		return nil, problems
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.Decode(data)
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
 	switch at := firstNonText(text); {

@@ -21,6 +21,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 	"golang.org/x/oauth2"
 
+	"caravan/internal/base/textfile"
 	"caravan/internal/model"
 	"caravan/internal/spec/syntax"
 )
@@ -104,6 +105,9 @@ func pemOf(field, text, file string) ([]byte, error) {
 	}
 	if file != "" {
 		data, err := syntax.ReadFile(file)
+		if err == nil {
+			data, err = textfile.Decode(data)
+		}
 		if err != nil || !filepath.IsAbs(file) {
 			return nil, fmt.Errorf("%sFile must be the absolute path of a file that every server can read, and %q is not", field, file)
 		}

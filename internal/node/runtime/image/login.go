@@ -11,12 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"caravan/internal/base/textfile"
 )
 
 // Login is what a registry is shown.
@@ -139,7 +140,7 @@ func readDockerConfig(path string) (config dockerConfig, err error) {
 	if path == "" {
 		return config, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return config, err
 	}

@@ -11,11 +11,12 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
+
+	"caravan/internal/base/textfile"
 )
 
 // transport holds the node's rules on whom a pull may speak to, and how.
@@ -92,7 +93,7 @@ func (t *transport) tlsConfig(host string) (*tls.Config, error) {
 				config.RootCAs = x509.NewCertPool()
 			}
 		}
-		pem, err := os.ReadFile(path)
+		pem, err := textfile.Read(path)
 		if err != nil {
 			return nil, fmt.Errorf("read the registry's CA: %w", err)
 		}
@@ -102,7 +103,7 @@ func (t *transport) tlsConfig(host string) (*tls.Config, error) {
 	}
 	clients, _ := filepath.Glob(filepath.Join(dir, "*.cert"))
 	for _, path := range clients {
-		pair, err := tls.LoadX509KeyPair(path, strings.TrimSuffix(path, ".cert")+".key")
+		pair, err := textfile.KeyPair(path, strings.TrimSuffix(path, ".cert")+".key")
 		if err != nil {
 			return nil, fmt.Errorf("read the client certificate %s: %w", path, err)
 		}

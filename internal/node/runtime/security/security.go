@@ -18,6 +18,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"caravan/internal/base/suggest"
+	"caravan/internal/base/textfile"
 	"caravan/internal/node/runtime/container/inside"
 	"caravan/internal/spec/driverspec"
 )
@@ -150,7 +151,7 @@ func readSeccomp(value string) (Seccomp, error) {
 	if info, err := os.Stat(value); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
 		return "", fmt.Errorf("the seccomp profile %s is not a file on this node, of at most 1 MiB", value)
 	}
-	data, err := os.ReadFile(value)
+	data, err := textfile.Read(value)
 	var profile seccomp.Seccomp
 	if err != nil || json.Unmarshal(data, &profile) != nil || profile.DefaultAction == "" {
 		return "", fmt.Errorf("%s is not a seccomp profile in JSON", value) // the decoder's message could quote the file

@@ -42,7 +42,8 @@ func TestApplyKeepsAClusterAsAFolderSays(t *testing.T) {
 	dir := folder(t, "cluster", files{
 		"a.nomad.hcl":          sleeper("app", `namespace = "team"`, "volume \"v\" {\ntype = \"host\"\nsource = \"data\"\n}"),
 		"jobs/scaled.nomad":    sleeper("scaled", "", "count = 1\nscaling {\nmin = 1\nmax = 5\npolicy {}\n}"),
-		"team.namespace.hcl":   `name = "team"`,
+		"team.namespace.hcl":   "name = \"team\"\nquota = \"small\"",
+		"q.hcl":                "name = \"small\"\nlimit {\nregion = \"global\"\nregion_limit {\nnode_pool \"batch\" { cpu = 9 }\n}\n}",
 		"pool.hcl":             `node_pool "batch" { description = "For later" }`,
 		"team.policy.hcl":      `namespace "team" { policy = "write" }`,
 		"volume.hcl":           "type = \"host\"\nname = \"data\"\nnamespace = \"team\"\nplugin_id = \"mkdir\"",
@@ -58,10 +59,10 @@ func TestApplyKeepsAClusterAsAFolderSays(t *testing.T) {
 	}
 	harness.Contains(t, exits(t, 2, a.Run("apply", dir)), "zz-broken.nomad.hcl", "nowhere", "Nothing was changed")
 	remove("zz-broken.nomad.hcl")
-	harness.Contains(t, exits(t, 1, a.Run("apply", "-diff", dir)), "Out of step: 8 objects")
+	harness.Contains(t, exits(t, 1, a.Run("apply", "-diff", dir)), "Out of step: 9 objects")
 	lacks(t, a.Must("namespace", "list"), "team")
 
-	harness.Contains(t, a.Must("apply", dir), "8 changed")
+	harness.Contains(t, a.Must("apply", dir), "9 changed")
 	running(t, a, "team", "app", "g")
 	before := a.Must("var", "list", "-out", "json") + a.Must("job", "history", "scaled")
 	harness.Contains(t, a.Must("apply", dir), "Nothing to change")
@@ -80,10 +81,11 @@ func TestApplyKeepsAClusterAsAFolderSays(t *testing.T) {
 	// Another folder has no say over this one's objects.
 	a.Must("apply", "-prune", folder(t, "cluster", files{"other.nomad": sleeper("other", "", "")}))
 	exits(t, 0, a.Run("apply", "-diff", dir))
-	remove("a.nomad.hcl", "team.namespace.hcl", "pool.hcl", "team.policy.hcl", "volume.hcl", "intentions.hcl")
+	a.Must("namespace", "apply", "-quota", "", "team")
+	remove("q.hcl", "a.nomad.hcl", "team.namespace.hcl", "pool.hcl", "team.policy.hcl", "volume.hcl", "intentions.hcl")
 	harness.Contains(t, a.Run("apply", dir).Output(), "-prune removes it")
 	running(t, a, "team", "app", "g")
-	harness.Contains(t, a.Must("apply", "-prune", dir), `Stopped job "app"`, `Deleted node pool "batch"`, `Kept namespace "team"`, "4 removed")
+	harness.Contains(t, a.Must("apply", "-prune", dir), `Stopped job "app"`, `Deleted node pool "batch"`, `Kept namespace "team"`, "5 removed")
 	harness.Contains(t, a.Must("volume", "status", "-namespace", "team"), "data")
 	a.WaitRunning("by-hand", 1)
 	a.WaitRunning("other", 1)

@@ -12,7 +12,7 @@ import (
 func applyCommands() []*command {
 	return []*command{{
 		name: "apply", args: "DIR", setup: apply, failure: 2,
-		summary: "Make the cluster as a folder says: jobs, Compose projects, namespaces, pools, policies, volumes and intentions",
+		summary: "Make the cluster as a folder says: jobs, Compose projects, namespaces, pools, quotas, policies, volumes and intentions",
 		details: "Everything is checked before anything changes, and a second run changes nothing.\n" +
 			"Exits with 0 when all is in step, with 1 on drift under -diff or on a rollout that fails, and with 2 on an error.",
 		example: "apply -diff cluster/\napply -prune cluster/",
@@ -33,6 +33,8 @@ func (r ref) String() string {
 type object struct {
 	ref
 	path string
+	// turn orders the objects.
+	turn int
 	// compare looks at the cluster, and changes nothing. It returns nil if the object is as it should be.
 	compare func() (*change, error)
 	// created is the index at which the cluster made it, once that is known.
@@ -61,10 +63,12 @@ type applier struct {
 	ledger                *ledger
 	// declared holds the refs of all objects.
 	declared map[ref]*object
+	// plugins has the CSI plugins that the folder's jobs run.
+	plugins map[string]*folderPlugin
 }
 
 func apply(c *call) func() error {
-	a := &applier{jobReader: c.jobFileFlags(), declared: map[ref]*object{}}
+	a := &applier{jobReader: c.jobFileFlags(), declared: map[ref]*object{}, plugins: map[string]*folderPlugin{}}
 	c.flags.BoolVar(&a.onlyDiff, "diff", false, "Change nothing; show how the cluster differs, and exit with 1 if it does")
 	c.flags.BoolVar(&a.prune, "prune", false, "Also stop or delete what this folder once applied and no longer has; never data")
 	c.flags.BoolVar(&a.takeOver, "take-over", false, "Also change what another folder has applied")
@@ -120,12 +124,12 @@ func (a *applier) readObjects(mayBeRenamed bool) error {
 	if len(a.objects) == 0 {
 		return fmt.Errorf("%s declares nothing. So that a wrong path prunes nothing, a folder's last job is stopped by hand", a.dir)
 	}
-	slices.SortStableFunc(a.objects, func(x, y *object) int { return rank(x.Kind) - rank(y.Kind) })
+	slices.SortStableFunc(a.objects, func(x, y *object) int { return x.turn - y.turn })
 	return errors.Join(errs...)
 }
 
 func rank(kind string) int {
-	return slices.Index([]string{kindPool, kindNamespace, kindPolicy, kindVolume, kindIntention, kindJob}, kind)
+	return slices.Index([]string{kindPool, kindQuota, kindNamespace, kindPolicy, kindVolume, kindIntention, kindJob}, kind)
 }
 
 func (a *applier) run() error {

@@ -22,6 +22,9 @@ func (a *applier) declareJob(job *checkedJob) {
 		sum := sha256.Sum256(text)
 		o.ran = fmt.Sprintf("%x", sum[:8])
 	}
+	if !a.notePlugins(job.Job) {
+		o.turn += turnOfOtherJobs
+	}
 	o.compare = func() (*change, error) { return a.compareJob(own, o, job) }
 }
 
@@ -191,32 +194,4 @@ func (a *applier) compareVolume(own *call, o *object, want *api.HostVolume) (*ch
 		return nil, own.send(route("volume/host/%s", verb), api.HostVolumeCreateRequest{Volume: want})
 	}
 	return needed, nil
-}
-
-// declareCSIVolume makes a volume that is missing, and asks for more room when the file does.
-func (a *applier) declareCSIVolume(path string, want *api.CSIVolume) {
-	o := a.add(ref{kindVolume, cmp.Or(want.Namespace, "default"), want.ID}, path)
-	own, verb := a.fork(o.Namespace), "create"
-	if want.ExternalID != "" {
-		verb = "register"
-	}
-	settings := func(v *api.CSIVolume) any {
-		return map[string]any{"PluginID": v.PluginID, "Capabilities": v.RequestedCapabilities, "CapacityMin": v.RequestedCapacityMin}
-	}
-	o.compare = func() (*change, error) {
-		have, err := get[api.CSIVolume](own, route("volume/csi/%s", want.ID))
-		if err != nil && !isNotFound(err) {
-			return nil, err
-		}
-		needed := &change{isNew: err != nil, show: a.difference(settings(&have), settings(want))}
-		if needed.show == nil {
-			return nil, nil
-		}
-		if _, err := get[any](own, route("plugin/csi/%s", want.PluginID)); isNotFound(err) {
-			return nil, fmt.Errorf("the CSI plugin %q does not run yet; run its job first", want.PluginID)
-		}
-		needed.make = func() (func() error, error) { return nil, own.writeCSIVolume(verb, want) }
-		_, err = a.exists(kindNamespace, o.Namespace)
-		return needed, err
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"caravan/internal/feature"
 	"caravan/internal/feature/nodes"
+	"caravan/internal/feature/quotas"
 	"caravan/internal/model"
 	"caravan/internal/model/mesh"
 	"caravan/internal/spec/acl"
@@ -24,7 +25,7 @@ import (
 func (a *applier) declare(d declaration) error {
 	err := map[string]func(string) error{
 		kindPool: a.declarePool, kindNamespace: a.declareNamespace, kindPolicy: a.declarePolicy, kindVolume: a.declareVolume,
-		kindIntention: a.declareIntentions,
+		kindIntention: a.declareIntentions, kindQuota: a.declareQuota,
 	}[d.kind](d.path)
 	if _, hasPlaces := errors.AsType[syntax.Problems](err); err != nil && !hasPlaces && !strings.HasPrefix(err.Error(), d.path) {
 		return fmt.Errorf("%s: %w", d.path, err)
@@ -33,7 +34,7 @@ func (a *applier) declare(d declaration) error {
 }
 
 func (a *applier) add(r ref, path string) *object {
-	o := &object{ref: r, path: path}
+	o := &object{ref: r, path: path, turn: rank(r.Kind)}
 	a.objects = append(a.objects, o)
 	return o
 }
@@ -50,6 +51,10 @@ func facts(value any) map[string]string {
 			for key, branch := range branches {
 				descend(strings.TrimPrefix(path+"."+key, "."), branch)
 			}
+		} else if items, ok := node.([]any); ok && slices.ContainsFunc(items, isObject) {
+			for i, item := range items {
+				descend(fmt.Sprintf("%s[%d]", path, i), item)
+			}
 		} else if leaf, _ := json.Marshal(node); !slices.Contains([]string{"null", `""`, "0", "[]"}, string(leaf)) {
 			leaves[path] = string(leaf)
 		}
@@ -58,6 +63,11 @@ func facts(value any) map[string]string {
 	delete(leaves, "CreateIndex")
 	delete(leaves, "ModifyIndex")
 	return leaves
+}
+
+func isObject(node any) bool {
+	_, is := node.(map[string]any)
+	return is
 }
 
 // difference returns nil if two values say the same, and else what prints how they differ.
@@ -111,6 +121,30 @@ func (a *applier) declarePool(path string) error {
 	return nodes.CheckPool(&pool)
 }
 
+func (a *applier) declareQuota(path string) error {
+	q, err := a.readQuotaFile(path)
+	if err != nil {
+		return err
+	}
+	if hasSuffix(path, ".quota.hcl") {
+		q.Name = cmp.Or(q.Name, stem(path))
+	}
+	if err := quotas.Prepare(&q); err != nil {
+		return err
+	}
+	o := a.add(ref{Kind: kindQuota, Name: q.Name}, path)
+	declarePlain(a, o, route("quota/%s", q.Name), route("quota"), q, func(q model.Quota) uint64 { return q.CreateIndex })
+	compare := o.compare
+	o.compare = func() (*change, error) {
+		needed, err := compare()
+		if needed != nil {
+			a.warnOfIdleLimits(q, func(pool string) bool { return a.declared[ref{Kind: kindPool, Name: pool}] != nil })
+		}
+		return needed, err
+	}
+	return nil
+}
+
 func (a *applier) declareNamespace(path string) error {
 	n, err := a.readNamespace(path)
 	if err != nil {
@@ -122,7 +156,7 @@ func (a *applier) declareNamespace(path string) error {
 	compare := o.compare
 	o.compare = func() (*change, error) {
 		needed, err := compare()
-		if needed != nil && n.Quota != "" {
+		if needed != nil && n.Quota != "" && a.declared[ref{Kind: kindQuota, Name: n.Quota}] == nil {
 			_, err = get[any](a.call, route("quota/%s", n.Quota))
 		}
 		return needed, err
@@ -260,6 +294,8 @@ func mayWrite(rights *acl.Rights, r ref) bool {
 	switch r.Kind {
 	case kindPool:
 		return rights.NodePool(r.Name, acl.Write)
+	case kindQuota:
+		return rights.Quota(acl.Write)
 	case kindVolume:
 		return rights.Namespace(r.Namespace, acl.HostVolumeCreate, acl.CSIWriteVolume)
 	case kindIntention:

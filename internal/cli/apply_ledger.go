@@ -224,7 +224,9 @@ func (c *call) lookUp(r ref) (created uint64, remove func() error, err error) {
 	if r.Kind == kindVolume {
 		return 0, nil, nil // it stays, and "volume status" shows it
 	}
-	path := route(map[string]string{kindJob: "job/%s", kindPool: "node/pool/%s", kindPolicy: "acl/policy/%s", kindNamespace: "namespace/%s"}[r.Kind], r.Name)
+	path := route(map[string]string{
+		kindJob: "job/%s", kindPool: "node/pool/%s", kindPolicy: "acl/policy/%s", kindNamespace: "namespace/%s", kindQuota: "quota/%s",
+	}[r.Kind], r.Name)
 	found, err := get[struct {
 		CreateIndex uint64
 		Stop        bool

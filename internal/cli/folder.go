@@ -93,6 +93,7 @@ func (c *call) checkDistinct(jobs []*checkedJob) error {
 // The kinds of file in a folder, in the order in which they are applied.
 const (
 	kindPool      = "node pool"
+	kindQuota     = "quota"
 	kindNamespace = "namespace"
 	kindPolicy    = "policy"
 	kindVolume    = "volume"
@@ -251,6 +252,8 @@ func kindOf(path string) (string, error) {
 		return kindPolicy, nil
 	case hasSuffix(path, ".namespace.hcl"):
 		return kindNamespace, nil
+	case hasSuffix(path, ".quota.hcl"):
+		return kindQuota, nil
 	case hasSuffix(path, ".json"):
 		return kindJob, nil
 	}
@@ -262,18 +265,20 @@ func kindOf(path string) (string, error) {
 	if problems != nil {
 		return "", problems
 	}
-	pattern := regexp.MustCompile(`(?m)^\s*(?:(job|node_pool|namespace|intention)[\s"][^\n=]*\{|(intention)\{)`)
+	pattern := regexp.MustCompile(`(?m)^\s*(?:(job|node_pool|namespace|intention)[\s"][^\n=]*\{|(intention|limit)\s*\{|(quota)\s+"[^\n=]*\{)`)
 	found := pattern.FindStringSubmatch(string(text))
 	switch {
 	case found != nil && found[1] == "namespace" && regexp.MustCompile(`\b(?:policy|capabilities)\s*=\s*["\[]`).Match(text):
 		return "", fmt.Errorf("%s looks like a policy; name it NAME.policy.hcl", path)
 	case found != nil:
-		return map[string]string{"job": kindJob, "node_pool": kindPool, "namespace": kindNamespace, "intention": kindIntention}[found[1]+found[2]], nil
+		return map[string]string{
+			"job": kindJob, "node_pool": kindPool, "namespace": kindNamespace, "intention": kindIntention, "quota": kindQuota, "limit": kindQuota,
+		}[strings.Join(found[1:], "")], nil
 	case regexp.MustCompile(`(?m)^\s*type\s*=\s*"(?:host|csi)"`).Match(text):
 		return kindVolume, nil
 	case hasSuffix(path, ".nomad", ".nomad.hcl"):
 		return kindJob, nil
 	}
-	return "", fmt.Errorf("%s has no job, namespace, node_pool or intention block, and is no volume; "+
+	return "", fmt.Errorf("%s has no job, namespace, node_pool or intention block, and is no volume or quota; "+
 		"name a policy NAME.policy.hcl and variables NAME.vars.hcl, or list it in %s", path, ignoreFile)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -83,7 +84,9 @@ func quotaStatus(c *call) func() error {
 			c.printQuotaUse(report)
 		})
 		for _, region := range sortedKeys(report.Failures) {
-			err = errors.Join(err, fmt.Errorf("the use in region %q is not known: %s", region, report.Failures[region]))
+			if !c.warnOfNoRegion(region) {
+				err = errors.Join(err, fmt.Errorf("the use in region %q is not known: %s", region, report.Failures[region]))
+			}
 		}
 		return err
 	}
@@ -175,39 +178,61 @@ type quotaAmounts struct {
 	NodePools []*quotaAmounts `hcl:"node_pool"`
 }
 
+// readQuotaFile reads a specification in HCL or JSON.
+func (c *call) readQuotaFile(name string) (q model.Quota, err error) {
+	var spec struct {
+		Name        string `hcl:"name"`
+		Description string `hcl:"description"`
+		Limits      []*struct {
+			Region         string        `hcl:"region"`
+			RegionLimit    *quotaAmounts `hcl:"region_limit"`
+			VariablesLimit *sizeInMiB    `hcl:"variables_limit"`
+			Hash           string        `json:"-"`
+		} `hcl:"limit"`
+		CreateIndex, ModifyIndex uint64
+	}
+	label, err := c.readSpec(name, "quota", &spec)
+	if err != nil {
+		return q, err
+	}
+	spec.Name = cmp.Or(label, spec.Name)
+	text, _ := json.Marshal(spec) // holds only plain values
+	err = json.Unmarshal(text, &q)
+	return q, err
+}
+
 func quotaApply(c *call) func() error {
 	c.boolFlag("json", "")
 	return func() error {
-		var spec struct {
-			Name        string `hcl:"name"`
-			Description string `hcl:"description"`
-			Limits      []*struct {
-				Region         string        `hcl:"region"`
-				RegionLimit    *quotaAmounts `hcl:"region_limit"`
-				VariablesLimit *sizeInMiB    `hcl:"variables_limit"`
-				Hash           string
-			} `hcl:"limit"`
-			CreateIndex, ModifyIndex uint64
-		}
-		label, err := c.readSpec(c.args[0], "quota", &spec)
+		q, err := c.readQuotaFile(c.args[0])
 		if err != nil {
 			return err
 		}
-		spec.Name = cmp.Or(label, spec.Name)
-		if err := c.send(route("quota"), spec); err != nil {
+		if err := c.send(route("quota"), q); err != nil {
 			return err
 		}
-		regions, _ := get[[]string](c, route("regions")) // it only serves a warning
-		for _, limit := range spec.Limits {
-			if len(regions) > 0 && !slices.Contains(regions, limit.Region) {
-				c.warn(fmt.Sprintf("the limit for region %q has no effect yet: the regions are %s", limit.Region, strings.Join(regions, ", ")))
-			}
-			for _, pool := range model.Val(limit.RegionLimit).NodePools {
-				if _, err := get[*model.NodePool](c, route("node/pool/%s", pool.NodePool)); isNotFound(err) {
-					c.warn(fmt.Sprintf("the limit for node pool %q has no effect yet: there is no such pool", pool.NodePool))
-				}
+		c.warnOfIdleLimits(q, func(string) bool { return false })
+		return c.done(nil, "Successfully applied quota specification %q!", q.Name)
+	}
+}
+
+// warnOfIdleLimits warns of the limits for regions and pools that there are not.
+func (c *call) warnOfIdleLimits(q model.Quota, isToCome func(pool string) bool) {
+	for _, limit := range q.Limits {
+		c.warnOfNoRegion(limit.Region)
+		for _, pool := range model.Val(limit.RegionLimit).NodePools {
+			if _, err := get[*model.NodePool](c, route("node/pool/%s", pool.NodePool)); isNotFound(err) && !isToCome(pool.NodePool) {
+				c.warn(fmt.Sprintf("the limit for node pool %q has no effect yet: there is no such pool", pool.NodePool))
 			}
 		}
-		return c.done(nil, "Successfully applied quota specification %q!", spec.Name)
 	}
+}
+
+func (c *call) warnOfNoRegion(region string) (warned bool) {
+	regions, _ := get[[]string](c, route("regions")) // it only serves a warning
+	if len(regions) == 0 || slices.Contains(regions, region) {
+		return false
+	}
+	c.warn(fmt.Sprintf("the limit for region %q has no effect yet: the regions are %s", region, strings.Join(regions, ", ")))
+	return true
 }

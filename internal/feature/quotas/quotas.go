@@ -120,7 +120,7 @@ func putQuota(c *httpapi.Call) (any, error) {
 	if named := c.Param("name"); named != "" && named != q.Name {
 		return nil, fault.Invalid("Quota name does not match request path")
 	}
-	if err := prepare(&q); err != nil {
+	if err := Prepare(&q); err != nil {
 		return nil, err
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {

@@ -23,8 +23,8 @@ import (
 // mostEntries bounds each list in a quota, since a placement goes through them.
 const mostEntries = 256
 
-// prepare checks a quota, and gives its limits their hashes.
-func prepare(q *model.Quota) error {
+// Prepare checks a quota, and gives its limits their hashes.
+func Prepare(q *model.Quota) error {
 	problems, regions := feature.CheckScope(q.Name, "-", q.Description), map[string]bool{}
 	if slices.Contains(q.Limits, nil) || len(q.Limits) > mostEntries {
 		return fault.Invalid("invalid quota %q: it takes at most %d limits, and none that is null", q.Name, mostEntries)

@@ -213,7 +213,7 @@ func TestCSIVolumesLiveAndDieByNomadsCommands(t *testing.T) {
 	refused("the archive's folder", "volume", "export", "static", harness.Dir(t)+"/none/a.tar")
 	refused("as external_id", "volume", "register", csiVolume(t, "unknown", ""))
 	refused(`type = "csi"`, "volume", "create", harness.File(t, "v.hcl", `secrets { a = "b" }`))
-	harness.Contains(t, y.Must("volume", "create", csiVolume(t, "each[3]", `capacity_min = "32MiB"`)), "existed already", "32 MiB")
+	harness.Contains(t, y.Must("volume", "create", csiVolume(t, "each[3]", `capacity_min = "32MiB"`)), "Updated external volume", "32 MiB")
 	y.Must("job", "stop", "each")
 	y.Must("volume", "deregister", "each[0]")
 

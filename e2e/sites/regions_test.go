@@ -286,7 +286,7 @@ func TestARegionWithACLsOffIsToldSo(t *testing.T) {
 	open := harness.Start(t, harness.Options{ServerOnly: true, Expect: 1, Join: []*harness.Agent{east}, Config: `region = "open"
 		server { authoritative_region = "east" }`})
 	open.WaitLog("set acl.enabled")
-	harness.Contains(t, east.As(rootToken).Run("job", "status").Output(), `not found in region "east"`, "-global")
+	harness.Contains(t, east.As(rootToken).Run("job", "status").Output(), `not found in region "east"`, "mistyped", "-global")
 }
 
 func TestZonesAndReadersDecideWhoVotes(t *testing.T) {

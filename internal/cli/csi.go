@@ -112,11 +112,11 @@ func (c *call) writeCSIVolume(verb string, v *api.CSIVolume) error {
 		return c.done(err, "Volume %q registered", v.ID)
 	}
 	made := reply.Volumes[0]
-	c.printf("Created external volume %s with ID %s", made.ExternalID, v.ID)
 	if made.ModifyIndex > made.CreateIndex {
-		c.printf("It existed already, and keeps its data. Its capacity is now %s", units.FormatBytes(uint64(made.Capacity)))
+		return c.done(err, "Updated external volume %s with ID %s, which keeps its data. Its capacity is now %s",
+			made.ExternalID, v.ID, units.FormatBytes(uint64(made.Capacity)))
 	}
-	return err
+	return c.done(err, "Created external volume %s with ID %s", made.ExternalID, v.ID)
 }
 
 // findCSIVolume takes a whole ID, or the start of only one.

@@ -61,12 +61,20 @@ func (a *API) authenticate(state *store.State, token string, from origin) (who *
 // AnonymousToken stands for no token.
 const AnonymousToken = "anonymous"
 
+// unknownInRegion names the likeliest causes first.
+func unknownInRegion(region string, isAuthority bool) error {
+	message := fmt.Sprintf("ACL token not found in region %q: it is mistyped or was deleted, or another region made it without -global", region)
+	if !isAuthority {
+		message += ". If it is global, the log of the servers here says why they have not copied it"
+	}
+	return forbidden(message)
+}
+
 func (a *API) authenticateSecret(state *store.State, secret string) (*acl.Principal, error) {
 	token := store.TokensBySecret.Get(state, store.Digest(secret))
 	switch {
 	case token == nil && a.Server != nil && len(a.Server.Regions.Members()) > 0:
-		return nil, forbidden(fmt.Sprintf("ACL token not found in region %q: one from another region must be made with -global, "+
-			"and the servers here must copy tokens (their log says if they cannot)", a.Config.Region))
+		return nil, unknownInRegion(a.Config.Region, a.Server.IsAuthority())
 	case token == nil:
 		return nil, forbidden("ACL token not found")
 	case token.Expired(time.Now()):

@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -27,10 +28,28 @@ func Nearest(word string, candidates []string) string {
 
 // Hint returns `; did you mean "x"?` to end a message with, or "" if no candidate is close.
 func Hint(word string, candidates []string) string {
-	if name := Nearest(word, candidates); name != "" {
-		return fmt.Sprintf("; did you mean %q?", name)
+	nearest, longer := Nearest(word, candidates), completions(word, candidates)
+	isSlip := nearest != "" && distance(strings.ToLower(word), strings.ToLower(nearest)) <= 1
+	switch {
+	case !isSlip && len(longer) == 2:
+		return fmt.Sprintf("; did you mean %q or %q?", longer[0], longer[1])
+	case !isSlip && len(longer) == 1:
+		return fmt.Sprintf("; did you mean %q?", longer[0])
+	case nearest != "":
+		return fmt.Sprintf("; did you mean %q?", nearest)
 	}
 	return ""
+}
+
+// completions returns the candidates of which a word is the first part, as "capacity" is of "capacity_min".
+func completions(word string, candidates []string) (found []string) {
+	for _, candidate := range candidates {
+		if strings.HasPrefix(candidate, word+"_") {
+			found = append(found, candidate)
+		}
+	}
+	slices.Sort(found)
+	return found
 }
 
 // distance counts edits, with two swapped letters as one: that is the commonest slip.

@@ -13,3 +13,12 @@ func TestNearest(t *testing.T) {
 		}
 	}
 }
+
+func TestAWordThatLacksItsEndIsCompleted(t *testing.T) {
+	names := []string{"capability", "capacity_min", "capacity_max", "ports", "port_map", "plugin_id"}
+	for word, want := range map[string]string{"capacity": `"capacity_max" or "capacity_min"`, "plugin": `"plugin_id"`, "port": `"ports"`} {
+		if got := Hint(word, names); got != "; did you mean "+want+"?" {
+			t.Errorf("the hint for %q is %s", word, got)
+		}
+	}
+}

@@ -85,6 +85,9 @@ func Convert(source Source) (job *Job, errs syntax.Problems) {
 	if c.load() {
 		c.convert()
 	}
+	if len(c.errs) > 0 { // a refusal comes without warnings, and these may be its cause
+		c.errs = append(c.errs, c.unset...)
+	}
 	c.job.files = c.files
 	c.files.quote(c.errs)
 	c.files.quote(c.job.Warnings)

@@ -152,3 +152,22 @@ func TestUpRefusesWhatOneMachineCannotRun(t *testing.T) {
 		t.Errorf("the warnings are %s", warnings)
 	}
 }
+
+func TestARefusalNamesTheVariablesThatAreNotSet(t *testing.T) {
+	for _, key := range []string{"volumes: ['${NOPE}:/data']", "ports: [80]\n  other: {image: 'app:${NOPE}'}"} {
+		if _, _, errs, _ := convertIn(t, Source{}, web(key)); !strings.Contains(errs, "the variable NOPE is not set") {
+			t.Errorf("%s gives %s", key, errs)
+		}
+	}
+}
+
+func TestAWarningOfAVariablePointsAtWhereItCameFrom(t *testing.T) {
+	files := web("environment: {own-key: a}\n    env_file: more.env")
+	files["more.env"] = "file-key=b\n"
+	_, _, _, warnings := convertIn(t, Source{}, files)
+	for _, want := range []string{`compose.yaml:4: the service gets "own-key"`, `compose.yaml:5: the service gets "file-key"`} {
+		if !strings.Contains(warnings, want) {
+			t.Errorf("want %s in %s", want, warnings)
+		}
+	}
+}

@@ -34,7 +34,9 @@ type converter struct {
 	absolute map[string]bool
 	job      *Job
 	errs     syntax.Problems
-	carried  int // bytes of files that travel with the job
+	// unset has the warnings of variables that are not set.
+	unset   syntax.Problems
+	carried int // bytes of files that travel with the job
 	// portHolders has the service of each fixed port.
 	portHolders map[int]string
 }
@@ -212,7 +214,9 @@ func (h warningHook) Fire(entry *logrus.Entry) error {
 	var name string
 	if _, err := fmt.Sscanf(entry.Message, "The %q variable is not set.", &name); err == nil {
 		at := h.files.search(regexp.MustCompile(`^[^#]*\$\{?` + regexp.QuoteMeta(name) + `\b`))
-		h.warn(at, "the variable %s is not set, and so is empty; set it in the environment or in .env, or write $$ for a $", name)
+		const message = "the variable %s is not set, and so is empty; set it in the environment or in .env, or write $$ for a $"
+		h.warn(at, message, name)
+		h.unset.Add(at, message, name)
 	}
 	return nil
 }

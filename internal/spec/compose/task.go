@@ -129,7 +129,11 @@ func (s *service) environment() {
 	plain, literal := map[string]string{}, ""
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if given := strings.Map(safeInVariable, name); given != name {
-			s.warn(s.where("environment", name), "the service gets %q as %s; to keep that name, set it with env in the command", name, given)
+			at := s.where("env_file")
+			if _, written := s.Environment[name]; written {
+				at = s.where("environment", name)
+			}
+			s.warn(at, "the service gets %q as %s; to keep that name, set it with env in the command", name, given)
 		}
 		// A node fills in each ${...} of an env block that it knows, and none of a template's output.
 		if value := variables[name]; strings.Contains(value, "${") || !norm.NFC.IsNormalString(value) {

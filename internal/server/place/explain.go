@@ -156,7 +156,9 @@ func describeConstraint(why refusal, hosts []*host, share string) model.Problem 
 const closedPrefix = "no new work goes to "
 
 // IsAboutClosedNodes reports whether a problem is the one that lists the nodes that take no work.
-func IsAboutClosedNodes(problem model.Problem) bool { return strings.HasPrefix(problem.Message, closedPrefix) }
+func IsAboutClosedNodes(problem model.Problem) bool {
+	return strings.HasPrefix(problem.Message, closedPrefix)
+}
 
 // describeClosed gives one cure for each state that the nodes are in.
 func describeClosed(hosts []*host) model.Problem {

@@ -120,7 +120,7 @@ func (r *restart) remark(job *api.Job, begun model.Restart) {
 	}
 	d, err := get[api.Deployment](r.call, route("job/%s/deployment", *job.ID))
 	if err == nil && slices.Contains([]string{model.DeploymentPending, model.DeploymentRunning, model.DeploymentPaused}, d.Status) {
-		r.progress("It takes turns with the rollout of version %d, which is under way", d.JobVersion)
+		r.progress("It waits for the rollout of version %d while that is replacing allocations", d.JobVersion)
 	}
 }
 

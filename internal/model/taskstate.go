@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // The states of a task.
 const (
@@ -48,6 +52,37 @@ type TaskState struct {
 	Events      []*TaskEvent
 	Paused      string
 }
+
+// RestartsOnRequest reports whether the task is on its way to a start that a user or a template has asked for, and that follows no failure.
+func (t *TaskState) RestartsOnRequest() bool {
+	if t.State == TaskDead {
+		return false
+	}
+	for _, event := range slices.Backward(t.Events) {
+		switch event.Type {
+		case EventStarted:
+			return false
+		case EventRestarting:
+			return event.StartDelay == 0 && !strings.Contains(event.RestartReason, "policy")
+		case EventRestartSignaled:
+			return !strings.HasPrefix(event.RestartReason, RestartForCheck)
+		}
+	}
+	return false
+}
+
+// RestartsOnRequest reports whether any of its tasks does.
+func (a *Allocation) RestartsOnRequest() bool {
+	for _, task := range a.TaskStates {
+		if task.RestartsOnRequest() {
+			return true
+		}
+	}
+	return false
+}
+
+// RestartForCheck begins the reason of a restart by check_restart.
+const RestartForCheck = "healthcheck: "
 
 // TaskEvent is one thing that happened to a task. DisplayMessage and Details
 // carry it all; the fields after them are Nomad's older form of the same.

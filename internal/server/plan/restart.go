@@ -62,13 +62,29 @@ func (g *group) awaitsRestart(s *slot) bool {
 	return s.live() && Restarts(g.Restart, s.holder.Allocation, g.spec)
 }
 
+// mayRestartNow reports whether no other change has the slot in hand.
+func (g *group) mayRestartNow(s *slot) bool {
+	return !s.changing() && !g.outOfService(s) && !g.rolloutWillReplace(s)
+}
+
+// rolloutWillReplace reports whether a rollout gets to a slot's holder with no user's help. A restart would take that out for nothing.
+func (g *group) rolloutWillReplace(s *slot) bool {
+	switch {
+	case !g.needsReplace(s.holder), g.Job.IsSystem() && s.node == "", g.halted(), g.predeploy.failed:
+		return false
+	case g.predeploy.pending():
+		return true
+	}
+	return g.is(model.DeploymentRunning) && (!g.state.AwaitsPromotion() || g.state.AutoPromote)
+}
+
 // beginBatch takes as many allocations as the batch's size leaves, after those that other changes have out.
 func (p *planner) beginBatch(groups []*group) {
 	var batch []string
 	for _, g := range groups {
 		room := p.Restart.BatchSize - countSlots(g.slots, g.outOfService)
 		for _, s := range g.slots {
-			if room > 0 && len(batch) < p.Restart.BatchSize && g.awaitsRestart(s) && !s.changing() && !g.outOfService(s) {
+			if room > 0 && len(batch) < p.Restart.BatchSize && g.awaitsRestart(s) && g.mayRestartNow(s) {
 				g.orderRestart(s)
 				batch = append(batch, s.holder.ID)
 				room--

@@ -22,7 +22,13 @@ func (g *group) replace(s *slot, why string, surge bool) *Placement {
 
 // mayOverlap reports whether a slot's holder is worth keeping while its replacement gets ready.
 func (g *group) mayOverlap(s *slot) bool {
-	return s.holder.ClientStatus == model.AllocRunning && !g.Job.IsBatch() && (!s.canary || g.Job.IsSystem())
+	serves := s.holder.ClientStatus == model.AllocRunning || comesBack(s.holder.Allocation)
+	return serves && !g.Job.IsBatch() && (!s.canary || g.Job.IsSystem())
+}
+
+// comesBack reports whether an allocation is pending only between the two halves of a restart that was asked for.
+func comesBack(a *model.Allocation) bool {
+	return a.ClientStatus == model.AllocPending && a.RestartsOnRequest()
 }
 
 func (g *group) pullsFirst(s *slot, next *model.TaskGroup) bool {

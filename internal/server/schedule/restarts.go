@@ -2,8 +2,11 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
@@ -38,6 +41,9 @@ func BeginRestart(tx *store.Txn, job *model.Job, spec model.RestartSpec) (*model
 		}
 		r.Total++
 	}
+	if name := idleTask(tx, job, r); name != "" {
+		return nil, fault.Invalid("task %q has ended in every allocation, so there is nothing to restart: -all-tasks runs it again", name)
+	}
 	if spec.BatchPercent > 0 {
 		r.BatchSize = (r.Total*min(spec.BatchPercent, 100) + 99) / 100
 	}
@@ -47,26 +53,27 @@ func BeginRestart(tx *store.Txn, job *model.Job, spec model.RestartSpec) (*model
 	return r, nil
 }
 
+// idleTask returns a task of a restart that has ended in all of the allocations that have it, or "".
+func idleTask(tx *store.Txn, job *model.Job, r *model.Restart) string {
+	for _, name := range r.Tasks {
+		ended, lives := false, false
+		for a := range store.AllocsByJob.All(tx, job.Namespace, job.ID) {
+			if task := a.TaskStates[name]; task != nil && plan.Restarts(r, a, job.Group(a.TaskGroup)) {
+				ended, lives = ended || task.State == model.TaskDead, lives || task.State != model.TaskDead
+			}
+		}
+		if ended && !lives {
+			return name
+		}
+	}
+	return ""
+}
+
 func checkRestart(job *model.Job, spec model.RestartSpec) error {
-	tasks := map[string]bool{}
-	for _, group := range job.TaskGroups {
-		for _, task := range group.Tasks {
-			tasks[task.Name] = true
-		}
-	}
-	for _, name := range spec.Groups {
-		if job.Group(name) == nil {
-			return fault.Invalid("job %q has no group %q", job.ID, name)
-		}
-	}
-	for _, name := range spec.Tasks {
-		if !tasks[name] {
-			return fault.Invalid("job %q has no task %q", job.ID, name)
-		}
+	if err := checkRestartNames(job, spec); err != nil {
+		return err
 	}
 	switch {
-	case len(spec.Groups) > len(job.TaskGroups) || len(spec.Tasks) > len(tasks):
-		return fault.Invalid("name each group and task once")
 	case job.Stop:
 		return fault.Invalid("job %q is stopped: start it with: %s", job.ID, model.Command(job.Namespace, "job start", job.ID))
 	case isParent(job):
@@ -79,6 +86,68 @@ func checkRestart(job *model.Job, spec model.RestartSpec) error {
 		return fault.Invalid("OnError must be fail, pause or continue, not %q", spec.OnError)
 	}
 	return nil
+}
+
+// checkRestartNames refuses a group or a task for which nothing would be restarted.
+func checkRestartNames(job *model.Job, spec model.RestartSpec) error {
+	var groups, restartable []string
+	tasks := map[string]*model.Task{}
+	for _, group := range job.TaskGroups {
+		groups = append(groups, group.Name)
+	}
+	for i, name := range spec.Groups {
+		if job.Group(name) == nil {
+			return fault.Invalid("job %q has no group %q, only %.1000s", job.ID, name, strings.Join(groups, ", "))
+		}
+		if slices.Contains(spec.Groups[:i], name) {
+			return fault.Invalid("name each group and task once")
+		}
+	}
+	for _, group := range job.TaskGroups {
+		if len(spec.Groups) > 0 && !slices.Contains(spec.Groups, group.Name) {
+			continue
+		}
+		for _, task := range group.Tasks {
+			if known := tasks[task.Name]; known == nil || whyNoRestart(known) != "" {
+				tasks[task.Name] = task
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(tasks)) {
+		if whyNoRestart(tasks[name]) == "" {
+			restartable = append(restartable, name)
+		}
+	}
+	where, choice := fmt.Sprintf("job %q", job.ID), fmt.Sprintf("the tasks that can be restarted are: %.1000s", strings.Join(restartable, ", "))
+	if len(spec.Groups) > 0 {
+		where = fmt.Sprintf("group %.1000s of %s", strings.Join(spec.Groups, " or "), where)
+	}
+	for i, name := range spec.Tasks {
+		switch task := tasks[name]; {
+		case task == nil:
+			return fault.Invalid("%s has no task %q; %s", where, name, choice)
+		case whyNoRestart(task) != "":
+			return fault.Invalid("task %q cannot be restarted: it is a %s task, which %s; %s", name, task.Hook(), whyNoRestart(task), choice)
+		case slices.Contains(spec.Tasks[:i], name):
+			return fault.Invalid("name each group and task once")
+		}
+	}
+	return nil
+}
+
+// whyNoRestart says when a task runs, if that is not beside the main tasks.
+func whyNoRestart(task *model.Task) string {
+	switch task.Hook() {
+	case model.HookPredeploy:
+		return "runs once for each new version of the job"
+	case model.HookPrestop, model.HookPoststop:
+		return "runs only when the main tasks stop"
+	case model.HookPrestart:
+		if !task.Lifecycle.Sidecar {
+			return "has ended before the main tasks start (-all-tasks runs it again)"
+		}
+	}
+	return ""
 }
 
 // ResumeRestart has a paused restart go on.

@@ -18,6 +18,12 @@ func (s *script) runChange(command string, args []string) error {
 		return s.batch(reportMore(s.alloc(first), pulled))
 	case "restarted":
 		return s.batch(restarted(s.alloc(first), strings.Join(rest, " ")))
+	case "restarting":
+		return s.batch(reportMore(s.alloc(first), func(said *model.AllocStatus) {
+			events := []*model.TaskEvent{{Type: model.EventRestarting, DisplayMessage: "Task restarting in 0s", Time: s.now.UnixNano()}}
+			said.ClientStatus = model.AllocPending
+			said.TaskStates = map[string]*model.TaskState{"t": {State: model.TaskPending, Restarts: 1, Events: events}}
+		}))
 	case "turn":
 		return s.batch(reportMore(s.alloc(first), func(said *model.AllocStatus) {
 			said.Turn = map[bool]*model.Turn{true: {Number: 1, State: model.TurnWaiting}}[len(rest) == 0]
@@ -59,6 +65,10 @@ func restartSpec(settings []string) model.RestartSpec {
 			spec.BatchWait = duration(value)
 		case "on-error":
 			spec.OnError = value
+		case "task":
+			spec.Tasks = append(spec.Tasks, value)
+		case "group":
+			spec.Groups = append(spec.Groups, value)
 		}
 	}
 	return spec

@@ -22,7 +22,7 @@ type ServiceRegistration struct {
 	Address     string
 	Port        int
 
-	// Health is the worst of Checks, and passing when there are none.
+	// Health is the worst of Checks, and passing when there are none. A check that warns counts as critical until it has passed once.
 	Health   string
 	NodeName string
 	// Provider is the one that the job names: "consul" or "nomad".

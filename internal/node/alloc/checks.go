@@ -110,7 +110,8 @@ func (r *Runner) watchChecks() {
 
 func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 	ctx, stop := context.WithCancel(r.node.Context)
-	w := &watcher{spec: spec, since: since, stop: stop}
+	last := r.resultOf(spec) // of this start, if the agent or the check's settings have changed
+	w := &watcher{spec: spec, since: since, stop: stop, passed: last.At.After(since) && !last.NeverPassed}
 	script := func(ctx context.Context, args []string, output io.Writer) (int, error) {
 		return r.Exec(ctx, spec.TaskName, driver.Command{Args: args, Stdout: output, Stderr: output})
 	}
@@ -121,7 +122,7 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 	dial := func(ctx context.Context, address string) (net.Conn, error) {
 		return r.dialCheck(ctx, spec, address)
 	}
-	go check.Watch(ctx, spec, r.resultOf(spec), check.Reach{Script: script, Dial: dial}, func(result check.Result) {
+	go check.Watch(ctx, spec, last, check.Reach{Script: script, Dial: dial}, func(result check.Result) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if ctx.Err() != nil {
@@ -129,6 +130,8 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 		}
 		result.Output = supplied.Redact(result.Output)
 		was := r.past.Checks[spec.ID]
+		changed := w.note(was, result)
+		result.NeverPassed = !w.passed
 		if r.past.Checks == nil {
 			r.past.Checks = map[string]check.Result{}
 		}
@@ -138,7 +141,6 @@ func (r *Runner) watchCheck(spec *check.Spec, since time.Time) *watcher {
 		} else if w.failingSince.IsZero() {
 			w.failingSince = result.At
 		}
-		changed := w.note(was, result)
 		if changed {
 			r.touch()
 		}
@@ -169,6 +171,12 @@ func (w *watcher) countsAsFailing(result check.Result) bool {
 		(result.Health == model.HealthCritical || result.Health == model.HealthWarning && !policy.IgnoreWarnings)
 }
 
+// warnsUnready reports whether a warning keeps traffic away. Most programs exit with 1 when they fail, so before a first pass it does,
+// unless the job has said that a warning is as good as a pass.
+func (w *watcher) warnsUnready(status string) bool {
+	return status == model.HealthWarning && !w.passed && w.spec.OnUpdate != model.OnUpdateIgnoreWarnings
+}
+
 func (r *Runner) resultOf(spec *check.Spec) check.Result {
 	if result, ok := r.past.Checks[spec.ID]; ok {
 		return result
@@ -192,7 +200,9 @@ func (r *Runner) addHealth(s *instance) {
 	for _, spec := range s.checks {
 		result := r.resultOf(spec)
 		status := cmp.Or(result.Health, model.HealthCritical)
-		if status == model.HealthCritical || s.Health == model.HealthPassing {
+		if status == model.HealthCritical || r.catalog.watchers[spec.ID].warnsUnready(status) {
+			s.Health = model.HealthCritical
+		} else if s.Health == model.HealthPassing {
 			s.Health = status
 		}
 		s.Checks = append(s.Checks, model.RegistrationCheck{
@@ -220,7 +230,7 @@ func (r *Runner) restartUnhealthy() {
 				t.Problem = &model.Problem{
 					Kind: "check", Task: t.spec.Name, Message: "Restarted by check_restart: " + describeFailure(w.spec, result),
 				}
-				t.restartFor(fmt.Sprintf("healthcheck: check %q unhealthy", w.spec.Name), thenPolicy)
+				t.restartFor(fmt.Sprintf("%scheck %q unhealthy", model.RestartForCheck, w.spec.Name), thenPolicy)
 			}
 		}
 	}

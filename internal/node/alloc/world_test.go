@@ -83,13 +83,15 @@ func (w *world) allRunners() []*Runner {
 	return slices.Collect(maps.Values(w.runners))
 }
 
+var fakeDriver = driverspec.Descriptor{Name: "fake", Isolation: driverspec.Image, Can: driverspec.Abilities{Exec: true}}
+
 func (w *world) startAgent() {
 	store, err := state.Open(filepath.Join(w.dir, "client"), func(file *os.File) disk.File { return stateFile{file, w} })
 	testkit.Must(w, err)
 	self := &model.Node{Name: "n1", Attributes: map[string]string{"unique.network.ip-address": "192.0.2.1"}}
 	w.node = &Node{
 		Config: config.Default(), Root: w.dir, Boot: fmt.Sprint(w.boots), State: store, Host: w, Keeper: w, Link: w,
-		Drivers: driverspec.Set{{Name: "fake", Isolation: driverspec.Image}}, Logger: slog.New(narrator{w}), DiskWork: make(chan struct{}, 1),
+		Drivers: driverspec.Set{fakeDriver}, Logger: slog.New(narrator{w}), DiskWork: make(chan struct{}, 1),
 		Self: func() *model.Node { return self }, Find: w.runner, All: w.allRunners, Finished: func() {},
 	}
 	w.node.Context, w.stopAgent = context.WithCancel(context.Background())
@@ -201,6 +203,9 @@ func (w *world) Report(s *model.AllocStatus) {
 	words := []string{s.ClientStatus}
 	for _, service := range s.Services {
 		words = append(words, "lists "+service.ServiceName)
+		if len(service.Checks) > 0 && service.Checks[0].Type == "script" {
+			words = append(words, "which is "+service.Health, "with a check that is "+service.Checks[0].Status)
+		}
 	}
 	if s.Health != nil {
 		words = append(words, fmt.Sprint("healthy=", s.Health.Healthy))
@@ -346,6 +351,17 @@ func (r *fakeRun) Signal(signal syscall.Signal) error {
 			r.end(keeper.Exit{})
 		}
 	})
+}
+
+// Exec exits with 1 while the step "commands" is broken.
+func (r *fakeRun) Exec(context.Context, *launch.Launch, driver.Command) (int, error) {
+	time.Sleep(time.Millisecond)
+	r.w.mu.Lock()
+	defer r.w.mu.Unlock()
+	if r.w.faults["commands"] != nil {
+		return 1, nil
+	}
+	return 0, nil
 }
 
 func (r *fakeRun) Kill() error {

@@ -15,6 +15,8 @@ type Result struct {
 	Code   int    `cbor:",omitempty"`
 	Output string `cbor:",omitempty"`
 	At     time.Time
+	// NeverPassed says that it has not passed since its tasks last started. The runner sets it.
+	NeverPassed bool `cbor:",omitempty"`
 }
 
 // Watch tries a check at its interval until ctx ends, and tells each result.

@@ -10,6 +10,7 @@ import (
 	"caravan/internal/feature/why/diagnose"
 	"caravan/internal/model"
 	"caravan/internal/model/history"
+	"caravan/internal/server/plan"
 	"caravan/internal/server/store"
 )
 
@@ -66,7 +67,7 @@ func (w *watcher) reviewJob(job *model.Job, strandedAt time.Time) {
 		w.resolve(last, fmt.Sprintf("Job %s has recovered: %s", nameOf(job), d.Summary))
 	case open:
 		w.waiting = w.waiting || since.IsZero()
-	case d.Verdict != model.VerdictFailing || w.followsFromLoss(job, d, strandedAt):
+	case d.Verdict != model.VerdictFailing || w.followsFromLoss(job, d, strandedAt) || followsFromDependency(job, d):
 	case diagnose.FailedRunOf(w.state, job) != nil:
 		ended := time.Unix(0, diagnose.FailedRunOf(w.state, job).EndedAt)
 		w.openForJob(history.AlertRun, fmt.Sprintf("A run of job %s failed", nameOf(job)), job, d, ended)
@@ -86,6 +87,21 @@ func (w *watcher) followsFromLoss(job *model.Job, d *model.Diagnosis, lostAt tim
 	}
 	isOwn := func(f model.Finding) bool { return slices.Contains(own, f.Kind) }
 	return time.Unix(0, job.SubmitTime).Before(lostAt) && !slices.ContainsFunc(d.Findings, isOwn)
+}
+
+// followsFromDependency reports whether a job fails only because another that it depends on has failed, whose alert is the one that helps.
+func followsFromDependency(job *model.Job, d *model.Diagnosis) bool {
+	follows := false
+	for _, f := range d.Findings {
+		switch f.Kind {
+		case plan.KindDependencyFailed:
+			follows = follows || slices.ContainsFunc(model.Val(job.Group(f.Group)).DependsOn, func(on *model.Dependency) bool { return !on.Within(job) })
+		case plan.KindDependency, diagnose.KindRun, diagnose.KindProgress:
+		default:
+			return false
+		}
+	}
+	return follows
 }
 
 // untoldRollout returns a job's rollout that has lately failed, unless an incident that began with it was open by then.

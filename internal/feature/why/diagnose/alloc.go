@@ -92,6 +92,8 @@ func (e *examiner) examineAlloc(a *model.Allocation) {
 		e.explainReschedule(a)
 	case a.ClientStatus == model.AllocPending && !a.Stopped() && !found:
 		e.explainStart(a)
+	case !a.Terminal() && !found && a.RestartsOnRequest():
+		e.add(model.VerdictWaiting, a, "", model.Problem{Kind: KindProgress, Message: "it is restarting, as was asked"})
 	}
 }
 

@@ -27,7 +27,7 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	}
 	if !a.Terminal() && !slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == KindCheck }) {
 		for _, check := range a.Checks {
-			if check.Status == model.CheckFailure && !e.onlyWarns(a, check) {
+			if check.Status == model.CheckFailure && !e.onlyWarns(a, check) && !e.lacksItsTask(a, check) {
 				e.addCheck(a, check)
 				found = true
 			}
@@ -37,7 +37,7 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 		return true
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.TaskStates)) {
-		if task := a.TaskStates[name]; task.Failed || task.State == model.TaskPending && task.Restarts > 0 && !a.Stopped() && !wasToldToRestart(task) {
+		if task := a.TaskStates[name]; task.Failed || task.State == model.TaskPending && task.Restarts > 0 && !a.Stopped() && !task.RestartsOnRequest() {
 			problem := describeTask(a, name, task)
 			subject := gist(problem.Message)
 			problem.Message += e.nextTry(a, name)
@@ -55,14 +55,13 @@ func (e *examiner) findCauses(a *model.Allocation) (found bool) {
 	return found
 }
 
-// wasToldToRestart reports whether a task's latest restart was asked for, by a user or a template, and followed no failure.
-func wasToldToRestart(task *model.TaskState) bool {
-	for _, event := range slices.Backward(task.Events) {
-		if event.Type == model.EventRestarting {
-			return event.StartDelay == 0 && !strings.Contains(event.RestartReason, "policy")
-		}
-	}
-	return false
+// lacksItsTask reports whether a check fails because a task behind it has not started, or crashes. The task's own story says more.
+func (e *examiner) lacksItsTask(a *model.Allocation, check *model.CheckStatus) bool {
+	return slices.ContainsFunc(model.Val(store.JobOf(e.r, a).Group(a.TaskGroup)).Tasks, func(task *model.Task) bool {
+		behind := task.Name == check.Task || check.Task == "" && task.Hook() == ""
+		crashes := slices.ContainsFunc(a.Problems, func(p model.Problem) bool { return p.Kind == model.ProblemCrash && p.Task == task.Name })
+		return behind && (model.Val(a.TaskStates[task.Name]).State == model.TaskPending || crashes && !check.Passed)
+	})
 }
 
 // addProblem records what a node has reported, unless that is over.
@@ -72,6 +71,9 @@ func (e *examiner) addProblem(a *model.Allocation, problem model.Problem) (added
 	switch problem.Kind {
 	case mesh.ProblemKind:
 		subject = problem.Message // an allocation has one for each upstream
+		if a.Restarting() || a.RestartsOnRequest() {
+			verdict = model.VerdictWaiting // it may not listen yet
+		}
 	case model.ProblemCrash:
 		subject = problem.Message + "\n" + gist(problem.Detail[strings.LastIndexByte(problem.Detail, '\n')+1:])
 		problem.Cure = cmp.Or(problem.Cure, crashCure(a, problem))
@@ -81,6 +83,7 @@ func (e *examiner) addProblem(a *model.Allocation, problem model.Problem) (added
 		if task.State == model.TaskRunning {
 			return false
 		}
+		problem.Cure = cmp.Or(problem.Cure, startCure(a, problem))
 		if task.State == model.TaskPending && task.Restarts <= 1 && !a.Terminal() {
 			verdict = model.VerdictWaiting // one failed download is no reason to wake anybody
 		}
@@ -88,6 +91,20 @@ func (e *examiner) addProblem(a *model.Allocation, problem model.Problem) (added
 	problem.Message += e.nextTry(a, problem.Task)
 	e.add(verdict, a, subject, problem)
 	return true
+}
+
+func startCure(a *model.Allocation, problem model.Problem) string {
+	cure := ""
+	switch {
+	case problem.Kind == "artifact":
+		cure = "Mend the artifact's source, its checksum or its server."
+	case strings.HasPrefix(problem.Message, "pull "):
+		cure = "Mend the image's name, its login or the registry."
+	}
+	if cure != "" && a.Takeover != nil && !a.Terminal() {
+		return "The allocation that it replaces keeps running. " + cure
+	}
+	return cure
 }
 
 func crashCure(a *model.Allocation, problem model.Problem) string {
@@ -166,7 +183,7 @@ func (e *examiner) onlyWarns(a *model.Allocation, check *model.CheckStatus) bool
 	for s := range store.ServicesByAlloc.All(e.r, a.ID) {
 		for _, listed := range s.Checks {
 			if listed.ID == check.ID {
-				return listed.Status == model.HealthWarning
+				return listed.Status == model.HealthWarning && (check.Passed || s.Usable())
 			}
 		}
 	}
@@ -181,7 +198,7 @@ func (e *examiner) isStarting(a *model.Allocation, check *model.CheckStatus) boo
 			started = task.StartedAt
 		}
 	}
-	judged := a.Health() != nil && (!*a.Health() || a.DeploymentStatus.Timestamp.After(started))
+	judged := a.Health() != nil && (!*a.Health() || a.DeploymentStatus.Timestamp.After(started)) && !a.Restarting()
 	group := model.Val(store.JobOf(e.r, a).Group(a.TaskGroup))
 	allowed := cmp.Or(model.Val(model.Val(group.Update).HealthyDeadline), usualStartTime)
 	return !check.Passed && !judged && e.now.Sub(started) < allowed

@@ -125,7 +125,7 @@ func (e *examiner) examineRestart() {
 		problem.Message += ": " + r.StatusDescription
 		problem.Cure = "To go on, run: " + model.Command(e.job.Namespace, "job restart -monitor", e.job.ID)
 	} else if d := store.LatestDeployment(e.r, e.job); d.Active() && len(r.Batch) == 0 {
-		problem.Message += fmt.Sprintf("; it takes turns with the rollout of version %d", d.JobVersion)
+		problem.Message += fmt.Sprintf("; it waits for the rollout of version %d", d.JobVersion)
 	}
 	e.note(model.VerdictWaiting, problem)
 }

@@ -55,7 +55,7 @@ func TestRoutesAndTagsPublishOnlyWhatIsMeant(t *testing.T) {
 
 	a.Must("namespace", "apply", "team")
 	thief := site{name: "thief", namespace: "team", version: "thief", service: block("route", `host = "api.test"`, `path = "/v1/login"`)}
-	harness.Contains(t, a.Run("job", "run", harness.File(t, "thief.hcl", thief.String())).Output(), "belongs to another namespace")
+	harness.Contains(t, a.Run("job", "run", harness.File(t, "thief.hcl", thief.String())).Output(), "400", "belongs to another namespace")
 	thief.service = `tags = ["urlprefix-api.test/v1/login", "urlprefix-/v1/login"]`
 	a.Submit(thief.String())
 	awaitPage(t, client, "http://other.test/v1/login", "thief")

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -48,7 +49,7 @@ func (c *call) sessionFlags() *session {
 // remote runs the command, with the streams and terminal sizes that it is given.
 type remote func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error)
 
-func (s *session) run(start remote) error {
+func (s *session) run(alloc *api.Allocation, start remote) error {
 	fd, hasTerminal := terminal(s.Stdin)
 	tty := *s.tty || !s.given("t") && *s.interactive && hasTerminal && isTerminal(s.Stdout)
 	if tty && !hasTerminal {
@@ -74,16 +75,23 @@ func (s *session) run(start remote) error {
 			stdin = &escapeReader{from: stdin, escape: (*s.escape)[0], leave: cancel, last: '\n'}
 		}
 	}
+	dialNoNode()
 	code, err := start(ctx, tty, stdin, sizes)
-	if err != nil && ctx.Err() == nil && strings.HasSuffix(err.Error(), "EOF") {
-		return fmt.Errorf("the connection to the agent was cut before the command had ended: %w", err)
-	} else if err != nil && ctx.Err() == nil {
-		return err
-	} else if err != nil {
-		code = 130
+	switch {
+	case err == nil:
+		return exitCode(code)
+	case ctx.Err() != nil:
+		return exitCode(130)
+	case errors.Is(err, api.NodeDownErr):
+		return fmt.Errorf("node %s (%s) is down", alloc.NodeName, s.id(alloc.NodeID))
+	case strings.HasSuffix(err.Error(), "EOF"):
+		return fmt.Errorf("the connection to the agent was cut before the command had ended on node %s: %w", alloc.NodeName, err)
 	}
-	return exitCode(code)
+	return err
 }
+
+// dialNoNode has Nomad's client go through the agent. It would try the node's own port first, and wait for ever on a frozen one.
+var dialNoNode = sync.OnceFunc(func() { api.ClientConnTimeout = time.Nanosecond })
 
 // reportSizes polls, since not every system has a signal for a resized terminal.
 func reportSizes(ctx context.Context, fd int, sizes chan<- api.TerminalSize) {
@@ -151,17 +159,17 @@ func (c *call) execIn(choose func(words []string) (command []string, image strin
 		if err != nil {
 			return err
 		}
-		alloc, err := c.chosenAlloc(choice, *s.task)
+		alloc, err := c.visitedAlloc(choice, *s.task)
 		if err != nil {
 			return err
 		}
-		task, err := chosenTask(alloc, *s.task)
+		task, err := chosenTask(alloc, *s.task, runsNow)
 		if err != nil {
 			return err
 		}
 		q := &api.QueryOptions{Params: map[string]string{"user": *user, "image": image}}
 		maps.DeleteFunc(q.Params, func(_, value string) bool { return value == "" })
-		return s.run(func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
+		return s.run(alloc, func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
 			return c.client.Allocations().Exec(ctx, alloc, task, tty, words, stdin, c.Stdout, c.Stderr, sizes, q)
 		})
 	}
@@ -196,7 +204,7 @@ func jobAction(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		return s.run(func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
+		return s.run(alloc, func(ctx context.Context, tty bool, stdin io.Reader, sizes <-chan api.TerminalSize) (int, error) {
 			return c.client.Jobs().ActionExec(ctx, alloc, alloc.JobID, task, tty, []string{}, c.args[0], stdin, c.Stdout, c.Stderr,
 				sizes, nil)
 		})

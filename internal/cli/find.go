@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -160,9 +161,37 @@ func (c *call) allocOfJob(prefix, group, task string) (*api.Allocation, error) {
 		}
 	}
 	if len(allocs) == 0 {
-		return nil, fmt.Errorf("job %q has no such allocations; \"%s\" says why", *job.ID, model.Command(*job.Namespace, "why", *job.ID))
+		none := fmt.Errorf("job %q has no such allocations; \"%s\" says why", *job.ID, model.Command(*job.Namespace, "why", *job.ID))
+		return nil, cmp.Or(c.checkAwake(job), none)
 	}
 	return c.findAlloc(allocs[0].ID)
+}
+
+// asleep is the error of a job that autoscaling has taken to zero.
+type asleep string
+
+func (a asleep) Error() string { return string(a) }
+
+func (c *call) checkAwake(job *api.Job) error {
+	d, _ := get[model.Diagnosis](c, route("job/%s/why", *job.ID)) // without it, the caller's own error will do
+	if d.Verdict != model.VerdictAsleep {
+		return nil
+	}
+	group := model.Val(job.TaskGroups[0].Name)
+	if len(job.TaskGroups) > 1 {
+		group = "GROUP"
+	}
+	return asleep(fmt.Sprintf("job %q is asleep, so nothing of it runs. Wake it with a request, or with: %s",
+		*job.ID, model.Command(*job.Namespace, "job scale", *job.ID, group, "1")))
+}
+
+// visitedAlloc is chosenAlloc for a command that needs it to run.
+func (c *call) visitedAlloc(choice allocChoice, task string) (*api.Allocation, error) {
+	alloc, err := c.chosenAlloc(choice, task)
+	if err == nil && alloc.ClientTerminalStatus() {
+		err = c.checkAwake(alloc.Job)
+	}
+	return alloc, err
 }
 
 // allocChoice holds the flags by which a job can stand for one of its allocations.
@@ -191,17 +220,29 @@ func (c *call) chosenAlloc(choice allocChoice, task string) (*api.Allocation, er
 	return alloc, err
 }
 
-// chosenTask checks a task's name; with none, it returns the allocation's only task.
-func chosenTask(alloc *api.Allocation, name string) (string, error) {
-	var names []string
+func runsNow(task *api.TaskState) bool { return task.State == model.TaskRunning }
+func hasBegun(task *api.TaskState) bool {
+	return task.Failed || task.Restarts > 0 || !task.StartedAt.IsZero()
+}
+
+// chosenTask checks a task's name. With none, it returns the allocation's only task, where a lifecycle hook counts only if it is of use.
+func chosenTask(alloc *api.Allocation, name string, ofUse func(*api.TaskState) bool) (string, error) {
+	var names, likely []string
 	for _, task := range alloc.GetTaskGroup().Tasks {
 		names = append(names, task.Name)
+		state, isHook := alloc.TaskStates[task.Name], model.Val(task.Lifecycle).Hook != ""
+		absent := state == nil && len(alloc.TaskStates) > 0 // a predeploy allocation has no main task
+		if !absent && (!isHook || state != nil && ofUse(state)) {
+			likely = append(likely, task.Name)
+		}
 	}
 	switch {
 	case slices.Contains(names, name):
 		return name, nil
 	case name != "":
 		return "", fmt.Errorf("the allocation has no task %q, only %s", name, strings.Join(names, ", "))
+	case len(likely) == 1:
+		return likely[0], nil
 	case len(names) != 1:
 		return "", fmt.Errorf("the allocation has the tasks %s; choose one with -task", strings.Join(names, ", "))
 	}

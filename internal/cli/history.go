@@ -114,8 +114,18 @@ func listEvents(c *call) func() error {
 			return err
 		}
 		c.inAllUnlessNamed()
-		path := withQuery(route("timeline"), append(spanQuery(span), "job", *job, "node", *node, "kind", *kinds, "limit", *limit+1)...)
-		events, err := get[[]history.Event](c, path)
+		read := func() ([]history.Event, error) {
+			pairs := append(spanQuery(span), "job", *job, "node", *node, "kind", *kinds, "limit", *limit+1)
+			return get[[]history.Event](c, withQuery(route("timeline"), pairs...))
+		}
+		events, err := read()
+		if err == nil && len(events) == 0 && *job != "" {
+			*job, err = c.jobOfTimeline(*job)
+			if err != nil {
+				return err
+			}
+			events, err = read()
+		}
 		if len(events) > int(*limit) {
 			events = events[1:]
 			c.notef("There are earlier events. For them, raise -n, or give -until.")
@@ -127,6 +137,22 @@ func listEvents(c *call) func() error {
 		}
 		return c.show(events, err, func() { c.printEvents(events, *job) })
 	}
+}
+
+// jobOfTimeline completes a prefix, unless the timeline knows a job of that very name, which may be gone.
+func (c *call) jobOfTimeline(name string) (string, error) {
+	past, err := get[[]history.Event](c, withQuery(route("timeline"), "job", name, "limit", 1))
+	if err != nil || len(past) > 0 {
+		return name, err
+	}
+	job, err := c.findJob(name)
+	switch {
+	case err == nil:
+		return *job.ID, nil
+	case errors.As(err, new(missing)), statusOf(err) == http.StatusForbidden:
+		return name, nil
+	}
+	return "", err
 }
 
 func (c *call) printEvents(events []history.Event, job string) {

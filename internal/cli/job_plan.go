@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
 
 	"caravan/internal/model"
+	"caravan/internal/server/plan"
 	"caravan/internal/spec/jobspec"
 )
 
@@ -72,11 +74,14 @@ func (c *call) showPlan(job *checkedJob, showDiff bool, again []string) error {
 		c.printDiff(plan.Diff)
 	}
 	c.heading("Scheduler dry-run:")
-	if len(plan.FailedTGAllocs) == 0 {
-		fmt.Fprintln(c.Stdout, c.paint(green, "- All tasks successfully allocated."))
-	} else {
+	switch {
+	case len(plan.FailedTGAllocs) > 0:
 		fmt.Fprintln(c.Stdout, c.paint(yellow, "- WARNING: Failed to place all allocations."))
 		c.printPlacementFailures("  ", plan.FailedTGAllocs)
+	case slices.ContainsFunc(plan.Findings, isUnmetDependency):
+		fmt.Fprintln(c.Stdout, c.paint(yellow, "- There is room for all tasks, but not all can start yet."))
+	default:
+		fmt.Fprintln(c.Stdout, c.paint(green, "- All tasks successfully allocated."))
 	}
 	c.printFindings(plan.Findings)
 	if next := plan.NextPeriodicLaunch; !next.IsZero() {
@@ -92,6 +97,10 @@ func (c *call) showPlan(job *checkedJob, showDiff bool, again []string) error {
 		"%s job run -check-index %[1]d %[3]s",
 		plan.JobModifyIndex, c.program, strings.Join(again, " "))
 	return planOutcome(job.Job, &plan.JobPlanResponse)
+}
+
+func isUnmetDependency(f model.Finding) bool {
+	return f.Kind == plan.KindDependency || f.Kind == plan.KindDependencyFailed
 }
 
 // planOutcome is the exit code 1 if running the job would make or stop an allocation.

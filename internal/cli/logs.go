@@ -133,7 +133,7 @@ func allocLogs(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		task, err := chosenTask(alloc, cmp.Or(*named, c.arg(1)))
+		task, err := chosenTask(alloc, cmp.Or(*named, c.arg(1)), hasBegun)
 		if err != nil {
 			return err
 		}

@@ -65,10 +65,30 @@ func operatorDebug(c *call) func() error {
 			return r.write(draft, name)
 		})
 		if len(r.failures) > 0 {
-			c.notef("%s could not be read, which missing.txt explains. A management token reads the most.", plural(len(r.failures), "part"))
+			c.notef("%s could not be read, which missing.txt explains.%s", plural(len(r.failures), "part"), adviceOn(r.failures))
 		}
 		return c.done(err, "Wrote %s", path)
 	}
+}
+
+// adviceOn says what would let more be read, where that is known.
+func adviceOn(failures map[string]string) string {
+	var needsDebug, needsToken bool
+	for _, failure := range failures {
+		if strings.Contains(failure, "enable_debug") {
+			needsDebug = true
+		} else if strings.Contains(failure, "Permission denied") {
+			needsToken = true
+		}
+	}
+	advice := ""
+	if needsDebug {
+		advice += " While ACLs are off, profiles need enable_debug = true in the agent's configuration."
+	}
+	if needsToken {
+		advice += " A management token reads the most."
+	}
+	return advice
 }
 
 // chooseAgents returns the parameter and the ID that name each agent, by its folder in the archive.

@@ -87,7 +87,7 @@ func (c *call) openTunnel(allocID, name string, pairs ...any) (*tunnel.Conn, err
 func (c *call) allocNamed(name string, choice allocChoice, task string) (*api.Allocation, error) {
 	other := c.fork(c.config.Namespace)
 	other.args = []string{name}
-	return other.chosenAlloc(choice, task)
+	return other.visitedAlloc(choice, task)
 }
 
 // forwarder passes the connections of one port on.
@@ -181,6 +181,9 @@ func (f *forwarder) connect(current *atomic.Pointer[string]) (*tunnel.Conn, erro
 		return ends, err
 	}
 	alloc, gone := f.find()
+	if errors.As(gone, new(asleep)) {
+		return nil, gone
+	}
 	if gone != nil || alloc.ID == tried {
 		return nil, err
 	}
@@ -211,7 +214,7 @@ func allocCopy(c *call) func() error {
 		if err != nil {
 			return err
 		}
-		task, err := chosenTask(alloc, *named)
+		task, err := chosenTask(alloc, *named, runsNow)
 		if err != nil {
 			return err
 		}

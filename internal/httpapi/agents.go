@@ -1,11 +1,13 @@
 package httpapi
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/model"
+	"caravan/internal/server/hub"
 	"caravan/internal/server/store"
 	"caravan/internal/spec/acl"
 )
@@ -33,7 +35,25 @@ func (c *Call) PassToNode(nodeID string, rewrite func(*http.Request)) error {
 		c.API.Node.Handler().ServeHTTP(c.Writer, c.outgoing(c.Context(), "node"))
 		return errAnswered
 	}
-	return c.proxy(c.Server.Nodes.Transport(), nodeID)
+	return c.passOverLink(nodeID)
+}
+
+// passOverLink names the node if that gives no answer.
+func (c *Call) passOverLink(nodeID string) error {
+	transport := c.Server.Nodes.Watchful()
+	if c.Route.has(Upload) {
+		transport = c.Server.Nodes.Transport() // a ping would wait behind the upload
+	}
+	err := c.proxy(transport, nodeID)
+	if errors.Is(err, errAnswered) || c.Context().Err() != nil {
+		return err
+	}
+	node, short := model.Val(store.Nodes.Get(c.State, nodeID)), model.ShortID(nodeID)
+	if !errors.Is(err, hub.ErrSilent) {
+		return fault.Failed("the link to node %s (%s) broke before it answered: %w", node.Name, short, err)
+	}
+	return fault.New(http.StatusGatewayTimeout, "node %s (%s) does not answer: %w. Look at its machine, or run: caravan node status %s",
+		node.Name, short, err, short)
 }
 
 func (c *Call) holderOf(nodeID string) string {

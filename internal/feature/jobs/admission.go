@@ -25,6 +25,8 @@ type admission struct {
 	jobRequest
 	problems []error
 	warnings []string
+	// ofRoutes says that the problems are those of routes, which need not have Nomad's status of 500.
+	ofRoutes bool
 	// spansRegions says that it is a multiregion job as its author wrote it, and not one region's copy.
 	spansRegions bool
 }
@@ -65,7 +67,7 @@ func admit(c *httpapi.Call) (*admission, error) {
 	a.warnings = append(a.warnings, hostaccess.DialWarnings(job)...)
 	problems, warnings := routes.Admit(c, job)
 	if len(a.problems) == 0 { // else they may be said twice
-		a.problems = problems
+		a.problems, a.ofRoutes = problems, len(problems) > 0
 	}
 	a.warnings = append(a.warnings, warnings...)
 	return a, nil
@@ -105,6 +107,9 @@ func (a *admission) checkLimits(r store.Reader, limits *config.Server) {
 func (a *admission) refusal(c *httpapi.Call) error {
 	if a.Job.ID == "" {
 		return fault.Invalid("Job ID hasn't been provided")
+	}
+	if a.ofRoutes {
+		return fault.Invalid("%w", httpapi.JoinProblems(a.problems))
 	}
 	return cmp.Or(httpapi.JoinProblems(a.problems), mayMount(c.Who, a.Job), hostaccess.MayReachHost(c, c.State, a.Job))
 }

@@ -67,10 +67,12 @@ func (s routes) exec(c call) (any, error) {
 	stdin.Close()
 	if err != nil {
 		const maxReason = 123 // all that a close frame holds
-		if len(err.Error()) > maxReason {
-			_, _ = io.WriteString(stderr, err.Error()+"\n")
+		reason := strings.ToValidUTF8(err.Error(), "")
+		if len(reason) > maxReason {
+			_, _ = io.WriteString(stderr, reason+map[bool]string{true: "\r\n", false: "\n"}[tty])
+			reason = "the command failed, for the reason above"
 		}
-		_ = conn.Close(websocket.StatusInternalError, strings.ToValidUTF8(err.Error()[:min(maxReason, len(err.Error()))], ""))
+		_ = conn.Close(websocket.StatusInternalError, reason)
 		return written{}, nil
 	}
 	// An error here means that the client has gone.

@@ -13,6 +13,12 @@ job "stack" {
   }
 
   group "db" {
+    # Its data is in /local, which this keeps through an update, and takes along when the node is drained.
+    ephemeral_disk {
+      sticky  = true
+      migrate = true
+    }
+
     network {
       mode = "bridge"
     }

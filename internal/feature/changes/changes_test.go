@@ -27,6 +27,25 @@ func TestARestartIsBegunFollowedAndCancelled(t *testing.T) {
 	rig.Grant(`node { policy = "read" }`).Hides("/v1/node/"+node.ID+"/drain", "web")
 }
 
+func TestADrainIsRefusedIfTheNodeHasWorkThatItsPreviewDidNotName(t *testing.T) {
+	rig := apitest.Start(t)
+	node := "/v1/node/" + rig.AddNode("alder", "dc1").ID
+	drain := func(preview []model.Relocation) any {
+		return map[string]any{"DrainSpec": model.DrainSpec{}, "Expected": preview}
+	}
+	var empty, full []model.Relocation
+	rig.Get(node+"/drain", &empty)
+	rig.Run(apitest.Job("web"))
+	rig.Expect("PUT", node+"/drain", drain(empty), 412, "web.group[0] has come to alder")
+	rig.Shows(node, `"SchedulingEligibility":"eligible"`)
+
+	rig.Run(apitest.Job("brief"))
+	rig.Get(node+"/drain", &full)
+	rig.Delete("/v1/job/brief")
+	rig.Put(node+"/drain", drain(full), nil)
+	rig.Shows(node, `"SchedulingEligibility":"ineligible"`)
+}
+
 func TestARebalanceDoesWhatItsPreviewSaidOrNothing(t *testing.T) {
 	rig := apitest.Start(t)
 	rig.AddNode("old", "dc1")

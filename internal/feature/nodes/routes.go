@@ -3,8 +3,10 @@ package nodes
 import (
 	"cmp"
 	"iter"
+	"net/http"
 	"slices"
 
+	"caravan/internal/base/fault"
 	"caravan/internal/feature/allocations"
 	"caravan/internal/httpapi"
 	"caravan/internal/model"
@@ -39,8 +41,8 @@ func nodeRoutes() []httpapi.Route {
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/{id}/drain", Permission: httpapi.AnyOf(write, itself), Handle: drainNode,
-			Summary: "Begins or ends a node's drain.", Answer: nodeAnswer{},
-			Request: drainRequest{},
+			Summary: "Begins or ends a node's drain. With a preview as Expected, it refuses with 412 if the node has work which that did not name.",
+			Request: drainRequest{}, Answer: nodeAnswer{},
 		},
 		{
 			Method: httpapi.Put, Path: "/v1/node/{id}/eligibility", Permission: httpapi.AnyOf(write, itself), Handle: setEligibility,
@@ -140,6 +142,22 @@ type drainRequest struct {
 	DrainSpec    *model.DrainSpec
 	MarkEligible bool
 	Meta         map[string]string
+	// Expected is the preview that the caller saw, or nil.
+	Expected []model.Relocation
+}
+
+// checkPreviewed refuses if a new preview would name an allocation that the caller's did not. Work that has ended since is no reason.
+func checkPreviewed(c *httpapi.Call, tx *store.Txn, node *model.Node, preview []model.Relocation) error {
+	named := map[string]bool{}
+	for _, r := range preview {
+		named[r.AllocID] = true
+	}
+	for a := range store.AllocsByNode.All(tx, node.ID) {
+		if !named[a.ID] && !a.Terminal() && a.Takeover == nil && c.Who.Job(a.Namespace, a.JobID, acl.ReadJob) {
+			return fault.New(http.StatusPreconditionFailed, "%s has come to %s since you looked at it, so nothing was done.", a.Name, node.Name)
+		}
+	}
+	return nil
 }
 
 func drainNode(c *httpapi.Call) (any, error) {
@@ -154,6 +172,11 @@ func drainNode(c *httpapi.Call) (any, error) {
 		drain.AccessorID = "client:" + c.Who.NodeID
 	}
 	return changeNode(c, func(tx *store.Txn, node *model.Node) ([]string, error) {
+		if request.Expected != nil {
+			if err := checkPreviewed(c, tx, node, request.Expected); err != nil {
+				return nil, err
+			}
+		}
 		return nil, schedule.SetDrain(tx, node.ID, drain)
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-	autopilot "github.com/hashicorp/raft-autopilot"
 
 	"caravan/internal/base/fault"
 	"caravan/internal/base/version"
@@ -213,14 +212,10 @@ func readServerHealth(c *httpapi.Call) (any, error) {
 	}
 	var servers []serverHealth
 	for id, s := range state.Servers {
-		contact := s.Stats.LastContact
-		if s.Server.NodeStatus != autopilot.NodeAlive { // its own last word on that is as old as its silence
-			contact = max(contact, time.Since(s.Health.StableSince))
-		}
 		servers = append(servers, serverHealth{
 			string(id), s.Server.Name, string(s.Server.Address), string(s.Server.NodeStatus), version.Nomad,
 			id == state.Leader, s.Health.Healthy, s.HasVotingRights(),
-			model.DurationText(contact), s.Stats.LastTerm, s.Stats.LastIndex, s.Health.StableSince.UTC().Truncate(time.Second),
+			model.DurationText(s.Stats.LastContact), s.Stats.LastTerm, s.Stats.LastIndex, s.Health.StableSince.UTC().Truncate(time.Second),
 		})
 	}
 	slices.SortFunc(servers, func(a, b serverHealth) int { return strings.Compare(a.Name, b.Name) })

@@ -31,14 +31,6 @@ func (c *Cluster) newAutopilot() *autopilot.Autopilot {
 		autopilot.WithPromoter(&promoter{}), autopilot.WithUpdateInterval(pollEvery), autopilot.WithReconcileInterval(2*pollEvery))
 }
 
-// Health returns the autopilot's view of the servers. Only the leader has one.
-func (c *Cluster) Health(ctx context.Context) (*autopilot.State, error) {
-	if state := c.autopilot.GetState(); state != nil && len(state.Servers) == len(c.Servers()) {
-		return state, nil
-	}
-	return c.autopilot.ComputeState(ctx)
-}
-
 func (p pilot) AutopilotConfig() *autopilot.Config {
 	settings := store.AutopilotConfig.Get(p.options.Store.State())
 	if settings == nil {
@@ -52,7 +44,7 @@ func (p pilot) AutopilotConfig() *autopilot.Config {
 	}
 }
 
-func (pilot) NotifyState(*autopilot.State) {}
+func (p pilot) NotifyState(state *autopilot.State) { p.health.note(state, time.Now()) }
 
 // FetchServerStats asks afresh, since under writes a second-old index is far behind.
 func (p pilot) FetchServerStats(ctx context.Context, servers map[raft.ServerID]*autopilot.Server) map[raft.ServerID]*autopilot.ServerStats {

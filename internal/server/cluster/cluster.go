@@ -57,6 +57,7 @@ type Cluster struct {
 	transport  *inbox
 	raft       *raft.Raft
 	autopilot  *autopilot.Autopilot
+	health     healthLog
 	peers      *peers
 	confirms   Coalescer[struct{}]
 	// newestSnapshot is nil until there is one on disk.

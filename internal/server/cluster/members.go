@@ -57,6 +57,7 @@ func (m Member) voter() raft.Server {
 type contact struct {
 	Member
 	since   time.Time // of the status
+	heard   time.Time // its last own word
 	polling bool
 }
 
@@ -83,6 +84,16 @@ func (c *Cluster) Member(id string) (Member, bool) {
 		return known.Member, true
 	}
 	return Member{}, false
+}
+
+// LastHeard returns when another server last spoke to this one. It is zero if it has not since this one started.
+func (c *Cluster) LastHeard(id string) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.members[id]; known != nil {
+		return known.heard
+	}
+	return time.Time{}
 }
 
 // Members returns every known server, this one too, by name.
@@ -180,6 +191,7 @@ func (c *Cluster) learn(g greeting) error {
 		known.Member = g.From
 		c.setStatus(known, before, g.From.Status)
 	}
+	c.members[g.From.ID].heard = time.Now()
 	for _, heard := range g.Knows {
 		switch known := c.members[heard.ID]; {
 		case heard.ID == c.self.ID || heard.ID == g.From.ID:

@@ -97,7 +97,8 @@ func (a *Agent) serve() {
 func (a *Agent) serveHTTP(listener net.Listener, handler http.Handler, secure bool) {
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{
-		Handler: a.noticingRegistrations(handler), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: droppingAbandoned(a.noticingRegistrations(handler)), ConnContext: withConn,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(a.logs.Logger("http").Handler(), slog.LevelWarn),
 	}

@@ -57,7 +57,8 @@ func (w *watcher) reviewJob(job *model.Job, strandedAt time.Time) {
 			w.resolve(last, "")
 		}
 		w.noteBad(key)
-		title := fmt.Sprintf("The rollout of version %d of job %s failed: %s", rollout.JobVersion, nameOf(job), rollout.StatusDescription)
+		cause := strings.TrimPrefix(rollout.StatusDescription, "Failed due to ")
+		title := fmt.Sprintf("The rollout of version %d of job %s failed: %s", rollout.JobVersion, nameOf(job), cause)
 		w.leadWith(rollout, d)
 		w.openForJob(history.AlertRollout, title, w.versionOf(job, rollout.JobVersion), d, time.Unix(0, rollout.ModifyTime))
 	case open && job.Stop:

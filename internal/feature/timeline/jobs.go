@@ -88,12 +88,21 @@ func (r *recorder) observeRollout(before, d *model.Deployment) {
 	case d.Status == model.DeploymentPaused:
 		e.Message = "was paused"
 	case d.Status == model.DeploymentFailed:
-		e.Message = "failed: " + d.StatusDescription
+		e.Message = statusAndCause(d)
 	default:
-		e.Message = "is " + d.Status + ": " + d.StatusDescription
+		e.Message = "is " + statusAndCause(d)
 	}
 	e.Message = fmt.Sprintf("the rollout of version %d %s", d.JobVersion, e.Message)
 	r.add(e)
+}
+
+// statusAndCause says the status once, though a description such as "Failed due to progress deadline" begins with it.
+func statusAndCause(d *model.Deployment) string {
+	first, rest, _ := strings.Cut(d.StatusDescription, " ")
+	if strings.EqualFold(first, d.Status) {
+		return d.Status + " " + rest
+	}
+	return d.Status + ": " + d.StatusDescription
 }
 
 func (r *recorder) observeRestart(before model.Restart, after *model.Restart) {

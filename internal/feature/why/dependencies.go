@@ -7,6 +7,7 @@ import (
 	"caravan/internal/model"
 	"caravan/internal/server/plan"
 	"caravan/internal/server/schedule"
+	"caravan/internal/server/store"
 )
 
 // dependencies is a graph of groups.
@@ -15,7 +16,10 @@ type dependencies struct {
 	Waits  []wait
 }
 
-// groupState has no Group, and an unknown State, for a job or a service that nothing which the caller sees declares.
+// The states of what is waited for and is not there. A service that no job declares may still be registered by hand.
+const stateMissing, stateUndeclared = "missing", "not declared"
+
+// groupState has no Group for a job or a service that nothing which the caller sees declares.
 type groupState struct {
 	Namespace, JobID, Group string
 	State                   string
@@ -75,6 +79,17 @@ func (g *grapher) stateOf(of model.GroupOf, t diagnose.Tally) string {
 	return model.VerdictWaiting
 }
 
+// stateOfAbsent is for a job, or with no ID a service, that has no group in the graph. It is unknown if it may be hidden from the caller.
+func (g *grapher) stateOfAbsent(namespace, jobID string) string {
+	switch {
+	case !g.call.SeesJob(namespace, jobID) || g.call.Query.Get("prefix") != "":
+		return stateUnknown
+	case jobID == "" || store.Jobs.Get(g.call.State, namespace, jobID) != nil:
+		return stateUndeclared
+	}
+	return stateMissing
+}
+
 // follow adds the waits of one job's groups. With a focus, it adds only those that begin or end in that job.
 func (g *grapher) follow(graph *model.Graph, job *model.Job, focus string) {
 	for _, group := range job.TaskGroups {
@@ -86,7 +101,9 @@ func (g *grapher) follow(graph *model.Graph, job *model.Job, focus string) {
 				}
 			}
 			if len(firsts) == 0 && (focus == "" || focus == job.ID) {
-				from := g.place(groupState{Namespace: job.Namespace, JobID: d.Job + d.Service}, func(s *groupState) { s.State = stateUnknown })
+				from := g.place(groupState{Namespace: job.Namespace, JobID: d.Job + d.Service}, func(s *groupState) {
+					s.State = g.stateOfAbsent(job.Namespace, d.Job)
+				})
 				g.out.Waits = append(g.out.Waits, wait{from, g.placeOf(model.GroupOf{Job: job, Group: group})})
 			}
 		}

@@ -41,6 +41,17 @@ func TestAJobsStateIsUnknownToATokenThatMayOnlyListIt(t *testing.T) {
 	lister.Hides("/v1/jobs/states", "Findings")
 }
 
+func TestAnAbsentDependencyIsUnknownOnlyToThoseWhoMightNotSeeIt(t *testing.T) {
+	rig, job := apitest.Start(t), apitest.Job("web")
+	job.TaskGroups[0].DependsOn = []*model.Dependency{{Job: "migrate"}, {Service: "db"}}
+	rig.Submit(job)
+	rig.Shows("/v1/dependencies", `"JobID":"migrate","Group":"","State":"missing"`)
+	rig.Shows("/v1/dependencies", `"JobID":"db","Group":"","State":"not declared"`)
+	owner := rig.Grant("namespace \"default\" {\njob \"web\" { policy = \"read\" }\n}")
+	owner.Shows("/v1/dependencies", `"JobID":"migrate","Group":"","State":"unknown"`)
+	owner.Shows("/v1/dependencies", `"JobID":"db","Group":"","State":"unknown"`)
+}
+
 func TestAPeriodicJobThatNoNodeCouldHoldIsDegraded(t *testing.T) {
 	rig, job := apitest.Start(t), apitest.Job("giant")
 	job.Type, job.Periodic = model.JobTypeBatch, &model.PeriodicConfig{Specs: []string{"0 3 1 1 *"}}

@@ -118,7 +118,7 @@ func (s *service) sharedNetwork() string {
 
 // introduction says what has to be done before the job file runs by itself.
 func (c *converter) introduction() string {
-	text := "Converted from the Compose project " + c.project.Name + ".\n"
+	text := fmt.Sprintf("Converted from Compose, where its name is %q.\n", c.project.Name)
 	for _, path := range slices.Sorted(maps.Keys(c.job.Secrets)) {
 		items := slices.Sorted(maps.Keys(c.job.Secrets[path]))
 		text += fmt.Sprintf("Store its secrets first: caravan var put %s %s=@FILE\n", path, strings.Join(items, "=@FILE "))

@@ -38,7 +38,8 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	b.open(node.URL+"/", "No jobs yet", "Live")
 	node.Submit(scripted("clock", quick, "echo tick; exec sleep 3600", 32))
 	b.click("clock")
-	b.click(node.WaitRunning("clock", 1)[0].ID[:8])
+	clock := node.WaitRunning("clock", 1)[0].ID
+	b.click(clock[:8])
 	b.click("Logs")
 	b.see("tick")
 	b.click("Terminal")
@@ -49,6 +50,8 @@ func TestAnyAgentServesTheConsoleAndItOutlastsTheLeader(t *testing.T) {
 	b.open(first.URL+"/ui/", "Nothing needs attention")
 	node.Kill()
 	b.see("This node has stopped sending heartbeats", "1 out of reach")
+	b.visit("allocations/"+clock, "whether it still runs is not known")
+	b.await(`document.querySelector("h2 .badge").textContent === "Unknown" && !document.querySelector(".chart")`)
 
 	// With no leader, what a server knows can still be read.
 	b.expectError(`status of 5\d\d`)

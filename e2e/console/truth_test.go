@@ -77,9 +77,31 @@ func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
 	b.answer("Add")
 	b.see("* → back")
 
+	// What was typed outlasts a conflict, and a refusal is in plain words.
+	agent.Put("/v1/namespace/team", object{"Name": "team"}, nil)
+	agent.Put("/v1/var/key?namespace=team", object{"Items": object{"a": "b"}}, nil)
+	b.visit("namespaces?search=team", "team")
+	b.click("Edit")
+	b.fill("[name=description]", "mine")
+	agent.Put("/v1/namespace/team", object{"Name": "team", "Description": "theirs"}, nil)
+	b.click("Save")
+	b.answer("Save anyway")
+	b.row("team", "mine")
+	b.click("Delete")
+	b.see("Delete team?")
+	b.click("Delete")
+	b.see(`Namespace "team" has variables in region global: key`)
+	b.seeNo("error occurred")
+	b.answer("Cancel")
+
 	agent.WaitRunning("web", 1)
 	agent.WaitRunning("sums", 1)
 	b.open("clients/"+agent.NodeID()[:8], "unallocated", "really free")
+	b.click("Drain")
+	b.see("sums.main[0]")
+	agent.Submit(scripted("late", quick, forever, 32))
+	agent.WaitRunning("late", 1)
+	b.refused("Drain")
 	b.click("Make ineligible")
 	b.clickAgain("Make eligible")
 	b.click("Drain")
@@ -155,6 +177,9 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 	b.visit("allocations/" + agent.WaitRunning("writer", 1)[0].ID)
 	b.await(`/Memory ?used [\d.]+ (KiB|MiB) ?cache/.exec(document.body.textContent)?.[0].match(/ KiB| \d(\.\d)? MiB/)`)
 	b.photograph("allocation-cache")
+	b.await(`(e => e && (e.focus(), e === document.activeElement))(document.querySelector(".chart"))`)
+	b.keys(kb.Home)
+	b.await(`/^CPUat \d/.test(document.querySelector("figcaption").textContent)`)
 
 	// The runs of a purged parent stay in sight.
 	b.visit("jobs/slow@default")
@@ -197,6 +222,13 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 	b.open("jobs/once@default/events", "what is kept of it", "Version 1")
 }
 
+// seeLines waits until the log shows just these of the numbered lines, each once and in order.
+func (b *browser) seeLines(first, last int) {
+	b.t.Helper()
+	b.await(`(lines => lines.length === %[2]s - %[1]s + 1 && lines.every((line, i) => line === "line " + (%[1]s + i) + "."))(
+		[...document.querySelectorAll(".log span")].map(e => e.textContent).filter(text => text.startsWith("line ")))`, first, last)
+}
+
 func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {
 	if !harness.Enter(t) {
 		return
@@ -211,6 +243,17 @@ func TestLogsAndFilesKeepTheLineThatMatters(t *testing.T) {
 	// These are Nomad's addresses, with the ID as its CLI prints it.
 	b.open("allocations/"+id[:8]+"/main/logs", "panic: oops", "line 8000.", "Earlier stdout is left out")
 	b.await(`[...document.querySelectorAll(".log span")].some(e => e.textContent === "10%%")`)
+	// Pages adjoin, though many of these lines have the same time.
+	b.seeLines(3003, 8000)
+	b.click("Earlier")
+	b.seeLines(1003, 3502)
+	b.click("Earlier")
+	b.seeLines(1, 1502)
+	b.click("Later")
+	b.seeLines(1, 2002)
+	b.click("Later")
+	b.seeLines(3, 2502)
+	b.visit("allocations/"+id+"/nope/logs", "no task or view “nope”")
 	b.resize(390, 800)
 	b.open("jobs/noisy@default/logs?task=main", "panic: oops")
 	b.await(`document.querySelector(".log").getBoundingClientRect().bottom <= 800`)

@@ -22,6 +22,7 @@ import { ServicePage, Services } from "./pages/services";
 import { NewVariable, VariablePage, Variables } from "./pages/variables";
 import { closeDialogs } from "./parts/action";
 import { Empty, Notice, Page, Skeleton } from "./parts/basics";
+import { dropBadNews } from "./parts/button";
 import { focusPage } from "./parts/form";
 import { lazy } from "./parts/lazy";
 import { Shell } from "./parts/shell";
@@ -99,6 +100,7 @@ function useArrival(path: string, address: string): void {
   useLayoutEffect(() => {
     scrollTo(0, 0);
     closeDialogs();
+    if (!first.current) dropBadNews();
     if (!first.current && !document.activeElement?.closest("main")) focusPage();
     first.current = false;
   }, [path]);

@@ -31,6 +31,13 @@ export class ApiError extends Error {
 /** Whether the servers refused a write because its object is no longer as the user saw it. */
 export const isConflict = (error: unknown): boolean => error instanceof ApiError && error.status === 412;
 
+/** An edit that came second. It can be saved over the other, which has this index. */
+export class Overtaken extends ApiError {
+  constructor(readonly index: number) {
+    super(412, `It has ${index ? "changed" : "been deleted"} since you looked at it, so nothing was done.`);
+  }
+}
+
 /** Counts the answers that said "not allowed". Any of them may mean that the token is no more. */
 export const refusals = signal(0);
 
@@ -89,14 +96,14 @@ export const put = <T>(path: string, body: unknown = {}): Promise<T> => get<T>(p
 export const ifUnchanged = (path: string, index: number): string => `${path}${path.includes("?") ? "&" : "?"}if_index=${index}`;
 
 /** Yields the JSON values of a stream that has one on each line. */
-export async function* jsonLines<T>(response: Response): AsyncGenerator<T> {
+export async function* jsonLines<T>(response: Response, parse = (line: string) => JSON.parse(line) as T): AsyncGenerator<T> {
   if (!response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop() ?? "";
-    for (const line of lines) if (line) yield JSON.parse(line) as T;
+    for (const line of lines) if (line) yield parse(line);
   }
 }
 

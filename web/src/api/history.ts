@@ -67,7 +67,8 @@ export interface Measurements {
 }
 
 export interface LogFrame {
-  Time: number;
+  /** In Unix nanoseconds, which a number holds only roughly. */
+  Time: bigint;
   NodeID?: string;
   AllocID?: string;
   Task?: string;

@@ -1,16 +1,15 @@
 // Reading a job's output in bounded memory and time, however much it writes.
 import { fromBase64 } from "../lib/bytes";
+import { toText, type Place, type Stream } from "../lib/place";
 import { ApiError, jsonLines, messageOf, request, sleep } from "./client";
 import type { LogFrame } from "./history";
 import { connect } from "./socket";
 
-export type Stream = "stdout" | "stderr";
-
 export interface LogLine {
   /** Counts the lines of all readers. */
   number: number;
-  /** In Unix milliseconds. */
-  time: number;
+  /** In Unix nanoseconds. */
+  time: bigint;
   /** A note is the console's own word. */
   stream: Stream | "note";
   text: string;
@@ -18,16 +17,18 @@ export interface LogLine {
   task?: string;
 }
 
-/** What one reader shows: a stream's last lines before a time or up to now, or else its first lines after a time. */
+/** What one reader shows: a stream's last lines before a place or up to now, or else its first lines after a place. */
 export interface Stretch {
   /** The API's path, with a query that says whose lines. */
   path: string;
   stream: Stream;
   search: string;
-  before?: number;
-  after?: number;
+  before?: Place;
+  after?: Place;
 }
 
+/** The servers give no more of the last lines. */
+const longestTail = 100_000;
 const mostCharacters = 1 << 20;
 /** Output that comes faster is picked up at its end once a second. */
 const mostCharactersPerSecond = 1 << 20;
@@ -37,7 +38,7 @@ const terminalCodes = /\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f]/g;
 
 let lastNumber = 0;
 
-export const note = (time: number, text: string): LogLine => ({ number: ++lastNumber, time, stream: "note", text });
+export const note = (time: bigint, text: string): LogLine => ({ number: ++lastNumber, time, stream: "note", text });
 
 /** Each state of a progress bar, which a terminal would draw over the last, is a line of its own. */
 const linesOf = (text: string): string[] =>
@@ -46,10 +47,14 @@ const linesOf = (text: string): string[] =>
     .split(/\r*\n\r?|\r+/)
     .map((line) => line.replace(terminalCodes, ""));
 
+const parseFrame = (line: string): LogFrame => ({ ...(JSON.parse(line) as LogFrame), Time: BigInt(/"Time":(\d+)/.exec(line)?.[1] ?? 0) });
+
 /** Some lines, and whether more were left out. */
 class Window {
   lines: LogLine[] = [];
   cut = false;
+  /** The lines that were left out after the last one, and have its very time. */
+  beyond = 0;
   private characters = 0;
 
   constructor(
@@ -59,7 +64,10 @@ class Window {
 
   add(line: LogLine): void {
     this.cut ||= this.keeps === "first" && (this.lines.length >= this.most || this.characters > mostCharacters);
-    if (this.cut && this.keeps === "first") return;
+    if (this.cut && this.keeps === "first") {
+      if (line.stream !== "note" && line.time === this.lines.at(-1)?.time) this.beyond++;
+      return;
+    }
     this.lines.push(line);
     this.characters += line.text.length;
   }
@@ -89,6 +97,17 @@ export class LogReader {
     this.most = stretch.after ? 500 : stretch.before ? 2000 : 5000;
   }
 
+  /** Where lines were left out: before the first that is kept, or for a stretch after a place, after the last. */
+  edge(): Place | undefined {
+    const { stream, before, after } = this.stretch;
+    const { lines, cut, beyond } = this.window;
+    const time = lines.at(after ? -1 : 0)?.time;
+    if (!cut || time === undefined) return undefined;
+    if (after) return { time, after: { [stream]: beyond } };
+    const kept = lines.filter((line) => line.time === time && line.stream !== "note").length;
+    return { time, after: { [stream]: kept + (before?.time === time ? (before.after[stream] ?? 0) : 0) } };
+  }
+
   async run(stop: AbortSignal): Promise<void> {
     const follows = !this.stretch.before && !this.stretch.after;
     while (!stop.aborted && (follows || !this.ready || this.troubles.size > 0)) {
@@ -110,9 +129,9 @@ export class LogReader {
     const { path, stream, search, before, after } = this.stretch;
     const query = new URLSearchParams({ stream });
     if (search) query.set("grep", `(?i)${search.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&")}`);
-    if (after) query.set("since", new Date(after + 1).toISOString());
-    else query.set("tail", String(this.most + 1));
-    if (before) query.set("until", new Date(before).toISOString().replace("Z", "999999Z"));
+    if (after) query.set("since", toText(after.time));
+    else query.set("tail", String(Math.min(longestTail, this.most + 1 + (before?.after[stream] ?? 0))));
+    if (before) query.set("until", toText(before.time));
     if (follows) query.set("follow", "true");
     if (follows && !search) query.set("tail_bytes", String(4 * mostCharacters));
     return `${path}&${query}&stale`;
@@ -122,30 +141,44 @@ export class LogReader {
   private async read(signal: AbortSignal, follows: boolean): Promise<void> {
     const response = await request(this.query(follows), { signal });
     const [window, troubles] = [new Window(this.most, this.stretch.after ? "first" : "last"), new Map<string, string>()];
-    let [second, characters] = [0, 0];
-    for await (const frame of jsonLines<LogFrame>(response)) {
+    const place = this.stretch.before ?? this.stretch.after;
+    const atPlace: LogLine[] = [];
+    let [second, characters] = [0n, 0];
+    for await (const frame of jsonLines(response, parseFrame)) {
       const text = frame.Text ?? new TextDecoder().decode(fromBase64(frame.Data ?? ""));
-      this.take(frame, text, window, troubles);
-      const full = window.cut && this.stretch.after !== undefined;
+      const lines = this.linesIn(frame, text, troubles);
+      // Which side the lines of the place's very time are on is known only once all have come.
+      if (frame.Time === place?.time) {
+        for (const line of lines) atPlace.push(line);
+      } else if (lines.length > 0 || frame.Complete) {
+        for (const line of [...this.ownSide(atPlace.splice(0)), ...lines]) window.add(line);
+        window.trim();
+      }
+      const full = this.stretch.after && window.cut && text !== "" && frame.Time !== window.lines.at(-1)?.time;
       if (frame.Complete || full) [this.window, this.troubles, this.ready] = [window, troubles, true];
       if (this.window !== window) continue;
       this.revision++;
       // By the log's own time: a slow tab would never see a fast second, and would read all of a flood.
-      if (frame.Time - second > 1e9) [second, characters] = [frame.Time, 0];
+      if (frame.Time - second > 1_000_000_000n) [second, characters] = [frame.Time, 0];
       characters += text.length;
       if (!follows || characters > mostCharactersPerSecond) return;
     }
     if (this.window !== window) throw new Error("it ended early");
   }
 
-  private take(frame: LogFrame, text: string, window: Window, troubles: Map<string, string>): void {
-    const { Unreached, Gap, AllocID: allocID, Task: task } = frame;
-    const [time, { stream }] = [Math.floor((frame.Time + 1000) / 1e6), this.stretch]; // a number holds nanoseconds only roughly
+  private ownSide(atPlace: LogLine[]): LogLine[] {
+    const { stream, before, after } = this.stretch;
+    const split = Math.max(0, atPlace.length - ((before ?? after)?.after[stream] ?? 0));
+    return after ? atPlace.slice(split) : atPlace.slice(0, split);
+  }
+
+  private linesIn(frame: LogFrame, text: string, troubles: Map<string, string>): LogLine[] {
+    const { Time: time, Unreached, Gap, AllocID: allocID, Task: task } = frame;
+    const { stream } = this.stretch;
     if (Unreached) troubles.set(Unreached.NodeID, `The lines of node ${Unreached.NodeName} are missing: ${Unreached.Reason}`);
-    if (Gap) window.add({ ...note(time, `Some ${stream} is missing here: ${Gap}`), allocID, task });
-    if (!text) return;
+    const notes = Gap ? [{ ...note(time, `Some ${stream} is missing here: ${Gap}`), allocID, task }] : [];
+    if (!text) return notes;
     troubles.delete(frame.NodeID ?? "");
-    for (const line of linesOf(text)) window.add({ number: ++lastNumber, time, stream, text: line, allocID, task });
-    window.trim();
+    return [...notes, ...linesOf(text).map((line) => ({ number: ++lastNumber, time, stream, text: line, allocID, task }))];
   }
 }

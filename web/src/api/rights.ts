@@ -62,6 +62,11 @@ export class Rights {
     return this.judge(whole, oneOf, `${oneOf[0]} in namespace “${Namespace}”`);
   }
 
+  /** The words that narrow a statement about all jobs, if some may be hidden. */
+  readable(): string {
+    return this.everything ? "" : " that you may read";
+  }
+
   lacksManagement(): Denial {
     return this.everything ? undefined : "This takes a management token.";
   }

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import UPlot from "uplot";
 import type { Points } from "../api/history";
+import { bytes, megahertz, span, toTheSecond } from "../lib/format";
 import type { Tone } from "../lib/state";
 import { colour, theme } from "../lib/theme";
 
@@ -25,6 +26,8 @@ interface Props {
   times: number[];
   lines: Line[];
   unit: (n: number) => string;
+  /** The seconds that a point stands for, unless it is a sample. */
+  step?: number;
   marks?: Mark[];
   onPick?: (milliseconds: number) => void;
 }
@@ -71,8 +74,22 @@ function seriesOf({ tone, dashed }: Line, i: number): UPlot.Series {
 
 const spanOf = (from: number, to: number): [number, number] => [Math.min(from, to - shortestSpan), to];
 
+/** The highest tick: a round figure whose half is round too. */
+function topTick(most: number, unit: Props["unit"]): number {
+  if (unit === bytes) return 2 ** Math.ceil(Math.log2(Math.max(most, 1024)));
+  const least = Math.max(most || 1, unit === megahertz ? 1 : 0.02);
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 4, 6, 8].find((times) => times * power >= least) ?? 10);
+}
+
+/** The point that a key leads to, if it is one that moves. */
+function pointAfter(key: string, from: number, last: number): number | undefined {
+  const to = { ArrowLeft: from - 1, ArrowRight: from + 1, PageDown: from - 10, PageUp: from + 10, Home: 0, End: last }[key];
+  return to === undefined ? undefined : Math.max(0, Math.min(last, to));
+}
+
 export function Chart(props: Props): JSX.Element {
-  const { title, times, lines, unit, onPick } = props;
+  const { title, times, lines, unit, step, onPick } = props;
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<UPlot>(null);
   const latest = useRef(props);
@@ -98,7 +115,7 @@ export function Chart(props: Props): JSX.Element {
       scales: {
         // The range that uPlot offers for one point is years wide.
         x: { range: ({ data: [times] }) => spanOf(times[0] ?? 0, times[times.length - 1] ?? 0) },
-        y: { range: (_, __, most) => [0, (most || 1) * 1.1] },
+        y: { range: (_, __, most) => [0, topTick(most, latest.current.unit) * 1.1] },
       },
       axes: [
         { ...axis, size: 26, space: 80, grid: { show: false }, values: timeLabels },
@@ -126,20 +143,51 @@ export function Chart(props: Props): JSX.Element {
 
   // The latest step may have only just begun.
   const figure = ({ values }: Line): number | null | undefined => (pointed === null ? (values.at(-1) ?? values.at(-2)) : values[pointed]);
+  const legend = lines.map((line) => {
+    const value = figure(line);
+    return { ...line, text: `${line.label} ${value == null ? "–" : unit(value)}` };
+  });
+  const last = Math.max(0, times.length - 1);
+  const current = pointed ?? last;
+  const time = (times[current] ?? 0) * 1000;
+  const period = pointed !== null ? `at ${toTheSecond(time)}` : step && `latest ${span(step * 1000)}`;
+
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === "Enter") onPick?.(time);
+    const next = pointAfter(event.key, current, last);
+    if (next === undefined) return;
+    event.preventDefault();
+    plot.current?.setCursor({ left: Math.max(0, plot.current.valToPos(times[next] ?? 0, "x")), top: 0 });
+  }
+
   return (
     <figure>
-      <figcaption class="row">
-        <strong class="grow">{title}</strong>
-        {lines.map((line) => {
-          const value = figure(line);
-          return (
-            <span key={line.label} class={`check ${line.tone === "muted" ? "quiet" : line.tone} muted`}>
-              {line.label} {value == null ? "–" : unit(value)}
+      <figcaption>
+        <div class="row spread">
+          <strong>{title}</strong>
+          {period && <small>{period}</small>}
+        </div>
+        <div class="row">
+          {legend.map(({ label, tone, text }) => (
+            <span key={label} class={`check ${tone === "muted" ? "quiet" : tone} muted`}>
+              {text}
             </span>
-          );
-        })}
+          ))}
+        </div>
       </figcaption>
-      <div ref={frame} class={onPick ? "chart picks" : "chart"} />
+      <div
+        ref={frame}
+        class={onPick ? "chart picks" : "chart"}
+        role="slider"
+        tabIndex={0}
+        aria-label={`${title} over time`}
+        aria-valuemin={0}
+        aria-valuemax={last}
+        aria-valuenow={current}
+        aria-valuetext={`${toTheSecond(time)}: ${legend.map(({ text }) => text).join(", ")}`}
+        onKeyDown={onKeyDown}
+        onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+      />
     </figure>
   );
 }

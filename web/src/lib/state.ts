@@ -4,7 +4,7 @@ import type { AllocationStub, Deployment, NodeState, TaskEvent } from "../api/ty
 export type Tone = "good" | "busy" | "warn" | "bad" | "quiet";
 
 const words: Record<Exclude<Tone, "quiet">, string[]> = {
-  good: ["healthy", "running", "ready", "passing", "success", "successful", "alive", "allow", "allowed", "served", "attached"],
+  good: ["healthy", "running", "ready", "passing", "success", "successful", "alive", "allowed", "served", "attached"],
   busy: ["pending", "starting", "waiting", "initializing", "in progress", "draining", "stopping", "queued"],
   warn: ["paused", "warning", "ineligible", "blocked", "degraded", "unavailable"],
   bad: [
@@ -16,11 +16,11 @@ const words: Record<Exclude<Tone, "quiet">, string[]> = {
     "disconnected",
     "critical",
     "unhealthy",
-    "deny",
     "refused",
     "not served",
     "no instance",
     "expired",
+    "missing",
   ],
 };
 
@@ -35,6 +35,16 @@ export function nodeState(node: NodeState): string {
 export const isOver = (a: AllocationStub): boolean => ["complete", "failed", "lost"].includes(a.ClientStatus);
 
 export const allocationState = (a: AllocationStub): string => (a.DesiredStatus !== "run" && !isOver(a) ? "stopping" : a.ClientStatus);
+
+/** What its node last said of such an allocation need not be so any more. */
+export const isOutOfReach = (a: AllocationStub): boolean => ["lost", "unknown"].includes(a.ClientStatus);
+
+export function taskState(a: AllocationStub, task: string): string {
+  const state = a.TaskStates?.[task];
+  if (state?.Failed) return "failed";
+  if (state?.State === "dead") return "ended";
+  return isOutOfReach(a) ? "unknown" : (state?.State ?? "pending");
+}
 
 export const isActive = (d: Deployment): boolean => d.Status === "running" || d.Status === "paused";
 

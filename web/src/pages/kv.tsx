@@ -3,7 +3,7 @@ import { Database, Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { ApiError, put, url } from "../api/client";
+import { ApiError, Overtaken, put, request, url } from "../api/client";
 import { useQuery } from "../api/query";
 import { rights } from "../api/session";
 import type { KVPair } from "../api/types";
@@ -76,9 +76,11 @@ function KeyForm({ pair, onDone }: { pair?: KVPair; onDone: (saved?: string) => 
   const before = (opened && textOf(opened)) ?? "";
   const [value, setValue] = useState(before);
   const key = opened?.Key ?? typedKey.replace(/^\/+/, ""); // as the CLI reads it
-  async function save(): Promise<void> {
-    if (!(await put<boolean>(url`kv/${key}?cas=${opened?.ModifyIndex ?? 0}&flags=${opened?.Flags ?? 0}`, value))) {
-      throw new Error(opened ? "It was changed since you opened it. Cancel to see it as it is." : "That key exists already.");
+  async function save(seen = opened?.ModifyIndex ?? 0): Promise<void> {
+    if (!(await put<boolean>(url`kv/${key}?cas=${seen}&flags=${opened?.Flags ?? 0}`, value))) {
+      if (!opened) throw new Error("That key exists already.");
+      const answer = await request(url`kv/${key}`, { accept: 404 });
+      throw new Overtaken(answer.ok ? ((await readPairs(answer))[0]?.ModifyIndex ?? 0) : 0);
     }
     tell(`Saved ${key}.`);
     onDone(key);

@@ -102,7 +102,7 @@ const intentionColumns: Column<Intention>[] = [
     title: "Call",
     cell: (intention) => [<span class="name">{describe(intention)}</span>, <small class="block">{intention.Description}</small>],
   },
-  { title: "Action", cell: (intention) => <Badge status={intention.Action} /> },
+  { title: "Calls are", cell: (intention) => <Badge status={intention.Action === "allow" ? "allowed" : "refused"} /> },
   {
     title: "",
     end: true,

@@ -14,7 +14,7 @@ import { Capacity } from "../parts/capacity";
 import { devicesOf, DeviceTable } from "../parts/devices";
 import { Field, Tick } from "../parts/form";
 import { ByID } from "../parts/named";
-import { Relocations } from "../parts/plan";
+import { Relocations, shownRelocations } from "../parts/plan";
 import { NoMatch, SearchBox } from "../parts/table";
 import { Usage } from "../parts/usage";
 
@@ -32,7 +32,7 @@ function Actions({ node }: { node: Node }): JSX.Element {
   function preview(field: Fields): JSX.Element {
     const { Deadline, IgnoreSystemJobs } = specOf(field);
     const path = url`node/${node.ID}/drain?force=${Deadline < 0}&no_deadline=${Deadline === 0}&ignore_system=${IgnoreSystemJobs}`;
-    return <Relocations key={path} path={path} none="Nothing that you may read runs here." />;
+    return <Relocations key={path} path={path} none={`Nothing${rights().readable()} runs here.`} />;
   }
   if (node.Drain) {
     return (
@@ -64,7 +64,9 @@ function Actions({ node }: { node: Node }): JSX.Element {
         denied={denied}
         question={`Drain ${node.Name}?`}
         preview={preview}
-        run={(attempt) => change(attempt, "drain", { DrainSpec: specOf(attempt.field) }, "is draining")}
+        run={(attempt) =>
+          change(attempt, "drain", { DrainSpec: specOf(attempt.field), Expected: shownRelocations(attempt.field) }, "is draining")
+        }
       >
         <p>It takes no new work. What would become of its allocations is listed below.</p>
         <Field label="Stop what is left">

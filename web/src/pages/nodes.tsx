@@ -9,7 +9,7 @@ import { to, useParams } from "../lib/links";
 import { nodeState } from "../lib/state";
 import { Action, type Attempt } from "../parts/action";
 import { Badge, Card, Loaded, Meter, Page } from "../parts/basics";
-import { Relocations } from "../parts/plan";
+import { Relocations, shownRelocations } from "../parts/plan";
 import { Filter, NoMatch, passes, SearchBox, Table, type Column } from "../parts/table";
 import { NoNodes } from "./overview";
 
@@ -48,8 +48,9 @@ const columns: Column<NodeUsage>[] = [
 function Rebalance(): JSX.Element {
   const path = "rebalance?namespace=*";
   async function run({ field, put }: Attempt): Promise<string> {
-    if (!field("shown")) throw new Error("What would move is not known yet. Wait for the list.");
-    const found = await put<Relocation[]>(path, { Expected: JSON.parse(field("shown")) as unknown });
+    const Expected = shownRelocations(field);
+    if (!Expected) throw new Error("What would move could not be read, so nothing was done.");
+    const found = await put<Relocation[]>(path, { Expected });
     const moves = found.filter((r) => r.Outcome === "moves").length;
     return moves > 0 ? `Moving ${plural(moves, "allocation")}.` : "Nothing was moved.";
   }

@@ -106,7 +106,7 @@ function AllWell({ jobs }: { jobs: JobState[] }): JSX.Element {
   }
   return jobs.length > 0 ? (
     <Empty icon={CircleCheck} title="Nothing needs attention" tone="good">
-      No job that you may read is failing. If one does, its cause appears here.
+      No job{rights().readable()} is failing. If one does, its cause appears here.
     </Empty>
   ) : (
     <Empty icon={FilePlus} title="No jobs yet">

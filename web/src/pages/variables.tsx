@@ -2,7 +2,7 @@ import { KeyRound, Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useState } from "preact/hooks";
-import { ApiError, put, request, url } from "../api/client";
+import { ApiError, Overtaken, put, request, url } from "../api/client";
 import { useQuery } from "../api/query";
 import { useNamespaceNames } from "../api/reads";
 import { rights } from "../api/session";
@@ -24,14 +24,14 @@ const pathOf = (v: Name): string => url`var/${v.Path}?namespace=${v.Namespace}`;
 
 /** Finds out why a write was refused, which the refusal does not say. Seen is the index that the user saw, or zero for a new variable. */
 const explainConflict =
-  (name: Name, seen: number, cure = "") =>
+  (name: Name, seen: number) =>
   async (error: unknown): Promise<never> => {
     if (!(error instanceof ApiError && error.status === 409)) throw error;
     if (seen === 0) throw new Error("There is a variable at that path already.");
     const answer = await request(pathOf(name), { accept: 404 });
-    if (answer.ok && ((await answer.json()) as Variable).ModifyIndex === seen)
-      throw new Error("A program holds its lock, so nothing was done. Try again when that is released.");
-    throw new ApiError(412, `It has ${answer.ok ? "changed" : "been deleted"} since you looked at it, so nothing was done.${cure}`);
+    const now = answer.ok ? ((await answer.json()) as Variable).ModifyIndex : 0;
+    if (now === seen) throw new Error("A program holds its lock, so nothing was done. Try again when that is released.");
+    throw new Overtaken(now);
   };
 
 const columns: Column<VariableStub>[] = [
@@ -93,15 +93,13 @@ function VariableForm({ variable, onDone }: { variable?: Variable; onDone: (save
   const before: Item[] = opened ? Object.entries(opened.Items ?? {}) : [["", ""]];
   const [items, setItems] = useState(before);
 
-  async function save(): Promise<void> {
+  async function save(seen = opened?.ModifyIndex ?? 0): Promise<void> {
     const twice = items.find(([key], i) => items.findIndex(([other]) => other === key) !== i);
     if (twice) throw new Error(`The key ${twice[0]} is there twice.`);
     if (items.length === 0)
       throw new Error(`A variable needs at least one item. Add one${opened ? ", or cancel and delete the variable" : ""}.`);
     // The servers read the path as the CLI does, and say what it came to.
-    const saved = await put<Name>(`${pathOf(name)}&cas=${opened?.ModifyIndex ?? 0}`, { Items: Object.fromEntries(items) }).catch(
-      explainConflict(name, opened?.ModifyIndex ?? 0, " Cancel to see it as it is."),
-    );
+    const saved = await put<Name>(`${pathOf(name)}&cas=${seen}`, { Items: Object.fromEntries(items) }).catch(explainConflict(name, seen));
     tell(`Saved ${saved.Path}.`);
     onDone(saved);
   }
@@ -154,7 +152,11 @@ export function VariablePage({ rest }: { rest: string }): JSX.Element {
   const query = useQuery<Variable>(pathOf(name), { every: 5000, denied: rights().lacksVariable("read", name) });
   const variable = query.data;
   async function destroy({ remove }: Attempt): Promise<string> {
-    await remove(`${pathOf(name)}&cas=${variable?.ModifyIndex}`).catch(explainConflict(name, variable?.ModifyIndex ?? 0));
+    await remove(`${pathOf(name)}&cas=${variable?.ModifyIndex}`)
+      .catch(explainConflict(name, variable?.ModifyIndex ?? 0))
+      .catch((error: unknown) => {
+        throw error instanceof Overtaken ? new ApiError(412, error.message) : error; // there is nothing typed to save
+      });
     route("/ui/variables");
     return `Deleted ${Path}.`;
   }

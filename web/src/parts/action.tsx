@@ -4,10 +4,12 @@ import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, isConflict, messageOf } from "../api/client";
 import { announce } from "../api/live";
+import { plainly } from "../lib/refusals";
 import { retype } from "../lib/text";
 import { leave, leaving, useUnsaved } from "../lib/unsaved";
 import { Notice, type Parent } from "./basics";
 import { Button, isRepeat, tell, type ButtonProps } from "./button";
+import { Refusal } from "./refusal";
 
 interface ModalProps extends Parent {
   label: string;
@@ -47,6 +49,8 @@ export interface Attempt {
   /** The values of the ticked boxes of one name, or of all its fields. */
   ticked: (name: string) => string[];
   progress: (text: string) => void;
+  /** After it has thrown Overtaken, the index that the user chose to save over. */
+  over?: number;
   /** It is aborted when the dialog closes, and so are the requests of put and remove. */
   signal: AbortSignal;
   put: <T>(path: string, body?: unknown) => Promise<T>;
@@ -97,7 +101,7 @@ export function closeDialogs(): void {
 function Question({ action }: { action: ActionProps }): JSX.Element {
   const { question = "", label, answer = label, kind, run, preview, children } = action;
   const form = useRef<HTMLFormElement>(null);
-  const [state, setState] = useState<{ busy?: boolean; progress?: string; error?: string; outdated?: boolean }>({});
+  const [state, setState] = useState<{ busy?: boolean; progress?: string; error?: unknown; outdated?: boolean }>({});
   const [typed, setTyped] = useState<{ field: Fields; inText?: boolean }>();
   const [closed] = useState(() => new AbortController());
   const close = (): unknown => asked.peek() === action && (asked.value = undefined);
@@ -107,15 +111,16 @@ function Question({ action }: { action: ActionProps }): JSX.Element {
     return () => closed.abort();
   }, [closed]);
 
-  async function submit(): Promise<void> {
-    if (state.busy || state.outdated) return;
+  async function submit(over?: number): Promise<void> {
+    if (state.busy || (state.outdated && over === undefined)) return;
     setState({ busy: true });
     try {
-      tell(await run(attemptOf(form.current, closed.signal, (progress) => setState({ busy: true, progress }))));
+      const attempt = attemptOf(form.current, closed.signal, (progress) => setState({ busy: true, progress }));
+      tell(await run({ ...attempt, over }));
       close();
     } catch (error) {
-      if (closed.signal.aborted) tell("Cancelled. If the servers had the request by then, it took effect: see the page.", "bad");
-      setState({ error: messageOf(error), outdated: isConflict(error) });
+      if (closed.signal.aborted) tell("Cancelled, but the request was sent, and may still take effect: see the page.", "bad");
+      setState({ error, outdated: isConflict(error) });
     }
     announce();
   }
@@ -143,7 +148,13 @@ function Question({ action }: { action: ActionProps }): JSX.Element {
           </div>
         )}
         {state.progress && <Notice tone="busy">{state.progress}</Notice>}
-        {state.error && <Notice>{state.error + (state.outdated ? " Close this to see it as it is now." : "")}</Notice>}
+        {!!state.error && (
+          <Refusal
+            error={state.error}
+            advice={state.outdated ? " Close this to see it as it is now." : ""}
+            saveOver={(index) => void (form.current?.reportValidity() && submit(index))}
+          />
+        )}
         <footer>
           <Button label={state.outdated ? "Close" : "Cancel"} onClick={close} />
           <button
@@ -192,7 +203,7 @@ export function Action(props: ActionProps): JSX.Element {
     try {
       tell(await props.run(attemptOf(null, AbortSignal.timeout(30_000), tell)));
     } catch (error) {
-      tell(messageOf(error), "bad");
+      tell(plainly(messageOf(error)), "bad");
     }
     setBusy(false);
     announce();

@@ -13,6 +13,11 @@ export function tell(text: string, tone: "good" | "bad" = "good"): void {
   if (tone === "good") setTimeout(() => toast.peek() === shown && (toast.value = undefined), 4000);
 }
 
+/** Bad news belongs to the page on which it came. */
+export function dropBadNews(): void {
+  if (toast.peek()?.tone === "bad") toast.value = undefined;
+}
+
 export function Toast(): JSX.Element {
   const shown = toast.value;
   return (

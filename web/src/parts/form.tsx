@@ -2,18 +2,19 @@
 import { Plus, X } from "lucide-preact";
 import type { ComponentChildren, JSX, TextareaHTMLAttributes } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { messageOf } from "../api/client";
 import { announce } from "../api/live";
 import { asTyped, retype } from "../lib/text";
 import { leave, useUnsaved } from "../lib/unsaved";
-import { Notice, type Parent } from "./basics";
+import type { Parent } from "./basics";
 import { Button } from "./button";
+import { Refusal } from "./refusal";
 
 export const focusPage = (): void => document.querySelector("main")?.focus({ preventScroll: true });
 
 interface Props extends Parent {
   label: string;
-  submit: () => Promise<void>;
+  /** After it has thrown Overtaken, it may be given the index to save over. */
+  submit: (over?: number) => Promise<void>;
   /** With it, the form is an edit: it takes the focus, has a Cancel button, and is guarded once it is changed. */
   cancel?: () => void;
   changed?: boolean;
@@ -22,7 +23,7 @@ interface Props extends Parent {
 /** A form in a page. If it fails, it shows why and keeps what was typed. */
 export function Form({ label, submit, cancel, changed = false, children }: Props): JSX.Element {
   const form = useRef<HTMLFormElement>(null);
-  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: unknown }>({});
   const isEdit = cancel !== undefined;
   useUnsaved(changed && "What you typed is not saved, and will be lost.");
   useLayoutEffect(() => {
@@ -30,21 +31,20 @@ export function Form({ label, submit, cancel, changed = false, children }: Props
     form.current?.querySelector<HTMLElement>("input, textarea")?.focus();
     return focusPage;
   }, [isEdit]);
-  function onSubmit(event: Event): void {
-    event.preventDefault();
+  function send(over?: number): void {
     if (busy) return;
     setState({ busy: true });
-    void submit()
+    void submit(over)
       .then(
         () => setState({}),
-        (failure: unknown) => setState({ error: messageOf(failure) }),
+        (failure: unknown) => setState({ error: failure }),
       )
       .then(() => announce());
   }
   return (
-    <form ref={form} class="padded stack" onSubmit={onSubmit}>
+    <form ref={form} class="padded stack" onSubmit={(e) => (e.preventDefault(), send())}>
       {children}
-      {error && <Notice>{error}</Notice>}
+      {!!error && <Refusal error={error} saveOver={send} />}
       <div class="row">
         <button type="submit" class={busy ? "button primary off" : "button primary"} aria-disabled={busy}>
           {label}

@@ -5,11 +5,12 @@ import { memo } from "preact/compat";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { sleep, url } from "../api/client";
 import { visible } from "../api/live";
-import { LogReader, note, type LogLine, type Stream, type Stretch } from "../api/logs";
+import { LogReader, note, type LogLine, type Stretch } from "../api/logs";
 import { rights } from "../api/session";
 import type { JobName } from "../api/types";
 import { clock, distinct, plural, shortID } from "../lib/format";
 import { to, useParams } from "../lib/links";
+import { parsePlace, queryOf, toMilliseconds, type Place, type Stream } from "../lib/place";
 import { Card, Denied, Notice, type Parent } from "./basics";
 import { Button } from "./button";
 import { Choice, SearchBox } from "./table";
@@ -21,36 +22,36 @@ interface Log {
   lines: LogLine[];
   troubles: string[];
   ready: boolean;
-  /** The times from which to go on, where lines were left out. */
-  earlier?: number;
-  later?: number;
+  /** The places from which to go on, where lines were left out. */
+  earlier?: Place;
+  later?: Place;
 }
 
-function merge(readers: LogReader[], moment: number): Log {
+function merge(readers: LogReader[], moment?: Place): Log {
   const log: Log = {
     lines: [],
     troubles: distinct(readers.flatMap((r) => [...r.troubles.values()])),
     ready: readers.every((r) => r.ready),
   };
-  for (const { window, stretch } of readers) {
-    const edge = window.cut ? window.lines.at(stretch.after ? -1 : 0)?.time : undefined;
-    if (edge && !stretch.after) {
-      log.lines.push(note(edge, `Earlier ${stretch.stream} is left out here. Press Earlier, or search.`));
-      log.earlier = Math.max(log.earlier ?? 0, Math.min(edge, (moment || Infinity) - 1));
-    }
-    log.lines.push(...window.lines);
-    if (edge && stretch.after) {
-      log.lines.push(note(edge, `Later ${stretch.stream} is left out here. Press Later, or search.`));
-      log.later = Math.min(log.later ?? Infinity, edge);
-    }
+  for (const reader of readers.filter(({ stretch }) => !stretch.after)) {
+    const edge = reader.edge();
+    if (edge) log.lines.push(note(edge.time, `Earlier ${reader.stretch.stream} is left out here. Press Earlier, or search.`));
+    if (edge && (!log.earlier || edge.time > log.earlier.time)) log.earlier = edge;
+    log.lines.push(...reader.window.lines);
   }
-  if (moment) log.lines.push({ ...note(moment, "The moment that you chose"), number: 0 });
-  log.lines.sort((a, b) => a.time - b.time);
+  if (moment) log.lines.push({ ...note(moment.time, "The moment that you chose"), number: 0 });
+  for (const reader of readers.filter(({ stretch }) => stretch.after)) {
+    const edge = reader.edge();
+    log.lines.push(...reader.window.lines);
+    if (edge) log.lines.push(note(edge.time, `Later ${reader.stretch.stream} is left out here. Press Later, or search.`));
+    if (edge && (!log.later || edge.time < log.later.time)) log.later = edge;
+  }
+  log.lines.sort((a, b) => Number(a.time - b.time));
   return log;
 }
 
 /** The lines stand still while frozen, though reading goes on. */
-function useLog(path: string, streams: string, search: string, moment: number, frozen: boolean): Log {
+function useLog(path: string, streams: string, search: string, moment: Place | undefined, frozen: boolean): Log {
   const readers = useMemo(() => {
     const wanted: Stream[] = streams === "stdout" || streams === "stderr" ? [streams] : ["stdout", "stderr"];
     const sides: Partial<Stretch>[] = moment ? [{ before: moment }, { after: moment }] : [{}];
@@ -91,7 +92,7 @@ const Block = memo(
     <div class="block">
       {lines.map(({ number, time, stream, text, allocID, task }) => (
         <div key={number} class={number === 0 ? "note moment" : stream}>
-          <time title={new Date(time).toLocaleString()}>{clock(time)}</time>
+          <time title={new Date(toMilliseconds(time)).toLocaleString()}>{clock(toMilliseconds(time))}</time>
           {sources && allocID && (
             <a href={to.allocation(allocID)} tabIndex={-1}>
               {shortID(allocID)} {task}
@@ -126,12 +127,12 @@ function LogView({ job, allocID = "", task = "", children }: Props): JSX.Element
   const [params, change] = useParams();
   const [following, setFollowing] = useState(true);
   const [streams, search] = [params.stream ?? "both", params.search ?? ""];
-  const moment = Math.max(0, Date.parse(params.at ?? "") || 0);
+  const moment = useMemo(() => parsePlace(params.at, params.after), [params.at, params.after]);
   const path = url`job/${job.ID}/logs?namespace=${job.Namespace}&alloc=${allocID}&task=${task}`;
   const { lines, troubles, ready, earlier, later } = useLog(path, streams, search, moment, !following && !moment);
   const written = lines.filter((line) => line.stream !== "note").length;
   const screen = useRef<HTMLDivElement>(null);
-  const goTo = (time: number): void => change({ at: new Date(time).toISOString() });
+  const goTo = (place: Place): void => change(queryOf(place));
   useLayoutEffect(() => {
     if (moment) screen.current?.querySelector(".moment")?.scrollIntoView({ block: "center" });
   }, [moment, ready]);
@@ -159,7 +160,7 @@ function LogView({ job, allocID = "", task = "", children }: Props): JSX.Element
             label={live ? "Pause" : "Follow"}
             icon={live ? Pause : ArrowDownToLine}
             kind={live ? undefined : "primary"}
-            onClick={() => (setFollowing(!live), change({ at: "" }))}
+            onClick={() => (setFollowing(!live), change({ at: "", after: "" }))}
           />
         </>
       }

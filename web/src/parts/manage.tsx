@@ -1,12 +1,20 @@
 // Making, editing and deleting the objects that a dialog is enough for.
 import { Pencil, Plus, Trash2 } from "lucide-preact";
 import type { JSX } from "preact";
-import { ifUnchanged, isConflict } from "../api/client";
+import { get, ifUnchanged, isConflict, Overtaken } from "../api/client";
 import type { Denial } from "../api/rights";
 import type { Indexed } from "../api/types";
 import { Action, type Attempt } from "./action";
 import type { Parent } from "./basics";
 import { Field } from "./form";
+
+/** Saves an edit of the object at an index. If that has changed, the user is offered to save over it. */
+export async function putEdit({ put, over }: Attempt, path: string, index: number, body: object): Promise<void> {
+  await put(ifUnchanged(path, over ?? index), body).catch(async (error: unknown) => {
+    const now = isConflict(error) ? await get<Indexed>(path).catch(() => undefined) : undefined;
+    throw now ? new Overtaken(now.ModifyIndex) : error;
+  });
+}
 
 interface EditProps<T> extends Parent {
   noun: string;
@@ -32,9 +40,13 @@ export function Edit<T extends Indexed & { Name: string; Description: string }>(
   async function run(attempt: Attempt): Promise<string> {
     const Name = of?.Name ?? attempt.field("name").trim();
     const body = { ...of, Name, Description: attempt.field("description"), ...changes?.(attempt, Name) };
-    await attempt.put(of || !hasID ? ifUnchanged(path(Name), of?.ModifyIndex ?? 0) : path(Name), body).catch((error: unknown) => {
-      throw !of && isConflict(error) ? new Error(`There is a ${noun} of that name already. Choose another.`) : error;
-    });
+    if (of) {
+      await putEdit(attempt, path(Name), of.ModifyIndex, body);
+    } else {
+      await attempt.put(hasID ? path(Name) : ifUnchanged(path(Name), 0), body).catch((error: unknown) => {
+        throw isConflict(error) ? new Error(`There is a ${noun} of that name already. Choose another.`) : error;
+      });
+    }
     return `Saved ${Name}.`;
   }
   return (

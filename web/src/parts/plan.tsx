@@ -8,6 +8,7 @@ import { rights } from "../api/session";
 import type { Job, Plan } from "../api/types";
 import { distinct, plural, sentence } from "../lib/format";
 import type { Tone } from "../lib/state";
+import type { Fields } from "./action";
 import { Badge, Loaded, Notice, Skeleton, Time } from "./basics";
 import { JobDiff } from "./diff";
 import { Findings } from "./findings";
@@ -108,13 +109,19 @@ const outcomes: Partial<Record<string, Tone>> = { moves: "good", "cannot move": 
 
 const mostRelocations = 100;
 
-/** Lists what would become of each allocation, the worst first. The list stays as it came, and its dialog has it as the field "shown". */
+/** The list that Relocations shows in a dialog. It is undefined if the dialog says that there is none to be had. */
+export function shownRelocations(field: Fields): Relocation[] | undefined {
+  if (!field("shown")) throw new Error("What would move is not known yet. Wait for the list.");
+  return (JSON.parse(field("shown")) as Relocation[] | null) ?? undefined;
+}
+
+/** Lists what would become of each allocation, the worst first. The list stays as it came. */
 export function Relocations({ path, none }: { path: string; none: string }): JSX.Element {
   const rank = (r: Relocation): number => Number(outcomes[r.Outcome] !== "bad");
   const query = useFirst(useQuery<Relocation[] | null>(path));
   return (
     <>
-      <input type="hidden" name="shown" value={query.data === undefined ? "" : JSON.stringify(query.data ?? [])} />
+      <input type="hidden" name="shown" value={query.data !== undefined ? JSON.stringify(query.data ?? []) : query.error ? "null" : ""} />
       <Loaded query={query}>
         {(all) =>
           all?.length ? (

@@ -37,7 +37,7 @@ function eventMoment(e: TimelineEvent, named: boolean): Moment {
     kind: e.Kind,
     about: `${e.Namespace}/${e.JobID} ${e.NodeName}`,
     tone: tones[e.Kind] ?? "quiet",
-    title: sentence(e.Message),
+    title: e.Kind === "server" ? `Server ${e.NodeName} ${e.Message}` : sentence(e.Message),
     text: [e.By && `By ${e.By}${e.Reason ? `: “${e.Reason}”` : ""}`, ...(e.Changes ?? []), again].filter(Boolean).join("\n"),
     source: <Links of={e} at={e.Time} named={named} />,
   };

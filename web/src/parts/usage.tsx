@@ -118,10 +118,10 @@ export function Usage({ of, marks, onPick }: Props): JSX.Element {
       <div class="padded stack tight">
         <div class="gauges">
           {figures.map(({ title, unit, lines }) => (
-            <Chart key={title} title={title} times={times} lines={lines} unit={unit} marks={marks} onPick={onPick} />
+            <Chart key={title} title={title} times={times} lines={lines} unit={unit} step={Step / 1e9} marks={marks} onPick={onPick} />
           ))}
         </div>
-        {onPick && <small>Press a point of a chart to read the logs of that moment.</small>}
+        {onPick && <small>Press a point of a chart, or choose one with the arrow keys and Enter, to read the logs of that moment.</small>}
         {Advice.map(({ Group, Task, Message }, i) => (
           <small key={i}>
             <span class="tag">{`${Group} / ${Task}`}</span> {Message}

@@ -3,7 +3,7 @@ import { Pencil, Plus } from "lucide-preact";
 import type { JSX } from "preact";
 import { useLocation } from "preact-iso/router";
 import { useEffect, useState } from "preact/hooks";
-import { get, ifUnchanged, url } from "../../api/client";
+import { get, url } from "../../api/client";
 import { useQuery, type Query } from "../../api/query";
 import { session, whenSessionEnds } from "../../api/session";
 import type { Policy, Token } from "../../api/types";
@@ -11,7 +11,7 @@ import { distinct } from "../../lib/format";
 import { Action, type Attempt } from "../../parts/action";
 import { Badge, Card, Facts, Loaded, Page, Tags, Time } from "../../parts/basics";
 import { Field, Tick, Ticks } from "../../parts/form";
-import { Delete, Named } from "../../parts/manage";
+import { Delete, Named, putEdit } from "../../parts/manage";
 import { Secret } from "../../parts/secret";
 import { Listing, type Column } from "../../parts/table";
 import { Grants } from "./grants";
@@ -80,7 +80,7 @@ function EditToken({ of }: { of: Token }): JSX.Element {
   async function run(attempt: Attempt): Promise<string> {
     const { AccessorID, Type, Global } = of;
     const body = { AccessorID, Type, Global, Name: attempt.field("name"), ...(isClient && linksOf(attempt)) };
-    await attempt.put(ifUnchanged(url`acl/token/${AccessorID}`, of.ModifyIndex), body);
+    await putEdit(attempt, url`acl/token/${AccessorID}`, of.ModifyIndex, body);
     return `Saved ${body.Name}.`;
   }
   return (

@@ -1,15 +1,15 @@
-import { RotateCw, Square, Zap } from "lucide-preact";
+import { RotateCw, SearchX, Square, Zap } from "lucide-preact";
 import type { JSX } from "preact";
 import { url } from "../../api/client";
 import { useQuery } from "../../api/query";
 import { rights } from "../../api/session";
 import type { Allocation } from "../../api/types";
 import { shortID } from "../../lib/format";
-import { to } from "../../lib/links";
+import { to, useParams } from "../../lib/links";
 import { isOver } from "../../lib/state";
 import { Action, type Attempt } from "../../parts/action";
 import { AllocationBadges } from "../../parts/allocations";
-import { Card, Loaded, Page, Tabs } from "../../parts/basics";
+import { Card, Empty, Loaded, Page, Tabs } from "../../parts/basics";
 import { Field } from "../../parts/form";
 import { ByID } from "../../parts/named";
 import { Files } from "./files";
@@ -72,8 +72,20 @@ function Actions({ allocation: a }: OfAllocation): JSX.Element | null {
   );
 }
 
+function NoSuchPart({ allocation: a, name }: OfAllocation & { name: string }): JSX.Element {
+  const tasks = tasksOf(a).map((task) => task.Name);
+  return (
+    <Card>
+      <Empty icon={SearchX} title="Not found">
+        This allocation has no task or view “{name}”. Its tasks: {tasks.join(", ")}.
+      </Empty>
+    </Card>
+  );
+}
+
 function OneAllocation({ id, below }: { id: string; below: string[] }): JSX.Element {
   const query = useQuery<Allocation>(url`allocation/${id}?stale`, { topics: ["Allocation"], key: id });
+  const [params] = useParams();
   const a = query.data;
   if (!a) {
     return (
@@ -88,6 +100,8 @@ function OneAllocation({ id, below }: { id: string; below: string[] }): JSX.Elem
   const viewAt = (at: number) => views.find(([view]) => view && view === below[at]);
   const task = tasksOf(a).find(({ Name }) => Name === below[0] && (viewAt(1) ?? !viewAt(0)))?.Name;
   const [current = "", , Shown = Summary] = viewAt(task ? 1 : 0) ?? [];
+  const strayInPath = current ? undefined : below[task ? 1 : 0];
+  const stray = strayInPath || (tasksOf(a).some(({ Name }) => Name === params.task) ? undefined : params.task);
   const file = (task ? below.toSpliced(1, 1) : below.slice(1)).join("/");
   return (
     <Page
@@ -105,7 +119,7 @@ function OneAllocation({ id, below }: { id: string; below: string[] }): JSX.Elem
       actions={<Actions allocation={a} />}
     >
       <Tabs tabs={views.map(([view, label]) => [view, label])} current={current} href={(view) => to.allocation(id, view)} />
-      <Shown allocation={a} task={task} file={file} />
+      {stray ? <NoSuchPart allocation={a} name={stray} /> : <Shown allocation={a} task={task} file={file} />}
     </Page>
   );
 }

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { url } from "../../api/client";
 import { rights } from "../../api/session";
 import { useUnsaved } from "../../lib/unsaved";
+import { taskState } from "../../lib/state";
 import { Card, Empty, Notice } from "../../parts/basics";
 import { Button } from "../../parts/button";
 import { Terminal } from "../../parts/lazy";
@@ -23,7 +24,7 @@ export function Shell({ allocation: a, task: named }: OfAllocation): JSX.Element
   const denied =
     rights().lacksOnJob(jobOf(a), "alloc-exec") ??
     (task?.Driver === "raw_exec" ? rights().lacksOnJob(jobOf(a), "alloc-node-exec") : undefined) ??
-    (a.TaskStates?.[name]?.State === "running" ? undefined : `The task ${name} is not running.`);
+    (taskState(a, name) === "running" ? undefined : `The task ${name} is not running.`);
   const connect = (): void => setRun({ number: (run?.number ?? 0) + 1, task: name });
   return (
     <Card

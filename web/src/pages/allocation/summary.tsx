@@ -5,7 +5,7 @@ import { useQuery } from "../../api/query";
 import type { Allocation, AllocationStats, CheckStatus, Diagnosis, Task } from "../../api/types";
 import { address, bytes, megahertz, plural } from "../../lib/format";
 import { to } from "../../lib/links";
-import { eventTone } from "../../lib/state";
+import { eventTone, isOutOfReach, taskState } from "../../lib/state";
 import { AllocationLink } from "../../parts/allocations";
 import { Badge, Card, Facts, Output, Time, Timeline, type Moment } from "../../parts/basics";
 import { Why } from "../../parts/findings";
@@ -40,7 +40,7 @@ function TaskCard({ allocation: a, task, samples, trouble }: Samples & { allocat
     return usage ? [{ time: Timestamp / 1e9, cpu: usage.CpuStats.TotalTicks, ...usage.MemoryStats }] : [];
   });
   const times = own.map(({ time }) => time);
-  const status = state?.Failed ? "failed" : state?.State === "dead" ? "ended" : (state?.State ?? "pending");
+  const status = taskState(a, task.Name);
   return (
     <Card
       title={
@@ -62,8 +62,9 @@ function TaskCard({ allocation: a, task, samples, trouble }: Samples & { allocat
       {given?.Devices?.map(({ Vendor, Type, Name, DeviceIDs }) => (
         <p key={Name} class="muted">{`${Vendor}/${Type}/${Name}: ${DeviceIDs.join(", ")}`}</p>
       ))}
+      {status === "unknown" && <p class="muted">Its node is out of reach, so whether it still runs is not known.</p>}
       {status === "running" && trouble && <p class="muted">Its use of CPU and memory cannot be read: {trouble}</p>}
-      {status === "running" && !trouble && given && (
+      {status === "running" && !trouble && given && own.length > 0 && (
         <div class="gauges">
           <Chart
             title="CPU"
@@ -95,14 +96,15 @@ function TaskCard({ allocation: a, task, samples, trouble }: Samples & { allocat
   );
 }
 
-function Check({ check, namespace }: { check: CheckStatus; namespace: string }): JSX.Element {
+function Check({ check, allocation: a }: OfAllocation & { check: CheckStatus }): JSX.Element {
+  const status = { success: "passing", failure: "failing" }[check.Status] ?? check.Status;
   return (
     <li class="stack tight">
       <div class="row spread">
         <span>
-          <a href={to.service(namespace, check.Service)}>{check.Service}</a> <span class="muted">{check.Check}</span>
+          <a href={to.service(a.Namespace, check.Service)}>{check.Service}</a> <span class="muted">{check.Check}</span>
         </span>
-        <Badge status={{ success: "passing", failure: "failing" }[check.Status] ?? check.Status} />
+        <Badge status={isOutOfReach(a) ? "unknown" : status} />
       </div>
       {check.Target && <small class="mono">{check.Target + (check.StatusCode ? ` → ${check.StatusCode}` : "")}</small>}
       {check.Status !== "success" && check.Output && <Output text={check.Output} />}
@@ -161,7 +163,7 @@ export function Summary({ allocation: a }: OfAllocation): JSX.Element {
             <Card title="Checks">
               <ul class="list">
                 {a.Checks.map((check) => (
-                  <Check key={check.ID} check={check} namespace={a.Namespace} />
+                  <Check key={check.ID} check={check} allocation={a} />
                 ))}
               </ul>
             </Card>

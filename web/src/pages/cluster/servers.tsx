@@ -26,7 +26,7 @@ function lastContact({ peer, health }: Row): string | undefined {
   if (peer?.Leader) return "–";
   return health?.SerfStatus === "alive"
     ? health.LastContact.replace(/(\.\d)\d+/, "$1")
-    : health && `over ${health.LastContact.replace(/\.\d+/, "")} ago`;
+    : health && `${health.LastContact.replace(/\.\d+/, "")} ago`;
 }
 
 const columns: Column<Row>[] = [

@@ -9,6 +9,7 @@ import type { AllocationStub, Group, Job, JobName, ScalingEvent } from "../../ap
 import { count, sentence, shortID, span } from "../../lib/format";
 import { to } from "../../lib/links";
 import { useUnsaved } from "../../lib/unsaved";
+import { taskState } from "../../lib/state";
 import { Action, type Attempt } from "../../parts/action";
 import { Card, Loaded, Notice, Time, Timeline, type Moment } from "../../parts/basics";
 import { Button } from "../../parts/button";
@@ -93,9 +94,7 @@ export function Commands({ job, allocations }: { job: Job; allocations: Allocati
   );
   if (declared.length === 0) return null;
   function row({ Name, Command, Args, group, task }: (typeof declared)[number]): JSX.Element {
-    const able = allocations.filter(
-      (a) => a.TaskGroup === group && a.JobVersion === job.Version && a.TaskStates?.[task]?.State === "running",
-    );
+    const able = allocations.filter((a) => a.TaskGroup === group && a.JobVersion === job.Version && taskState(a, task) === "running");
     const busy = session && !session.ending ? "Another action is running." : undefined;
     const denied =
       rights().lacksOnJob(job, "alloc-exec") ?? busy ?? (able.length === 0 ? `No task ${task} of this version is running.` : undefined);

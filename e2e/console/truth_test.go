@@ -52,6 +52,10 @@ func TestWhatWasAskedIsWhatIsDoneThoughAnotherUserActs(t *testing.T) {
 	b.click("Versions")
 	b.see("Version 2")
 	b.disabled("Revert", "made by Stop")
+	b.await(`(e => (e?.click(), e))(document.querySelector("button[title*='made by Stop']"))`)
+	b.told("made by Stop")
+	b.visit("jobs")
+	b.await(`!document.querySelector(".toast.bad")`)
 
 	agent.PutVariable("app/db", map[string]string{"password": "old"})
 	b.open("variables/var/app/db@default")
@@ -154,6 +158,12 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 	b.row("zero", "Idle", "0/0")
 	b.row("warns", "Degraded")
 	harness.Contains(t, agent.Must("why", "zero")+agent.Must("why", "warns"), "is idle", "is degraded")
+	b.resize(1280, 850)
+	b.click("More")
+	b.see("Evaluations")
+	b.await(`document.querySelector("aside footer").getBoundingClientRect().bottom <= innerHeight`)
+	b.click("Less")
+	b.resize(1440, 900)
 	b.visit("services/warns@default", "Degraded", ",199,200")
 	b.visit("jobs/shards@default")
 	b.row("shards/dispatch-", "Failing", "1/3")
@@ -178,8 +188,11 @@ func TestPagesSayWhatIsSo(t *testing.T) {
 	b.await(`/Memory ?used [\d.]+ (KiB|MiB) ?cache/.exec(document.body.textContent)?.[0].match(/ KiB| \d(\.\d)? MiB/)`)
 	b.photograph("allocation-cache")
 	b.await(`(e => e && (e.focus(), e === document.activeElement))(document.querySelector(".chart"))`)
-	b.keys(kb.Home)
-	b.await(`/^CPUat \d/.test(document.querySelector("figcaption").textContent)`)
+	testkit.Eventually(t, "a key to choose a point, once the chart is drawn", func() error {
+		b.keys(kb.Home)
+		caption := evaluate[string](b, `document.querySelector("figcaption")?.textContent ?? ""`)
+		return harness.Want(strings.HasPrefix(caption, "CPUat "), "the caption is %q", caption)
+	})
 
 	// The runs of a purged parent stay in sight.
 	b.visit("jobs/slow@default")

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,7 +131,7 @@ func TestBehindAProxyThePageStaysLiveThroughAChangeOfLeader(t *testing.T) {
 
 	// The keyboard alone reaches the servers' page, and stops the job.
 	b.keys("gr")
-	b.row("Failed", "over ", " ago")
+	b.row("Failed", "s ago")
 	b.keys("/")
 	b.await(`document.activeElement.role === "combobox"`)
 	b.keys("clock")
@@ -142,6 +143,8 @@ func TestBehindAProxyThePageStaysLiveThroughAChangeOfLeader(t *testing.T) {
 	b.see("Stop clock, version 0?")
 	b.keys(kb.Tab + kb.Tab + kb.Enter)
 	b.see("Its definition and history are kept")
+
+	b.visit("events?kind=server", fmt.Sprintf("Server s%d is lost", slices.Index(servers, dead)))
 
 	b.open(withoutSockets+"/ui/jobs", "Stopped", "Not live")
 	node.Submit(scripted("latecomer", nightly, "true", 32))

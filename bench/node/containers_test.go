@@ -93,7 +93,7 @@ func TestAnIdleAllocationInTheMesh(t *testing.T) {
 	if !sealed.Enter(t) {
 		return
 	}
-	count, agent := scaled(200), harness.Start(t, harness.Options{Config: roomy})
+	count, agent := scaled(200), harness.Start(t, harness.Options{Config: oversizedNode})
 	settled := func() float64 {
 		time.Sleep(3 * time.Second) // the agent gives memory back once it is idle
 		return overheadMiB()

@@ -24,7 +24,7 @@ import (
 
 // hold starts a job, has check look at it before and after a kill -9 of the agent, and stops it.
 func hold(t *testing.T, count int, body string, check func(*harness.Agent)) {
-	agent := harness.Start(t, harness.Options{Config: roomy})
+	agent := harness.Start(t, harness.Options{Config: oversizedNode})
 	empty, began := overheadMiB(), time.Now()
 	agent.Submit(service("many", count, body))
 	t.Logf("%d running after %s", count, awaitCount(t, agent, "many", "Running", count).Sub(began).Round(time.Millisecond))
@@ -97,7 +97,7 @@ func TestALogFloodSlowsNoNeighbour(t *testing.T) {
 	if !sealed.Enter(t) {
 		return
 	}
-	agent := harness.Start(t, harness.Options{Config: roomy + "server {\nmin_heartbeat_ttl = \"1s\"\nheartbeat_grace = \"1s\"\n}"})
+	agent := harness.Start(t, harness.Options{Config: oversizedNode + "server {\nmin_heartbeat_ttl = \"1s\"\nheartbeat_grace = \"1s\"\n}"})
 	pipe := filepath.Join(harness.Dir(t), "pipe")
 	testkit.Must(t, syscall.Mkfifo(pipe, 0o666))
 	input, err := os.OpenFile(pipe, os.O_RDWR, 0)

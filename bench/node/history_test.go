@@ -50,7 +50,7 @@ func TestHistoryCostsLittleWhileTasksIdle(t *testing.T) {
 		return
 	}
 	const watched, budget = 30 * time.Second, 0.4
-	agent := harness.Start(t, harness.Options{Config: roomy})
+	agent := harness.Start(t, harness.Options{Config: oversizedNode})
 	agent.Submit(service("idle", 100, "update { max_parallel = 0 }\n"+shell("echo up; exec sleep 86400", "")))
 	awaitCount(t, agent, "idle", "Running", 100)
 	time.Sleep(15 * time.Second) // the agent gives memory back once it is idle
@@ -75,7 +75,7 @@ func TestHistoryCostsLittleOfTheLogsThroughput(t *testing.T) {
 	megabytes, programs := scaled(1000), []string{older, harness.Binary()}
 	var agents []*harness.Agent
 	for _, program := range programs {
-		agent := harness.New(t, harness.Options{Config: roomy})
+		agent := harness.New(t, harness.Options{Config: oversizedNode})
 		agent.UseBinary(program)
 		agent.Launch()
 		agent.WaitHealthy()
@@ -125,7 +125,7 @@ func TestHistoryIsSearchedNearlyAsFastAsByGrep(t *testing.T) {
 		return
 	}
 	const parts = 20
-	agent := harness.Start(t, harness.Options{Config: roomy})
+	agent := harness.Start(t, harness.Options{Config: oversizedNode})
 	script := fmt.Sprintf("for i in $(seq %d); do cat %s; done", parts, accessLog(t, scaled(1e9)/parts))
 	agent.Submit(batch("web", script, "logs {\nmax_files = 20\nmax_file_size = 100\n}"))
 	agent.WaitStatus("web", "complete", 1)

@@ -27,8 +27,8 @@ func scaled(size int) int {
 	return size
 }
 
-// roomy lets a node take more than its hardware would be given.
-const roomy = "client {\nmemory_total_mb = 1000000\ndisk_total_mb = 10000000\n}\n"
+// oversizedNode lets a node take more than its hardware would be given.
+const oversizedNode = "client {\nmemory_total_mb = 1000000\ndisk_total_mb = 10000000\n}\n"
 
 // shell is a small task that runs a script.
 func shell(script, more string) string {

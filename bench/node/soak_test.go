@@ -23,7 +23,7 @@ func TestASoakEndsLevel(t *testing.T) {
 	if !sealed.Enter(t) {
 		return
 	}
-	agent := harness.Start(t, harness.Options{Config: roomy + `server {
+	agent := harness.Start(t, harness.Options{Config: oversizedNode + `server {
 		job_gc_interval = "2s"
 		job_gc_threshold = "2s"
 		eval_gc_threshold = "2s"

@@ -19,7 +19,7 @@ func TestAChangedVariableReachesAHundredTasks(t *testing.T) {
 	if !sealed.Enter(t) {
 		return
 	}
-	agent, count := harness.Start(t, harness.Options{Config: roomy}), 100
+	agent, count := harness.Start(t, harness.Options{Config: oversizedNode}), 100
 	agent.PutVariable("nomad/jobs/many", map[string]string{"v": "start"})
 	agent.Submit(service("many", count, shell("exec sleep 86400", `template {
 		data = "{{ (nomadVar \"nomad/jobs/many\").v }}"

@@ -41,7 +41,7 @@ func explain(keys func() *manual.Key) func(c *call) func() error {
 		c.flags.BoolVar(&c.asJSON, "json", false, "Print the key, and all below it, as JSON")
 		return func() error {
 			root := keys()
-			key, err := root.Find(strings.TrimPrefix(c.arg(0)+".", root.Name+"."))
+			key, err := root.Find(strings.TrimSuffix(strings.TrimPrefix(c.arg(0)+".", root.Name+"."), "."))
 			return c.show(key, err, func() { c.printKey(key) })
 		}
 	}

@@ -17,6 +17,7 @@ func TestACapabilityIsOnePackageAndOneLine(t *testing.T) {
 	rig := apitest.Start(t, notes.New())
 
 	const path = "/v1/note/plan?namespace=team"
+	rig.Expect("PUT", path, notes.Note{}, 400, "does not exist")
 	rig.Put("/v1/namespace", model.Namespace{Name: "team"}, nil)
 	stream := json.NewDecoder(rig.Open("GET", "/v1/event/stream?topic=Note&namespace=*", nil).Body)
 	rig.Put(path, notes.Note{Text: "first", Until: time.Now().Add(time.Hour)}, nil)

@@ -38,7 +38,7 @@ func importAccess(r *importing.Run) {
 	}
 	for _, stub := range policies {
 		path := "acl/policy/" + importing.Escape(stub.Name)
-		importing.CopyNamed(r, "policy", stub.Name, path, func(p, now *api.ACLPolicy) importing.Object {
+		importing.CopyNamed(r, "policy", "", stub.Name, path, func(p, now *api.ACLPolicy) importing.Object {
 			return importing.Object{Same: importing.Alike(p, now), Write: func() error { return r.Write("", path, p) }}
 		})
 	}
@@ -51,7 +51,7 @@ func importAccess(r *importing.Run) {
 func importRoles(r *importing.Run) {
 	for _, stub := range importing.List[api.ACLRoleListStub](r, "role", "", "acl/roles") {
 		path := "acl/role/name/" + importing.Escape(stub.Name)
-		importing.CopyNamed(r, "role", stub.Name, path, func(role, now *api.ACLRole) importing.Object {
+		importing.CopyNamed(r, "role", "", stub.Name, path, func(role, now *api.ACLRole) importing.Object {
 			write := func() error { return r.Write("", "acl/role/"+role.ID+importing.KeepIdentity, role) }
 			return importing.Object{Same: importing.Alike(role, now), Write: write}
 		})
@@ -61,7 +61,7 @@ func importRoles(r *importing.Run) {
 func importAuthMethods(r *importing.Run) {
 	for _, stub := range importing.List[api.ACLAuthMethodListStub](r, "auth method", "", "acl/auth-methods") {
 		path := "acl/auth-method/" + importing.Escape(stub.Name)
-		importing.CopyNamed(r, "auth method", stub.Name, path, func(m, now *api.ACLAuthMethod) (o importing.Object) {
+		importing.CopyNamed(r, "auth method", "", stub.Name, path, func(m, now *api.ACLAuthMethod) (o importing.Object) {
 			const hidden = "redacted"
 			config := cmp.Or(m.Config, &api.ACLAuthMethodConfig{})
 			if config.OIDCClientSecret == hidden || config.OIDCClientAssertion != nil {
@@ -131,7 +131,7 @@ func importTokens(r *importing.Run) {
 			r.Tell("token", name, importing.LeftOut, "it has expired, or does within a minute")
 			continue
 		}
-		importing.CopyNamed(r, "token", name, path, func(token, now *api.ACLToken) importing.Object {
+		importing.CopyNamed(r, "token", "", name, path, func(token, now *api.ACLToken) importing.Object {
 			for _, t := range []*api.ACLToken{token, cmp.Or(now, token)} {
 				for _, role := range t.Roles {
 					role.ID = ""

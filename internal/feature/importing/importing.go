@@ -188,21 +188,23 @@ func (r *Run) CompareAndCopy(o Object) {
 // Copy writes an object, unless the run only reports.
 func (r *Run) Copy(o Object, outcome Outcome) {
 	if r.Apply {
-		if err := o.Write(); err != nil {
+		err := o.Write()
+		if err != nil {
 			outcome, o.Notes = Refused, append([]string{strings.Join(strings.Fields(err.Error()), " ")}, o.Notes...)
 		}
 	}
 	r.Report(Result{o.Kind, o.Name, outcome, o.Notes})
 }
 
-// CopyNamed copies an object that has the same route on both sides.
-func CopyNamed[T any](r *Run, kind, name, path string, compare func(wanted, now *T) Object) {
-	wanted, err := Read[*T](r, r.From, "", path)
+// CopyNamed copies an object that has the same route on both sides. Namespace is empty for a kind that has none.
+func CopyNamed[T any](r *Run, kind, namespace, name, path string, compare func(wanted, now *T) Object) {
+	name = Qualified(namespace, name)
+	wanted, err := Read[*T](r, r.From, namespace, path)
 	if err != nil {
 		r.Tell(kind, name, Unreadable, err.Error())
 		return
 	}
-	now, err := Existing[T](r, "", path)
+	now, err := Existing[T](r, namespace, path)
 	o := compare(wanted, now)
 	o.Kind, o.Name, o.Exists, o.Err = kind, name, now != nil, err
 	r.CompareAndCopy(o)
@@ -211,7 +213,7 @@ func CopyNamed[T any](r *Run, kind, name, path string, compare func(wanted, now 
 // KeepIdentity makes the destination store an object under the ID and times that it has.
 const KeepIdentity = "?import=true"
 
-// Alike compares two Objects by their JSON, but for empty values, indexes, times and the named fields.
+// Alike compares two objects by their JSON, but for empty values, indexes, times and the named fields.
 func Alike(a, b any, ignored ...string) bool {
 	plain := func(value any) any {
 		var fields map[string]any
@@ -254,7 +256,7 @@ func EscapePath(path string) string { return (&url.URL{Path: path}).EscapedPath(
 
 // Qualified is the name of an object in a report.
 func Qualified(namespace, name string) string {
-	if namespace == api.DefaultNamespace {
+	if namespace == "" || namespace == api.DefaultNamespace {
 		return name
 	}
 	return name + " (" + namespace + ")"

@@ -8,6 +8,7 @@ package manual
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"caravan/internal/base/suggest"
@@ -109,5 +110,19 @@ func (k *Key) Find(path string) (*Key, error) {
 	case reached == k:
 		return nil, fmt.Errorf("there is no key %.64q%s", rest[0], suggest.Hint(rest[0], known))
 	}
-	return nil, fmt.Errorf("%s has no key %.64q%s", reached.Path, rest[0], suggest.Hint(rest[0], reached.Names()))
+	return nil, fmt.Errorf("%s has no key %.64q%s", reached.Path, rest[0], reached.hintFor(rest[0]))
+}
+
+// hintFor names the blocks of k that have such a key, or else a key of k that is like it.
+func (k *Key) hintFor(name string) string {
+	var paths []string
+	for _, block := range k.Keys {
+		if slices.Contains(block.Names(), name) {
+			paths = append(paths, block.Name+"."+name)
+		}
+	}
+	if len(paths) > 0 {
+		return "; try " + strings.Join(paths, " or ")
+	}
+	return suggest.Hint(name, k.Names())
 }

@@ -1,4 +1,4 @@
-// Package notes is a whole capability that only a test uses. It is the example for a new one.
+// Package notes is a small capability that only a test uses. It is the example for a new one.
 package notes
 
 import (
@@ -63,10 +63,16 @@ func write(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	note.Namespace, note.Name = c.Namespace(), c.Param("name")
-	return c.Write(func(tx *store.Txn) (any, error) {
-		notes.Put(tx, new(note))
-		return nil, nil
-	})
+	return c.Write(func(tx *store.Txn) (any, error) { return nil, put(tx, note) })
+}
+
+// put is a rule: it knows a transaction and plain values, and no request.
+func put(tx *store.Txn, note Note) error {
+	if store.Namespaces.Get(tx, note.Namespace) == nil {
+		return fault.Invalid("the namespace %q does not exist", note.Namespace)
+	}
+	notes.Put(tx, &note)
+	return nil
 }
 
 func find(q feature.Query, prefix string) iter.Seq2[string, string] {

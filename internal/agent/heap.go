@@ -41,7 +41,7 @@ func needsTrim(trimmed, before, now heap) bool {
 // gcPercent gives a burst more room, as it would else go largely into collections: a little
 // to a small heap, and more to one whose collections take seconds. A very large heap gets less.
 func gcPercent(before, now heap) int {
-	const smallRoom, largeHeap, largeRoom = 32 << 20, 512 << 20, 2 << 30
+	const smallRoom, largeHeap, largeRoom = 128 << 20, 512 << 20, 2 << 30
 	burst, live := now.allocated-before.allocated > burstBytes, max(1, now.live)
 	switch {
 	case live > largeRoom || burst && live > largeHeap:

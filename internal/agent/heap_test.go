@@ -23,7 +23,7 @@ func TestMemoryIsTrimmedOnceAfterABurst(t *testing.T) {
 func TestTheCollectorsPace(t *testing.T) {
 	const mib = 1 << 20
 	for now, want := range map[heap]int{
-		{mib, 4 * mib}: 100, {50 * mib, 16 * mib}: 200, {50 * mib, 200 * mib}: 100,
+		{mib, 4 * mib}: 100, {50 * mib, 16 * mib}: 500, {50 * mib, 64 * mib}: 200, {50 * mib, 200 * mib}: 100,
 		{0, 1024 * mib}: 100, {50 * mib, 1024 * mib}: 200, {50 * mib, 2048 * mib}: 100, {0, 3000 * mib}: 70,
 	} {
 		if got := gcPercent(heap{}, now); got != want {

@@ -18,7 +18,7 @@ const wellFor = 10 * time.Second
 type wellJobs[T any] struct {
 	// mu is held while a job is examined, so that those who ask together examine it once.
 	mu      sync.Mutex
-	found   map[store.Key]wellJob[T]
+	found   map[store.Key]*wellJob[T]
 	sweepAt time.Time
 }
 
@@ -26,6 +26,8 @@ type wellJob[T any] struct {
 	said  T
 	basis store.Basis
 	until time.Time
+	// heldAt is the index of a state in which the basis was seen to hold.
+	heldAt uint64
 }
 
 // recall returns what examine does. For a job that is well, that must not depend on the caller.
@@ -33,7 +35,9 @@ func (w *wellJobs[T]) recall(c *httpapi.Call, job *model.Job, examine func(*http
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, key := time.Now(), store.Key{job.Namespace, job.ID}
-	if known := w.found[key]; now.Before(known.until) && c.Server.Store.Holds(known.basis) {
+	known, index := w.found[key], c.State.State.Index()
+	if known != nil && now.Before(known.until) && (known.heldAt == index || c.Server.Store.Holds(known.basis)) {
+		known.heldAt = index
 		c.State.Rely(known.basis)
 		return known.said
 	}
@@ -44,17 +48,17 @@ func (w *wellJobs[T]) recall(c *httpapi.Call, job *model.Job, examine func(*http
 	c.State.Rely(basis)
 	w.sweep(now)
 	if well {
-		w.found[key] = wellJob[T]{said, basis, now.Add(wellFor)}
+		w.found[key] = &wellJob[T]{said, basis, now.Add(wellFor), index}
 	}
 	return said
 }
 
 func (w *wellJobs[T]) sweep(now time.Time) {
 	if w.found == nil {
-		w.found = map[store.Key]wellJob[T]{}
+		w.found = map[store.Key]*wellJob[T]{}
 	}
 	if now.After(w.sweepAt) {
-		maps.DeleteFunc(w.found, func(_ store.Key, known wellJob[T]) bool { return now.After(known.until) })
+		maps.DeleteFunc(w.found, func(_ store.Key, known *wellJob[T]) bool { return now.After(known.until) })
 		w.sweepAt = now.Add(wellFor)
 	}
 }

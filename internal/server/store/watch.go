@@ -214,15 +214,30 @@ func (s *Store) ChangedSince(w *Watch, index uint64) bool {
 
 // Basis is what a Watch has read, without its state. What was worked out from that can be kept beside it.
 type Basis struct {
-	reads []read
-	index uint64
+	reads  []read
+	tables []*table
+	index  uint64
 }
 
 // Basis returns what was read so far.
-func (w *Watch) Basis() Basis { return Basis{slices.Collect(maps.Keys(w.reads)), w.index} }
+func (w *Watch) Basis() Basis {
+	b := Basis{reads: slices.Collect(maps.Keys(w.reads)), index: w.index}
+	for _, r := range b.reads {
+		if !slices.Contains(b.tables, r.table) {
+			b.tables = append(b.tables, r.table)
+		}
+	}
+	return b
+}
 
 // Rely notes a basis as read.
 func (w *Watch) Rely(b Basis) {
+	if len(w.reads) >= maxReads {
+		for _, t := range b.tables {
+			w.note(wholeTable(t))
+		}
+		return
+	}
 	for _, r := range b.reads {
 		w.note(r)
 	}

@@ -35,7 +35,7 @@ func (w *wellJobs[T]) recall(c *httpapi.Call, job *model.Job, examine func(*http
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, key := time.Now(), store.Key{job.Namespace, job.ID}
-	known, index := w.found[key], c.State.State.Index()
+	known, index := w.found[key], c.State.Index()
 	if known != nil && now.Before(known.until) && (known.heldAt == index || c.Server.Store.Holds(known.basis)) {
 		known.heldAt = index
 		c.State.Rely(known.basis)

@@ -235,7 +235,8 @@ func exceptions(t *testing.T) (patterns []*regexp.Regexp) {
 	text, err := os.ReadFile("testdata/exceptions.txt")
 	testkit.Must(t, err)
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			patterns = append(patterns, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(line), `\*`, ".*")+`($|[.\[])`))
 		}
 	}

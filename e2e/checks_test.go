@@ -35,7 +35,8 @@ func serveHealth(t *testing.T, port int, secure bool, status *atomic.Int32) {
 	listener, err := net.Listen("tcp", fmt.Sprint(":", port))
 	testkit.Must(t, err)
 	server.Listener.Close()
-	if server.Listener, server.EnableHTTP2 = listener, true; secure {
+	server.Listener, server.EnableHTTP2 = listener, true
+	if secure {
 		server.StartTLS()
 	} else {
 		server.Config.Protocols = new(http.Protocols)
@@ -118,7 +119,8 @@ func TestCheckRestartRestartsOnlyTheTaskThatItNames(t *testing.T) {
 	awaitText(t, eventsOf(agent, "app"), `Restart Signaled: healthcheck: check "alive" unhealthy`)
 	awaitText(t, bodyOf(agent, "/v1/service/app?passing=true"), id)
 	var alloc nomad.Allocation
-	if agent.Get("/v1/allocation/"+id, &alloc); alloc.TaskStates["other"].Restarts != 0 {
+	agent.Get("/v1/allocation/"+id, &alloc)
+	if alloc.TaskStates["other"].Restarts != 0 {
 		t.Errorf("the other task was restarted:\n%s", eventsOf(agent, "app")())
 	}
 }

@@ -128,7 +128,8 @@ func TestDoctorFindsWhatIsWrongAndGivesEachACure(t *testing.T) {
 			t.Fatalf("want exit status %d, got %d:\n%s", code, result.Code, result.Output())
 		}
 		for _, f := range findings {
-			if faults += f.Verdict + " " + f.Subject + ": " + f.Message + "\n"; f.Verdict != "ok" && f.Cure == "" {
+			faults += f.Verdict + " " + f.Subject + ": " + f.Message + "\n"
+			if f.Verdict != "ok" && f.Cure == "" {
 				t.Errorf("%s has no cure", f.Message)
 			}
 		}

@@ -179,7 +179,8 @@ func TestEveryCommandOfNomadsDoesTheSameOnBothSystems(t *testing.T) {
 			if theirs[i].Code == ours[i].Code && len(lacking) == 0 && json.Valid([]byte(theirs[i].Stdout)) == json.Valid([]byte(ours[i].Stdout)) {
 				continue
 			}
-			if differs[i] = true; line[0] != '!' {
+			differs[i] = true
+			if line[0] != '!' {
 				t.Errorf("%s %s: it exits with %d, not %d, and lacks %q\nNomad:   %.300q\nCaravan: %.300q",
 					filepath.Base(program), line, ours[i].Code, theirs[i].Code, lacking, theirs[i].Output(), ours[i].Output())
 			}

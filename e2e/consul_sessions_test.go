@@ -91,7 +91,8 @@ func playConsulScript(agent *harness.Agent) (answers []object) {
 	sessions, own := map[string]string{}, regexp.MustCompile(`"(Node|CreateIndex|ModifyIndex|Namespace)":\s*("[^"]*"|\d+)`)
 	for line := range strings.SplitSeq(strings.TrimSpace(consulScript), "\n") {
 		name, request, names := strings.Cut(line, "= PUT")
-		if request = "PUT" + request; !names {
+		request = "PUT" + request
+		if !names {
 			request = line
 		}
 		parts := append(strings.SplitN(os.Expand(request, func(name string) string { return sessions[name] }), " ", 3), "")

@@ -187,7 +187,8 @@ func TestEveryAcknowledgedWriteOutlivesAKill(t *testing.T) {
 					if a.Try(http.MethodPut, "/v1/jobs", idleJob(id), nil) != nil {
 						return
 					}
-					if acknowledged.Store(id, true); writer == 0 && n == 10+7*round {
+					acknowledged.Store(id, true)
+					if writer == 0 && n == 10+7*round {
 						a.Signal(os.Kill)
 					}
 				}

@@ -57,7 +57,8 @@ reschedule { attempts = 0 }
 `+shellTask("t", "raw_exec", script, "", "")+"}\n}")
 	}
 	result := harness.Exec(t, nil, "", harness.Binary(), "up", job("good", "echo fine"), job("bad", "echo broken >&2; exit 7"))
-	if harness.Contains(t, result.Output(), "fine", "broken", "good: finished", "bad: failed"); result.Code != 7 {
+	harness.Contains(t, result.Output(), "fine", "broken", "good: finished", "bad: failed")
+	if result.Code != 7 {
 		t.Errorf("want exit status 7, got %d", result.Code)
 	}
 }
@@ -73,7 +74,8 @@ func TestUpServesTheContainerExamplesUntilInterrupted(t *testing.T) {
 	awaitPage(t, "http://"+address, "Hello from web.web[0]")
 	up.WaitLog("service web is at http://web.localhost:")
 	up.WaitLog("Hello through the mesh")
-	if up.Signal(syscall.SIGINT); up.Wait() != 0 {
+	up.Signal(syscall.SIGINT)
+	if up.Wait() != 0 {
 		t.Error("Ctrl-C is no failure")
 	}
 	mounts, _ := os.ReadFile("/proc/self/mounts")

@@ -172,7 +172,8 @@ func TestAFolderOfNomadOrOfANewerNodeIsRefusedUntouched(t *testing.T) {
 		testkit.Must(t, os.WriteFile(path, []byte(c.text), 0o600))
 		contents := func() string { return harness.Must(t, "find", agent.DataDir, "-printf", "%P %s\n") }
 		before := contents()
-		if agent.Launch(); agent.Wait() == 0 || contents() != before {
+		agent.Launch()
+		if agent.Wait() == 0 || contents() != before {
 			t.Errorf("with %s, the folder went from\n%sto\n%s", file, before, contents())
 		}
 		harness.Contains(t, agent.Log(), c.want)

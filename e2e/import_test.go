@@ -266,7 +266,8 @@ func TestAnInterruptedImportSaysSoAndGoesOn(t *testing.T) {
 	})
 	first := harness.Spawn(t, target.Env(), harness.Binary(), "import", "-from", from, "-apply")
 	testkit.Eventually(t, "the second variable", func() error { return harness.Want(held.Load(), "it is not asked for") })
-	if first.Signal(os.Interrupt); first.Wait() != 1 {
+	first.Signal(os.Interrupt)
+	if first.Wait() != 1 {
 		t.Error("an interrupted import must exit with 1")
 	}
 	harness.Contains(t, first.Log(), "variable v0", "1 copied", "Run the command again")

@@ -135,8 +135,10 @@ func TestMeshCarriesADatabaseThroughEveryRestart(t *testing.T) {
 	connect := func(after string) (conn net.Conn) {
 		t.Helper()
 		testkit.Eventually(t, "traffic after "+after, func() (err error) {
-			if conn, err = dialFrom(front, app, "127.0.0.1:7000"); err == nil {
-				if err = askRedis(conn); err != nil {
+			conn, err = dialFrom(front, app, "127.0.0.1:7000")
+			if err == nil {
+				err = askRedis(conn)
+				if err != nil {
 					conn.Close()
 				}
 			}
@@ -260,7 +262,8 @@ func TestIntentionsDecideAndWhyExplains(t *testing.T) {
 	closedAtOnce("127.0.0.1:7001")
 	var open net.Conn
 	testkit.Eventually(t, "the allowed connection", func() (err error) {
-		if open, err = dialFrom(agent, app, "127.0.0.1:7000"); err != nil {
+		open, err = dialFrom(agent, app, "127.0.0.1:7000")
+		if err != nil {
 			return err
 		}
 		return askRedis(open)

@@ -111,7 +111,8 @@ func TestAStickyVolumeHoldsItsWorkUntilItsClaimIsDeleted(t *testing.T) {
 	first.Nomad("node", "drain", "-enable", "-yes", "-force", first.NodeID())
 	harness.Contains(t, first.Run("why", "db").Output(), `sticky volume "data"`)
 	var claims []struct{ ID string }
-	if first.Get("/v1/volumes/claims", &claims); len(claims) != 1 {
+	first.Get("/v1/volumes/claims", &claims)
+	if len(claims) != 1 {
 		t.Fatalf("the claims are %v", claims)
 	}
 	first.Nomad("volume", "claim", "delete", "-y", claims[0].ID)
@@ -183,7 +184,8 @@ func TestARolloutIsLiveOnATerminalAndPlainInAPipe(t *testing.T) {
 		}
 		return harness.Want(len(starts) == 3, "there are %d", len(starts))
 	})
-	if slices.SortFunc(starts, time.Time.Compare); starts[2].Sub(starts[0]) < 400*time.Millisecond {
+	slices.SortFunc(starts, time.Time.Compare)
+	if starts[2].Sub(starts[0]) < 400*time.Millisecond {
 		t.Errorf("the restarts were at %v", starts)
 	}
 }

@@ -134,7 +134,8 @@ func TestImageIsCollectedAfterAnAgentRestart(t *testing.T) {
 
 func TestMisplacedPluginBlockIsNamed(t *testing.T) {
 	got := harness.Exec(t, nil, "", harness.Binary(), "config", "validate", harness.File(t, "agent.hcl", "plugin \"docker\" {\n  auth { helper = \"ecr-login\" }\n  config {}\n}"))
-	if harness.Contains(t, got.Output(), "agent.hcl:2", "auth", "config"); got.Code == 0 {
+	harness.Contains(t, got.Output(), "agent.hcl:2", "auth", "config")
+	if got.Code == 0 {
 		t.Errorf("the configuration passes: %s", got.Output())
 	}
 }

@@ -22,7 +22,8 @@ func echoInside(t *testing.T, node *harness.Agent, allocID, address string) {
 	var tcp net.Listener
 	var udp net.PacketConn
 	testkit.Must(t, network.Inside(filepath.Join(node.DataDir, "client/network", allocID+".ns"), func() (err error) {
-		if tcp, err = net.Listen("tcp4", address); err == nil {
+		tcp, err = net.Listen("tcp4", address)
+		if err == nil {
 			udp, err = net.ListenPacket("udp4", address)
 		}
 		return err
@@ -58,10 +59,12 @@ func echoes(conn net.Conn) error {
 func awaitEcho(t *testing.T, protocol, address string) (conn net.Conn) {
 	t.Helper()
 	testkit.Eventually(t, "an echo from "+address, func() (err error) {
-		if conn, err = net.Dial(protocol, address); err != nil {
+		conn, err = net.Dial(protocol, address)
+		if err != nil {
 			return err
 		}
-		if err = echoes(conn); err != nil {
+		err = echoes(conn)
+		if err != nil {
 			conn.Close()
 		}
 		return err

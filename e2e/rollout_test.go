@@ -100,7 +100,8 @@ func (v *visitors) visit(ctx context.Context, agent *harness.Agent) {
 		if err == nil {
 			instance := instances[turn%len(instances)]
 			var answer *http.Response
-			if answer, err = client.Get("http://" + net.JoinHostPort(instance.Address, strconv.Itoa(instance.Port))); err == nil {
+			answer, err = client.Get("http://" + net.JoinHostPort(instance.Address, strconv.Itoa(instance.Port)))
+			if err == nil {
 				page, err = io.ReadAll(answer.Body)
 				_ = answer.Body.Close()
 			}
@@ -110,7 +111,8 @@ func (v *visitors) visit(ctx context.Context, agent *harness.Agent) {
 			}
 		}
 		v.mu.Lock()
-		if v.served[string(page)]++; err != nil {
+		v.served[string(page)]++
+		if err != nil {
 			v.failures = append(v.failures, err)
 		}
 		v.mu.Unlock()
@@ -155,7 +157,8 @@ func TestNoRequestFailsThroughUpdatesARevertAndADrain(t *testing.T) {
 	latest("the promotion", func(d *nomad.Deployment) bool { return d.Status == "successful" })
 
 	bad := harness.Exec(t, server.Env(), "", "nomad", "job", "run", file(site{version: "bad", path: "/missing", deadline: 3 * time.Second, failFast: true}))
-	if harness.Contains(t, bad.Output(), "rolling back to job version 2"); bad.Code != 1 {
+	harness.Contains(t, bad.Output(), "rolling back to job version 2")
+	if bad.Code != 1 {
 		t.Errorf("the bad version's run ended with %d, want 1", bad.Code)
 	}
 	harness.Contains(t, server.Run("why", "site").Output(), "/missing", "404")

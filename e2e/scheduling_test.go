@@ -90,7 +90,8 @@ func TestAFailedBatchTaskShowsAndGivesItsExitCode(t *testing.T) {
 		t.Errorf("job run -wait ended with %d, want 7:\n%s", result.Code, result.Output())
 	}
 	var stored nomad.Job
-	if agent.Get("/v1/job/report", &stored); *stored.Status != "dead" {
+	agent.Get("/v1/job/report", &stored)
+	if *stored.Status != "dead" {
 		t.Errorf("the API says %q, and Nomad's word is dead", *stored.Status)
 	}
 	harness.Contains(t, agent.Run("job", "status", "report").Output(), "failed", "no such table")
@@ -218,7 +219,8 @@ func TestADispatchCarriesItsMetaAndPayloadOnce(t *testing.T) {
 		agent.Nomad("job", "dispatch", "-detach", "-meta", "who=world", "-idempotency-token", "once", "greet", payload)
 	}
 	var children []nomad.JobListStub
-	if agent.Get("/v1/jobs?prefix=greet/", &children); len(children) != 1 {
+	agent.Get("/v1/jobs?prefix=greet/", &children)
+	if len(children) != 1 {
 		t.Fatalf("there are %d children, want one", len(children))
 	}
 	if out := agent.Logs(agent.WaitStatus(children[0].ID, "complete", 1)[0].ID, "t", "stdout"); out != "world\nthe payload" {
@@ -238,7 +240,8 @@ func TestTheRealNomadCLIPlansTagsScalesAndReverts(t *testing.T) {
 	plan := func(file string, code int, parts ...string) {
 		t.Helper()
 		result := harness.Exec(t, agent.Env(), "", "nomad", "job", "plan", file)
-		if harness.Contains(t, result.Stdout, parts...); result.Code != code {
+		harness.Contains(t, result.Stdout, parts...)
+		if result.Code != code {
 			t.Errorf("plan ended with %d, want %d", result.Code, code)
 		}
 	}

@@ -51,7 +51,8 @@ func TestListsBlockFilterAndComeInPages(t *testing.T) {
 		t.Errorf("the last page has the token %q", last.NextToken)
 	}
 	asked := time.Now()
-	if list(nomad.QueryOptions{Prefix: "b", WaitIndex: first.LastIndex, WaitTime: 200 * time.Millisecond}, "b/c"); time.Since(asked) < 200*time.Millisecond {
+	list(nomad.QueryOptions{Prefix: "b", WaitIndex: first.LastIndex, WaitTime: 200 * time.Millisecond}, "b/c")
+	if time.Since(asked) < 200*time.Millisecond {
 		t.Error("a blocking query returned with no change")
 	}
 	time.AfterFunc(50*time.Millisecond, func() { _ = agent.Try(http.MethodPut, "/v1/jobs", emptyJob("b2"), nil) })

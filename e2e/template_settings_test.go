@@ -102,7 +102,8 @@ func TestARunawayTemplateFailsAloneAndABadOneIsNeverStored(t *testing.T) {
 	agent := harness.Start(t, harness.Options{})
 	for data, want := range map[string]string{"a\n{{ nomadVr \"a\" }}": "nomadVar", "{{ if }}": "missing value", "{{ sprig_now }}": "sprig_now"} {
 		refused := agent.Run("job", "run", harness.File(t, "bad.hcl", groupJob("bad", "batch", scriptTask("t", "true", templateBlock("local/a", data)))))
-		if harness.Contains(t, refused.Stderr, "bad.hcl", want); refused.Code == 0 {
+		harness.Contains(t, refused.Stderr, "bad.hcl", want)
+		if refused.Code == 0 {
 			t.Errorf("%q is accepted", data)
 		}
 	}

@@ -163,7 +163,8 @@ func TestWhatAnEnvFileCutsIsNamedAndNeverShown(t *testing.T) {
 	awaitOutput(t, agent, agent.WaitStatus("cut", "complete", 1)[0].ID, "t", `abc hunter2 y"z`)
 	agent.WaitStatus("broken", "failed", 1)
 	said := awaitText(t, eventsOf(agent, "cut"), "the value of CUT was cut", "toJSON") + awaitText(t, eventsOf(agent, "broken"), "the value of QUOTED has a lone quote", "toJSON")
-	if said += agent.Log(); strings.Contains(said, "hunter2") || strings.Contains(said, "WHOLE was") {
+	said += agent.Log()
+	if strings.Contains(said, "hunter2") || strings.Contains(said, "WHOLE was") {
 		t.Errorf("events and log say:\n%s", said)
 	}
 }

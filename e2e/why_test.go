@@ -50,7 +50,8 @@ func TestWhyNamesEachCauseAndItsCure(t *testing.T) {
 		}
 	}
 	var unwell []model.Diagnosis
-	if agent.Get("/v1/why", &unwell); len(unwell) != len(causes) {
+	agent.Get("/v1/why", &unwell)
+	if len(unwell) != len(causes) {
 		t.Errorf("%d jobs are listed as unwell, want %d", len(unwell), len(causes))
 	}
 

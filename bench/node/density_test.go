@@ -135,7 +135,8 @@ func TestALogFloodSlowsNoNeighbour(t *testing.T) {
 	t.Logf("a line reaches a reader in %s (at worst %s); beside %.0f MB/s of logs, in %s (at worst %s)",
 		median(quiet), slices.Max(quiet).Round(time.Millisecond), rate, median(flooded), slices.Max(flooded).Round(time.Millisecond))
 	var node nomad.Node
-	if agent.Get("/v1/node/"+agent.NodeID(), &node); len(node.Events) > 1 || node.Status != "ready" {
+	agent.Get("/v1/node/"+agent.NodeID(), &node)
+	if len(node.Events) > 1 || node.Status != "ready" {
 		t.Errorf("with heartbeats due every second, the node is %s after %d events", node.Status, len(node.Events))
 	}
 }

@@ -54,7 +54,8 @@ func TestASoakEndsLevel(t *testing.T) {
 			folders, _ := filepath.Glob(agent.DataDir + "/alloc/*-*")
 			return harness.Want(size(marks) == int64(round*each*writers) && len(folders) == 1, "%d have run, and %d are left", size(marks), len(folders)-1)
 		})
-		if last = holdings(agent); round == rounds/2 {
+		last = holdings(agent)
+		if round == rounds/2 {
 			halfway = last
 		}
 		t.Logf("%d jobs after %s: %v", round*each*writers, time.Since(began).Round(time.Second), last)

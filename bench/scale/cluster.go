@@ -148,7 +148,8 @@ func (c *cluster) check() {
 
 func (c *cluster) await(what string, holds func() bool) {
 	for began := time.Now(); !holds(); time.Sleep(min(time.Second, 10*time.Millisecond+time.Since(began)/20)) {
-		if c.check(); time.Since(began) > patience {
+		c.check()
+		if time.Since(began) > patience {
 			panic("gave up waiting for " + what)
 		}
 	}

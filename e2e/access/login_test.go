@@ -94,7 +94,8 @@ func TestLoginByJWT(t *testing.T) {
 		"signature":         startProvider(t).sign(map[string]any{"iss": p.URL}),
 	} {
 		result := nobody.Run("login", "-method", "ci", "-login-token", token)
-		if harness.Contains(t, result.Output(), want); result.Code == 0 {
+		harness.Contains(t, result.Output(), want)
+		if result.Code == 0 {
 			t.Errorf("the login that says %q passed", want)
 		}
 	}

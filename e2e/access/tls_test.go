@@ -124,7 +124,8 @@ func TestAJoinTokenIsForOneClusterRoleAndTime(t *testing.T) {
 		{"client", revoked.Token[:60], "cut short"},
 	} {
 		a := newSecure(t, first, c.role, "-servers", first.IP, "-join-token", c.token)
-		if a.Launch(); a.Wait() == 0 {
+		a.Launch()
+		if a.Wait() == 0 {
 			t.Errorf("the agent that should say %q ended with status 0", c.want)
 		}
 		harness.Contains(t, a.Log(), c.want)

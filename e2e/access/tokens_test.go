@@ -208,7 +208,8 @@ func TestVolumesAndPoolsHaveRulesOfTheirOwn(t *testing.T) {
 	}
 	a.Put("/v1/node/pools", nomad.NodePool{Name: "gpu"}, nil)
 	var pools []*nomad.NodePool
-	if a.As(grant(a, "pools", `node_pool "g*" { policy = "read" }`).SecretID).Get("/v1/node/pools", &pools); len(pools) != 1 || pools[0].Name != "gpu" {
+	a.As(grant(a, "pools", `node_pool "g*" { policy = "read" }`).SecretID).Get("/v1/node/pools", &pools)
+	if len(pools) != 1 || pools[0].Name != "gpu" {
 		t.Errorf("the pools in sight are %v", pools)
 	}
 }

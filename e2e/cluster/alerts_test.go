@@ -112,7 +112,8 @@ func TestALostRackAndALostLeaderAreOneAlertEach(t *testing.T) {
 	}
 	var lost []history.Event
 	testkit.Must(t, json.Unmarshal([]byte(all.without(leader)[0].Must("events", "-kind", "node", "-json")), &lost))
-	if lost = slices.DeleteFunc(lost, func(e history.Event) bool { return !strings.Contains(e.Message, "lost") }); len(lost) != 6 {
+	lost = slices.DeleteFunc(lost, func(e history.Event) bool { return !strings.Contains(e.Message, "lost") })
+	if len(lost) != 6 {
 		t.Errorf("the timeline has these losses: %+v", lost)
 	}
 }

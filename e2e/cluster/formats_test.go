@@ -76,7 +76,8 @@ func TestWhatEveryReleaseStoredOpensWhole(t *testing.T) {
 			server.Token = fixtureToken
 			for path, want := range recorded {
 				var got any
-				if server.Get(path, &got); !holds(got, want) {
+				server.Get(path, &got)
+				if !holds(got, want) {
 					t.Errorf("%s, %s:\n got %v\nwant %v", fixture, path, got, want)
 				}
 			}

@@ -74,7 +74,8 @@ func TestServerJoinFormsAndOthersAreRefused(t *testing.T) {
 		"different clusters": stranger, "encrypt keys differ": start(3, ""),
 	} {
 		result := other.Run("server", "join", first.RPC)
-		if harness.Contains(t, result.Output(), want); result.Code == 0 {
+		harness.Contains(t, result.Output(), want)
+		if result.Code == 0 {
 			t.Errorf("the join that says %q ended with status 0", want)
 		}
 	}
@@ -169,7 +170,8 @@ func TestServersComeAndGoWithoutRiskingTheQuorum(t *testing.T) {
 	wantVariable(t, add(), "a", "1")
 
 	leaver := all.leader(t)
-	if leaver.Stop(); strings.Contains(leaver.Log(), "did not leave") {
+	leaver.Stop()
+	if strings.Contains(leaver.Log(), "did not leave") {
 		t.Error("the leader did not leave gracefully")
 	}
 	all = all.without(leaver)

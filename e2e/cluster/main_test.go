@@ -151,7 +151,8 @@ func waitPIDs(t *testing.T, pidFile string, started, alive int) {
 func wantVariable(t *testing.T, a *harness.Agent, path, want string) {
 	t.Helper()
 	var variable nomad.Variable
-	if a.Get("/v1/var/"+path, &variable); variable.Items["v"] != want {
+	a.Get("/v1/var/"+path, &variable)
+	if variable.Items["v"] != want {
 		t.Fatalf("%s has %s = %q, want %q", a.Name, path, variable.Items["v"], want)
 	}
 }

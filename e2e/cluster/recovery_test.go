@@ -80,7 +80,8 @@ func TestScheduledSnapshotsAreKeptToTheirNumber(t *testing.T) {
 		return harness.Want(len(seen) >= 4, "there were %d", len(seen))
 	})
 	server.Stop()
-	if kept, _ = filepath.Glob(filepath.Join(dir, "*")); len(kept) != 2 {
+	kept, _ = filepath.Glob(filepath.Join(dir, "*"))
+	if len(kept) != 2 {
 		t.Fatalf("these were kept: %v", kept)
 	}
 	harness.Contains(t, server.Must("operator", "snapshot", "inspect", kept[1]), "namespaces")

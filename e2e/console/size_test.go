@@ -58,7 +58,8 @@ func TestALargeClusterIsShownAndStaysLive(t *testing.T) {
 	timeToShow("", overview)
 	sent := evaluate[int](b, `document.fonts.load("1em JetBrains Mono").then(() => performance.getEntries()
 		.filter(entry => entry.name.includes("/ui/")).reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0))`)
-	if t.Logf("the first load is %d bytes", sent); sent < 50_000 || sent > 200_000 {
+	t.Logf("the first load is %d bytes", sent)
+	if sent < 50_000 || sent > 200_000 {
 		t.Errorf("the first load is %d bytes, and must be under 200 KB", sent)
 	}
 	timeToShow("", overview) // with the browser under way, and the files in its cache

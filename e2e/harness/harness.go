@@ -57,7 +57,8 @@ func MainWith(m *testing.M, parallel int) {
 }
 
 func prepare() (root string, err error) {
-	if root, err = os.MkdirTemp("", "e2e"); err != nil {
+	root, err = os.MkdirTemp("", "e2e")
+	if err != nil {
 		return "", err
 	}
 	if err := errors.Join(os.Chmod(root, 0o755), os.Setenv(rootVar, root)); err != nil || Binary() != "" {

@@ -57,7 +57,8 @@ func (a *Agent) Send(method, path string, body any, headers ...string) (Response
 		data = []byte(text)
 	} else if body != nil {
 		var err error
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return Response{}, err
 		}
 	}

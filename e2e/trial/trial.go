@@ -270,7 +270,8 @@ func (r *Trial) finished() error {
 	for _, id := range r.nodeIDs {
 		err = cmp.Or(err, r.undrain(r.Agents[0], id))
 	}
-	if err = cmp.Or(err, r.refresh(r.Agents[0])); err != nil {
+	err = cmp.Or(err, r.refresh(r.Agents[0]))
+	if err != nil {
 		return err
 	}
 	running := r.Running()

@@ -260,8 +260,11 @@ func (a *Agent) renew(onlyIfNamed bool) error {
 	var grant pki.Grant
 	if a.server == nil {
 		_, err = a.link.AsNode().Do(a.ctx, http.MethodPost, "/v1/internal/certificate", request, &grant)
-	} else if err = a.server.Sync(a.ctx); err == nil {
-		grant, err = a.server.Certify(pki.RoleServer, request)
+	} else {
+		err = a.server.Sync(a.ctx)
+		if err == nil {
+			grant, err = a.server.Certify(pki.RoleServer, request)
+		}
 	}
 	if err != nil {
 		return err

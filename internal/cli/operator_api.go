@@ -79,7 +79,8 @@ func operatorAPI(c *call) func() error {
 			}
 		}
 		r, invalid := c.request(strings.ToUpper(cmp.Or(*method, http.MethodGet)), c.args[0], header, bytes.NewReader(body))
-		if err = cmp.Or(err, invalid); err != nil {
+		err = cmp.Or(err, invalid)
+		if err != nil {
 			return err
 		}
 		if *filter != "" {

@@ -100,7 +100,8 @@ func (r *report) chooseAgents(named string, mostNodes int) (map[string][2]string
 	}
 	var ids []string
 	for name := range strings.SplitSeq(named, ",") {
-		if name = strings.TrimSpace(name); name == "" || name == "all" {
+		name = strings.TrimSpace(name)
+		if name == "" || name == "all" {
 			continue
 		}
 		id, err := r.findNode(name)

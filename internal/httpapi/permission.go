@@ -213,7 +213,8 @@ func OnObject(namespaceOf func(*Call) string, oneOf ...acl.Capability) Permissio
 func AnyOf(permissions ...Permission) Permission {
 	either := Checked(func(c *Call) (err error) {
 		for _, p := range slices.Backward(permissions) {
-			if err = p.check(c); err == nil {
+			err = p.check(c)
+			if err == nil {
 				break
 			}
 		}

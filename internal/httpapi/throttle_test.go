@@ -37,7 +37,8 @@ func TestAFloodIsRefusedAndOthersAreNot(t *testing.T) {
 		}
 	}
 	now = now.Add(time.Hour)
-	if admitted("f", "", 0, 1); len(all.accounts) != 1 {
+	admitted("f", "", 0, 1)
+	if len(all.accounts) != 1 {
 		t.Errorf("%d accounts are kept", len(all.accounts))
 	}
 }
@@ -69,7 +70,8 @@ func TestOneCallerHoldsFewBytesAndFewWorkers(t *testing.T) {
 	if works("a", busy) || !works("a", other) || !works("b", busy) {
 		t.Error("only the caller's own requests on that route should wait")
 	}
-	if held[0].pause(); !works("a", busy) {
+	held[0].pause()
+	if !works("a", busy) {
 		t.Error("a request that waits keeps its turn")
 	}
 }

@@ -139,10 +139,12 @@ func (d Dialer) introduce(conn net.Conn, hello Hello) (welcome Welcome, err erro
 	if err != nil {
 		return welcome, err
 	}
-	if err = WriteFrame(conn, hello); err != nil {
+	err = WriteFrame(conn, hello)
+	if err != nil {
 		return welcome, err
 	}
-	if err = ReadFrame(conn, maxHandshakeFrame, &welcome); err != nil {
+	err = ReadFrame(conn, maxHandshakeFrame, &welcome)
+	if err != nil {
 		return welcome, err
 	}
 	if welcome.Error != "" {
@@ -152,10 +154,12 @@ func (d Dialer) introduce(conn net.Conn, hello Hello) (welcome Welcome, err erro
 		return welcome, nil
 	}
 	var answer proof
-	if err = WriteFrame(conn, proof{MAC: prove(d.Key, "dialer", hello, welcome)}); err != nil {
+	err = WriteFrame(conn, proof{MAC: prove(d.Key, "dialer", hello, welcome)})
+	if err != nil {
 		return welcome, err
 	}
-	if err = ReadFrame(conn, maxHandshakeFrame, &answer); err != nil {
+	err = ReadFrame(conn, maxHandshakeFrame, &answer)
+	if err != nil {
 		return welcome, err
 	}
 	if !hmac.Equal(answer.MAC, prove(d.Key, "listener", hello, welcome)) {

@@ -191,7 +191,8 @@ func (n *Node) SetMeta(ctx context.Context, changes map[string]*string) (err err
 			err = fault.Invalid("the node's meta would come to %d bytes, and the limit is %d: unset some keys", size, maxMetaBytes)
 			return
 		}
-		if err = n.putDurably(metaKey, meta); err != nil {
+		err = n.putDurably(metaKey, meta)
+		if err != nil {
 			err = fault.Failed("store the node's meta: %w", err)
 			return
 		}

@@ -41,7 +41,8 @@ func (s *Server) serve(raw net.Conn, secure *tls.Config) {
 	}.Accept(raw)
 	if err == nil && hello.Purpose == link.ForRaft {
 		// Only now has the other server shown that it holds the encrypt key.
-		if err = s.Cluster.Admit(hello); err == nil {
+		err = s.Cluster.Admit(hello)
+		if err == nil {
 			s.Cluster.ServeRaft(conn)
 			return
 		}

@@ -64,7 +64,8 @@ func (p *Packer) add(file *os.File, root *os.Root, name string, depth int) error
 		if err := p.out.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err = io.CopyN(p.out, file, info.Size()); err == io.EOF {
+		_, err = io.CopyN(p.out, file, info.Size())
+		if err == io.EOF {
 			return fmt.Errorf("%s became shorter while it was copied", name)
 		}
 		return err

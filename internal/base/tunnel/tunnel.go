@@ -78,7 +78,8 @@ func (c *Conn) Read(into []byte) (int, error) {
 func (c *Conn) Write(data []byte) (sent int, err error) {
 	for sent < len(data) && err == nil {
 		part := data[sent:min(len(data), sent+largestMessage)]
-		if err = c.socket.Write(c.ctx, websocket.MessageBinary, part); err == nil {
+		err = c.socket.Write(c.ctx, websocket.MessageBinary, part)
+		if err == nil {
 			sent += len(part)
 		}
 	}

@@ -110,7 +110,8 @@ func (w *watcher) untoldRollout(job *model.Job, last *history.Alert) *model.Depl
 	const lookBack = 2 // a rollout, and the one that reverts it
 	seen := 0
 	for d := range store.DeploymentsByJob.All(w.state, job.Namespace, job.ID) {
-		if seen++; seen > lookBack || d.JobCreateIndex != job.CreateIndex {
+		seen++
+		if seen > lookBack || d.JobCreateIndex != job.CreateIndex {
 			break
 		}
 		told := last != nil && last.CreateIndex > d.CreateIndex && (last.Status == history.Firing || last.EndIndex > d.ModifyIndex)

@@ -124,7 +124,8 @@ func registerCheck(c *httpapi.Call) (any, error) {
 	}
 	return c.Write(func(tx *store.Txn) (any, error) {
 		namespace, err := mayWriteCheck(c, tx, &check)
-		if err = cmp.Or(err, mayProbe(c, &check, namespace)); err != nil {
+		err = cmp.Or(err, mayProbe(c, &check, namespace))
+		if err != nil {
 			return nil, err
 		}
 		return nil, RegisterCheck(tx, check)

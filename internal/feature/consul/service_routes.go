@@ -162,7 +162,8 @@ func registerService(c *httpapi.Call) (any, error) {
 		return nil, err
 	}
 	agent, err := findAgent(c, "")
-	if err = cmp.Or(d.validate(), err); err != nil {
+	err = cmp.Or(d.validate(), err)
+	if err != nil {
 		return nil, err
 	}
 	namespace := cmp.Or(d.Namespace, c.Query.Get("ns"), model.Val(c.Who.Workload).Namespace, "default")
@@ -171,7 +172,8 @@ func registerService(c *httpapi.Call) (any, error) {
 		Tags: d.Tags, Address: d.Address, Port: d.Port, Meta: d.Meta, Weights: d.Weights,
 	}
 	checks, err := d.checks(c, &service)
-	if err = cmp.Or(mayWriteService(c.Who, &service), err); err != nil {
+	err = cmp.Or(mayWriteService(c.Who, &service), err)
+	if err != nil {
 		return nil, err
 	}
 	replaceChecks := c.Bool("replace-existing-checks", false)

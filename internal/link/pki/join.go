@@ -141,7 +141,8 @@ func (t JoinToken) Redeem(ctx context.Context, addr string, as Applicant, reques
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
 	var answer JoinAnswer
-	if err = link.WriteFrame(conn, Join{t.ID, t.Secret, as, request}); err == nil {
+	err = link.WriteFrame(conn, Join{t.ID, t.Secret, as, request})
+	if err == nil {
 		err = link.ReadFrame(conn, 64<<10, &answer)
 	}
 	if err == nil && answer.TryAgain {

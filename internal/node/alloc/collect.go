@@ -35,7 +35,8 @@ func (r *Runner) Destroy(ctx context.Context) error {
 	if networked {
 		err = r.node.Host.Resources().Release(ctx, r.id)
 	}
-	if err = errors.Join(err, r.dir.Remove()); err != nil {
+	err = errors.Join(err, r.dir.Remove())
+	if err != nil {
 		return err
 	}
 	for _, key := range []string{wantedKey + r.id, historyKey + r.id, diskKey + r.id, orderKey + r.id} {

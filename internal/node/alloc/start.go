@@ -134,7 +134,8 @@ func (t *task) start(ctx context.Context, in launch.Input) (driver.Handle, error
 	}
 
 	r.mu.Lock()
-	if err = ctx.Err(); err == nil {
+	err = ctx.Err()
+	if err == nil {
 		t.Launched, t.IP, t.logs = true, l.Network.IP, model.Val(in.Task.LogConfig)
 		r.unsaved |= historyPart
 		err = r.save()

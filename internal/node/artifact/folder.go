@@ -129,7 +129,8 @@ func (f *folder) writeFile(place string, e entry) error {
 	if n > room {
 		err = driver.Permanent(fmt.Errorf("it unpacks to more than %d bytes, the node's artifact.decompression_size_limit", f.maxBytes))
 	}
-	if err = errors.Join(err, file.Chmod(cmp.Or(e.mode.Perm(), 0o644)), file.Close()); err != nil {
+	err = errors.Join(err, file.Chmod(cmp.Or(e.mode.Perm(), 0o644)), file.Close())
+	if err != nil {
 		_ = f.root.Remove(place)
 	}
 	return err

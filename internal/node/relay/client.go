@@ -135,7 +135,8 @@ func put[T any](ctx context.Context, c *Client, file string, value *T, start boo
 	path := filepath.Join(c.dir, file)
 	c.mu.Lock()
 	if old, _ := os.ReadFile(path); !bytes.Equal(old, data) {
-		if err = os.WriteFile(filepath.Join(c.dir, "new"), data, 0o600); err == nil {
+		err = os.WriteFile(filepath.Join(c.dir, "new"), data, 0o600)
+		if err == nil {
 			err = os.Rename(filepath.Join(c.dir, "new"), path)
 		}
 	}

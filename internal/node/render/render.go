@@ -71,7 +71,8 @@ func (r *Renderer) Run(ctx context.Context, owner sandbox.Owner, t Template, dat
 		err := conn.Send(request{t, signatures(data.Functions)})
 		for err == nil {
 			last = message{}
-			if err = conn.Receive(&last); err != nil || last.Call == nil {
+			err = conn.Receive(&last)
+			if err != nil || last.Call == nil {
 				break
 			}
 			err = calls.answer(conn, last.Call)

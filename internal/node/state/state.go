@@ -104,7 +104,8 @@ func Open(dir string, device disk.Device) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{path: filepath.Join(dir, fileName), lock: lock, device: device, syncing: disk.NewTurn(), frames: map[string]span{}}
-	if err = lockFolder(lock); err == nil {
+	err = lockFolder(lock)
+	if err == nil {
 		err = s.load()
 	}
 	if err != nil {

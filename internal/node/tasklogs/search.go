@@ -167,7 +167,8 @@ func (w *search) startOfTail(ctx context.Context) int64 {
 			_, lines := latest.Pop()
 			count -= lines
 		}
-		if next.left--; next.left > 0 {
+		next.left--
+		if next.left > 0 {
 			began, _ := b.timeAt(0)
 			walkers.Push(-min(began, next.Pieces[next.left-1].Last), next)
 		}

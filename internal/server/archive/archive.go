@@ -127,7 +127,8 @@ func Read(r io.Reader) (contents Contents, meta Meta, err error) {
 		}
 		sum := sha256.New()
 		data := io.TeeReader(in, sum)
-		if err = read(data); err == nil {
+		err = read(data)
+		if err == nil {
 			_, err = io.Copy(io.Discard, data)
 		}
 		fmt.Fprintf(&sums, "%x  %s\n", sum.Sum(nil), name)

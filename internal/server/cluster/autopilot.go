@@ -132,7 +132,8 @@ func (c *Cluster) reconcile(ctx context.Context) {
 		case m.Status == Left && at >= 0 && m.ID != c.ID():
 			err = c.autopilot.RemoveServer(raft.ServerID(m.ID))
 		case m.Status == Alive && at < 0:
-			if err = c.options.Prepare(ctx, m); err == nil {
+			err = c.options.Prepare(ctx, m)
+			if err == nil {
 				err = c.autopilot.AddServer(pilotServer(m))
 			}
 		case m.Status == Alive && string(servers[at].Address) != m.RPCAddr:

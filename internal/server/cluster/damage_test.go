@@ -100,7 +100,8 @@ type cramped struct {
 }
 
 func (c cramped) SetUint64(key []byte, value uint64) error {
-	if *c.tries++; *c.tries == 1 {
+	*c.tries++
+	if *c.tries == 1 {
 		return fmt.Errorf("file resize error: %s", syscall.ENOSPC)
 	}
 	return c.StableStore.SetUint64(key, value)

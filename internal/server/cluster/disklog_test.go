@@ -56,7 +56,8 @@ func TestTheLogKeepsWhatItAcknowledged(t *testing.T) {
 				l = mustOpenLog(t, path)
 			case roll < 15: // a write failed, and reached the file all the same
 				record, err := recordOf([]*raft.Log{entryAt(next, 0, 9), entryAt(next+1, 0, 9), entryAt(next+2, 0, 9)}, 0)
-				if testkit.Must(t, err); l.journal.hasRoom(record) {
+				testkit.Must(t, err)
+				if l.journal.hasRoom(record) {
 					testkit.Must(t, l.journal.append(record))
 					l.journal.end = journalSize
 				}

@@ -63,7 +63,8 @@ func (c *Cluster) handOverToAny(ctx context.Context) error {
 	err := errors.New("no other voter is alive")
 	for _, server := range c.Servers() {
 		if other, _ := c.Member(string(server.ID)); other.Status == Alive && server.Suffrage == raft.Voter {
-			if err = c.HandOver(ctx, other.ID, other.RPCAddr); err == nil {
+			err = c.HandOver(ctx, other.ID, other.RPCAddr)
+			if err == nil {
 				break
 			}
 		}

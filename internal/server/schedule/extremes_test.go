@@ -243,7 +243,8 @@ func live(w *world, job *model.Job) (wanted int) {
 		own := *a
 		own.Job = store.JobOf(w.state, a)
 		for _, task := range own.Job.Group(a.TaskGroup).Tasks {
-			if launches++; launches <= 3 {
+			launches++
+			if launches <= 3 {
 				_, _ = launch.Build(launch.Input{Alloc: &own, Task: task, Node: store.Nodes.Get(w.state, a.NodeID), AllocDir: "/a"})
 			}
 		}
@@ -310,7 +311,8 @@ func TestExtremeJobsCauseNoPanicAndNoUndueWork(t *testing.T) {
 	for end := time.Now().Add(*extremesFor); (seeds < least || time.Now().Before(end)) && !t.Failed(); seeds++ {
 		admitted += tryExtremes(t, *extremesFrom+seeds)
 	}
-	if t.Logf("%d seeds gave %d versions that passed the checks", seeds, admitted); admitted < int(seeds)/2 {
+	t.Logf("%d seeds gave %d versions that passed the checks", seeds, admitted)
+	if admitted < int(seeds)/2 {
 		t.Error("too few for the rest to be tried")
 	}
 }

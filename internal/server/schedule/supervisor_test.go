@@ -66,7 +66,8 @@ func TestAHarmfulJobIsSetAsideAndAllElseGoesOn(t *testing.T) {
 			}
 
 			w.collect()
-			if log = w.supervise(); log.Len() > 0 || schedule.SetAside(w.state, w.job("bad")) == nil {
+			log = w.supervise()
+			if log.Len() > 0 || schedule.SetAside(w.state, w.job("bad")) == nil {
 				t.Errorf("a new leader tried it again: %s", log)
 			}
 			w.must(func(tx *store.Txn) error {
@@ -110,7 +111,8 @@ func TestAStoredCanaryCountPastTheLimitRunsWithinIt(t *testing.T) {
 	w.must(w.register(plainJob(t, "web")))
 	next := plainJob(t, "web")
 	next.TaskGroups[0].Tasks[0].User, next.TaskGroups[0].Update.Canary = "other", new(2_000_000_000)
-	if w.must(w.register(next)); len(w.allocsOf("web")) != 2 {
+	w.must(w.register(next))
+	if len(w.allocsOf("web")) != 2 {
 		t.Errorf("it has %d allocations, want the old one and a canary", len(w.allocsOf("web")))
 	}
 }
@@ -120,7 +122,8 @@ func TestABusyNamespaceLetsOthersGoFirst(t *testing.T) {
 	tx := w.state.Begin(w.now)
 	store.Namespaces.Put(tx, &model.Namespace{Name: "quiet"})
 	register := func(job *model.Job) {
-		if tx.Next(); w.register(job)(tx) != nil {
+		tx.Next()
+		if w.register(job)(tx) != nil {
 			t.Fatal(job.ID)
 		}
 	}

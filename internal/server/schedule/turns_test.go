@@ -34,7 +34,8 @@ func TestTurnsAreAnswered(t *testing.T) {
 				}
 			}
 			a.TurnAnswer = map[rune]*model.TurnAnswer{'w': {Number: 1}, 'g': {Number: 2}, 'r': {Number: 2, HaltedBy: "0"}}[letter]
-			if failed[a.ID] = letter == 'F'; letter == 'l' {
+			failed[a.ID] = letter == 'F'
+			if letter == 'l' {
 				a.ClientStatus = model.AllocLost
 			}
 			allocs = append(allocs, a)

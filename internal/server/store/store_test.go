@@ -33,13 +33,15 @@ func TestReplicasEqualTheLeader(t *testing.T) {
 				testkit.Fill(random, alloc)
 				alloc.ID, alloc.NodeID = fmt.Sprint("a", random.IntN(40)), fmt.Sprint("n", random.IntN(3))
 				_ = tx.Try(func() error {
-					if Allocs.Put(tx, alloc); deletes {
+					Allocs.Put(tx, alloc)
+					if deletes {
 						Allocs.Delete(tx, alloc.ID)
 					}
 					if fails {
 						return errors.New("undone")
 					}
-					if onNode[alloc.ID] = alloc.NodeID; deletes {
+					onNode[alloc.ID] = alloc.NodeID
+					if deletes {
 						delete(onNode, alloc.ID)
 					}
 					return nil
@@ -56,7 +58,8 @@ func TestReplicasEqualTheLeader(t *testing.T) {
 			testkit.Must(t, err)
 			applied, err := replica.Apply(entry, decoder)
 			testkit.Must(t, err)
-			if leader, replica = commit.State, applied.State; random.IntN(10) == 0 {
+			leader, replica = commit.State, applied.State
+			if random.IntN(10) == 0 {
 				var saved bytes.Buffer
 				testkit.Must(t, replica.Save(&saved))
 				replica, err = Load(&saved)

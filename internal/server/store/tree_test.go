@@ -27,7 +27,8 @@ func TestATreeHoldsWhatAMapDoes(t *testing.T) {
 		chance, x := rand.New(rand.NewPCG(seed, 0)), testIndex()
 		prefix, next := strings.Repeat("long", int(seed%3)*4), 0 // a long one leaves the starts of all keys equal
 		someKey := func() Key {
-			if next++; seed%4 == 0 {
+			next++
+			if seed%4 == 0 {
 				return Key{prefix, fmt.Sprintf("%05d", next%3000)}
 			}
 			return Key{prefix, fmt.Sprint(chance.IntN(50)), fmt.Sprint(chance.IntN(60))}

@@ -51,7 +51,8 @@ func Tar(t testing.TB, files ...File) []byte {
 	var packed bytes.Buffer
 	archive := tar.NewWriter(&packed)
 	for _, file := range files {
-		if file.Size = int64(len(file.Content)); file.Mode == 0 {
+		file.Size = int64(len(file.Content))
+		if file.Mode == 0 {
 			file.Mode = 0o755
 		}
 		testkit.Must(t, archive.WriteHeader(&file.Header))

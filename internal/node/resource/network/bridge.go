@@ -167,7 +167,8 @@ func (b *bridge) attach(path string, had netip.Addr, team string) (netip.Addr, e
 	if err == nil && outside.Attrs().MasterIndex != bridge.Index {
 		// Every port hears the others' IPv6 discovery, which grows with the square of their number.
 		_ = sysctl("net/ipv6/conf/"+outside.Attrs().Name+"/disable_ipv6", "1")
-		if err = netlink.LinkSetMasterByIndex(outside, bridge.Index); errors.Is(err, unix.EXFULL) {
+		err = netlink.LinkSetMasterByIndex(outside, bridge.Index)
+		if errors.Is(err, unix.EXFULL) {
 			err = errors.New("a Linux bridge has room for 1,023 links; put some tasks on the host's network, or on another node")
 		} else if err == nil {
 			err = netlink.LinkSetHairpin(outside, true)

@@ -138,7 +138,8 @@ func writeInPlace(path, content string) error {
 		}
 	}
 	isNew := errors.Is(err, fs.ErrNotExist)
-	if err = os.WriteFile(path, []byte(content), 0o644); err == nil && isNew {
+	err = os.WriteFile(path, []byte(content), 0o644)
+	if err == nil && isNew {
 		err = os.Chmod(path, 0o644) // whatever the umask
 	}
 	return err

@@ -98,7 +98,8 @@ func (m *Manager) resolveOnBridge() (netip.Addr, error) {
 		return had, err
 	}
 	for address := first; addresses.Contains(address); address = address.Prev() {
-		if err = m.resolver(ResolverSocket{Listen: netip.AddrPortFrom(address, dnsPort)}); !errors.Is(err, unix.EADDRINUSE) {
+		err = m.resolver(ResolverSocket{Listen: netip.AddrPortFrom(address, dnsPort)})
+		if !errors.Is(err, unix.EADDRINUSE) {
 			return address, errors.Join(err, os.WriteFile(path, []byte(address.String()), 0o600))
 		}
 	}

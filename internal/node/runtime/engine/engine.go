@@ -111,7 +111,8 @@ func (e *Engine) Start(ctx context.Context, runID string, options client.Contain
 	options.Config.Labels[runLabel] = runID
 	created, err := e.api.ContainerCreate(ctx, options)
 	if errdefs.IsConflict(err) {
-		if err = e.remove(ctx, options.Name); err == nil {
+		err = e.remove(ctx, options.Name)
+		if err == nil {
 			created, err = e.api.ContainerCreate(ctx, options)
 		}
 	}

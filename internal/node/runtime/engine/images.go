@@ -54,7 +54,8 @@ func openImages(dir string) (*images, error) {
 		ByID: map[string]*pulled{},
 	}
 	data, _ := os.ReadFile(list.path)
-	if _ = json.Unmarshal(data, list); list.Version > imagesVersion {
+	_ = json.Unmarshal(data, list)
+	if list.Version > imagesVersion {
 		return nil, fmt.Errorf("%s has format %d, and this Caravan knows only %d: run the newer version",
 			list.path, list.Version, imagesVersion)
 	}

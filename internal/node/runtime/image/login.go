@@ -78,7 +78,8 @@ func (l Logins) Attempt(ctx context.Context, host string, try func(login func() 
 			return nil
 		}
 	} else if !found.Anonymous() {
-		if err = try(func() Login { return found }); !IsRefusal(err) {
+		err = try(func() Login { return found })
+		if !IsRefusal(err) {
 			return err
 		}
 	}

@@ -27,7 +27,8 @@ func (c *Client) connect() (w *wire, greeting *message, err error) {
 				break
 			}
 			upgraded = true
-			if err = upgrade(w); err != nil {
+			err = upgrade(w)
+			if err != nil {
 				c.warn("the keeper stays at its old version", "reason", err)
 			}
 			w.conn.Close()

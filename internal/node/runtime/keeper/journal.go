@@ -130,7 +130,8 @@ func (j *journal) append(r *record) error {
 		line = append([]byte{'\n'}, line...)
 	}
 	j.lines++
-	if _, err = j.file.Write(line); err != nil {
+	_, err = j.file.Write(line)
+	if err != nil {
 		j.torn = true
 	}
 	return err

@@ -25,7 +25,8 @@ func dialAt(path string) (*os.File, error) { return openSocket("dial", path, uni
 func openSocket(operation, path string, prepare func(fd int, address unix.Sockaddr) error) (*os.File, error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err == nil {
-		if err = prepare(fd, &unix.SockaddrUnix{Name: path}); err == nil {
+		err = prepare(fd, &unix.SockaddrUnix{Name: path})
+		if err == nil {
 			return os.NewFile(uintptr(fd), path), nil
 		}
 		unix.Close(fd)

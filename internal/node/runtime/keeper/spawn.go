@@ -125,7 +125,8 @@ func forkInside(spec *Spec, attr *syscall.ProcAttr) (pid int, err error) {
 	go func() {
 		defer close(done)
 		runtime.LockOSThread() // never unlocked, so the thread ends here
-		if err = enter(spec); err == nil {
+		err = enter(spec)
+		if err == nil {
 			pid, err = fork(spec, attr)
 		}
 		// At once, so that the task's limits cannot strike the keeper.

@@ -92,8 +92,10 @@ func ResolveOwn(dirs launch.Dirs, path string, create bool) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	if _, err = root.Stat(place); errors.Is(err, fs.ErrNotExist) && create {
-		if err = root.MkdirAll(place, 0o755); err == nil {
+	_, err = root.Stat(place)
+	if errors.Is(err, fs.ErrNotExist) && create {
+		err = root.MkdirAll(place, 0o755)
+		if err == nil {
 			err = root.Chmod(place, 0o777) // as the task's other folders, for whichever user it runs as
 		}
 	}
